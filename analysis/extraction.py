@@ -1,0 +1,78 @@
+"""What goes into a pipeline's `extract`, and what comes out."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.features import Features
+
+
+class File(NamedTuple):
+    name: str  # as its owner knows it; messages use this, since stored files are named by their hash
+    path: Path
+
+
+class Region(NamedTuple):
+    """A rectangle, in pixels of the upright picture."""
+
+    x: int
+    y: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Source:
+    """One capture: its files and what is known about how it was taken."""
+
+    files: tuple[File, ...]
+    dpi: float | None = None  # typed or from the instrument; outranks the file's own tag
+    region: Region | None = None
+    single_object: bool = False  # the picture is one object, which may touch the border
+
+    @property
+    def name(self) -> str:
+        return self.files[0].name
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something a person should know before trusting a result."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Excluded:
+    """Something that was found but not measured."""
+
+    reason: str  # "border", "clump" or "clutter"
+    outline: NDArray[np.int32]  # (points, 2) as x, y
+    objects: int  # how many objects it is thought to hold; 0 for clutter
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """What a person looks at. Coordinates are pixels of the upright, full-size picture."""
+
+    overview: NDArray[np.uint8]  # (h, w, 3) RGB of the whole picture, possibly scaled down
+    outlines: list[NDArray[np.int32]]  # per row, (points, 2) as x, y
+    crops: NDArray[np.uint8] | None = None  # (rows, h, w, 3) RGB, where each object gets a label
+
+
+@dataclass(frozen=True)
+class Extraction:
+    features: Features  # a row per kernel, seed or tile
+    positions: NDArray[np.int32]  # (rows, 2) as x, y: a pixel well inside each row's object
+    size_px: tuple[int, int]  # width and height of the upright picture
+    # Both are made on demand: a table of measurements should not pay for them.
+    pictures: Callable[[], Pictures]
+    mask: Callable[[], NDArray[np.uint16]]  # (height, width): 0 for background, else row number + 1
+    excluded: tuple[Excluded, ...] = ()
+    findings: tuple[Finding, ...] = ()
+    facts: dict[str, Any] = field(default_factory=dict)  # plain JSON for the pipeline's result template

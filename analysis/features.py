@@ -1,0 +1,36 @@
+"""The feature matrix: what every pipeline extracts and every model reads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+MM_PER_INCH = 25.4
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    unit: str = ""
+
+    @property
+    def heading(self) -> str:
+        """The name with its unit, as tables are headed: `area_mm2`, or `area_px2` without a scale."""
+        return f"{self.name}_{self.unit}" if self.unit else self.name
+
+
+@dataclass(frozen=True)
+class Features:
+    values: NDArray[np.float32]  # (rows, columns)
+    columns: tuple[Column, ...]
+    mm_per_px: float | None = None
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def column(self, name: str) -> NDArray[np.float32]:
+        return self.values[:, [column.name for column in self.columns].index(name)]
+
+    def take(self, rows: Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]) -> "Features":
+        return Features(self.values[rows], self.columns, self.mm_per_px)

@@ -1,0 +1,1 @@
+"""Foreground, colour and texture measures that the pipelines share."""

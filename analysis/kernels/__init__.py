@@ -1,0 +1,1 @@
+"""Scans of loose kernels: find them, measure them, tell sound from damaged."""

@@ -1,0 +1,23 @@
+from analysis.pipeline import Lazy, Option, Pipeline, Recipe
+
+PIPELINE = Pipeline(
+    key="kernels",
+    version=1,
+    title="Kernel scan",
+    row_name="kernel",
+    suffixes=(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"),
+    labelled="object",
+    recipes=(
+        Recipe("auto", "Gradient boosting on all descriptors.", Lazy("analysis.kernels.auto:Auto")),
+        Recipe(
+            "pca-mlp",
+            "Principal components, then the best of 30 one-hidden-layer networks.",
+            Lazy("analysis.kernels.pca_mlp:PcaMlp"),
+            options=(
+                Option("components", "Principal components", "Leave empty for the Kaiser criterion.", 1, 65),
+            ),
+        ),
+    ),
+    checker=Lazy("analysis.readers.images:check_source"),
+    extractor=Lazy("analysis.kernels.extraction:extract"),
+)

@@ -1,0 +1,1 @@
+"""Splits, training, metrics, intervals, explanation and model files, for every pipeline."""

@@ -1,0 +1,82 @@
+"""What a pipeline declares. Each folder of `analysis` with a `pipeline.py` defines one, as `PIPELINE`.
+
+The web process reads these declarations, so they name their functions instead of importing them.
+"""
+
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+from analysis.errors import BadInputError
+from analysis.extraction import Extraction, File, Source
+
+
+@dataclass(frozen=True)
+class Lazy:
+    """A function or class named as `module:attribute`, imported when first called."""
+
+    path: str
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return pkgutil.resolve_name(self.path)(*args, **kwargs)
+
+
+@dataclass(frozen=True)
+class Option:
+    """A whole number that a person may set on a recipe. Left out, the recipe chooses."""
+
+    name: str
+    label: str
+    help: str
+    minimum: int
+    maximum: int
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str
+    summary: str
+    estimator: Lazy  # a scikit-learn estimator, made with the chosen options and a seed
+    options: tuple[Option, ...] = ()
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    key: str
+    version: int  # raised whenever a column's meaning changes, which parts old extractions from new models
+    title: str
+    row_name: str  # "kernel", "seed" or "tile"
+    suffixes: tuple[str, ...]
+    labelled: Literal["object", "sample"]
+    recipes: tuple[Recipe, ...]  # the first is the default
+    checker: Lazy  # (Source) -> None; reads headers only
+    extractor: Lazy  # (Source) -> Extraction
+
+    def sources(self, files: Sequence[File]) -> list[Source]:
+        """The captures that a batch of files holds."""
+        return [Source((file,)) for file in files]
+
+    def check(self, source: Source) -> None:
+        """Refuse at once what `extract` would refuse from the headers alone."""
+        self.checker(source)
+
+    def extract(self, source: Source) -> Extraction:
+        return self.extractor(source)
+
+    def recipe(self, name: str) -> Recipe:
+        for recipe in self.recipes:
+            if recipe.name == name:
+                return recipe
+        known = ", ".join(recipe.name for recipe in self.recipes)
+        raise BadInputError(f"There is no recipe “{name}” for {self.key}; choose from {known}.")
+
+
+@cache
+def pipelines() -> dict[str, Pipeline]:
+    folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/pipeline.py"))
+    declared = (import_module(f"analysis.{folder}.pipeline").PIPELINE for folder in folders)
+    return {pipeline.key: pipeline for pipeline in declared}

@@ -1,0 +1,1 @@
+"""Seeded, simulated captures with known truth, for the demo, tests and benchmarks."""
