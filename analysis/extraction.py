@@ -14,6 +14,7 @@ from analysis.features import Features
 class File(NamedTuple):
     name: str  # as its owner knows it; messages use this, since stored files are named by their hash
     path: Path
+    role: str = ""  # "white" or "dark" for a reference, which captures may share
 
 
 class Region(NamedTuple):
@@ -33,10 +34,20 @@ class Source:
     dpi: float | None = None  # typed or from the instrument; outranks the file's own tag
     region: Region | None = None
     single_object: bool = False  # the picture is one object, which may touch the border
+    range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
+    sample_name: str = ""  # what the files themselves call the sample
 
     @property
     def name(self) -> str:
         return self.files[0].name
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Files that arrived together, sorted into captures."""
+
+    sources: list[Source]
+    refusals: list[str] = field(default_factory=list)  # a line for each file that belongs to none
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,7 @@ class Finding:
 class Excluded:
     """Something that was found but not measured."""
 
-    reason: str  # "border", "clump" or "clutter"
+    reason: str  # "border", "clump", "doubtful" (of kernel size, so it waits for a look) or "clutter"
     outline: NDArray[np.int32]  # (points, 2) as x, y
     objects: int  # how many objects it is thought to hold; 0 for clutter
 

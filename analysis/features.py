@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.errors import BadInputError
+
 MM_PER_INCH = 25.4
 
 
@@ -34,3 +36,10 @@ class Features:
 
     def take(self, rows: Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]) -> "Features":
         return Features(self.values[rows], self.columns, self.mm_per_px)
+
+    @staticmethod
+    def stack(parts: Sequence["Features"]) -> "Features":
+        first = parts[0]
+        if any(part.columns != first.columns for part in parts):
+            raise BadInputError("Some of these captures have a scale and some have none, so they do not compare.")
+        return Features(np.concatenate([part.values for part in parts]), first.columns, first.mm_per_px)

@@ -12,7 +12,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from analysis.errors import BadInputError
-from analysis.extraction import Extraction, File, Source
+from analysis.extraction import Batch, Extraction, File, Source
+from analysis.features import Features
 
 
 @dataclass(frozen=True)
@@ -55,10 +56,18 @@ class Pipeline:
     recipes: tuple[Recipe, ...]  # the first is the default
     checker: Lazy  # (Source) -> None; reads headers only
     extractor: Lazy  # (Source) -> Extraction
+    sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
+    pooler: Lazy | None = None  # (list[Features]) -> Features, where a model does not read the rows as they are
 
-    def sources(self, files: Sequence[File]) -> list[Source]:
-        """The captures that a batch of files holds."""
-        return [Source((file,)) for file in files]
+    def sort(self, files: Sequence[File], scratch: Path) -> Batch:
+        """The captures that some files hold. What must be unpacked is written under `scratch`."""
+        if self.sorter:
+            return self.sorter(files, scratch)
+        return Batch([Source((file,), sample_name=Path(file.name).stem) for file in files])
+
+    def cases(self, extracted: Sequence[Features]) -> Features:
+        """What a model learns from and predicts, given the extractions of one sample."""
+        return self.pooler(extracted) if self.pooler else Features.stack(extracted)
 
     def check(self, source: Source) -> None:
         """Refuse at once what `extract` would refuse from the headers alone."""
