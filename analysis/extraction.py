@@ -33,6 +33,7 @@ class Source:
     files: tuple[File, ...]
     dpi: float | None = None  # typed or from the instrument; outranks the file's own tag
     region: Region | None = None
+    accepted: tuple[tuple[int, int], ...] = ()  # (x, y) in excluded objects that a person wants measured
     single_object: bool = False  # the picture is one object, which may touch the border
     range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
     sample_name: str = ""  # what the files themselves call the sample
