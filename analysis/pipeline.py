@@ -28,13 +28,14 @@ class Lazy:
 
 @dataclass(frozen=True)
 class Option:
-    """A whole number that a person may set on a recipe. Left out, the recipe chooses."""
+    """A whole number or a word that a person may set on a recipe. Left out, the recipe chooses."""
 
     name: str
     label: str
     help: str
-    minimum: int
-    maximum: int
+    minimum: int = 0
+    maximum: int = 0
+    choices: tuple[str, ...] = ()  # where given, the value is one of these and not a number
 
 
 @dataclass(frozen=True)
