@@ -1,0 +1,145 @@
+"""Simulated paddy as a Specim FX17 would see it, with milling rates that depend on known bands."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from spectral.io.envi import dtype_to_envi, write_envi_header
+
+WAVELENGTHS_NM = np.polyval([2.88e-4, 3.4543, 935.61], np.arange(224)).round(2)
+USABLE_NM = (980.0, 1684.0)  # 200 bands; those outside are noisy
+CULTIVARS = ("Silver Crane", "River Pearl")
+TARGETS = ("BRR", "MRR", "HRR")
+
+BAND_SIGMA_NM = 12.0
+# Percentage points gained per standard deviation of the absorption at each band.
+_EFFECTS = {"BRR": {1200.0: 1.5}, "MRR": {1200.0: 1.5, 1360.0: -1.6}, "HRR": {1360.0: -2.2, 1570.0: 3.2}}
+TRUE_BANDS_NM = {target: tuple(effects) for target, effects in _EFFECTS.items()}
+_IDLE_BANDS_NM = (1080.0, 1460.0)  # vary as much as the true ones, and tell nothing
+_MEAN_RATES = (81.0, 71.0, 58.0)
+_LAB_ERRORS = (0.25, 0.35, 0.7)
+
+_CELL_PX = 28  # each seed lies in its own square of the belt
+_NOISE_GAIN = 1 + 12 * (np.exp((936 - WAVELENGTHS_NM) / 15) + np.exp((WAVELENGTHS_NM - 1720) / 12))
+_FILE_AXES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}
+
+
+@dataclass(frozen=True)
+class Paddy:
+    """Samples of paddy, a row each."""
+
+    names: list[str]
+    cultivars: list[str]
+    reflectance: NDArray[np.float32]  # (samples, 224), at WAVELENGTHS_NM
+    rates: NDArray[np.float64]  # (samples, 3) in %, in the order of TARGETS
+
+    def usable(self) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+        """The wavelengths in nm and the spectra, without their noisy ends."""
+        keep = (USABLE_NM[0] <= WAVELENGTHS_NM) & (USABLE_NM[1] >= WAVELENGTHS_NM)
+        return WAVELENGTHS_NM[keep], self.reflectance[:, keep]
+
+
+@dataclass(frozen=True)
+class SimulatedCube:
+    folder: Path
+    mask: NDArray[np.uint16]  # (lines, samples): 0 for the belt, else the seed's row + 1
+    reflectance: NDArray[np.float32]  # (seeds, 224)
+
+
+def _peak(centre_nm: float, sigma_nm: float) -> NDArray[np.float64]:
+    return np.exp(-0.5 * ((WAVELENGTHS_NM - centre_nm) / sigma_nm) ** 2)
+
+
+def simulate_paddy(count: int, seed: int = 0) -> Paddy:
+    rng = np.random.default_rng(seed)
+    cultivar = np.arange(count) % len(CULTIVARS)
+    bands_nm = sorted({*_IDLE_BANDS_NM, *(band for bands in TRUE_BANDS_NM.values() for band in bands)})
+    amounts = rng.normal(0, 0.92, (count, len(bands_nm))) + 0.8 * (cultivar[:, None] - 0.5)
+
+    absorbance = 0.22 + 0.07 * _peak(1205, 45) + 0.2 * _peak(1465, 60) + 0.16 * _peak(1620, 110)
+    absorbance = absorbance + 0.008 * amounts @ np.array([_peak(band, BAND_SIGMA_NM) for band in bands_nm])
+    scatter = rng.normal(1, 0.01, (count, 1))
+    reflectance = 10 ** -(absorbance * scatter + rng.normal(0, 0.003, (count, 1)))
+    reflectance += rng.normal(0, 4e-4, reflectance.shape) * _NOISE_GAIN
+
+    effects = np.array([[_EFFECTS[target].get(band, 0) for target in TARGETS] for band in bands_nm])
+    rates = _MEAN_RATES + amounts @ effects + rng.normal(0, _LAB_ERRORS, (count, len(TARGETS)))
+    return Paddy(
+        names=[f"RICE-{number + 1:03}" for number in range(count)],
+        cultivars=[CULTIVARS[index] for index in cultivar],
+        reflectance=reflectance.astype(np.float32),
+        rates=np.minimum.accumulate(rates, axis=1).round(1),  # HRR ≤ MRR ≤ BRR
+    )
+
+
+def write_envi(header: Path, values: NDArray, interleave: str = "bil", **fields: object) -> None:
+    """Save (lines, samples, bands) as `header` and a `.raw` file beside it."""
+    _create_envi(header, values.shape, values.dtype, interleave, fields)[:] = values
+
+
+def _create_envi(
+    header: Path, shape: tuple[int, ...], dtype: np.dtype, interleave: str, fields: dict[str, object]
+) -> NDArray:
+    """A new cube on disk, to be filled as (lines, samples, bands)."""
+    layout = {"data type": dtype_to_envi[dtype.char], "byte order": int(dtype.byteorder == ">")}
+    sizes = dict(zip(("lines", "samples", "bands"), shape, strict=True))
+    header.parent.mkdir(parents=True, exist_ok=True)
+    write_envi_header(str(header), {**sizes, **layout, "interleave": interleave, **fields})
+    axes = _FILE_AXES[interleave]
+    stored = np.memmap(header.with_suffix(".raw"), dtype, "w+", shape=tuple(shape[axis] for axis in axes))
+    return stored.transpose(np.argsort(axes))
+
+
+def _scatter_seeds(lines: int, samples: int, count: int, rng: np.random.Generator) -> NDArray[np.uint16]:
+    mask = np.zeros((lines, samples), np.uint16)
+    across, down = samples // _CELL_PX, lines // _CELL_PX
+    cells = np.sort(rng.permutation(across * down)[:count])
+    for number, cell in enumerate(cells, start=1):
+        centre = (np.array(divmod(cell, across))[::-1] + 0.5) * _CELL_PX + rng.uniform(-1, 1, 2)
+        axes = (rng.uniform(18, 22), rng.uniform(8, 10))
+        cv2.ellipse(mask, (tuple(centre), axes, rng.uniform(0, 180)), (number,), cv2.FILLED)
+    return mask
+
+
+def write_cube(
+    parent: Path,
+    name: str,
+    reflectance: NDArray[np.floating],
+    *,
+    seed: int = 0,
+    lines: int = 56,
+    samples: int = 112,
+    seeds: int = 8,
+    belt_reflectance: float = 0.04,
+    reference_lines: int = 4,
+    interleave: str = "bil",
+) -> SimulatedCube:
+    """Write `parent/name/capture/` as Lumo does: counts of seeds around one spectrum, and references."""
+    rng = np.random.default_rng(seed)
+    mask = _scatter_seeds(lines, samples, seeds, rng)
+    brightness = rng.normal(1, 0.04, (int(mask.max()), 1))
+    seed_spectra = (reflectance * brightness / brightness.mean()).astype(np.float32)
+    materials = np.vstack([np.full(len(WAVELENGTHS_NM), belt_reflectance), seed_spectra]).astype(np.float32)
+
+    lamp = 1 - 0.3 * np.linspace(-1, 1, samples)[:, None] ** 2
+    response = 3300 * lamp * (0.55 + 0.45 * _peak(1250, 260)) / np.sqrt(_NOISE_GAIN)
+    gain = (response * rng.normal(1, 0.01, response.shape)).astype(np.float32)
+    dark = rng.normal(260, 8, gain.shape).astype(np.float32)
+    # Each line takes a window of one pool of noise: fresh numbers would cost most of the time.
+    noise = 5 * rng.standard_normal(3 * gain.size, np.float32)
+
+    def record(prefix: str, scene: NDArray[np.integer], spectra: NDArray[np.float32]) -> None:
+        header = parent / name / "capture" / f"{prefix}{name}.hdr"
+        fields = {"description": "Simulated", "tint": 4.0, "Wavelength": list(WAVELENGTHS_NM)}
+        counts = _create_envi(header, (len(scene), *gain.shape), np.dtype(np.uint16), interleave, fields)
+        for line, start in enumerate(rng.integers(0, 2 * gain.size, len(scene))):
+            jitter = noise[start : start + gain.size].reshape(gain.shape)
+            counts[line] = np.rint(spectra[scene[line]] * gain + dark + jitter)
+
+    uniform = np.zeros((reference_lines, samples), np.uint16)
+    record("", mask, materials)
+    record("WHITEREF_", uniform, np.ones((1, 1), np.float32))
+    record("DARKREF_", uniform, np.zeros((1, 1), np.float32))
+    return SimulatedCube(parent / name, mask, seed_spectra)
