@@ -1,0 +1,152 @@
+"""Tell objects from a background of any colour, under uneven light and with shadows."""
+
+from dataclasses import dataclass
+
+import cv2
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLES_PER_SIDE = 256
+SAMPLES_PER_CELL = 4
+DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
+FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
+DEEPEST_SHADOW = 0.35  # the share of the light that still reaches a shadow
+EDGE_LEVEL = 0.45  # a blurred edge lies about half way up its step
+SQUARE = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Foreground:
+    """All arrays have the height and width of the picture."""
+
+    pixels: NDArray[np.uint8]  # BGR
+    background: NDArray[np.uint8]  # BGR: the picture as it would be with nothing on it
+    contrast: NDArray[np.uint8]  # grey levels between the two, with shadows discounted
+    noise_level: float  # contrast that the bare background does not reach
+    level: float  # contrast that an object is sure to have
+    edge_levels: NDArray[np.uint8]  # the contrast at which an outline passes each pixel
+    mask: NDArray[np.uint8]  # 1 on objects
+
+
+def commonest_colours(colours: NDArray[np.uint8], count: int) -> list[NDArray[np.float32]]:
+    """Up to `count` distinct colours that (n, 3) `colours` crowd around, the commonest first."""
+    found: list[NDArray[np.float32]] = []
+    enough = len(colours) / 20
+    while len(found) < count and len(colours) > enough:
+        bins = (colours >> 4) @ np.array([256, 16, 1])
+        found.append(np.median(colours[bins == np.bincount(bins).argmax()], axis=0).astype(np.float32))
+        colours = colours[np.abs(colours - found[-1]) @ np.ones(3, np.float32) > 120]
+    return found
+
+
+def background_candidates(pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
+    """Colours that the background may have, the likeliest first."""
+    return commonest_colours(_sample(pixels, SAMPLES_PER_SIDE // 2).reshape(-1, 3), 3)
+
+
+def find_foreground(
+    pixels: NDArray[np.uint8], colour: NDArray[np.float32], *, cells: int = 64, rounds: int = 8
+) -> Foreground:
+    """What stands out from a background that is `colour` somewhere and changes smoothly from there.
+
+    The light is followed on a grid with `cells` along the long side, in `rounds` steps away from `colour`.
+    """
+    samples = _sample(pixels, cells * SAMPLES_PER_CELL)
+    surface, noise = _follow_light(samples, colour, rounds)
+    background = np.asarray(cv2.resize(surface, pixels.shape[1::-1]), np.uint8)
+    contrast = contrast_between(pixels, background)
+    noise_level = max(FAINTEST_CONTRAST, 3.5 * noise)
+    # Dark kernels on a dark ground need a low level; elsewhere it must clear the shadows.
+    share = float(np.interp(colour.max(), (DARK_LEVEL, 2 * DARK_LEVEL), (0.13, 0.35)))
+    level = max(noise_level, share * _object_contrast(contrast))
+    edge_levels, mask = outline_at(contrast, level)
+    return Foreground(pixels, background, contrast, noise_level, level, edge_levels, mask)
+
+
+def outline_at(contrast: NDArray[np.uint8], level: float) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+    """The edge levels and the mask of what exceeds `level`, less the blur around bright objects."""
+    steps = cv2.convertScaleAbs(cv2.dilate(contrast, SQUARE), alpha=EDGE_LEVEL)
+    edge_levels = np.asarray(cv2.max(steps, np.full_like(steps, min(255, round(level)))), np.uint8)
+    above = (contrast > round(level)).view(np.uint8)
+    # Only the rim is trimmed: a crease or a dark spot is also far below its surroundings.
+    return edge_levels, np.asarray(cv2.erode(above, SQUARE) | (contrast > edge_levels), np.uint8)
+
+
+@numba.njit(cache=True, fastmath=True, inline="always")
+def colour_contrast(
+    blue: float, green: float, red: float, back_blue: float, back_green: float, back_red: float
+) -> float:
+    """Root-mean-square difference of two colours, in which a mere dimming of the second counts for less."""
+    one = np.float32(1)
+    d_blue, d_green, d_red = blue - back_blue, green - back_green, red - back_red
+    power = back_blue * back_blue + back_green * back_green + back_red * back_red + one
+    dimming = -(d_blue * back_blue + d_green * back_green + d_red * back_red) / power
+    # On a strong colour a shadow keeps the hue and no object does; on white, a grey stone is a dimming too.
+    brightest = max(back_blue, back_green, back_red)
+    saturation = (brightest - min(back_blue, back_green, back_red)) / (brightest + one)
+    discount = min(np.float32(0.4) + np.float32(0.6) * saturation, np.float32(0.9))
+    discount *= min(max(brightest / np.float32(DARK_LEVEL) - one, np.float32(0)), one)
+    shade = discount * min(max(dimming, np.float32(0)), np.float32(1 - DEEPEST_SHADOW))
+    d_blue, d_green, d_red = (
+        d_blue + shade * back_blue,
+        d_green + shade * back_green,
+        d_red + shade * back_red,
+    )
+    return np.sqrt((d_blue * d_blue + d_green * d_green + d_red * d_red) / np.float32(3))
+
+
+def contrast_between(pixels: NDArray[np.uint8], background: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    contrast = np.empty(pixels.shape[:2], np.uint8)
+    _fill_contrast(pixels.ravel(), background.ravel(), contrast.ravel())
+    return contrast
+
+
+@numba.njit(cache=True, fastmath=True, error_model="numpy")
+def _fill_contrast(pixels: NDArray[np.uint8], back: NDArray[np.uint8], contrast: NDArray[np.uint8]) -> None:
+    for i in range(len(contrast)):
+        contrast[i] = colour_contrast(
+            np.float32(pixels[3 * i]),
+            np.float32(pixels[3 * i + 1]),
+            np.float32(pixels[3 * i + 2]),
+            np.float32(back[3 * i]),
+            np.float32(back[3 * i + 1]),
+            np.float32(back[3 * i + 2]),
+        )
+
+
+def _sample(pixels: NDArray[np.uint8], long_side: int) -> NDArray[np.uint8]:
+    """Points on a grid. Averaging would mix the narrow gaps of a crowded tray with its kernels."""
+    height, width = pixels.shape[:2]
+    scale = long_side / max(height, width)
+    size = [max(1, round(side * scale / SAMPLES_PER_CELL)) * SAMPLES_PER_CELL for side in (width, height)]
+    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR), np.uint8)
+
+
+def _follow_light(
+    samples: NDArray[np.uint8], colour: NDArray[np.float32], rounds: int
+) -> tuple[NDArray[np.uint8], float]:
+    """A smooth surface through the samples that lie close to it, and their typical distance from it."""
+    height, width = samples.shape[:2]
+    grid = (width // SAMPLES_PER_CELL, height // SAMPLES_PER_CELL)
+    weighted = cv2.cvtColor(samples, cv2.COLOR_BGR2BGRA).astype(np.float32)
+    prior = np.append(colour, 255).astype(np.float32) * 1e-6
+    surface = np.full(samples.shape, colour.round(), np.uint8)
+    tolerance, noise = 8 + 0.04 * float(colour.max()), 0.0
+    for _ in range(rounds):
+        distance = cv2.transform(cv2.absdiff(samples, surface), np.full((1, 3), 1 / 3))
+        close = (distance < max(tolerance, 3 * noise)).view(np.uint8)
+        noise = 1.2 * cv2.mean(distance, close)[0]
+        sums = cv2.resize(cv2.copyTo(weighted, close), grid, interpolation=cv2.INTER_AREA)
+        # The wide blur speaks only where the narrow one has no background to go by.
+        sums = cv2.GaussianBlur(sums, (0, 0), 0.8) + 0.01 * cv2.GaussianBlur(sums, (0, 0), 4) + prior
+        cells = cv2.convertScaleAbs(sums[..., :3] / sums[..., 3:], alpha=255)
+        surface = np.asarray(cv2.resize(cells, (width, height)), np.uint8)
+    return surface, noise
+
+
+def _object_contrast(contrast: NDArray[np.uint8]) -> float:
+    """The median contrast of Otsu's upper class."""
+    thinned = np.ascontiguousarray(contrast[::3, ::3])
+    divide, _ = cv2.threshold(thinned, 0, 1, cv2.THRESH_OTSU)
+    return float(np.median(thinned[thinned >= min(divide + 1, thinned.max())]))

@@ -1,0 +1,105 @@
+"""Parts of the foreground, and what a typical kernel among them looks like."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+SMALLEST_KERNEL_PX2 = 20
+
+
+class Piece:
+    """A region without holes, held as the chain of its boundary pixels: (points, 2) as x, y."""
+
+    def __init__(self, contour: NDArray[np.int32]) -> None:
+        self.contour = contour
+        self.hull = cv2.convexHull(contour)
+        self.area = pixel_area(contour)
+        self.hull_area = pixel_area(self.hull)
+        self.width, self.length = sides(self.hull)
+
+    @staticmethod
+    def all_in(mask: NDArray[np.uint8], x: int = 0, y: int = 0) -> list["Piece"]:
+        contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(x, y))
+        return [Piece(np.asarray(contour, np.int32).reshape(-1, 2)) for contour in contours]
+
+    @cached_property
+    def box(self) -> Sequence[int]:
+        """x, y, width and height."""
+        return cv2.boundingRect(self.hull)
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        x, y, width, height = self.box
+        return slice(y, y + height), slice(x, x + width)
+
+    @cached_property
+    def mask(self) -> NDArray[np.uint8]:
+        """1 on the piece, within its box."""
+        x, y, width, height = self.box
+        mask = np.zeros((height, width), np.uint8)
+        cv2.fillPoly(mask, [self.contour], 1, offset=(-x, -y))
+        return mask
+
+    @property
+    def solidity(self) -> float:
+        return self.area / self.hull_area
+
+    @property
+    def is_rectangle(self) -> bool:
+        """An ellipse fills 79% of the rectangle around it, and no seed much more."""
+        return self.area > 0.91 * self.width * self.length and self.width > 12
+
+
+def pixel_area(polygon: cv2.typing.MatLike) -> float:
+    """About how many pixels a polygon through pixel centres covers."""
+    return cv2.contourArea(polygon) + 0.45 * cv2.arcLength(polygon, True) + 1
+
+
+def sides(hull: cv2.typing.MatLike) -> tuple[float, float]:
+    """Width and length of the smallest rectangle around some pixels."""
+    first, second = cv2.minAreaRect(hull)[1]
+    return min(first, second) + 1, max(first, second) + 1
+
+
+@dataclass(frozen=True)
+class Typical:
+    """The size that most kernels of a picture have, in pixels."""
+
+    area: float
+    width: float
+    length: float
+    support: float  # grows with the number and size of the pieces that agree
+
+    @staticmethod
+    def among(pieces: Sequence[Piece]) -> "Typical | None":
+        plump = [
+            (piece.area, piece.width, piece.length)
+            for piece in pieces
+            if piece.area >= SMALLEST_KERNEL_PX2
+            and piece.solidity > 0.88
+            and 3 < piece.width > piece.length / 8
+            and not piece.is_rectangle
+        ]
+        if not plump:
+            return None
+        sizes = np.array(sorted(plump))
+        areas = sizes[:, 0]
+        # By number dust would win, and by area a single label.
+        votes = np.append(0, np.cumsum(areas**0.75))
+        starts, ends = np.searchsorted(areas, areas / 1.4), np.searchsorted(areas, areas * 1.4)
+        support = (votes[ends] - votes[starts]) * (1 - 0.8 / (ends - starts))
+        best = support.argmax()
+        area, width, length = np.median(sizes[starts[best] : ends[best]], axis=0)
+        return Typical(area, width, length, support[best])
+
+    def resembles(self, piece: Piece) -> bool:
+        return (
+            0.55 < piece.area / self.area < 1.7
+            and 0.65 < piece.width / self.width < 1.45
+            and 0.65 < piece.length / self.length < 1.45
+            and piece.solidity > 0.88
+        )

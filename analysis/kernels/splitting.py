@@ -1,0 +1,135 @@
+"""Turn a foreground mask into one piece per object.
+
+Kernels are convex and alike in size. Every piece has a cost that grows as it departs from that;
+neighbours are joined, and pieces cut between two notches, whenever the total falls.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.kernels.basins import find_basins
+from analysis.kernels.pieces import Piece, Typical, pixel_area, sides
+
+# Costs are in typical kernel areas. The hull of two touching ellipses has 0.27 of one to spare.
+PIECE_COST = 0.06
+MOST_NOTCHES = 8
+
+Gain = Callable[[Piece, Piece], float]
+
+
+def split(
+    mask: NDArray[np.uint8], contrast: NDArray[np.uint8], typical: Typical | None = None
+) -> tuple[list[Piece], Typical | None]:
+    """The objects in a mask and, unless it is given, their typical size (None if nothing is plump)."""
+    pieces, pairs = find_basins(mask, contrast)
+    # The two sides of a crease must be joined first, or they would pass for the typical kernel.
+    pairs = _join(pieces, pairs, _gain_in_shape)
+    typical = typical or Typical.among(list(pieces.values()))
+    if typical is None:
+        return list(pieces.values()), None
+    _join(pieces, pairs, partial(_gain, typical))
+    return [part for piece in pieces.values() for part in _cut(piece, typical)], typical
+
+
+def _cost(typical: Typical, area: float, hull_area: float, width: float, length: float) -> float:
+    size = area / typical.area
+    hollow = (hull_area - area) / typical.area
+    too_large = 0.3 * min(max(size - 1.35, 0), 1) + 0.3 * min(max(length / typical.length - 1.3, 0), 0.5)
+    too_small = 0.2 * max(0.7 - size, 0) + 0.6 * max(0.6 - width / typical.width, 0)
+    return PIECE_COST + hollow + too_large + too_small
+
+
+def _piece_cost(typical: Typical, piece: Piece) -> float:
+    return _cost(typical, piece.area, piece.hull_area, piece.width, piece.length)
+
+
+def _joint_hull(first: Piece, second: Piece) -> cv2.typing.MatLike:
+    return cv2.convexHull(np.concatenate((first.hull, second.hull)))
+
+
+def _gain_in_shape(first: Piece, second: Piece) -> float:
+    """Positive if two pieces are about as convex together as apart, whatever their size."""
+    together = pixel_area(_joint_hull(first, second))
+    return 0.025 - (together - first.hull_area - second.hull_area) / together
+
+
+def _gain(typical: Typical, first: Piece, second: Piece) -> float:
+    hull = _joint_hull(first, second)
+    together = _cost(typical, first.area + second.area, pixel_area(hull), *sides(hull))
+    return _piece_cost(typical, first) + _piece_cost(typical, second) - together
+
+
+def _join(pieces: dict[int, Piece], pairs: list[tuple[int, int]], gain: Gain) -> list[tuple[int, int]]:
+    """Join touching pieces in place, the best pair first. Returns the pairs that still touch."""
+    neighbours = defaultdict(set)
+    queue: list[tuple[float, int, int]] = []
+
+    def offer(first: int, second: int) -> None:
+        neighbours[first].add(second)
+        neighbours[second].add(first)
+        if (gained := gain(pieces[first], pieces[second])) > 0:
+            heapq.heappush(queue, (-gained, first, second))
+
+    for pair in pairs:
+        offer(*pair)
+    label = max(pieces, default=0)
+    while queue:
+        _, first, second = heapq.heappop(queue)
+        if first in pieces and second in pieces:
+            label += 1
+            pieces[label] = _union(pieces.pop(first), pieces.pop(second))
+            for other in (neighbours[first] | neighbours[second]) & pieces.keys():
+                offer(other, label)
+    return [(one, other) for one in pieces for other in neighbours[one] if one < other and other in pieces]
+
+
+def _union(first: Piece, second: Piece) -> Piece:
+    x, y, width, height = cv2.boundingRect(np.concatenate((first.hull, second.hull)))
+    mask = np.zeros((height, width), np.uint8)
+    for piece in (first, second):
+        cv2.fillPoly(mask, [piece.contour], 1, offset=(-x, -y))
+    return max(Piece.all_in(mask, x, y), key=lambda piece: piece.area)
+
+
+def _cut(piece: Piece, typical: Typical) -> list[Piece]:
+    """Part kernels that lie so close side by side that no neck shows between them."""
+    if not 1.2 < piece.area / typical.area < 12:
+        return [piece]
+    contour = piece.contour
+    best, lowest = None, _piece_cost(typical, piece)
+    for start, end in combinations(_notches(piece, max(1.5, 0.08 * typical.width)), 2):
+        parts = Piece(contour[start : end + 1]), Piece(np.concatenate((contour[end:], contour[: start + 1])))
+        # A chord that leaves the piece adds area.
+        if parts[0].area + parts[1].area > piece.area + 1.5 * np.hypot(*(contour[start] - contour[end])) + 4:
+            continue
+        cost = sum(_piece_cost(typical, part) for part in parts)
+        if cost < lowest and min(part.area for part in parts) > 0.2 * typical.area:
+            best, lowest = parts, cost
+    if best is None:
+        return [piece]
+    traced = (max(Piece.all_in(part.mask, *part.box[:2]), key=lambda found: found.area) for part in best)
+    return [smaller for part in traced for smaller in _cut(part, typical)]
+
+
+def _notches(piece: Piece, depth_px: float) -> list[int]:
+    """Where along the contour it turns inwards most sharply, in order."""
+    contour = piece.contour
+    reach = max(3, round(3 * depth_px))
+    ring = np.concatenate((contour[-reach:], contour, contour[:reach])).astype(np.float32)
+    back, ahead = ring[: -2 * reach] - contour, ring[2 * reach :] - contour
+    # OpenCV walks outer contours anticlockwise on the screen.
+    turn = np.arctan2(
+        back[:, 1] * ahead[:, 0] - back[:, 0] * ahead[:, 1], -np.einsum("ij,ij->i", back, ahead)
+    )
+    found: list[int] = []
+    while len(found) < MOST_NOTCHES and turn[sharpest := int(turn.argmax())] > 0.5:
+        found.append(sharpest)
+        turn[np.arange(sharpest - reach, sharpest + reach + 1) % len(turn)] = 0
+    return sorted(found)
