@@ -1,0 +1,114 @@
+"""Size and shape of one mask, in pixels, measured along its own axis."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+PIXEL_VARIANCE = 1 / 12  # of a unit square about its centre; it keeps a one-pixel line's width above zero
+
+
+class Frame(NamedTuple):
+    """An object's centroid and the direction of its long axis."""
+
+    x: float
+    y: float
+    cos: float
+    sin: float
+
+
+class Shape(NamedTuple):
+    descriptors: dict[str, float]
+    frame: Frame
+    depth: NDArray[np.float32]  # each pixel's distance to the nearest background pixel
+
+
+def measure_shape(mask: NDArray[np.bool_]) -> Shape:
+    padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    depth = np.asarray(cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
+    contours, _ = cv2.findContours(padded, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(-1, -1))
+    contour = np.concatenate(contours).reshape(-1, 2)
+
+    moments = cv2.moments(padded)
+    area = moments["m00"]
+    xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
+    middle, spread = (xx + yy) / 2 + PIXEL_VARIANCE, math.hypot((xx - yy) / 2, xy)
+    major, minor = 4 * math.sqrt(middle + spread), 4 * math.sqrt(middle - spread)
+    angle = math.atan2(2 * xy, xx - yy) / 2
+    frame = Frame(moments["m10"] / area - 1, moments["m01"] / area - 1, math.cos(angle), math.sin(angle))
+
+    perimeter = _crofton_perimeter(padded)
+    along, across, radius_max, radius_min, haralick = _contour_measures(contour, *frame)
+    length, width = max(along, across), min(along, across)
+    diameter = 2 * math.sqrt(area / math.pi)
+    descriptors = {
+        "area": area,
+        "perimeter": perimeter,
+        "length": length,
+        "width": width,
+        "radius_max": radius_max,
+        "radius_min": radius_min,
+        "radius_ratio": radius_max / radius_min,
+        "circle_diameter": 2 * cv2.minEnclosingCircle(hull := cv2.convexHull(contour))[1] + 1,
+        "eccentricity": math.sqrt(1 - (minor / major) ** 2),
+        "ellipse_area": math.pi * major * minor / 4,
+        "major_axis": major,
+        "minor_axis": minor,
+        "solidity": area / _pixels_within(hull.reshape(-1, 2)),
+        "feret": length / width,
+        "malinowska": perimeter / (math.pi * diameter) - 1,
+        "circularity_1": diameter,
+        "circularity_2": perimeter / math.pi,
+        "ellipsicity": major / minor,
+        "blair_bliss": math.sqrt(area / (4 * math.pi * middle)),
+        "haralick": haralick,
+        "danielsson": area**3 / cv2.sumElems(depth)[0] ** 2,
+    }
+    return Shape(descriptors, frame, depth[1:-1, 1:-1])
+
+
+@njit(cache=True, nogil=True)
+def _crofton_perimeter(padded: NDArray[np.uint8]) -> float:
+    """From how often lines in four directions cross the boundary."""
+    straight = diagonal = 0
+    for y in range(padded.shape[0] - 1):
+        row, below = padded[y], padded[y + 1]
+        for x in range(padded.shape[1] - 1):
+            straight += np.uint8((row[x] ^ row[x + 1]) + (row[x] ^ below[x]))
+            diagonal += np.uint8((row[x] ^ below[x + 1]) + (row[x + 1] ^ below[x]))
+    return math.pi / 8 * (straight + diagonal / math.sqrt(2))
+
+
+@njit(cache=True, nogil=True)
+def _contour_measures(
+    contour: NDArray[np.int32], centre_x: float, centre_y: float, cos: float, sin: float
+) -> tuple[float, float, float, float, float]:
+    """Extent along and across the axis, largest and smallest radius, and Haralick's coefficient."""
+    front = back = left = right = farthest = total = squares = 0.0
+    nearest = math.inf
+    for point in range(len(contour)):
+        x, y = contour[point, 0] - centre_x, contour[point, 1] - centre_y
+        along, across, radius = x * cos + y * sin, y * cos - x * sin, math.sqrt(x * x + y * y)
+        front, back = max(front, along), min(back, along)
+        left, right = max(left, across), min(right, across)
+        farthest, nearest = max(farthest, radius), min(nearest, radius)
+        total += radius
+        squares += radius * radius
+    haralick = total / math.sqrt(max(len(contour) * squares - 1, 1.0))
+    # The contour runs through pixel centres, half a pixel inside the edge.
+    return front - back + 1, left - right + 1, farthest + 0.5, nearest + 0.5, haralick
+
+
+@njit(cache=True, nogil=True)
+def _pixels_within(polygon: NDArray[np.int32]) -> float:
+    """Pixel centres inside or on a polygon, by Pick's theorem."""
+    twice_area = on_edges = 0
+    for corner in range(len(polygon)):
+        x, y = polygon[corner, 0], polygon[corner, 1]
+        step_x, step_y = polygon[corner - 1, 0] - x, polygon[corner - 1, 1] - y
+        twice_area += x * step_y - y * step_x
+        on_edges += math.gcd(step_x, step_y)
+    return (abs(twice_area) + on_edges) / 2 + 1
