@@ -1,0 +1,92 @@
+"""A zip of one JSON manifest and plain arrays: how datasets and models are kept. It holds no pickle."""
+
+import io
+import json
+import uuid
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile, ZipInfo
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+
+MANIFEST = "manifest.json"
+
+# What reading, or first using, the contents of a damaged file can raise.
+DAMAGE = (
+    ArithmeticError,
+    AttributeError,
+    BadZipFile,
+    EOFError,
+    LookupError,
+    MemoryError,
+    OSError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+    zlib.error,
+)
+
+
+def write_archive(
+    path: Path, kind: str, version: int, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> None:
+    """Write beside `path`, then rename: a reader finds the old file or the new one, never a part."""
+    heading = {"format": f"grainqc-{kind}", "format_version": version}
+    members = {MANIFEST: json.dumps({**heading, **manifest}, indent=1, allow_nan=False).encode()}
+    for name, array in arrays.items():
+        buffer = io.BytesIO()
+        np.save(buffer, array, allow_pickle=False)
+        members[f"{name}.npy"] = buffer.getvalue()
+    draft = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with ZipFile(draft, "w") as archive:
+            for name, content in members.items():
+                archive.writestr(ZipInfo(name), content, ZIP_DEFLATED, compresslevel=1)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def read_archive(
+    path: Path, name: str, kind: str, version: int, limit_mb: int
+) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
+    """The manifest and the arrays. What goes wrong in the `with` block is blamed on the file too."""
+    foreign = BadInputError(f"{name} is not a GrainQC {kind} file, or it is incomplete.")
+    try:
+        archive = ZipFile(path)
+    except OSError as error:
+        raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
+    except DAMAGE as error:
+        raise foreign from error
+    try:
+        with archive:
+            if sum(member.file_size for member in archive.infolist()) > limit_mb * 10**6:
+                raise BadInputError(f"{name} unpacks to more than {limit_mb} MB, the limit for a {kind}.")
+            manifest = json.loads(_unpack(archive, MANIFEST)) if MANIFEST in archive.namelist() else {}
+            if manifest.get("format") != f"grainqc-{kind}":
+                raise foreign
+            if manifest["format_version"] > version:
+                raise BadInputError(f"{name} was written by a newer GrainQC; upgrade to read it.")
+            arrays = {
+                member.removesuffix(".npy"): np.load(io.BytesIO(_unpack(archive, member)), allow_pickle=False)
+                for member in archive.namelist()
+                if member.endswith(".npy")
+            }
+        yield manifest, arrays
+    except BadInputError:
+        raise
+    except DAMAGE as error:
+        raise BadInputError(f"{name} is damaged: it does not hold a whole {kind}.") from error
+
+
+def _unpack(archive: ZipFile, member: str) -> bytes:
+    # Asking for the declared size keeps a member that understates it from filling the memory.
+    with archive.open(member) as file:
+        return file.read(archive.getinfo(member).file_size)

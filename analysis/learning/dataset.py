@@ -1,0 +1,109 @@
+"""What a model is trained on, frozen."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.features import Column, Features
+from analysis.learning.archive import read_archive, write_archive
+
+FORMAT_VERSION = 1
+LIMIT_MB = 4000
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    unit: str = ""
+    classes: tuple[str, ...] = ()  # none for a number
+
+    @staticmethod
+    def from_json(plain: dict[str, Any]) -> "Target":
+        return Target(plain["name"], plain["unit"], tuple(plain["classes"]))
+
+
+@dataclass(frozen=True, eq=False, init=False)
+class Dataset:
+    features: Features
+    targets: tuple[Target, ...]
+    values: NDArray[np.float64]  # (rows, targets): a number or a class's index; NaN where unknown
+    groups: NDArray[np.str_]  # (rows,): validation never parts the rows of a group
+    names: NDArray[np.str_]  # (rows,): the sample or file that each row belongs to
+
+    def __init__(
+        self,
+        features: Features,
+        targets: Sequence[Target],
+        values: Sequence[Any] | NDArray[Any],
+        groups: Sequence[str] | NDArray[Any],
+        names: Sequence[str] | NDArray[Any],
+    ) -> None:
+        rows = len(features)
+        vars(self).update(
+            features=features,
+            targets=tuple(targets),
+            values=np.asarray(values, np.float64).reshape(rows, len(targets)),
+            groups=np.asarray(groups, np.str_).reshape(rows),
+            names=np.asarray(names, np.str_).reshape(rows),
+        )
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    def take(self, rows: NDArray[np.integer] | NDArray[np.bool_]) -> "Dataset":
+        return Dataset(
+            self.features.take(rows), self.targets, self.values[rows], self.groups[rows], self.names[rows]
+        )
+
+    def known(self, targets: Sequence[Target]) -> "Dataset":
+        """Only these targets, and only the rows that have a value for at least one of them."""
+        values = self.values[:, [self.targets.index(target) for target in targets]]
+        narrowed = Dataset(self.features, targets, values, self.groups, self.names)
+        return narrowed.take(~np.isnan(values).all(axis=1))
+
+    def digest(self) -> str:
+        """The SHA-256 of the contents, which saving and loading leave unchanged."""
+        digest = hashlib.sha256(json.dumps(self._manifest()).encode())
+        digest.update(self.features.values.astype("<f4").tobytes())
+        # NaN has many bit patterns, infinity one.
+        digest.update(np.nan_to_num(self.values, nan=np.inf).astype("<f8").tobytes())
+        return digest.hexdigest()
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, NDArray[Any]] = {"features": self.features.values, "values": self.values}
+        write_archive(path, "dataset", FORMAT_VERSION, self._manifest(), arrays)
+
+    @staticmethod
+    def load(path: Path) -> "Dataset":
+        with read_archive(path, path.name, "dataset", FORMAT_VERSION, LIMIT_MB) as (manifest, arrays):
+            columns = tuple(Column(**column) for column in manifest["columns"])
+            return Dataset(
+                Features(arrays["features"], columns, manifest["mm_per_px"]),
+                [Target.from_json(target) for target in manifest["targets"]],
+                arrays["values"],
+                manifest["groups"],
+                manifest["names"],
+            )
+
+    def _manifest(self) -> dict[str, Any]:
+        return {
+            "columns": [asdict(column) for column in self.features.columns],
+            "mm_per_px": self.features.mm_per_px and float(self.features.mm_per_px),
+            "targets": [asdict(target) for target in self.targets],
+            "groups": self.groups.tolist(),
+            "names": self.names.tolist(),
+        }
+
+
+def mean_by_name(values: NDArray[np.float64], names: Sequence[str] | NDArray[Any]) -> NDArray[np.float64]:
+    """Each row of `values` (rows, outputs) replaced by the mean of the rows that share its name."""
+    _, index, counts = np.unique(names, return_inverse=True, return_counts=True)
+    sums = np.zeros((len(counts), values.shape[1]))
+    np.add.at(sums, index, values)
+    return (sums / counts[:, None])[index]

@@ -1,0 +1,47 @@
+"""What a recipe that tells classes apart is built on."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from analysis.features import Column
+from analysis.learning.frozen import Matrix, Step
+from analysis.learning.report import Table
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """A scikit-learn classifier whose fitted state is one frozen step, the one that a model file keeps.
+
+    A subclass takes `seed` and its recipe's options in `__init__`, and defines `learn`.
+    """
+
+    calibrate: ClassVar[bool] = True  # False where the outputs are vote shares, to be shown as they are
+
+    def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
+        """A step that gives each class's probability. Every class from 0 to `y.max()` has a row."""
+        raise NotImplementedError
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, columns: Sequence[Column] = ()
+    ) -> Self:
+        rows = np.asarray(X, np.float64)
+        self.classes_, classes = np.unique(y, return_inverse=True)
+        self.columns_ = tuple(columns) or tuple(Column(f"x{index}") for index in range(rows.shape[1]))
+        self.tables_: list[Table] = []
+        self.frozen_ = self.learn(
+            rows, classes, np.arange(len(rows)) if groups is None else np.asarray(groups)
+        )
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Matrix:
+        return self.frozen_(np.asarray(X, np.float64))
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def importance_sets(self, columns: Sequence[Column]) -> dict[str, list[int]]:
+        """The columns that are shuffled together to measure their importance, under the name to report."""
+        return {column.name: [index] for index, column in enumerate(columns)}

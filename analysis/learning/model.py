@@ -1,0 +1,173 @@
+"""A trained model and its file. Loading and predicting need only NumPy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import Finding
+from analysis.features import Column, Features
+from analysis.learning.archive import read_archive, write_archive
+from analysis.learning.dataset import Target, mean_by_name
+from analysis.learning.frozen import Matrix, Step, decode, encode, steps_in
+from analysis.learning.likeness import check_columns, resolution_finding, unlike_findings
+from analysis.learning.report import Report
+from analysis.learning.steps import allowed_steps
+from analysis.pipeline import pipelines
+
+FORMAT_VERSION = 1
+LIMIT_MB = 500
+
+Progress = Callable[[float, str], None]  # the fraction done, and what comes next; it may raise to cancel
+
+
+@dataclass(frozen=True)
+class Head:
+    """Predicts one categorical target, or all the numeric ones."""
+
+    targets: tuple[str, ...]
+    predictor: Step  # to (rows, classes) or (rows, targets)
+    margin: Step | None = None  # to (rows, targets): half the width of each number's 95% interval
+
+
+@dataclass(frozen=True)
+class Learned:
+    """What training on one head's targets yields."""
+
+    head: Head
+    report: dict[str, Any]  # its part of the Report
+    domain: Step | None = None
+
+
+@dataclass(frozen=True)
+class Predicted:
+    values: Matrix  # (rows, targets): a number or a class's index; NaN where classes tie
+    probabilities: dict[str, Matrix]  # (rows, classes), by categorical target
+    low: Matrix  # (rows, targets): the 95% interval of a number; NaN for a class
+    high: Matrix
+    in_domain: NDArray[np.bool_]
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    pipeline: str
+    pipeline_version: int
+    recipe: str
+    options: dict[str, int | str]
+    seed: int
+    targets: tuple[Target, ...]
+    columns: tuple[Column, ...]
+    mm_per_px: float | None
+    report: Report
+    dataset_digest: str
+    libraries: dict[str, str]  # the versions that trained it, for the record
+    heads: tuple[Head, ...]
+    domain: Step  # to (rows, 1); up to 1 is in the domain
+    canary: Matrix  # made-up rows, whose outputs are saved and checked on load
+
+    @property
+    def holds_training_rows(self) -> bool:
+        return any(step.holds_training_rows for step in steps_in(self._steps()))
+
+    def predict(self, features: Features, names: Sequence[str] | NDArray[Any] | None = None) -> Predicted:
+        """`names` says which sample or file each row belongs to; without it, they all belong to one.
+
+        Where whole samples are labelled, the rows of one name share their mean answer.
+        """
+        check_columns(self.columns, features)
+        pipeline = pipelines()[self.pipeline]
+        X = features.values.astype(np.float64)
+        owners = np.full(len(X), "") if names is None else np.asarray(names, np.str_)
+
+        def answer(step: Step) -> Matrix:
+            return mean_by_name(step(X), owners) if pipeline.labelled == "sample" else step(X)
+
+        values, margins = np.full((2, len(X), len(self.targets)), np.nan)
+        probabilities = {}
+        place = {target.name: index for index, target in enumerate(self.targets)}
+        for head in self.heads:
+            places = [place[name] for name in head.targets]
+            if self.targets[places[0]].classes:
+                probabilities[head.targets[0]] = answer(head.predictor)
+                values[:, places[0]] = calls(probabilities[head.targets[0]])
+            else:
+                values[:, places] = answer(head.predictor)
+            if head.margin:
+                margins[:, places] = answer(head.margin)
+
+        in_domain = answer(self.domain)[:, 0] <= 1
+        if other_resolution := resolution_finding(self.mm_per_px, features.mm_per_px):
+            in_domain[:], findings = False, [other_resolution]
+        else:
+            findings = unlike_findings(pipeline, in_domain, owners)
+        return Predicted(
+            values, probabilities, values - margins, values + margins, in_domain, tuple(findings)
+        )
+
+    def save(self, path: Path) -> None:
+        arrays: dict[str, NDArray[Any]] = {"canary/inputs": self.canary, "canary/outputs": self._sing()}
+        kinds = allowed_steps(self.pipeline)
+        heads = tuple((head.targets, head.predictor, head.margin) for head in self.heads)
+        manifest = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "canary"}
+        manifest |= {
+            "targets": [asdict(target) for target in self.targets],
+            "columns": [asdict(column) for column in self.columns],
+            "heads": encode(heads, arrays, kinds),
+            "domain": encode(self.domain, arrays, kinds),
+            "holds_training_rows": self.holds_training_rows,
+        }
+        write_archive(path, "model", FORMAT_VERSION, manifest, arrays)
+
+    @staticmethod
+    def load(path: Path, name: str = "") -> "Model":
+        """`name` is what messages call the file, if not by its own name."""
+        name = name or path.name
+        with read_archive(path, name, "model", FORMAT_VERSION, LIMIT_MB) as (manifest, arrays):
+            _check_pipeline(name, manifest["pipeline"], manifest["pipeline_version"])
+            kinds = allowed_steps(manifest["pipeline"])
+            manifest |= {
+                "targets": tuple(Target.from_json(target) for target in manifest["targets"]),
+                "columns": tuple(Column(**column) for column in manifest["columns"]),
+                "heads": tuple(Head(*parts) for parts in decode(manifest["heads"], arrays, kinds)),
+                "domain": decode(manifest["domain"], arrays, kinds),
+                "canary": arrays["canary/inputs"],
+            }
+            model = Model(**{field.name: manifest[field.name] for field in fields(Model)})
+            model._check_shapes()
+            if not np.allclose(model._sing(), arrays["canary/outputs"], rtol=1e-4, atol=1e-5, equal_nan=True):
+                raise BadInputError(f"{name} no longer gives the answers it gave when saved; train it again.")
+            return model
+
+    def _steps(self) -> tuple[Step, ...]:
+        return (*(step for head in self.heads for step in (head.predictor, head.margin) if step), self.domain)
+
+    def _sing(self) -> Matrix:
+        return np.hstack([step(self.canary) for step in self._steps()])
+
+    def _check_shapes(self) -> None:
+        widths = {target.name: len(target.classes) or 1 for target in self.targets}
+        outputs = [sum(widths.pop(name) for name in head.targets) for head in self.heads]
+        given = [head.predictor(self.canary).shape[1] for head in self.heads]
+        if widths or given != outputs or self.canary.shape[1] != len(self.columns):
+            raise ValueError("The steps do not match the columns and targets.")
+
+
+def calls(probabilities: Matrix) -> Matrix:
+    """The likeliest class of each row, or NaN where there is no single one."""
+    leaders = probabilities >= probabilities.max(axis=1, keepdims=True) - 1e-12
+    return np.where(leaders.sum(axis=1) == 1, leaders.argmax(axis=1), np.nan)
+
+
+def _check_pipeline(name: str, key: str, version: int) -> None:
+    if key not in pipelines():
+        raise BadInputError(f"{name} is for a pipeline that this GrainQC does not have.")
+    if version != pipelines()[key].version:
+        raise BadInputError(
+            f"{name} was trained on version {version} of the {key} measurements, and this GrainQC makes "
+            f"version {pipelines()[key].version}; train it again."
+        )

@@ -1,0 +1,101 @@
+"""The steps that any pipeline's models may hold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learning.domain import NearestCentre
+from analysis.learning.frozen import Matrix, Step
+from analysis.learning.trees import Trees
+
+
+@dataclass(frozen=True, eq=False)
+class Chain(Step):
+    steps: tuple[Step, ...]
+
+    def __call__(self, X: Matrix) -> Matrix:
+        for step in self.steps:
+            X = step(X)
+        return X
+
+
+@dataclass(frozen=True, eq=False)
+class Mean(Step):
+    steps: tuple[Step, ...]
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return np.mean([step(X) for step in self.steps], axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Select(Step):
+    columns: NDArray[np.intp]
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return X[:, self.columns]
+
+
+@dataclass(frozen=True, eq=False)
+class Scale(Step):
+    centre: Matrix
+    spread: Matrix
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return (X - self.centre) / self.spread
+
+    @staticmethod
+    def standardising(X: Matrix) -> "Scale":
+        return Scale(X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0))
+
+
+@dataclass(frozen=True, eq=False)
+class Affine(Step):
+    weights: Matrix  # (inputs, outputs)
+    bias: Matrix
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return X @ self.weights + self.bias
+
+
+def softmax(X: Matrix) -> Matrix:
+    powers = np.exp(X - X.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
+    "logistic": lambda X: np.exp(-np.logaddexp(0, -X)),
+    "relu": lambda X: np.maximum(X, 0),
+    "softmax": softmax,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Activation(Step):
+    name: str
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return ACTIVATIONS[self.name](X)
+
+
+@dataclass(frozen=True, eq=False)
+class Temper(Step):
+    """Positive scores as probabilities: softer above a temperature of 1, sharper below, in the same order."""
+
+    temperature: float = 1.0
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return softmax(np.log(np.maximum(X, 1e-12)) / self.temperature)
+
+
+SHARED_STEPS = (Activation, Affine, Chain, Mean, NearestCentre, Scale, Select, Temper, Trees)
+
+
+def allowed_steps(pipeline: str) -> dict[str, type[Step]]:
+    """What a model file may name: the steps above, and `STEPS` in the pipeline's own `steps.py`."""
+    module = f"analysis.{pipeline}.steps"
+    own = import_module(module).STEPS if find_spec(module) else ()
+    return {kind.__name__: kind for kind in (*SHARED_STEPS, *own)}

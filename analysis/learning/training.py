@@ -1,0 +1,111 @@
+"""From a dataset and a recipe's name to a model."""
+
+import time
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from typing import Any, cast
+
+import numpy as np
+
+from analysis.errors import BadInputError
+from analysis.learning.dataset import Dataset, Target
+from analysis.learning.domain import fit_domain
+from analysis.learning.estimator import Classifier
+from analysis.learning.likeness import check_finite
+from analysis.learning.model import Learned, Model, Progress
+from analysis.learning.report import Report
+from analysis.learning.splits import group_folds
+from analysis.pipeline import Lazy, Pipeline, Recipe
+
+LEARN_CLASSES = Lazy("analysis.learning.classification:learn")
+LEARN_NUMBERS = Lazy("analysis.learning.regression:learn")
+CANARY_ROWS = 8
+
+
+def train(
+    pipeline: Pipeline,
+    dataset: Dataset,
+    recipe: str = "auto",
+    options: Mapping[str, int | str] | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Model:
+    """Validate a recipe with each group kept whole, then fit it on all rows."""
+    started = time.perf_counter()
+    options = dict(options or {})
+    check_options(pipeline.recipe(recipe), options)
+    estimator = pipeline.recipe(recipe).estimator(seed=seed, **options)
+    classifies = isinstance(estimator, Classifier)
+    _check_targets(dataset, recipe, classifies)
+    known = dataset.known(dataset.targets)
+    check_finite(known.features)
+
+    learn = LEARN_CLASSES if classifies else LEARN_NUMBERS
+    tasks: Sequence[Sequence[Target]] = [[one] for one in known.targets] if classifies else [known.targets]
+    by_name = pipeline.labelled == "sample"
+    learned: list[Learned] = [
+        learn(estimator, known.known(targets), by_name, seed, _part_of(progress, done, len(tasks)))
+        for done, targets in enumerate(tasks)
+    ]
+
+    X = known.features.values.astype(np.float64)
+    domain = learned[0].domain or fit_domain(X, np.zeros(len(X), np.intp), group_folds(known.groups, 5, seed))
+    # Blends of rows exercise the model as real ones do, and give none away.
+    blends = np.random.default_rng(seed).integers(len(X), size=(CANARY_ROWS, 5))
+    return Model(
+        pipeline=pipeline.key,
+        pipeline_version=pipeline.version,
+        recipe=recipe,
+        options=options,
+        seed=seed,
+        targets=dataset.targets,
+        columns=dataset.features.columns,
+        mm_per_px=dataset.features.mm_per_px,
+        report=_report(known, learned, time.perf_counter() - started),
+        dataset_digest=dataset.digest(),
+        libraries={name: version(name) for name in ("numpy", "scikit-learn", "torch")},
+        heads=tuple(part.head for part in learned),
+        domain=domain,
+        canary=(X[blends].sum(axis=1) + X.mean(axis=0)) / 6,
+    )
+
+
+def check_options(recipe: Recipe, options: Mapping[str, int | str]) -> None:
+    offered = {option.name: option for option in recipe.options}
+    for name, value in options.items():
+        if not (option := offered.get(name)):
+            raise BadInputError(f"The recipe “{recipe.name}” has no option “{name}”.")
+        if option.choices:
+            if value not in option.choices:
+                raise BadInputError(f"{option.label} must be one of {', '.join(option.choices)}.")
+        elif not (isinstance(value, int) and option.minimum <= value <= option.maximum):
+            raise BadInputError(
+                f"{option.label} must be a whole number from {option.minimum} to {option.maximum}."
+            )
+
+
+def _check_targets(dataset: Dataset, recipe: str, classifies: bool) -> None:
+    if not dataset.targets:
+        raise BadInputError("There is no target to train on.")
+    for target, values in zip(dataset.targets, dataset.values.T, strict=True):
+        if np.isnan(values).all():
+            raise BadInputError(f"No row has a value for “{target.name}”, so there is nothing to train on.")
+        if bool(target.classes) != classifies:
+            predicts, holds = ("classes", "numbers") if classifies else ("numbers", "classes")
+            raise BadInputError(
+                f"The recipe “{recipe}” predicts {predicts}, but “{target.name}” holds {holds}."
+            )
+
+
+def _part_of(progress: Progress | None, done: int, tasks: int) -> Progress:
+    return lambda fraction, text: progress((done + fraction) / tasks, text) if progress else None
+
+
+def _report(dataset: Dataset, learned: Sequence[Learned], seconds: float) -> Report:
+    report: dict[str, Any] = {"classification": [], "importance": [], "tables": [], "findings": []}
+    for part in learned:
+        for key, value in part.report.items():
+            report[key] = report.get(key, []) + value if isinstance(value, list) else value
+    report["importance"] = learned[0].report.get("importance", [])  # rankings do not add up across targets
+    report |= {"rows": len(dataset), "groups": len(np.unique(dataset.groups)), "seconds": seconds}
+    return cast(Report, report)
