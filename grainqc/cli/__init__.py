@@ -1,0 +1,48 @@
+"""The `grainqc` command. Only the command asked for is imported, so those that need no database start quickly."""
+
+import argparse
+import os
+import sys
+from importlib import import_module
+
+from analysis.errors import BadInputError
+
+COMMANDS = {
+    "demo": "serve a simulated lab",
+    "serve": "serve a real lab",
+    "token": "create an API token for a user",
+    "measure": "measure images or cubes, as CSV",
+    "fit": "train a model on a table",
+    "apply": "predict a table with a model, as CSV",
+}
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
+    name = sys.argv[1] if len(sys.argv) > 1 else "--help"
+    if name in ("-h", "--help"):
+        print(_usage())
+    elif name in COMMANDS:
+        _run(name, sys.argv[2:])
+    else:
+        from django.core.management import execute_from_command_line
+
+        execute_from_command_line(["grainqc", *sys.argv[1:]])
+
+
+def _run(name: str, words: list[str]) -> None:
+    command = import_module(f"grainqc.cli.{name}")
+    parser = argparse.ArgumentParser(prog=f"grainqc {name}", description=command.__doc__)
+    command.add_arguments(parser)
+    try:
+        command.run(parser.parse_args(words))
+    except BadInputError as error:
+        sys.exit(f"grainqc: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _usage() -> str:
+    lines = [f"  {name:<9} {summary}" for name, summary in COMMANDS.items()]
+    more = "`grainqc COMMAND --help` explains one. Django's own commands work too: `grainqc help`."
+    return "\n".join(["usage: grainqc COMMAND", "", *lines, "", more])
