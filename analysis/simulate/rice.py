@@ -8,8 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 from spectral.io.envi import dtype_to_envi, write_envi_header
 
+from analysis.readers.envi import FILE_AXES
+from analysis.spectra.bands import FX17_RANGE_NM
+
 WAVELENGTHS_NM = np.polyval([2.88e-4, 3.4543, 935.61], np.arange(224)).round(2)
-USABLE_NM = (980.0, 1684.0)  # 200 bands; those outside are noisy
+USABLE_NM = FX17_RANGE_NM
 CULTIVARS = ("Silver Crane", "River Pearl")
 TARGETS = ("BRR", "MRR", "HRR")
 
@@ -23,7 +26,6 @@ _LAB_ERRORS = (0.25, 0.35, 0.7)
 
 _CELL_PX = 28  # each seed lies in its own square of the belt
 _NOISE_GAIN = 1 + 12 * (np.exp((936 - WAVELENGTHS_NM) / 15) + np.exp((WAVELENGTHS_NM - 1720) / 12))
-_FILE_AXES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def _create_envi(
     sizes = dict(zip(("lines", "samples", "bands"), shape, strict=True))
     header.parent.mkdir(parents=True, exist_ok=True)
     write_envi_header(str(header), {**sizes, **layout, "interleave": interleave, **fields})
-    axes = _FILE_AXES[interleave]
+    axes = FILE_AXES[interleave]
     stored = np.memmap(header.with_suffix(".raw"), dtype, "w+", shape=tuple(shape[axis] for axis in axes))
     return stored.transpose(np.argsort(axes))
 

@@ -1,0 +1,63 @@
+"""Unpacking a zip that anyone may have made."""
+
+import lzma
+import shutil
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path, PureWindowsPath
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+
+MAX_UNPACKED_BYTES = 32 * 10**9
+MAX_MEMBERS = 50_000
+MAX_EXPANSION = 100  # real cubes pack about 2 to 1
+ALWAYS_ALLOWED_BYTES = 250 * 10**6  # however well it packs
+
+
+def unpack(archive: File, scratch: Path) -> list[File]:
+    """The files in a zip, named `archive/member`. They are stored by number, never under their own paths."""
+    try:
+        with zipfile.ZipFile(archive.path) as opened:
+            members = [member for member in opened.infolist() if not member.is_dir()]
+            _check(archive, members, shutil.disk_usage(scratch).free)
+            folder = Path(tempfile.mkdtemp(dir=scratch))
+            files = []
+            for number, member in enumerate(members):
+                path = folder / str(number)
+                # zipfile stops at the declared size, so a member that lies about it fails its checksum.
+                with opened.open(member) as packed, path.open("wb") as unpacked:
+                    shutil.copyfileobj(packed, unpacked)
+                files.append(File(f"{archive.name}/{member.filename}", path, archive.role))
+            return files
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError):
+        raise BadInputError(f"{archive.name}: the zip is damaged or not fully copied.") from None
+    except NotImplementedError:
+        raise BadInputError(
+            f"{archive.name}: the zip's compression method is not supported; send its files unpacked."
+        ) from None
+
+
+def _check(archive: File, members: list[zipfile.ZipInfo], free_bytes: int) -> None:
+    if not 0 < len(members) <= MAX_MEMBERS:
+        raise BadInputError(
+            f"{archive.name}: the zip holds {len(members):,} files; 1 to {MAX_MEMBERS:,} fit."
+        )
+    for member in members:
+        path = PureWindowsPath(member.filename)  # which knows both kinds of slash, and drives
+        if path.anchor or ".." in path.parts:
+            raise BadInputError(f"{archive.name}: {member.filename!r} points outside the zip's own folder.")
+        if member.flag_bits & 1:
+            raise BadInputError(f"{archive.name}: the zip is protected by a password.")
+    size = sum(member.file_size for member in members)
+    limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * archive.path.stat().st_size))
+    if size > limit:
+        raise BadInputError(
+            f"{archive.name}: the zip expands to {size / 1e6:,.0f} MB, past the limit of "
+            f"{MAX_EXPANSION} times its own size or {MAX_UNPACKED_BYTES / 1e9:.0f} GB."
+        )
+    if size > free_bytes:
+        raise BadInputError(
+            f"{archive.name}: the zip expands to {size / 1e6:,.0f} MB, more than the disk has free."
+        )

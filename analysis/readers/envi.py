@@ -1,0 +1,179 @@
+"""ENVI cubes: a text header and a file of raw values, which is mapped and never loaded whole."""
+
+import math
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import spectral
+from numpy.typing import NDArray
+from spectral.io import envi
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+
+FILE_AXES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}  # of (lines, samples, bands)
+MAX_HEADER_BYTES = 1 << 20
+BLOCK_BYTES = 64 << 20
+
+# Otherwise it warns about every Specim header. Keys are lowered below.
+spectral.settings.envi_support_nonlowercase_params = True
+
+
+@dataclass(frozen=True)
+class Header:
+    name: str
+    lines: int
+    samples: int  # ENVI's word for the columns across the belt
+    bands: int
+    dtype: np.dtype
+    interleave: str
+    offset_bytes: int
+    wavelengths_nm: NDArray[np.float64] | None
+    good_bands: NDArray[np.bool_]
+    reflectance_scale: float | None  # the stored value that stands for a reflectance of 1
+    ignore_value: float | None
+    exposure_ms: float | None
+    ceiling: float | None  # the count at which the sensor saturates
+
+    @property
+    def line_bytes(self) -> int:
+        return self.samples * self.bands * self.dtype.itemsize
+
+
+@dataclass(frozen=True)
+class Cube:
+    header: Header
+    path: Path
+
+    def values(self) -> NDArray:
+        """The stored numbers as (lines, samples, bands), read from disk only where they are touched."""
+        header, axes = self.header, FILE_AXES[self.header.interleave]
+        sizes = (header.lines, header.samples, header.bands)
+        stored = np.memmap(self.path, header.dtype, "r", header.offset_bytes, tuple(sizes[a] for a in axes))
+        return np.asarray(stored).transpose(np.argsort(axes))
+
+    def blocks(self) -> Iterator[tuple[slice, NDArray]]:
+        """Runs of lines in this machine's byte order. Each is mapped afresh, so that memory stays flat."""
+        step = max(1, BLOCK_BYTES // self.header.line_bytes)
+        for start in range(0, self.header.lines, step):
+            lines = slice(start, start + step)
+            block = self.values()[lines].astype(self.header.dtype.newbyteorder("="), copy=False)
+            block.flags.writeable = False
+            yield lines, block
+
+
+def open_cube(header_file: File, data_file: File) -> Cube:
+    header = read_header(header_file)
+    needed = header.offset_bytes + header.lines * header.line_bytes
+    size = data_file.path.stat().st_size
+    # A little padding is harmless; a whole line more means that the header describes another file.
+    if not needed <= size < needed + header.line_bytes:
+        cause = (
+            "is too short, perhaps not fully copied" if size < needed else "is longer than its header says"
+        )
+        raise BadInputError(
+            f"{data_file.name}: the data file {cause}: it has {size:,} bytes, and {header.lines} lines × "
+            f"{header.samples} samples × {header.bands} bands of {header.dtype.name} take {needed:,}."
+        )
+    return Cube(header, data_file.path)
+
+
+def read_header(file: File) -> Header:
+    try:
+        return _interpret(file.name, _fields(file.path))
+    except envi.FileNotAnEnviHeader:
+        raise BadInputError(f"{file.name}: not an ENVI header, whose first line is “ENVI”.") from None
+    except envi.EnviHeaderParsingError:
+        raise BadInputError(f"{file.name}: the header is cut short, or a “{{” is never closed.") from None
+    except BadInputError as error:
+        raise BadInputError(f"{file.name}: {error}") from None
+
+
+def _fields(path: Path) -> dict[str, Any]:
+    with path.open("rb") as stream:
+        text = stream.read(MAX_HEADER_BYTES).decode("ascii", "ignore")
+    # spectral opens headers in the locale's encoding, and would fail on a BOM or an operator's name.
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, "header")
+        plain.write_bytes(text.encode())
+        return {key.lower(): value for key, value in envi.read_envi_header(plain).items()}
+
+
+def _interpret(name: str, fields: dict[str, Any]) -> Header:
+    if "library" in str(fields.get("file type")).lower():
+        raise BadInputError("this is an ENVI spectral library, not a cube; export it as a table.")
+    if any(_numbers(fields, f"{kind} frame offsets").any() for kind in ("major", "minor")):
+        raise BadInputError("the data has padding between its frames, which is not supported.")
+    lines, samples, bands, code = (
+        _whole(fields, key, 1) for key in ("lines", "samples", "bands", "data type")
+    )
+    dtype = np.dtype(envi.envi_to_dtype.get(str(code), complex))
+    if dtype.kind == "c":
+        raise BadInputError(f"data type {code} is not one of ENVI's types of real number.")
+    interleave = str(fields.get("interleave", "")).lower()
+    if interleave not in FILE_AXES:
+        raise BadInputError(f"the header's “interleave” must be bil, bip or bsq, not “{interleave}”.")
+    # Cameras that leave out the byte order are all little-endian.
+    fields = {"byte order": "0", "header offset": "0", **fields}
+    flags = _numbers(fields, "bbl")
+    return Header(
+        name=name,
+        lines=lines,
+        samples=samples,
+        bands=bands,
+        dtype=dtype.newbyteorder(">" if _whole(fields, "byte order", 0) else "<"),
+        interleave=interleave,
+        offset_bytes=_whole(fields, "header offset", 0),
+        wavelengths_nm=_wavelengths_nm(fields, bands),
+        good_bands=flags != 0 if len(flags) == bands else np.ones(bands, bool),
+        reflectance_scale=_number(fields, "reflectance scale factor") or None,
+        ignore_value=_number(fields, "data ignore value"),
+        exposure_ms=_number(fields, "tint") or _number(fields, "shutter") or None,
+        ceiling=_number(fields, "ceiling") or None,
+    )
+
+
+def _numbers(fields: dict[str, Any], key: str) -> NDArray[np.float64]:
+    try:
+        return np.array([text for text in np.atleast_1d(fields.get(key, [])) if text], np.float64)
+    except ValueError:
+        raise BadInputError(f"the header's “{key}” holds something that is not a number.") from None
+
+
+def _number(fields: dict[str, Any], key: str) -> float | None:
+    return next(iter(_numbers(fields, key).tolist()), None)
+
+
+def _whole(fields: dict[str, Any], key: str, minimum: int) -> int:
+    number = _number(fields, key)
+    if number is None:
+        raise BadInputError(f"the header has no “{key}”.")
+    if not math.isfinite(number) or number % 1 or number < minimum:
+        raise BadInputError(f"the header's “{key}” cannot be {number:g}.")
+    return int(number)
+
+
+def _wavelengths_nm(fields: dict[str, Any], bands: int) -> NDArray[np.float64] | None:
+    values = _numbers(fields, "wavelength")
+    if not len(values):
+        # GDAL moves them into the names of the bands.
+        named = re.findall(r"(?i)(\d+\.?\d*) ?(?:nm|nanomet|micromet)", str(fields.get("band names")))
+        if len(named) != bands:
+            return None
+        values = np.array(named, np.float64)
+    if len(values) != bands:
+        raise BadInputError(f"the header lists {len(values)} wavelengths for {bands} bands.")
+    if not np.isfinite(values).all():
+        raise BadInputError("the header's “wavelength” holds something that is not a number.")
+    units = str(fields.get("wavelength units") or fields.get("z plot titles")).lower()
+    if "index" in units:
+        return None
+    if "wavenumber" in units and values.all():
+        return 1e7 / values
+    # Units are often missing or wrong, and no camera works under 30 nm or over 30 µm.
+    return (values * 1000).round(6) if values.max() < 30 else values

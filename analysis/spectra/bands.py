@@ -1,0 +1,72 @@
+"""Spectra as features: a column per band, named by its wavelength in nm."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.features import Column, Features
+
+FX17_RANGE_NM = (980.0, 1684.0)  # 200 of a Specim FX17's 224 bands; the rest are noisy
+ROUNDING_NM = 0.501  # what writing wavelengths as whole numbers can move them by
+# Where grain absorbs strongly (water, then starch), each with a shoulder beside it where it does not.
+_PEAKS_AND_SHOULDERS_NM = ((1450, 1300), (1930, 1850), (1200, 1110))
+
+
+def band_columns(wavelengths: Iterable[float]) -> tuple[Column, ...]:
+    return tuple(Column(f"{round(float(nm), 3):.10g}") for nm in wavelengths)
+
+
+def wavelengths_nm(columns: Sequence[Column]) -> NDArray[np.float64]:
+    return np.array([float(column.name) for column in columns])
+
+
+def describe_grid(nm: NDArray[np.floating]) -> str:
+    return f"{len(nm)} bands from {nm.min():g} to {nm.max():g} nm"
+
+
+def bands_within(
+    nm: NDArray[np.floating], range_nm: tuple[float, float] | None, name: str
+) -> NDArray[np.intp]:
+    """The numbers of the bands to keep, by rising wavelength."""
+    low, high = range_nm or (-np.inf, np.inf)
+    order = np.argsort(nm)
+    kept = order[(nm[order] >= low) & (nm[order] <= high)]
+    if not len(kept):
+        raise BadInputError(
+            f"{name}: it has {describe_grid(nm)}, none in the instrument's range of {low:g} to {high:g} nm."
+        )
+    return kept
+
+
+def locate_bands(have_nm: NDArray[np.floating], wanted_nm: NDArray[np.floating]) -> NDArray[np.intp]:
+    """For each wanted band, its number among those at hand, or -1."""
+    distances = np.abs(wanted_nm[:, None] - have_nm)
+    step_nm = np.median(np.diff(np.sort(wanted_nm))) if len(wanted_nm) > 1 else np.inf
+    return np.where(distances.min(axis=1) <= min(ROUNDING_NM, step_nm / 5), distances.argmin(axis=1), -1)
+
+
+def match_bands(features: Features, columns: Sequence[Column]) -> Features:
+    """The spectra at the wavelengths of `columns`, never interpolated: another grid is another instrument."""
+    if features.columns == tuple(columns):
+        return features
+    have, wanted = wavelengths_nm(features.columns), wavelengths_nm(columns)
+    found = locate_bands(have, wanted)
+    if (found < 0).any():
+        raise BadInputError(
+            f"The wavelengths do not match: {describe_grid(wanted)} are needed, but these spectra have "
+            f"{describe_grid(have)} and none at {wanted[found < 0][0]:g} nm."
+        )
+    return Features(features.values[:, found], tuple(columns))
+
+
+def quantity(nm: NDArray[np.floating], spectrum: NDArray[np.floating]) -> str:
+    """Either reflectance, absorbance or unknown, by whether grain's absorption bands are dips or peaks."""
+    for peak_nm, shoulder_nm in _PEAKS_AND_SHOULDERS_NM:
+        if nm[0] <= shoulder_nm and peak_nm <= nm[-1]:
+            peak, shoulder = np.interp([peak_nm, shoulder_nm], nm, spectrum)
+            if abs(peak - shoulder) > 0.1 * np.ptp(spectrum):
+                return "absorbance" if peak > shoulder else "reflectance"
+    # Too high for a share of the light, too low for a percentage.
+    return "absorbance" if spectrum.min() > 1.2 and spectrum.max() < 8 else "unknown"

@@ -1,0 +1,30 @@
+"""One spectrum for a sample, from all of its captures."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from analysis.errors import BadInputError
+from analysis.features import Features
+from analysis.spectra.bands import describe_grid, locate_bands, match_bands, quantity, wavelengths_nm
+
+MIN_SHARED = 0.8  # of a capture's bands: the ends may be trimmed differently, but the grid must be the same
+
+
+def pool(extracted: Sequence[Features]) -> Features:
+    """The mean over all seeds, on the bands that every capture has."""
+    grids = [wavelengths_nm(features.columns) for features in extracted]
+    shared = np.ones(len(grids[0]), bool)
+    for grid in grids[1:]:
+        shared &= locate_bands(grid, grids[0]) >= 0
+        if shared.sum() < MIN_SHARED * max(len(grid), len(shared)):
+            raise BadInputError(
+                f"The captures of this sample have different wavelengths: {describe_grid(grids[0])} "
+                f"and {describe_grid(grid)}."
+            )
+    columns = tuple(column for column, kept in zip(extracted[0].columns, shared, strict=True) if kept)
+    parts = [match_bands(features, columns).values for features in extracted]
+    if {quantity(grids[0][shared], part.mean(axis=0)) for part in parts} >= {"reflectance", "absorbance"}:
+        raise BadInputError("Some captures of this sample are in reflectance and some in absorbance.")
+    mean = np.concatenate(parts).mean(axis=0, dtype=np.float64, keepdims=True)
+    return Features(mean.astype(np.float32), columns)
