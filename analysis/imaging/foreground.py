@@ -13,6 +13,8 @@ DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
 FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
 DEEPEST_SHADOW = 0.35  # the share of the light that still reaches a shadow
 EDGE_LEVEL = 0.45  # a blurred edge lies about half way up its step
+SMALLEST_FAINT_PX2 = 40
+MARGIN_PX = 4
 SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -23,7 +25,6 @@ class Foreground:
     pixels: NDArray[np.uint8]  # BGR
     background: NDArray[np.uint8]  # BGR: the picture as it would be with nothing on it
     contrast: NDArray[np.uint8]  # grey levels between the two, with shadows discounted
-    noise_level: float  # contrast that the bare background does not reach
     level: float  # contrast that an object is sure to have
     edge_levels: NDArray[np.uint8]  # the contrast at which an outline passes each pixel
     mask: NDArray[np.uint8]  # 1 on objects
@@ -61,7 +62,50 @@ def find_foreground(
     share = float(np.interp(colour.max(), (DARK_LEVEL, 2 * DARK_LEVEL), (0.13, 0.35)))
     level = max(noise_level, share * _object_contrast(contrast))
     edge_levels, mask = outline_at(contrast, level)
-    return Foreground(pixels, background, contrast, noise_level, level, edge_levels, mask)
+    found = Foreground(pixels, background, contrast, level, edge_levels, mask)
+    if level > noise_level:
+        _add_faint_objects(found, noise_level, casts_shadows=colour.max() > DARK_LEVEL)
+    return found
+
+
+def _add_faint_objects(found: Foreground, noise_level: float, casts_shadows: bool) -> None:
+    """Add what is under the level but has a crisp outline: ergot on black, a black tip, chalk on white."""
+    visible = (found.contrast > round(noise_level)).view(np.uint8)
+    halo = cv2.dilate((found.contrast > round(2 * found.level)).view(np.uint8), SQUARE, iterations=2)
+    faint = cv2.morphologyEx(cv2.subtract(visible, halo), cv2.MORPH_OPEN, SQUARE)
+    for contour in cv2.findContours(faint, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        area = cv2.contourArea(contour)
+        if area < SMALLEST_FAINT_PX2 or area < 0.75 * cv2.contourArea(cv2.convexHull(contour)):
+            continue
+        window, inside = surroundings(contour, faint.shape)
+        if casts_shadows and (cv2.dilate(inside, SQUARE) & halo[window]).any():
+            continue
+        if is_crisp(found.contrast[window], inside, halo[window]):
+            level = min(
+                found.level, max(noise_level, EDGE_LEVEL * cv2.mean(found.contrast[window], inside)[0])
+            )
+            near = cv2.dilate(inside, SQUARE, iterations=3) > 0
+            found.edge_levels[window][near & (halo[window] == 0)] = round(level)
+            found.mask[window][near & (found.contrast[window] > round(level))] = 1
+
+
+def surroundings(
+    contour: cv2.typing.MatLike, shape: tuple[int, ...]
+) -> tuple[tuple[slice, slice], NDArray[np.uint8]]:
+    """A window that reaches a little past a contour, and within it a mask of the contour's inside."""
+    x, y, width, height = cv2.boundingRect(contour)
+    left, top = max(x - MARGIN_PX, 0), max(y - MARGIN_PX, 0)
+    right, bottom = min(x + width + MARGIN_PX, shape[1]), min(y + height + MARGIN_PX, shape[0])
+    inside = np.zeros((bottom - top, right - left), np.uint8)
+    cv2.fillPoly(inside, [contour], 1, offset=(-left, -top))
+    return (slice(top, bottom), slice(left, right)), inside
+
+
+def is_crisp(contrast: NDArray[np.uint8], inside: NDArray[np.uint8], others: cv2.typing.MatLike) -> bool:
+    """An object's contrast falls off at its outline; that of a smear or a shadow fades away."""
+    rim = inside - cv2.erode(inside, SQUARE, iterations=3)
+    ring = cv2.dilate(inside, SQUARE, iterations=3) - cv2.dilate(inside, SQUARE)
+    return cv2.mean(contrast, cv2.subtract(ring, others))[0] < 0.35 * cv2.mean(contrast, rim)[0]
 
 
 def outline_at(contrast: NDArray[np.uint8], level: float) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:

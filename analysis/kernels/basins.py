@@ -32,8 +32,7 @@ def find_basins(
     pieces = {}
     for label, window in enumerate(find_objects(labels), 1):
         if window and (inside := labels[window] == label).size >= SPECK_PX2:
-            parts = Piece.all_in(inside.view(np.uint8), window[1].start - 1, window[0].start - 1)
-            pieces[label] = max(parts, key=lambda part: part.area)
+            pieces[label] = Piece.largest_in(inside.view(np.uint8), window[1].start - 1, window[0].start - 1)
     pairs = np.unique(contacts[:count].view(np.int64)).view(np.int32).reshape(-1, 2).tolist()
     return pieces, [(first, second) for first, second in pairs if first in pieces and second in pieces]
 

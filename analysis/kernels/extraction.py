@@ -17,7 +17,7 @@ from analysis.kernels.pictures import draw_mask, draw_pictures
 from analysis.kernels.segmentation import segment
 from analysis.kernels.single import find_single
 from analysis.kernels.tracing import trace
-from analysis.kernels.triage import triage
+from analysis.kernels.triage import accept, triage
 from analysis.readers.images import read_image
 
 GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small rapeseed to large beans
@@ -67,21 +67,20 @@ def _find_kernels(
 ) -> tuple[list[Patch], list[Excluded]]:
     """Patches in the coordinates of `searched`, and what was excluded in those of the whole picture."""
     where = " in the region of interest" if source.region else ""
-    nothing = BadInputError(f"{source.name}: no kernels were found{where}.")
     found = segment(searched)
-    if found is None:
-        raise nothing
-    measured, excluded = [], []
-    for piece, reason, objects in triage(found):
-        if reason:
-            corners = cv2.approxPolyDP(piece.contour, 0.5, True).reshape(-1, 2)
-            outline = (corners * found.step + found.step // 2 + (region.x, region.y)).astype(np.int32)
-            if not any(cv2.pointPolygonTest(outline, point, False) >= 0 for point in source.accepted):
-                excluded.append(Excluded(reason, outline, objects))
-                continue
-        measured.append(piece)
-    if not measured:
-        raise nothing
+    verdicts = triage(found) if found else []
+    accepted = [(x - region.x, y - region.y) for x, y in source.accepted]
+    if found:
+        verdicts = accept(verdicts, [(x // found.step, y // found.step) for x, y in accepted])
+    measured = [verdict.piece for verdict in verdicts if not verdict.reason]
+    if found is None or not measured:
+        raise BadInputError(f"{source.name}: no kernels were found{where}.")
+    corner = np.array((region.x, region.y), np.int32) + found.step // 2
+    excluded = [
+        Excluded(reason, Patch(*piece.box[:2], piece.mask > 0).outline() * found.step + corner, objects)
+        for piece, reason, objects in verdicts
+        if reason
+    ]
     return trace(searched, found.step, found.foreground, measured), excluded
 
 

@@ -26,6 +26,18 @@ class Piece:
         contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(x, y))
         return [Piece(np.asarray(contour, np.int32).reshape(-1, 2)) for contour in contours]
 
+    @staticmethod
+    def largest_in(mask: NDArray[np.uint8], x: int, y: int) -> "Piece":
+        return max(Piece.all_in(mask, x, y), key=lambda piece: piece.area)
+
+    @staticmethod
+    def union(touching: Sequence["Piece"]) -> "Piece":
+        x, y, width, height = cv2.boundingRect(np.concatenate([piece.hull for piece in touching]))
+        mask = np.zeros((height, width), np.uint8)
+        for piece in touching:
+            cv2.fillPoly(mask, [piece.contour], 1, offset=(-x, -y))
+        return Piece.largest_in(mask, x, y)
+
     @cached_property
     def box(self) -> Sequence[int]:
         """x, y, width and height."""
@@ -52,6 +64,14 @@ class Piece:
     def is_rectangle(self) -> bool:
         """An ellipse fills 79% of the rectangle around it, and no seed much more."""
         return self.area > 0.91 * self.width * self.length and self.width > 12
+
+    def is_cut_off(self, shape: tuple[int, ...]) -> bool:
+        """Whether the border of a picture of this shape takes a part of the piece, not merely touches it."""
+        x, y, width, height = self.box
+        if x > 0 and y > 0 and x + width < shape[1] and y + height < shape[0]:
+            return False
+        on_border = (self.contour == 0) | (self.contour == (shape[1] - 1, shape[0] - 1))
+        return bool(on_border.sum() > 0.4 * self.width)
 
 
 def pixel_area(polygon: cv2.typing.MatLike) -> float:
@@ -94,7 +114,7 @@ class Typical:
         support = (votes[ends] - votes[starts]) * (1 - 0.8 / (ends - starts))
         best = support.argmax()
         area, width, length = np.median(sizes[starts[best] : ends[best]], axis=0)
-        return Typical(area, width, length, support[best])
+        return Typical(area, width, length, support[best] / area**0.25)
 
     def resembles(self, piece: Piece) -> bool:
         return (

@@ -30,7 +30,7 @@ def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
     best = None
     for colour in background_candidates(pixels):
         found = _segment_at(pixels, step, colour)
-        if found and (best is None or found.typical.support > best.typical.support):
+        if found and (best is None or found.typical.support > 2 * best.typical.support):
             best, best_colour = found, colour
         if best and _is_mostly_kernels(best):
             break

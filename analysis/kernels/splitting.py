@@ -31,11 +31,11 @@ def split(
     pieces, pairs = find_basins(mask, contrast)
     # The two sides of a crease must be joined first, or they would pass for the typical kernel.
     pairs = _join(pieces, pairs, _gain_in_shape)
-    typical = typical or Typical.among(list(pieces.values()))
+    typical = typical or Typical.among([one for one in pieces.values() if not one.is_cut_off(mask.shape)])
     if typical is None:
         return list(pieces.values()), None
     _join(pieces, pairs, partial(_gain, typical))
-    return [part for piece in pieces.values() for part in _cut(piece, typical)], typical
+    return [part for piece in pieces.values() for part in _cut_into_kernels(piece, typical)], typical
 
 
 def _cost(typical: Typical, area: float, hull_area: float, width: float, length: float) -> float:
@@ -57,6 +57,8 @@ def _joint_hull(first: Piece, second: Piece) -> cv2.typing.MatLike:
 def _gain_in_shape(first: Piece, second: Piece) -> float:
     """Positive if two pieces are about as convex together as apart, whatever their size."""
     together = pixel_area(_joint_hull(first, second))
+    if first.area + second.area < 0.88 * together:
+        return 0
     return 0.025 - (together - first.hull_area - second.hull_area) / together
 
 
@@ -84,18 +86,16 @@ def _join(pieces: dict[int, Piece], pairs: list[tuple[int, int]], gain: Gain) ->
         _, first, second = heapq.heappop(queue)
         if first in pieces and second in pieces:
             label += 1
-            pieces[label] = _union(pieces.pop(first), pieces.pop(second))
+            pieces[label] = Piece.union([pieces.pop(first), pieces.pop(second)])
             for other in (neighbours[first] | neighbours[second]) & pieces.keys():
                 offer(other, label)
     return [(one, other) for one in pieces for other in neighbours[one] if one < other and other in pieces]
 
 
-def _union(first: Piece, second: Piece) -> Piece:
-    x, y, width, height = cv2.boundingRect(np.concatenate((first.hull, second.hull)))
-    mask = np.zeros((height, width), np.uint8)
-    for piece in (first, second):
-        cv2.fillPoly(mask, [piece.contour], 1, offset=(-x, -y))
-    return max(Piece.all_in(mask, x, y), key=lambda piece: piece.area)
+def _cut_into_kernels(piece: Piece, typical: Typical) -> list[Piece]:
+    """Any ragged thing has notches, so cuts stand only if they free something smooth."""
+    parts = _cut(piece, typical)
+    return parts if sum(part.area for part in parts if part.solidity > 0.9) > 0.3 * piece.area else [piece]
 
 
 def _cut(piece: Piece, typical: Typical) -> list[Piece]:
@@ -114,7 +114,7 @@ def _cut(piece: Piece, typical: Typical) -> list[Piece]:
             best, lowest = parts, cost
     if best is None:
         return [piece]
-    traced = (max(Piece.all_in(part.mask, *part.box[:2]), key=lambda found: found.area) for part in best)
+    traced = (Piece.largest_in(part.mask, *part.box[:2]) for part in best)
     return [smaller for part in traced for smaller in _cut(part, typical)]
 
 

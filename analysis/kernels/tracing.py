@@ -24,12 +24,13 @@ def trace(pixels: NDArray[np.uint8], step: int, foreground: Foreground, pieces: 
     pixels = np.ascontiguousarray(pixels)
 
     patches = []
+    arrays = pixels, foreground.background, foreground.edge_levels, owners, on_edge
     for label, piece in enumerate(pieces, 1):
         x, y, width, height = piece.box
         left, top = max(x - 1, 0), max(y - 1, 0)
         rows, columns = owners[top : y + height + 1, left : x + width + 1].shape
         mask = np.zeros((rows * step, columns * step), np.uint8)
-        _redraw(pixels, foreground.background, foreground.edge_levels, owners, on_edge, label, left, top, step, mask)  # fmt: skip
+        _redraw(*arrays, label, left, top, step, mask)
         patches.append(largest_patch(mask, left * step, top * step) or _enlarge(piece, step))
     return patches
 
