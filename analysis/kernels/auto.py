@@ -24,7 +24,6 @@ class Auto(Classifier):
             min_samples_leaf=min(10, max(1, len(y) // 20)),
             l2_regularization=1.0,
             max_features=0.3,
-            max_bins=63,
             early_stopping=False,
             random_state=self.seed,
         )

@@ -66,7 +66,7 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     calibration = [_best_temper(probabilities[scored], y[scored])] if estimator.calibrate else []
     report = {
         "validation": (
-            f"{len(fold_steps)}-fold cross-validation that keeps each of {len(np.unique(groups))} groups whole"
+            f"{len(fold_steps)}-fold cross-validation keeping each of {len(np.unique(groups))} groups whole"
             f"{', with one answer per sample' if by_name else ''}."
         ),
         "classification": [result],

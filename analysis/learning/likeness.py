@@ -62,8 +62,8 @@ def unlike_findings(
         scans, sizes, outside = np.array([""]), sizes.sum(keepdims=True), outside.sum(keepdims=True)
     return [
         _unlike(
-            f"{count} of {size} {pipeline.row_name}s{f' in {scan}' if scan else ''} are unlike those that the "
-            "model was trained on (another crop, lighting or resolution?)"
+            f"{count} of {size} {pipeline.row_name}s{f' in {scan}' if scan else ''} are unlike those that "
+            "the model was trained on (another crop, lighting or resolution?)"
         )
         for scan, size, count in zip(scans, sizes, outside, strict=True)
         if wilson(count, size)[0] > USUAL_SHARE_OUTSIDE
