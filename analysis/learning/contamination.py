@@ -1,0 +1,186 @@
+"""The contamination table: each class's share of each fraction and of the whole sample, with intervals."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from math import hypot
+from typing import get_args
+
+import numpy as np
+
+from analysis.learning.correction import ErrorRates
+from analysis.learning.evidence import Evidence, Seen, interval
+from analysis.learning.scanned import Scanned, kernel_masses
+from analysis.learning.shares import (
+    UNKNOWN,
+    Basis,
+    Contamination,
+    Fraction,
+    Kernels,
+    Share,
+    Shares,
+    Source,
+    Tally,
+)
+
+BARLEY_KERNEL_G = 0.04
+
+
+def contamination(
+    fractions: Sequence[Fraction],
+    classes: int,
+    sound: int,
+    sums: Sequence[Sequence[int]] = (),
+    comparable_sizes: bool = True,
+    kernel_mass_g: float = BARLEY_KERNEL_G,
+) -> Contamination:
+    """Shares of `classes` classes, of which `sound` is the undamaged one, and then of each of the `sums`.
+
+    `comparable_sizes` says that all fractions' kernel areas are in one unit. `kernel_mass_g` turns a weighed
+    amount into a number of kernels, for its interval.
+    """
+    fractions = [replace(fraction, kernels=_unless_empty(fraction.kernels)) for fraction in fractions]
+    defects = frozenset(range(classes)) - {sound}
+    targets = [frozenset([index]) for index in range(classes)] + [frozenset(members) for members in sums]
+    count_weights, mass_weights = _weights(fractions, comparable_sizes, kernel_mass_g)
+    count_scans, mass_scans = _scans(fractions, classes, sound)
+    by_count, by_mass = [], []
+    for fraction, count_scan, mass_scan in zip(fractions, count_scans, mass_scans, strict=True):
+        counted = [_Typed(fraction.counted, "count", 1.0)] if fraction.counted else []
+        weighed = [_Typed(fraction.weighed, "weighed", kernel_mass_g)] if fraction.weighed else []
+        by_count.append([_finding(target, defects, counted, count_scan) for target in targets])
+        by_mass.append([_finding(target, defects, weighed + counted, mass_scan) for target in targets])
+
+    def shares(rows: Sequence[int], counts: Sequence[float], masses: Sequence[float]) -> Shares:
+        columns = range(len(targets))
+        return Shares(
+            [_share([by_count[row][column] for row in rows], counts, masses) for column in columns],
+            [_share([by_mass[row][column] for row in rows], masses, masses) for column in columns],
+        )
+
+    rows = range(len(fractions))
+    return Contamination([shares([row], [1], [1]) for row in rows], shares(rows, count_weights, mass_weights))
+
+
+@dataclass(frozen=True)
+class _Typed:
+    tally: Tally
+    basis: Basis
+    per_kernel: float
+
+    def evidence(self, members: frozenset[int]) -> Evidence:
+        share = min(sum(self.tally.amounts[index] for index in members) / self.tally.examined, 1.0)
+        n = self.tally.examined / self.per_kernel
+        return Evidence(share, Seen.exactly(share), round(n), n, self.basis)
+
+
+@dataclass(frozen=True)
+class _Finding:
+    """One cell of one fraction: the sum of its parts, which come from different sources, or the rest."""
+
+    parts: list[Evidence]
+    is_rest: bool
+
+
+def _finding(
+    target: frozenset[int], defects: frozenset[int], typed: list[_Typed], scan: Scanned | None
+) -> _Finding | None:
+    """Each class is read from the best source that has it. The sound class is whatever is not a known defect."""
+    is_rest = not target <= defects
+    wanted = defects - target if is_rest else target
+    parts = []
+    for source in typed:
+        if members := wanted.intersection(source.tally.amounts):
+            parts.append(source.evidence(members))
+            wanted -= members
+    if wanted and scan and (evidence := scan.evidence(wanted, every_member=not is_rest)):
+        parts.append(evidence)
+    elif wanted and not is_rest:
+        return None
+    return _Finding(parts, is_rest) if parts else None
+
+
+def _share(
+    findings: list[_Finding | None], weights: Sequence[float], masses: Sequence[float]
+) -> Share | None:
+    assessed = [(w, m, found) for w, m, found in zip(weights, masses, findings, strict=True) if found and w]
+    if not assessed:
+        return None
+    known = sum(weight for weight, _, _ in assessed)
+    alike: defaultdict[tuple[int, bool], list[tuple[float, Evidence]]] = defaultdict(list)
+    for weight, _, finding in assessed:
+        for rank, part in enumerate(finding.parts):
+            alike[rank, part.corrected is None].append((weight / known, part))
+    value = down = up = 0.0
+    for group in alike.values():
+        size = sum(weight for weight, _ in group)
+        middle, low, high = interval([(weight / size, part) for weight, part in group])
+        value += size * middle
+        down, up = hypot(down, size * (middle - low)), hypot(up, size * (high - middle))
+    value, low, high = min(value, 1.0), max(value - down, 0.0), min(value + up, 1.0)
+    if assessed[0][2].is_rest:
+        value, low, high = 1 - value, 1 - high, 1 - low
+    unknown = 1 - known / sum(
+        weights
+    )  # a fraction with no result may hold none of the class, or nothing else
+    parts = [part for _, _, finding in assessed for part in finding.parts]
+    return Share(
+        value=value,
+        low=min(low * (1 - unknown), value),
+        high=high + unknown * (1 - high),
+        n=sum(max(part.n for part in finding.parts) for _, _, finding in assessed),
+        basis=max((part.basis for part in parts), key=_BASES.index),
+        source=max((part.source for part in parts), key=_SOURCES.index),
+        provisional=any(part.provisional for part in parts),
+        covered=sum(mass for _, mass, _ in assessed) / sum(masses),
+    )
+
+
+# Strongest first: a share from several sources is named after the weakest.
+_BASES, _SOURCES = get_args(Basis), get_args(Source)
+
+
+def _unless_empty(kernels: Kernels | None) -> Kernels | None:
+    return kernels if kernels and len(kernels.labels) else None
+
+
+def _scans(fractions: Sequence[Fraction], classes: int, sound: int) -> list[list[Scanned | None]]:
+    """Each fraction's kernels by count, then each one's by mass."""
+    scanned = [fraction.kernels for fraction in fractions if fraction.kernels]
+    sample = {
+        "sample_kernels": sum(len(kernels.labels) for kernels in scanned),
+        "sample_audits": sum(int(np.sum(k.audited, where=np.not_equal(k.labels, UNKNOWN))) for k in scanned),
+    }
+    models: dict[bytes, ErrorRates] = {}
+
+    def scan(kernels: Kernels, basis: Basis) -> Scanned:
+        rates = None
+        if kernels.confusion is not None:
+            key = np.asarray(kernels.confusion, float).tobytes()
+            rates = models[key] = models.get(key) or ErrorRates(kernels.confusion, sound)
+        return Scanned(kernels, basis, rates, classes=classes, sound=sound, **sample)
+
+    bases: tuple[Basis, ...] = ("count", "estimated mass")
+    return [[scan(f.kernels, basis) if f.kernels else None for f in fractions] for basis in bases]
+
+
+def _weights(
+    fractions: Sequence[Fraction], comparable_sizes: bool, kernel_mass_g: float
+) -> tuple[list[float], list[float]]:
+    """What each fraction adds to the whole sample: in kernels, and in mass."""
+    masses = [kernel_masses(f.kernels) if f.kernels and comparable_sizes else np.empty(0) for f in fractions]
+    typical = sum(mass.sum() for mass in masses) / max(sum(map(len, masses)), 1)
+    heaviness = [float(mass.mean() / typical) if len(mass) else 1.0 for mass in masses]
+    examined = [_kernels_examined(fraction, kernel_mass_g) for fraction in fractions]
+    if all(f.mass_g is not None for f, n in zip(fractions, examined, strict=True) if n):
+        sieved = [float(fraction.mass_g or 0) for fraction in fractions]
+        return [mass / heavy for mass, heavy in zip(sieved, heaviness, strict=True)], sieved
+    return examined, [n * heavy for n, heavy in zip(examined, heaviness, strict=True)]
+
+
+def _kernels_examined(fraction: Fraction, kernel_mass_g: float) -> float:
+    if fraction.kernels:
+        return len(fraction.kernels.labels)
+    if fraction.counted:
+        return fraction.counted.examined
+    return fraction.weighed.examined / kernel_mass_g if fraction.weighed else 0.0

@@ -1,0 +1,99 @@
+"""What is known about the share of a set of classes, how that pools over fractions, and its interval."""
+
+from collections.abc import Sequence
+from math import hypot
+from typing import NamedTuple
+
+from analysis.learning.correction import Corrected
+from analysis.learning.margins import Spread
+from analysis.learning.rates import wilson
+from analysis.learning.shares import Basis, Source
+
+# Excluded kernels are taken to be at most this many times more, or less, likely to be of a class.
+EXCLUDED_ODDS_RATIO = 4.0
+
+
+class Seen(NamedTuple):
+    """The share among the examined kernels, from people's labels alone."""
+
+    confirmed: float
+    estimate: float  # with the audit extended to the kernels that it stands for
+    unaudited: float  # unlabelled kernels that no audit stands for: any of them may belong
+    unlabelled: float
+    spread: Spread  # of the estimate
+
+    @staticmethod
+    def exactly(share: float) -> "Seen":
+        return Seen(share, share, 0.0, 0.0, Spread())
+
+    @staticmethod
+    def total(parts: Sequence[tuple[float, "Seen"]]) -> "Seen":
+        confirmed = estimate = unaudited = unlabelled = 0.0
+        spread = Spread()
+        for weight, part in parts:
+            confirmed += weight * part.confirmed
+            estimate += weight * part.estimate
+            unaudited += weight * part.unaudited
+            unlabelled += weight * part.unlabelled
+            spread = spread.plus(part.spread, weight)
+        return Seen(confirmed, estimate, unaudited, unlabelled, spread)
+
+    def limits(self, n: float) -> tuple[float, float]:
+        """The audit's error joined with that of drawing `n` kernels. With all labelled, Wilson's interval."""
+        audit = self.spread.margins()
+        most = min(self.estimate + self.unaudited, 1.0)
+        low = self.estimate - hypot(audit.down, self.estimate - _wilson(self.estimate, n)[0])
+        high = most + hypot(audit.up, _wilson(most, n)[1] - most)
+        return max(low, _wilson(self.confirmed, n)[0]), min(
+            high, _wilson(self.confirmed + self.unlabelled, n)[1]
+        )
+
+
+class Evidence(NamedTuple):
+    value: float
+    seen: Seen
+    n: int
+    effective_n: float  # fewer than n when heavy kernels carry the share
+    basis: Basis
+    source: Source = "measured"
+    provisional: bool = False
+    corrected: Corrected | None = None  # while the model's error rates are still relied on
+    excluded: float = 0.0  # the share of kernels that could not be examined
+
+
+def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, float]:
+    """Value, low and high of a weighted mean. Weights add up to 1; all parts rely on a model, or none does."""
+    value = sum(weight * part.value for weight, part in parts)
+    n = _effective_n(parts, value)
+    seen = Seen.total([(weight, part.seen) for weight, part in parts])
+    low, high = seen.limits(n)
+    if corrected := [(weight, part.corrected) for weight, part in parts if part.corrected]:
+        model = Corrected.pool(corrected)
+        model_low, model_high = model.limits()
+        # A limit that people's labels contradict shows that the error rates do not hold for this sample.
+        if model_high >= low:
+            # Labels that prove more than the model expected push its limit up by as much.
+            high = min(high, model_high + max(low - max(model.value, 0.0), 0.0))
+        if model_low <= value:
+            low = max(low, model_low)
+    sampling_low, sampling_high = _wilson(value, n)
+    low, high = min(low, sampling_low), max(high, sampling_high)
+    excluded = sum(weight * part.excluded for weight, part in parts)
+    low += excluded * (_with_odds_times(low, 1 / EXCLUDED_ODDS_RATIO) - low)
+    high += excluded * (_with_odds_times(high, EXCLUDED_ODDS_RATIO) - high)
+    return value, low, high
+
+
+def _effective_n(parts: Sequence[tuple[float, Evidence]], value: float) -> float:
+    """Kish's effective n, or less when the class sits in a fraction of which few kernels were examined."""
+    kish = 1 / sum(weight**2 / part.effective_n for weight, part in parts)
+    variance = sum(weight**2 * part.value * (1 - part.value) / part.effective_n for weight, part in parts)
+    return min(kish, value * (1 - value) / variance) if variance > 1e-15 else kish
+
+
+def _wilson(share: float, n: float) -> tuple[float, float]:
+    return wilson(share * n, n)
+
+
+def _with_odds_times(share: float, ratio: float) -> float:
+    return ratio * share / (1 + (ratio - 1) * share)

@@ -1,0 +1,54 @@
+"""The order in which a person reviews a sample's kernels, and which labels make up the random audit.
+
+Every kernel has a random key that never changes, and the audit goes through the kernels in the order of their
+keys. Any unbroken start of that order is a random sample, wherever the person stops.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+AUDIT_KERNELS = 300  # for a sample, over all its fractions
+DOUBTFUL_BELOW = 0.8  # a kernel called sound with less certainty is worth a look too
+
+
+class Queue(NamedTuple):
+    kernels: NDArray[np.intp]  # indices of the unlabelled kernels, the first to offer first
+    blind: NDArray[np.bool_]  # for each of those: an audit pick, to be shown without the model's call
+
+
+def audited(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
+    """Which labels count as the audit: those whose keys come before that of every unlabelled kernel.
+
+    A pick that was passed over ends the audit until it is labelled, because people pass over the hard ones. A
+    kernel labelled for another reason counts once the audit reaches it: leaving it out would hide defects.
+    """
+    keys, waiting = np.asarray(keys), ~np.asarray(labelled, bool)
+    return keys < keys[waiting].min() if waiting.any() else ~waiting
+
+
+def review_order(
+    keys: ArrayLike, labelled: ArrayLike, flagged: ArrayLike | None = None, certainty: ArrayLike | None = None
+) -> Queue:
+    """Flagged and then doubtful kernels, least certain first, in turn with audit picks; then more of the audit.
+
+    `flagged` marks the kernels called a defect or, to settle one limit, those called one of its classes.
+    `certainty` is the probability of each call. Without a model, the whole queue is the audit.
+    """
+    waiting = ~np.asarray(labelled, bool)
+    flagged = np.zeros_like(waiting) if flagged is None else np.asarray(flagged, bool)
+    certainty = np.ones(len(waiting)) if certainty is None else np.asarray(certainty, float)
+    by_key = np.argsort(keys, kind="stable")
+    blind = np.ones_like(waiting)
+    beyond_audit = by_key[AUDIT_KERNELS:]
+    blind[beyond_audit] = ~(flagged | (certainty < DOUBTFUL_BELOW))[beyond_audit]
+
+    by_doubt = np.lexsort((certainty, ~flagged))
+    targeted = by_doubt[(waiting & ~blind)[by_doubt]]
+    picks = by_key[(waiting & blind)[by_key]]
+    turns = np.concatenate([np.arange(len(targeted)), np.arange(len(picks), dtype=float)])
+    # Once the audit is long enough, targeted kernels no longer wait for it.
+    turns[len(targeted) + waiting[by_key[:AUDIT_KERNELS]].sum() :] = np.inf
+    kernels = np.concatenate([targeted, picks])[np.argsort(turns, kind="stable")]
+    return Queue(kernels, blind[kernels])

@@ -1,0 +1,161 @@
+"""Evidence from one fraction's scanned kernels: people's labels, the audit and the model's calls."""
+
+from math import sqrt
+
+import numpy as np
+
+from analysis.learning.correction import ErrorRates
+from analysis.learning.evidence import Evidence, Seen
+from analysis.learning.margins import UNSEEN, Spread
+from analysis.learning.review import AUDIT_KERNELS
+from analysis.learning.shares import UNKNOWN, Basis, Kernels, Source
+
+FEWEST_AUDITS = 30  # a shorter audit is not extended to other kernels unless a model backs it
+
+
+class Scanned:
+    def __init__(
+        self,
+        kernels: Kernels,
+        basis: Basis,
+        rates: ErrorRates | None,
+        *,
+        classes: int,
+        sound: int,
+        sample_kernels: int,
+        sample_audits: int,
+    ) -> None:
+        self.basis, self.sound = basis, sound
+        self.n = len(kernels.labels)
+        self.excluded = kernels.excluded / (self.n + kernels.excluded)
+        weights = np.ones(self.n) if basis == "count" else kernel_masses(kernels)
+        weights /= weights.sum()
+        labels = np.asarray(kernels.labels, int)
+        calls = np.full(self.n, UNKNOWN) if kernels.calls is None else np.asarray(kernels.calls, int)
+        audited = np.asarray(kernels.audited, bool) & (labels != UNKNOWN)
+
+        # Tables of [call][label], in which UNKNOWN indexes the last row and column.
+        side = classes + 1
+        cells = calls % side * side + labels % side
+        self.share, self.audit_share, audits, squares = (
+            np.bincount(cells, values, side**2).reshape(side, side)
+            for values in (weights, weights * audited, audited, weights**2)
+        )
+        self.unlabelled = self.share[:, UNKNOWN]
+        self.by_call = np.column_stack(
+            [self.share.sum(axis=1), self.unlabelled, self.audit_share.sum(axis=1), audits.sum(axis=1)]
+        )
+        # For judging how heavy a class's kernels are, a call stands in for a missing label.
+        self.class_share, self.class_squares = (
+            table[:, :UNKNOWN].sum(axis=0) + table[:UNKNOWN, UNKNOWN] for table in (self.share, squares)
+        )
+        self.typical_weight = float(squares.sum())
+
+        called = self.by_call[:UNKNOWN, 0]
+        self.rates = rates if called.any() else None
+        self.learned = self.rates.learned if self.rates else frozenset()
+        self.called = called / (called.sum() or 1)
+        self.called_n = called.sum() / self.typical_weight
+
+        # The audit is drawn from the whole sample, so a fraction's part of it varies by chance.
+        due = AUDIT_KERNELS * self.n / sample_kernels
+        self.complete = not self.unlabelled.any()
+        self.audit_done = sample_audits >= AUDIT_KERNELS and audited.sum() >= due - 3 * sqrt(due)
+        self.audit_usable = self.complete or (sample_audits >= FEWEST_AUDITS and audited.any())
+        self._classes = {index: self._class_evidence(index) for index in range(classes) if index != sound}
+
+    def assesses(self, index: int) -> bool:
+        return self.audit_usable or index in self.learned
+
+    def evidence(self, members: frozenset[int], *, every_member: bool) -> Evidence | None:
+        """The share of a set of defect classes.
+
+        If `every_member` is needed and one is not assessed, all that is known is the least the share can be.
+        """
+        assessed = [self.assesses(index) for index in members]
+        if not every_member and not any(assessed):
+            return None
+        if len(members) == 1:
+            evidence = self._classes[min(members)]
+        else:
+            value = min(sum(self._classes[index].value for index in members), 1.0)
+            modelled = members & self.learned if members <= self.learned or not every_member else frozenset()
+            evidence = self._evidence(members, modelled)._replace(value=value)
+        return evidence if all(assessed) or not every_member or evidence.seen.confirmed else None
+
+    def _evidence(self, members: frozenset[int], modelled: frozenset[int]) -> Evidence:
+        indices = list(members)
+        seen = self._seen(indices)
+        settled = self.complete or (self.audit_done and not self.unlabelled[indices].any())
+        source: Source = "measured" if self.complete else "reviewed"
+        corrected = None
+        if self.rates and modelled and not settled:
+            source, corrected = "predicted", self.rates.correct(self.called, self.called_n, modelled)
+        effective_n = self._effective_n(indices)
+        return Evidence(
+            seen.estimate,
+            seen,
+            self.n,
+            effective_n,
+            self.basis,
+            source,
+            not settled,
+            corrected,
+            self.excluded,
+        )
+
+    def _class_evidence(self, index: int) -> Evidence:
+        members = frozenset([index])
+        evidence = self._evidence(members, members & self.learned)
+        if not (self.rates and evidence.corrected):
+            return evidence
+        # The model's figure for the kernels it found, held between those confirmed and those not yet refuted.
+        recall = self.rates.recall(index)
+        confirmed = self.share[index, index] + self.share[UNKNOWN, index]
+        waiting = self.unlabelled[index] + self.unlabelled[UNKNOWN]
+        found = min(max(evidence.corrected.value * recall, confirmed), confirmed + waiting)
+        seen = evidence.seen
+        value = found + max(found * (1 - recall) / recall, seen.confirmed - confirmed)
+        audit = seen.spread.margins()
+        most = min(seen.estimate + seen.unaudited + audit.up, seen.confirmed + seen.unlabelled, 1.0)
+        return evidence._replace(value=float(min(max(value, seen.estimate - audit.down), most)))
+
+    def _seen(self, indices: list[int]) -> Seen:
+        """Kernels are reviewed in an order that depends on the call, so each kind of call has its own audit."""
+        strata = np.zeros(len(self.share), int)
+        strata[indices], strata[self.sound], strata[UNKNOWN] = 1, 2, 3
+        members = [table[:, indices].sum(axis=1) for table in (self.share, self.audit_share)]
+        totals = (strata == np.arange(4)[:, None]) @ np.column_stack([self.by_call, *members])
+        return Seen.total([(1.0, self._stratum(*row)) for row in totals.tolist() if row[0]])
+
+    def _stratum(
+        self, size: float, unlabelled: float, audited: float, audits: float, confirmed: float, found: float
+    ) -> Seen:
+        if not unlabelled or not audits or not self.audit_usable:
+            return Seen(confirmed, confirmed, unlabelled, unlabelled, Spread())
+        # Kernels chosen by the model or by hand are not typical, so they only bound what the audit says.
+        rate = min(found / audited, 1.0)
+        estimate = min(max(rate * size, confirmed), confirmed + unlabelled)
+        step = min((size - audited) / audits, unlabelled / UNSEEN)  # what one more find would add
+        variance = min(size * (size - audited) * rate * (1 - rate) / audits, (unlabelled / 2) ** 2)
+        spread = Spread(
+            variance,
+            variance * step * (1 - 2 * rate),
+            min(UNSEEN * step * rate, estimate - confirmed),
+            min(UNSEEN * step * (1 - rate), confirmed + unlabelled - estimate),
+        )
+        return Seen(confirmed, estimate, 0.0, unlabelled, spread)
+
+    def _effective_n(self, indices: list[int]) -> float:
+        """A share made of a few stones is less sure than the same share made of many halves."""
+        share, squares = float(self.class_share[indices].sum()), float(self.class_squares[indices].sum())
+        typical = self.typical_weight
+        # One typical kernel is added to each side, since either may be empty.
+        inside = (squares + typical**2) / (share + typical)
+        outside = (typical - squares + typical**2) / (1 - share + typical)
+        return 1 / ((1 - share) * inside + share * outside)
+
+
+def kernel_masses(kernels: Kernels) -> np.ndarray:
+    """Each kernel's mass, up to a common factor: volume goes as area to the power 1.5."""
+    return np.asarray(kernels.sizes, float) ** 1.5
