@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.errors import BadInputError
 from analysis.features import Features
 
 
@@ -25,6 +26,9 @@ class Region(NamedTuple):
     width: int
     height: int
 
+    def crop(self, picture: NDArray[Any]) -> NDArray[Any]:
+        return picture[self.y : self.y + self.height, self.x : self.x + self.width]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -41,6 +45,16 @@ class Source:
     @property
     def name(self) -> str:
         return self.files[0].name
+
+    def region_within(self, shape: tuple[int, ...]) -> Region:
+        """What to search in a picture of this shape: all of it, or its part of the region of interest."""
+        height, width = shape[:2]
+        wanted = self.region or Region(0, 0, width, height)
+        left, top = max(wanted.x, 0), max(wanted.y, 0)
+        right, bottom = min(wanted.x + wanted.width, width), min(wanted.y + wanted.height, height)
+        if right <= left or bottom <= top:
+            raise BadInputError(f"{self.name}: the region of interest lies outside the picture.")
+        return Region(left, top, right - left, bottom - top)
 
 
 @dataclass(frozen=True)

@@ -66,7 +66,8 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     surfaces = [surface for material in materials for surface in _surfaces(material, lab, grain)]
     filled = [_without_holes(heap.mask) for heap in _heaps(surfaces)]
     return [
-        Region(0, 0, width, height) if mask.all() else _square(mask, step * SAMPLES_PER_SIDE) for mask in filled
+        Region(0, 0, width, height) if mask.all() else _square(mask, step * SAMPLES_PER_SIDE)
+        for mask in filled
     ]
 
 

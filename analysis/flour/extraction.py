@@ -1,0 +1,103 @@
+"""From a scan of flour to a row of features for each tile."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import Extraction, Finding, Pictures, Region, Source
+from analysis.features import MM_PER_INCH, Features
+from analysis.flour.descriptors import describe
+from analysis.flour.pyramid import COLUMNS, LEVELS, TILES_PER_SIDE, tiles
+from analysis.flour.region import find_regions
+from analysis.flour.specks import find_specks
+from analysis.imaging.overview import overview
+from analysis.readers.images import read_image
+
+LEAST_TILE_PX = 16
+LEAST_REGION_PX = LEAST_TILE_PX * TILES_PER_SIDE[-1]
+MOST_CLIPPED_SHARE = 0.05
+
+
+def extract(source: Source) -> Extraction:
+    image = read_image(source.files[0])
+    pixels, dpi = image.pixels, source.dpi or image.dpi
+    region, heaps = _locate(source, pixels)
+    flour, boxes = region.crop(pixels), tiles(region)
+    features = Features(describe(flour), COLUMNS, MM_PER_INCH / dpi if dpi else None)
+    return Extraction(
+        features=features,
+        positions=np.array([(box.x + box.width // 2, box.y + box.height // 2) for box in boxes], np.int32),
+        size_px=(pixels.shape[1], pixels.shape[0]),
+        pictures=lambda: Pictures(overview(pixels), [_corners(box) for box in boxes]),
+        mask=partial(_mask, pixels.shape[:2], boxes),
+        findings=tuple(_findings(flour, dpi, heaps)),
+        facts=_facts(flour, region, features),
+    )
+
+
+def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
+    """The region to measure, and how many heaps there were to choose from."""
+    searched = source.region_within(pixels.shape)
+    _check_size(source, searched)
+    regions = find_regions(searched.crop(pixels))
+    if not regions:
+        what = "the region of interest" if source.region else "the scan"
+        raise BadInputError(f"{source.name}: no flour was found; {what} looks blank.")
+    region = regions[0]
+    _check_size(source, region)
+    return region._replace(x=region.x + searched.x, y=region.y + searched.y), len(regions)
+
+
+def _check_size(source: Source, region: Region) -> None:
+    if min(region.width, region.height) < LEAST_REGION_PX:
+        raise BadInputError(
+            f"{source.name}: the region of flour is too small to tile: {region.width} × {region.height} pixels, "
+            f"where {LEAST_REGION_PX} × {LEAST_REGION_PX} are needed. Spread more flour, or scan at a higher "
+            "resolution."
+        )
+
+
+def _facts(flour: NDArray[np.uint8], region: Region, features: Features) -> dict[str, Any]:
+    mm_per_px = features.mm_per_px
+    area_cm2 = region.width * region.height * mm_per_px**2 / 100 if mm_per_px else None
+    specks = find_specks(flour, mm_per_px)
+    return {
+        "region": region._asdict(),
+        "area_cm2": area_cm2,
+        "tile_levels": LEVELS.tolist(),
+        "lab": {axis: float(features.column(f"lab_{axis}_mean")[0]) for axis in "lab"},
+        "rgb": [round(mean) for mean in flour[::4, ::4].mean(axis=(0, 1))[::-1]],
+        "specks": specks.total,
+        "specks_per_cm2": specks.total / area_cm2 if area_cm2 else None,
+        "speck_outlines": [np.add(outline, (region.x, region.y)).tolist() for outline in specks.outlines],
+    }
+
+
+def _findings(flour: NDArray[np.uint8], dpi: float | None, heaps: int) -> Iterator[Finding]:
+    if not dpi:
+        yield Finding("no_scale", "The resolution is not known. Give the dpi to count husk specks per cm².")
+    if heaps > 1:
+        yield Finding("several_heaps", "There is more than one heap of flour; only the largest was measured.")
+    if (clipped := (flour[::8, ::8] == 255).any(axis=2).mean()) > MOST_CLIPPED_SHARE:
+        yield Finding(
+            "overexposed",
+            f"{clipped:.0%} of the flour is too bright for the scanner, so its colour and texture are partly "
+            "lost. Turn automatic exposure off.",
+        )
+
+
+def _corners(box: Region) -> NDArray[np.int32]:
+    right, bottom = box.x + box.width - 1, box.y + box.height - 1
+    return np.array([(box.x, box.y), (right, box.y), (right, bottom), (box.x, bottom)], np.int32)
+
+
+def _mask(shape: tuple[int, ...], boxes: list[Region]) -> NDArray[np.uint16]:
+    """Only the smallest tiles show, since they cover the others."""
+    mask = np.zeros(shape, np.uint16)
+    for number, box in enumerate(boxes, 1):
+        box.crop(mask)[:] = number
+    return mask

@@ -1,0 +1,59 @@
+"""The spatial pyramid: a region, its 4 quarters and its 16 sixteenths, each with the same 55 features."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from analysis.extraction import Region
+from analysis.features import Column, Features
+
+TILES_PER_SIDE = (1, 2, 4)
+LEVELS = np.repeat([0, 1, 2], np.square(TILES_PER_SIDE))  # of each row of an extraction
+TILES = len(LEVELS)
+# The paper's 1/3 and 1/12 as whole numbers, so that a tie is exact. The whole region does not vote.
+VOTE_WEIGHTS = np.array([0, 4, 1])[LEVELS]
+
+
+def _colour_columns(*channels: Column) -> list[Column]:
+    return [
+        *(Column(f"{one.name}_{figure}", one.unit) for one in channels for figure in ("mean", "sd")),
+        *(column for one in channels for column in _histogram_columns(one.name)),
+    ]
+
+
+def _histogram_columns(channel: str) -> list[Column]:
+    return [Column(f"{channel}_histogram_{figure}") for figure in ("sd", "kurtosis", "skewness")]
+
+
+# In the order of the paper's Table 2.
+COLUMNS = (
+    *_colour_columns(Column("hue", "deg"), Column("saturation"), Column("value")),
+    *_colour_columns(Column("lab_l"), Column("lab_a"), Column("lab_b")),
+    *(Column(f"intensity_{figure}") for figure in ("mean", "sd", "entropy")),
+    *_histogram_columns("intensity"),
+    *(Column(f"lbp_{pattern}") for pattern in range(10)),
+    *(Column(f"glcm_{name}") for name in ("entropy", "inertia", "energy", "correlation", "homogeneity")),
+    *(Column(f"fft_{name}") for name in ("energy", "entropy", "inertia", "homogeneity")),
+)
+CASE_COLUMNS = tuple(Column(f"tile{tile}_{one.name}", one.unit) for tile in range(TILES) for one in COLUMNS)
+
+
+def tiles(region: Region) -> list[Region]:
+    """Level by level, in reading order. Each tile is exactly covered by four of the next level."""
+
+    def spans(start: int, length: int, parts: int) -> list[tuple[int, int]]:
+        return list(pairwise(start + length * part // parts for part in range(parts + 1)))
+
+    return [
+        Region(left, top, right - left, bottom - top)
+        for parts in TILES_PER_SIDE
+        for top, bottom in spans(region.y, region.height, parts)
+        for left, right in spans(region.x, region.width, parts)
+    ]
+
+
+def pool(extracted: Sequence[Features]) -> Features:
+    """A case for each scan: its 21 rows side by side."""
+    rows = Features.stack(extracted)
+    return Features(rows.values.reshape(-1, len(CASE_COLUMNS)), CASE_COLUMNS, rows.mm_per_px)

@@ -1,0 +1,104 @@
+"""Histograms of an sRGB picture in HSV, L*a*b* (D65) and intensity, all from one pass over its pixels.
+
+OpenCV's conversions round a* and b* to whole units, which is more than they vary across a flour.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from analysis.imaging.colour import LEVELS, summarise
+
+STEPS_PER_LEVEL = 15  # odd, so that each whole level is the middle of a step
+
+
+class Channel(NamedTuple):
+    """A channel's 256 levels stand for `lowest`, `lowest + per_level` and so on."""
+
+    name: str
+    lowest: float
+    per_level: float
+
+    def mean_and_deviation(self, histogram: NDArray[np.int32]) -> tuple[float, float]:
+        _, _, mean, _, deviation = summarise(histogram)
+        per_step = self.per_level / STEPS_PER_LEVEL
+        return self.lowest + (mean - STEPS_PER_LEVEL // 2) * per_step, deviation * per_step
+
+
+CHANNELS = (
+    Channel("hue", -180, 360 / 256),  # cut at cyan, so that pink lies next to brown
+    Channel("saturation", 0, 1 / 255),
+    Channel("value", 0, 1 / 255),
+    Channel("lab_l", 0, 100 / 255),
+    Channel("lab_a", -128, 1),
+    Channel("lab_b", -128, 1),
+    Channel("intensity", 0, 1),  # the mean of red, green and blue
+)
+_STEPS = LEVELS * STEPS_PER_LEVEL
+_STEPS_PER_UNIT = np.array([STEPS_PER_LEVEL / channel.per_level for channel in CHANNELS])
+# The nudge keeps rounding from deciding where a ratio that lies exactly on a step's edge belongs.
+_STEP_OF_ZERO = STEPS_PER_LEVEL / 2 + 1e-9 - _STEPS_PER_UNIT * [channel.lowest for channel in CHANNELS]
+
+_ENCODED = np.arange(LEVELS) / 255
+_LINEAR = np.where(_ENCODED > 0.04045, ((_ENCODED + 0.055) / 1.055) ** 2.4, _ENCODED / 12.92)
+_XYZ_FROM_RGB = np.array(
+    [[0.412453, 0.357580, 0.180423], [0.212671, 0.715160, 0.072169], [0.019334, 0.119193, 0.950227]]
+) / [[0.95047], [1], [1.08883]]
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _compress(ratio: float) -> float:
+    """CIE's cube root, by Halley's method, which unlike a library call runs on vectors."""
+    root = np.sqrt(np.sqrt(ratio))
+    root *= 0.8 + 0.2 * root
+    for _ in range(2):
+        cube = root * root * root
+        root *= (cube + 2 * ratio) / (2 * cube + ratio)
+    return root if ratio > 0.008856 else 7.787 * ratio + 16 / 116
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def fine_histograms(pixels: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """(7, 256 × 15) counts of a BGR picture, a row for each of `CHANNELS`."""
+    counts = np.zeros((7, _STEPS), np.int32)
+    width = pixels.shape[1]
+    encoded, linear, values = np.empty((3, width)), np.empty((3, width)), np.empty((7, width))
+    for y in range(pixels.shape[0]):
+        for x in range(width):
+            for primary in range(3):
+                encoded[primary, x] = level = pixels[y, x, 2 - primary]
+                linear[primary, x] = _LINEAR[level]
+        for x in range(width):
+            red, green, blue = encoded[0, x], encoded[1, x], encoded[2, x]
+            most = max(red, green, blue)
+            chroma = most - min(red, green, blue)
+            if most == red:
+                sixths = green - blue
+            elif most == green:
+                sixths = blue - red + 2 * chroma
+            else:
+                sixths = red - green - 2 * chroma
+            hue = 60 * sixths / max(chroma, 1)
+            values[0, x] = hue - 360 if hue >= 180 - 180 / 256 else hue
+            values[1, x], values[2, x] = chroma / max(most, 1), most * (1 / 255)
+            values[6, x] = (red + green + blue) * (1 / 3)
+        for axis in range(3):
+            of_red, of_green, of_blue = _XYZ_FROM_RGB[axis]
+            for x in range(width):
+                ratio = of_red * linear[0, x] + of_green * linear[1, x] + of_blue * linear[2, x]
+                encoded[axis, x] = _compress(ratio)
+        for x in range(width):
+            fx, fy, fz = encoded[0, x], encoded[1, x], encoded[2, x]
+            values[3, x], values[4, x], values[5, x] = 116 * fy - 16, 500 * (fx - fy), 200 * (fy - fz)
+        for x in range(width):
+            for channel in range(7):
+                step = values[channel, x] * _STEPS_PER_UNIT[channel] + _STEP_OF_ZERO[channel]
+                counts[channel, np.uint32(step)] += 1
+    return counts
+
+
+def by_level(histograms: NDArray[np.int32]) -> NDArray[np.int64]:
+    """Fine histograms, gathered into 256 bins each."""
+    return histograms.reshape(*histograms.shape[:-1], LEVELS, STEPS_PER_LEVEL).sum(axis=-1)
