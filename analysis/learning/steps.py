@@ -32,6 +32,16 @@ class Mean(Step):
 
 
 @dataclass(frozen=True, eq=False)
+class Join(Step):
+    """The outputs of several steps, side by side."""
+
+    steps: tuple[Step, ...]
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return np.hstack([step(X) for step in self.steps])
+
+
+@dataclass(frozen=True, eq=False)
 class Select(Step):
     columns: NDArray[np.intp]
 
@@ -91,7 +101,7 @@ class Temper(Step):
         return softmax(np.log(np.maximum(X, 1e-12)) / self.temperature)
 
 
-SHARED_STEPS = (Activation, Affine, Chain, Mean, NearestCentre, Scale, Select, Temper, Trees)
+SHARED_STEPS = (Activation, Affine, Chain, Join, Mean, NearestCentre, Scale, Select, Temper, Trees)
 
 
 def allowed_steps(pipeline: str) -> dict[str, type[Step]]:
