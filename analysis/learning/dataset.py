@@ -65,7 +65,7 @@ class Dataset:
         """Only these targets, and only the rows that have a value for at least one of them."""
         values = self.values[:, [self.targets.index(target) for target in targets]]
         narrowed = Dataset(self.features, targets, values, self.groups, self.names)
-        return narrowed.take(~np.isnan(values).all(axis=1))
+        return narrowed.take(np.flatnonzero(~np.isnan(values).all(axis=1)))
 
     def digest(self) -> str:
         """The SHA-256 of the contents, which saving and loading leave unchanged."""
