@@ -4,7 +4,7 @@ The web process reads these declarations, so they name their functions instead o
 """
 
 import pkgutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -57,8 +57,17 @@ class Pipeline:
     recipes: tuple[Recipe, ...]  # the first is the default
     checker: Lazy  # (Source) -> None; reads headers only
     extractor: Lazy  # (Source) -> Extraction
+    finder: Lazy | None = None  # (paths, references) -> list[File], where a path may stand for several files
     sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
     pooler: Lazy | None = None  # (list[Features]) -> Features, where a model does not read the rows as they are
+
+    def find(self, paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
+        """The files that a person means by some paths and by references, given as {role: path}."""
+        if self.finder:
+            return self.finder(paths, references)
+        if references:
+            raise BadInputError(f"White and dark references are for cubes; {self.key} takes none.")
+        return [File(str(path), path) for path in paths]
 
     def sort(self, files: Sequence[File], scratch: Path) -> Batch:
         """The captures that some files hold. What must be unpacked is written under `scratch`."""

@@ -1,0 +1,41 @@
+"""Tables with a row per spectrum, the sample's name first and wavelengths as headers."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.readers.tables import Table
+
+MIN_BANDS = 3
+LONGEST_NM = 2600  # of the near infrared; FT instruments count from about 3,600 cm⁻¹ up
+
+
+def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
+    """The indices of the columns that hold the spectrum and their wavelengths in nm, rising."""
+    numbers = table.header_numbers()
+    indices = np.array(sorted(numbers), int)
+    # A lone number, such as a year, heads something else.
+    runs = [run.tolist() for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)]
+    columns = [column for run in runs if len(run) >= MIN_BANDS for column in run]
+    if not columns:
+        raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
+    values = np.array([numbers[column] for column in columns])
+    if values.min() <= 0 or (values.min() < 100 and not (values % 1).any()):
+        raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
+    nm = values * 1000 if values.max() < 30 else 1e7 / values if values.min() > LONGEST_NM else values
+    order = np.argsort(nm)
+    if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
+        raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
+    return [columns[index] for index in order], nm[order]
+
+
+def read_spectra(table: Table) -> tuple[NDArray[np.float64], NDArray[np.float64], dict[int, BadInputError]]:
+    """The wavelengths in nm, the spectra as (rows, bands), and what is wrong with each row that has a gap."""
+    columns, nm = band_headers(table)
+    values = table.numbers(columns)
+    gaps = ~np.isfinite(values)
+    faults = {
+        row: table.error(row, columns[gaps[row].argmax()], "the spectrum has no value here (blank or NaN)")
+        for row in np.flatnonzero(gaps.any(axis=1)).tolist()
+    }
+    return nm, values, faults

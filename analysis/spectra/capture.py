@@ -1,0 +1,121 @@
+"""A cube with its references, checked against each other without reading them through."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.errors import BadInputError
+from analysis.extraction import File, Source
+from analysis.readers.envi import Cube, Header, open_cube
+from analysis.spectra.bands import ROUNDING_NM, bands_within, describe_grid
+from analysis.spectra.spectrum_file import is_spectrum, read_spectrum
+
+MAX_REFLECTANCE = 2.0  # glints aside, nothing is twice as bright as the white standard
+EXPOSURE_TOLERANCE = 0.01
+
+
+@dataclass(frozen=True)
+class Capture:
+    cube: Cube
+    bands: np.ndarray  # the numbers of the bands to measure, by rising wavelength
+    wavelengths_nm: np.ndarray  # of those bands
+    references: tuple[Cube, Cube] | None  # white and dark; None for a cube that is already in reflectance
+
+
+def is_header(file: File) -> bool:
+    return file.name.lower().endswith(".hdr")
+
+
+def check_source(source: Source) -> None:
+    if is_spectrum(source.files[0]):
+        bands_within(read_spectrum(source.files[0])[0], source.range_nm, source.name)
+    else:
+        open_capture(source)
+
+
+def open_capture(source: Source) -> Capture:
+    cube = _open(source, "")
+    if cube is None:
+        raise BadInputError(f"{source.name}: this is a reference, and no cube came with it.")
+    header, nm = cube.header, cube.header.wavelengths_nm
+    if nm is None:
+        raise BadInputError(f"{header.name}: the header lists no wavelengths.")
+    bands = bands_within(nm, source.range_nm, header.name)
+    bands = bands[header.good_bands[bands]]
+    if not len(bands):
+        raise BadInputError(f"{header.name}: the header marks every band as bad.")
+    if (repeated := nm[bands][1:][np.diff(nm[bands]) < 0.001]).size:
+        raise BadInputError(f"{header.name}: the header lists {repeated[0]:g} nm more than once.")
+    return Capture(cube, bands, nm[bands], _references(source, cube))
+
+
+def _open(source: Source, role: str) -> Cube | None:
+    files = [file for file in source.files if file.role == role]
+    if not files:
+        return None
+    header = next((file for file in files if is_header(file)), None)
+    data = next((file for file in files if not is_header(file)), None)
+    if header is None or data is None:
+        raise BadInputError(f"{files[0].name}: its {'data file' if header else 'header (.hdr)'} is missing.")
+    return open_cube(header, data)
+
+
+def _references(source: Source, cube: Cube) -> tuple[Cube, Cube] | None:
+    white, dark = _open(source, "white"), _open(source, "dark")
+    if _is_reflectance(cube, white):
+        return None
+    if white is None or dark is None:
+        missing = "dark reference" if white else "white reference" if dark else "white and dark references"
+        raise BadInputError(
+            f"{cube.header.name}: the values are raw counts, not reflectance from 0 to 1; add the {missing}, "
+            "or give a scaled cube's header its “reflectance scale factor”."
+        )
+    _check_fit(white.header, "white", cube.header)
+    _check_fit(dark.header, "dark", cube.header)
+    # The light in a white reference scales with exposure; the offset in a dark one does not.
+    if exposure_ratio(dark.header, cube.header) != 1:
+        raise BadInputError(
+            f"{dark.header.name}: the dark reference was exposed for {dark.header.exposure_ms:g} ms, "
+            f"but {cube.header.name} for {cube.header.exposure_ms:g} ms."
+        )
+    return white, dark
+
+
+def exposure_ratio(reference: Header, cube: Header) -> float:
+    if not reference.exposure_ms or not cube.exposure_ms:
+        return 1
+    ratio = reference.exposure_ms / cube.exposure_ms
+    return ratio if abs(ratio - 1) > EXPOSURE_TOLERANCE else 1
+
+
+def _is_reflectance(cube: Cube, white: Cube | None) -> bool:
+    """References kept on an instrument come with every cube, so having them does not make a cube raw."""
+    scale = cube.header.reflectance_scale
+    if cube.header.dtype.kind != "f" and scale is None:
+        return False
+    # Some cameras give their full count, such as 4095, as the scale of raw data.
+    scale = scale or 1
+    if white and (np.log10(scale) % 1 or _bright_level(white) <= MAX_REFLECTANCE):
+        return False
+    return _bright_level(cube) / scale <= MAX_REFLECTANCE
+
+
+def _bright_level(cube: Cube) -> float:
+    values = cube.values()
+    glimpse = values[tuple(slice(None, None, max(1, size // 24)) for size in values.shape)]
+    glimpse = glimpse[np.isfinite(glimpse) & (glimpse != cube.header.ignore_value)]
+    return float(np.percentile(glimpse, 98)) if glimpse.size else 0
+
+
+def _check_fit(reference: Header, role: str, cube: Header) -> None:
+    if (reference.samples, reference.bands) != (cube.samples, cube.bands):
+        raise BadInputError(
+            f"{reference.name}: the {role} reference is {reference.samples} samples wide with "
+            f"{reference.bands} bands, but {cube.name} is {cube.samples} wide with {cube.bands}."
+        )
+    ours, theirs = reference.wavelengths_nm, cube.wavelengths_nm
+    if ours is not None and theirs is not None and np.abs(ours - theirs).max() > ROUNDING_NM:
+        raise BadInputError(
+            f"{reference.name}: the {role} reference has other wavelengths ({describe_grid(ours)}) "
+            f"than {cube.name} ({describe_grid(theirs)})."
+        )

@@ -1,0 +1,124 @@
+"""A cube to the mean reflectance of each of its seeds."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import Extraction, Finding, Pictures, Region, Source
+from analysis.features import Features
+from analysis.imaging.overview import overview
+from analysis.spectra.bands import band_columns
+from analysis.spectra.capture import MAX_REFLECTANCE, open_capture
+from analysis.spectra.pixels import SeedSums, probe_bands, read_probe, sum_seeds
+from analysis.spectra.reflectance import Correction, correction_for
+from analysis.spectra.seeds import Seeds, edge_pixels, find_seeds
+
+MAX_SEEDS = np.iinfo(np.uint16).max
+MIN_MEASURED_SHARE = 0.25  # of a seed's pixels; with fewer, only its rim is left
+TOUCHING_AREAS = 1.8  # times the median area
+BLUE_GREEN_RED = [0, 2, 4]  # of the probe's bands
+
+
+def extract_cube(source: Source) -> Extraction:
+    capture = open_capture(source)
+    correction = correction_for(capture)
+    nm, header = correction.wavelengths_nm, capture.cube.header
+    probe = read_probe(capture.cube, correction)
+    found = find_seeds(_within(probe, source.region, source.name))
+    if not len(found):
+        cause = "nothing larger than dust stands out from the background"
+        if not probe.any():
+            cause = "the cube is black, or its values are not numbers (NaN)"
+        raise BadInputError(f"{source.name}: no seeds were found: {cause}.")
+    if len(found) > MAX_SEEDS:
+        raise BadInputError(f"{source.name}: {len(found):,} seeds were found; a cube may hold {MAX_SEEDS:,}.")
+
+    sums = sum_seeds(capture.cube, correction, found.mask(), len(found))
+    kept = sums.measured >= MIN_MEASURED_SHARE * found.areas_px
+    if not kept.any():
+        raise BadInputError(f"{source.name}: {_why_unmeasured(sums, nm)}.")
+    seeds = found.take(kept)
+    spectra = (sums.reflectance[kept] / sums.measured[kept, None]).astype(np.float32)
+    if (level := np.median(spectra.mean(axis=1))) > MAX_REFLECTANCE:
+        raise BadInputError(
+            f"{source.name}: the seeds are {level:.1f} times as bright as white, so the white reference "
+            "or the scale does not belong to this cube."
+        )
+
+    facts = {
+        "kind": "cube",
+        "quantity": "reflectance",
+        "references": [reference.header.name for reference in capture.references or ()],
+        "false_colour_nm": nm[probe_bands(len(nm))[BLUE_GREEN_RED[::-1]]].tolist(),
+        "areas_px": seeds.areas_px.tolist(),
+        "specks": seeds.specks,
+        "measured_px": int(sums.measured[kept].sum()),
+        "saturated_px": int(sums.saturated.sum()),
+        "missing_px": int(sums.missing.sum()),
+        "dead_elements": int((correction.gain[correction.usable_columns] == 0).sum()),
+        "dead_columns": int((~correction.usable_columns).sum()),
+    }
+    return Extraction(
+        features=Features(spectra, band_columns(nm)),
+        positions=seeds.positions(),
+        size_px=(header.samples, header.lines),
+        pictures=lambda: _pictures(probe, seeds),
+        mask=seeds.mask,
+        findings=(*correction.findings, *_sensor_findings(correction), *_seed_findings(found, sums, kept)),
+        facts=facts,
+    )
+
+
+def _within(probe: NDArray[np.uint8], region: Region | None, name: str) -> NDArray[np.uint8]:
+    """The probe with all that lies outside the region painted as the region's background."""
+    if region is None:
+        return probe
+    box = np.s_[:, region.y : region.y + region.height, region.x : region.x + region.width]
+    if not probe[box].size:
+        raise BadInputError(f"{name}: the region to measure lies outside the cube.")
+    painted = np.empty_like(probe)
+    painted[:] = np.median(edge_pixels(probe[box]), axis=1)[:, None, None]
+    painted[box] = probe[box]
+    return painted
+
+
+def _why_unmeasured(sums: SeedSums, nm: NDArray[np.float64]) -> str:
+    if sums.saturated.sum() >= sums.missing.sum():
+        return "the seeds are saturated; scan them with a shorter exposure"
+    if sums.missing_by_band.any():
+        return (
+            f"the seeds have NaN or no-data values, most of all at {nm[sums.missing_by_band.argmax()]:g} nm"
+        )
+    return "the seeds lie where the white reference is saturated or no brighter than the dark one"
+
+
+def _sensor_findings(correction: Correction) -> Iterator[Finding]:
+    if elements := (correction.gain[correction.usable_columns] == 0).sum():
+        yield Finding("dead-pixels", f"Dead sensor pixels, filled in from the bands beside them: {elements}.")
+    if columns := (~correction.usable_columns).sum():
+        message = f"Columns masked because the white reference is dark or saturated there: {columns}."
+        yield Finding("dead-columns", message)
+
+
+def _seed_findings(seeds: Seeds, sums: SeedSums, kept: NDArray[np.bool_]) -> Iterator[Finding]:
+    total = seeds.areas_px.sum()
+    if saturated := sums.saturated.sum():
+        yield Finding("saturated", f"Saturated pixels were masked: {saturated:,} of the seeds' {total:,}.")
+    if missing := sums.missing.sum():
+        message = f"Pixels with dead, NaN or no-data values were masked: {missing:,} of the seeds' {total:,}."
+        yield Finding("missing-pixels", message)
+    if lost := (~kept).sum():
+        yield Finding("masked-seeds", f"Seeds left out because most of their pixels were masked: {lost}.")
+    if touching := (seeds.areas_px > TOUCHING_AREAS * np.median(seeds.areas_px)).sum():
+        message = f"Objects large enough to be touching seeds, each measured as one: {touching}."
+        yield Finding("touching", message)
+
+
+def _pictures(probe: NDArray[np.uint8], seeds: Seeds) -> Pictures:
+    bands = probe[BLUE_GREEN_RED]
+    brightest = max(1, np.percentile(bands[:, ::2, ::2], 99.8))
+    stretch = (255 * (np.arange(256) / brightest).clip(max=1) ** 0.7).astype(np.uint8)
+    outlines = [seeds.patch(row).outline() for row in range(len(seeds))]
+    return Pictures(overview(np.dstack(list(stretch[bands]))), outlines)

@@ -1,0 +1,56 @@
+"""What the names of a camera's files say about them."""
+
+import re
+from pathlib import PurePosixPath
+
+DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".spec")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+# What cameras and file managers write beside the data.
+SIDE_SUFFIXES = (
+    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".xml", ".xsl", ".json", ".log", ".ini", ".db"),
+    *(".nav", ".lcf", ".times", ".sta", ".enp"),
+)
+ROLES = ("white", "dark")
+
+# "white" alone is not enough within a longer name: white_rice_01 is a sample.
+_REFERENCE = re.compile(r"(?<![a-z])(white|dark|black)[ _-]?(?:reference|ref|current)(?![a-z])")
+_BARE_REFERENCE = re.compile(r"(?:ref(?:erence)?[ _-]?)?(white|dark)[ _-]?\d*")
+
+
+def parse(name: str) -> PurePosixPath:
+    return PurePosixPath(name.replace("\\", "/"))
+
+
+def stem(name: str) -> str:
+    """`x` for `folder/x.hdr`, `x.raw.hdr`, `x.raw` and `x`, but all of `lot.7`."""
+    path = parse(name)
+    if path.suffix.lower() == ".hdr":
+        path = path.with_suffix("")
+    return path.stem if path.suffix.lower() in DATA_SUFFIXES else path.name
+
+
+def is_side_file(name: str) -> bool:
+    path = parse(name.lower())
+    # A Specim IQ may add a second dark frame, for its white reference.
+    return (
+        path.suffix in SIDE_SUFFIXES
+        or path.name.startswith((".", "whitedarkref"))
+        or "__macosx" in path.parts
+    )
+
+
+def reference_role(name: str) -> tuple[str, str]:
+    """The role of a file and the lower-case stem of the cube it was recorded for; empty where not said."""
+    text = stem(name).lower()
+    match = _REFERENCE.search(text) or _BARE_REFERENCE.fullmatch(text)
+    if not match:
+        return "", ""
+    return "white" if match[1] == "white" else "dark", text.replace(match[0], "", 1).strip(" _-")
+
+
+def sample_name(name: str) -> str:
+    text = stem(name).removeprefix("REFLECTANCE_")
+    # Headwall calls every cube raw or data, and names the folder instead.
+    if re.fullmatch(r"(raw|data)(_\d+)?", text.lower()) and (folder := parse(name).parent.name):
+        return folder.removesuffix(".zip")
+    return text

@@ -1,0 +1,19 @@
+from analysis.pipeline import Lazy, Pipeline
+from analysis.spectra.naming import DATA_SUFFIXES, TABLE_SUFFIXES
+from analysis.spectra.recipes import RECIPES
+from analysis.spectra.spectrum_file import SUFFIX
+
+PIPELINE = Pipeline(
+    key="spectra",
+    version=1,
+    title="Cube or spectrum",
+    row_name="seed",
+    suffixes=(".hdr", *DATA_SUFFIXES, ".zip", *TABLE_SUFFIXES, SUFFIX),
+    labelled="sample",
+    recipes=RECIPES,
+    checker=Lazy("analysis.spectra.capture:check_source"),
+    extractor=Lazy("analysis.spectra.extraction:extract"),
+    finder=Lazy("analysis.spectra.finding:find_files"),
+    sorter=Lazy("analysis.spectra.sorting:sort_files"),
+    pooler=Lazy("analysis.spectra.pooling:pool"),
+)

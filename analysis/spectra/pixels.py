@@ -1,0 +1,186 @@
+"""The two passes over a cube: a few bands of every pixel, then every band of the seeds' pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from analysis.readers.envi import Cube
+from analysis.spectra.reflectance import Correction
+
+PROBE_BANDS = 5
+LEVELS_PER_UNIT = 200  # of reflectance, in a probe
+
+
+@dataclass(frozen=True)
+class SeedSums:
+    """A row per seed."""
+
+    reflectance: NDArray[np.float64]  # (seeds, bands), summed over the measured pixels
+    measured: NDArray[np.int64]
+    saturated: NDArray[np.int64]
+    missing: NDArray[np.int64]  # pixels with NaN or the no-data value, or in a dead column
+    missing_by_band: NDArray[np.int64]  # (bands,)
+
+
+def probe_bands(count: int) -> NDArray[np.intp]:
+    """Spread over the spectrum, clear of its noisy ends."""
+    return np.rint(np.linspace(0.15, 0.85, PROBE_BANDS) * (count - 1)).astype(np.intp)
+
+
+def read_probe(cube: Cube, correction: Correction) -> NDArray[np.uint8]:
+    """Reflectance at `probe_bands`, as (PROBE_BANDS, lines, samples). What has no value is black."""
+    header = cube.header
+    columns = np.arange(header.samples)
+    # A dead element or column would draw a stripe through the picture, so its neighbour stands in.
+    usable = np.flatnonzero(correction.usable_columns)
+    columns = usable[np.searchsorted(usable, columns).clip(max=len(usable) - 1)]
+    bands = _live_bands(correction.gain, columns, probe_bands(len(correction.bands)))
+    dark, gain = correction.dark[columns, bands], correction.gain[columns, bands] * LEVELS_PER_UNIT
+    stored_bands, no_data = correction.bands[bands], np.float32(correction.no_data)
+    probe = np.empty((PROBE_BANDS, header.lines, header.samples), np.uint8)
+    for lines, block in cube.blocks():
+        _probe(block, columns, stored_bands, dark, gain, no_data, probe, lines.start)
+    return probe
+
+
+def sum_seeds(cube: Cube, correction: Correction, labels: NDArray[np.uint16], seeds: int) -> SeedSums:
+    """A pixel counts in all bands or in none: otherwise a masked glint would dent the spectrum."""
+    sums = np.zeros((seeds, len(correction.bands)))
+    tallies = np.zeros((3, seeds), np.int64)
+    missing_by_band = np.zeros(len(correction.bands), np.int64)
+    sensor = (correction.dark, correction.gain, correction.usable_columns, correction.ceilings)
+    no_data = np.float32(correction.no_data)
+    for lines, block in cube.blocks():
+        _sum(block, labels[lines], correction.bands, *sensor, no_data, sums, tallies, missing_by_band)
+    measured, saturated, missing = tallies
+    return SeedSums(sums, measured, saturated, missing, missing_by_band)
+
+
+@njit(cache=True)
+def _live_neighbour(gain: NDArray, band: int, step: int) -> int:
+    """The first live band from `band` on in one direction, or failing that in the other."""
+    for direction in (step, -step):
+        other = band
+        while 0 <= other < len(gain):
+            if gain[other] > 0:
+                return other
+            other += direction
+    return band
+
+
+@njit(cache=True)
+def _live_bands(gain: NDArray, columns: NDArray, wanted: NDArray) -> NDArray:
+    bands = np.empty((len(wanted), len(columns)), np.intp)
+    for k in range(len(wanted)):
+        for x in range(len(columns)):
+            bands[k, x] = _live_neighbour(gain[columns[x]], wanted[k], 1)
+    return bands
+
+
+@njit(cache=True, nogil=True)
+def _probe(
+    block: NDArray,
+    columns: NDArray,
+    bands: NDArray,
+    dark: NDArray,
+    gain: NDArray,
+    no_data: float,
+    probe: NDArray,
+    first_line: int,
+) -> None:
+    values = np.empty(len(columns), np.float32)
+    for line in range(len(block)):
+        for k in range(len(bands)):
+            for x in range(len(columns)):
+                values[x] = block[line, np.uintp(columns[x]), np.uintp(bands[k, x])]
+            levels = probe[k, first_line + line]
+            for x in range(len(columns)):
+                level = (values[x] - dark[k, x]) * gain[k, x] + np.float32(0.5)
+                known = (level > 0) & (values[x] != no_data)
+                levels[x] = np.int32(min(level, np.float32(255)) if known else np.float32(0))
+
+
+@njit(cache=True, nogil=True)
+def _sum(
+    block: NDArray,
+    labels: NDArray,
+    bands: NDArray,
+    dark: NDArray,
+    gain: NDArray,
+    usable_columns: NDArray,
+    ceilings: NDArray,
+    no_data: float,
+    sums: NDArray,
+    tallies: NDArray,
+    missing_by_band: NDArray,
+) -> None:
+    measured, saturated, missing = tallies[0], tallies[1], tallies[2]
+    lowest_ceiling = ceilings.min() if len(ceilings) else np.float32(np.inf)
+    columns = np.empty(labels.shape[1], np.uintp)
+    gathered = np.empty((labels.shape[1], len(bands)), np.float32)
+    for line in range(len(block)):
+        count = 0
+        for x in range(labels.shape[1]):
+            if labels[line, x]:
+                columns[count] = x
+                count += 1
+        # Band by band reads BIL and BSQ in order, and a line of BIP stays in the cache.
+        for b in range(len(bands)):
+            row = block[line, :, bands[b]]
+            for i in range(count):
+                gathered[i, b] = row[columns[i]]
+
+        for i in range(count):
+            x = columns[i]
+            seed, pixel, gains, darks = labels[line, x] - 1, gathered[i], gain[x], dark[x]
+            if not usable_columns[x]:
+                missing[seed] += 1
+                continue
+            # One vector pass clears nearly every pixel; the rest get a closer look.
+            doubtful = False
+            for b in range(len(pixel)):
+                doubtful |= ~(abs(pixel[b]) < lowest_ceiling) | (pixel[b] == no_data) | (gains[b] == 0)
+            if doubtful and _is_missing(pixel, gains, no_data, missing_by_band):
+                missing[seed] += 1
+                continue
+            if doubtful and _is_saturated(pixel, gains, ceilings):
+                saturated[seed] += 1
+                continue
+            for b in range(len(pixel)):
+                pixel[b] = (pixel[b] - darks[b]) * gains[b]
+            if doubtful:
+                _mend_dead_bands(pixel, gains)
+            total = sums[seed]
+            for b in range(len(pixel)):
+                total[b] += pixel[b]
+            measured[seed] += 1
+
+
+@njit(cache=True)
+def _is_missing(pixel: NDArray, gains: NDArray, no_data: float, missing_by_band: NDArray) -> bool:
+    found = False
+    for b in range(len(pixel)):
+        lost = (gains[b] > 0) & (~np.isfinite(pixel[b]) | (pixel[b] == no_data))
+        missing_by_band[b] += lost
+        found |= lost
+    return found
+
+
+@njit(cache=True)
+def _is_saturated(pixel: NDArray, gains: NDArray, ceilings: NDArray) -> bool:
+    peak = np.float32(0)
+    for b in range(len(pixel)):
+        if gains[b] > 0 and pixel[b] > peak:
+            peak = pixel[b]
+    return peak in ceilings
+
+
+@njit(cache=True)
+def _mend_dead_bands(pixel: NDArray, gains: NDArray) -> None:
+    for b in range(len(pixel)):
+        if gains[b] == 0:
+            below, above = _live_neighbour(gains, b, -1), _live_neighbour(gains, b, 1)
+            share = (b - below) / (above - below) if above != below else 0
+            pixel[b] = pixel[below] + share * (pixel[above] - pixel[below])

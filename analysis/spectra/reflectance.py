@@ -1,0 +1,115 @@
+"""From counts to reflectance, (I − D) / (W − D), for each column and band of the sensor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import Finding
+from analysis.readers.envi import Cube
+from analysis.spectra.capture import Capture, exposure_ratio
+
+# Headers rarely give the bit depth: these are the full counts of 10 to 16 bits, also shifted left to fill 16.
+FULL_COUNTS = (1023, 4095, 16383, 65472, 65520, 65532, 65535)
+DEAD_RESPONSE = 0.1  # of the band's median response
+MAX_DEAD_SHARE = 0.05  # of a column's bands; beyond it the column is masked instead of mended
+CLEAR_OF_ZERO_COUNTS = 50  # with a dark level above this, noise never reaches 0, so a 0 is a lost value
+
+
+@dataclass(frozen=True)
+class Correction:
+    """Reflectance is (value − dark) × gain. The tables are (samples, kept bands)."""
+
+    bands: NDArray[np.intp]
+    wavelengths_nm: NDArray[np.float64]
+    dark: NDArray[np.float32]
+    gain: NDArray[np.float32]  # 0 where the sensor's element is dead
+    usable_columns: NDArray[np.bool_]
+    ceilings: NDArray[np.float32]  # a pixel whose highest count is one of these is saturated
+    no_data: float  # NaN where there is no such value
+    findings: tuple[Finding, ...] = ()
+
+
+def correction_for(capture: Capture) -> Correction:
+    header = capture.cube.header
+    no_data = np.nan if header.ignore_value is None else header.ignore_value
+    if capture.references is None:
+        gain = np.full((header.samples, len(capture.bands)), 1 / (header.reflectance_scale or 1), np.float32)
+        ceilings = np.array([] if header.dtype.kind == "f" else [np.iinfo(header.dtype).max], np.float32)
+        columns = np.ones(header.samples, bool)
+        return Correction(
+            capture.bands, capture.wavelengths_nm, np.zeros_like(gain), gain, columns, ceilings, no_data
+        )
+
+    white_name = capture.references[0].header.name
+    white, dark = (_mean_line(reference, capture.bands) for reference in capture.references)
+    response = white - dark
+    level, dark_level = _median(response), _median(dark)
+    # A band is lit when its response stands clear of the noise between columns and of the dark level's drift.
+    lit = level > np.maximum(2 * _median(np.abs(response - np.roll(response, 1, axis=0))), 0.05 * dark_level)
+    if lit.mean() <= 0.5:
+        raise BadInputError(
+            f"{white_name}: the white reference is no brighter than the dark one; "
+            "they may be swapped, or the lamp was off."
+        )
+
+    full_counts = [header.ceiling] if header.ceiling else [255] if header.dtype.itemsize == 1 else FULL_COUNTS
+    ceilings = np.array(full_counts, np.float32)
+    ceilings = ceilings[ceilings >= white.max()]
+    clipped = white > ceilings.min(initial=np.inf) - 1
+    live = ((response > DEAD_RESPONSE * level) & ~clipped)[:, lit]
+    usable_columns = (~live).sum(axis=1) <= min(max(1, MAX_DEAD_SHARE * lit.sum()), lit.sum() - 1)
+    if usable_columns.mean() < 0.5:
+        cause = "is saturated" if clipped.sum() > (~live).sum() / 2 else "is no brighter than the dark one"
+        raise BadInputError(f"{white_name}: the white reference {cause} in most columns; record it again.")
+
+    ratio = exposure_ratio(capture.references[0].header, header)
+    gain = np.divide(ratio, response[:, lit], out=np.zeros(live.shape, np.float32), where=live)
+    if header.ignore_value is None and dark_level.min() > CLEAR_OF_ZERO_COUNTS:
+        no_data = 0
+    return Correction(
+        capture.bands[lit],
+        capture.wavelengths_nm[lit],
+        np.ascontiguousarray(dark[:, lit]),
+        gain,
+        usable_columns,
+        ceilings,
+        no_data,
+        _findings(capture.wavelengths_nm[~lit], ratio),
+    )
+
+
+def _mean_line(reference: Cube, bands: NDArray[np.intp]) -> NDArray[np.float32]:
+    header = reference.header
+    # Whole numbers add exactly, and faster, while the sum fits.
+    exact = header.dtype.kind == "u" and header.dtype.itemsize <= 2 and header.lines <= 1 << 16
+    total = sum(
+        block.sum(axis=0, dtype=np.uint32 if exact else np.float64) for _, block in reference.blocks()
+    )
+    mean = np.asarray(total)[:, bands].astype(np.float32) / header.lines
+    if not np.isfinite(mean).all():
+        raise BadInputError(f"{header.name}: the reference holds values that are not numbers (NaN).")
+    return mean
+
+
+def _median(table: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Per band; several times faster than `np.median`."""
+    return np.sort(table, axis=0)[len(table) // 2]
+
+
+def _findings(unlit_nm: NDArray[np.float64], white_exposure_ratio: float) -> tuple[Finding, ...]:
+    findings = []
+    if len(unlit_nm):
+        message = (
+            f"Bands left out because the white reference is no brighter than the dark one there: "
+            f"{len(unlit_nm)}, the first at {unlit_nm[0]:g} nm and the last at {unlit_nm[-1]:g} nm."
+        )
+        findings.append(Finding("unlit-bands", message))
+    if white_exposure_ratio != 1:
+        message = (
+            f"The white reference had {white_exposure_ratio:.3g} times the cube's exposure and was scaled to "
+            "match. One recorded at the same exposure is more exact."
+        )
+        findings.append(Finding("white-exposure", message))
+    return tuple(findings)

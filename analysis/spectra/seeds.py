@@ -1,0 +1,124 @@
+"""Finding seeds in a few bands of reflectance, on a belt or tray darker or brighter than they are."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.imaging.patch import Patch
+from analysis.spectra.pixels import LEVELS_PER_UNIT
+
+SPECK_PX = 100  # smaller objects are dust, unless the seeds themselves are under twice this size
+SMALLEST_SEED_PX = 30
+MIN_CONTRAST = 0.03 * LEVELS_PER_UNIT
+CLUTTER_SEEDS = 5  # a colourless object of this many seeds' area is a tray or a white tile
+
+
+@dataclass(frozen=True)
+class Seeds:
+    labels: NDArray[np.int32]  # (lines, samples): 8-connected objects, specks included
+    numbers: NDArray[np.intp]  # each seed's label, in the order scanned
+    boxes: NDArray[np.int32]  # (seeds, 4) as x, y, width, height
+    areas_px: NDArray[np.int32]
+    centres: NDArray[np.int32]  # (seeds, 2) as x, y
+    specks: int
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def take(self, kept: NDArray[np.bool_]) -> "Seeds":
+        rows = (self.numbers[kept], self.boxes[kept], self.areas_px[kept], self.centres[kept])
+        return Seeds(self.labels, *rows, self.specks)
+
+    def mask(self) -> NDArray[np.uint16]:
+        """0 for the background, else the seed's row + 1."""
+        mask = np.zeros(self.labels.shape, np.uint16)
+        for row, (x, y, width, height) in enumerate(self.boxes.tolist()):
+            box = np.s_[y : y + height, x : x + width]
+            mask[box][self.labels[box] == self.numbers[row]] = row + 1
+        return mask
+
+    def patch(self, row: int) -> Patch:
+        x, y, width, height = self.boxes[row].tolist()
+        return Patch(x, y, self.labels[y : y + height, x : x + width] == self.numbers[row])
+
+    def positions(self) -> NDArray[np.int32]:
+        """A pixel inside each seed: its centre, unless touching seeds curve around that."""
+        positions = self.centres.copy()
+        for row in np.flatnonzero(self.labels[positions[:, 1], positions[:, 0]] != self.numbers):
+            patch = self.patch(int(row))
+            depth = cv2.distanceTransform(np.pad(patch.mask, 1).astype(np.uint8), cv2.DIST_L1, 3)
+            y, x = np.unravel_index(depth.argmax(), depth.shape)
+            positions[row] = patch.x + x - 1, patch.y + y - 1
+        return positions
+
+
+def edge_pixels(probe: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return np.concatenate([probe[:, 0], probe[:, -1], probe[:, :, 0], probe[:, :, -1]], axis=1)
+
+
+def find_seeds(probe: NDArray[np.uint8]) -> Seeds:
+    """`probe` is (bands, lines, samples). The background is whatever fills most of the picture's edge."""
+    edge = edge_pixels(probe)
+    background = np.median(edge, axis=1)
+    noise = float(np.median(np.abs(edge - background[:, None]).mean(axis=0)))
+    contrast = _contrast(probe, background)
+    seeds = _objects(contrast, noise)
+    if not len(seeds):
+        return seeds
+
+    largest = seeds.patch(int(seeds.areas_px.argmax()))
+    height, width = largest.mask.shape
+    box = probe[:, largest.y : largest.y + height, largest.x : largest.x + width]
+    colour = np.median(box[:, largest.mask], axis=1)
+    if not _is_colourless(colour):
+        return seeds
+    if colour.mean() < background.mean() and not _is_colourless(background):
+        # Grain fills the picture up to its edge, and what was found are the gaps.
+        return _objects(_contrast(probe, colour), 0)
+    coloured = _objects(np.minimum(contrast, _colourfulness(probe)), noise)
+    if len(coloured) and largest.mask.sum() >= CLUTTER_SEEDS * np.median(coloured.areas_px):
+        return coloured
+    return seeds
+
+
+def _is_colourless(colour: NDArray[np.floating]) -> bool:
+    """Black, grey and white are flat. Grain is not, in the visible or the near infrared."""
+    return bool(np.ptp(colour) <= MIN_CONTRAST + 0.1 * colour.mean())
+
+
+def _colourfulness(probe: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    return probe.max(axis=0) - probe.min(axis=0)
+
+
+def _contrast(probe: NDArray[np.uint8], background: NDArray[np.floating]) -> NDArray[np.uint8]:
+    """The mean absolute difference from the background."""
+    total = np.zeros(probe.shape[1:], np.uint16)
+    for band, level in zip(probe, background, strict=True):
+        total += cv2.absdiff(band, np.full_like(band, level))
+    return (total // len(probe)).astype(np.uint8)
+
+
+def _objects(contrast: NDArray[np.uint8], noise: float) -> Seeds:
+    # Otsu's method splits even an empty belt in two, hence the floor.
+    otsu, _ = cv2.threshold(contrast, 0, 1, cv2.THRESH_OTSU)
+    foreground = contrast > int(max(otsu, MIN_CONTRAST, 4 * noise))
+    _, labels, stats, centres = cv2.connectedComponentsWithStats(foreground.view(np.uint8), connectivity=8)
+    stats = np.asarray(stats, np.int32)
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    numbers = 1 + np.flatnonzero(areas >= np.clip(_typical_area(areas) / 2, SMALLEST_SEED_PX, SPECK_PX))
+    numbers = numbers[np.lexsort((stats[numbers, cv2.CC_STAT_LEFT], stats[numbers, cv2.CC_STAT_TOP]))]
+    return Seeds(
+        np.asarray(labels, np.int32),
+        numbers,
+        stats[numbers, :4],
+        stats[numbers, cv2.CC_STAT_AREA],
+        np.rint(centres[numbers]).astype(np.int32),
+        specks=len(areas) - len(numbers),
+    )
+
+
+def _typical_area(areas: NDArray[np.int32]) -> float:
+    """Weighted by area, so that dust has no say."""
+    return float(np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")) if len(areas) else 0

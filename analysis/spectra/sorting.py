@@ -1,0 +1,171 @@
+"""From a heap of files to captures. Only names are read: a browser may even have dropped their folders."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from analysis.errors import BadInputError
+from analysis.extraction import Batch, File, Source
+from analysis.pipeline import Lazy
+from analysis.readers.archives import unpack
+from analysis.spectra import naming
+from analysis.spectra.capture import is_header
+from analysis.spectra.spectrum_file import is_spectrum
+
+_split_table = Lazy(
+    "analysis.spectra.tables:split_table"
+)  # cubes should not wait for the spreadsheet readers
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A header and its data file."""
+
+    header: File
+    data: File
+    folder: PurePosixPath
+    stem: str  # lower case; for a reference, that of the cube it is named after
+    role: str
+
+    def files(self) -> tuple[File, File]:
+        return self.header._replace(role=self.role), self.data._replace(role=self.role)
+
+
+def sort_files(files: Sequence[File], scratch: Path) -> Batch:
+    batch = Batch([])
+    unpacked = _unpack(list(dict.fromkeys(files)), scratch, batch)
+    has_cubes = any(is_header(file) for file in unpacked)
+    cube_files = []
+    for file in unpacked:
+        suffix = naming.parse(file.name).suffix.lower()
+        if naming.is_side_file(file.name):
+            continue
+        if is_spectrum(file):
+            batch.sources.append(Source((file,)))
+        elif suffix not in naming.TABLE_SUFFIXES:
+            cube_files.append(file)
+        else:
+            try:
+                rows = _split_table(file, scratch)
+                batch.sources.extend(rows.sources)
+                batch.refusals.extend(rows.refusals)
+            except BadInputError as error:
+                if not (has_cubes and suffix == ".txt"):  # a camera's notes and settings
+                    batch.refusals.append(str(error))
+    _add_cubes(_pair(cube_files, batch), batch)
+    if not batch.sources and not batch.refusals:
+        batch.refusals.extend(_stray(file) for file in unpacked if not file.role)
+    return batch
+
+
+def _unpack(files: list[File], scratch: Path, batch: Batch) -> list[File]:
+    unpacked = []
+    for file in files:
+        try:
+            unpacked += unpack(file, scratch) if file.name.lower().endswith(".zip") else [file]
+        except BadInputError as error:
+            batch.refusals.append(str(error))
+    return unpacked
+
+
+def _stray(file: File) -> str:
+    suffix = naming.parse(file.name).suffix.lower()
+    if suffix == ".hdr":
+        return f"{file.name}: its data file (such as {naming.stem(file.name)}.raw) is missing."
+    if suffix in naming.DATA_SUFFIXES:
+        return f"{file.name}: its header ({naming.stem(file.name)}.hdr) is missing."
+    if suffix == ".zip":
+        return f"{file.name}: a zip inside a zip is not opened; send it by itself."
+    return f"{file.name}: not an ENVI cube (a header and a data file), a table of spectra or a zip of those."
+
+
+def _pair(files: list[File], batch: Batch) -> list[Pair]:
+    namesakes = defaultdict(list)
+    for file in files:
+        namesakes[naming.parse(file.name.lower()).parent, naming.stem(file.name).lower(), file.role].append(
+            file
+        )
+    pairs = []
+    for (folder, stem, given_role), group in namesakes.items():
+        named_role, cube_stem = naming.reference_role(group[0].name)
+        headers = [file for file in group if is_header(file)]
+        data = [file for file in group if not is_header(file)]
+        for header in headers:
+            # Of x.bil and x.bsq, x.bil.hdr describes the first.
+            matches = [file for file in data if f"{file.name}.hdr".lower() == header.name.lower()] or data
+            if len(matches) == 1:
+                role = given_role or named_role
+                pairs.append(Pair(header, matches[0], folder, cube_stem if role else stem, role))
+            elif matches:
+                names = " or ".join(file.name for file in matches[:2])
+                batch.refusals.append(
+                    f"{header.name}: its data could be {names}; zip the folders, or rename one."
+                )
+        if not headers or not data:
+            batch.refusals.extend(_stray(file) for file in group)
+    return pairs
+
+
+def _add_cubes(pairs: list[Pair], batch: Batch) -> None:
+    # A file named as a reference is not also a cube, though `*.hdr` lists it among them.
+    given = {pair.header.path for pair in pairs if pair.header.role}
+    pairs = [pair for pair in pairs if pair.header.role or pair.header.path not in given]
+    cubes = [pair for pair in pairs if not pair.role]
+    stems = {cube.stem for cube in cubes}
+    references = {
+        role: References([pair for pair in pairs if pair.role == role], stems) for role in naming.ROLES
+    }
+    if not cubes:
+        lonely = (pair.header.name for pair in pairs if not pair.header.role)
+        batch.refusals.extend(f"{name}: this is a reference, and no cube came with it." for name in lonely)
+    for cube in _without_twins(cubes, references["white"]):
+        try:
+            chosen = [pair for role in naming.ROLES if (pair := references[role].choose(cube))]
+        except BadInputError as error:
+            batch.refusals.append(str(error))
+            continue
+        files = tuple(file for pair in (cube, *chosen) for file in pair.files())
+        batch.sources.append(Source(files, sample_name=naming.sample_name(cube.header.name)))
+
+
+class References:
+    """The white references of a batch, or the dark ones."""
+
+    def __init__(self, pairs: list[Pair], cube_stems: set[str]) -> None:
+        self.given = [pair for pair in pairs if pair.header.role]
+        self.found = [pair for pair in pairs if not pair.header.role]
+        self.shared = [pair for pair in self.found if pair.stem not in cube_stems]
+        self.named_after = defaultdict(list)
+        for pair in self.found:
+            self.named_after[pair.stem].append(pair)
+
+    def choose(self, cube: Pair) -> Pair | None:
+        """In order: the one named after the cube, the nearest shared one, the given one, the only one."""
+        own = self.named_after.get(cube.stem, [])
+        folders = (cube.folder, *cube.folder.parents)
+        for candidates in (
+            [pair for pair in own if pair.folder == cube.folder],
+            own,
+            *([pair for pair in self.shared if pair.folder == folder] for folder in folders),
+            self.shared if len(self.shared) == 1 else [],
+            self.given,
+            self.found if len(self.found) == 1 else [],
+        ):
+            if len(candidates) > 1:
+                first, second = (pair.header.name for pair in candidates[:2])
+                raise BadInputError(
+                    f"{cube.header.name}: its {candidates[0].role} reference could be {first} or {second}; "
+                    "send only one with it."
+                )
+            if candidates:
+                return candidates[0]
+        return None
+
+
+def _without_twins(cubes: list[Pair], whites: References) -> list[Pair]:
+    """A Specim IQ saves each scan as counts and again as reflectance. The counts also show what saturated."""
+    stems = {cube.stem for cube in cubes}
+    twins = (stem for stem in stems if f"reflectance_{stem}" in stems)
+    spare = {f"reflectance_{stem}" if stem in whites.named_after else stem for stem in twins}
+    return [cube for cube in cubes if cube.stem not in spare]

@@ -1,0 +1,40 @@
+"""Spectra from a bench instrument's table, as cases for a model or as captures."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from analysis.extraction import Batch, File, Source
+from analysis.features import Features
+from analysis.pipeline import Pipeline
+from analysis.readers.spectra_tables import band_headers, read_spectra
+from analysis.readers.tables import Table, read_table
+from analysis.spectra.bands import band_columns
+from analysis.spectra.spectrum_file import SUFFIX, write_spectrum
+
+
+def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
+    nm, values, faults = read_spectra(table)
+    if faults:
+        raise faults[min(faults)]
+    return Features(values.astype(np.float32), band_columns(nm))
+
+
+def split_table(file: File, scratch: Path) -> Batch:
+    """A capture for each row. Lab values and other columns are left to the import of lab sheets."""
+    table = read_table(file)
+    nm, values, faults = read_spectra(table)
+    if 0 in band_headers(table)[0]:
+        raise table.error(0, 0, "the first column must name the sample")
+    folder = Path(tempfile.mkdtemp(dir=scratch))
+    sources = []
+    for row, sample in enumerate(table.texts(0)):
+        if not sample:
+            faults[row] = table.error(row, 0, "the sample has no name")
+        if row not in faults:
+            path = folder / f"{row}{SUFFIX}"
+            write_spectrum(path, sample, nm, values[row])
+            name = f"{file.name} row {table.row_numbers[row]}{SUFFIX}"
+            sources.append(Source((File(name, path),), sample_name=sample))
+    return Batch(sources, [str(faults[row]) for row in sorted(faults)])
