@@ -47,6 +47,12 @@ class Recipe:
 
 
 @dataclass(frozen=True)
+class InstrumentPreset:
+    name: str
+    range_nm: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
 class Pipeline:
     key: str
     version: int  # raised whenever a column's meaning changes, which parts old extractions from new models
@@ -58,6 +64,8 @@ class Pipeline:
     checker: Lazy  # (Source) -> None; reads headers only
     extractor: Lazy  # (Source) -> Extraction
     finder: Lazy | None = None  # (paths, references) -> list[File], where a path may stand for several files
+    instruments: tuple[InstrumentPreset, ...] = ()  # what a new lab starts with; the first is the default
+    example: Lazy | None = None  # (folder) -> None; writes a small simulated capture, on which workers warm up
     sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
     pooler: Lazy | None = None  # (list[Features]) -> Features, where a model does not read the rows as they are
 
