@@ -25,7 +25,7 @@ def channel_histograms(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> ND
     return counts
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def summarise(histogram: NDArray[np.int32]) -> Summary:
     """Maximum, minimum, mean, median and standard deviation of the levels that were counted."""
     count = total = squares = 0

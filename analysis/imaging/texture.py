@@ -89,32 +89,43 @@ def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Measu
 
 @njit(cache=True, nogil=True)
 def run_length_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int) -> Measures:
-    """Galloway's SRE, LRE, GLN, RLN and fraction in runs, along the rows."""
+    """Galloway's SRE, LRE, GLN, RLN and fraction in runs, of the mean of four directions' matrices."""
     height, width = grey.shape
-    by_level, by_length = np.zeros(levels, np.int64), np.zeros(width + 2, np.int64)
+    longest = max(height, width)
+    # Two rows at a time, with a margin: each pixel's level (0 outside) and its runs' lengths so far.
+    above, row = np.zeros(width + 2, np.int32), np.zeros(width + 2, np.int32)
+    runs_above, runs_here = np.zeros((width + 2, 4), np.uint32), np.zeros((width + 2, 4), np.uint32)
+    by_level, reached = np.zeros(levels + 1, np.int64), np.zeros((longest + 2, 4), np.int64)
     for y in range(height):
-        previous, length = -1, 0
         for x in range(width):
-            if mask[y, x]:
-                level = grey[y, x] * levels >> 8
-                # Noise makes a run's end unpredictable, so this counts without branching on it.
-                goes_on = int(level == previous)
-                length = length * goes_on + 1
-                by_level[np.uint64(level)] += 1 - goes_on
-                by_length[np.uint64(length)] += 1  # runs of at least this length
-                previous = level
-            else:
-                previous = -1
-    runs = by_length[1]
-    if runs == 0:
-        return 1.0, 1.0, 1.0, 1.0, 1.0
-    short = long = same_level = same_length = pixels = 0.0
-    for length in range(1, width + 1):
-        exactly = by_length[length] - by_length[length + 1]
-        short += exactly / (length * length)
-        long += exactly * length * length
-        same_length += exactly * exactly
-        pixels += exactly * length
-    for count in by_level:
-        same_level += count * count
+            row[x + 1] = ((grey[y, x] * levels >> 8) + 1) * mask[y, x]
+        for x in range(width):
+            level = row[x + 1]
+            if level:
+                # Noise makes a run's end unpredictable, so this multiplies instead of branching on it.
+                lengths = (
+                    np.uint32(runs_here[x, 0] * (level == row[x]) + 1),
+                    np.uint32(runs_above[x, 1] * (level == above[x]) + 1),
+                    np.uint32(runs_above[x + 1, 2] * (level == above[x + 1]) + 1),
+                    np.uint32(runs_above[x + 2, 3] * (level == above[x + 2]) + 1),
+                )
+                started = 0
+                for direction in range(4):
+                    runs_here[x + 1, direction] = lengths[direction]
+                    reached[lengths[direction], direction] += 1
+                    started += lengths[direction] == 1
+                by_level[np.uint32(level)] += started
+        above, row, runs_above, runs_here = row, above, runs_here, runs_above
+    runs = short = long = same_level = same_length = pixels = 0.0
+    for length in range(1, longest + 1):
+        count = 0.0
+        for direction in range(4):
+            count += (reached[length, direction] - reached[length + 1, direction]) / 4
+        runs += count
+        short += count / (length * length)
+        long += count * length * length
+        same_length += count * count
+        pixels += count * length
+    for started in by_level:
+        same_level += started * started / 16
     return short / runs, long / runs, same_level / runs, same_length / runs, runs / pixels

@@ -1,9 +1,8 @@
 """The 65 descriptors of a kernel's size, shape, colour and texture. docs/descriptors.md defines them."""
 
-import math
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 
 import cv2
 import numpy as np
@@ -18,7 +17,7 @@ from analysis.imaging.texture import (
     gradient_measures,
     run_length_measures,
 )
-from analysis.kernels.shape import Shape, measure_shape
+from analysis.kernels.shape import measure_shape
 
 # Each with the power of length in its unit.
 GEOMETRY = {
@@ -57,19 +56,23 @@ TEXTURE = (
 
 GREY_LEVELS = 64
 FOUR_DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
-# The rim, where the background's colour bleeds in, as a share of the radius of the inscribed circle.
-RIM_SHARE = 0.06
-MIN_RIM_PX = 1.5
+# The rim, where the background's colour bleeds in, as a share of the minor axis.
+RIM_SHARE = 0.03
+MIN_RIM_PX = 1
+PATCHES_PER_TASK = 32
 
 
 def describe(pixels: NDArray[np.uint8], patches: Sequence[Patch], mm_per_px: float | None) -> Features:
     """A row for each patch of a BGR picture, in millimetres or, without a scale, in pixels."""
-    describe_one = partial(_describe, pixels)
-    if len(patches) > 1:
+
+    def describe_from(start: int) -> list[list[float]]:
+        return [_describe(pixels, patch) for patch in patches[start : start + PATCHES_PER_TASK]]
+
+    rows = describe_from(0)
+    if len(patches) > PATCHES_PER_TASK:
         with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-            rows = list(pool.map(describe_one, patches))
-    else:
-        rows = list(map(describe_one, patches))
+            for part in pool.map(describe_from, range(PATCHES_PER_TASK, len(patches), PATCHES_PER_TASK)):
+                rows += part
     columns = _columns("mm" if mm_per_px else "px")
     values = np.array(rows, np.float32).reshape(len(rows), len(columns))
     values[:, : len(GEOMETRY)] *= (mm_per_px or 1.0) ** np.array(list(GEOMETRY.values()))
@@ -86,10 +89,20 @@ def _describe(pixels: NDArray[np.uint8], patch: Patch) -> list[float]:
     height, width = patch.mask.shape
     crop = pixels[patch.y : patch.y + height, patch.x : patch.x + width].copy()
     shape = measure_shape(patch.mask)
-    deepest = shape.depth.max()
-    core = shape.depth > (max(MIN_RIM_PX, RIM_SHARE * deepest) if deepest > MIN_RIM_PX else 0)
-    geometry = (shape.descriptors[name] for name in GEOMETRY)
-    return [*geometry, *_colour(crop, core), *_texture(crop, core, shape)]
+    core = _core(patch.mask, max(MIN_RIM_PX, round(RIM_SHARE * shape["minor_axis"])))
+    return [*map(shape.__getitem__, GEOMETRY), *_colour(crop, core), *_texture(crop, core)]
+
+
+def _core(mask: NDArray[np.bool_], rim_px: int) -> NDArray[np.bool_]:
+    """The mask without its rim, or all of a mask that is nothing but rim."""
+    eroded = cv2.erode(mask.view(np.uint8), _disc(rim_px), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    return eroded.view(np.bool_) if eroded.any() else np.ascontiguousarray(mask)
+
+
+@cache
+def _disc(radius: int) -> NDArray[np.uint8]:
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return (np.hypot(x, y) < radius + 0.5).astype(np.uint8)
 
 
 def _colour(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
@@ -105,24 +118,10 @@ def _colour(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
     ]
 
 
-def _texture(crop: NDArray[np.uint8], core: NDArray[np.bool_], shape: Shape) -> list[float]:
+def _texture(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
     grey = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
-    pairs = cooccurrence(grey, core, GREY_LEVELS, FOUR_DIRECTIONS)
-    runs = run_length_measures(
-        _laid_flat(grey, shape), _laid_flat(core.view(np.uint8), shape).view(bool), GREY_LEVELS
-    )
-    return [*gradient_measures(grey, core), *runs, *cooccurrence_measures(pairs)[:4]]
-
-
-def _laid_flat(plane: NDArray, shape: Shape) -> NDArray:
-    """Turned so that the kernel's axis runs along the rows. Interpolating would smooth by the angle."""
-    x, y, cos, sin = shape.frame
-    half_length = math.ceil(shape.descriptors["radius_max"])
-    half_width = math.ceil(0.75 * shape.descriptors["width"])
-    left, top = x - half_length * cos + half_width * sin, y - half_length * sin - half_width * cos
-    return cv2.warpAffine(
-        plane,
-        np.array([[cos, -sin, left], [sin, cos, top]]),
-        (2 * half_length + 1, 2 * half_width + 1),
-        flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
-    )
+    return [
+        *gradient_measures(grey, core),
+        *run_length_measures(grey, core, GREY_LEVELS),
+        *cooccurrence_measures(cooccurrence(grey, core, GREY_LEVELS, FOUR_DIRECTIONS))[:4],
+    ]

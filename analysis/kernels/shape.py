@@ -1,7 +1,6 @@
 """Size and shape of one mask, in pixels, measured along its own axis."""
 
 import math
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -9,28 +8,14 @@ from numba import njit
 from numpy.typing import NDArray
 
 PIXEL_VARIANCE = 1 / 12  # of a unit square about its centre; it keeps a one-pixel line's width above zero
+DEPTH_SAMPLES_ACROSS = 24
 
 
-class Frame(NamedTuple):
-    """An object's centroid and the direction of its long axis."""
-
-    x: float
-    y: float
-    cos: float
-    sin: float
-
-
-class Shape(NamedTuple):
-    descriptors: dict[str, float]
-    frame: Frame
-    depth: NDArray[np.float32]  # each pixel's distance to the nearest background pixel
-
-
-def measure_shape(mask: NDArray[np.bool_]) -> Shape:
+def measure_shape(mask: NDArray[np.bool_]) -> dict[str, float]:
     padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
-    depth = np.asarray(cv2.distanceTransform(padded, cv2.DIST_L2, cv2.DIST_MASK_PRECISE), np.float32)
     contours, _ = cv2.findContours(padded, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(-1, -1))
     contour = np.concatenate(contours).reshape(-1, 2)
+    hull = cv2.convexHull(contour)
 
     moments = cv2.moments(padded)
     area = moments["m00"]
@@ -38,13 +23,14 @@ def measure_shape(mask: NDArray[np.bool_]) -> Shape:
     middle, spread = (xx + yy) / 2 + PIXEL_VARIANCE, math.hypot((xx - yy) / 2, xy)
     major, minor = 4 * math.sqrt(middle + spread), 4 * math.sqrt(middle - spread)
     angle = math.atan2(2 * xy, xx - yy) / 2
-    frame = Frame(moments["m10"] / area - 1, moments["m01"] / area - 1, math.cos(angle), math.sin(angle))
+    centre_x, centre_y = moments["m10"] / area - 1, moments["m01"] / area - 1
 
     perimeter = _crofton_perimeter(padded)
-    along, across, radius_max, radius_min, haralick = _contour_measures(contour, *frame)
+    along, across, radius_max, radius_min, haralick = _contour_measures(contour, centre_x, centre_y, angle)
     length, width = max(along, across), min(along, across)
     diameter = 2 * math.sqrt(area / math.pi)
-    descriptors = {
+    step = max(1, int(min(minor, 4 * area / perimeter) / DEPTH_SAMPLES_ACROSS))
+    return {
         "area": area,
         "perimeter": perimeter,
         "length": length,
@@ -52,7 +38,7 @@ def measure_shape(mask: NDArray[np.bool_]) -> Shape:
         "radius_max": radius_max,
         "radius_min": radius_min,
         "radius_ratio": radius_max / radius_min,
-        "circle_diameter": 2 * cv2.minEnclosingCircle(hull := cv2.convexHull(contour))[1] + 1,
+        "circle_diameter": 2 * cv2.minEnclosingCircle(hull)[1] + 1,
         "eccentricity": math.sqrt(1 - (minor / major) ** 2),
         "ellipse_area": math.pi * major * minor / 4,
         "major_axis": major,
@@ -65,9 +51,8 @@ def measure_shape(mask: NDArray[np.bool_]) -> Shape:
         "ellipsicity": major / minor,
         "blair_bliss": math.sqrt(area / (4 * math.pi * middle)),
         "haralick": haralick,
-        "danielsson": area**3 / cv2.sumElems(depth)[0] ** 2,
+        "danielsson": area**3 / _summed_depth(padded, step) ** 2,
     }
-    return Shape(descriptors, frame, depth[1:-1, 1:-1])
 
 
 @njit(cache=True, nogil=True)
@@ -82,13 +67,13 @@ def _crofton_perimeter(padded: NDArray[np.uint8]) -> float:
     return math.pi / 8 * (straight + diagonal / math.sqrt(2))
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def _contour_measures(
-    contour: NDArray[np.int32], centre_x: float, centre_y: float, cos: float, sin: float
+    contour: NDArray[np.int32], centre_x: float, centre_y: float, angle: float
 ) -> tuple[float, float, float, float, float]:
     """Extent along and across the axis, largest and smallest radius, and Haralick's coefficient."""
     front = back = left = right = farthest = total = squares = 0.0
-    nearest = math.inf
+    nearest, cos, sin = math.inf, math.cos(angle), math.sin(angle)
     for point in range(len(contour)):
         x, y = contour[point, 0] - centre_x, contour[point, 1] - centre_y
         along, across, radius = x * cos + y * sin, y * cos - x * sin, math.sqrt(x * x + y * y)
@@ -102,7 +87,7 @@ def _contour_measures(
     return front - back + 1, left - right + 1, farthest + 0.5, nearest + 0.5, haralick
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True)
 def _pixels_within(polygon: NDArray[np.int32]) -> float:
     """Pixel centres inside or on a polygon, by Pick's theorem."""
     twice_area = on_edges = 0
@@ -112,3 +97,31 @@ def _pixels_within(polygon: NDArray[np.int32]) -> float:
         twice_area += x * step_y - y * step_x
         on_edges += math.gcd(step_x, step_y)
     return (abs(twice_area) + on_edges) / 2 + 1
+
+
+@njit(cache=True, nogil=True)
+def _summed_depth(padded: NDArray[np.uint8], step: int) -> float:
+    """The sum of the pixels' distances to the background, from exact ones at every `step`-th pixel.
+
+    A full distance transform would cost as much as all the other descriptors together.
+    """
+    height, width = padded.shape
+    vertical = np.zeros((height, width), np.int32)
+    for y in range(height - 1):
+        row, above, inside = vertical[y + 1], vertical[y], padded[y + 1]
+        for x in range(width):
+            row[x] = (above[x] + 1) * inside[x]
+    for y in range(height - 2, 0, -1):
+        row, below = vertical[y], vertical[y + 1]
+        for x in range(width):
+            row[x] = min(row[x], np.int32(below[x] + 1))
+    total = 0.0
+    for y in range((height - 1) % step // 2, height, step):
+        for x in range((width - 1) % step // 2, width, step):
+            nearest, aside = vertical[y, x] * vertical[y, x], 1
+            while aside * aside < nearest:  # the empty border ends this before the row does
+                rise = min(vertical[y, x - aside], vertical[y, x + aside])
+                nearest = min(nearest, aside * aside + rise * rise)
+                aside += 1
+            total += math.sqrt(nearest)
+    return max(total * step * step, 1.0)
