@@ -15,7 +15,13 @@ NOMINAL_DPI = 300
 
 
 def compose_wheat_tray(
-    count: int, seed: int, *, length_px: int = 80, slenderness: float = 1.0, spread_degrees: float = 180
+    count: int,
+    seed: int,
+    *,
+    length_px: int = 80,
+    slenderness: float = 1.0,
+    spread_degrees: float = 180,
+    overlap_px: int = 0,
 ) -> SimulatedScan:
     """Every kernel is pressed against another, with no shadow or seam to show where they meet.
 
@@ -25,16 +31,19 @@ def compose_wheat_tray(
     side = round(length_px * (0.75 * count / slenderness) ** 0.5)
     tray = Tray(rng, (side, side), gap_px=3)
     pixels = np.full((side, side, 3), BLACK_CLOTH_RGB, np.uint8)
+    truth = np.zeros_like(tray.mask)
     heading = rng.uniform(0, 180)
     for index, (photo, body) in zip(range(count), _wheat_kernels(rng), strict=False):
         angle = heading + rng.uniform(-spread_degrees, spread_degrees)
         photo, body = _posed(photo, body, length_px * rng.normal(1, 0.07), slenderness, angle)
         is_first = index < count // 25 + 1
-        top, left = tray.lay_apart(body) if is_first else tray.lay_against(body, int(rng.integers(index)))
-        pixels[top : top + body.shape[0], left : left + body.shape[1]][body] = photo[body]
+        core = cv2.distanceTransform(body.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) > overlap_px / 2
+        top, left = tray.lay_apart(core) if is_first else tray.lay_against(core, int(rng.integers(index)))
+        window = np.s_[top : top + body.shape[0], left : left + body.shape[1]]
+        pixels[window][body], truth[window][body] = photo[body], index + 1
     seen = cv2.GaussianBlur(pixels, (0, 0), 0.7) + rng.normal(0, 2, pixels.shape)
     return SimulatedScan(
-        pixels=seen.clip(0, 255).astype(np.uint8), dpi=NOMINAL_DPI, mask=tray.mask, classes=("good",) * count
+        pixels=seen.clip(0, 255).astype(np.uint8), dpi=NOMINAL_DPI, mask=truth, classes=("good",) * count
     )
 
 

@@ -11,7 +11,7 @@ SAMPLES_PER_SIDE = 256
 SAMPLES_PER_CELL = 4
 DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
 FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
-DEEPEST_SHADOW = 0.35  # the share of the light that still reaches a shadow
+DEEPEST_SHADOW = 0.65  # the share of the light that a shadow may lose
 EDGE_LEVEL = 0.45  # a blurred edge lies about half way up its step
 SMALLEST_FAINT_PX2 = 40
 MARGIN_PX = 4
@@ -78,8 +78,8 @@ def _add_faint_objects(found: Foreground, noise_level: float, casts_shadows: boo
         if area < SMALLEST_FAINT_PX2 or area < 0.75 * cv2.contourArea(cv2.convexHull(contour)):
             continue
         window, inside = surroundings(contour, faint.shape)
-        if casts_shadows and (cv2.dilate(inside, SQUARE) & halo[window]).any():
-            continue
+        if casts_shadows and cv2.mean(halo[window], cv2.dilate(inside, SQUARE) - inside)[0] > 0.2:
+            continue  # a hard shadow is crisp too, but hugs its object
         if is_crisp(found.contrast[window], inside, halo[window]):
             level = min(
                 found.level, max(noise_level, EDGE_LEVEL * cv2.mean(found.contrast[window], inside)[0])
@@ -122,7 +122,7 @@ def colour_contrast(
     blue: float, green: float, red: float, back_blue: float, back_green: float, back_red: float
 ) -> float:
     """Root-mean-square difference of two colours, in which a mere dimming of the second counts for less."""
-    one = np.float32(1)
+    zero, one = np.float32(0), np.float32(1)
     d_blue, d_green, d_red = blue - back_blue, green - back_green, red - back_red
     power = back_blue * back_blue + back_green * back_green + back_red * back_red + one
     dimming = -(d_blue * back_blue + d_green * back_green + d_red * back_red) / power
@@ -130,14 +130,13 @@ def colour_contrast(
     brightest = max(back_blue, back_green, back_red)
     saturation = (brightest - min(back_blue, back_green, back_red)) / (brightest + one)
     discount = min(np.float32(0.4) + np.float32(0.6) * saturation, np.float32(0.9))
-    discount *= min(max(brightest / np.float32(DARK_LEVEL) - one, np.float32(0)), one)
-    shade = discount * min(max(dimming, np.float32(0)), np.float32(1 - DEEPEST_SHADOW))
-    d_blue, d_green, d_red = (
-        d_blue + shade * back_blue,
-        d_green + shade * back_green,
-        d_red + shade * back_red,
-    )
-    return np.sqrt((d_blue * d_blue + d_green * d_green + d_red * d_red) / np.float32(3))
+    discount *= min(max(brightest / np.float32(DARK_LEVEL) - one, zero), one)
+    # Past the deepest shadow the discount fades, so that black objects count in full.
+    shade = discount * max(min(dimming, np.float32(4 * DEEPEST_SHADOW) - np.float32(3) * dimming), zero)
+    along = (dimming - shade) ** 2 * power
+    across = max(d_blue * d_blue + d_green * d_green + d_red * d_red - dimming * dimming * power, zero)
+    # Dimming shrinks a difference in hue too; undo that.
+    return min(np.sqrt((along + across / (one - shade) ** 2) / np.float32(3)), np.float32(255))
 
 
 def contrast_between(pixels: NDArray[np.uint8], background: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import find_objects
 
+from analysis.kernels.notches import find_contacts
 from analysis.kernels.pieces import Piece
 
 NECK = 0.88  # a passage this much narrower than the parts on both sides is a neck
@@ -20,6 +21,7 @@ def find_basins(
     """The watershed basins of the distance to the nearest edge or seam, and the pairs of them that touch."""
     bridged = cv2.morphologyEx(contrast, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     core = mask & (contrast > cv2.convertScaleAbs(bridged, alpha=SEAM))
+    cv2.polylines(core, list(find_contacts(core)), False, 0, lineType=cv2.LINE_4)
     # The margin spares the flood its bounds checks.
     distance = cv2.distanceTransform(np.pad(core, 1), cv2.DIST_L2, cv2.DIST_MASK_5).ravel()
     places = np.flatnonzero(np.pad(mask, 1).view(np.bool_))

@@ -65,6 +65,12 @@ class Piece:
         """An ellipse fills 79% of the rectangle around it, and no seed much more."""
         return self.area > 0.91 * self.width * self.length and self.width > 12
 
+    def touches(self, other: "Piece") -> bool:
+        own, others = (piece.contour @ (1, 1 << 32) for piece in (self, other))
+        return not set(own.tolist()).isdisjoint(
+            (others[:, None] + (1, -1, 1 << 32, -1 << 32)).ravel().tolist()
+        )
+
     def is_cut_off(self, shape: tuple[int, ...]) -> bool:
         """Whether the border of a picture of this shape takes a part of the piece, not merely touches it."""
         x, y, width, height = self.box

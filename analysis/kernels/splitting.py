@@ -8,13 +8,14 @@ import heapq
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from itertools import combinations
+from itertools import combinations, count, product
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.kernels.basins import find_basins
+from analysis.kernels.notches import find_notches
 from analysis.kernels.pieces import Piece, Typical, pixel_area, sides
 
 # Costs are in typical kernel areas. The hull of two touching ellipses has 0.27 of one to spare.
@@ -29,13 +30,17 @@ def split(
 ) -> tuple[list[Piece], Typical | None]:
     """The objects in a mask and, unless it is given, their typical size (None if nothing is plump)."""
     pieces, pairs = find_basins(mask, contrast)
-    # The two sides of a crease must be joined first, or they would pass for the typical kernel.
-    pairs = _join(pieces, pairs, _gain_in_shape)
-    typical = typical or Typical.among([one for one in pieces.values() if not one.is_cut_off(mask.shape)])
+    if typical is None:
+        # The two sides of a crease must be joined first, or they would pass for the typical kernel.
+        convex = dict(pieces)
+        _join(convex, pairs, _gain_in_shape)
+        typical = Typical.among([piece for piece in convex.values() if not piece.is_cut_off(mask.shape)])
     if typical is None:
         return list(pieces.values()), None
-    _join(pieces, pairs, partial(_gain, typical))
-    return [part for piece in pieces.values() for part in _cut_into_kernels(piece, typical)], typical
+    pairs = _join(pieces, pairs, partial(_gain, typical))
+    # A cut can leave a stump that belongs to a neighbour.
+    _join(pieces, _cut_all(pieces, pairs, typical), partial(_gain, typical))
+    return list(pieces.values()), typical
 
 
 def _cost(typical: Typical, area: float, hull_area: float, width: float, length: float) -> float:
@@ -55,8 +60,11 @@ def _joint_hull(first: Piece, second: Piece) -> cv2.typing.MatLike:
 
 
 def _gain_in_shape(first: Piece, second: Piece) -> float:
+    return _convexity_kept(first, second, pixel_area(_joint_hull(first, second)))
+
+
+def _convexity_kept(first: Piece, second: Piece, together: float) -> float:
     """Positive if two pieces are about as convex together as apart, whatever their size."""
-    together = pixel_area(_joint_hull(first, second))
     if first.area + second.area < 0.88 * together:
         return 0
     return 0.025 - (together - first.hull_area - second.hull_area) / together
@@ -64,8 +72,12 @@ def _gain_in_shape(first: Piece, second: Piece) -> float:
 
 def _gain(typical: Typical, first: Piece, second: Piece) -> float:
     hull = _joint_hull(first, second)
-    together = _cost(typical, first.area + second.area, pixel_area(hull), *sides(hull))
-    return _piece_cost(typical, first) + _piece_cost(typical, second) - together
+    hull_area = pixel_area(hull)
+    together = _cost(typical, first.area + second.area, hull_area, *sides(hull))
+    gain = _piece_cost(typical, first) + _piece_cost(typical, second) - together
+    if typical.resembles(first) and typical.resembles(second):
+        return gain
+    return max(gain, _convexity_kept(first, second, hull_area))  # a stone or a straw is whole at any size
 
 
 def _join(pieces: dict[int, Piece], pairs: list[tuple[int, int]], gain: Gain) -> list[tuple[int, int]]:
@@ -92,10 +104,24 @@ def _join(pieces: dict[int, Piece], pairs: list[tuple[int, int]], gain: Gain) ->
     return [(one, other) for one in pieces for other in neighbours[one] if one < other and other in pieces]
 
 
-def _cut_into_kernels(piece: Piece, typical: Typical) -> list[Piece]:
-    """Any ragged thing has notches, so cuts stand only if they free something smooth."""
-    parts = _cut(piece, typical)
-    return parts if sum(part.area for part in parts if part.solidity > 0.9) > 0.3 * piece.area else [piece]
+def _cut_all(
+    pieces: dict[int, Piece], pairs: list[tuple[int, int]], typical: Typical
+) -> list[tuple[int, int]]:
+    """Cut pieces in place. Returns the touching pairs that hold a new part."""
+    labels = count(max(pieces, default=0) + 1)
+    heirs = {}
+    for label, piece in list(pieces.items()):
+        parts = _cut(piece, typical)
+        # Any ragged thing has notches, so cuts stand only if they free something smooth.
+        if len(parts) > 1 and sum(part.area for part in parts if part.solidity > 0.9) > 0.3 * piece.area:
+            del pieces[label]
+            heirs[label] = [next(labels) for _ in parts]
+            pieces.update(zip(heirs[label], parts, strict=True))
+    near = [pair for parts in heirs.values() for pair in combinations(parts, 2)]
+    for one, other in pairs:
+        if one in heirs or other in heirs:
+            near += product(heirs.get(one, [one]), heirs.get(other, [other]))
+    return [(one, other) for one, other in near if pieces[one].touches(pieces[other])]
 
 
 def _cut(piece: Piece, typical: Typical) -> list[Piece]:
@@ -104,7 +130,16 @@ def _cut(piece: Piece, typical: Typical) -> list[Piece]:
         return [piece]
     contour = piece.contour
     best, lowest = None, _piece_cost(typical, piece)
-    for start, end in combinations(_notches(piece, max(1.5, 0.08 * typical.width)), 2):
+    notches = find_notches([contour])
+    ends = notches.indices[:MOST_NOTCHES].tolist()
+    if ends and piece.solidity < 0.85:
+        # Kernels that meet tip to tip, in a V, have a notch on one side only.
+        ends.append(
+            np.abs(
+                np.angle((contour @ (1, 1j) - notches.points[0] - notches.aims[0]) / notches.aims[0])
+            ).argmin()
+        )
+    for start, end in combinations(sorted(set(ends)), 2):
         parts = Piece(contour[start : end + 1]), Piece(np.concatenate((contour[end:], contour[: start + 1])))
         # A chord that leaves the piece adds area.
         if parts[0].area + parts[1].area > piece.area + 1.5 * np.hypot(*(contour[start] - contour[end])) + 4:
@@ -116,20 +151,3 @@ def _cut(piece: Piece, typical: Typical) -> list[Piece]:
         return [piece]
     traced = (Piece.largest_in(part.mask, *part.box[:2]) for part in best)
     return [smaller for part in traced for smaller in _cut(part, typical)]
-
-
-def _notches(piece: Piece, depth_px: float) -> list[int]:
-    """Where along the contour it turns inwards most sharply, in order."""
-    contour = piece.contour
-    reach = max(3, round(3 * depth_px))
-    ring = np.concatenate((contour[-reach:], contour, contour[:reach])).astype(np.float32)
-    back, ahead = ring[: -2 * reach] - contour, ring[2 * reach :] - contour
-    # OpenCV walks outer contours anticlockwise on the screen.
-    turn = np.arctan2(
-        back[:, 1] * ahead[:, 0] - back[:, 0] * ahead[:, 1], -np.einsum("ij,ij->i", back, ahead)
-    )
-    found: list[int] = []
-    while len(found) < MOST_NOTCHES and turn[sharpest := int(turn.argmax())] > 0.5:
-        found.append(sharpest)
-        turn[np.arange(sharpest - reach, sharpest + reach + 1) % len(turn)] = 0
-    return sorted(found)

@@ -138,7 +138,7 @@ class _Judge:
                 return Verdict(piece)
             return None if size < CRUMB / 2 else Verdict(piece, "doubtful")
         is_broad = piece.width > 1.3 * self.typical.width
-        if size > 1.8 and is_broad and piece.solidity < 0.92 and self.has_kernel_colour(piece):
+        if size > 1.75 and is_broad and piece.solidity < 0.94 and self.has_kernel_colour(piece):
             return Verdict(piece, "clump", round(size))
         is_scrawl = piece.solidity < 0.6 and not self.has_kernel_colour(piece)
         if size > LARGEST_SEED or is_scrawl or (is_broad and piece.is_rectangle):
