@@ -1,7 +1,7 @@
 """How often the contamination table's intervals hold the truth, over simulated lots.
 
-Run `python -m benchmarks.share_coverage [LOTS]`. Labels are taken to be right, and the classifier errs in the lot
-as it did in validation, so this checks the statistics and says nothing of any real model.
+Run `python -m benchmarks.share_coverage [LOTS]`. Labels are taken to be right, and the classifier errs in
+the lot as it did in validation, so this checks the statistics and says nothing of any real model.
 """
 
 import sys
@@ -30,7 +30,7 @@ class Design:
     validated: list[int]  # held-out kernels of each class
     class_masses: NDArray[np.float64]
     most_defects: float = 0.02
-    # For each fraction: its share of the sample's mass and of the scanned kernels, and how defects gather in it.
+    # For each fraction: its share of the mass and of the scanned kernels, and how defects gather in it.
     fractions: tuple[tuple[float, float, float], ...] = ((1, 1, 1),)
 
 

@@ -80,12 +80,13 @@ class _Finding:
 
     parts: list[Evidence]
     is_rest: bool
+    at_least: bool  # a class is not assessed, so only the kernels that people confirmed are known
 
 
 def _finding(
     target: frozenset[int], defects: frozenset[int], typed: list[_Typed], scan: Scanned | None
 ) -> _Finding | None:
-    """Each class is read from the best source that has it. The sound class is whatever is not a known defect."""
+    """Each class is read from the best source that has it. Sound is whatever is not a known defect."""
     is_rest = not target <= defects
     wanted = defects - target if is_rest else target
     parts = []
@@ -93,19 +94,26 @@ def _finding(
         if members := wanted.intersection(source.tally.amounts):
             parts.append(source.evidence(members))
             wanted -= members
-    if wanted and scan and (evidence := scan.evidence(wanted, every_member=not is_rest)):
-        parts.append(evidence)
+    assessed = [scan is not None and scan.assesses(index) for index in wanted]
+    if scan and wanted and (any(assessed) or not is_rest):
+        parts.append(scan.evidence(wanted, every_member=not is_rest))
     elif wanted and not is_rest:
         return None
-    return _Finding(parts, is_rest) if parts else None
+    return _Finding(parts, is_rest, at_least=not is_rest and not all(assessed)) if parts else None
 
 
 def _share(
     findings: list[_Finding | None], weights: Sequence[float], masses: Sequence[float]
 ) -> Share | None:
     assessed = [(w, m, found) for w, m, found in zip(weights, masses, findings, strict=True) if found and w]
-    if not assessed:
+    telling = [
+        (w, m, found) for w, m, found in assessed if not found.at_least or found.parts[-1].seen.confirmed
+    ]
+    if not telling:
         return None
+    # Kernels picked out by hand in one fraction must not speak for the others.
+    if not all(found.at_least for _, _, found in telling):
+        assessed = telling
     known = sum(weight for weight, _, _ in assessed)
     alike: defaultdict[tuple[int, bool], list[tuple[float, Evidence]]] = defaultdict(list)
     for weight, _, finding in assessed:
@@ -117,7 +125,8 @@ def _share(
         middle, low, high = interval([(weight / size, part) for weight, part in group])
         value += size * middle
         down, up = hypot(down, size * (middle - low)), hypot(up, size * (high - middle))
-    value, low, high = min(value, 1.0), max(value - down, 0.0), min(value + up, 1.0)
+    value = min(float(value), 1.0)  # sources that disagree can add up to more
+    low, high = max(value - down, 0.0), min(value + up, 1.0)
     if assessed[0][2].is_rest:
         value, low, high = 1 - value, 1 - high, 1 - low
     unknown = 1 - known / sum(

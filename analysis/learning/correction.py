@@ -14,6 +14,7 @@ Vector = NDArray[np.float64]
 
 # A class estimated at zero may still be present, so its errors keep this much say within a sum.
 TRACE_SHARE = 0.002
+EM_STEPS = 20
 
 
 class Corrected(NamedTuple):
@@ -76,6 +77,17 @@ class ErrorRates:
     def recall(self, index: int) -> float:
         row = self._kept.index(index)
         return float(self._rates[row, row])
+
+    def likeliest(self, called: Vector) -> Vector:
+        """Each class's true share, none below zero and all adding up to 1, from the share `called` each."""
+        folded = called @ self._fold
+        shares = (folded @ self._inverse).clip(0, 1)
+        # Raising a negative share to zero counts some calls twice. Expectation-maximisation takes them back.
+        for _ in range(EM_STEPS):
+            shares *= self._rates @ (folded / (shares @ self._rates + 1e-12))
+        by_class = np.zeros(len(called))
+        by_class[self._kept] = shares
+        return by_class
 
     def correct(self, called: Vector, n: float, members: frozenset[int]) -> Corrected:
         """The true share of `members`, from the share of `n` kernels that was `called` each class."""

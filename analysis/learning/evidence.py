@@ -62,7 +62,7 @@ class Evidence(NamedTuple):
 
 
 def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, float]:
-    """Value, low and high of a weighted mean. Weights add up to 1; all parts rely on a model, or none does."""
+    """Value, low and high of a mean whose weights add up to 1. All parts rely on a model, or none does."""
     value = sum(weight * part.value for weight, part in parts)
     n = _effective_n(parts, value)
     seen = Seen.total([(weight, part.seen) for weight, part in parts])

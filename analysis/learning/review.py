@@ -31,7 +31,7 @@ def audited(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
 def review_order(
     keys: ArrayLike, labelled: ArrayLike, flagged: ArrayLike | None = None, certainty: ArrayLike | None = None
 ) -> Queue:
-    """Flagged and then doubtful kernels, least certain first, in turn with audit picks; then more of the audit.
+    """Flagged, then doubtful kernels, least certain first and in turn with audit picks; then more audit.
 
     `flagged` marks the kernels called a defect or, to settle one limit, those called one of its classes.
     `certainty` is the probability of each call. Without a model, the whole queue is the audit.

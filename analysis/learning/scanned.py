@@ -3,6 +3,7 @@
 from math import sqrt
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.learning.correction import ErrorRates
 from analysis.learning.evidence import Evidence, Seen
@@ -55,6 +56,7 @@ class Scanned:
         self.rates = rates if called.any() else None
         self.learned = self.rates.learned if self.rates else frozenset()
         self.called = called / (called.sum() or 1)
+        self.likeliest = self.rates.likeliest(self.called) if self.rates else self.called
         self.called_n = called.sum() / self.typical_weight
 
         # The audit is drawn from the whole sample, so a fraction's part of it varies by chance.
@@ -67,21 +69,13 @@ class Scanned:
     def assesses(self, index: int) -> bool:
         return self.audit_usable or index in self.learned
 
-    def evidence(self, members: frozenset[int], *, every_member: bool) -> Evidence | None:
-        """The share of a set of defect classes.
-
-        If `every_member` is needed and one is not assessed, all that is known is the least the share can be.
-        """
-        assessed = [self.assesses(index) for index in members]
-        if not every_member and not any(assessed):
-            return None
+    def evidence(self, members: frozenset[int], *, every_member: bool) -> Evidence:
+        """The share of a set of defect classes: with `every_member`, even those the model never learned."""
         if len(members) == 1:
-            evidence = self._classes[min(members)]
-        else:
-            value = min(sum(self._classes[index].value for index in members), 1.0)
-            modelled = members & self.learned if members <= self.learned or not every_member else frozenset()
-            evidence = self._evidence(members, modelled)._replace(value=value)
-        return evidence if all(assessed) or not every_member or evidence.seen.confirmed else None
+            return self._classes[min(members)]
+        value = min(sum(self._classes[index].value for index in members), 1.0)
+        modelled = frozenset() if every_member and not members <= self.learned else members & self.learned
+        return self._evidence(members, modelled)._replace(value=value)
 
     def _evidence(self, members: frozenset[int], modelled: frozenset[int]) -> Evidence:
         indices = list(members)
@@ -113,7 +107,7 @@ class Scanned:
         recall = self.rates.recall(index)
         confirmed = self.share[index, index] + self.share[UNKNOWN, index]
         waiting = self.unlabelled[index] + self.unlabelled[UNKNOWN]
-        found = min(max(evidence.corrected.value * recall, confirmed), confirmed + waiting)
+        found = min(max(self.likeliest[index] * recall, confirmed), confirmed + waiting)
         seen = evidence.seen
         value = found + max(found * (1 - recall) / recall, seen.confirmed - confirmed)
         audit = seen.spread.margins()
@@ -121,7 +115,7 @@ class Scanned:
         return evidence._replace(value=float(min(max(value, seen.estimate - audit.down), most)))
 
     def _seen(self, indices: list[int]) -> Seen:
-        """Kernels are reviewed in an order that depends on the call, so each kind of call has its own audit."""
+        """The order of review depends on the call, so each kind of call is estimated apart."""
         strata = np.zeros(len(self.share), int)
         strata[indices], strata[self.sound], strata[UNKNOWN] = 1, 2, 3
         members = [table[:, indices].sum(axis=1) for table in (self.share, self.audit_share)]
@@ -156,6 +150,6 @@ class Scanned:
         return 1 / ((1 - share) * inside + share * outside)
 
 
-def kernel_masses(kernels: Kernels) -> np.ndarray:
+def kernel_masses(kernels: Kernels) -> NDArray[np.float64]:
     """Each kernel's mass, up to a common factor: volume goes as area to the power 1.5."""
     return np.asarray(kernels.sizes, float) ** 1.5

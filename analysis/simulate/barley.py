@@ -2,16 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from analysis.errors import BadInputError
 from analysis.features import MM_PER_INCH
 from analysis.simulate.grain import PAINTERS, Lot
+from analysis.simulate.picture import SimulatedPicture
 from analysis.simulate.tray import Tray
 
 CLASSES = tuple(PAINTERS)
@@ -22,17 +21,9 @@ SENSOR_NOISE_LEVELS = 5
 
 
 @dataclass(frozen=True)
-class SimulatedScan:
-    pixels: NDArray[np.uint8]  # (height, width, 3), RGB
+class SimulatedScan(SimulatedPicture):
     mask: NDArray[np.uint16]  # 0 for background, i + 1 for object i
     classes: tuple[str, ...]  # one per object
-    dpi: float
-
-    def save(self, path: str | Path) -> None:
-        """Write the picture with its DPI tag, in the format that the suffix names."""
-        is_jpeg = Path(path).suffix.lower() in (".jpg", ".jpeg")
-        options = {"quality": 92, "subsampling": 0} if is_jpeg else {"compress_level": 1}
-        Image.fromarray(self.pixels).save(path, format=None, dpi=(self.dpi, self.dpi), **options)
 
 
 def simulate_scan(
@@ -70,7 +61,7 @@ def simulate_scan(
         alpha = sprite[..., 3] / np.float32(255)
         under[:] = cv2.blendLinear(cv2.cvtColor(sprite, cv2.COLOR_RGBA2RGB), under, alpha, 1 - alpha)
     _add_sensor_noise(pixels, rng)
-    return SimulatedScan(pixels, tray.mask, tuple(classes), dpi)
+    return SimulatedScan(pixels, dpi, tray.mask, tuple(classes))
 
 
 def _scatter(tray: Tray, bodies: list[NDArray[np.bool_]], touching: float) -> list[tuple[int, int]]:

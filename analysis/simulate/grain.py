@@ -27,7 +27,7 @@ class Lot:
 
     def shade(self, rgb: ArrayLike) -> NDArray[np.float64]:
         hue = (1, self.vary(1, 0.014), self.vary(1, 0.045))
-        return self.tint * rgb * hue * self.vary(1, 0.05)
+        return self.tint * np.asarray(rgb, float) * hue * self.vary(1, 0.05)
 
 
 class Seed(Sprite):
@@ -59,7 +59,7 @@ class Seed(Sprite):
         depth_mm = half_width_mm - np.abs(self.off_axis_mm) + roughness_mm * self.mottle
         self.alpha = self.inside(np.minimum(depth_mm, self.reach_mm - np.abs(self.x)))
         height = np.sqrt(ramp(1 - self.across**2) * np.sqrt(profile))
-        self.light = (0.6 + 0.42 * height) * (1 + 0.022 * self.mottle)
+        self.light *= (0.6 + 0.42 * height) * (1 + 0.022 * self.mottle)
         self.paint(lot.shade(rgb))
 
     def crease(self, depth: float) -> None:

@@ -65,6 +65,6 @@ class Tray:
         return self.mask[corner[0] : corner[0] + body.shape[0], corner[1] : corner[1] + body.shape[1]]
 
     def _lay(self, body: NDArray[np.bool_], corner: NDArray[np.int_]) -> Corner:
-        self.centres.append(corner + np.divide(body.shape, 2))
+        self.centres.append(corner + np.array(body.shape, float) / 2)
         self._under(body, corner)[body] = len(self.centres)
         return int(corner[0]), int(corner[1])
