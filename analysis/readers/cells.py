@@ -1,0 +1,142 @@
+"""The cells of a text table or a workbook, row by row, before any meaning is given to them."""
+
+import csv
+import io
+import re
+import zipfile
+from collections import Counter
+from datetime import datetime, time
+from itertools import islice
+from typing import Any
+
+import chardet
+from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+from analysis.readers.numerals import is_number
+
+Cell = str | float
+
+MAX_FILE_MB = 200
+MAX_UNPACKED_MB = 1000
+MAX_SHEET_CELLS = 50_000_000
+SAMPLED_ROWS = 60
+SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also mark decimals
+ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1250", "cp1251", "gb18030", "cp932")
+ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+# XLSX number formats that change what a cell says: 0.82 shown as 82%, or 7 as 007.
+TELLING_FORMAT = re.compile(rb'<xf [^>]*numFmtId="(9|10)"|formatCode="([^"]*0 ?%|00+")')
+
+
+def read_cells(file: File) -> list[list[Cell]]:
+    """Every row, blank ones too, so that row `i` is the one a spreadsheet numbers `i + 1`."""
+    if file.path.stat().st_size > MAX_FILE_MB * 1e6:
+        raise BadInputError(f"{file.name}: a table may be at most {MAX_FILE_MB} MB.")
+    data = file.path.read_bytes()
+    try:
+        return _workbook_rows(data, file.name) if data.startswith((ZIP, OLE)) else _text_rows(data, file.name)
+    except (CalamineError, zipfile.BadZipFile) as error:
+        raise BadInputError(
+            f"{file.name}: not a readable workbook. It may be truncated or have a password."
+        ) from error
+
+
+def _text_rows(data: bytes, name: str) -> list[list[Any]]:
+    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
+        raise BadInputError(f"{name}: not a table in CSV, TSV, XLSX, XLS or ODS format.")
+    lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
+    rows: list[list[str]] = []
+    try:
+        for row in csv.reader(lines, delimiter=_separator(lines), skipinitialspace=True):
+            if row and "\n" in row[-1] and text.endswith(row[-1]):  # one cell swallowed the rest
+                raise csv.Error
+            rows.append(row)
+    except csv.Error as error:
+        raise BadInputError(f"{name}, row {len(rows) + 1}: a quotation mark is never closed.") from error
+    return rows
+
+
+def _separator(lines: list[str]) -> str:
+    sample = list(islice((line for line in lines if line.strip()), SAMPLED_ROWS))
+    fits = {separator: _fit(sample, separator) for separator in SEPARATORS}
+    return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
+
+
+def _fit(sample: list[str], separator: str) -> float:
+    """How many rows come out equally wide, discounted by cells that still hold another separator."""
+    rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if len(row) > 1]
+    if not rows:
+        return 0
+    [(width, count)] = Counter(map(len, rows)).most_common(1)
+    cells = [cell for row in rows if len(row) == width for cell in row[:12]]
+    others = set(SEPARATORS) - {separator}
+    clean = sum(others.isdisjoint(cell) or is_number(cell) for cell in cells)
+    return (count + len(rows)) * (0.1 + clean / len(cells))
+
+
+def _workbook_rows(data: bytes, name: str) -> list[list[Cell]]:
+    """The first visible sheet that holds a table, passing over a cover or a page of notes."""
+    has_telling_formats = data.startswith(ZIP) and _inspect_archive(data, name)
+    workbook = load_workbook(io.BytesIO(data))
+    chosen, rows = "", []
+    for sheet in workbook.sheets_metadata:
+        if sheet.visible == SheetVisibleEnum.Visible:
+            found = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            is_table = sum(len(row) - row.count("") > 1 for row in found[:SAMPLED_ROWS]) > 1
+            if is_table or not rows:
+                chosen, rows = sheet.name, found
+            if is_table:
+                break
+    cells = [[cell if isinstance(cell, Cell) else _plain(cell) for cell in row] for row in rows]
+    if has_telling_formats and cells:
+        _show_formats(cells, data, chosen)
+    return cells
+
+
+def _inspect_archive(data: bytes, name: str) -> bool:
+    """Refuse what would exhaust memory, and say whether any number format changes a cell's meaning."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
+            raise BadInputError(f"{name}: a workbook may unpack to at most {MAX_UNPACKED_MB:,} MB.")
+        for member in archive.namelist():
+            if member.startswith("xl/worksheets/"):
+                with archive.open(member) as stream:
+                    _check_extent(stream.read(4096), name)
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+    return bool(TELLING_FORMAT.search(styles))
+
+
+def _check_extent(sheet_xml: bytes, name: str) -> None:
+    if corner := re.search(r'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet_xml.decode("latin-1")):
+        columns = sum((ord(letter) - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
+        if columns * int(corner[2]) > MAX_SHEET_CELLS:
+            raise BadInputError(
+                f"{name}: a sheet reaches to cell {corner[1]}{corner[2]}, which is over "
+                f"{MAX_SHEET_CELLS:,} cells. Copy the table to a new workbook."
+            )
+
+
+def _show_formats(cells: list[list[Cell]], data: bytes, sheet: str) -> None:
+    import openpyxl  # ten times slower than calamine, which does not give formats
+
+    formatted = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)[sheet]
+    for row, styled in zip(cells, formatted.iter_rows(1, len(cells), 1, len(cells[0])), strict=False):
+        for column, value in enumerate(row):
+            if isinstance(value, float):
+                pattern = styled[column].number_format or ""
+                if re.search("0 ?%", pattern):
+                    row[column] = f"{100 * value:#.12g}%"
+                elif re.fullmatch("00+", pattern) and value.is_integer():
+                    row[column] = f"{value:0{len(pattern)}.0f}"
+
+
+def _plain(cell: object) -> Cell:
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    if isinstance(cell, int):
+        return float(cell)
+    return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)

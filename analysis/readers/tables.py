@@ -1,0 +1,207 @@
+"""Tables as people save them. docs/tables.md says what is understood and what is refused."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, zip_longest
+from statistics import median_low
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+from analysis.readers.cells import SAMPLED_ROWS, Cell, read_cells
+from analysis.readers.numerals import UnreadableNumberError, decimal_marks, is_number, parse_number
+
+MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—"}
+MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", ".", "?"}  # as text, these may be a class
+SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
+UNIT = re.compile(r"\s*(\(.*\)|\[.*\]|,?\s*%)$")
+NUMBERED_HEADING = re.compile(r"(?:x|nm|wl)?[ _]?(\d+(?:[.,]\d+)?)[ _]?(?:nm|\(nm\)|\[nm\])?", re.IGNORECASE)
+BARE_NUMBERS = re.compile(r"[-+\d.,eE\n]*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Table:
+    file: File
+    header: tuple[str, ...]
+    columns: tuple[tuple[Cell, ...], ...]
+    row_numbers: tuple[int, ...]  # as a spreadsheet shows them
+
+    @property
+    def name(self) -> str:
+        return self.file.name
+
+    def __len__(self) -> int:
+        return len(self.row_numbers)
+
+    def error(self, row: int, column: int, cause: str) -> BadInputError:
+        heading = f"“{self.header[column]}”" if self.header[column] else column + 1
+        return BadInputError(f"{self.name}, row {self.row_numbers[row]}, column {heading}: {cause}")
+
+    def find(self, name: str) -> int:
+        """The column with this heading, in any letter case and with or without a unit."""
+        for key in (str, _heading_key, lambda heading: _heading_key(UNIT.sub("", heading))):
+            found = [index for index, heading in enumerate(self.header) if key(heading) == key(name)]
+            if len(found) == 1:
+                return found[0]
+            if found:
+                raise BadInputError(
+                    f"{self.name}: columns {found[0] + 1} and {found[1] + 1} are both “{name}”."
+                )
+        shown = ", ".join(filter(None, self.header[:12])) + ", …" * (len(self.header) > 12)
+        raise BadInputError(f"{self.name}: there is no column “{name}”. The columns are {shown}.")
+
+    def header_numbers(self) -> dict[int, float]:
+        """The columns headed by a number, such as 950, 950,5, 950 nm or X950."""
+        matches = enumerate(map(NUMBERED_HEADING.fullmatch, self.header))
+        return {index: float(match[1].replace(",", ".")) for index, match in matches if match}
+
+    def texts(self, column: int) -> list[str]:
+        """Each cell as typed, leading zeros and all; "" where it is missing."""
+        return ["" if text.casefold() in MISSING else text for text in map(_text, self.columns[column])]
+
+    def categories(self, column: int) -> list[str]:
+        """Like `texts`, with words that differ only in case or spacing given their commonest spelling."""
+        texts = self.texts(column)
+        spellings: dict[str, str] = {}
+        for text, _ in Counter(texts).most_common():
+            spellings.setdefault(_fold(text), " ".join(text.split()))
+        return [spellings[_fold(text)] for text in texts]
+
+    def is_numeric(self, column: int) -> bool:
+        """Whether most of what is filled in is numbers, so that the rest are slips and not classes."""
+        filled = [text for text in self.texts(column) if text.casefold() not in MISSING_NUMBER]
+        return 2 * sum(map(is_number, filled)) > len(filled)
+
+    def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        """(rows, columns), with NaN where a cell is missing. 82% is 82."""
+        values = np.empty((len(self), len(columns)))
+        for place, column in enumerate(columns):
+            bare = self._bare_numbers(column)
+            values[:, place] = self._typed_numbers(column) if bare is None else bare
+        return values
+
+    def _bare_numbers(self, column: int) -> NDArray[np.float64] | None:
+        """A whole column in one call, if an instrument wrote it: no gaps, no signs but the table's mark."""
+        cells = self.columns[column]
+        if set(map(type, cells)) == {float}:
+            return np.array(cells)
+        with suppress(TypeError, ValueError):
+            text = "\n".join(cells)  # type: ignore[arg-type]
+            if BARE_NUMBERS.fullmatch(text) and {mark for mark in ".," if mark in text} <= self._marks:
+                values = np.array(text.replace(",", ".").split("\n"), np.float64)
+                if len(values) == len(cells) and np.isfinite(values).all() and len(self._marks) == 1:
+                    return values
+        return None
+
+    def _typed_numbers(self, column: int) -> list[float]:
+        cells = self.columns[column]
+        marks = decimal_marks(cell for cell in cells if isinstance(cell, str)) or self._marks
+        values = []
+        for row, cell in enumerate(cells):
+            if isinstance(cell, float):
+                values.append(cell)
+            elif cell.strip().casefold() in MISSING_NUMBER:
+                values.append(np.nan)
+            else:
+                try:
+                    values.append(parse_number(cell, marks))
+                except UnreadableNumberError as error:
+                    raise self.error(row, column, f"“{' '.join(cell.split())[:40]}” {error}") from None
+        return values
+
+    @cached_property
+    def _marks(self) -> set[str]:
+        """The table's decimal marks, from the top of some columns spread across it."""
+        spread = self.columns[:: max(1, len(self.columns) // 20)]
+        cells = chain.from_iterable(column[:SAMPLED_ROWS] for column in spread)
+        return decimal_marks(cell for cell in cells if isinstance(cell, str)) or {"."}
+
+
+def read_table(file: File) -> Table:
+    rows = [(number, row) for number, row in enumerate(read_cells(file), 1) if not _is_blank(row)]
+    if not rows:
+        raise BadInputError(f"{file.name}: the table is empty.")
+    start = _header_place([row for _, row in rows[:SAMPLED_ROWS]])
+    header_number, header = rows[start]
+    body = _without_footer([(number, row) for number, row in rows[start + 1 :] if row != header])
+    if not body:
+        raise BadInputError(f"{file.name}: there are no rows under the headings in row {header_number}.")
+    for number, row in body:
+        if not _is_blank(row[len(header) :]):
+            raise BadInputError(
+                f"{file.name}, row {number}: it has {_filled(row)[-1] + 1} cells under {len(header)} "
+                "headings. Put quotation marks around any value that holds the separator."
+            )
+    row_numbers, cells = zip(*body, strict=True)
+    kept = [
+        (" ".join(_text(column[0]).split()), column[1:])
+        for column in zip_longest(header, *cells, fillvalue="")
+        if not _is_blank(column)
+    ]
+    headings, columns = zip(*kept, strict=True)
+    return Table(file, headings, columns, row_numbers)
+
+
+def _header_place(rows: list[list[Cell]]) -> int:
+    """The first row that spans the table. Titles and notes above it are narrower."""
+    filled = [_filled(row) for row in rows]
+    most = max(map(len, filled))
+    reach = median_low(columns[-1] for columns in filled if 2 * len(columns) > most)
+    for place, (row, columns) in enumerate(zip(rows, filled, strict=True)):
+        first = _text(row[columns[0]])
+        if 2 * len(columns) <= most or first.endswith(":") or first.startswith("# "):
+            continue
+        # A short row straight above numbers is a header that lacks a heading, not a title.
+        if columns[-1] >= reach or (place + 1 < len(rows) and _holds_values(rows[place + 1])):
+            return place
+    return 0
+
+
+def _holds_values(row: list[Cell]) -> bool:
+    texts = [text for text in map(_text, row) if is_number(text)]
+    wavelengths = len(texts) > 2 and all(re.match(r"[1-9]\d\d", text) for text in texts)
+    return bool(texts) and not wavelengths
+
+
+def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[Cell]]]:
+    """Less the totals at the end, and the lone sentences set apart from a table of several columns."""
+    end = len(rows)
+    for place in range(len(rows) - 1, 0, -1):
+        (number, row), (number_above, row_above) = rows[place], rows[place - 1]
+        columns = _filled(row)
+        first = _text(row[columns[0]])
+        is_note = len(columns) == 1 and " " in first
+        if _fold(first).rstrip(":") in SUMMARY_ROWS:
+            end = place
+        elif not is_note:
+            break
+        elif number > number_above + 1 and len(_filled(row_above)) > 1:
+            end = place
+    return rows[:end]
+
+
+def _is_blank(cells: Sequence[Cell]) -> bool:
+    return all(isinstance(cell, str) and not cell.strip() for cell in cells)
+
+
+def _filled(row: list[Cell]) -> list[int]:
+    return [index for index, cell in enumerate(row) if isinstance(cell, float) or cell.strip()]
+
+
+def _text(cell: Cell) -> str:
+    return f"{cell:.15g}" if isinstance(cell, float) else cell.strip().strip("\ufeff\u200b")
+
+
+def _fold(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def _heading_key(heading: str) -> str:
+    return _fold(heading.replace("_", " ").replace("-", " "))

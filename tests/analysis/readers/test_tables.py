@@ -1,0 +1,179 @@
+import io
+import zipfile
+from datetime import datetime
+
+import numpy as np
+import openpyxl
+import pytest
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+from analysis.readers.tables import read_table
+
+CLEAN = "sample,protein,cultivar\n007,11.5,Bojos\n010,9.25,Planet\n011,,Bojos\n"
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content):
+        (tmp_path / "3fa9").write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(File("lab.csv", tmp_path / "3fa9"))
+
+    return read
+
+
+def saved(workbook):
+    stream = io.BytesIO()
+    workbook.save(stream)
+    return stream.getvalue()
+
+
+def assert_same_as_clean(table):
+    assert table.texts(0) == table.texts(table.find("sample")) == ["007", "010", "011"]
+    np.testing.assert_array_equal(table.numbers([table.find("protein")])[:, 0], [11.5, 9.25, np.nan])
+    assert table.categories(table.find("cultivar")) == ["Bojos", "Planet", "Bojos"]
+
+
+AS_SAVED = {
+    "clean": CLEAN,
+    "semicolons": SEMICOLONS,
+    "separator line": "sep=;\n" + SEMICOLONS,
+    "titles with commas": "Malt house, line 2\nHarvest, 2026\n\n" + SEMICOLONS,
+    "padded titles": "Protein,,\nOperator:,Ann,\nDate,2026-03-04,\n,,\n" + CLEAN,
+    "unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
+    "byte order mark": CLEAN.encode("utf-8-sig"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "blank rows": CLEAN.replace("\n", "\n\n , ,\n"),
+    "blank columns": "".join(f",{line},,\n" for line in CLEAN.splitlines()),
+    "spaces": CLEAN.replace(",", " , "),
+    "headings": CLEAN.replace("sample,protein", 'SAMPLE,"Protein\n(%)"'),
+    "typed values": CLEAN.replace("11.5", "11.5 %")
+    .replace("9.25", '"9,25"')
+    .replace(",,Bojos", ",n/a,BOJOS"),
+    "repeated header": CLEAN.replace("010", "sample,protein,cultivar\n010"),
+    "footer": CLEAN + "Mean,10.4,\n\nChecked by Ann\n",
+}
+
+
+@pytest.mark.parametrize("form", AS_SAVED)
+def test_a_file_as_people_save_it_reads_like_a_clean_one(read, form):
+    assert_same_as_clean(read(AS_SAVED[form]))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("utf-8", ["Łódź", "大麦"]),
+        ("cp1252", ["Müller", "Grüne Gerste", "Blé d'été"]),
+        ("cp1250", ["jęczmień browarny", "pszenica zwyczajna", "żyto ozime", "słód pilzneński"]),
+        ("cp1251", ["ячмень пивоваренный", "пшеница озимая"]),
+        ("gb18030", ["广占水稻品种", "黑龙江大米", "啤酒大麦"]),
+    ],
+)
+def test_names_survive_legacy_encodings(read, encoding, names):
+    text = "name;protein\n" + "".join(f"{name};1,5\n" for name in names)
+    assert read(text.encode(encoding)).texts(0) == names
+
+
+def test_semicolons_in_notes_do_not_become_the_separator(read):
+    assert read("code,note\nA,wet; musty\nB,dry; clean\n").texts(1) == ["wet; musty", "dry; clean"]
+
+
+def test_one_column_of_windows_paths_is_kept_whole(read):
+    paths = [r"C:\scans\Ann's 1.jpg", r"C:\scans\tray 2.jpg"]
+    assert read("file\n" + "\n\n".join(paths)).texts(0) == paths
+
+
+def test_a_workbook_reads_as_it_is_shown(read):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Read me first"])
+    sheet = workbook.create_sheet()
+    sheet.append(["Harvest 2026"])
+    sheet.append([])
+    sheet.append(["sample", "protein", "cultivar", "day", 950])
+    sheet.append([7, 0.115, "Bojos", datetime(2026, 3, 4), 1.234])
+    sheet.append(["010", "9,25", "Planet", None, 2])
+    sheet.append(["011", None, "Bojos", None, 3])
+    sheet["A4"].number_format, sheet["B4"].number_format = "000", "0.0%"
+    table = read(saved(workbook))
+    assert_same_as_clean(table)
+    assert (table.row_numbers, table.texts(3)[0], table.header_numbers()) == (
+        (4, 5, 6),
+        "2026-03-04",
+        {4: 950},
+    )
+    assert table.numbers([4]).ravel().tolist() == [1.234, 2, 3]
+
+
+def test_an_open_document_sheet_is_read(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    lines = ("".join(map(cell.format, line.split(","))) for line in CLEAN.splitlines())
+    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+    stream = io.BytesIO()
+    with zipfile.ZipFile(stream, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Lab">{rows}</table:table>')
+    assert_same_as_clean(read(stream.getvalue()))
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        (["1.234", "2"], [1.234, 2]),
+        (["1,234", "2,5"], [1.234, 2.5]),
+        (["1,234.5", "1,234,567"], [1234.5, 1234567]),
+        (["1.234,5", "1\u00a0234", "−0,123", "1,5E-2"], [1234.5, 1234, -0.123, 0.015]),
+    ],
+)
+def test_numbers_are_read_in_the_style_of_their_column(read, typed, meant):
+    assert (
+        read("code;mass\n" + "".join(f"A;{text}\n" for text in typed)).numbers([1]).ravel().tolist() == meant
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("Title\n\ncode;mass\nA;12\nB;1,234\n", "row 5, column “mass”: “1,234” could be 1234 or 1.234"),
+        ("code;mass\nA;1,5\nB;1.234\n", "row 3, column “mass”: “1.234” could be 1234 or"),
+        ("code,mass\nA,1\nB,<0.5\n", "row 3, column “mass”: “<0.5” is not a number"),
+        ("code,mass\nA,1_0\n", "not a number"),
+        ("code,mass\nA,inf\n", "not a number"),
+        ("code,mass\nA,1e999\n", "too large"),
+        ("code,mass\nA,1,5\nB,2,5\n", "row 2: it has 3 cells under 2 headings"),
+        ('code,mass\nA,1\n"B,2\nC,3\n', "row 3: a quotation mark is never closed"),
+        ("code,weight\nA,1\n", "no column “mass”. The columns are code, weight"),
+        ("code,mass,mass\nA,1,2\n", "columns 2 and 3 are both"),
+        ("code,mass\n", "no rows"),
+        ("", "empty"),
+        (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR" + bytes(range(255)), "not a table"),
+        (b"PK\x03\x04 cut short", "not a readable workbook"),
+    ],
+)
+def test_what_cannot_be_read_is_named(read, content, message):
+    with pytest.raises(BadInputError, match=rf"^lab\.csv.*{message}"):  # noqa: PT012
+        table = read(content)
+        table.numbers([table.find("mass")])
+
+
+def test_a_stray_far_cell_is_refused_before_it_fills_memory(read):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["BZ1000000"] = 1
+    with pytest.raises(BadInputError, match="BZ1000000"):
+        read(saved(workbook))
+
+
+def test_wavelength_headings_are_found_however_written(read):
+    table = read("Instrument;DA 7250\nid;plot 2;950;952,5;955 nm;X957.5\nA;1;0,1;0,2;0,3;0,4\n")
+    assert table.header_numbers() == {2: 950, 3: 952.5, 4: 955, 5: 957.5}
+
+
+def test_real_sheets_are_read(public_data):
+    tables = {path.name: read_table(File(path.name, path)) for path in (public_data / "sheets").iterdir()}
+    rice, leaves = tables["caas_rice_100_varieties.xlsx"], tables["MicroNIR_calib.csv"]
+    assert (len(rice), rice.numbers([rice.find("Head_rice_rate")])[0, 0]) == (100, 64.5)
+    assert leaves.numbers(list(leaves.header_numbers()))[0, 0] == 0.726022237642088
+    assert tables["perten_style_maize_scans.csv"].header[0] == "ID"
+    assert all(table.row_numbers[0] == 2 for table in tables.values())
