@@ -140,9 +140,12 @@ def _cut(piece: Piece, typical: Typical) -> list[Piece]:
             ).argmin()
         )
     for start, end in combinations(sorted(set(ends)), 2):
+        chord_px = np.hypot(*(contour[start] - contour[end]))
+        if chord_px > 0.85 * typical.length:
+            continue
         parts = Piece(contour[start : end + 1]), Piece(np.concatenate((contour[end:], contour[: start + 1])))
         # A chord that leaves the piece adds area.
-        if parts[0].area + parts[1].area > piece.area + 1.5 * np.hypot(*(contour[start] - contour[end])) + 4:
+        if parts[0].area + parts[1].area > piece.area + 1.5 * chord_px + 4:
             continue
         cost = sum(_piece_cost(typical, part) for part in parts)
         if cost < lowest and min(part.area for part in parts) > 0.2 * typical.area:

@@ -1,0 +1,73 @@
+"""Recognise tape, labels, colour cards and the scanner's edge, and find the kernels that lie on them."""
+
+from collections.abc import Iterator, Sequence
+
+import cv2
+import numpy as np
+
+from analysis.imaging.foreground import (
+    commonest_colours,
+    contrast_between,
+    is_crisp,
+    outline_at,
+    surroundings,
+)
+from analysis.kernels.looks import Looks
+from analysis.kernels.notches import find_notches
+from analysis.kernels.pieces import Piece
+from analysis.kernels.splitting import split
+
+LARGEST_IMPURITY = 20  # typical kernels
+LEAST_CONTRAST = 20  # grey levels that a kernel needs against clutter to be found on it
+
+
+def is_clutter(looks: Looks, whole: Piece, pieces: Sequence[Piece]) -> bool:
+    """Whether touching `pieces`, which make up `whole`, are a thing that no grain sample holds."""
+    typical = looks.typical
+    if any(
+        looks.size(piece) > LARGEST_IMPURITY
+        or piece.length / typical.length > (3 if piece.is_cut_off(looks.shape) else 10)
+        or (looks.size(piece) > 3 and piece.is_rectangle and piece.width > 1.5 * typical.width)
+        for piece in (pieces if len(pieces) == 1 or not whole.is_rectangle else [whole])
+    ):
+        return True
+    shapeless = [piece for piece in pieces if piece.solidity < 0.8 or looks.relief(piece) < 0.3]
+    foreign = [looks.size(piece) for piece in shapeless if not looks.has_kernel_colour(piece)]
+    return len(foreign) > 2 and sum(foreign) > max(4, 0.3 * sum(map(looks.size, pieces)))
+
+
+def is_heap(looks: Looks, piece: Piece) -> bool:
+    """Kernel-coloured and deep, with an outline that is scalloped at about every kernel."""
+    if not looks.has_kernel_colour(piece) or piece.area < 0.5 * looks.typical.width * len(piece.contour):
+        return False
+    return len(find_notches([piece.contour]).indices) > len(piece.contour) / (3 * looks.typical.length)
+
+
+def kernels_on(looks: Looks, clutter: Piece, known: Sequence[Piece]) -> Iterator[Piece]:
+    """Search the clutter, less the `known` objects within it, with its own colour for a background."""
+    window, covered = surroundings(clutter.contour, looks.shape)
+    corner = np.array((window[1].start, window[0].start), np.int32)
+    covered &= looks.foreground.mask[window]
+    for piece in known:
+        cv2.fillPoly(covered, [piece.contour - corner], 0)
+    if cv2.countNonZero(covered) < looks.typical.area:
+        return
+    pixels = np.ascontiguousarray(looks.foreground.pixels[window])
+    (ground,) = np.array(commonest_colours(pixels[::2, ::2][covered[::2, ::2] > 0], 1), np.uint8)
+    expected = contrast_between(looks.kernel_colour.astype(np.uint8)[None, None], ground[None, None]).item()
+    if expected < LEAST_CONTRAST:
+        return
+    contrast = contrast_between(pixels, np.tile(ground, (*covered.shape, 1)))
+    _, mask = outline_at(contrast, 0.25 * expected)
+    for found in split(mask & covered, contrast, looks.typical)[0]:
+        if looks.typical.resembles(found) and not found.is_rectangle:
+            piece = Piece(found.contour + corner)
+            near, inside = surroundings(found.contour, mask.shape)
+            bright_neighbours = (contrast[near] > 0.7 * expected).view(np.uint8)
+            stands_out = cv2.mean(contrast[near], inside)[0] > 0.5 * expected
+            if (
+                stands_out
+                and looks.has_kernel_colour(piece)
+                and is_crisp(contrast[near], inside, bright_neighbours)
+            ):
+                yield piece
