@@ -26,6 +26,9 @@ class Lazy:
         return pkgutil.resolve_name(self.path)(*args, **kwargs)
 
 
+IMAGE_TABLE = Lazy("analysis.learning.image_table:read_cases")
+
+
 @dataclass(frozen=True)
 class Option:
     """A whole number or a word that a person may set on a recipe. Left out, the recipe chooses."""
@@ -68,6 +71,7 @@ class Pipeline:
     example: Lazy | None = None  # (folder) -> None; writes a small simulated capture, on which workers warm up
     sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
     pooler: Lazy | None = None  # (list[Features]) -> Features, where a model does not read the rows as they are
+    table_reader: Lazy = IMAGE_TABLE  # (Pipeline, Table, dpi) -> Features, with a case for each table row
 
     def find(self, paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
         """The files that a person means by some paths and by references, given as {role: path}."""

@@ -1,0 +1,43 @@
+"""Many small extractions on all cores. They are mostly Python, so threads would not help."""
+
+import signal
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from typing import TypeVar
+
+import cv2
+from threadpoolctl import threadpool_limits
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MAX_PROCESSES = 8
+LEAST_SHARED_SECONDS = 1.0  # less work than this does not repay starting processes
+LARGE_ITEM_SECONDS = 0.3  # such an item has threads of its own, and several at once could fill memory
+CHUNK_SECONDS = 0.1
+TIMED_ITEMS = 3
+
+
+def map_on_cores(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`job`'s results in order, or its first error. The first few items show whether processes would pay."""
+    results, seconds_each = [], float("inf")
+    for item in items[:TIMED_ITEMS]:
+        started = time.perf_counter()
+        results.append(job(item))
+        seconds_each = min(seconds_each, time.perf_counter() - started)  # the first also loads the code
+    rest, cores = items[TIMED_ITEMS:], cv2.getNumThreads()
+    if cores == 1 or seconds_each > LARGE_ITEM_SECONDS or seconds_each * len(rest) <= LEAST_SHARED_SECONDS:
+        return [*results, *map(job, rest)]
+    cv2.setNumThreads(1)  # this ends OpenCV's threads, which would not survive a fork
+    try:
+        with ProcessPoolExecutor(min(cores, MAX_PROCESSES), initializer=_keep_to_one_core) as pool:
+            return [*results, *pool.map(job, rest, chunksize=1 + int(CHUNK_SECONDS / seconds_each))]
+    finally:
+        cv2.setNumThreads(cores)
+
+
+def _keep_to_one_core() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    cv2.setNumThreads(1)
+    threadpool_limits(1)

@@ -1,0 +1,59 @@
+"""Predict every row of a table with a model from `fit`, and print CSV in the table's order."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from analysis.extraction import File
+from analysis.learning.model import Model, Predicted
+from analysis.pipeline import pipelines
+from analysis.readers.tables import read_table
+from grainqc.cli.table_rows import add_table, naming, row_names
+from grainqc.cli.terminal import add_dpi, plain_errors, print_csv, tell
+
+MOST_FINDINGS = 10
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL")
+    add_table(parser)
+    add_dpi(parser)
+
+
+@plain_errors()
+def run(arguments: Namespace) -> None:
+    model = Model.load(arguments.model, str(arguments.model))
+    table = read_table(File(str(arguments.table), arguments.table))
+    pipeline = pipelines()[model.pipeline]
+    features = pipeline.table_reader(pipeline, table, arguments.dpi)
+    with naming(table):
+        predicted = model.predict(features, row_names(table))
+    headings, columns = zip((table.header[0], table.texts(0)), *_columns(model, predicted), strict=True)
+    print_csv(headings, zip(*columns, strict=True))
+    for finding in predicted.findings[:MOST_FINDINGS]:
+        tell(finding.message)
+    if len(predicted.findings) > MOST_FINDINGS:
+        tell(f"There are {len(predicted.findings) - MOST_FINDINGS} more warnings; see the column in_domain.")
+
+
+def _columns(model: Model, predicted: Predicted) -> Iterator[tuple[str, Sequence[Any]]]:
+    for target, values in zip(model.targets, predicted.values.T, strict=True):
+        if target.classes:
+            yield (
+                target.name,
+                ["undecided" if np.isnan(call) else target.classes[int(call)] for call in values],
+            )
+        else:
+            yield target.name, list(values.astype(np.float32))
+    for place, target in enumerate(model.targets):
+        if target.classes:
+            prefix = "p_" if len(predicted.probabilities) == 1 else f"{target.name}_p_"
+            for name, shares in zip(target.classes, predicted.probabilities[target.name].T, strict=True):
+                yield prefix + name, list(shares.astype(np.float32))
+        else:
+            yield f"{target.name}_low", list(predicted.low[:, place].astype(np.float32))
+            yield f"{target.name}_high", list(predicted.high[:, place].astype(np.float32))
+    yield "in_domain", predicted.in_domain.tolist()

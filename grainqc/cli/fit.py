@@ -1,0 +1,99 @@
+"""Train a model on every row of a table, and print how it did on groups that it had not seen."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+from analysis.learning.dataset import Dataset, Target
+from analysis.learning.estimator import Classifier
+from analysis.learning.report import Rate, Report
+from analysis.learning.training import train
+from analysis.pipeline import pipelines
+from analysis.readers.tables import Table, read_table
+from grainqc.cli.table_rows import add_table, naming, row_names
+from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, tell
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_pipeline(parser)
+    add_table(parser)
+    parser.add_argument("--target", required=True, metavar="COL[,COL]", help="what to predict")
+    parser.add_argument(
+        "--group", metavar="COL", help="the lot, plot or photo that validation keeps whole (the first column)"
+    )
+    parser.add_argument("--recipe", default="auto", metavar="NAME", help="how to train (auto)")
+    parser.add_argument("--out", required=True, type=Path, metavar="MODEL", help="the model file to write")
+    add_dpi(parser)
+
+
+@plain_errors()
+def run(arguments: Namespace) -> None:
+    pipeline = pipelines()[arguments.pipeline]
+    classifies = isinstance(pipeline.recipe(arguments.recipe).estimator(), Classifier)
+    table = read_table(File(str(arguments.table), arguments.table))
+    _check_writable(arguments.out, arguments.table)
+    names = {table.find(name): name for name in map(str.strip, arguments.target.strip(", ").split(","))}
+    targets, values = zip(*(_target(table, *named, classifies) for named in names.items()), strict=True)
+    groups = _groups(table, table.find(arguments.group) if arguments.group else 0)
+    features = pipeline.table_reader(pipeline, table, arguments.dpi)
+    with naming(table):
+        dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table))
+        model = train(pipeline, dataset, arguments.recipe)
+    model.save(arguments.out)
+    print(*_figures(model.report), sep="\n")
+    for finding in model.report["findings"]:
+        tell(finding)
+
+
+def _check_writable(out: Path, table: Path) -> None:
+    """Before the training, not after it."""
+    if out.is_dir() or out.resolve() == table.resolve():
+        what = "a folder" if out.is_dir() else "the table itself"
+        raise BadInputError(f"{out} is {what}; --out names the model file to write.")
+    try:
+        TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise BadInputError(f"{out} cannot be written: {str(error.strerror).lower()}.") from error
+
+
+def _target(table: Table, column: int, name: str, classifies: bool) -> tuple[Target, NDArray[np.float64]]:
+    labels = table.categories(column)
+    classes = sorted(set(labels) - {""})
+    # Classes may be coded 0, 1, 2, but a column of nearly all different numbers is a measurement.
+    if table.is_numeric(column) and (not classifies or 2 * len(classes) > len(labels)):
+        return Target(name), table.numbers([column])[:, 0]
+    index = {label: place for place, label in enumerate(classes)}
+    return Target(name, classes=tuple(classes)), np.array([index.get(label, np.nan) for label in labels])
+
+
+def _groups(table: Table, column: int) -> list[str]:
+    groups = table.categories(column)
+    if "" in groups:
+        raise table.error(groups.index(""), column, "it is blank, and validation needs each row's group.")
+    return groups
+
+
+def _figures(report: Report) -> Iterator[str]:
+    yield f"{report['rows']:,} rows in {report['groups']:,} groups. {report['validation']}"
+    for figures in report["classification"]:
+        yield ""
+        yield (
+            f"{figures['target']}: accuracy {_rate(figures['accuracy'])}, "
+            f"balanced accuracy {figures['balanced_accuracy']:.1%}"
+        )
+        width = max(len(one["name"]) for one in figures["classes"])
+        for one in figures["classes"]:
+            recall, precision = _rate(one["recall"]), _rate(one["precision"])
+            yield f"  {one['name']:<{width}}  recall {recall}, precision {precision}"
+
+
+def _rate(rate: Rate) -> str:
+    if rate["value"] is None:
+        return "unknown (n = 0)"
+    return f"{rate['value']:.1%} ({rate['low']:.1%}–{rate['high']:.1%}, n = {rate['n']:,})"

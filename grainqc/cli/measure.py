@@ -1,0 +1,112 @@
+"""Measure scans or cubes, and print CSV with a row for each kernel, seed or tile."""
+
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import File, Source
+from analysis.features import Features
+from analysis.parallel import map_on_cores
+from analysis.pipeline import Pipeline, pipelines
+from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, print_csv, tell
+
+
+class Measured(NamedTuple):
+    name: str
+    features: Features
+    positions: NDArray[np.int32]
+    remarks: list[str]
+    mask_png: bytes
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_pipeline(parser)
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    add_dpi(parser)
+    parser.add_argument("--white", type=Path, metavar="FILE", help="the cubes' white reference")
+    parser.add_argument("--dark", type=Path, metavar="FILE", help="the cubes' dark reference")
+    parser.add_argument(
+        "--masks",
+        type=Path,
+        metavar="DIR",
+        help="write DIR/<stem>.png: 0 for background, else the row's number",
+    )
+
+
+@plain_errors()
+def run(arguments: Namespace) -> None:
+    pipeline = pipelines()[arguments.pipeline]
+    references = {role: path for role in ("white", "dark") if (path := getattr(arguments, role))}
+    files = pipeline.find(arguments.files, references)
+    with TemporaryDirectory() as scratch:
+        sources = _sources(pipeline, files, Path(scratch), arguments.dpi)
+        mask_paths = _mask_paths(arguments.masks, sources, files) if arguments.masks else []
+        measured = map_on_cores(partial(_measure, pipeline, bool(mask_paths)), sources)
+    header = _header(pipeline, measured)
+    for path, one in zip(mask_paths, measured, strict=False):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(one.mask_png)
+    rows = (
+        [one.name, row + 1, *one.positions[row].tolist(), *values]
+        for one in measured
+        for row, values in enumerate(one.features.values)
+    )
+    print_csv(header, rows)
+    _tell_remarks(measured)
+
+
+def _sources(pipeline: Pipeline, files: Sequence[File], scratch: Path, dpi: float | None) -> list[Source]:
+    batch = pipeline.sort(files, scratch)
+    if batch.refusals or not batch.sources:
+        raise BadInputError(next(iter(batch.refusals), f"{files[0].name}: there is nothing to measure."))
+    for source in batch.sources:
+        pipeline.check(source)
+    return [replace(source, dpi=dpi) for source in batch.sources]
+
+
+def _mask_paths(folder: Path, sources: Sequence[Source], files: Sequence[File]) -> list[Path]:
+    owners = {file.path.resolve(): file.name for file in files}
+    paths = [folder / f"{Path(source.name).stem}.png" for source in sources]
+    for path, source in zip(paths, sources, strict=True):
+        if owner := owners.get(path.resolve()):
+            raise BadInputError(f"{source.name}: its mask, {path}, would overwrite {owner}.")
+        owners[path.resolve()] = f"that of {source.name}"
+    return paths
+
+
+def _measure(pipeline: Pipeline, with_mask: bool, source: Source) -> Measured:
+    extraction = pipeline.extract(source)
+    remarks = [finding.message for finding in extraction.findings]
+    if left_out := Counter(part.reason for part in extraction.excluded):
+        remarks.append(f"Not measured: {', '.join(f'{n} {reason}' for reason, n in left_out.items())}.")
+    mask_png = cv2.imencode(".png", extraction.mask())[1].tobytes() if with_mask else b""
+    return Measured(source.name, extraction.features, extraction.positions, remarks, mask_png)
+
+
+def _header(pipeline: Pipeline, measured: Sequence[Measured]) -> list[str]:
+    first = measured[0]
+    for other in measured:
+        if other.features.columns != first.features.columns:
+            scales_differ = bool(other.features.mm_per_px) != bool(first.features.mm_per_px)
+            cause = "only one has a known resolution; give --dpi" if scales_differ else "their columns differ"
+            raise BadInputError(f"{first.name} and {other.name} cannot share a table: {cause}.")
+    return ["file", pipeline.row_name, "x_px", "y_px", *(column.heading for column in first.features.columns)]
+
+
+def _tell_remarks(measured: Sequence[Measured]) -> None:
+    names_by_remark: dict[str, list[str]] = {}
+    for one in measured:
+        for remark in one.remarks:
+            names_by_remark.setdefault(remark, []).append(one.name)
+    for remark, (first, *others) in names_by_remark.items():
+        tell(f"{first} and {len(others)} more: {remark}" if others else f"{first}: {remark}")

@@ -1,0 +1,27 @@
+"""What `fit` and `apply` both do with their table."""
+
+from argparse import ArgumentParser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from analysis.errors import BadInputError
+from analysis.readers.tables import Table
+
+
+def add_table(parser: ArgumentParser) -> None:
+    parser.add_argument("table", type=Path, metavar="TABLE", help="spectra, or a column `file` of pictures")
+
+
+def row_names(table: Table) -> list[str]:
+    """The sample or file of each row. Rows without one must not be taken for scans of the same sample."""
+    return [name or f"row {number}" for name, number in zip(table.texts(0), table.row_numbers, strict=True)]
+
+
+@contextmanager
+def naming(table: Table) -> Iterator[None]:
+    """Put the table's name in refusals from code that sees only its numbers."""
+    try:
+        yield
+    except BadInputError as error:
+        raise BadInputError(f"{table.name}: {error}") from error

@@ -1,0 +1,54 @@
+"""What `measure`, `fit` and `apply` share: their arguments, and how they speak."""
+
+import io
+import math
+import os
+import sys
+from argparse import ArgumentParser
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from analysis.errors import BadInputError
+from analysis.pipeline import pipelines
+from analysis.spreadsheets import Rows, write_csv
+
+BROKEN_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ended
+
+
+def add_pipeline(parser: ArgumentParser) -> None:
+    parser.add_argument("pipeline", choices=pipelines())
+
+
+def add_dpi(parser: ArgumentParser) -> None:
+    def resolution(text: str) -> float:
+        if not 1 <= (dpi := float(text)) < math.inf:
+            raise ValueError
+        return dpi
+
+    parser.add_argument(
+        "--dpi", type=resolution, metavar="N", help="the pictures' resolution; it outranks their own tags"
+    )
+
+
+def print_csv(header: Sequence[str], rows: Rows) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # whatever the locale
+    write_csv(sys.stdout, header, rows)
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """A file that cannot be read or written becomes one line, and a reader that has left, silence."""
+    try:
+        yield
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes again on exit
+        sys.exit(BROKEN_PIPE_STATUS)
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise BadInputError(f"{error.filename}: {cause}." if error.filename else f"{cause}.") from error
