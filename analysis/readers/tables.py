@@ -22,7 +22,10 @@ MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "â€“", "â€
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", ".", "?"}  # as text, these may be a class
 SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 UNIT = re.compile(r"\s*(\(.*\)|\[.*\]|,?\s*%)$")
-NUMBERED_HEADING = re.compile(r"(?:x|nm|wl)?[ _]?(\d+(?:[.,]\d+)?)[ _]?(?:nm|\(nm\)|\[nm\])?", re.IGNORECASE)
+NUMBERED_HEADING = re.compile(
+    r"(?:x|nm|wl)?[ _]?(\d+(?:[.,]\d+)?(?:e[-+]?\d\d?)?)[ _]?(?:nm|\(nm\)|\[nm\])?", re.IGNORECASE
+)
+FILE_SUFFIX = re.compile(r"\.[a-z]{3,4}$", re.IGNORECASE)
 BARE_NUMBERS = re.compile(r"[-+\d.,eE\n]*", re.ASCII)
 
 
@@ -159,7 +162,8 @@ def _header_place(rows: list[list[Cell]]) -> int:
         if 2 * len(columns) <= most or first.endswith(":") or first.startswith("# "):
             continue
         # A short row straight above numbers is a header that lacks a heading, not a title.
-        if columns[-1] >= reach or (place + 1 < len(rows) and _holds_values(rows[place + 1])):
+        below = min(place + 1, len(rows) - 1)
+        if columns[-1] >= reach or (filled[below][-1] >= reach and _holds_values(rows[below])):
             return place
     return 0
 
@@ -177,7 +181,7 @@ def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[
         (number, row), (number_above, row_above) = rows[place], rows[place - 1]
         columns = _filled(row)
         first = _text(row[columns[0]])
-        is_note = len(columns) == 1 and " " in first
+        is_note = len(columns) == 1 and " " in first and not FILE_SUFFIX.search(first)
         if _fold(first).rstrip(":") in SUMMARY_ROWS:
             end = place
         elif not is_note:

@@ -40,7 +40,7 @@ AS_SAVED = {
     "semicolons": SEMICOLONS,
     "separator line": "sep=;\n" + SEMICOLONS,
     "titles with commas": "Malt house, line 2\nHarvest, 2026\n\n" + SEMICOLONS,
-    "padded titles": "Protein,,\nOperator:,Ann,\nDate,2026-03-04,\n,,\n" + CLEAN,
+    "padded titles": "Protein,,\nOperator:,Ann,\nLab,North,\nYear,2026,\n,,\n" + CLEAN,
     "unicode text": CLEAN.replace(",", "\t").replace("\n", "\r\n").encode("utf-16"),
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "old mac": CLEAN.replace("\n", "\r"),
@@ -166,7 +166,7 @@ def test_a_stray_far_cell_is_refused_before_it_fills_memory(read):
 
 
 def test_wavelength_headings_are_found_however_written(read):
-    table = read("Instrument;DA 7250\nid;plot 2;950;952,5;955 nm;X957.5\nA;1;0,1;0,2;0,3;0,4\n")
+    table = read("Instrument;DA 7250\nid;plot 2;9.5e+02;952,5;955 nm;X957.5\nA;1;0,1;0,2;0,3;0,4\n")
     assert table.header_numbers() == {2: 950, 3: 952.5, 4: 955, 5: 957.5}
 
 
