@@ -4,7 +4,7 @@ The web process reads these declarations, so they name their functions instead o
 """
 
 import pkgutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
@@ -45,7 +45,7 @@ class Option:
 class Recipe:
     name: str
     summary: str
-    estimator: Lazy  # a scikit-learn estimator, made with the chosen options and a seed
+    estimator: Callable[..., Any]  # a scikit-learn estimator, made with the chosen options and a seed
     options: tuple[Option, ...] = ()
 
 
@@ -68,9 +68,13 @@ class Pipeline:
     extractor: Lazy  # (Source) -> Extraction
     finder: Lazy | None = None  # (paths, references) -> list[File], where a path may stand for several files
     instruments: tuple[InstrumentPreset, ...] = ()  # what a new lab starts with; the first is the default
-    example: Lazy | None = None  # (folder) -> None; writes a small simulated capture, on which workers warm up
+    example: Lazy | None = (
+        None  # (folder) -> None; writes a small simulated capture, on which workers warm up
+    )
     sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
-    pooler: Lazy | None = None  # (list[Features]) -> Features, where a model does not read the rows as they are
+    pooler: Lazy | None = (
+        None  # (list[Features]) -> Features, where a model does not read the rows as they are
+    )
     table_reader: Lazy = IMAGE_TABLE  # (Pipeline, Table, dpi) -> Features, with a case for each table row
 
     def find(self, paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:

@@ -55,9 +55,9 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
 def _check_size(source: Source, region: Region) -> None:
     if min(region.width, region.height) < LEAST_REGION_PX:
         raise BadInputError(
-            f"{source.name}: the region of flour is too small to tile: {region.width} × {region.height} pixels, "
-            f"where {LEAST_REGION_PX} × {LEAST_REGION_PX} are needed. Spread more flour, or scan at a higher "
-            "resolution."
+            f"{source.name}: the region of flour is too small to tile: {region.width} × {region.height} "
+            f"pixels, where {LEAST_REGION_PX} × {LEAST_REGION_PX} are needed. Spread more flour, or scan at "
+            "a higher resolution."
         )
 
 

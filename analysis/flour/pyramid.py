@@ -5,14 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
+from analysis.errors import BadInputError
 from analysis.extraction import Region
-from analysis.features import Column, Features
+from analysis.features import MM_PER_INCH, Column, Features
+from analysis.learning.likeness import resolution_finding
 
 TILES_PER_SIDE = (1, 2, 4)
 LEVELS = np.repeat([0, 1, 2], np.square(TILES_PER_SIDE))  # of each row of an extraction
 TILES = len(LEVELS)
 # The paper's 1/3 and 1/12 as whole numbers, so that a tie is exact. The whole region does not vote.
 VOTE_WEIGHTS = np.array([0, 4, 1])[LEVELS]
+VOTING = np.flatnonzero(VOTE_WEIGHTS)
 
 
 def _colour_columns(*channels: Column) -> list[Column]:
@@ -55,5 +58,9 @@ def tiles(region: Region) -> list[Region]:
 
 def pool(extracted: Sequence[Features]) -> Features:
     """A case for each scan: its 21 rows side by side."""
+    if any(resolution_finding(extracted[0].mm_per_px, scan.mm_per_px) for scan in extracted):
+        scales = sorted({scan.mm_per_px or 0 for scan in extracted})
+        named = ", ".join(f"{MM_PER_INCH / scale:.0f} dpi" if scale else "unknown" for scale in scales)
+        raise BadInputError(f"These scans differ in resolution ({named}), so their textures do not compare.")
     rows = Features.stack(extracted)
     return Features(rows.values.reshape(-1, len(CASE_COLUMNS)), CASE_COLUMNS, rows.mm_per_px)

@@ -9,7 +9,7 @@ from skimage.filters import threshold_otsu
 
 from analysis.extraction import Region
 
-# The search runs on a map of cells, each judged from 4 × 4 of its pixels, so its cost is the same for any scan.
+# The search runs on a map of cells, each judged from 4 × 4 of its pixels, so a large scan costs no more.
 SAMPLES_PER_SIDE = 4
 MOST_CELLS_PER_SIDE = 400
 

@@ -1,29 +1,38 @@
 """Training and validating a recipe on one categorical target."""
 
+import time
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import stdtrit
 from sklearn.base import clone
 
 from analysis.errors import BadInputError
 from analysis.features import Column
 from analysis.learning.class_figures import figures
-from analysis.learning.dataset import Dataset, mean_by_name
+from analysis.learning.dataset import Dataset, Target, mean_by_name
 from analysis.learning.domain import fit_domain
-from analysis.learning.estimator import Classifier
+from analysis.learning.estimator import FOLDS, Classifier
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.importance import loss_increases, ranked
+from analysis.learning.importance import ranked
 from analysis.learning.model import Head, Learned, Progress, calls
-from analysis.learning.report import ClassificationFigures
+from analysis.learning.report import ClassificationFigures, Duration, HeldOutCall
 from analysis.learning.splits import group_folds
 from analysis.learning.steps import Affine, Chain, Temper
 
-FOLDS = 5
 MIN_GROUPS = 3
 FEW_EXAMPLES = 20
 TEMPERATURES = np.geomspace(0.5, 16, 61)
+
+
+class HeldOut(NamedTuple):
+    probabilities: Matrix  # of each row, from a fit without its fold; NaN where there was none
+    # A row whose class the fold's model never saw says nothing about the final model, which has.
+    scored: NDArray[np.bool_]
+    steps: dict[int, Step]  # those fits, by fold
+    seconds: list[float]  # what each took, with its predictions
 
 
 def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, progress: Progress) -> Learned:
@@ -34,48 +43,45 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     _check_classes(dataset, y)
     cases = _first_row_of_each_name(dataset, y) if by_name else np.arange(len(y))
 
-    fold_of_row = group_folds(groups, FOLDS, seed, y)
-    probabilities, fold_steps = held_out(
-        estimator,
-        X,
-        y,
-        groups,
-        fold_of_row,
-        class_count,
-        columns,
-        lambda done, text: progress(0.75 * done, text),
-    )
+    def validate(fold_of_row: NDArray[np.intp], on_fold: Progress) -> tuple[HeldOut, ClassificationFigures]:
+        held = held_out(estimator, X, y, groups, fold_of_row, class_count, columns, on_fold)
+        if by_name:
+            held = held._replace(probabilities=mean_by_name(held.probabilities, dataset.names))
+        called = calls(held.probabilities[cases])
+        return held, figures(target, y[cases], called, groups[cases], held.scored[cases])
+
+    fold_of_row = estimator.folds(y, groups)
+    held, result = validate(fold_of_row, lambda done, text: progress(0.7 * done, text))
+    report: dict[str, Any] = {
+        "validation": _validation_sentence(len(held.steps), len(np.unique(groups)), by_name),
+        "classification": [result],
+        "findings": _findings(result),
+        "fold_seconds": _duration(held.seconds),
+    }
+    if (tested := estimator.test_rows(X, y, groups)).any():
+        _, on_test = validate(np.where(tested, 0, -1), lambda *_: progress(0.7, "Scoring the test set"))
+        report["test_set"] = [on_test]
     if by_name:
-        probabilities = mean_by_name(probabilities, dataset.names)
-    # A row whose class the fold's model never saw says nothing about the final model, which has.
-    scored = np.zeros(len(y), bool)
-    for fold in fold_steps:
-        scored |= (fold_of_row == fold) & np.isin(y, y[fold_of_row != fold])
-    result = figures(target, y[cases], calls(probabilities[cases]), groups[cases], scored[cases])
+        samples = np.sort(cases[held.scored[cases]])
+        report["held_out"] = _held_out_calls(target, samples, y, held.probabilities, tested)
 
     progress(0.75, "Measuring importance")
-    sets, rng = estimator.importance_sets(columns), np.random.default_rng(seed)
-    increases = [
-        loss_increases(step, X[rows], y[rows], sets, rng)
-        for fold, step in fold_steps.items()
-        if (rows := scored & (fold_of_row == fold)).any()
-    ]
+    report["importance"] = ranked(
+        [
+            estimator.importance(step, X, y, rows, columns)
+            for fold, step in held.steps.items()
+            if (rows := held.scored & (fold_of_row == fold)).any()
+        ]
+    )
 
     progress(0.85, "Training on all rows")
     final = clone(estimator).fit(X, y, groups, columns)
-    calibration = [_best_temper(probabilities[scored], y[scored])] if estimator.calibrate else []
-    report = {
-        "validation": (
-            f"{len(fold_steps)}-fold cross-validation keeping each of {len(np.unique(groups))} groups whole"
-            f"{', with one answer per sample' if by_name else ''}."
-        ),
-        "classification": [result],
-        "importance": ranked(list(sets), increases),
-        "tables": final.tables_,
-        "findings": _findings(result),
-    }
+    report["tables"] = final.tables_
+    calibration = (
+        [_best_temper(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
+    )
     head = Head((target.name,), _for_all_classes(final, class_count, calibration))
-    return Learned(head, report, fit_domain(X, y, fold_of_row))
+    return Learned(head, report, fit_domain(X, y, group_folds(groups, FOLDS, seed, y)))
 
 
 def held_out(
@@ -87,21 +93,54 @@ def held_out(
     class_count: int,
     columns: Sequence[Column] = (),
     progress: Progress = lambda done, text: None,
-) -> tuple[Matrix, dict[int, Step]]:
-    """Each row's probabilities from a fit without its fold, and those fits.
-
-    Rows of a negative fold are only trained on. They, and a fold that leaves one class, get NaN.
-    """
-    probabilities, steps = np.full((len(X), class_count), np.nan), {}
+) -> HeldOut:
+    """Rows of a negative fold are only trained on. They, and a fold that leaves one class, are not scored."""
+    result = HeldOut(np.full((len(X), class_count), np.nan), np.zeros(len(X), bool), {}, [])
     folds = np.unique(fold_of_row[fold_of_row >= 0]).tolist()
     for done, fold in enumerate(folds):
         progress(done / len(folds), f"Validating, fold {done + 1} of {len(folds)}")
-        held = fold_of_row == fold
+        held, started = fold_of_row == fold, time.perf_counter()
         if len(np.unique(y[~held])) > 1:
             fitted = clone(estimator).fit(X[~held], y[~held], groups[~held], columns)
-            steps[fold] = _for_all_classes(fitted, class_count)
-            probabilities[held] = steps[fold](X[held])
-    return probabilities, steps
+            result.steps[fold] = _for_all_classes(fitted, class_count)
+            result.probabilities[held] = result.steps[fold](X[held])
+            result.scored[held] = np.isin(y[held], fitted.classes_)
+            result.seconds.append(time.perf_counter() - started)
+    return result
+
+
+def _validation_sentence(folds: int, groups: int, by_name: bool) -> str:
+    scheme = "Leave-one-group-out" if FOLDS < folds == groups else f"{folds}-fold"
+    return (
+        f"{scheme} cross-validation keeping each of {groups} groups whole"
+        f"{', with one answer per sample' if by_name else ''}."
+    )
+
+
+def _duration(seconds: Sequence[float]) -> Duration:
+    n, mean = len(seconds), float(np.mean(seconds))
+    reach = float(stdtrit(n - 1, 0.975) * np.std(seconds, ddof=1) / np.sqrt(n)) if n > 1 else mean
+    return {"value": mean, "low": max(mean - reach, 0.0), "high": mean + reach, "n": n}
+
+
+def _held_out_calls(
+    target: Target,
+    rows: NDArray[np.intp],
+    y: NDArray[np.intp],
+    probabilities: Matrix,
+    tested: NDArray[np.bool_],
+) -> list[HeldOutCall]:
+    return [
+        {
+            "target": target.name,
+            "row": int(row),
+            "true": target.classes[y[row]],
+            "called": None if np.isnan(called) else target.classes[int(called)],
+            "share": float(probabilities[row, y[row]]),
+            "in_test_set": bool(tested[row]),
+        }
+        for row, called in zip(rows, calls(probabilities[rows]), strict=True)
+    ]
 
 
 def _for_all_classes(fitted: Classifier, class_count: int, calibration: Sequence[Step] = ()) -> Step:

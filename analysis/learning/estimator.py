@@ -9,7 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from analysis.features import Column
 from analysis.learning.frozen import Matrix, Step
+from analysis.learning.importance import loss_increases
 from analysis.learning.report import Table
+from analysis.learning.splits import group_folds
+
+FOLDS = 5
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
@@ -19,6 +23,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     """
 
     calibrate: ClassVar[bool] = True  # False where the outputs are vote shares, to be shown as they are
+    seed: int
 
     def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
         """A step that gives each class's probability. Every class from 0 to `y.max()` has a row."""
@@ -41,6 +46,21 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
+
+    def folds(self, y: NDArray[np.intp], groups: NDArray[Any]) -> NDArray[np.intp]:
+        """Each row's fold in cross-validation."""
+        return group_folds(groups, FOLDS, self.seed, y)
+
+    def test_rows(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> NDArray[np.bool_]:
+        """Whole groups to score once more, as a test set, with a fit on all the others."""
+        return np.zeros(len(y), bool)
+
+    def importance(
+        self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]
+    ) -> dict[str, float]:
+        """What each of the `importance_sets` is worth to a step that was fitted without the `held` rows."""
+        rng = np.random.default_rng([self.seed, held.argmax()])
+        return loss_increases(step, X, y, held, self.importance_sets(columns), rng)
 
     def importance_sets(self, columns: Sequence[Column]) -> dict[str, list[int]]:
         """The columns that are shuffled together to measure their importance, under the name to report."""

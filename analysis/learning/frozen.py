@@ -23,6 +23,10 @@ class Step:
     def __call__(self, X: Matrix) -> Matrix:
         raise NotImplementedError
 
+    def part_scores(self, X: Matrix) -> Matrix | None:
+        """Where a row's parts vote: (rows, parts, outputs), with NaN for a part that has no vote."""
+        return None
+
 
 def steps_in(value: Any) -> Iterator[Step]:
     if isinstance(value, Step):

@@ -12,29 +12,38 @@ ROWS_PER_FOLD = 200
 
 
 def loss_increases(
-    step: Step, X: Matrix, y: NDArray[np.intp], sets: Mapping[str, list[int]], rng: np.random.Generator
-) -> list[float]:
-    """How much shuffling each set of columns adds to the log loss.
+    step: Step,
+    X: Matrix,
+    y: NDArray[np.intp],
+    held: NDArray[np.bool_],
+    sets: Mapping[str, list[int]],
+    rng: np.random.Generator,
+) -> dict[str, float]:
+    """How much shuffling each set of columns adds to the log loss of the `held` rows.
 
-    Classes are drawn equally often, so that a column which only marks a rare defect still shows.
+    Classes are drawn equally often, so that a column which only marks a rare defect still shows. The
+    shuffled values come from all rows, since a fold may hold a single class.
     """
-    weights = 1 / np.bincount(y)[y]
-    rows = rng.choice(len(y), ROWS_PER_FOLD, p=weights / weights.sum())
-    X, y = X[rows], y[rows]
 
-    def loss(inputs: Matrix) -> float:
-        return float(-np.log(step(inputs)[np.arange(len(y)), y].clip(1e-4)).mean())
+    def draw(rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        weights = 1 / np.bincount(y[rows])[y[rows]]
+        return rng.choice(rows, ROWS_PER_FOLD, p=weights / weights.sum())
 
-    unshuffled, increases = loss(X), []
-    for columns in sets.values():
-        shuffled = X.copy()
-        shuffled[:, columns] = rng.permutation(X[:, columns])
-        increases.append(loss(shuffled) - unshuffled)
-    return increases
+    rows, donors = draw(np.flatnonzero(held)), draw(np.arange(len(y)))
+
+    def loss(columns: list[int]) -> float:
+        inputs = X[rows]
+        inputs[:, columns] = X[np.ix_(rng.permutation(donors), columns)]
+        return float(-np.log(step(inputs)[np.arange(len(rows)), y[rows]].clip(1e-4)).mean())
+
+    unshuffled = loss([])
+    return {name: loss(columns) - unshuffled for name, columns in sets.items()}
 
 
-def ranked(names: Sequence[str], increases_per_fold: Sequence[Sequence[float]]) -> list[Importance]:
-    means, spreads = np.mean(increases_per_fold, axis=0), np.std(increases_per_fold, axis=0)
+def ranked(increases_per_fold: Sequence[Mapping[str, float]]) -> list[Importance]:
+    names = list(increases_per_fold[0])
+    increases = [list(fold.values()) for fold in increases_per_fold]
+    means, spreads = np.mean(increases, axis=0), np.std(increases, axis=0)
     return [
         {"column": names[index], "value": float(means[index]), "spread": float(spreads[index])}
         for index in np.argsort(-means, kind="stable")

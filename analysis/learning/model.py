@@ -1,7 +1,7 @@
 """A trained model and its file. Loading and predicting need only NumPy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,8 @@ class Predicted:
     high: Matrix
     in_domain: NDArray[np.bool_]
     findings: tuple[Finding, ...]
+    # By target, where a row's parts vote: (rows, parts), a class's index, or NaN for a tie or no vote.
+    votes: dict[str, Matrix] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,13 +90,15 @@ class Model:
             return mean_by_name(step(X), owners) if pipeline.labelled == "sample" else step(X)
 
         values, margins = np.full((2, len(X), len(self.targets)), np.nan)
-        probabilities = {}
+        probabilities, votes = {}, {}
         place = {target.name: index for index, target in enumerate(self.targets)}
         for head in self.heads:
             places = [place[name] for name in head.targets]
             if self.targets[places[0]].classes:
                 probabilities[head.targets[0]] = answer(head.predictor)
                 values[:, places[0]] = calls(probabilities[head.targets[0]])
+                if (scores := head.predictor.part_scores(X)) is not None:
+                    votes[head.targets[0]] = calls(scores)
             else:
                 values[:, places] = answer(head.predictor)
             if head.margin:
@@ -106,14 +110,14 @@ class Model:
         else:
             findings = unlike_findings(pipeline, in_domain, owners)
         return Predicted(
-            values, probabilities, values - margins, values + margins, in_domain, tuple(findings)
+            values, probabilities, values - margins, values + margins, in_domain, tuple(findings), votes
         )
 
     def save(self, path: Path) -> None:
         arrays: dict[str, NDArray[Any]] = {"canary/inputs": self.canary, "canary/outputs": self._sing()}
         kinds = allowed_steps(self.pipeline)
         heads = tuple((head.targets, head.predictor, head.margin) for head in self.heads)
-        manifest = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "canary"}
+        manifest = {one.name: getattr(self, one.name) for one in fields(self) if one.name != "canary"}
         manifest |= {
             "targets": [asdict(target) for target in self.targets],
             "columns": [asdict(column) for column in self.columns],
@@ -137,7 +141,7 @@ class Model:
                 "domain": decode(manifest["domain"], arrays, kinds),
                 "canary": arrays["canary/inputs"],
             }
-            model = Model(**{field.name: manifest[field.name] for field in fields(Model)})
+            model = Model(**{one.name: manifest[one.name] for one in fields(Model)})
             model._check_shapes()
             if not np.allclose(model._sing(), arrays["canary/outputs"], rtol=1e-4, atol=1e-5, equal_nan=True):
                 raise BadInputError(f"{name} no longer gives the answers it gave when saved; train it again.")
@@ -159,8 +163,8 @@ class Model:
 
 def calls(probabilities: Matrix) -> Matrix:
     """The likeliest class of each row, or NaN where there is no single one."""
-    leaders = probabilities >= probabilities.max(axis=1, keepdims=True) - 1e-12
-    return np.where(leaders.sum(axis=1) == 1, leaders.argmax(axis=1), np.nan)
+    leaders = probabilities >= probabilities.max(axis=-1, keepdims=True) - 1e-12
+    return np.where(leaders.sum(axis=-1) == 1, leaders.argmax(axis=-1), np.nan)
 
 
 def _check_pipeline(name: str, key: str, version: int) -> None:

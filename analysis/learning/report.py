@@ -1,6 +1,6 @@
 """What training says about a model. Plain JSON: it is kept in the model file and in the database."""
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 
 class Rate(TypedDict):
@@ -42,6 +42,26 @@ class Table(TypedDict):
     rows: list[list[str]]
 
 
+class HeldOutCall(TypedDict):
+    """What a sample was called by a model that had not seen its group."""
+
+    target: str
+    row: int  # the sample's first row in the dataset, which has its name
+    true: str
+    called: str | None  # None if undecided
+    share: float  # of the vote or probability, for the true class
+    in_test_set: bool
+
+
+class Duration(TypedDict):
+    """The mean of n timings in seconds, with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+    n: int
+
+
 class Report(TypedDict):
     validation: str  # a sentence: how the held-out figures were obtained
     rows: int
@@ -51,3 +71,6 @@ class Report(TypedDict):
     importance: list[Importance]  # largest first
     tables: list[Table]
     findings: list[str]
+    fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
+    held_out: NotRequired[list[HeldOutCall]]  # where whole samples are labelled
+    test_set: NotRequired[list[ClassificationFigures]]  # where the recipe sets one aside; one per target

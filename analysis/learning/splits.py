@@ -27,6 +27,37 @@ def group_folds(
     return fold_of_group[group_of_row]
 
 
+def kennard_stone_test_rows(
+    X: NDArray[np.float64], classes: NDArray[np.integer], groups: NDArray[Any], test_share: float
+) -> NDArray[np.bool_]:
+    """The rows of the groups that are left once Kennard and Stone's rule has chosen those to train on.
+
+    A group is the mean of its rows. Each mix of classes is chosen from by itself, so training gets them all.
+    """
+    names, group_of_row = np.unique(groups, return_inverse=True)
+    members = [group_of_row == group for group in range(len(names))]
+    centres = np.array([X[rows].mean(axis=0) for rows in members])
+    mixes = np.array([str(np.unique(classes[rows])) for rows in members])
+    is_test = np.zeros(len(names), bool)
+    for mix in np.unique(mixes):
+        alike = np.flatnonzero(mixes == mix)
+        order = kennard_stone_order(centres[alike])
+        is_test[alike[order[len(alike) - round(test_share * len(alike)) :]]] = True
+    return is_test[group_of_row]
+
+
+def kennard_stone_order(X: NDArray[np.float64]) -> list[int]:
+    """The two rows furthest apart, then always the row that is furthest from all before it."""
+    lengths = (X**2).sum(axis=1)
+    distances = lengths[:, None] + lengths - 2 * X @ X.T
+    order, nearest = [int(distances.max(axis=1).argmax())], np.full(len(X), np.inf)
+    while len(order) < len(X):
+        nearest = np.minimum(nearest, distances[order[-1]])
+        nearest[order[-1]] = -np.inf
+        order.append(int(nearest.argmax()))
+    return order
+
+
 def three_way_split(
     groups: NDArray[Any], seed: int, classes: NDArray[np.integer] | None = None
 ) -> NDArray[np.intp]:

@@ -22,6 +22,12 @@ class Chain(Step):
             X = step(X)
         return X
 
+    def part_scores(self, X: Matrix) -> Matrix | None:
+        scores = self.steps[0].part_scores(X) if self.steps else None
+        if scores is None:
+            return None
+        return Chain(self.steps[1:])(scores.reshape(-1, scores.shape[2])).reshape(*scores.shape[:2], -1)
+
 
 @dataclass(frozen=True, eq=False)
 class Mean(Step):
@@ -80,6 +86,7 @@ ACTIVATIONS: dict[str, Callable[[Matrix], Matrix]] = {
     "logistic": lambda X: np.exp(-np.logaddexp(0, -X)),
     "relu": lambda X: np.maximum(X, 0),
     "softmax": softmax,
+    "tanh": np.tanh,
 }
 
 

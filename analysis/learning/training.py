@@ -61,7 +61,7 @@ def train(
         targets=dataset.targets,
         columns=dataset.features.columns,
         mm_per_px=dataset.features.mm_per_px,
-        report=_report(known, learned, time.perf_counter() - started),
+        report=_renumbered(_report(known, learned, time.perf_counter() - started), dataset),
         dataset_digest=dataset.digest(),
         libraries={name: version(name) for name in ("numpy", "scikit-learn", "torch")},
         heads=tuple(part.head for part in learned),
@@ -99,6 +99,17 @@ def _check_targets(dataset: Dataset, recipe: str, classifies: bool) -> None:
 
 def _part_of(progress: Progress | None, done: int, tasks: int) -> Progress:
     return lambda fraction, text: progress((done + fraction) / tasks, text) if progress else None
+
+
+def _renumbered(report: Report, dataset: Dataset) -> Report:
+    """A target is learned from the rows that have a value; the report counts rows in the whole dataset."""
+    known_rows = {
+        target.name: np.flatnonzero(~np.isnan(values))
+        for target, values in zip(dataset.targets, dataset.values.T, strict=True)
+    }
+    for call in report.get("held_out", []):
+        call["row"] = int(known_rows[call["target"]][call["row"]])
+    return report
 
 
 def _report(dataset: Dataset, learned: Sequence[Learned], seconds: float) -> Report:

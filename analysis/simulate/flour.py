@@ -1,6 +1,7 @@
-"""Simulated scans of barley flour, with known truth. They exercise the program and say nothing of real flour."""
+"""Simulated scans of barley flour, with known truth. They say nothing of real flour."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -70,6 +71,10 @@ def simulate_flour(
         pixels[~heap] = BACKGROUNDS_RGB[background]
     pixels += SENSOR_NOISE * rng.standard_normal(pixels.shape, np.float32)
     return SimulatedFlour(pixels.round().clip(0, 255).astype(np.uint8), dpi, heap, specks)
+
+
+def write_example(folder: Path) -> None:
+    simulate_flour("malting", size_mm=(20, 20)).save(folder / "flour.png")
 
 
 def _mottle(rng: np.random.Generator, shape: tuple[int, int], size_px: float) -> NDArray[np.float32]:

@@ -81,10 +81,12 @@ def _groups(table: Table, column: int) -> list[str]:
 
 def _figures(report: Report) -> Iterator[str]:
     yield f"{report['rows']:,} rows in {report['groups']:,} groups. {report['validation']}"
-    for figures in report["classification"]:
+    titled = [(one["target"], one) for one in report["classification"]]
+    titled += [(f"{one['target']}, Kennard-Stone test set", one) for one in report.get("test_set", [])]
+    for title, figures in titled:
         yield ""
         yield (
-            f"{figures['target']}: accuracy {_rate(figures['accuracy'])}, "
+            f"{title}: accuracy {_rate(figures['accuracy'])}, "
             f"balanced accuracy {figures['balanced_accuracy']:.1%}"
         )
         width = max(len(one["name"]) for one in figures["classes"])

@@ -29,7 +29,7 @@ def examples(key, seed):
     rng = np.random.default_rng(seed)
     level = np.arange(ROWS) % 2
     factors = np.column_stack([level + rng.normal(0, 0.05, ROWS), rng.normal(0, 0.3, ROWS)])
-    angles = np.arange(len(headings)) / 5
+    angles = np.arange(len(headings)) % 55 / 5  # a flour case repeats its 55 features for each tile
     X = 3 + factors @ [np.sin(angles), np.cos(angles / 2)] + rng.normal(0, 0.01, (ROWS, len(headings)))
     features = Features(X.astype(np.float32), tuple(map(Column, headings)))
     groups = [f"lot-{row // 4}" for row in range(ROWS)]

@@ -1,0 +1,63 @@
+"""One estimator for every flour recipe: a way to read the pyramid, and a learner."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.features import Column
+from analysis.flour.learners import LEARNERS
+from analysis.flour.pipeline import LEAVE_ONE_GROUP_OUT, TEN_FOLD
+from analysis.flour.pyramid import COLUMNS, VOTING
+from analysis.flour.steps import TileVote, voting_tiles
+from analysis.learning.estimator import Classifier
+from analysis.learning.frozen import Matrix, Step
+from analysis.learning.splits import group_folds, kennard_stone_test_rows
+from analysis.learning.steps import Chain, Scale, Select
+
+TEST_SHARE = 20 / 110  # as in the paper
+WHOLE_REGION = Select(np.arange(len(COLUMNS)))
+RANKING_LEARNERS = ("rf", "lda")
+
+
+class PyramidClassifier(Classifier):
+    """Of a case's 21 × 55 columns, reads the region's ("whole"), all ("spp") or each tile's ("sppe")."""
+
+    calibrate = False
+
+    def __init__(self, method: str, learner: str, seed: int = 0, validation: str = TEN_FOLD) -> None:
+        self.method, self.learner, self.seed, self.validation = method, learner, seed, validation
+
+    def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
+        learner = LEARNERS[self.learner]
+        if self.method == "sppe":
+            return TileVote(learner(voting_tiles(X), y.repeat(len(VOTING)), self.seed))
+        if self.method == "whole":
+            return Chain((WHOLE_REGION, learner(WHOLE_REGION(X), y, self.seed)))
+        return learner(X, y, self.seed)
+
+    def folds(self, y: NDArray[np.intp], groups: NDArray[Any]) -> NDArray[np.intp]:
+        if self.validation == LEAVE_ONE_GROUP_OUT:
+            return np.unique_inverse(groups).inverse_indices
+        return group_folds(groups, 10, self.seed, y)
+
+    def test_rows(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> NDArray[np.bool_]:
+        whole = WHOLE_REGION(X)
+        return kennard_stone_test_rows(Scale.standardising(whole)(whole), y, groups, TEST_SHARE)
+
+    def importance(
+        self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]
+    ) -> dict[str, float]:
+        if self.learner not in RANKING_LEARNERS:
+            return {}
+        match step:
+            # A clear vote hides what one feature does to it, so the tiles are scored by themselves.
+            case Chain((TileVote(voter), *rest)):
+                step, X, columns = Chain((voter, *rest)), voting_tiles(X), COLUMNS
+                y, held = y.repeat(len(VOTING)), held.repeat(len(VOTING))
+        return super().importance(step, X, y, held, columns)
+
+    def importance_sets(self, columns: Sequence[Column]) -> dict[str, list[int]]:
+        """Each feature, in all the tiles at once."""
+        return {one.name: list(range(first, len(columns), len(COLUMNS))) for first, one in enumerate(COLUMNS)}
