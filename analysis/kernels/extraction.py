@@ -22,6 +22,8 @@ from analysis.readers.images import read_image
 
 GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small rapeseed to large beans
 COARSEST_DIAMETER_PX = 16
+FEW_KERNELS = 10
+MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
 
 
 def extract(source: Source) -> Extraction:
@@ -48,7 +50,7 @@ def extract(source: Source) -> Extraction:
         pictures=partial(draw_pictures, pixels, patches),
         mask=partial(draw_mask, pixels.shape, patches),
         excluded=tuple(excluded),
-        findings=tuple(_scale_findings(dpi, diameter_px)),
+        findings=(*_scale_findings(dpi, diameter_px), *_crowding_findings(len(patches), excluded)),
     )
 
 
@@ -66,15 +68,22 @@ def _find_kernels(
     source: Source, searched: NDArray[np.uint8], region: Region
 ) -> tuple[list[Patch], list[Excluded]]:
     """Patches in the coordinates of `searched`, and what was excluded in those of the whole picture."""
-    where = " in the region of interest" if source.region else ""
     found = segment(searched)
-    verdicts = triage(found) if found else []
-    accepted = [(x - region.x, y - region.y) for x, y in source.accepted]
-    if found:
-        verdicts = accept(verdicts, [(x // found.step, y // found.step) for x, y in accepted])
+    if found is None:
+        raise _no_kernels(source)
+    points = [((x - region.x) // found.step, (y - region.y) // found.step) for x, y in source.accepted]
+    verdicts = accept(triage(found), points)
     measured = [verdict.piece for verdict in verdicts if not verdict.reason]
-    if found is None or not measured:
-        raise BadInputError(f"{source.name}: no kernels were found{where}.")
+    measured_share = sum(piece.area for piece in measured) / found.foreground.mask.size
+    if found.covered_share - measured_share > 0.5 and len(measured) < FEW_KERNELS:
+        raise BadInputError(
+            f"{source.name}: the kernels cannot be told from the background. "
+            "Spread them on a plain background of another colour, or mark the region that holds them."
+        )
+    if not measured:
+        raise _no_kernels(source)
+    if len(measured) > MOST_KERNELS:
+        raise BadInputError(f"{source.name}: there are over {MOST_KERNELS:,} objects in this picture.")
     corner = np.array((region.x, region.y), np.int32) + found.step // 2
     excluded = [
         Excluded(reason, Patch(*piece.box[:2], piece.mask > 0).outline() * found.step + corner, objects)
@@ -82,6 +91,11 @@ def _find_kernels(
         if reason
     ]
     return trace(searched, found.step, found.foreground, measured), excluded
+
+
+def _no_kernels(source: Source) -> BadInputError:
+    where = " in the region of interest" if source.region else ""
+    return BadInputError(f"{source.name}: no kernels were found{where}.")
 
 
 def _inner_point(patch: Patch) -> tuple[int, int]:
@@ -117,4 +131,13 @@ def _scale_findings(dpi: float | None, diameter_px: float) -> Iterator[Finding]:
             "coarse",
             f"A typical kernel is only {diameter_px:.0f} pixels across, too few for shape and texture. "
             "Scan at a higher resolution.",
+        )
+
+
+def _crowding_findings(measured: int, excluded: list[Excluded]) -> Iterator[Finding]:
+    clumped = sum(one.objects for one in excluded if one.reason == "clump")
+    if clumped > 0.05 * (measured + clumped):
+        yield Finding(
+            "crowded",
+            f"About {clumped} kernels lie in clumps that could not be split. Spread them out and scan again.",
         )

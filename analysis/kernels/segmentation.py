@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.imaging.foreground import Foreground, background_candidates, find_foreground
+from analysis.imaging.foreground import SQUARE, Foreground, background_candidates, find_foreground
 from analysis.kernels.pieces import Piece, Typical
 from analysis.kernels.splitting import split
 
@@ -21,6 +21,10 @@ class Segmentation:
     foreground: Foreground
     pieces: list[Piece]
     typical: Typical
+
+    @property
+    def covered_share(self) -> float:
+        return cv2.countNonZero(self.foreground.mask) / self.foreground.mask.size
 
 
 def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
@@ -52,6 +56,8 @@ def reduce(pixels: NDArray[np.uint8], step: int) -> NDArray[np.uint8]:
 
 def _segment_at(pixels: NDArray[np.uint8], step: int, colour: NDArray[np.float32]) -> Segmentation | None:
     foreground = find_foreground(reduce(pixels, step), colour)
+    if cv2.countNonZero(cv2.erode(foreground.mask, SQUARE)) < 0.1 * cv2.countNonZero(foreground.mask):
+        return None  # speckle
     pieces, typical = split(foreground.mask, foreground.contrast)
     return Segmentation(step, foreground, pieces, typical) if typical else None
 
@@ -59,5 +65,4 @@ def _segment_at(pixels: NDArray[np.uint8], step: int, colour: NDArray[np.float32
 def _is_mostly_kernels(found: Segmentation) -> bool:
     """Otherwise the kernels may lie on a sheet or tray that was itself taken for an object."""
     kernels_px2 = sum(piece.area for piece in found.pieces if found.typical.resembles(piece))
-    covered_px2 = cv2.countNonZero(found.foreground.mask)
-    return kernels_px2 > 0.4 * covered_px2 or covered_px2 < 0.05 * found.foreground.mask.size
+    return found.covered_share < 0.05 or kernels_px2 > 0.4 * found.covered_share * found.foreground.mask.size

@@ -29,7 +29,9 @@ def split(
     mask: NDArray[np.uint8], contrast: NDArray[np.uint8], typical: Typical | None = None
 ) -> tuple[list[Piece], Typical | None]:
     """The objects in a mask and, unless it is given, their typical size (None if nothing is plump)."""
-    pieces, pairs = find_basins(mask, contrast)
+    lone, tangled = _set_apart_convex(mask)
+    pieces, pairs = find_basins(tangled, contrast)
+    pieces.update(enumerate(lone, max(pieces, default=0) + 1))
     if typical is None:
         # The two sides of a crease must be joined first, or they would pass for the typical kernel.
         convex = dict(pieces)
@@ -41,6 +43,17 @@ def split(
     # A cut can leave a stump that belongs to a neighbour.
     _join(pieces, _cut_all(pieces, pairs, typical), partial(_gain, typical))
     return list(pieces.values()), typical
+
+
+def _set_apart_convex(mask: NDArray[np.uint8]) -> tuple[list[Piece], NDArray[np.uint8]]:
+    """Regions that are one object whatever their markings, and the mask without them."""
+    lone, rest = [], mask.copy()
+    for piece in Piece.all_in(mask):
+        # A dish packed with kernels is convex too, but full of gaps.
+        if piece.solidity > 0.95 and cv2.mean(mask[piece.window], piece.mask)[0] > 0.97:
+            lone.append(piece)
+            cv2.fillPoly(rest, [piece.contour], 0)
+    return lone, rest
 
 
 def _cost(typical: Typical, area: float, hull_area: float, width: float, length: float) -> float:
