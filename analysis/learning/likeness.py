@@ -9,6 +9,7 @@ from analysis.errors import BadInputError
 from analysis.extraction import Finding
 from analysis.features import MM_PER_INCH, Column, Features
 from analysis.learning.rates import wilson
+from analysis.learning.report import Report
 from analysis.pipeline import Pipeline
 
 RESOLUTION_TOLERANCE = 0.05
@@ -70,5 +71,21 @@ def unlike_findings(
     ]
 
 
-def _unlike(cause: str) -> Finding:
-    return Finding("out-of-domain", f"{cause}, so the results cannot be trusted.")
+def objection_findings(objections: list[tuple[int, str, str]], names: NDArray[np.str_]) -> list[Finding]:
+    """The first objection to each sample."""
+    findings: dict[str, Finding] = {}
+    for row, code, cause in objections:
+        findings.setdefault(names[row], _unlike(f"{names[row] or 'This sample'} {cause}", code))
+    return list(findings.values())
+
+
+def unusable_findings(report: Report) -> list[Finding]:
+    return [
+        Finding("unusable", f"The model failed its validation for {figures['target']}. {figures['verdict']}")
+        for figures in report["regression"]
+        if not figures["usable"]
+    ]
+
+
+def _unlike(cause: str, code: str = "out-of-domain") -> Finding:
+    return Finding(code, f"{cause}, so the results cannot be trusted.")

@@ -14,8 +14,15 @@ from analysis.features import Column, Features
 from analysis.learning.archive import read_archive, write_archive
 from analysis.learning.dataset import Target, mean_by_name
 from analysis.learning.frozen import Matrix, Step, decode, encode, steps_in
-from analysis.learning.likeness import check_columns, resolution_finding, unlike_findings
+from analysis.learning.likeness import (
+    check_columns,
+    objection_findings,
+    resolution_finding,
+    unlike_findings,
+    unusable_findings,
+)
 from analysis.learning.report import Report
+from analysis.learning.shapley import shap_values
 from analysis.learning.steps import allowed_steps
 from analysis.pipeline import pipelines
 
@@ -55,6 +62,15 @@ class Predicted:
     votes: dict[str, Matrix] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Explanation:
+    """For each target, the baseline and the contributions add up to the prediction."""
+
+    spectrum: Matrix  # (bands,), on the model's wavelengths
+    baseline: Matrix  # (targets,): the prediction for the calibration's mean spectrum
+    contributions: Matrix  # (bands, targets): SHAP values
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
     pipeline: str
@@ -81,9 +97,8 @@ class Model:
 
         Where whole samples are labelled, the rows of one name share their mean answer.
         """
-        check_columns(self.columns, features)
         pipeline = pipelines()[self.pipeline]
-        X = features.values.astype(np.float64)
+        X, findings = self._inputs(features)
         owners = np.full(len(X), "") if names is None else np.asarray(names, np.str_)
 
         def answer(step: Step) -> Matrix:
@@ -107,11 +122,22 @@ class Model:
         in_domain = answer(self.domain)[:, 0] <= 1
         if other_resolution := resolution_finding(self.mm_per_px, features.mm_per_px):
             in_domain[:], findings = False, [other_resolution]
+        elif pipeline.objector:
+            objections = list(pipeline.objector(self.report, X, values, in_domain))
+            in_domain[[row for row, _, _ in objections]] = False
+            findings = [*unusable_findings(self.report), *findings, *objection_findings(objections, owners)]
         else:
-            findings = unlike_findings(pipeline, in_domain, owners)
+            findings += unlike_findings(pipeline, in_domain, owners)
         return Predicted(
             values, probabilities, values - margins, values + margins, in_domain, tuple(findings), votes
         )
+
+    def explain(self, features: Features) -> Explanation:
+        """Why a calibration predicts what it does for one sample, whose rows these are."""
+        predictor, reference = self.heads[0].predictor, np.array(self.report["shap"]["mean_spectrum"])
+        X, _ = self._inputs(features)
+        contributions = shap_values(predictor, X, reference).mean(axis=0)
+        return Explanation(X.mean(axis=0), predictor(reference[None])[0], contributions)
 
     def save(self, path: Path) -> None:
         arrays: dict[str, NDArray[Any]] = {"canary/inputs": self.canary, "canary/outputs": self._sing()}
@@ -146,6 +172,12 @@ class Model:
             if not np.allclose(model._sing(), arrays["canary/outputs"], rtol=1e-4, atol=1e-5, equal_nan=True):
                 raise BadInputError(f"{name} no longer gives the answers it gave when saved; train it again.")
             return model
+
+    def _inputs(self, features: Features) -> tuple[Matrix, list[Finding]]:
+        matcher = pipelines()[self.pipeline].matcher
+        features, findings = matcher(features, self.columns) if matcher else (features, [])
+        check_columns(self.columns, features)
+        return features.values.astype(np.float64), findings
 
     def _steps(self) -> tuple[Step, ...]:
         return (*(step for head in self.heads for step in (head.predictor, head.margin) if step), self.domain)

@@ -1,6 +1,8 @@
 """What training says about a model. Plain JSON: it is kept in the model file and in the database."""
 
-from typing import NotRequired, TypedDict
+from typing import Literal, NotRequired, TypedDict
+
+Grade = Literal["unusable", "ranking", "screening", "control"]
 
 
 class Rate(TypedDict):
@@ -25,6 +27,74 @@ class ClassificationFigures(TypedDict):
     confusion: list[list[int]]  # held-out counts, [true][called], in the order of `classes`
     accuracy: Rate
     balanced_accuracy: float
+
+
+class SetFigures(TypedDict):
+    """Over samples, with replicates averaged. An error is measured less predicted. None: too few to tell."""
+
+    n: int
+    r: float | None
+    rmse: float | None
+    bias: float | None
+    sep: float | None
+    rpd: float | None
+    # Points to plot, at most 1,000. A sample goes by the number of its first row in the dataset, from 0.
+    rows: list[int]
+    measured: list[float]
+    predicted: list[float]
+
+
+class RegressionFigures(TypedDict):
+    target: str
+    unit: str
+    choice: str  # what tuning chose, such as "12 components"
+    seconds: float  # to tune and fit once, for all targets together
+    low: float  # the calibrated range
+    high: float
+    training: SetFigures  # this and the next two are of a fit on the training set alone
+    validation: SetFigures
+    test: SetFigures
+    cross_validation: SetFigures
+    secv: float  # the cross-validated SEP
+    secv_freedom: int
+    grade: Grade
+    usable: bool
+    verdict: str  # a sentence: what the model is good enough for
+
+
+class Outlier(TypedDict):
+    """For a person to look at. It was trained on like any other row."""
+
+    row: int
+    kind: Literal["box-plot", "residual", "t2", "q"]
+    target: str  # empty where it is the spectrum that stands out
+    message: str
+
+
+class RankedBand(TypedDict):
+    wavelength_nm: float
+    mean_abs: float
+    best_rank: int  # over the refits, from 1
+    worst_rank: int
+    refits_in_top: int
+    values: list[float]  # for a beeswarm: the SHAP values of at most 100 spectra
+    levels: list[float]  # and how high each of them is at this band, from 0 (lowest) to 1
+
+
+class Ranking(TypedDict):
+    target: str
+    baseline: float  # the prediction for the mean spectrum, from which SHAP values count
+    mean_abs: list[float]  # per band, in the target's unit
+    top: list[RankedBand]  # the 20 largest first
+    stability: float  # the mean Jaccard index of `top` with a refit's
+
+
+class ShapSummary(TypedDict):
+    wavelengths_nm: list[float]
+    mean_spectrum: list[float]
+    rows: int  # how many spectra were explained
+    refits: int
+    targets: list[Ranking]
 
 
 class Importance(TypedDict):
@@ -68,9 +138,12 @@ class Report(TypedDict):
     groups: int
     seconds: float
     classification: list[ClassificationFigures]  # one per categorical target
+    regression: list[RegressionFigures]  # one per numeric target
+    outliers: list[Outlier]  # by row
     importance: list[Importance]  # largest first
     tables: list[Table]
     findings: list[str]
+    shap: NotRequired[ShapSummary]  # of a calibration
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
     held_out: NotRequired[list[HeldOutCall]]  # where whole samples are labelled
     test_set: NotRequired[list[ClassificationFigures]]  # where the recipe sets one aside; one per target

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from analysis.learning.domain import NearestCentre
 from analysis.learning.frozen import Matrix, Step
+from analysis.learning.hotelling import HotellingQ, Widen
 from analysis.learning.trees import Trees
 
 
@@ -108,7 +109,33 @@ class Temper(Step):
         return softmax(np.log(np.maximum(X, 1e-12)) / self.temperature)
 
 
-SHARED_STEPS = (Activation, Affine, Chain, Join, Mean, NearestCentre, Scale, Select, Temper, Trees)
+def best_temper(probabilities: Matrix, y: NDArray[np.intp]) -> tuple[Temper, float]:
+    """The temperature that best fits the true classes `y`, and the log loss that it leaves."""
+
+    def loss(temper: Temper) -> float:
+        tempered = temper(probabilities)
+        # One imagined mistake, so that a few easy rows cannot buy certainty.
+        doubt = 1 - tempered.max(axis=1).mean() + 1e-12
+        return float(-np.log(tempered[np.arange(len(y)), y]).sum() - np.log(doubt))
+
+    best = min((Temper(float(temperature)) for temperature in np.geomspace(0.5, 16, 31)), key=loss)
+    return best, loss(best)
+
+
+SHARED_STEPS = (
+    Activation,
+    Affine,
+    Chain,
+    HotellingQ,
+    Join,
+    Mean,
+    NearestCentre,
+    Scale,
+    Select,
+    Temper,
+    Trees,
+    Widen,
+)
 
 
 def allowed_steps(pipeline: str) -> dict[str, type[Step]]:

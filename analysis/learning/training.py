@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from analysis.errors import BadInputError
-from analysis.learning.dataset import Dataset, Target
+from analysis.learning.dataset import Dataset
 from analysis.learning.domain import fit_domain
 from analysis.learning.estimator import Classifier
 from analysis.learning.likeness import check_finite
@@ -41,11 +41,12 @@ def train(
     check_finite(known.features)
 
     learn = LEARN_CLASSES if classifies else LEARN_NUMBERS
-    tasks: Sequence[Sequence[Target]] = [[one] for one in known.targets] if classifies else [known.targets]
+    # A calibration gets every row, since its report refers to them by number.
+    tasks = [known.known([target]) for target in known.targets] if classifies else [dataset]
     by_name = pipeline.labelled == "sample"
     learned: list[Learned] = [
-        learn(estimator, known.known(targets), by_name, seed, _part_of(progress, done, len(tasks)))
-        for done, targets in enumerate(tasks)
+        learn(estimator, task, by_name, seed, _part_of(progress, done, len(tasks)))
+        for done, task in enumerate(tasks)
     ]
 
     X = known.features.values.astype(np.float64)
@@ -113,7 +114,9 @@ def _renumbered(report: Report, dataset: Dataset) -> Report:
 
 
 def _report(dataset: Dataset, learned: Sequence[Learned], seconds: float) -> Report:
-    report: dict[str, Any] = {"classification": [], "importance": [], "tables": [], "findings": []}
+    report: dict[str, Any] = {
+        key: [] for key in ("classification", "regression", "outliers", "tables", "findings")
+    }
     for part in learned:
         for key, value in part.report.items():
             report[key] = report.get(key, []) + value if isinstance(value, list) else value

@@ -1,4 +1,5 @@
-from analysis.pipeline import Lazy, Pipeline
+from analysis.pipeline import InstrumentPreset, Lazy, Pipeline
+from analysis.spectra.bands import FX17_RANGE_NM
 from analysis.spectra.naming import DATA_SUFFIXES, TABLE_SUFFIXES
 from analysis.spectra.recipes import RECIPES
 from analysis.spectra.spectrum_file import SUFFIX
@@ -15,5 +16,10 @@ PIPELINE = Pipeline(
     extractor=Lazy("analysis.spectra.extraction:extract"),
     finder=Lazy("analysis.spectra.finding:find_files"),
     sorter=Lazy("analysis.spectra.sorting:sort_files"),
+    matcher=Lazy("analysis.spectra.resampling:onto_bands"),
+    objector=Lazy("analysis.spectra.objections:objections"),
     pooler=Lazy("analysis.spectra.pooling:pool"),
+    table_reader=Lazy("analysis.spectra.tables:read_cases"),
+    instruments=(InstrumentPreset("NIR spectrometer"), InstrumentPreset("Specim FX17", FX17_RANGE_NM)),
+    example=Lazy("analysis.simulate.rice:write_example"),
 )

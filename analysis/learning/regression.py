@@ -1,0 +1,146 @@
+"""Validating and fitting a calibration of spectra against numbers."""
+
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from sklearn.base import clone
+
+from analysis.errors import BadInputError
+from analysis.learning.dataset import Dataset, mean_by_name
+from analysis.learning.frozen import Matrix
+from analysis.learning.hotelling import Widen
+from analysis.learning.limits import fit_hotelling, half_width, spectrum_outliers, value_outliers
+from analysis.learning.model import Head, Learned, Progress
+from analysis.learning.number_figures import judge, set_figures
+from analysis.learning.ranking import summarise_shap
+from analysis.learning.regressor import Regressor
+from analysis.learning.report import RegressionFigures
+from analysis.learning.splits import TEST, TRAINING, VALIDATION, group_folds, three_way_split
+from analysis.learning.steps import Chain
+
+FOLDS = 6
+MIN_GROUPS = 3
+MIN_SAMPLES = 10
+
+
+def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, progress: Progress) -> Learned:
+    """Fit on the training set of a 4:1:1 split, cross-validate, then fit on all rows.
+
+    Every fit tunes itself on its own rows alone, so no figure comes from a row that had a say in it.
+    """
+    row_numbers = np.flatnonzero(~np.isnan(dataset.values).all(axis=1))
+    dataset = dataset.take(row_numbers)
+    X, y = dataset.features.values.astype(np.float64), dataset.values
+    samples = np.unique_inverse(dataset.names)[1] if by_name else np.arange(len(X))
+    groups = _whole_groups(dataset, samples)
+    # Dealing out the groups by what was measured on them gives a rarely measured target to every fold.
+    patterns = np.unique(np.isnan(y), axis=0, return_inverse=True)[1]
+    folds, parts = group_folds(groups, FOLDS, seed, patterns), three_way_split(groups, seed, patterns)
+    subsets = [parts == TRAINING, *(folds != fold for fold in np.unique(folds)), np.ones(len(X), bool)]
+    _check(dataset, samples, groups, subsets)
+
+    fits = []
+    for done, rows in enumerate(subsets):
+        progress(done / (len(subsets) + 1), "Fitting on all samples" if rows.all() else "Validating")
+        started = time.perf_counter()
+        fits.append(clone(estimator).fit(X[rows], y[rows], groups[rows]))
+    seconds = time.perf_counter() - started
+    split_fit, *fold_fits, final = fits
+    on_split, held_out = split_fit.predict(X), np.empty_like(y)
+    for fit, rows in zip(fold_fits, subsets[1:], strict=False):
+        held_out[~rows] = fit.predict(X[~rows])
+
+    domain, ratios = fit_hotelling(X, groups, folds)
+    # Intervals come from single spectra, so they hold whether or not a new sample has replicates.
+    errors = (y - held_out) / Widen(np.ones(1))(ratios.max(axis=1, keepdims=True))
+    figures: list[RegressionFigures] = []
+    half_widths, outliers = [], list(spectrum_outliers(row_numbers, ratios))
+    for place, target in enumerate(dataset.targets):
+        known = np.flatnonzero(~np.isnan(y[:, place]))
+        columns = np.column_stack([values[known, place] for values in (y, on_split, held_out)])
+        first = np.sort(np.unique(samples[known], return_index=True)[1])
+        measured, from_split, from_folds = mean_by_name(columns, samples[known])[first].T
+        rows, part = row_numbers[known[first]], parts[known[first]]
+        training, validation, test = (
+            set_figures(rows[part == one], measured[part == one], from_split[part == one])
+            for one in (TRAINING, VALIDATION, TEST)
+        )
+        grade, verdict = judge(measured, from_folds, target.unit)
+        figures.append(
+            {
+                "target": target.name,
+                "unit": target.unit,
+                "choice": final.choices_[place],
+                "seconds": seconds,
+                "low": float(columns[:, 0].min()),
+                "high": float(columns[:, 0].max()),
+                "training": training,
+                "validation": validation,
+                "test": test,
+                "cross_validation": set_figures(rows, measured, from_folds),
+                "secv": float(np.std(measured - from_folds, ddof=1)),
+                "secv_freedom": len(rows) - 1,
+                "grade": grade,
+                "usable": grade != "unusable",
+                "verdict": verdict,
+            }
+        )
+        half_widths.append(half_width(errors[known, place], len(rows)))
+        outliers += value_outliers(target.name, rows, measured, from_folds)
+
+    progress(len(subsets) / (len(subsets) + 1), "Ranking wavelengths")
+    names = tuple(target.name for target in dataset.targets)
+    wavelengths_nm = [float(column.name) for column in dataset.features.columns]
+    report = {
+        "validation": (
+            f"Split 4:1:1, and cross-validated in {len(fold_fits)} folds, keeping each group whole; "
+            "the model itself was then fitted on all rows."
+        ),
+        "regression": figures,
+        "outliers": sorted(outliers, key=lambda outlier: outlier["row"]),
+        "shap": summarise_shap(final.frozen_, [fit.frozen_ for fit in fold_fits], X, wavelengths_nm, names),
+        "findings": list(_findings(figures)),
+    }
+    return Learned(Head(names, final.frozen_, Chain((domain, Widen(np.array(half_widths))))), report, domain)
+
+
+def _whole_groups(dataset: Dataset, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Group numbers, merged where groups share a sample or the very same spectrum."""
+    spectra: dict[bytes, int] = {}
+    copies = [spectra.setdefault(row.tobytes(), len(spectra)) for row in dataset.features.values]
+    rows = len(dataset)
+    keys = np.concatenate([np.unique_inverse(dataset.groups)[1], samples + rows, np.add(copies, 2 * rows)])
+    links = coo_array((np.ones(2 * rows), (np.tile(keys[:rows], 2), keys[rows:])), shape=(3 * rows, 3 * rows))
+    return np.unique_inverse(connected_components(links, directed=False)[1][keys[:rows]])[1]
+
+
+def _check(dataset: Dataset, samples: NDArray, groups: NDArray, subsets: list[NDArray[np.bool_]]) -> None:
+    y: Matrix = dataset.values
+    for target, values, known in zip(dataset.targets, y.T, ~np.isnan(y.T), strict=True):
+        if np.isinf(values).any():
+            raise BadInputError(f"A value of “{target.name}” is infinite.")
+        if (count := len(np.unique(samples[known]))) < MIN_SAMPLES:
+            raise BadInputError(
+                f"Too few samples: {count} have a value for “{target.name}”, and it takes {MIN_SAMPLES}."
+            )
+        if np.ptp(values[known]) == 0:
+            raise BadInputError(f"Every value of “{target.name}” is the same, so there is nothing to learn.")
+        if (count := len(np.unique(groups[known]))) < MIN_GROUPS:
+            raise BadInputError(
+                f"Too few groups: the values of “{target.name}” come from {count}, and validation, which "
+                f"keeps groups and identical spectra together, needs at least {MIN_GROUPS}."
+            )
+        if min((known & rows).sum() for rows in subsets) < 4:
+            raise BadInputError(
+                f"Nearly all values of “{target.name}” are in one or two groups, so it cannot be validated."
+            )
+
+
+def _findings(figures: list[RegressionFigures]) -> Iterator[str]:
+    for one in figures:
+        if not one["usable"]:
+            yield f"{one['target']}: {one['verdict']}"

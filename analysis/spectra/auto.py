@@ -1,0 +1,123 @@
+"""The default recipe: ridge regressions on many pretreatments, averaged by their held-out errors."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learning.frozen import Step
+from analysis.learning.regressor import Regressor, measured_together
+from analysis.learning.splits import group_folds
+from analysis.learning.steps import Affine, Chain, Join, Scale
+from analysis.spectra.relevance import band_relevance
+from analysis.spectra.ridge import Ridge
+from analysis.spectra.steps import Msc, SavitzkyGolay, Snv
+
+_KERNELS = {"RBF": ("rbf", 0.0015), "Matérn": ("matern", 0.015)}  # nearly linear, and more local
+_WEIGHED_BANDS = ("raw", "SNV", "1st derivative", "2nd derivative, SNV")
+_MOST_ROWS_TO_WEIGH_BANDS = 1000  # it costs the rows cubed, and with so many a plain ridge finds the bands
+_RELEVANCE_FOLDS = 4
+_MEMBERS = 12
+# A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
+_SHARPNESS = -12
+
+
+@dataclass(frozen=True)
+class _Member:
+    pretreatment: str
+    kind: str
+    step: Step  # from the pretreated spectrum to every target
+    errors: NDArray  # (targets,): mean absolute held-out error, infinite for a target it does not predict
+
+
+class Auto(Regressor):
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def learn(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
+        pretreatments = _pretreatments(X)
+        members: list[_Member] = []
+        for name, pretreatment in pretreatments.items():
+            members += self._members(name, pretreatment(X), y, groups)
+        weights = _weights(np.array([member.errors for member in members]))
+        best = [members[index] for index in weights.argmax(axis=0)]
+        self.choices_ = [
+            f"{count} members, led by {member.kind} on {member.pretreatment}"
+            for member, count in zip(best, np.count_nonzero(weights, axis=0), strict=True)
+        ]
+
+        used = np.flatnonzero(weights.any(axis=1))
+        branches = [
+            Chain((pretreatment, Join(steps)))
+            for name, pretreatment in pretreatments.items()
+            if (steps := tuple(members[index].step for index in used if members[index].pretreatment == name))
+        ]
+        average = np.concatenate([np.diag(weights[index]) for index in used])
+        return Chain((Join(tuple(branches)), Affine(average, np.zeros(y.shape[1]))))
+
+    def _members(self, pretreatment: str, X: NDArray, y: NDArray, groups: NDArray) -> Iterator[_Member]:
+        def member(kind: str, scale: Scale, ridge: Ridge, targets: NDArray, tuned: tuple) -> _Member:
+            penalties, errors = tuned
+            values, place = y[rows][:, targets], np.eye(y.shape[1])[targets]
+            step = ridge.step(ridge.solve(values, penalties) @ place, values.mean(axis=0) @ place)
+            mean_errors = np.full(y.shape[1], np.inf)
+            mean_errors[targets] = np.abs(errors).mean(axis=0)
+            return _Member(pretreatment, kind, Chain((scale, step)), mean_errors)
+
+        scale = Scale.standardising(X)
+        centre = Scale(scale.centre, np.ones(X.shape[1]))
+        for rows, targets in measured_together(y):
+            scaled, values = scale(X[rows]), y[rows][:, targets]
+            ridge = Ridge.linear(scaled)
+            yield member("linear", scale, ridge, targets, ridge.tune(values, groups[rows]))
+            for kind, (shape, gamma) in _KERNELS.items():
+                ridge = Ridge.kernel(centre(X[rows]), shape, gamma)
+                yield member(kind, centre, ridge, targets, ridge.tune(values, groups[rows]))
+            if pretreatment not in _WEIGHED_BANDS or len(scaled) > _MOST_ROWS_TO_WEIGH_BANDS:
+                continue
+            for target in targets:
+                gains, errors = _weigh_bands(scaled, y[rows, target], groups[rows], self.seed)
+                ridge = Ridge.linear(scaled * gains)
+                penalties, _ = ridge.tune(y[rows, target, None], groups[rows])
+                weighed = Scale(scale.centre, scale.spread / gains)
+                yield member("weighted bands", weighed, ridge, np.array([target]), (penalties, errors))
+
+
+def _pretreatments(X: NDArray) -> dict[str, Step]:
+    bands = X.shape[1]
+    narrow, wide = max(5, bands // 60 | 1), max(11, bands // 25 | 1)
+    if bands < wide:
+        return {"raw": Chain(())}
+    first, second = SavitzkyGolay(narrow, 1), SavitzkyGolay(wide, 2)
+    return {
+        "raw": Chain(()),
+        "SNV": Snv(),
+        "extended MSC": Msc(X.mean(axis=0), degree=2),
+        "1st derivative": first,
+        "2nd derivative": second,
+        "1st derivative, SNV": Chain((first, Snv())),
+        "2nd derivative, SNV": Chain((second, Snv())),
+        "SNV, 2nd derivative": Chain((Snv(), second)),
+    }
+
+
+def _weigh_bands(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
+    """A gain for each band, and the errors, (rows, 1), of rows that had no say in their own gains."""
+    folds = group_folds(groups, _RELEVANCE_FOLDS, seed)
+    errors = np.empty((len(y), 1))
+    total = np.full(X.shape[1], 1e-12)
+    for fold in np.unique(folds):
+        out = folds == fold
+        relevance = band_relevance(X[~out], y[~out])
+        errors[out] = Ridge.linear(X * np.sqrt(relevance)).tune(y[:, None], groups)[1][out]
+        total += relevance
+    return np.sqrt(total), errors
+
+
+def _weights(errors: NDArray) -> NDArray:
+    """(members, targets), summing to 1 for each target."""
+    errors = errors + 1e-12
+    weights = (errors / errors.min(axis=0)) ** _SHARPNESS
+    weights[(errors.argsort(axis=0).argsort(axis=0) >= _MEMBERS) | (weights < 0.02)] = 0
+    return weights / weights.sum(axis=0)

@@ -1,0 +1,126 @@
+"""Linear and kernel ridge regression at every penalty at once, with held-out errors in closed form."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learning.frozen import Step
+from analysis.learning.splits import group_folds
+from analysis.learning.steps import Affine, Chain
+from analysis.spectra.steps import Similarity
+
+MOST_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
+_PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
+_LARGEST_CLOSED_FORM_GROUP = 40  # the closed form costs a group's size squared; beyond this, refitting wins
+
+
+@dataclass(frozen=True)
+class Ridge:
+    """Features of the training rows as principal components, in which a ridge fit is a rescaling."""
+
+    scores: NDArray  # (rows, components), orthonormal and centred
+    variances: NDArray  # (components,), as sums of squares
+    centre: NDArray  # (features,)
+    rotation: NDArray  # (features, components), from centred features to scores
+    similarity: Similarity | None = None  # what makes the features, unless they are the columns themselves
+
+    @staticmethod
+    def linear(X: NDArray) -> "Ridge":
+        centre = X.mean(axis=0)
+        X = X - centre
+        if len(X) <= X.shape[1]:
+            variances, scores = _eigen(X @ X.T)
+            return Ridge(scores - scores.mean(axis=0), variances, centre, X.T @ scores / variances)
+        variances, loadings = _eigen(X.T @ X)
+        rotation = loadings / np.sqrt(variances)
+        return Ridge(X @ rotation, variances, centre, rotation)
+
+    @staticmethod
+    def kernel(X: NDArray, shape: str, gamma: float) -> "Ridge":
+        """`X` is centred, and `gamma` is relative to its total variance, like scikit-learn's "scale"."""
+        landmarks = X[np.linspace(0, len(X) - 1, min(len(X), MOST_LANDMARKS)).astype(int)]
+        similarity = Similarity(landmarks, shape, gamma / (float(X.var(axis=0).sum()) or 1))
+        gram = similarity(landmarks)
+        centre = gram.mean(axis=0)
+        variances, vectors = _eigen(gram - centre - centre[:, None] + centre.mean())
+        vectors -= vectors.mean(axis=0)
+        if len(landmarks) == len(X):
+            return Ridge(vectors, variances, centre, vectors / variances, similarity)
+        features, embedding = similarity(X), vectors / np.sqrt(variances)
+        inner = Ridge.linear(features @ embedding)
+        return Ridge(
+            inner.scores, inner.variances, features.mean(axis=0), embedding @ inner.rotation, similarity
+        )
+
+    @property
+    def penalties(self) -> NDArray:
+        return _PENALTIES * self.variances.sum()
+
+    def shrinkage(self, penalties: NDArray) -> NDArray:
+        """(components, penalties): how much of each component a fit keeps."""
+        return self.variances[:, None] / (self.variances[:, None] + penalties)
+
+    def solve(self, y: NDArray, penalties: NDArray) -> NDArray:
+        """(components, targets): the weight of each score, given a penalty for each target."""
+        return self.shrinkage(penalties) * (self.scores.T @ y)
+
+    def step(self, amounts: NDArray, intercepts: NDArray) -> Step:
+        weights = self.rotation @ amounts
+        affine = Affine(weights, intercepts - self.centre @ weights)
+        return Chain((self.similarity, affine)) if self.similarity else affine
+
+    def tune(self, y: NDArray, groups: NDArray) -> tuple[NDArray, NDArray]:
+        """The best penalty for each target, and the held-out errors at it, (rows, targets)."""
+        errors = self.held_out_errors(y, groups)
+        best = np.square(errors).sum(axis=0).argmin(axis=0)
+        return self.penalties[best], errors[:, best, np.arange(y.shape[1])]
+
+    def held_out_errors(self, y: NDArray, groups: NDArray) -> NDArray:
+        """(rows, penalties, targets): each row's error when its whole group is left out of the fit."""
+        if np.bincount(groups).max() > _LARGEST_CLOSED_FORM_GROUP:
+            return self._refitted_errors(y, groups)
+        y = y - y.mean(axis=0)
+        kept = self.shrinkage(self.penalties)
+        errors = y[:, None] - np.tensordot(self.scores, kept[..., None] * (self.scores.T @ y)[:, None], 1)
+        for rows in _groups_by_size(groups):
+            count, size = rows.shape
+            scores = self.scores[rows]
+            hat = np.stack(
+                [(scores * scores[:, [member]]).reshape(rows.size, -1) @ kept for member in range(size)]
+            )
+            hat = hat.reshape(size, count, size, -1).transpose(1, 3, 0, 2) + 1 / len(y)
+            freedom = np.eye(size) * (1 + 1e-12) - hat  # (groups, penalties, size, size)
+            if size == 1:
+                errors[rows[:, 0]] /= freedom[..., 0]
+            else:
+                errors[rows] = np.linalg.solve(freedom, errors[rows].swapaxes(1, 2)).swapaxes(1, 2)
+        return errors
+
+    def _refitted_errors(self, y: NDArray, groups: NDArray) -> NDArray:
+        features = self.scores * np.sqrt(self.variances)
+        folds = group_folds(groups, 5, seed=0)
+        errors = np.empty((len(y), len(_PENALTIES), y.shape[1]))
+        for fold in np.unique(folds):
+            out = folds == fold
+            rest, mean = Ridge.linear(features[~out]), y[~out].mean(axis=0)
+            amounts = rest.shrinkage(self.penalties)[..., None] * (rest.scores.T @ y[~out])[:, None]
+            scores = (features[out] - rest.centre) @ rest.rotation
+            errors[out] = (y[out] - mean)[:, None] - np.tensordot(scores, amounts, 1)
+        return errors
+
+
+def _eigen(symmetric: NDArray) -> tuple[NDArray, NDArray]:
+    """Eigenvalues and eigenvectors, without those that are only rounding."""
+    values, vectors = np.linalg.eigh(symmetric)
+    real = values > 1e-13 * values.max(initial=0)
+    return values[real], vectors[:, real]
+
+
+def _groups_by_size(groups: NDArray) -> Iterator[NDArray[np.intp]]:
+    """For each size of group, the rows of all such groups as (groups, size)."""
+    order = np.argsort(groups, kind="stable")
+    sizes = np.bincount(groups)[groups[order]]
+    for size in np.unique(sizes):
+        yield order[sizes == size].reshape(-1, size)
