@@ -3,8 +3,8 @@
 import math
 import re
 import tempfile
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,8 @@ from analysis.extraction import File
 
 FILE_AXES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}  # of (lines, samples, bands)
 MAX_HEADER_BYTES = 1 << 20
-BLOCK_BYTES = 64 << 20
+BLOCK_BYTES = 32 << 20
+KEEP_MAPPED_BYTES = 350 << 20
 
 # Otherwise it warns about every Specim header. Keys are lowered below.
 spectral.settings.envi_support_nonlowercase_params = True
@@ -57,14 +58,23 @@ class Cube:
         stored = np.memmap(self.path, header.dtype, "r", header.offset_bytes, tuple(sizes[a] for a in axes))
         return np.asarray(stored).transpose(np.argsort(axes))
 
-    def blocks(self) -> Iterator[tuple[slice, NDArray]]:
-        """Runs of lines in this machine's byte order. Each is mapped afresh, so that memory stays flat."""
+    def blocks(self) -> list[slice]:
+        """Runs of lines, small enough to work on one at a time."""
         step = max(1, BLOCK_BYTES // self.header.line_bytes)
-        for start in range(0, self.header.lines, step):
-            lines = slice(start, start + step)
-            block = self.values()[lines].astype(self.header.dtype.newbyteorder("="), copy=False)
-            block.flags.writeable = False
-            yield lines, block
+        return [slice(start, start + step) for start in range(0, self.header.lines, step)]
+
+    def block(self, lines: slice) -> NDArray:
+        """Some lines, in this machine's byte order."""
+        # Mapping costs as much as reading the seeds, so it is done once, unless the cube would fill memory.
+        small = self.header.lines * self.header.line_bytes <= KEEP_MAPPED_BYTES
+        values = self._mapped if small else self.values()
+        block = values[lines].astype(self.header.dtype.newbyteorder("="), copy=False)
+        block.flags.writeable = False
+        return block
+
+    @cached_property
+    def _mapped(self) -> NDArray:
+        return self.values()
 
 
 def open_cube(header_file: File, data_file: File) -> Cube:

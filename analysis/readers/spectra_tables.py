@@ -7,6 +7,7 @@ from analysis.errors import BadInputError
 from analysis.readers.tables import Table
 
 MIN_BANDS = 3
+YEARS = range(1980, 2100)
 LONGEST_NM = 2600  # of the near infrared; FT instruments count from about 3,600 cm⁻¹ up
 
 
@@ -16,7 +17,7 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     indices = np.array(sorted(numbers), int)
     # A lone number, such as a year, heads something else.
     runs = [run.tolist() for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)]
-    columns = [column for run in runs if len(run) >= MIN_BANDS for column in run]
+    columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
     if not columns:
         raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
     values = np.array([numbers[column] for column in columns])
@@ -27,6 +28,14 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
         raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
     return [columns[index] for index in order], nm[order]
+
+
+def _without_years(run: list[int], numbers: dict[int, float]) -> list[int]:
+    """A year right beside the bands shows itself by the jump to its neighbour."""
+    values = np.array([numbers[column] for column in run])
+    steps = np.abs(np.diff(values))
+    years = [run[end] for end in (0, -1) if values[end] in YEARS and steps[end] > 10 * np.median(steps)]
+    return [column for column in run if column not in years]
 
 
 def read_spectra(table: Table) -> tuple[NDArray[np.float64], NDArray[np.float64], dict[int, BadInputError]]:

@@ -145,3 +145,7 @@ def write_cube(
     record("WHITEREF_", uniform, np.ones((1, 1), np.float32))
     record("DARKREF_", uniform, np.zeros((1, 1), np.float32))
     return SimulatedCube(parent / name, mask, seed_spectra)
+
+
+def write_example(folder: Path) -> None:
+    write_cube(folder, "example", simulate_paddy(1).reflectance[0])

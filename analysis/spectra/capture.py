@@ -93,8 +93,10 @@ def _is_reflectance(cube: Cube, white: Cube | None) -> bool:
     scale = cube.header.reflectance_scale
     if cube.header.dtype.kind != "f" and scale is None:
         return False
-    # Some cameras give their full count, such as 4095, as the scale of raw data.
     scale = scale or 1
+    # Some cameras give their full count as the scale of raw data.
+    if scale in (4095, 16383):
+        return False
     if white and (np.log10(scale) % 1 or _bright_level(white) <= MAX_REFLECTANCE):
         return False
     return _bright_level(cube) / scale <= MAX_REFLECTANCE

@@ -20,7 +20,7 @@ class Folder:
                 self.by_stem[naming.stem(file.name).lower()].append(file)
         self.references = defaultdict(list)  # by the stem of their cube; "" for those that any cube may use
         for stem, files in self.by_stem.items():
-            role, cube = naming.reference_role(stem)
+            role, cube = naming.reference_role(stem, self.by_stem)
             if role and any(file.suffix.lower() == ".hdr" for file in files):
                 self.references[cube if cube in self.by_stem else ""] += files
 
@@ -56,7 +56,9 @@ def find_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[Fi
             found += inside
         else:
             raise BadInputError(f"{path}: the folder is empty.")
-    files = [File(str(path), path) for path in found if naming.reference_role(path.name)[0] not in references]
+    stems = {naming.stem(path.name).lower() for path in found}
+    found = [path for path in found if naming.reference_role(path.name, stems)[0] not in references]
+    files = [File(str(path), path) for path in found]
     for role, path in references.items():
         files += (File(str(half), half, role) for half in folder(path.parent).halves(path))
     return list(dict.fromkeys(files))

@@ -1,6 +1,7 @@
 """What the names of a camera's files say about them."""
 
 import re
+from collections.abc import Container
 from pathlib import PurePosixPath
 
 DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".spec")
@@ -15,6 +16,7 @@ ROLES = ("white", "dark")
 # "white" alone is not enough within a longer name: white_rice_01 is a sample.
 _REFERENCE = re.compile(r"(?<![a-z])(white|dark|black)[ _-]?(?:reference|ref|current)(?![a-z])")
 _BARE_REFERENCE = re.compile(r"(?:ref(?:erence)?[ _-]?)?(white|dark)[ _-]?\d*")
+_AFFIX = re.compile(r"^(white|dark)(?=[ _-])|(?<=[ _-])(white|dark)$")
 
 
 def parse(name: str) -> PurePosixPath:
@@ -39,13 +41,21 @@ def is_side_file(name: str) -> bool:
     )
 
 
-def reference_role(name: str) -> tuple[str, str]:
-    """The role of a file and the lower-case stem of the cube it was recorded for; empty where not said."""
+def reference_role(name: str, stems: Container[str]) -> tuple[str, str]:
+    """The role of a file and the stem of the cube it was recorded for; empty where not said.
+
+    `stems` are those of the files that came with it. All stems are in lower case.
+    """
     text = stem(name).lower()
-    match = _REFERENCE.search(text) or _BARE_REFERENCE.fullmatch(text)
-    if not match:
-        return "", ""
-    return "white" if match[1] == "white" else "dark", text.replace(match[0], "", 1).strip(" _-")
+    if match := _REFERENCE.search(text) or _BARE_REFERENCE.fullmatch(text):
+        return "white" if match[1] == "white" else "dark", text.replace(match[0], "", 1).strip(" _-")
+    # x_white and x_dark are references only when they come together with x.
+    if match := _AFFIX.search(text):
+        before, after = text[: match.start()], text[match.end() :]
+        cube = (before + after).strip(" _-")
+        if all(member in stems for member in (cube, *(before + role + after for role in ROLES))):
+            return match[0], cube
+    return "", ""
 
 
 def sample_name(name: str) -> str:

@@ -7,9 +7,12 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.readers.envi import Cube
+from analysis.spectra.prefetch import CACHE_LINE_BYTES, prefetch
 from analysis.spectra.reflectance import Correction
+from analysis.threads import in_threads
 
 PROBE_BANDS = 5
+PREFETCH_BANDS = 8
 LEVELS_PER_UNIT = 200  # of reflectance, in a probe
 
 
@@ -40,20 +43,38 @@ def read_probe(cube: Cube, correction: Correction) -> NDArray[np.uint8]:
     dark, gain = correction.dark[columns, bands], correction.gain[columns, bands] * LEVELS_PER_UNIT
     stored_bands, no_data = correction.bands[bands], np.float32(correction.no_data)
     probe = np.empty((PROBE_BANDS, header.lines, header.samples), np.uint8)
-    for lines, block in cube.blocks():
-        _probe(block, columns, stored_bands, dark, gain, no_data, probe, lines.start)
+
+    def fill(lines: slice) -> None:
+        _probe(cube.block(lines), columns, stored_bands, dark, gain, no_data, probe, lines.start)
+
+    in_threads(fill, cube.blocks())
     return probe
 
 
 def sum_seeds(cube: Cube, correction: Correction, labels: NDArray[np.uint16], seeds: int) -> SeedSums:
     """A pixel counts in all bands or in none: otherwise a masked glint would dent the spectrum."""
-    sums = np.zeros((seeds, len(correction.bands)))
-    tallies = np.zeros((3, seeds), np.int64)
-    missing_by_band = np.zeros(len(correction.bands), np.int64)
+    bands, no_data = correction.bands, np.float32(correction.no_data)
     sensor = (correction.dark, correction.gain, correction.usable_columns, correction.ceilings)
-    no_data = np.float32(correction.no_data)
-    for lines, block in cube.blocks():
-        _sum(block, labels[lines], correction.bands, *sensor, no_data, sums, tallies, missing_by_band)
+
+    def sum_block(lines: slice) -> tuple[slice, NDArray, NDArray, NDArray]:
+        # Seeds are numbered in the order scanned, so a block holds a short run of them.
+        here = labels[lines]
+        last = int(here.max())
+        first = min(last, int((here - np.uint16(1)).min()))
+        parts = (
+            np.zeros((last - first, len(bands))),
+            np.zeros((3, last - first), np.int64),
+            np.zeros(len(bands), np.int64),
+        )
+        _sum(cube.block(lines), here, first, bands, *sensor, no_data, *parts)
+        return slice(first, last), *parts
+
+    sums, tallies = np.zeros((seeds, len(bands))), np.zeros((3, seeds), np.int64)
+    missing_by_band = np.zeros(len(bands), np.int64)
+    for rows, block_sums, block_tallies, block_missing in in_threads(sum_block, cube.blocks()):
+        sums[rows] += block_sums
+        tallies[:, rows] += block_tallies
+        missing_by_band += block_missing
     measured, saturated, missing = tallies
     return SeedSums(sums, measured, saturated, missing, missing_by_band)
 
@@ -106,6 +127,7 @@ def _probe(
 def _sum(
     block: NDArray,
     labels: NDArray,
+    first_row: int,
     bands: NDArray,
     dark: NDArray,
     gain: NDArray,
@@ -121,20 +143,10 @@ def _sum(
     columns = np.empty(labels.shape[1], np.uintp)
     gathered = np.empty((labels.shape[1], len(bands)), np.float32)
     for line in range(len(block)):
-        count = 0
-        for x in range(labels.shape[1]):
-            if labels[line, x]:
-                columns[count] = x
-                count += 1
-        # Band by band reads BIL and BSQ in order, and a line of BIP stays in the cache.
-        for b in range(len(bands)):
-            row = block[line, :, bands[b]]
-            for i in range(count):
-                gathered[i, b] = row[columns[i]]
-
+        count = _gather(block[line], labels[line], bands, columns, gathered)
         for i in range(count):
             x = columns[i]
-            seed, pixel, gains, darks = labels[line, x] - 1, gathered[i], gain[x], dark[x]
+            seed, pixel, gains, darks = labels[line, x] - 1 - first_row, gathered[i], gain[x], dark[x]
             if not usable_columns[x]:
                 missing[seed] += 1
                 continue
@@ -156,6 +168,31 @@ def _sum(
             for b in range(len(pixel)):
                 total[b] += pixel[b]
             measured[seed] += 1
+
+
+@njit(cache=True)
+def _gather(line: NDArray, labels: NDArray, bands: NDArray, columns: NDArray, gathered: NDArray) -> int:
+    """Copy out the seeds' pixels of one line and their columns; return how many."""
+    column_bytes, band_bytes = line.strides
+    addresses = np.empty(len(labels), np.int64)  # one in each cache line that the first band needs
+    count = cache_lines = 0
+    for x in range(len(labels)):
+        if labels[x]:
+            columns[count] = x
+            count += 1
+            addresses[cache_lines] = (np.int64(line.ctypes.data) + x * column_bytes) & -CACHE_LINE_BYTES
+            cache_lines += cache_lines == 0 or addresses[cache_lines] != addresses[cache_lines - 1]
+    if band_bytes < column_bytes:
+        cache_lines = 0  # BIP: a pixel's bands lie together
+    for b in range(len(bands) if count else 0):
+        # In BIL and BSQ a seed is scraps of memory too far apart for the processor to foresee.
+        ahead = bands[min(b + PREFETCH_BANDS, len(bands) - 1)] * band_bytes
+        for i in range(cache_lines):
+            prefetch(addresses[i] + ahead)
+        row = line[:, bands[b]]
+        for i in range(count):
+            gathered[i, b] = row[columns[i]]
+    return count
 
 
 @njit(cache=True)

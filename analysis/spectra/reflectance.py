@@ -1,6 +1,7 @@
 """From counts to reflectance, (I − D) / (W − D), for each column and band of the sensor."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from analysis.errors import BadInputError
 from analysis.extraction import Finding
 from analysis.readers.envi import Cube
 from analysis.spectra.capture import Capture, exposure_ratio
+from analysis.threads import in_threads
 
 # Headers rarely give the bit depth: these are the full counts of 10 to 16 bits, also shifted left to fill 16.
 FULL_COUNTS = (1023, 4095, 16383, 65472, 65520, 65532, 65535)
@@ -43,7 +45,7 @@ def correction_for(capture: Capture) -> Correction:
         )
 
     white_name = capture.references[0].header.name
-    white, dark = (_mean_line(reference, capture.bands) for reference in capture.references)
+    white, dark = in_threads(partial(_mean_line, bands=capture.bands), capture.references)
     response = white - dark
     level, dark_level = _median(response), _median(dark)
     # A band is lit when its response stands clear of the noise between columns and of the dark level's drift.
@@ -84,9 +86,8 @@ def _mean_line(reference: Cube, bands: NDArray[np.intp]) -> NDArray[np.float32]:
     header = reference.header
     # Whole numbers add exactly, and faster, while the sum fits.
     exact = header.dtype.kind == "u" and header.dtype.itemsize <= 2 and header.lines <= 1 << 16
-    total = sum(
-        block.sum(axis=0, dtype=np.uint32 if exact else np.float64) for _, block in reference.blocks()
-    )
+    dtype = np.uint32 if exact else np.float64
+    total = sum(reference.block(lines).sum(axis=0, dtype=dtype) for lines in reference.blocks())
     mean = np.asarray(total)[:, bands].astype(np.float32) / header.lines
     if not np.isfinite(mean).all():
         raise BadInputError(f"{header.name}: the reference holds values that are not numbers (NaN).")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
@@ -100,25 +101,55 @@ def _contrast(probe: NDArray[np.uint8], background: NDArray[np.floating]) -> NDA
     return (total // len(probe)).astype(np.uint8)
 
 
-def _objects(contrast: NDArray[np.uint8], noise: float) -> Seeds:
+def _foreground(contrast: NDArray[np.uint8], noise: float) -> NDArray[np.bool_]:
     # Otsu's method splits even an empty belt in two, hence the floor.
-    otsu, _ = cv2.threshold(contrast, 0, 1, cv2.THRESH_OTSU)
-    foreground = contrast > int(max(otsu, MIN_CONTRAST, 4 * noise))
-    _, labels, stats, centres = cv2.connectedComponentsWithStats(foreground.view(np.uint8), connectivity=8)
-    stats = np.asarray(stats, np.int32)
-    areas = stats[1:, cv2.CC_STAT_AREA]
-    numbers = 1 + np.flatnonzero(areas >= np.clip(_typical_area(areas) / 2, SMALLEST_SEED_PX, SPECK_PX))
-    numbers = numbers[np.lexsort((stats[numbers, cv2.CC_STAT_LEFT], stats[numbers, cv2.CC_STAT_TOP]))]
-    return Seeds(
-        np.asarray(labels, np.int32),
-        numbers,
-        stats[numbers, :4],
-        stats[numbers, cv2.CC_STAT_AREA],
-        np.rint(centres[numbers]).astype(np.int32),
-        specks=len(areas) - len(numbers),
-    )
+    floor = max(MIN_CONTRAST, 4 * noise)
+    otsu = max(floor, cv2.threshold(contrast, 0, 1, cv2.THRESH_OTSU)[0])
+    # It also suits only the commonest seeds, so a dim one, perhaps mouldy, is cut at a level of its own.
+    low = max(floor, otsu / 4)
+    faint = contrast > int(low)
+    pixels = np.flatnonzero(faint)
+    labels = cv2.connectedComponents(faint.view(np.uint8), connectivity=8)[1].ravel()[pixels] - 1
+    values, areas = contrast.ravel()[pixels], np.bincount(labels)
+    levels = np.bincount(labels, values) / areas
+    # A stain or a shadow fades into the belt, or is larger than any seed.
+    seed_px = _typical_area(areas[levels > otsu]) or np.inf
+    is_seed = (levels > 1.5 * low) & (areas < 3 * seed_px)
+    cuts = np.where(is_seed, np.minimum(otsu, 0.7 * levels), otsu)
+    faint.ravel()[pixels] = values > cuts[labels]
+    return faint
 
 
-def _typical_area(areas: NDArray[np.int32]) -> float:
+def _objects(contrast: NDArray[np.uint8], noise: float) -> Seeds:
+    count, labels = cv2.connectedComponents(_foreground(contrast, noise).view(np.uint8), connectivity=8)
+    labels = np.asarray(labels, np.int32)
+    corners, areas, sums = _measure(labels, count)
+    numbers = np.flatnonzero(areas >= np.clip(_typical_area(areas[1:]) / 2, SMALLEST_SEED_PX, SPECK_PX))
+    numbers = numbers[np.lexsort(corners[numbers, :2].T)]
+    starts, ends = corners[numbers, :2], corners[numbers, 2:] + 1
+    centres = np.rint(sums[numbers] / areas[numbers, None]).astype(np.int32)
+    boxes = np.hstack([starts, ends - starts])
+    return Seeds(labels, numbers, boxes, areas[numbers], centres, specks=count - 1 - len(numbers))
+
+
+@njit(cache=True)
+def _measure(labels: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
+    """By label: left, top, right and bottom; area; sums of x and y. OpenCV also measures the belt, slowly."""
+    corners = np.zeros((count, 4), np.int32)
+    corners[:, :2] = max(labels.shape)
+    areas, sums = np.zeros(count, np.int32), np.zeros((count, 2), np.int64)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            label = labels[y, x]
+            if label:
+                box = corners[label]
+                box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x), y
+                areas[label] += 1
+                sums[label, 0] += x
+                sums[label, 1] += y
+    return corners, areas, sums
+
+
+def _typical_area(areas: NDArray[np.integer]) -> float:
     """Weighted by area, so that dust has no say."""
     return float(np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")) if len(areas) else 0

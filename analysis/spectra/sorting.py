@@ -86,9 +86,10 @@ def _pair(files: list[File], batch: Batch) -> list[Pair]:
         namesakes[naming.parse(file.name.lower()).parent, naming.stem(file.name).lower(), file.role].append(
             file
         )
+    stems = {stem for _, stem, _ in namesakes}
     pairs = []
     for (folder, stem, given_role), group in namesakes.items():
-        named_role, cube_stem = naming.reference_role(group[0].name)
+        named_role, cube_stem = naming.reference_role(group[0].name, stems)
         headers = [file for file in group if is_header(file)]
         data = [file for file in group if not is_header(file)]
         for header in headers:
