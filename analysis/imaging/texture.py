@@ -69,10 +69,10 @@ def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Measu
             down = np.float32(below[x + 1]) - np.float32(above[x + 1])
             square = weight * (across * across + down * down) * np.float32(0.25)
             magnitude = np.float64(np.sqrt(square))
-            count += weight
-            zeros += weight * np.float32(square == 0)
+            count += float(weight)
+            zeros += float(weight * np.float32(square == 0))
             sum1 += magnitude
-            sum2 += square
+            sum2 += float(square)
             sum3 += magnitude * square
             sum4 += np.float64(square) * square
     if count == 0:
@@ -113,7 +113,7 @@ def run_length_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels
                 for direction in range(4):
                     runs_here[x + 1, direction] = lengths[direction]
                     reached[lengths[direction], direction] += 1
-                    started += lengths[direction] == 1
+                    started += int(lengths[direction] == 1)
                 by_level[np.uint32(level)] += started
         above, row, runs_above, runs_here = row, above, runs_here, runs_above
     runs = short = long = same_level = same_length = pixels = 0.0
@@ -126,6 +126,6 @@ def run_length_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels
         long += count * length * length
         same_length += count * count
         pixels += count * length
-    for started in by_level:
-        same_level += started * started / 16
+    for of_level in by_level:
+        same_level += of_level * of_level / 16
     return short / runs, long / runs, same_level / runs, same_length / runs, runs / pixels

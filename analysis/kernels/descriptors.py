@@ -107,7 +107,8 @@ def _disc(radius: int) -> NDArray[np.uint8]:
 
 def _colour(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
     blue, green, red = channel_histograms(crop, core)
-    hue, saturation, value = channel_histograms(cv2.cvtColor(crop, cv2.COLOR_BGR2HSV_FULL), core)
+    hsv = np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2HSV_FULL), np.uint8)
+    hue, saturation, value = channel_histograms(hsv, core)
     return [
         *summarise(red),
         *summarise(green),
@@ -119,7 +120,7 @@ def _colour(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
 
 
 def _texture(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
-    grey = cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY)
+    grey = np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), np.uint8)
     return [
         *gradient_measures(grey, core),
         *run_length_measures(grey, core, GREY_LEVELS),

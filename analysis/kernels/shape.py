@@ -12,10 +12,11 @@ DEPTH_SAMPLES_ACROSS = 24
 
 
 def measure_shape(mask: NDArray[np.bool_]) -> dict[str, float]:
-    padded = cv2.copyMakeBorder(mask.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=0)
+    padded = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), np.uint8)
+    padded[1:-1, 1:-1] = mask
     contours, _ = cv2.findContours(padded, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(-1, -1))
-    contour = np.concatenate(contours).reshape(-1, 2)
-    hull = cv2.convexHull(contour)
+    contour = np.concatenate(contours, dtype=np.int32).reshape(-1, 2)
+    hull = np.asarray(cv2.convexHull(contour), np.int32).reshape(-1, 2)
 
     moments = cv2.moments(padded)
     area = moments["m00"]
@@ -43,7 +44,7 @@ def measure_shape(mask: NDArray[np.bool_]) -> dict[str, float]:
         "ellipse_area": math.pi * major * minor / 4,
         "major_axis": major,
         "minor_axis": minor,
-        "solidity": area / _pixels_within(hull.reshape(-1, 2)),
+        "solidity": area / _pixels_within(hull),
         "feret": length / width,
         "malinowska": perimeter / (math.pi * diameter) - 1,
         "circularity_1": diameter,
@@ -62,8 +63,8 @@ def _crofton_perimeter(padded: NDArray[np.uint8]) -> float:
     for y in range(padded.shape[0] - 1):
         row, below = padded[y], padded[y + 1]
         for x in range(padded.shape[1] - 1):
-            straight += np.uint8((row[x] ^ row[x + 1]) + (row[x] ^ below[x]))
-            diagonal += np.uint8((row[x] ^ below[x + 1]) + (row[x + 1] ^ below[x]))
+            straight += (row[x] != row[x + 1]) + (row[x] != below[x])
+            diagonal += (row[x] != below[x + 1]) + (row[x + 1] != below[x])
     return math.pi / 8 * (straight + diagonal / math.sqrt(2))
 
 

@@ -80,7 +80,8 @@ def _workbook_rows(data: bytes, name: str) -> list[list[Cell]]:
     """The first visible sheet that holds a table, passing over a cover or a page of notes."""
     has_telling_formats = data.startswith(ZIP) and _inspect_archive(data, name)
     workbook = load_workbook(io.BytesIO(data))
-    chosen, rows = "", []
+    chosen = ""
+    rows: list[list[Any]] = []
     for sheet in workbook.sheets_metadata:
         if sheet.visible == SheetVisibleEnum.Visible:
             found = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from PIL.BmpImagePlugin import BmpImageFile
 from PIL.ExifTags import IFD, Base
 from PIL.Image import Exif
+from PIL.ImageFile import ImageFile
 from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 
@@ -27,7 +28,11 @@ SIGNATURES = {
     "BMP": (b"BM",),
 }
 # Unlike `PIL.Image.open`, these do not apply Pillow's own, lower limit on size.
-PILLOW_FORMATS = {"JPEG": JpegImageFile, "PNG": PngImageFile, "BMP": BmpImageFile}
+PILLOW_FORMATS: dict[str, Callable[[Path], ImageFile]] = {
+    "JPEG": JpegImageFile,
+    "PNG": PngImageFile,
+    "BMP": BmpImageFile,
+}
 SCANNER_DPI = (100, 20_000)  # 72 and 96, which programs write when they know nothing, fall below it
 SCREEN_DPI = (120, 144, 168, 192)  # what scaled displays stamp on screenshots and exports
 CAMERA_TAGS = (Base.ExposureTime, Base.FNumber, Base.FocalLength)  # scanners name a make and model too
@@ -142,7 +147,7 @@ def _tiff_header(path: Path) -> Header:
 def _header(
     format_name: str, size: tuple[int, int], dpi: tuple[float, float], tags: Mapping[Any, Any]
 ) -> Header:
-    orientation = tags.get(Base.Orientation)
+    orientation = tags.get(Base.Orientation, 1)
     from_camera = any(tag in tags for tag in CAMERA_TAGS)  # its tag is a print size, not a scale
     return Header(
         format_name,

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 NUMBER = re.compile(
     r"""[-+]?(?:
@@ -12,7 +13,14 @@ NUMBER = re.compile(
     re.VERBOSE | re.ASCII,
 )
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # one and a bit, or over a thousand
-TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’", "--   '")
+TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’０１２３４５６７８９．％－", "--   '0123456789.%-")
+
+
+class Style(NamedTuple):
+    """The jobs that some numbers show, beyond doubt, the point and the comma to have."""
+
+    decimal: set[str]
+    grouping: set[str]
 
 
 class UnreadableNumberError(ValueError):
@@ -23,27 +31,29 @@ def is_number(text: str) -> bool:
     return bool(NUMBER.fullmatch(_tidy(text)))
 
 
-def decimal_marks(texts: Iterable[str]) -> set[str]:
-    """Which of point and comma these texts show, beyond doubt, to be a decimal mark."""
-    marks = set()
-    for text in texts:
-        if ("," in text and "," not in marks) or ("." in text and "." not in marks):
-            text = _tidy(text)
-            if (match := NUMBER.fullmatch(text)) and not EITHER_WAY.fullmatch(text):
-                marks |= {*text} & {".", ","} - {match["grouping"]}
-    return marks
+def style_of(texts: Iterable[str]) -> Style:
+    decimal, grouping = set(), set()
+    for text in map(_tidy, texts):
+        if (match := NUMBER.fullmatch(text)) and not EITHER_WAY.fullmatch(text):
+            marks = {*text} & {".", ","}
+            decimal |= marks - {match["grouping"]}
+            grouping |= marks & {match["grouping"]}
+    return Style(decimal, grouping)
 
 
-def parse_number(text: str, marks: set[str]) -> float:
-    """`marks` are the decimal marks of the numbers around it, which may settle 1,234 and 1.234."""
+def parse_number(text: str, style: Style) -> float:
+    """`style` is that of the numbers around it, which may settle 1,234 and 1.234."""
     text = _tidy(text)
     match = NUMBER.fullmatch(text)
     if not match:
         raise UnreadableNumberError("is not a number.")
-    if (doubt := EITHER_WAY.fullmatch(text)) and doubt[1] not in (marks or {"."}):
-        whole, decimal = text.replace(doubt[1], ""), text.replace(",", ".")
-        raise UnreadableNumberError(f"could be {whole} or {decimal}. Write it as {whole} or {text}0.")
-    number = float(text.replace(match["grouping"] or " ", "").replace(",", "."))
+    grouping = match["grouping"] or " "
+    if (doubt := EITHER_WAY.fullmatch(text)) and doubt[1] not in style.decimal:
+        grouping = doubt[1]
+        if grouping not in style.grouping:
+            whole, decimal = text.replace(grouping, ""), text.replace(",", ".")
+            raise UnreadableNumberError(f"could be {whole} or {decimal}. Write it as {whole} or {text}0.")
+    number = float(text.replace(grouping, "").replace(",", "."))
     if not math.isfinite(number):
         raise UnreadableNumberError("is too large.")
     return number

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.readers.cells import SAMPLED_ROWS, Cell, read_cells
-from analysis.readers.numerals import UnreadableNumberError, decimal_marks, is_number, parse_number
+from analysis.readers.numerals import Style, UnreadableNumberError, is_number, parse_number, style_of
 
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—"}
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", ".", "?"}  # as text, these may be a class
@@ -105,7 +105,9 @@ class Table:
 
     def _typed_numbers(self, column: int) -> list[float]:
         cells = self.columns[column]
-        marks = decimal_marks(cell for cell in cells if isinstance(cell, str)) or self._marks
+        style = style_of({cell for cell in cells if isinstance(cell, str)})
+        if not any(style):
+            style = Style(self._marks, set())
         values = []
         for row, cell in enumerate(cells):
             if isinstance(cell, float):
@@ -114,7 +116,7 @@ class Table:
                 values.append(np.nan)
             else:
                 try:
-                    values.append(parse_number(cell, marks))
+                    values.append(parse_number(cell, style))
                 except UnreadableNumberError as error:
                     raise self.error(row, column, f"“{' '.join(cell.split())[:40]}” {error}") from None
         return values
@@ -124,7 +126,7 @@ class Table:
         """The table's decimal marks, from the top of some columns spread across it."""
         spread = self.columns[:: max(1, len(self.columns) // 20)]
         cells = chain.from_iterable(column[:SAMPLED_ROWS] for column in spread)
-        return decimal_marks(cell for cell in cells if isinstance(cell, str)) or {"."}
+        return style_of(cell for cell in cells if isinstance(cell, str)).decimal or {"."}
 
 
 def read_table(file: File) -> Table:
@@ -134,6 +136,8 @@ def read_table(file: File) -> Table:
     start = _header_place([row for _, row in rows[:SAMPLED_ROWS]])
     header_number, header = rows[start]
     body = _without_footer([(number, row) for number, row in rows[start + 1 :] if row != header])
+    if len(body) > 1 and _holds_units(body[0][1]) and _holds_values(body[1][1]):
+        del body[0]
     if not body:
         raise BadInputError(f"{file.name}: there are no rows under the headings in row {header_number}.")
     for number, row in body:
@@ -172,6 +176,13 @@ def _holds_values(row: list[Cell]) -> bool:
     texts = [text for text in map(_text, row) if is_number(text)]
     wavelengths = len(texts) > 2 and all(re.match(r"[1-9]\d\d", text) for text in texts)
     return bool(texts) and not wavelengths
+
+
+def _holds_units(row: list[Cell]) -> bool:
+    """Whether the row has no sample's name and no number."""
+    first = _text(row[_filled(row)[0]])
+    unnamed = not _text(row[0]) or _fold(first) in ("unit", "units") or not UNIT.sub("", first)
+    return unnamed and not any(is_number(_text(cell)) for cell in row)
 
 
 def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[Cell]]]:

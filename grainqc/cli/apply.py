@@ -11,7 +11,7 @@ from analysis.extraction import File
 from analysis.learning.model import Model, Predicted
 from analysis.pipeline import pipelines
 from analysis.readers.tables import read_table
-from grainqc.cli.table_rows import add_table, naming, row_names
+from grainqc.cli.table_rows import add_table, name_column, naming, row_names
 from grainqc.cli.terminal import add_dpi, plain_errors, print_csv, tell
 
 MOST_FINDINGS = 10
@@ -28,10 +28,13 @@ def run(arguments: Namespace) -> None:
     model = Model.load(arguments.model, str(arguments.model))
     table = read_table(File(str(arguments.table), arguments.table))
     pipeline = pipelines()[model.pipeline]
+    named = name_column(pipeline, table)
     features = pipeline.table_reader(pipeline, table, arguments.dpi)
     with naming(table):
-        predicted = model.predict(features, row_names(table))
-    headings, columns = zip((table.header[0], table.texts(0)), *_columns(model, predicted), strict=True)
+        predicted = model.predict(features, row_names(table, named))
+    headings, columns = zip(
+        (table.header[named], table.texts(named)), *_columns(model, predicted), strict=True
+    )
     print_csv(headings, zip(*columns, strict=True))
     for finding in predicted.findings[:MOST_FINDINGS]:
         tell(finding.message)

@@ -12,11 +12,11 @@ from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import Rate, Report
+from analysis.learning.report import Rate, RegressionFigures, Report
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table, read_table
-from grainqc.cli.table_rows import add_table, naming, row_names
+from grainqc.cli.table_rows import add_table, name_column, naming, row_names
 from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, tell
 
 
@@ -39,11 +39,12 @@ def run(arguments: Namespace) -> None:
     table = read_table(File(str(arguments.table), arguments.table))
     _check_writable(arguments.out, arguments.table)
     names = {table.find(name): name for name in map(str.strip, arguments.target.strip(", ").split(","))}
-    targets, values = zip(*(_target(table, *named, classifies) for named in names.items()), strict=True)
-    groups = _groups(table, table.find(arguments.group) if arguments.group else 0)
+    targets, values = zip(*(_target(table, *pair, classifies) for pair in names.items()), strict=True)
+    named = name_column(pipeline, table)
+    groups = _groups(table, table.find(arguments.group) if arguments.group else named)
     features = pipeline.table_reader(pipeline, table, arguments.dpi)
     with naming(table):
-        dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table))
+        dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table, named))
         model = train(pipeline, dataset, arguments.recipe)
     model.save(arguments.out)
     print(*_figures(model.report), sep="\n")
@@ -93,6 +94,21 @@ def _figures(report: Report) -> Iterator[str]:
         for one in figures["classes"]:
             recall, precision = _rate(one["recall"]), _rate(one["precision"])
             yield f"  {one['name']:<{width}}  recall {recall}, precision {precision}"
+    for calibration in report["regression"]:
+        yield from ("", _errors(calibration), f"  {calibration['verdict']}")
+
+
+def _errors(calibration: RegressionFigures) -> str:
+    held = calibration["cross_validation"]
+    named = {
+        "RMSE": held["rmse"],
+        "bias": held["bias"],
+        "SEP": held["sep"],
+        "r": held["r"],
+        "RPD": held["rpd"],
+    }
+    figures = (f"{name} {value:.3g}" for name, value in named.items() if value is not None)
+    return f"{calibration['target']}: {', '.join(figures)} (n = {held['n']:,})"
 
 
 def _rate(rate: Rate) -> str:

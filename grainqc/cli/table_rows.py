@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.errors import BadInputError
+from analysis.pipeline import IMAGE_TABLE, Pipeline
 from analysis.readers.tables import Table
 
 
@@ -13,9 +14,16 @@ def add_table(parser: ArgumentParser) -> None:
     parser.add_argument("table", type=Path, metavar="TABLE", help="spectra, or a column `file` of pictures")
 
 
-def row_names(table: Table) -> list[str]:
+def name_column(pipeline: Pipeline, table: Table) -> int:
+    """The first column or, in a list of pictures, `file` wherever it has been moved."""
+    return table.find("file") if pipeline.table_reader is IMAGE_TABLE else 0
+
+
+def row_names(table: Table, column: int) -> list[str]:
     """The sample or file of each row. Rows without one must not be taken for scans of the same sample."""
-    return [name or f"row {number}" for name, number in zip(table.texts(0), table.row_numbers, strict=True)]
+    return [
+        name or f"row {number}" for name, number in zip(table.texts(column), table.row_numbers, strict=True)
+    ]
 
 
 @contextmanager

@@ -52,6 +52,7 @@ AS_SAVED = {
     .replace("9.25", '"9,25"')
     .replace(",,Bojos", ",n/a,BOJOS"),
     "repeated header": CLEAN.replace("010", "sample,protein,cultivar\n010"),
+    "units": CLEAN.replace("007", ",%,\n007"),
     "footer": CLEAN + "Mean,10.4,\n\nChecked by Ann\n",
 }
 
@@ -123,7 +124,7 @@ def test_an_open_document_sheet_is_read(read):
     [
         (["1.234", "2"], [1.234, 2]),
         (["1,234", "2,5"], [1.234, 2.5]),
-        (["1,234.5", "1,234,567"], [1234.5, 1234567]),
+        (["1,234.5", "1,234,567", "1,500", "１２"], [1234.5, 1234567, 1500, 12]),
         (["1.234,5", "1\u00a0234", "−0,123", "1,5E-2"], [1234.5, 1234, -0.123, 0.015]),
     ],
 )

@@ -98,7 +98,7 @@ def test_apply_predicts_new_pictures_in_the_tables_order(lab, tmp_path, capsys):
     rng, labels = np.random.default_rng(1), {"z.png": "mouldy", "a.png": "good", "m.png": "mouldy"}
     for name, label in labels.items():
         draw_kernel(tmp_path / name, label, rng)
-    (tmp_path / "new.csv").write_text("\n".join(["file", *labels]))
+    (tmp_path / "new.csv").write_text("\nT9;".join(["tray;file", *labels]))
     run("apply", lab / "model", tmp_path / "new.csv")
     rows = printed_rows(capsys)
     assert list(rows[0]) == ["file", "label", "p_good", "p_mouldy", "in_domain"]
@@ -140,3 +140,21 @@ def test_apply_names_the_row_of_a_bad_picture(lab, tmp_path, capsys):
         (tmp_path / "new.csv").write_text(f"file\n{lab / '0.png'}\n{name}\n")
         message = refusal(capsys, "apply", lab / "model", tmp_path / "new.csv")
         assert all(part in message for part in ("new.csv, row 3", name, cause))
+
+
+def test_spectra_get_a_number_and_an_interval_for_each_target(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    amounts = rng.uniform(8, 14, (40, 2))
+    spectra = amounts @ rng.uniform(0, 0.05, (2, 30)) + rng.normal(0, 0.001, (40, 30))
+    header = ["sample", "Protein (%)", "moisture", *range(950, 1100, 5)]
+    lines = [header, *([f"{row:03}", *amounts[row], *spectra[row]] for row in range(40))]
+    table, model = tmp_path / "nir.csv", tmp_path / "model"
+    table.write_text("\n".join(";".join(map(str, line)).replace(".", ",") for line in lines))
+    run("fit", "spectra", table, "--target", "protein,moisture", "--recipe", "plsr", "--out", model)
+    assert "moisture: RMSE" in capsys.readouterr().out
+    run("apply", model, table)
+    rows = printed_rows(capsys)
+    assert list(rows[0])[:5] == ["sample", "protein", "moisture", "protein_low", "protein_high"]
+    assert rows[7]["sample"] == "007"
+    np.testing.assert_allclose([float(row["moisture"]) for row in rows], amounts[:, 1], atol=0.1)
+    assert all(float(row["protein_low"]) < float(row["protein"]) < float(row["protein_high"]) for row in rows)
