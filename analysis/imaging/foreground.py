@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-SAMPLES_PER_SIDE = 256
+CELL_PX = 28  # of the grid on which the light is followed
 SAMPLES_PER_CELL = 4
 DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
 FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
@@ -43,18 +43,15 @@ def commonest_colours(colours: NDArray[np.uint8], count: int) -> list[NDArray[np
 
 def background_candidates(pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
     """Colours that the background may have, the likeliest first."""
-    return commonest_colours(_sample(pixels, SAMPLES_PER_SIDE // 2).reshape(-1, 3), 3)
+    return commonest_colours(_sample(pixels, 128).reshape(-1, 3), 3)
 
 
-def find_foreground(
-    pixels: NDArray[np.uint8], colour: NDArray[np.float32], *, cells: int = 64, rounds: int = 8
-) -> Foreground:
-    """What stands out from a background that is `colour` somewhere and changes smoothly from there.
-
-    The light is followed on a grid with `cells` along the long side, in `rounds` steps away from `colour`.
-    """
+def find_foreground(pixels: NDArray[np.uint8], colour: NDArray[np.float32]) -> Foreground:
+    """What stands out from a background that is `colour` somewhere and changes smoothly from there."""
+    # In a close-up, a finer grid would follow the shading of the kernels themselves.
+    cells = int(np.clip(max(pixels.shape[:2]) // CELL_PX, 6, 64))
     samples = _sample(pixels, cells * SAMPLES_PER_CELL)
-    surface, noise = _follow_light(samples, colour, rounds)
+    surface, noise = _follow_light(samples, colour, rounds=min(cells // 2, 8))
     background = np.asarray(cv2.resize(surface, pixels.shape[1::-1]), np.uint8)
     contrast = contrast_between(pixels, background)
     noise_level = max(FAINTEST_CONTRAST, 3.5 * noise)
@@ -189,7 +186,8 @@ def _follow_light(
 
 
 def _object_contrast(contrast: NDArray[np.uint8]) -> float:
-    """The median contrast of Otsu's upper class."""
+    """The median contrast of Otsu's upper class near its edges, where tape or a table counts for little."""
     thinned = np.ascontiguousarray(contrast[::3, ::3])
-    divide, _ = cv2.threshold(thinned, 0, 1, cv2.THRESH_OTSU)
-    return float(np.median(thinned[thinned >= min(divide + 1, thinned.max())]))
+    _, upper = cv2.threshold(thinned, 0, 1, cv2.THRESH_OTSU)
+    near_edges = thinned[upper > cv2.erode(upper, SQUARE, iterations=4)]
+    return float(np.median(near_edges)) if near_edges.size else 0.0

@@ -29,8 +29,8 @@ MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
 def extract(source: Source) -> Extraction:
     image = read_image(source.files[0])
     pixels = image.pixels
-    region = _region_within(source, pixels.shape)
-    searched = pixels[region.y : region.y + region.height, region.x : region.x + region.width]
+    region = source.region_within(pixels.shape)
+    searched = region.crop(pixels)
     if source.single_object:
         patches, excluded = [find_single(searched)], []
     else:
@@ -52,16 +52,6 @@ def extract(source: Source) -> Extraction:
         excluded=tuple(excluded),
         findings=(*_scale_findings(dpi, diameter_px), *_crowding_findings(len(patches), excluded)),
     )
-
-
-def _region_within(source: Source, shape: tuple[int, ...]) -> Region:
-    height, width = shape[:2]
-    wanted = source.region or Region(0, 0, width, height)
-    left, top = max(wanted.x, 0), max(wanted.y, 0)
-    right, bottom = min(wanted.x + wanted.width, width), min(wanted.y + wanted.height, height)
-    if right <= left or bottom <= top:
-        raise BadInputError(f"{source.name}: the region of interest lies outside the picture.")
-    return Region(left, top, right - left, bottom - top)
 
 
 def _find_kernels(

@@ -120,7 +120,7 @@ class Typical:
         support = (votes[ends] - votes[starts]) * (1 - 0.8 / (ends - starts))
         best = support.argmax()
         area, width, length = np.median(sizes[starts[best] : ends[best]], axis=0)
-        return Typical(area, width, length, support[best] / area**0.25)
+        return Typical(area, width, length, support[best])
 
     def resembles(self, piece: Piece) -> bool:
         return (

@@ -45,7 +45,7 @@ def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
     better_step = max(finest, round(step * best.typical.width / wanted))
     if least <= best.typical.width <= most or better_step == step:
         return best
-    return _segment_at(pixels, better_step, best_colour)
+    return _segment_at(pixels, better_step, best_colour) or best
 
 
 def reduce(pixels: NDArray[np.uint8], step: int) -> NDArray[np.uint8]:

@@ -17,19 +17,45 @@ def find_single(pixels: NDArray[np.uint8]) -> Patch:
     """The large object nearest the middle; the whole picture if nothing stands out."""
     step = max(1, min(pixels.shape[:2]) // SHORT_SIDE_PX)
     reduced = reduce(pixels, step)
-    # A tight crop is nearly all kernel, but not in its corners.
-    reach = max(1, min(reduced.shape[:2]) // 12)
-    ends = np.r_[:reach, -reach:0]
-    (colour,) = commonest_colours(reduced[np.ix_(ends, ends)].reshape(-1, 3), 1)
-    foreground = find_foreground(reduced, colour, cells=6, rounds=3)
+    foreground = find_foreground(reduced, _background_colour(reduced))
     closed = cv2.morphologyEx(np.pad(foreground.mask, 2), cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
     pieces = Piece.all_in(np.asarray(closed[2:-2, 2:-2], np.uint8))
     if not pieces:
         return Patch(0, 0, np.ones(pixels.shape[:2], np.bool_))
-    size = np.array(reduced.shape[1::-1])
+    piece = _without_neighbours(_most_prominent(pieces, reduced.shape), reduced.shape)
+    return trace(pixels, step, foreground, [piece])[0]
 
+
+def _background_colour(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """A tight crop is nearly all kernel, but not in its corners; a neighbour fills a corner, but no more."""
+    reach = max(1, min(pixels.shape[:2]) // 12)
+    ends = np.r_[:reach, -reach:0]
+    corners = pixels[np.ix_(ends, ends)].reshape(-1, 3)
+    border = np.concatenate((pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]))
+
+    def share_alike(colour: NDArray[np.float32]) -> float:
+        return sum((np.abs(part - colour).max(axis=1) < 30).mean() for part in (corners, border))
+
+    return max(commonest_colours(corners, 3), key=share_alike)
+
+
+def _most_prominent(pieces: list[Piece], shape: tuple[int, ...]) -> Piece:
     def prominence(piece: Piece) -> float:
-        off_centre = np.hypot(*(piece.contour.mean(axis=0) / size - 0.5))
-        return float(piece.area * np.exp(-((off_centre / 0.3) ** 2)))
+        off_centre = np.hypot(*(piece.contour.mean(axis=0) / shape[1::-1] - 0.5))
+        return float(piece.area * np.exp(-((off_centre / 0.2) ** 2)))
 
-    return trace(pixels, step, foreground, [max(pieces, key=prominence)])[0]
+    return max(pieces, key=prominence)
+
+
+def _without_neighbours(piece: Piece, shape: tuple[int, ...]) -> Piece:
+    """Leave out what hangs on by a neck and runs off a roomy crop."""
+    x, y, width, height = piece.box
+    is_tight = width > 0.9 * shape[1] and height > 0.9 * shape[0]
+    if is_tight or piece.solidity > 0.95 or min(x, y, shape[1] - x - width, shape[0] - y - height) > 0:
+        return piece
+    depth = cv2.distanceTransform(np.pad(piece.mask, 1), cv2.DIST_L2, cv2.DIST_MASK_5)[1:-1, 1:-1]
+    radius = 0.5 * depth.max()
+    core = _most_prominent(Piece.all_in((depth > radius).view(np.uint8), x, y), shape)
+    outside = cv2.fillPoly(np.ones_like(piece.mask), [core.contour], 0, offset=(-x, -y))
+    near = cv2.distanceTransform(outside, cv2.DIST_L2, cv2.DIST_MASK_5) < 1.2 * radius
+    return Piece.largest_in(piece.mask & near, x, y)

@@ -49,10 +49,13 @@ def _set_apart_convex(mask: NDArray[np.uint8]) -> tuple[list[Piece], NDArray[np.
     """Regions that are one object whatever their markings, and the mask without them."""
     lone, rest = [], mask.copy()
     for piece in Piece.all_in(mask):
-        # A dish packed with kernels is convex too, but full of gaps.
-        if piece.solidity > 0.95 and cv2.mean(mask[piece.window], piece.mask)[0] > 0.97:
+        # A dish packed with kernels is convex too, but it is scalloped and full of gaps.
+        is_card = piece.is_rectangle and len(piece.contour) < 1.1 * cv2.arcLength(piece.hull, True)
+        if piece.solidity > 0.95 and cv2.mean(mask[piece.window], piece.mask)[0] > (
+            0.75 if is_card else 0.97
+        ):
             lone.append(piece)
-            cv2.fillPoly(rest, [piece.contour], 0)
+            cv2.floodFill(rest[piece.window], None, (piece.contour[0] - piece.box[:2]).tolist(), 0, flags=8)
     return lone, rest
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.kernels.clutter import is_clutter, is_heap, kernels_on
 from analysis.kernels.looks import Looks
@@ -34,13 +35,13 @@ def triage(found: Segmentation) -> list[Verdict]:
         (kernels if is_kernel and looks.has_kernel_colour(piece) else others).append(piece)
 
     objects, verdicts = list(kernels), []
-    for whole, pieces in _touching(others, looks.shape):
+    for whole, pieces in _touching(others, found.foreground.mask):
         if not is_clutter(looks, whole, pieces):
             # A smear breaks into many pieces, some of which would pass for objects.
             smeared = sum(piece.area for piece in pieces if looks.is_smear(piece))
             objects += [whole] if smeared > whole.area / 4 and all(map(looks.is_faint, pieces)) else pieces
             continue
-        beside = [piece for piece in pieces if not whole.is_rectangle and _lies_free(looks, piece)]
+        beside = [piece for piece in pieces if _lies_free(looks, piece)]
         objects += beside
         if is_heap(looks, whole):
             heaped = sum(looks.size(piece) for piece in pieces if piece not in beside)
@@ -66,15 +67,15 @@ def accept(verdicts: Sequence[Verdict], points: Sequence[tuple[int, int]]) -> li
     return verdicts
 
 
-def _touching(pieces: Sequence[Piece], shape: tuple[int, ...]) -> Iterator[tuple[Piece, list[Piece]]]:
+def _touching(pieces: Sequence[Piece], foreground: NDArray[np.uint8]) -> Iterator[tuple[Piece, list[Piece]]]:
     """Each set of pieces that touch one another, with its outline."""
-    mask = np.zeros(shape, np.uint8)
+    mask = np.zeros_like(foreground)
     for piece in pieces:
         cv2.fillPoly(mask, [piece.contour], 1)
-    _, labels = cv2.connectedComponents(mask)
+    _, labels = cv2.connectedComponents(mask & foreground)  # what lies within a frame does not touch it
     groups: dict[int, list[Piece]] = {}
     for piece in pieces:
-        groups.setdefault(labels[piece.contour[0, 1], piece.contour[0, 0]], []).append(piece)
+        groups.setdefault(labels[piece.contour[:, 1], piece.contour[:, 0]].max(), []).append(piece)
     for group in groups.values():
         yield Piece.union(group), group
 
