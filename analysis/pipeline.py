@@ -48,6 +48,19 @@ class Recipe:
     estimator: Callable[..., Any]  # a scikit-learn estimator, made with the chosen options and a seed
     options: tuple[Option, ...] = ()
 
+    def check_options(self, options: Mapping[str, int | str]) -> None:
+        offered = {option.name: option for option in self.options}
+        for name, value in options.items():
+            if not (option := offered.get(name)):
+                raise BadInputError(f"The recipe “{self.name}” has no option “{name}”.")
+            if option.choices:
+                if value not in option.choices:
+                    raise BadInputError(f"{option.label} must be one of {', '.join(option.choices)}.")
+            elif not (isinstance(value, int) and option.minimum <= value <= option.maximum):
+                raise BadInputError(
+                    f"{option.label} must be a whole number from {option.minimum} to {option.maximum}."
+                )
+
 
 @dataclass(frozen=True)
 class InstrumentPreset:

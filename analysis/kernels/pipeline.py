@@ -1,4 +1,4 @@
-from analysis.pipeline import Lazy, Option, Pipeline, Recipe
+from analysis.pipeline import InstrumentPreset, Lazy, Option, Pipeline, Recipe
 
 PIPELINE = Pipeline(
     key="kernels",
@@ -20,4 +20,6 @@ PIPELINE = Pipeline(
     ),
     checker=Lazy("analysis.readers.images:check_source"),
     extractor=Lazy("analysis.kernels.extraction:extract"),
+    instruments=(InstrumentPreset("Flatbed scanner"),),
+    example=Lazy("analysis.simulate.barley:write_example"),
 )

@@ -15,7 +15,7 @@ from analysis.learning.likeness import check_finite
 from analysis.learning.model import Learned, Model, Progress
 from analysis.learning.report import Report
 from analysis.learning.splits import group_folds
-from analysis.pipeline import Lazy, Pipeline, Recipe
+from analysis.pipeline import Lazy, Pipeline
 
 LEARN_CLASSES = Lazy("analysis.learning.classification:learn")
 LEARN_NUMBERS = Lazy("analysis.learning.regression:learn")
@@ -33,7 +33,7 @@ def train(
     """Validate a recipe with each group kept whole, then fit it on all rows."""
     started = time.perf_counter()
     options = dict(options or {})
-    check_options(pipeline.recipe(recipe), options)
+    pipeline.recipe(recipe).check_options(options)
     estimator = pipeline.recipe(recipe).estimator(seed=seed, **options)
     classifies = isinstance(estimator, Classifier)
     _check_targets(dataset, recipe, classifies)
@@ -69,20 +69,6 @@ def train(
         domain=domain,
         canary=(X[blends].sum(axis=1) + X.mean(axis=0)) / 6,
     )
-
-
-def check_options(recipe: Recipe, options: Mapping[str, int | str]) -> None:
-    offered = {option.name: option for option in recipe.options}
-    for name, value in options.items():
-        if not (option := offered.get(name)):
-            raise BadInputError(f"The recipe “{recipe.name}” has no option “{name}”.")
-        if option.choices:
-            if value not in option.choices:
-                raise BadInputError(f"{option.label} must be one of {', '.join(option.choices)}.")
-        elif not (isinstance(value, int) and option.minimum <= value <= option.maximum):
-            raise BadInputError(
-                f"{option.label} must be a whole number from {option.minimum} to {option.maximum}."
-            )
 
 
 def _check_targets(dataset: Dataset, recipe: str, classifies: bool) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -62,6 +63,10 @@ def simulate_scan(
         under[:] = cv2.blendLinear(cv2.cvtColor(sprite, cv2.COLOR_RGBA2RGB), under, alpha, 1 - alpha)
     _add_sensor_noise(pixels, rng)
     return SimulatedScan(pixels, dpi, tray.mask, tuple(classes))
+
+
+def write_example(folder: Path) -> None:
+    simulate_scan({"good": 12}, size_mm=(45, 45), touching=0.5).save(folder / "example.jpg")
 
 
 def _scatter(tray: Tray, bodies: list[NDArray[np.bool_]], touching: float) -> list[tuple[int, int]]:
