@@ -29,7 +29,7 @@ def unpack(archive: File, scratch: Path) -> list[File]:
                 # zipfile stops at the declared size, so a member that lies about it fails its checksum.
                 with opened.open(member) as packed, path.open("wb") as unpacked:
                     shutil.copyfileobj(packed, unpacked)
-                files.append(File(f"{archive.name}/{member.filename}", path, archive.role))
+                files.append(File(f"{archive.name}/{member.filename}", path))
             return files
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError):
         raise BadInputError(f"{archive.name}: the zip is damaged or not fully copied.") from None

@@ -37,7 +37,7 @@ class Paddy:
     reflectance: NDArray[np.float32]  # (samples, 224), at WAVELENGTHS_NM
     rates: NDArray[np.float64]  # (samples, 3) in %, in the order of TARGETS
 
-    def usable(self) -> tuple[NDArray[np.float64], NDArray[np.float32]]:
+    def usable(self) -> tuple[NDArray[np.floating], NDArray[np.float32]]:
         """The wavelengths in nm and the spectra, without their noisy ends."""
         keep = (USABLE_NM[0] <= WAVELENGTHS_NM) & (USABLE_NM[1] >= WAVELENGTHS_NM)
         return WAVELENGTHS_NM[keep], self.reflectance[:, keep]
@@ -78,20 +78,17 @@ def simulate_paddy(count: int, seed: int = 0) -> Paddy:
 
 def write_envi(header: Path, values: NDArray, interleave: str = "bil", **fields: object) -> None:
     """Save (lines, samples, bands) as `header` and a `.raw` file beside it."""
-    _create_envi(header, values.shape, values.dtype, interleave, fields)[:] = values
+    _write_header(header, values.shape, values.dtype, interleave, fields)
+    values.transpose(FILE_AXES[interleave]).tofile(header.with_suffix(".raw"))
 
 
-def _create_envi(
+def _write_header(
     header: Path, shape: tuple[int, ...], dtype: np.dtype, interleave: str, fields: dict[str, object]
-) -> NDArray:
-    """A new cube on disk, to be filled as (lines, samples, bands)."""
+) -> None:
     layout = {"data type": dtype_to_envi[dtype.char], "byte order": int(dtype.byteorder == ">")}
     sizes = dict(zip(("lines", "samples", "bands"), shape, strict=True))
     header.parent.mkdir(parents=True, exist_ok=True)
     write_envi_header(str(header), {**sizes, **layout, "interleave": interleave, **fields})
-    axes = FILE_AXES[interleave]
-    stored = np.memmap(header.with_suffix(".raw"), dtype, "w+", shape=tuple(shape[axis] for axis in axes))
-    return stored.transpose(np.argsort(axes))
 
 
 def _scatter_seeds(lines: int, samples: int, count: int, rng: np.random.Generator) -> NDArray[np.uint16]:
@@ -129,21 +126,28 @@ def write_cube(
     response = 3300 * lamp * (0.55 + 0.45 * _peak(1250, 260)) / np.sqrt(_NOISE_GAIN)
     gain = (response * rng.normal(1, 0.01, response.shape)).astype(np.float32)
     dark = rng.normal(260, 8, gain.shape).astype(np.float32)
-    # Each line takes a window of one pool of noise: fresh numbers would cost most of the time.
-    noise = 5 * rng.standard_normal(3 * gain.size, np.float32)
+    # Each plane takes a window of one pool of noise: fresh numbers would cost most of the time.
+    noise = 5 * rng.standard_normal(3 * max(gain.size, mask.size, reference_lines * samples), np.float32)
 
     def record(prefix: str, scene: NDArray[np.integer], spectra: NDArray[np.float32]) -> None:
         header = parent / name / "capture" / f"{prefix}{name}.hdr"
         fields = {"description": "Simulated", "tint": 4.0, "Wavelength": list(WAVELENGTHS_NM)}
-        counts = _create_envi(header, (len(scene), *gain.shape), np.dtype(np.uint16), interleave, fields)
-        for line, start in enumerate(rng.integers(0, 2 * gain.size, len(scene))):
-            jitter = noise[start : start + gain.size].reshape(gain.shape)
-            counts[line] = np.rint(spectra[scene[line]] * gain + dark + jitter)
+        _write_header(header, (len(scene), *gain.shape), np.dtype(np.uint16), interleave, fields)
+        # A plane at a time, in the file's order, so that a cube need not fit in memory.
+        if interleave == "bsq":
+            planes = (spectra[scene, b] * gain[:, b] + dark[:, b] for b in range(len(WAVELENGTHS_NM)))
+        else:
+            planes = (spectra[line] * gain + dark for line in scene)
+        with header.with_suffix(".raw").open("wb") as stream:
+            for plane in planes:
+                start = rng.integers(len(noise) - plane.size)
+                counts = np.rint(plane + noise[start : start + plane.size].reshape(plane.shape)).astype("<u2")
+                stream.write((counts.T if interleave == "bil" else counts).tobytes())
 
     uniform = np.zeros((reference_lines, samples), np.uint16)
     record("", mask, materials)
-    record("WHITEREF_", uniform, np.ones((1, 1), np.float32))
-    record("DARKREF_", uniform, np.zeros((1, 1), np.float32))
+    record("WHITEREF_", uniform, np.ones_like(materials))
+    record("DARKREF_", uniform, np.zeros_like(materials))
     return SimulatedCube(parent / name, mask, seed_spectra)
 
 

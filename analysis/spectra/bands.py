@@ -48,7 +48,7 @@ def locate_bands(have_nm: NDArray[np.floating], wanted_nm: NDArray[np.floating])
 
 
 def match_bands(features: Features, columns: Sequence[Column]) -> Features:
-    """The spectra at the wavelengths of `columns`, never interpolated: another grid is another instrument."""
+    """The spectra at the wavelengths of `columns`, all of which they must have."""
     if features.columns == tuple(columns):
         return features
     have, wanted = wavelengths_nm(features.columns), wavelengths_nm(columns)

@@ -18,7 +18,8 @@ class Folder:
         for file in sorted(path.iterdir()):
             if file.is_file() and not naming.is_side_file(file.name):
                 self.by_stem[naming.stem(file.name).lower()].append(file)
-        self.references = defaultdict(list)  # by the stem of their cube; "" for those that any cube may use
+        # By the stem of their cube, or "" for those that any cube may use.
+        self.references: dict[str, list[Path]] = defaultdict(list)
         for stem, files in self.by_stem.items():
             role, cube = naming.reference_role(stem, self.by_stem)
             if role and any(file.suffix.lower() == ".hdr" for file in files):

@@ -107,19 +107,21 @@ def _probe(
     bands: NDArray,
     dark: NDArray,
     gain: NDArray,
-    no_data: float,
+    no_data: np.float32,
     probe: NDArray,
     first_line: int,
 ) -> None:
-    values = np.empty(len(columns), np.float32)
+    values = np.empty((PROBE_BANDS, len(columns)), np.float32)
     for line in range(len(block)):
-        for k in range(len(bands)):
-            for x in range(len(columns)):
-                values[x] = block[line, np.uintp(columns[x]), np.uintp(bands[k, x])]
+        # Pixel by pixel goes through BIP once, and through the others as a few orderly streams.
+        for x in range(len(columns)):
+            for k in range(PROBE_BANDS):
+                values[k, x] = block[line, np.uintp(columns[x]), np.uintp(bands[k, x])]
+        for k in range(PROBE_BANDS):
             levels = probe[k, first_line + line]
             for x in range(len(columns)):
-                level = (values[x] - dark[k, x]) * gain[k, x] + np.float32(0.5)
-                known = (level > 0) & (values[x] != no_data)
+                level = (values[k, x] - dark[k, x]) * gain[k, x] + np.float32(0.5)
+                known = (level > 0) & (values[k, x] != no_data)
                 levels[x] = np.int32(min(level, np.float32(255)) if known else np.float32(0))
 
 
@@ -133,7 +135,7 @@ def _sum(
     gain: NDArray,
     usable_columns: NDArray,
     ceilings: NDArray,
-    no_data: float,
+    no_data: np.float32,
     sums: NDArray,
     tallies: NDArray,
     missing_by_band: NDArray,
@@ -188,7 +190,7 @@ def _gather(line: NDArray, labels: NDArray, bands: NDArray, columns: NDArray, ga
         # In BIL and BSQ a seed is scraps of memory too far apart for the processor to foresee.
         ahead = bands[min(b + PREFETCH_BANDS, len(bands) - 1)] * band_bytes
         for i in range(cache_lines):
-            prefetch(addresses[i] + ahead)
+            prefetch(addresses[i] + ahead)  # type: ignore[call-arg]
         row = line[:, bands[b]]
         for i in range(count):
             gathered[i, b] = row[columns[i]]
@@ -196,7 +198,7 @@ def _gather(line: NDArray, labels: NDArray, bands: NDArray, columns: NDArray, ga
 
 
 @njit(cache=True)
-def _is_missing(pixel: NDArray, gains: NDArray, no_data: float, missing_by_band: NDArray) -> bool:
+def _is_missing(pixel: NDArray, gains: NDArray, no_data: np.float32, missing_by_band: NDArray) -> bool:
     found = False
     for b in range(len(pixel)):
         lost = (gains[b] > 0) & (~np.isfinite(pixel[b]) | (pixel[b] == no_data))

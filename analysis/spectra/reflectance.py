@@ -88,7 +88,7 @@ def _mean_line(reference: Cube, bands: NDArray[np.intp]) -> NDArray[np.float32]:
     exact = header.dtype.kind == "u" and header.dtype.itemsize <= 2 and header.lines <= 1 << 16
     dtype = np.uint32 if exact else np.float64
     total = sum(reference.block(lines).sum(axis=0, dtype=dtype) for lines in reference.blocks())
-    mean = np.asarray(total)[:, bands].astype(np.float32) / header.lines
+    mean = (np.asarray(total)[:, bands] / header.lines).astype(np.float32)
     if not np.isfinite(mean).all():
         raise BadInputError(f"{header.name}: the reference holds values that are not numbers (NaN).")
     return mean

@@ -109,7 +109,8 @@ def _foreground(contrast: NDArray[np.uint8], noise: float) -> NDArray[np.bool_]:
     low = max(floor, otsu / 4)
     faint = contrast > int(low)
     pixels = np.flatnonzero(faint)
-    labels = cv2.connectedComponents(faint.view(np.uint8), connectivity=8)[1].ravel()[pixels] - 1
+    _, regions = cv2.connectedComponents(faint.view(np.uint8), connectivity=8)
+    labels = np.asarray(regions, np.int32).ravel()[pixels] - 1
     values, areas = contrast.ravel()[pixels], np.bincount(labels)
     levels = np.bincount(labels, values) / areas
     # A stain or a shadow fades into the belt, or is larger than any seed.

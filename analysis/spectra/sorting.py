@@ -39,11 +39,11 @@ def sort_files(files: Sequence[File], scratch: Path) -> Batch:
     cube_files = []
     for file in unpacked:
         suffix = naming.parse(file.name).suffix.lower()
-        if naming.is_side_file(file.name):
+        if naming.is_side_file(file.name) and not file.role:
             continue
         if is_spectrum(file):
             batch.sources.append(Source((file,)))
-        elif suffix not in naming.TABLE_SUFFIXES:
+        elif file.role or suffix not in naming.TABLE_SUFFIXES:
             cube_files.append(file)
         else:
             try:
@@ -63,10 +63,14 @@ def _unpack(files: list[File], scratch: Path, batch: Batch) -> list[File]:
     unpacked = []
     for file in files:
         try:
-            unpacked += unpack(file, scratch) if file.name.lower().endswith(".zip") else [file]
+            unpacked += unpack(file, scratch) if _is_zip(file) and not file.role else [file]
         except BadInputError as error:
             batch.refusals.append(str(error))
     return unpacked
+
+
+def _is_zip(file: File) -> bool:
+    return file.name.lower().endswith(".zip")
 
 
 def _stray(file: File) -> str:
@@ -75,7 +79,9 @@ def _stray(file: File) -> str:
         return f"{file.name}: its data file (such as {naming.stem(file.name)}.raw) is missing."
     if suffix in naming.DATA_SUFFIXES:
         return f"{file.name}: its header ({naming.stem(file.name)}.hdr) is missing."
-    if suffix == ".zip":
+    if file.role:
+        return f"{file.name}: a {file.role} reference must be an ENVI header with its data file."
+    if _is_zip(file):
         return f"{file.name}: a zip inside a zip is not opened; send it by itself."
     return f"{file.name}: not an ENVI cube (a header and a data file), a table of spectra or a zip of those."
 

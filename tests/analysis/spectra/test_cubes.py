@@ -67,9 +67,11 @@ def scan(tmp_path):
     return Scan(tmp_path)
 
 
-@pytest.mark.parametrize("belt", [0.04, 0.92])
-def test_recovers_simulated_seeds_on_a_dark_or_bright_belt(tmp_path, belt):
-    truth = write_cube(tmp_path, "x", simulate_paddy(1).reflectance[0], belt_reflectance=belt)
+@pytest.mark.parametrize(("belt", "interleave"), [(0.04, "bil"), (0.92, "bil"), (0.04, "bsq")])
+def test_recovers_simulated_seeds_on_a_dark_or_bright_belt(tmp_path, belt, interleave):
+    truth = write_cube(
+        tmp_path, "x", simulate_paddy(1).reflectance[0], belt_reflectance=belt, interleave=interleave
+    )
     extraction = PIPELINE.extract(replace(source_in(tmp_path), range_nm=USABLE_NM))
     x, y = extraction.positions.T
     rows = truth.mask[y, x] - 1

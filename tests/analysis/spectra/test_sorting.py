@@ -102,6 +102,7 @@ def test_a_specim_iq_scan_counts_once():
         (named("x.hdr"), "x.hdr: its data file"),
         (named("x.raw"), "x.raw: its header"),
         (named("x.png"), "x.png: not an ENVI cube"),
+        ([File("w.png", Path(), "white")], "w.png: a white reference must be"),
         (named("x.hdr", "x.raw", "x.img"), "could be x.raw or x.img"),
         (cubes("WHITEREF_x"), "no cube came with it"),
         (cubes("x", "white1", "white2"), "could be white1.hdr or white2.hdr"),
