@@ -34,7 +34,8 @@ class HotellingQ(Step):
 class Widen(Step):
     """Half widths of intervals, which grow with a row's distance from the calibration."""
 
-    half_widths: Matrix  # (targets,), at the centre
+    half_widths: Matrix  # (targets,)
+    floor: float = 0.2  # the error at the very centre, as a distance
 
     def __call__(self, distances: Matrix) -> Matrix:
-        return np.sqrt(1 + distances) * self.half_widths
+        return np.sqrt(self.floor + distances) * self.half_widths

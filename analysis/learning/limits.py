@@ -29,14 +29,19 @@ def fit_hotelling(X: Matrix, groups: NDArray[np.intp], folds: NDArray[np.intp]) 
     t2_limit = (
         components * (group_count**2 - 1) / (group_count * freedom) * fdtri(components, freedom, COVERAGE)
     )
-    # Q is taken as log-normal, with a few wild spectra clipped so that they cannot widen their own limit.
-    log_q = np.log(held_out[:, 1] + 1e-12 * np.square(X).sum(axis=1).mean())
-    middle = np.median(log_q)
-    reach = 3 * _robust_sd(log_q - middle)
-    log_q = np.clip(log_q, middle - reach, middle + reach)
-    q_limit = np.exp(log_q.mean() + stdtrit(len(X) - 1, COVERAGE) * max(log_q.std(ddof=1), 0.1))
+    # Fisher's limit assumes one normal population, which a calibration of many origins is not.
+    t2_limit = max(t2_limit, _log_normal_limit(held_out[:, 0] + 1e-12))
+    q_limit = _log_normal_limit(held_out[:, 1] + 1e-12 * np.square(X).sum(axis=1).mean())
     limits = np.array([t2_limit, q_limit])
     return replace(_components(X, components), limits=limits), held_out / limits
+
+
+def _log_normal_limit(distances: NDArray) -> float:
+    logs = np.log(distances)
+    middle = np.median(logs)
+    reach = 3 * _robust_sd(logs - middle)
+    logs = np.clip(logs, middle - reach, middle + reach)  # so that a wild spectrum cannot widen its own limit
+    return float(np.exp(logs.mean() + stdtrit(len(logs) - 1, COVERAGE) * max(logs.std(ddof=1), 0.1)))
 
 
 def _components(X: Matrix, count: int) -> HotellingQ:
