@@ -11,6 +11,7 @@ CELL_PX = 28  # of the grid on which the light is followed
 SAMPLES_PER_CELL = 4
 DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
 FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
+HIGHEST_LEVEL = 38.0  # or a black card beside pale kernels would lift the level above them
 DEEPEST_SHADOW = 0.65  # the share of the light that a shadow may lose
 EDGE_LEVEL = 0.45  # a blurred edge lies about half way up its step
 SMALLEST_FAINT_PX2 = 40
@@ -57,7 +58,7 @@ def find_foreground(pixels: NDArray[np.uint8], colour: NDArray[np.float32]) -> F
     noise_level = max(FAINTEST_CONTRAST, 3.5 * noise)
     # Dark kernels on a dark ground need a low level; elsewhere it must clear the shadows.
     share = float(np.interp(colour.max(), (DARK_LEVEL, 2 * DARK_LEVEL), (0.13, 0.35)))
-    level = max(noise_level, share * _object_contrast(contrast))
+    level = max(noise_level, min(share * _object_contrast(contrast), HIGHEST_LEVEL))
     edge_levels, mask = outline_at(contrast, level)
     found = Foreground(pixels, background, contrast, level, edge_levels, mask)
     if level > noise_level:
@@ -102,7 +103,10 @@ def is_crisp(contrast: NDArray[np.uint8], inside: NDArray[np.uint8], others: cv2
     """An object's contrast falls off at its outline; that of a smear or a shadow fades away."""
     rim = inside - cv2.erode(inside, SQUARE, iterations=3)
     ring = cv2.dilate(inside, SQUARE, iterations=3) - cv2.dilate(inside, SQUARE)
-    return cv2.mean(contrast, cv2.subtract(ring, others))[0] < 0.35 * cv2.mean(contrast, rim)[0]
+    open_ring = cv2.subtract(ring, others)
+    if cv2.countNonZero(open_ring) < 0.25 * cv2.countNonZero(ring):
+        return False
+    return cv2.mean(contrast, open_ring)[0] < 0.35 * cv2.mean(contrast, rim)[0]
 
 
 def outline_at(contrast: NDArray[np.uint8], level: float) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
@@ -186,8 +190,9 @@ def _follow_light(
 
 
 def _object_contrast(contrast: NDArray[np.uint8]) -> float:
-    """The median contrast of Otsu's upper class near its edges, where tape or a table counts for little."""
+    """The median height of strong edges. Tape or a table counts by its outline, not by its area."""
     thinned = np.ascontiguousarray(contrast[::3, ::3])
-    _, upper = cv2.threshold(thinned, 0, 1, cv2.THRESH_OTSU)
-    near_edges = thinned[upper > cv2.erode(upper, SQUARE, iterations=4)]
-    return float(np.median(near_edges)) if near_edges.size else 0.0
+    heights = cv2.subtract(thinned, cv2.erode(thinned, SQUARE, iterations=4))
+    divide, _ = cv2.threshold(heights, 0, 1, cv2.THRESH_OTSU)
+    strong = thinned[heights > divide]
+    return float(np.median(strong)) if strong.size else 0.0

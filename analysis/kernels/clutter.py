@@ -63,11 +63,5 @@ def kernels_on(looks: Looks, clutter: Piece, known: Sequence[Piece]) -> Iterator
         if looks.typical.resembles(found) and not found.is_rectangle:
             piece = Piece(found.contour + corner)
             near, inside = surroundings(found.contour, mask.shape)
-            bright_neighbours = (contrast[near] > 0.7 * expected).view(np.uint8)
-            stands_out = cv2.mean(contrast[near], inside)[0] > 0.5 * expected
-            if (
-                stands_out
-                and looks.has_kernel_colour(piece)
-                and is_crisp(contrast[near], inside, bright_neighbours)
-            ):
+            if looks.has_kernel_colour(piece) and is_crisp(contrast[near], inside, 1 - covered[near]):
                 yield piece

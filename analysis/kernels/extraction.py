@@ -13,6 +13,7 @@ from analysis.extraction import Excluded, Extraction, Finding, Region, Source
 from analysis.features import MM_PER_INCH
 from analysis.imaging.patch import Patch
 from analysis.kernels.descriptors import describe
+from analysis.kernels.details import with_details
 from analysis.kernels.pictures import draw_mask, draw_pictures
 from analysis.kernels.segmentation import segment
 from analysis.kernels.single import find_single
@@ -44,7 +45,7 @@ def extract(source: Source) -> Extraction:
     patches = [patches[row] for row in order]
     dpi = source.dpi or image.dpi
     return Extraction(
-        features=describe(pixels, patches, MM_PER_INCH / dpi if dpi else None),
+        features=with_details(describe(pixels, patches, MM_PER_INCH / dpi if dpi else None), pixels, patches),
         positions=positions[order],
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=partial(draw_pictures, pixels, patches),

@@ -38,8 +38,10 @@ def triage(found: Segmentation) -> list[Verdict]:
     for whole, pieces in _touching(others, found.foreground.mask):
         if not is_clutter(looks, whole, pieces):
             # A smear breaks into many pieces, some of which would pass for objects.
-            smeared = sum(piece.area for piece in pieces if looks.is_smear(piece))
-            objects += [whole] if smeared > whole.area / 4 and all(map(looks.is_faint, pieces)) else pieces
+            is_smear = all(map(looks.is_faint, pieces)) and any(
+                looks.is_smear(piece) and looks.size(piece) > CRUMB for piece in pieces
+            )
+            objects += [whole] if is_smear else pieces
             continue
         beside = [piece for piece in pieces if _lies_free(looks, piece)]
         objects += beside
