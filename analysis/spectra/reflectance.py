@@ -15,6 +15,7 @@ from analysis.threads import in_threads
 # Headers rarely give the bit depth: these are the full counts of 10 to 16 bits, also shifted left to fill 16.
 FULL_COUNTS = (1023, 4095, 16383, 65472, 65520, 65532, 65535)
 DEAD_RESPONSE = 0.1  # of the band's median response
+OFF_TILE_RESPONSE = 1 / 3  # of the median column's: a dimmer one looked past the edge of the white tile
 MAX_DEAD_SHARE = 0.05  # of a column's bands; beyond it the column is masked instead of mended
 CLEAR_OF_ZERO_COUNTS = 50  # with a dark level above this, noise never reaches 0, so a 0 is a lost value
 
@@ -62,6 +63,7 @@ def correction_for(capture: Capture) -> Correction:
     clipped = white > ceilings.min(initial=np.inf) - 1
     live = ((response > DEAD_RESPONSE * level) & ~clipped)[:, lit]
     usable_columns = (~live).sum(axis=1) <= min(max(1, MAX_DEAD_SHARE * lit.sum()), lit.sum() - 1)
+    usable_columns &= response.sum(axis=1) > OFF_TILE_RESPONSE * level.sum()
     if usable_columns.mean() < 0.5:
         cause = "is saturated" if clipped.sum() > (~live).sum() / 2 else "is no brighter than the dark one"
         raise BadInputError(f"{white_name}: the white reference {cause} in most columns; record it again.")

@@ -143,6 +143,11 @@ def test_dead_and_stuck_sensor_pixels_are_mended_and_dead_columns_masked(scan):
     assert [extraction.facts[key] for key in ("dead_elements", "dead_columns", "missing_px")] == [2, 1, 24]
 
 
+def test_columns_beside_a_narrow_white_tile_are_masked(scan):
+    scan.white[:, 65:] = scan.counts(np.full((20, 1, 1), 0.15))[:, 65:]
+    assert scan.assert_true_spectra().facts["dead_columns"] == 15
+
+
 def test_scattered_nan_is_masked(scan):
     scan.cube = scan.scene.astype(np.float32)
     scan.cube[10, 10, 1], scan.cube[0:3] = np.nan, np.nan
