@@ -1,15 +1,27 @@
-"""The default kernel recipe."""
+"""The default kernel recipe: small networks and boosted trees, trained on rows shifted as scans shift."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.stats import skew
 from sklearn.ensemble import HistGradientBoostingClassifier
 
+from analysis.kernels.augmentation import Augmented
+from analysis.kernels.network import train_network
+from analysis.kernels.steps import Compress
 from analysis.learning.estimator import Classifier
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.steps import Activation, Chain
+from analysis.learning.splits import group_folds
+from analysis.learning.steps import Activation, Chain, Mean, Scale, best_temper
 from analysis.learning.trees import from_boosting
+
+STRENGTHS = (0.25, 2.0)  # of the shifts: for scans that differ in what they hold, or in how they were taken
+INNER_FOLDS = 3
+PILOT = {"hidden_units": 48, "steps": 250}
+NETWORK = {"hidden_units": 128, "steps": 800}
+NETWORKS = 2
+TREES = 220
 
 
 class Auto(Classifier):
@@ -17,14 +29,59 @@ class Auto(Classifier):
         self.seed = seed
 
     def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
+        rng, classes = np.random.default_rng(self.seed), len(self.classes_)
+        normalise = normaliser(X)
+        X = normalise(X)
+        self.strength_ = strength = self._choose_strength(X, y, groups, rng)
+        data = Augmented(X, y, groups, rng)
+        networks = [train_network(data, strength, classes, **NETWORK) for _ in range(NETWORKS)]
+        return Chain((normalise, Mean((*networks, self._boost(*data.table(strength))))))
+
+    def _choose_strength(
+        self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any], rng: np.random.Generator
+    ) -> float:
+        """The one under which quick networks do best on groups that they have not seen."""
+        fold_of_row, classes = group_folds(groups, INNER_FOLDS, self.seed, y), len(self.classes_)
+        probabilities, scored = np.empty((len(STRENGTHS), len(y), classes)), np.zeros(len(y), bool)
+        for fold in np.unique(fold_of_row):
+            kept = fold_of_row != fold
+            held = ~kept & np.isin(y, y[kept])
+            if held.any():
+                data = Augmented(X[kept], y[kept], groups[kept], rng)
+                for index, strength in enumerate(STRENGTHS):
+                    probabilities[index, held] = train_network(data, strength, classes, **PILOT)(X[held])
+                scored |= held
+        if not scored.any():
+            return STRENGTHS[0]
+        losses = [best_temper(trial[scored], y[scored])[1] for trial in probabilities]
+        return STRENGTHS[np.argmin(losses)]
+
+    def _boost(self, X: NDArray[np.float32], y: NDArray[np.intp]) -> Step:
+        trees_per_round = 1 if len(self.classes_) == 2 else len(self.classes_)
+        rounds = max(20, TREES // trees_per_round)
         booster = HistGradientBoostingClassifier(
-            learning_rate=0.25,
-            max_iter=max(25, 200 // len(self.classes_)),
+            learning_rate=min(0.3, 12 / rounds),
+            max_iter=rounds,
             max_depth=4,
-            min_samples_leaf=min(10, max(1, len(y) // 20)),
+            min_samples_leaf=min(20, max(1, len(y) // 20)),
             l2_regularization=1.0,
-            max_features=0.3,
+            max_features=0.2,
+            max_bins=63,
             early_stopping=False,
             random_state=self.seed,
         )
         return Chain((from_boosting(booster.fit(X, y)), Activation("softmax")))
+
+
+def normaliser(X: Matrix) -> Step:
+    """Logarithms where they make a column more symmetric, then robust scores with their tails drawn in."""
+    size = np.abs(X).max(axis=0) + 1e-9
+    knee = 0.1 * np.median(np.abs(X), axis=0) + 1e-6 * size
+    varies = X.std(axis=0) > 1e-6 * size
+    plain, logged = np.zeros((2, X.shape[1]))
+    plain[varies], logged[varies] = (np.abs(skew(rows[:, varies])) for rows in (X, Compress(knee)(X)))
+    logarithm = Compress(np.where((X.min(axis=0) >= 0) & (logged < plain), knee, 1e3 * size))
+    X = logarithm(X)
+    centre = np.median(X, axis=0)
+    spread = np.where(varies, np.sqrt(np.pi / 2) * np.abs(X - centre).mean(axis=0), np.maximum(size, 1))
+    return Chain((logarithm, Scale(centre, spread), Compress(np.full(X.shape[1], 2.0))))

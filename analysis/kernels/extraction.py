@@ -23,7 +23,7 @@ from analysis.readers.images import read_image
 
 GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small rapeseed to large beans
 COARSEST_DIAMETER_PX = 16
-FEW_KERNELS = 10
+FEW_KERNELS = 5
 MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
 
 

@@ -8,7 +8,11 @@ PIPELINE = Pipeline(
     suffixes=(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"),
     labelled="object",
     recipes=(
-        Recipe("auto", "Gradient boosting on all descriptors.", Lazy("analysis.kernels.auto:Auto")),
+        Recipe(
+            "auto",
+            "Small networks and boosted trees on all descriptors, made robust to differences between scans.",
+            Lazy("analysis.kernels.auto:Auto"),
+        ),
         Recipe(
             "pca-mlp",
             "Principal components, then the best of 30 one-hidden-layer networks.",

@@ -13,18 +13,16 @@ from analysis.errors import BadInputError
 from analysis.features import Column
 from analysis.learning.class_figures import figures
 from analysis.learning.dataset import Dataset, Target, mean_by_name
-from analysis.learning.domain import fit_domain
 from analysis.learning.estimator import FOLDS, Classifier
 from analysis.learning.frozen import Matrix, Step
 from analysis.learning.importance import ranked
 from analysis.learning.model import Head, Learned, Progress, calls
 from analysis.learning.report import ClassificationFigures, Duration, HeldOutCall
-from analysis.learning.splits import group_folds
-from analysis.learning.steps import Affine, Chain, Temper
+from analysis.learning.shift import fit_shift
+from analysis.learning.steps import Affine, Chain, best_temper
 
 MIN_GROUPS = 3
 FEW_EXAMPLES = 20
-TEMPERATURES = np.geomspace(0.5, 16, 61)
 
 
 class HeldOut(NamedTuple):
@@ -78,10 +76,11 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     final = clone(estimator).fit(X, y, groups, columns)
     report["tables"] = final.tables_
     calibration = (
-        [_best_temper(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
+        [best_temper(held.probabilities[held.scored], y[held.scored])[0]] if estimator.calibrate else []
     )
     head = Head((target.name,), _for_all_classes(final, class_count, calibration))
-    return Learned(head, report, fit_domain(X, y, group_folds(groups, FOLDS, seed, y)))
+    shift = None if by_name else fit_shift(X, y, groups, fold_of_row)
+    return Learned(head, report, estimator.domain(X, y, groups), shift)
 
 
 def held_out(
@@ -147,17 +146,6 @@ def _for_all_classes(fitted: Classifier, class_count: int, calibration: Sequence
     """Gives a probability of 0 to the classes that had no row."""
     place = Affine(np.eye(class_count)[fitted.classes_], np.zeros(class_count))
     return Chain((fitted.frozen_, *calibration, place))
-
-
-def _best_temper(probabilities: Matrix, y: NDArray[np.intp]) -> Temper:
-    """Tempering changes no call, so fitting it on the held-out rows leaves their figures honest."""
-
-    def loss(temper: Temper) -> float:
-        tempered = temper(probabilities)
-        # One imagined mistake, so that a few easy rows cannot buy certainty.
-        return -np.log(tempered[np.arange(len(y)), y]).sum() - np.log(1 - tempered.max(axis=1).mean() + 1e-12)
-
-    return min((Temper(float(temperature)) for temperature in TEMPERATURES), key=loss)
 
 
 def _check_classes(dataset: Dataset, y: NDArray[np.intp]) -> None:

@@ -45,14 +45,14 @@ def fit_domain(X: Matrix, classes: NDArray[np.intp], fold_of_row: NDArray[np.int
     distances = np.empty(len(X))
     for fold in np.unique(fold_of_row):
         held = fold_of_row == fold
-        distances[held] = _describe(X[~held], classes[~held]).distances(X[held]).min(axis=1)
+        distances[held] = describe_classes(X[~held], classes[~held]).distances(X[held]).min(axis=1)
     overall = max(np.quantile(distances, COVERAGE, method="higher"), 1e-6)
     # A varied class, such as foreign matter, gets more room.
     limits = [max(overall, np.quantile(distances[classes == label], 0.9)) for label in np.unique(classes)]
-    return replace(_describe(X, classes), limits=np.array(limits))
+    return replace(describe_classes(X, classes), limits=np.array(limits))
 
 
-def _describe(X: Matrix, classes: NDArray[np.intp]) -> NearestCentre:
+def describe_classes(X: Matrix, classes: NDArray[np.intp]) -> NearestCentre:
     labels, index = np.unique(classes, return_inverse=True)
     centres = np.array([X[classes == label].mean(axis=0) for label in labels])
     residuals = X - centres[index]

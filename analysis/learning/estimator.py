@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from analysis.features import Column
+from analysis.learning.domain import fit_domain
 from analysis.learning.frozen import Matrix, Step
 from analysis.learning.importance import loss_increases
 from analysis.learning.report import Table
@@ -54,6 +55,10 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def test_rows(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> NDArray[np.bool_]:
         """Whole groups to score once more, as a test set, with a fit on all the others."""
         return np.zeros(len(y), bool)
+
+    def domain(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
+        """A step that is above 1 for a row unlike these."""
+        return fit_domain(X, y, group_folds(groups, FOLDS, self.seed, y))
 
     def importance(
         self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]

@@ -1,5 +1,6 @@
 """What a person is told when new rows are not what a model was trained on."""
 
+from collections.abc import Iterator
 from math import isclose
 
 import numpy as np
@@ -10,7 +11,7 @@ from analysis.extraction import Finding
 from analysis.features import MM_PER_INCH, Column, Features
 from analysis.learning.rates import wilson
 from analysis.learning.report import Report
-from analysis.pipeline import Pipeline
+from analysis.learning.shift import MIN_ROWS
 
 RESOLUTION_TOLERANCE = 0.05
 USUAL_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a poor lot's
@@ -48,27 +49,43 @@ def resolution_finding(trained_mm_per_px: float | None, mm_per_px: float | None)
     )
 
 
-def unlike_findings(
-    pipeline: Pipeline, in_domain: NDArray[np.bool_], names: NDArray[np.str_]
-) -> list[Finding]:
-    """A finding for each sample outside the domain, and each scan with too many objects outside it."""
-    if pipeline.labelled == "sample":
-        return [
-            _unlike(f"{name or 'This sample'} is unlike the samples that the model was trained on")
-            for name in dict.fromkeys(names[~in_domain])
-        ]
-    scans, scan_of_row, sizes = np.unique(names, return_inverse=True, return_counts=True)
-    outside = np.bincount(scan_of_row[~in_domain], minlength=len(scans))
-    if len(names) == len(scans):  # a picture per object: they can only be judged together
-        scans, sizes, outside = np.array([""]), sizes.sum(keepdims=True), outside.sum(keepdims=True)
+def unlike_samples(in_domain: NDArray[np.bool_], names: NDArray[np.str_]) -> list[Finding]:
     return [
-        _unlike(
-            f"{count} of {size} {pipeline.row_name}s{f' in {scan}' if scan else ''} are unlike those that "
-            "the model was trained on (another crop, lighting or resolution?)"
-        )
-        for scan, size, count in zip(scans, sizes, outside, strict=True)
-        if wilson(count, size)[0] > USUAL_SHARE_OUTSIDE
+        _unlike(f"{name or 'This sample'} is unlike the samples that the model was trained on")
+        for name in dict.fromkeys(names[~in_domain])
     ]
+
+
+def unlike_scans(
+    row_name: str,
+    columns: tuple[Column, ...],
+    shifts: NDArray[np.float64],
+    in_domain: NDArray[np.bool_],
+    names: NDArray[np.str_],
+) -> Iterator[tuple[NDArray[np.intp], Finding]]:
+    """The rows of each scan whose objects are shifted one way or too often outside the domain, and why."""
+    scans = np.unique(names)
+    if len(scans) == len(names):  # a picture per object: they can only be judged together
+        scans, names = np.array([""]), np.full(len(names), "")
+    for scan in scans:
+        rows = np.flatnonzero(names == scan)
+        if len(rows) < MIN_ROWS:
+            continue
+        where, outside = f" in {scan}" if scan else "", int((~in_domain[rows]).sum())
+        medians = np.median(shifts[rows], axis=0)
+        column = int(np.abs(medians).argmax())
+        beyond = int((shifts[rows, column] * np.sign(medians[column]) > 1).sum())
+        if wilson(beyond, len(rows))[0] > 0.5:
+            side = "higher" if medians[column] > 0 else "lower"
+            cause = f"Most {row_name}s{where} have a {side} {columns[column].name} than"
+        elif wilson(outside, len(rows))[0] > USUAL_SHARE_OUTSIDE:
+            cause = f"{outside} of {len(rows)} {row_name}s{where} are unlike"
+        else:
+            continue
+        yield (
+            rows,
+            _unlike(f"{cause} those that the model was trained on (another crop, lighting or resolution?)"),
+        )
 
 
 def objection_findings(objections: list[tuple[int, str, str]], names: NDArray[np.str_]) -> list[Finding]:

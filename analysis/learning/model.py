@@ -18,7 +18,8 @@ from analysis.learning.likeness import (
     check_columns,
     objection_findings,
     resolution_finding,
-    unlike_findings,
+    unlike_samples,
+    unlike_scans,
     unusable_findings,
 )
 from analysis.learning.report import Report
@@ -48,6 +49,7 @@ class Learned:
     head: Head
     report: dict[str, Any]  # its part of the Report
     domain: Step | None = None
+    shift: Step | None = None
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Model:
     libraries: dict[str, str]  # the versions that trained it, for the record
     heads: tuple[Head, ...]
     domain: Step  # to (rows, 1); up to 1 is in the domain
+    shift: Step | None  # to (rows, columns), where objects are labelled; beyond ±1 is unusual for a scan
     canary: Matrix  # made-up rows, whose outputs are saved and checked on load
 
     @property
@@ -126,8 +129,14 @@ class Model:
             objections = list(pipeline.objector(self.report, X, values, in_domain))
             in_domain[[row for row, _, _ in objections]] = False
             findings = [*unusable_findings(self.report), *findings, *objection_findings(objections, owners)]
+        elif self.shift:
+            for rows, finding in unlike_scans(
+                pipeline.row_name, self.columns, self.shift(X), in_domain, owners
+            ):
+                in_domain[rows] = False
+                findings.append(finding)
         else:
-            findings += unlike_findings(pipeline, in_domain, owners)
+            findings += unlike_samples(in_domain, owners)
         return Predicted(
             values, probabilities, values - margins, values + margins, in_domain, tuple(findings), votes
         )
@@ -149,6 +158,7 @@ class Model:
             "columns": [asdict(column) for column in self.columns],
             "heads": encode(heads, arrays, kinds),
             "domain": encode(self.domain, arrays, kinds),
+            "shift": encode(self.shift, arrays, kinds),
             "holds_training_rows": self.holds_training_rows,
         }
         write_archive(path, "model", FORMAT_VERSION, manifest, arrays)
@@ -165,6 +175,7 @@ class Model:
                 "columns": tuple(Column(**column) for column in manifest["columns"]),
                 "heads": tuple(Head(*parts) for parts in decode(manifest["heads"], arrays, kinds)),
                 "domain": decode(manifest["domain"], arrays, kinds),
+                "shift": decode(manifest["shift"], arrays, kinds),
                 "canary": arrays["canary/inputs"],
             }
             model = Model(**{one.name: manifest[one.name] for one in fields(Model)})
@@ -180,7 +191,8 @@ class Model:
         return features.values.astype(np.float64), findings
 
     def _steps(self) -> tuple[Step, ...]:
-        return (*(step for head in self.heads for step in (head.predictor, head.margin) if step), self.domain)
+        of_heads = (step for head in self.heads for step in (head.predictor, head.margin))
+        return tuple(step for step in (*of_heads, self.domain, self.shift) if step)
 
     def _sing(self) -> Matrix:
         return np.hstack([step(self.canary) for step in self._steps()])

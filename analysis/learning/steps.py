@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from analysis.learning.domain import NearestCentre
 from analysis.learning.frozen import Matrix, Step
 from analysis.learning.hotelling import HotellingQ, Widen
+from analysis.learning.shift import Shift
 from analysis.learning.trees import Trees
 
 
@@ -132,6 +133,7 @@ SHARED_STEPS = (
     NearestCentre,
     Scale,
     Select,
+    Shift,
     Temper,
     Trees,
     Widen,

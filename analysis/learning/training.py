@@ -67,6 +67,7 @@ def train(
         libraries={name: version(name) for name in ("numpy", "scikit-learn", "torch")},
         heads=tuple(part.head for part in learned),
         domain=domain,
+        shift=learned[0].shift,
         canary=(X[blends].sum(axis=1) + X.mean(axis=0)) / 6,
     )
 

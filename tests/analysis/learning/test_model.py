@@ -133,7 +133,7 @@ def test_only_the_unfamiliar_scan_gets_a_finding(model, kernels):
     features.values[120:, 2] += 8
     predicted = model.predict(features, ["usual.png"] * 120 + ["oats.png"] * 120)
     assert not predicted.in_domain[120:].any()
-    assert ["in oats.png are unlike" in finding.message for finding in predicted.findings] == [True]
+    assert ["in oats.png have a higher noise" in finding.message for finding in predicted.findings] == [True]
 
 
 @pytest.mark.parametrize(("mm_per_px", "told"), [(25.4 / 300, "300 dpi"), (None, "an unknown resolution")])

@@ -1,0 +1,51 @@
+"""Whether a scan as a whole is like the training scans.
+
+A dimmer lamp leaves each kernel plausible, since some kernels are dark, but it moves all of them the same way.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.learning.domain import NearestCentre, describe_classes
+from analysis.learning.frozen import Matrix, Step
+
+MIN_ROWS = 10  # for a group's or a scan's median to mean something
+# In a column's standard deviations within a class. With few groups, little is known of how scans vary.
+LEAST_ALLOWANCE, ALLOWANCE_WITH_ONE_GROUP = 1.0, 3.0
+BETWEEN_GROUP_SDS = 4.0  # generous, because a scan is tested on every column
+
+
+@dataclass(frozen=True, eq=False)
+class Shift(Step):
+    """(rows, columns): the way from the nearest class's centre, as a multiple of what scans may differ by."""
+
+    nearest: NearestCentre
+    allowance: Matrix  # (columns,)
+
+    def __call__(self, X: Matrix) -> Matrix:
+        return _residuals(self.nearest, X) / self.allowance
+
+
+def fit_shift(
+    X: Matrix, classes: NDArray[np.intp], groups: NDArray[Any], fold_of_row: NDArray[np.intp]
+) -> Shift:
+    """Allows for what each training group shows when it is left out."""
+    medians = []
+    for fold in np.unique(fold_of_row):
+        kept = fold_of_row != fold
+        held = ~kept & np.isin(classes, classes[kept])
+        residuals = _residuals(describe_classes(X[kept], classes[kept]), X[held])
+        names, sizes = np.unique(groups[held], return_counts=True)
+        medians += [np.median(residuals[groups[held] == name], axis=0) for name in names[sizes >= MIN_ROWS]]
+    nearest = describe_classes(X, classes)
+    seen = np.abs(medians or [np.zeros(X.shape[1])])
+    least = max(LEAST_ALLOWANCE, ALLOWANCE_WITH_ONE_GROUP / np.sqrt(len(seen))) * nearest.spread
+    usual = BETWEEN_GROUP_SDS * np.sqrt((seen**2).mean(axis=0))
+    return Shift(nearest, np.max([least, usual, 1.1 * seen.max(axis=0)], axis=0))
+
+
+def _residuals(nearest: NearestCentre, X: Matrix) -> Matrix:
+    return X - nearest.centres[nearest.distances(X).argmin(axis=1)]
