@@ -18,17 +18,17 @@ def compose_wheat_tray(
     count: int,
     seed: int,
     *,
-    length_px: int = 80,
+    length_px: float = 80,
     slenderness: float = 1.0,
     spread_degrees: float = 180,
-    overlap_px: int = 0,
+    overlap_px: float = 0,
 ) -> SimulatedScan:
     """Every kernel is pressed against another, with no shadow or seam to show where they meet.
 
     `slenderness` narrows the kernels, and a small `spread_degrees` lays them side by side.
     """
     rng = np.random.default_rng(seed)
-    side = round(length_px * (0.75 * count / slenderness) ** 0.5)
+    side = round(length_px * (0.82 * count / slenderness) ** 0.5)
     tray = Tray(rng, (side, side), gap_px=3)
     pixels = np.full((side, side, 3), BLACK_CLOTH_RGB, np.uint8)
     truth = np.zeros_like(tray.mask)

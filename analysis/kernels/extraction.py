@@ -23,6 +23,7 @@ from analysis.readers.images import read_image
 
 GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small rapeseed to large beans
 COARSEST_DIAMETER_PX = 16
+DUST_COVER = 0.001  # tiny specks that cover less of the picture than this are an empty glass
 FEW_KERNELS = 5
 MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
 
@@ -71,7 +72,8 @@ def _find_kernels(
             f"{source.name}: the kernels cannot be told from the background. "
             "Spread them on a plain background of another colour, or mark the region that holds them."
         )
-    if not measured:
+    is_dust = found.typical.width * found.step < COARSEST_DIAMETER_PX and measured_share < DUST_COVER
+    if is_dust or not measured:
         raise _no_kernels(source)
     if len(measured) > MOST_KERNELS:
         raise BadInputError(f"{source.name}: there are over {MOST_KERNELS:,} objects in this picture.")

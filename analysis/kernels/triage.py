@@ -111,7 +111,7 @@ def _judge(looks: Looks, piece: Piece) -> Verdict | None:
         return Verdict(piece)
     is_broad = piece.width > 1.3 * typical.width
     if looks.has_kernel_colour(piece):
-        is_several = size > 1.75 and is_broad and piece.solidity < 0.94
+        is_several = size > 1.75 and is_broad and (piece.solidity < 0.94 or is_heap(looks, piece))
         is_buried = looks.relief(piece) < 0.2  # the visible part of a kernel under others is no half
         if is_several or is_buried:
             return Verdict(piece, "clump", max(1, round(size)))

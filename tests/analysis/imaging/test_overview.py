@@ -1,0 +1,9 @@
+import numpy as np
+
+from analysis.imaging.overview import overview
+
+
+def test_a_long_picture_is_scaled_down_and_turned_to_rgb():
+    shown = overview(np.full((100, 8192, 3), (1, 2, 3), np.uint8))
+    assert shown.shape == (50, 4096, 3)
+    assert shown[0, 0].tolist() == [3, 2, 1]

@@ -1,0 +1,268 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from analysis.errors import BadInputError
+from analysis.extraction import File, Region, Source
+from analysis.kernels.extraction import extract
+from analysis.simulate.barley import CLASSES, simulate_scan
+from benchmarks.kernel_segmentation import count_matches, f1, score_scans, score_sorghum
+from benchmarks.trays import compose_wheat_tray
+
+STRAW, BLACK, WHITE, BLUE = (205, 170, 110), (12, 12, 12), (240, 240, 240), (52, 104, 186)
+ERGOT = (42, 34, 36)
+ROW = [(70 + 110 * index, 70) for index in range(6)]
+
+
+def draw(picture, centre, colour=STRAW, semi_axes=(40, 16), angle=0, arc=(0, 360)):
+    cv2.ellipse(picture, centre, semi_axes, angle, *arc, colour, -1, cv2.LINE_AA)
+
+
+def tray(background=BLACK):
+    """Six kernels along the top, and room below."""
+    picture = np.full((500, 700, 3), background, np.uint8)
+    for centre in ROW:
+        draw(picture, centre)
+    return picture
+
+
+def reasons(extraction):
+    return sorted(excluded.reason for excluded in extraction.excluded)
+
+
+def codes(extraction):
+    return [finding.code for finding in extraction.findings]
+
+
+def extract_file(path, **known):
+    return extract(Source((File(path.name, path),), **known))
+
+
+@pytest.fixture
+def scan(tmp_path):
+    def scan(picture, tag=None, **known):
+        path = tmp_path / "tray.png"
+        Image.fromarray(picture).save(path, compress_level=1, **({"dpi": (tag, tag)} if tag else {}))
+        return extract_file(path, **known)
+
+    return scan
+
+
+def test_rows_come_in_reading_order_and_agree_with_the_mask(scan):
+    picture = tray()
+    draw(picture, (500, 295))
+    draw(picture, (100, 305))
+    found = scan(picture)
+    assert np.abs(found.positions - [*ROW, (100, 305), (500, 295)]).max() <= 1
+    mask = found.mask()
+    assert (mask.dtype, mask.shape, found.size_px) == (np.uint16, (500, 700), (700, 500))
+    assert [mask[y, x] for x, y in found.positions] == list(range(1, 9))
+    assert np.bincount(mask.ravel())[1:] == pytest.approx(found.features.column("area"))
+
+
+@pytest.mark.parametrize("background", [BLACK, WHITE, BLUE])
+def test_every_class_of_touching_barley_is_found(background):
+    counts = dict.fromkeys(CLASSES, 3) | {"good": 50}
+    simulated = simulate_scan(counts, size_mm=(75, 75), background=background, touching=0.9)
+    assert f1(score_scans([simulated])) > 0.98
+
+
+def test_outlines_keep_the_full_resolution_of_a_fine_scan(scan):
+    simulated = simulate_scan({"good": 8}, dpi=1200, size_mm=(35, 35), background=BLACK, touching=0)
+    areas = np.sort(scan(simulated.pixels).features.column("area"))
+    assert areas == pytest.approx(np.sort(np.bincount(simulated.mask.ravel())[1:]), rel=0.01)
+
+
+def test_a_raft_of_kernels_side_by_side_is_split(scan):
+    picture = tray()
+    for index in range(7):
+        draw(picture, (200 + 30 * index, 300 + 9 * (index % 2)), angle=90)
+    found = scan(picture)
+    assert len(found.features) == 13
+    assert np.ptp(found.features.column("area")) < 0.1 * found.features.column("area").max()
+
+
+def test_creased_spotted_and_dark_tipped_kernels_stay_whole(scan):
+    picture = tray()
+    for x, y in ROW:
+        cv2.line(picture, (x - 39, y), (x + 39, y), (60, 45, 30), 2)
+    draw(picture, (200, 300), (45, 35, 28))
+    draw(picture, (190, 300), semi_axes=(30, 15))
+    draw(picture, (400, 300))
+    draw(picture, (400, 300), BLACK, semi_axes=(9, 9))
+    areas = scan(picture).features.column("area")
+    assert areas == pytest.approx([np.pi * 41 * 17] * 8, rel=0.06)
+
+
+def test_a_half_that_touches_a_kernel_stays_a_half(scan):
+    picture = tray()
+    draw(picture, (300, 300))
+    draw(picture, (379, 300), arc=(90, 270))
+    whole, half = scan(picture).features.column("area")[6:]
+    assert half / whole == pytest.approx(0.5, abs=0.05)
+
+
+@pytest.mark.parametrize("background", [BLACK, BLUE])
+def test_ergot_is_measured_even_against_a_kernel(scan, background):
+    picture = tray(background)
+    draw(picture, (300, 300), ERGOT, semi_axes=(65, 15))
+    draw(picture, (300, 332))
+    mask = scan(picture).mask()
+    assert mask.max() == 8
+    assert 0 != mask[300, 300] != mask[332, 300]
+
+
+def test_shadows_and_uneven_light_are_not_measured(scan):
+    picture = np.full((500, 700, 3), BLUE, np.uint8)
+    for x, y in ROW:
+        draw(picture, (x + 5, y + 20), tuple(0.6 * level for level in BLUE))
+        draw(picture, (x, y))
+    found = scan((picture * np.linspace(0.55, 1, 700)[:, None]).astype(np.uint8))
+    assert found.features.column("area") == pytest.approx([np.pi * 41 * 17] * 6, rel=0.06)
+    assert not found.excluded
+
+
+def test_a_label_is_clutter_and_dust_is_dropped(scan):
+    picture = tray()
+    picture[300:400, 200:500] = WHITE
+    cv2.putText(picture, "5804", (230, 375), cv2.FONT_HERSHEY_SIMPLEX, 2, BLACK, 4)
+    picture[200:203, 100:103] = WHITE
+    found = scan(picture)
+    assert len(found.features) == 6
+    assert [(one.reason, one.objects) for one in found.excluded] == [("clutter", 0)]
+
+
+def test_a_kernel_on_tape_is_found(scan):
+    picture = tray()
+    picture[250:400] = 90
+    draw(picture, (300, 320))
+    found = scan(picture)
+    assert found.mask()[320, 300] == 7
+    assert reasons(found) == ["clutter"]
+
+
+def test_a_sheet_on_a_larger_table_is_the_background(scan):
+    picture = tray(WHITE)
+    draw(picture, (300, 300), ERGOT, semi_axes=(12, 12))
+    found = scan(np.pad(picture, ((300, 300), (300, 300), (0, 0))))
+    assert len(found.features) == 7
+    assert reasons(found) == ["clutter"]
+
+
+def test_a_heap_is_a_clump_with_an_estimated_count(scan):
+    picture = tray()
+    for angle in range(0, 360, 40):
+        x, y = 350 + 45 * np.cos(np.radians(angle)), 300 + 45 * np.sin(np.radians(angle))
+        draw(picture, (round(x), round(y)), semi_axes=(32, 32))
+    draw(picture, (350, 300), semi_axes=(30, 30))
+    found = scan(picture)
+    assert len(found.features) == 6
+    assert reasons(found) == ["clump"]
+    assert 7 <= found.excluded[0].objects <= 10
+    assert "crowded" in codes(found)
+
+
+def test_a_doubtful_object_is_measured_once_accepted(scan):
+    picture = tray()
+    cv2.polylines(picture, [np.array([(300, 250), (300, 330), (380, 330)])], False, (40, 90, 250), 9)
+    assert reasons(scan(picture)) == ["doubtful"]
+    accepted = scan(picture, accepted=((300, 290), (600, 400)))
+    assert not accepted.excluded
+    assert accepted.mask()[290, 300] == len(accepted.features) == 7
+
+
+def test_a_region_has_its_own_border_and_keeps_the_coordinates_of_the_picture(scan):
+    found = scan(tray(), region=Region(180, 20, 900, 100))
+    assert np.abs(found.positions - ROW[2:]).max() <= 1
+    assert found.mask().shape == (500, 700)
+    (cut,) = found.excluded
+    assert (cut.reason, cut.objects, cut.outline[:, 0].min()) == ("border", 1, 180)
+
+
+def test_a_typed_resolution_outranks_the_tag(scan):
+    in_pixels, tagged, typed = scan(tray()), scan(tray(), tag=300), scan(tray(), tag=300, dpi=254)
+    assert (in_pixels.features.mm_per_px, codes(in_pixels)) == (None, ["no_scale"])
+    assert (tagged.features.mm_per_px, codes(tagged)) == (pytest.approx(25.4 / 300, rel=1e-3), [])
+    assert typed.features.column("area") == pytest.approx(in_pixels.features.column("area") / 100)
+
+
+@pytest.mark.parametrize("dpi", [30, 4800])
+def test_sizes_unlike_any_grain_are_pointed_out(scan, dpi):
+    assert codes(scan(tray(), dpi=dpi)) == ["implausible_size"]
+
+
+def test_crops_are_upright_and_share_one_magnification(scan):
+    picture = tray()
+    draw(picture, (200, 300), angle=35)
+    draw(picture, (400, 300), semi_axes=(20, 10), angle=120)
+    pictures = scan(picture).pictures()
+    assert pictures.crops.shape == (8, 96, 96, 3)
+    assert np.array_equal(pictures.overview, picture)
+    assert pictures.crops[6, 48, 48].tolist() == list(STRAW)
+    lit = pictures.crops[..., 0] > 100
+    heights, widths = lit.any(axis=2).sum(axis=1), lit.any(axis=1).sum(axis=1)
+    assert heights[6] / widths[6] == pytest.approx(2.45, abs=0.15)
+    assert heights[7] / heights[6] == pytest.approx(0.5, abs=0.04)
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        np.zeros((1, 1, 3)),
+        np.full((300, 400, 3), 255),
+        np.random.default_rng(0).integers(256, size=(300, 400, 3)),
+        np.random.default_rng(0).integers(2, size=(300, 400, 1)).repeat(3, axis=2) * 255,
+        cv2.circle(np.zeros((400, 400, 3), np.uint8), (90, 90), 4, WHITE, -1),
+    ],
+    ids=["one pixel", "blank", "noise", "speckle", "dust"],
+)
+def test_a_picture_without_kernels_is_refused(scan, picture):
+    with pytest.raises(BadInputError, match=r"tray\.png: no kernels were found"):
+        scan(picture.astype(np.uint8))
+
+
+def test_a_background_taken_for_foreground_is_refused(scan):
+    picture = tray()
+    picture = picture[:, :350].copy()
+    picture[200:350], picture[350:] = WHITE, BLUE
+    with pytest.raises(BadInputError, match=r"tray\.png: the kernels cannot be told from the background"):
+        scan(picture)
+
+
+def test_a_single_kernel_may_fill_its_crop(scan):
+    picture = np.full((30, 76, 3), BLACK, np.uint8)
+    draw(picture, (38, 15))
+    (area,) = scan(picture, single_object=True).features.column("area")
+    assert area == pytest.approx((picture[..., 0] > 100).sum(), rel=0.03)
+
+
+def test_a_single_kernel_is_parted_from_a_neighbour_that_runs_off_the_crop(scan):
+    picture = np.full((200, 200, 3), WHITE, np.uint8)
+    draw(picture, (100, 100), semi_axes=(50, 40))
+    draw(picture, (188, 100), semi_axes=(40, 40))
+    (area,) = scan(picture, single_object=True).features.column("area")
+    assert area == pytest.approx(np.pi * 51 * 41, rel=0.05)
+
+
+def test_a_blank_crop_still_gives_one_row(scan):
+    assert len(scan(np.zeros((20, 20, 3), np.uint8), single_object=True).features) == 1
+
+
+def test_matches_need_more_than_half_of_the_union():
+    found, truth = np.array([[1, 1, 1, 0, 2, 0, 0]]), np.array([[4, 4, 0, 0, 5, 5, 6]])
+    assert count_matches(found, truth) == {"matched": 1, "false": 1, "missed": 2}
+
+
+def test_real_sorghum_scans(public_data):
+    assert f1(score_sorghum(public_data / "scans" / "sorghum")) >= 0.986
+
+
+@pytest.mark.usefixtures("public_data")
+def test_real_wheat_laid_side_by_side():
+    assert f1(score_scans([compose_wheat_tray(100, 0, slenderness=1.3, spread_degrees=10)])) >= 0.985
+
+
+@pytest.mark.parametrize(("name", "seeds"), [("soybeans-on-blue", 30), ("beans-colour-card", 10)])
+def test_awkward_photographs(public_data, name, seeds):
+    assert len(extract_file(public_data / "scans" / "mixed" / f"{name}.jpg").features) == seeds
