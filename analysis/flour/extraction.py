@@ -46,7 +46,7 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
     regions = find_regions(searched.crop(pixels))
     if not regions:
         what = "the region of interest" if source.region else "the scan"
-        raise BadInputError(f"{source.name}: no flour was found; {what} looks blank.")
+        raise BadInputError(f"{source.name}: no flour was found; {what} is blank, or the portion too small.")
     region = regions[0]
     _check_size(source, region)
     return region._replace(x=region.x + searched.x, y=region.y + searched.y), len(regions)

@@ -18,7 +18,9 @@ from analysis.learning.steps import Chain, Scale, Select
 
 TEST_SHARE = 20 / 110  # as in the paper
 WHOLE_REGION = Select(np.arange(len(COLUMNS)))
-RANKING_LEARNERS = ("rf", "lda")
+# These two change with the number of pixels, and a larger heap of a familiar flour is still familiar.
+SIZE_BOUND = ("fft_energy", "fft_entropy")
+APPEARANCE = Select(np.flatnonzero([column.name not in SIZE_BOUND for column in COLUMNS]))
 
 
 class PyramidClassifier(Classifier):
@@ -46,10 +48,13 @@ class PyramidClassifier(Classifier):
         whole = WHOLE_REGION(X)
         return kennard_stone_test_rows(Scale.standardising(whole)(whole), y, groups, TEST_SHARE)
 
+    def domain(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
+        return Chain((APPEARANCE, super().domain(APPEARANCE(X), y, groups)))
+
     def importance(
         self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]
     ) -> dict[str, float]:
-        if self.learner not in RANKING_LEARNERS:
+        if self.learner != "rf":
             return {}
         match step:
             # A clear vote hides what one feature does to it, so the tiles are scored by themselves.

@@ -8,24 +8,27 @@ from numpy.typing import NDArray
 from skimage.filters import threshold_otsu
 
 from analysis.extraction import Region
+from analysis.flour.specks import robust_deviation
 
 # The search runs on a map of cells, each judged from 4 × 4 of its pixels, so a large scan costs no more.
 SAMPLES_PER_SIDE = 4
 MOST_CELLS_PER_SIDE = 400
 
-# Otsu's method cuts anything in two. The halves of one material lie 2.7 (noise) to 3.5 (a ramp of light)
-# standard deviations apart, so only a much wider gap parts two materials.
+# Otsu's method cuts anything in two. The halves of one material lie two or three standard deviations apart,
+# so only a much wider gap parts two materials.
 LEAST_SEPARATION = 6.0
 LEAST_SPREAD_LAB = 0.5
+# A heap thins out towards its contour, and the background shows through. Such cells are left out: those this
+# far from the heap's colour, and this many times as far as its typical cell.
+THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO = 4.0, 5.0
 
-# Grain is the standard deviation within a cell, in grey levels. An empty scanner has some too, so a surface
-# that lacks the colour of flour needs more of it.
-LEAST_GRAIN = 0.8
-LEAST_GRAIN_OF_ANY_COLOUR = 5.0
+# Grain is the standard deviation within a cell, in grey levels. An empty scanner has some too, so the less
+# a surface has the yellowness (b*) of flour, the more grain it needs.
+YELLOWNESS, LEAST_GRAIN = (4.0, 12.0), (5.0, 0.8)
 LEAST_LIGHTNESS = 15.0
-LEAST_YELLOWNESS = 5.0
 
-LEAST_HEAP_SHARE = 0.03  # of the picture; a smaller patch on flour is a lump or a husk
+MOST_PATCHES = 4
+LEAST_HEAP_SHARE = 0.03  # of the picture; a smaller dark patch on flour is a husk
 LEAST_BACKGROUND_EDGE_SHARE = 0.05  # of the picture's edge; a smaller notch in the flour is a husk
 
 
@@ -41,17 +44,20 @@ class Surface:
     grain: float
 
     @property
-    def could_be_flour(self) -> bool:
-        return self.grain >= LEAST_GRAIN and self.lightness >= LEAST_LIGHTNESS
+    def looks_like_flour(self) -> bool:
+        return bool(self.grain >= np.interp(self.yellowness, YELLOWNESS, LEAST_GRAIN))
 
     @property
-    def looks_like_flour(self) -> bool:
-        telling = self.yellowness >= LEAST_YELLOWNESS or self.grain >= LEAST_GRAIN_OF_ANY_COLOUR
-        return self.could_be_flour and telling
+    def could_be_flour(self) -> bool:
+        return self.grain >= min(LEAST_GRAIN) or self.yellowness >= min(YELLOWNESS)
 
     @property
     def lies_inside(self) -> bool:
         return self.edge_share < 0.5
+
+    def is_husk_on(self, other: "Surface") -> bool:
+        is_small = self.cells < LEAST_HEAP_SHARE * self.mask.size
+        return is_small and self.lightness < other.lightness and other.yellowness >= min(YELLOWNESS)
 
 
 def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
@@ -63,11 +69,14 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     step = -(-max(height, width) // (SAMPLES_PER_SIDE * MOST_CELLS_PER_SIDE))
     lab, grain = _cells(pixels[::step, ::step])
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
-    surfaces = [surface for material in materials for surface in _surfaces(material, lab, grain)]
-    filled = [_without_holes(heap.mask) for heap in _heaps(surfaces)]
+    surfaces = [_surface(patch, lab, grain) for material in materials for patch in _patches(material)]
+    if _lie_side_by_side(surfaces):
+        return [Region(0, 0, width, height)]
     return [
-        Region(0, 0, width, height) if mask.all() else _square(mask, step * SAMPLES_PER_SIDE)
-        for mask in filled
+        Region(0, 0, width, height)
+        if _without_holes(heap.mask).all()
+        else _square(_without_holes(_thick_part(heap.mask, lab)), step * SAMPLES_PER_SIDE)
+        for heap in _heaps(surfaces)
     ]
 
 
@@ -92,12 +101,28 @@ def _materials(lab: NDArray[np.float32], within: NDArray[np.bool_], cuts: int) -
     """
     if cuts == 0:
         return [within]
-    separations, thresholds = zip(*(_otsu(lab[..., channel][within]) for channel in range(3)), strict=True)
-    best = int(np.argmax(separations))
-    if separations[best] < LEAST_SEPARATION:
-        return [within]
-    above = lab[..., best] > thresholds[best]
-    return [part for half in (above, ~above) for part in _materials(lab, within & half, cuts - 1)]
+    candidates = [(*_otsu(lab[..., channel][within]), channel) for channel in range(3)]
+    for separation, threshold, channel in sorted(candidates, reverse=True):
+        above = lab[..., channel] > threshold
+        halves = (within & above, within & ~above)
+        if separation >= LEAST_SEPARATION and not any(map(_is_scattered, halves)):
+            return [part for half in halves for part in _materials(lab, half, cuts - 1)]
+    return [within]
+
+
+def _is_scattered(material: NDArray[np.bool_]) -> bool:
+    """Whether it lies mostly in many small pieces, as bran does, which is part of the flour."""
+    return bool(sum((patch & material).sum() for patch in _patches(material)) <= material.sum() / 2)
+
+
+def _patches(material: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
+    """The few largest connected parts, without threads and the blended rims of other things."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(_smoothed(material).view(np.uint8), connectivity=4)
+    return [labels == label for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:MOST_PATCHES]]
+
+
+def _smoothed(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    return cv2.medianBlur(cells.view(np.uint8), 5) > 0
 
 
 def _otsu(values: NDArray[np.float32]) -> tuple[float, float]:
@@ -106,38 +131,40 @@ def _otsu(values: NDArray[np.float32]) -> tuple[float, float]:
         return 0.0, 0.0
     threshold = float(threshold_otsu(values))
     low, high = values[values <= threshold], values[values > threshold]
-    spread = max(np.sqrt((low.var() + high.var()) / 2), LEAST_SPREAD_LAB)
-    return float((high.mean() - low.mean()) / spread), threshold
+    # Medians, because the blended cells between two materials would widen both.
+    spread = max(np.hypot(robust_deviation(low), robust_deviation(high)) / np.sqrt(2), LEAST_SPREAD_LAB)
+    return float((np.median(high) - np.median(low)) / spread), threshold
 
 
-def _surfaces(
-    material: NDArray[np.bool_], lab: NDArray[np.float32], grain: NDArray[np.float32]
-) -> list[Surface]:
-    """A material's few largest patches, without threads and the blended rims of other things."""
-    solid = cv2.morphologyEx(material.astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(solid, connectivity=4)
-    cells = stats[:, cv2.CC_STAT_AREA]
-    surfaces = []
-    for label in 1 + np.argsort(-cells[1:])[:4]:
-        mask = labels == label
-        lightness, _, yellowness = np.median(lab[mask], axis=0)
-        edge_share = float(_edge(mask).mean())
-        surfaces.append(
-            Surface(mask, int(cells[label]), edge_share, lightness, yellowness, float(np.median(grain[mask])))
-        )
-    return surfaces
+def _surface(mask: NDArray[np.bool_], lab: NDArray[np.float32], grain: NDArray[np.float32]) -> Surface:
+    lightness, _, yellowness = np.median(lab[mask], axis=0)
+    edge_share = float(_edge(mask).mean())
+    return Surface(mask, int(mask.sum()), edge_share, lightness, yellowness, float(np.median(grain[mask])))
+
+
+def _lie_side_by_side(surfaces: list[Surface]) -> bool:
+    """Whether there are only shades of flour, none of them a heap on another."""
+    return len(surfaces) > 1 and all(
+        one.looks_like_flour and one.yellowness >= min(YELLOWNESS) and one.edge_share > 0 for one in surfaces
+    )
 
 
 def _heaps(surfaces: list[Surface]) -> list[Surface]:
     """The surfaces that are portions of flour, largest first."""
-    # Something white and fine counts only where it lies on a background, since an empty lid looks the same.
-    flours = [surface for surface in surfaces if surface.looks_like_flour] or [
-        surface for surface in surfaces if surface.could_be_flour and surface.lies_inside
+    lit = sorted((one for one in surfaces if one.lightness >= LEAST_LIGHTNESS), key=lambda one: -one.cells)
+    # Something pale and fine counts only where it lies on a background, since an empty lid looks the same.
+    flours = [one for one in lit if one.looks_like_flour] or [
+        one for one in lit if one.could_be_flour and one.lies_inside
     ]
-    flours.sort(key=lambda surface: -surface.cells)
     # Card and wood look like flour too, but then the flour is what lies on them.
-    heaps = [heap for heap in flours if heap.lies_inside and heap.cells >= LEAST_HEAP_SHARE * heap.mask.size]
-    return heaps or flours[:1]
+    return [one for one in flours if one.lies_inside and not one.is_husk_on(flours[0])] or flours[:1]
+
+
+def _thick_part(heap: NDArray[np.bool_], lab: NDArray[np.float32]) -> NDArray[np.bool_]:
+    distance = np.linalg.norm(lab - np.median(lab[heap], axis=0), axis=2)
+    limit = max(THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO * np.median(distance[heap]))
+    thick = heap & _smoothed(distance <= limit)
+    return thick if thick.any() else heap
 
 
 def _without_holes(flour: NDArray[np.bool_]) -> NDArray[np.bool_]:

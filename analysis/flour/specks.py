@@ -38,7 +38,7 @@ def find_specks(pixels: NDArray[np.uint8], mm_per_px: float | None) -> Specks:
         least_px = pi / 4 * (LEAST_DIAMETER_MM / (mm_per_px * step)) ** 2
 
     darkening = _darkening(grey, surround_px)
-    grain = MAD_TO_SD * float(np.median(np.abs(darkening[::5, ::5])))
+    grain = robust_deviation(darkening[::5, ::5])
     dark = darkening > max(LEAST_DARKENING, LEAST_DEVIATIONS * grain)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
     areas_px = stats[1:, cv2.CC_STAT_AREA]
@@ -50,6 +50,11 @@ def find_specks(pixels: NDArray[np.uint8], mm_per_px: float | None) -> Specks:
         corners = cv2.approxPolyDP(outline, 0.02 * max(width, height), closed=True)
         outlines.append(np.asarray(corners.reshape(-1, 2) * step + step // 2, np.int32))
     return Specks(total, outlines)
+
+
+def robust_deviation(values: NDArray[np.float32]) -> float:
+    """The standard deviation of the bulk, from the median absolute deviation."""
+    return MAD_TO_SD * float(np.median(np.abs(values - np.median(values))))
 
 
 def _darkening(grey: np.ndarray, surround_px: float) -> NDArray[np.float32]:
