@@ -172,7 +172,7 @@ def _without_holes(flour: NDArray[np.bool_]) -> NDArray[np.bool_]:
     count, gaps = cv2.connectedComponents((~flour).astype(np.uint8))
     edge = _edge(gaps)
     is_background = np.bincount(edge, minlength=count) >= LEAST_BACKGROUND_EDGE_SHARE * len(edge)
-    return flour | ~is_background[gaps]
+    return flour | ~is_background[np.asarray(gaps, np.intp)]
 
 
 def _edge(cells: np.ndarray) -> np.ndarray:

@@ -64,7 +64,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]
     ) -> dict[str, float]:
         """What each of the `importance_sets` is worth to a step that was fitted without the `held` rows."""
-        rng = np.random.default_rng([self.seed, held.argmax()])
+        rng = np.random.default_rng([self.seed, int(held.argmax())])
         return loss_increases(step, X, y, held, self.importance_sets(columns), rng)
 
     def importance_sets(self, columns: Sequence[Column]) -> dict[str, list[int]]:

@@ -33,7 +33,7 @@ def loss_increases(
 
     def loss(columns: list[int]) -> float:
         inputs = X[rows]
-        inputs[:, columns] = X[np.ix_(rng.permutation(donors), columns)]
+        inputs[:, columns] = X[rng.permutation(donors)[:, None], columns]
         return float(-np.log(step(inputs)[np.arange(len(rows)), y[rows]].clip(1e-4)).mean())
 
     unshuffled = loss([])
