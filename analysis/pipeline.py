@@ -89,7 +89,7 @@ class Pipeline:
         None  # (list[Features]) -> Features, where a model does not read the rows as they are
     )
     table_reader: Lazy = IMAGE_TABLE  # (Pipeline, Table, dpi) -> Features, with a case for each table row
-    matcher: Lazy | None = None  # (Features, a model's columns) -> (Features on those columns, findings)
+    matcher: Lazy | None = None  # (Features, Model) -> (Features on the model's columns, findings)
     objector: Lazy | None = None  # (Report, X, values, in_domain) -> (row, code, cause) against predictions
 
     def find(self, paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:

@@ -186,7 +186,7 @@ class Model:
 
     def _inputs(self, features: Features) -> tuple[Matrix, list[Finding]]:
         matcher = pipelines()[self.pipeline].matcher
-        features, findings = matcher(features, self.columns) if matcher else (features, [])
+        features, findings = matcher(features, self) if matcher else (features, [])
         check_columns(self.columns, features)
         return features.values.astype(np.float64), findings
 

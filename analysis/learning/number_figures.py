@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.report import Grade, SetFigures
+from analysis.learning.splits import evenly
 
 FEWEST_SAMPLES = 20
 _MOST_POINTS = 1000
@@ -43,11 +44,6 @@ def judge(measured: NDArray, predicted: NDArray, unit: str) -> tuple[Grade, str]
     grade, use = next((grade, use) for least, grade, use in _GRADES if ratio >= least)
     error, spread = (f"{value:.3g} {unit}".strip() for value in (rmse, spread))
     return grade, f"{use}: on unseen groups it errs by {error}, where samples vary by {spread}."
-
-
-def evenly(count: int, most: int) -> NDArray[np.intp]:
-    """At most `most` of `count` places, spread from first to last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
 
 
 def rounded(values: NDArray, digits: int = 6) -> list[float]:

@@ -73,3 +73,8 @@ def three_way_split(
         if not (part[rows] == TRAINING).any():
             part[groups == groups[rows[0]]] = TRAINING
     return part
+
+
+def evenly(count: int, most: int) -> NDArray[np.intp]:
+    """At most `most` of `count` places, spread from first to last."""
+    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)

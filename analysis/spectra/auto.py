@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from analysis.learning.frozen import Step
 from analysis.learning.regressor import Regressor, measured_together
-from analysis.learning.splits import group_folds
+from analysis.learning.splits import evenly, group_folds
 from analysis.learning.steps import Affine, Chain, Join, Scale
 from analysis.spectra.relevance import band_relevance
 from analysis.spectra.ridge import Ridge
@@ -16,7 +16,7 @@ from analysis.spectra.steps import Msc, SavitzkyGolay, Snv
 
 _KERNELS = {"RBF": ("rbf", 0.0015), "Matérn": ("matern", 0.015)}  # nearly linear, and more local
 _WEIGHED_BANDS = ("raw", "SNV", "1st derivative", "2nd derivative, SNV")
-_MOST_ROWS_TO_WEIGH_BANDS = 1000  # it costs the rows cubed, and with so many a plain ridge finds the bands
+_RELEVANCE_ROWS = 600  # its cost grows with the rows cubed
 _RELEVANCE_FOLDS = 4
 _MEMBERS = 12
 # A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
@@ -74,7 +74,7 @@ class Auto(Regressor):
             for kind, (shape, gamma) in _KERNELS.items():
                 ridge = Ridge.kernel(centre(X[rows]), shape, gamma)
                 yield member(kind, centre, ridge, targets, ridge.tune(values, groups[rows]))
-            if pretreatment not in _WEIGHED_BANDS or len(scaled) > _MOST_ROWS_TO_WEIGH_BANDS:
+            if pretreatment not in _WEIGHED_BANDS:
                 continue
             for target in targets:
                 gains, errors = _weigh_bands(scaled, y[rows, target], groups[rows], self.seed)
@@ -105,14 +105,18 @@ def _pretreatments(X: NDArray) -> dict[str, Step]:
 def _weigh_bands(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
     """A gain for each band, and the errors, (rows, 1), of rows that had no say in their own gains."""
     folds = group_folds(groups, _RELEVANCE_FOLDS, seed)
-    errors = np.empty((len(y), 1))
+    errors = []
     total = np.full(X.shape[1], 1e-12)
     for fold in np.unique(folds):
         out = folds == fold
-        relevance = band_relevance(X[~out], y[~out])
-        errors[out] = Ridge.linear(X * np.sqrt(relevance)).tune(y[:, None], groups)[1][out]
+        rows = np.flatnonzero(~out)
+        rows = rows[evenly(len(rows), _RELEVANCE_ROWS)]
+        relevance = band_relevance(X[rows], y[rows])
+        errors.append(Ridge.linear(X * np.sqrt(relevance)).tune(y[:, None], groups)[1][out])
         total += relevance
-    return np.sqrt(total), errors
+        if sum(map(len, errors)) >= _RELEVANCE_ROWS:
+            break
+    return np.sqrt(total), np.concatenate(errors)
 
 
 def _weights(errors: NDArray) -> NDArray:

@@ -16,7 +16,7 @@ _MILLING_RATES = ("brr|brownrice", "mrr|milledrice", "hrr|headrice")  # each at 
 
 def objections(
     report: Report, X: NDArray, values: NDArray, in_domain: NDArray[np.bool_]
-) -> Iterator[tuple[int, str, str]]:
+) -> Iterator[tuple[np.intp, str, str]]:
     """A row, a finding's code, and a cause that reads after the sample's name. The weightiest come first."""
     nm, usual = np.array(report["shap"]["wavelengths_nm"]), np.array(report["shap"]["mean_spectrum"])
     for row in np.flatnonzero(~in_domain):

@@ -2,7 +2,7 @@
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cholesky, lapack
+from scipy.linalg import cholesky, lapack, qr
 from scipy.ndimage import gaussian_filter1d
 
 _ROUNDS = 10
@@ -15,7 +15,7 @@ def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
     data = np.column_stack([X, y])
     data -= data.mean(axis=0)
     if rows > bands + 1:
-        data = np.linalg.qr(data, mode="r")  # the same cross-products, in fewer rows
+        data = qr(data, mode="r")[0][: bands + 1]  # the same cross-products, in fewer rows
     X = data[:, :-1]
     relevance, noise = np.full(bands, 100 / bands), 0.05
     for _ in range(_ROUNDS):

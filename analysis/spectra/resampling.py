@@ -5,39 +5,46 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.extraction import Finding
-from analysis.features import Column, Features
+from analysis.features import Features
+from analysis.learning.model import Model
 from analysis.spectra.bands import describe_grid, locate_bands, wavelengths_nm
 
-# All in steps of the model's grid.
+_SHARE_OF_ANOTHER_GRID = 0.1  # with more of the bands absent than this, the rest match by chance
+_LARGEST_SHIFT = 0.25  # of a 95% half width, so about half a standard error
+# In steps of the model's grid:
 _COARSEST_GRID = 1.5
 _WIDEST_GAP = 3.1  # two missing bands in a row
 _LONGEST_OVERHANG = 0.51
 
 
-def onto_bands(features: Features, columns: tuple[Column, ...]) -> tuple[Features, list[Finding]]:
+def onto_bands(features: Features, model: Model) -> tuple[Features, list[Finding]]:
     """Bands are matched by nm. One that is absent or NaN is interpolated if others lie close around it."""
-    have, wanted = wavelengths_nm(features.columns), wavelengths_nm(columns)
+    have, wanted = wavelengths_nm(features.columns), wavelengths_nm(model.columns)
     found = locate_bands(have, wanted)
+    if np.mean(found < 0) > _SHARE_OF_ANOTHER_GRID:
+        found[:] = -1  # a near miss is then no rounding, and taking it would put a kink in the spectrum
     values = np.where(found >= 0, features.values[:, found], np.nan)
     missing = ~np.isfinite(values)
     if not missing.any():
-        return Features(values, columns), []
+        return Features(values, model.columns), []
 
-    order = np.argsort(have)
-    have, given = have[order], features.values[:, order]
-    patterns, pattern_of_row = np.unique(np.isfinite(given), axis=0, return_inverse=True)
+    have[found[found >= 0]] = wanted[found >= 0]
+    patterns, pattern_of_row = np.unique(np.isfinite(features.values), axis=0, return_inverse=True)
     for number, present in enumerate(patterns):
         rows = np.flatnonzero(pattern_of_row == number)
         gaps = np.flatnonzero(missing[rows[0]])
         if len(gaps):
-            _check_reach(have[present], wanted, gaps)
-            values[np.ix_(rows, gaps)] = _spline(have[present], given[np.ix_(rows, present)], wanted[gaps])
-    gaps = wanted[missing.any(axis=0)]
+            _check_reach(np.sort(have[present]), wanted, gaps)
+            _check_sensitivity(model, have[present], wanted, gaps)
+            values[np.ix_(rows, gaps)] = _spline(
+                have[present], features.values[np.ix_(rows, present)], wanted[gaps]
+            )
+    filled = wanted[missing.any(axis=0)]
     message = (
-        f"{len(gaps)} of the model's {len(wanted)} bands, the first at {gaps[0]:g} nm, were interpolated. "
-        "If these spectra come from another instrument, check them against lab values."
+        f"{len(filled)} of the model's {len(wanted)} bands, the first at {filled[0]:g} nm, were "
+        "interpolated. If these spectra come from another instrument, check them against lab values."
     )
-    return Features(values, columns), [Finding("interpolated", message)]
+    return Features(values, model.columns), [Finding("interpolated", message)]
 
 
 def _check_reach(have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
@@ -51,7 +58,7 @@ def _check_reach(have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
         raise BadInputError(f"The wavelength range is not covered: {both}.")
     after = np.clip(np.searchsorted(have, nm), 1, len(have) - 1)
     spans = (have[after] - have[after - 1]) / steps
-    if len(gaps) > len(wanted) / 4 and np.median(spans) > _COARSEST_GRID:
+    if len(gaps) > _SHARE_OF_ANOTHER_GRID * len(wanted) and np.median(spans) > _COARSEST_GRID:
         raise BadInputError(f"The wavelengths are too far apart to interpolate: {both}.")
     if spans.max() > _WIDEST_GAP:
         widest = after[spans.argmax()]
@@ -61,7 +68,22 @@ def _check_reach(have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
         )
 
 
+def _check_sensitivity(model: Model, have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
+    """A precise model can hang on detail that interpolation loses, so try it on the model's own rows."""
+    (head,), rows = model.heads, model.canary.copy()
+    assert head.margin
+    rows[:, gaps] = _spline(have, _spline(wanted, rows, have), wanted[gaps])
+    shifts = (head.predictor(rows) - head.predictor(model.canary)) / head.margin(model.canary)
+    worst = np.abs(shifts).mean(axis=0)
+    if worst.max() > _LARGEST_SHIFT:
+        raise BadInputError(
+            f"These spectra lack {len(gaps)} of the model's {describe_grid(wanted)}, the first at "
+            f"{wanted[gaps[0]]:g} nm, and interpolating would distort “{head.targets[worst.argmax()]}”."
+        )
+
+
 def _spline(have: NDArray, values: NDArray, wanted: NDArray) -> NDArray:
     from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
 
-    return CubicSpline(have, values, axis=1)(wanted)
+    order = np.argsort(have)
+    return CubicSpline(have[order], values[:, order], axis=1)(wanted)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.frozen import Step
-from analysis.learning.splits import group_folds
+from analysis.learning.splits import evenly, group_folds
 from analysis.learning.steps import Affine, Chain
 from analysis.spectra.steps import Similarity
 
@@ -40,7 +40,7 @@ class Ridge:
     @staticmethod
     def kernel(X: NDArray, shape: str, gamma: float) -> "Ridge":
         """`X` is centred, and `gamma` is relative to its total variance, like scikit-learn's "scale"."""
-        landmarks = X[np.linspace(0, len(X) - 1, min(len(X), MOST_LANDMARKS)).astype(int)]
+        landmarks = X[evenly(len(X), MOST_LANDMARKS)]
         similarity = Similarity(landmarks, shape, gamma / (float(X.var(axis=0).sum()) or 1))
         gram = similarity(landmarks)
         centre = gram.mean(axis=0)
