@@ -33,9 +33,9 @@ def compose_wheat_tray(
     pixels = np.full((side, side, 3), BLACK_CLOTH_RGB, np.uint8)
     truth = np.zeros_like(tray.mask)
     heading = rng.uniform(0, 180)
-    for index, (photo, body) in zip(range(count), _wheat_kernels(rng), strict=False):
+    for index, kernel in zip(range(count), _wheat_kernels(rng), strict=False):
         angle = heading + rng.uniform(-spread_degrees, spread_degrees)
-        photo, body = _posed(photo, body, length_px * rng.normal(1, 0.07), slenderness, angle)
+        photo, body = _posed(*kernel, length_px * rng.normal(1, 0.07), slenderness, angle)
         is_first = index < count // 25 + 1
         core = cv2.distanceTransform(body.view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5) > overlap_px / 2
         top, left = tray.lay_apart(core) if is_first else tray.lay_against(core, int(rng.integers(index)))

@@ -115,13 +115,18 @@ def outline_at(contrast: NDArray[np.uint8], level: float) -> tuple[NDArray[np.ui
     edge_levels = np.asarray(cv2.max(steps, np.full_like(steps, min(255, round(level)))), np.uint8)
     above = (contrast > round(level)).view(np.uint8)
     # Only the rim is trimmed: a crease or a dark spot is also far below its surroundings.
-    return edge_levels, np.asarray(cv2.erode(above, SQUARE) | (contrast > edge_levels), np.uint8)
+    return edge_levels, np.asarray(cv2.erode(above, SQUARE), np.uint8) | (contrast > edge_levels)
 
 
 @numba.njit(cache=True, fastmath=True, inline="always")
 def colour_contrast(
-    blue: float, green: float, red: float, back_blue: float, back_green: float, back_red: float
-) -> float:
+    blue: np.float32,
+    green: np.float32,
+    red: np.float32,
+    back_blue: np.float32,
+    back_green: np.float32,
+    back_red: np.float32,
+) -> np.float32:
     """Root-mean-square difference of two colours, in which a mere dimming of the second counts for less."""
     zero, one = np.float32(0), np.float32(1)
     d_blue, d_green, d_red = blue - back_blue, green - back_green, red - back_red

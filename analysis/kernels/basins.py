@@ -29,7 +29,9 @@ def find_basins(
     labels = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), np.int32)
     order = places[np.argsort(~heights, kind="stable")]
     parents, contacts = np.zeros(len(order) + 1, np.int32), np.zeros((len(order), 2), np.int32)
-    count = _flood(order, distance, labels.shape[1], labels.ravel(), parents, contacts)
+    count = _flood(
+        order, np.asarray(distance, np.float32), labels.shape[1], labels.ravel(), parents, contacts
+    )
 
     pieces = {}
     for label, window in enumerate(find_objects(labels), 1):

@@ -33,8 +33,9 @@ def extract(source: Source) -> Extraction:
     pixels = image.pixels
     region = source.region_within(pixels.shape)
     searched = region.crop(pixels)
+    excluded: list[Excluded] = []
     if source.single_object:
-        patches, excluded = [find_single(searched)], []
+        patches = [find_single(searched)]
     else:
         patches, excluded = _find_kernels(source, searched, region)
     patches = [replace(patch, x=patch.x + region.x, y=patch.y + region.y) for patch in patches]
@@ -79,7 +80,11 @@ def _find_kernels(
         raise BadInputError(f"{source.name}: there are over {MOST_KERNELS:,} objects in this picture.")
     corner = np.array((region.x, region.y), np.int32) + found.step // 2
     excluded = [
-        Excluded(reason, Patch(*piece.box[:2], piece.mask > 0).outline() * found.step + corner, objects)
+        Excluded(
+            reason,
+            (Patch(0, 0, piece.mask > 0).outline() + piece.contour.min(axis=0)) * found.step + corner,
+            objects,
+        )
         for piece, reason, objects in verdicts
         if reason
     ]

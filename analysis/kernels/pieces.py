@@ -119,8 +119,8 @@ class Typical:
         starts, ends = np.searchsorted(areas, areas / 1.4), np.searchsorted(areas, areas * 1.4)
         support = (votes[ends] - votes[starts]) * (1 - 0.8 / (ends - starts))
         best = support.argmax()
-        area, width, length = np.median(sizes[starts[best] : ends[best]], axis=0)
-        return Typical(area, width, length, support[best])
+        area, width, length = np.median(sizes[starts[best] : ends[best]], axis=0).tolist()
+        return Typical(area, width, length, float(support[best]))
 
     def resembles(self, piece: Piece) -> bool:
         return (

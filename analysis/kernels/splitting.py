@@ -150,11 +150,8 @@ def _cut(piece: Piece, typical: Typical) -> list[Piece]:
     ends = notches.indices[:MOST_NOTCHES].tolist()
     if ends and piece.solidity < 0.85:
         # Kernels that meet tip to tip, in a V, have a notch on one side only.
-        ends.append(
-            np.abs(
-                np.angle((contour @ (1, 1j) - notches.points[0] - notches.aims[0]) / notches.aims[0])
-            ).argmin()
-        )
+        ahead = contour @ (1, 1j) - notches.points[0] - notches.aims[0]
+        ends.append(np.abs(np.angle(ahead / notches.aims[0])).argmin())
     for start, end in combinations(sorted(set(ends)), 2):
         chord_px = np.hypot(*(contour[start] - contour[end]))
         if chord_px > 0.85 * typical.length:

@@ -17,7 +17,10 @@ def trace(pixels: NDArray[np.uint8], step: int, foreground: Foreground, pieces: 
     for index in np.argsort([-piece.area for piece in pieces], kind="stable").tolist():
         cv2.fillPoly(owners, [pieces[index].contour], index + 1)
     if step == 1:
-        return [Patch(*piece.box[:2], owners[piece.window] == label) for label, piece in enumerate(pieces, 1)]
+        return [
+            Patch(piece.box[0], piece.box[1], owners[piece.window] == label)
+            for label, piece in enumerate(pieces, 1)
+        ]
     bare = (owners == 0) & (foreground.mask == 0)
     on_edge = np.asarray(cv2.dilate(bare.view(np.uint8), SQUARE), np.uint8)
     np.copyto(owners, cv2.dilate(owners, SQUARE), where=bare)
@@ -31,13 +34,13 @@ def trace(pixels: NDArray[np.uint8], step: int, foreground: Foreground, pieces: 
         rows, columns = owners[top : y + height + 1, left : x + width + 1].shape
         mask = np.zeros((rows * step, columns * step), np.uint8)
         _redraw(*arrays, label, left, top, step, mask)
-        patches.append(largest_patch(mask, left * step, top * step) or _enlarge(piece, step))
+        patches.append(_largest_patch(mask, left * step, top * step) or _enlarge(piece, step))
     return patches
 
 
-def largest_patch(mask: NDArray[np.uint8], x: int, y: int) -> Patch | None:
+def _largest_patch(mask: NDArray[np.uint8], x: int, y: int) -> Patch | None:
     """The largest region of a mask whose corner is at (x, y), without its holes and ragged pixels."""
-    smooth = cv2.medianBlur(mask, 3) & mask
+    smooth = cv2.bitwise_and(cv2.medianBlur(mask, 3), mask)
     contours, _ = cv2.findContours(smooth, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return None
