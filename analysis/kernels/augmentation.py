@@ -13,6 +13,7 @@ Batch = tuple[NDArray[np.float32], NDArray[np.intp]]  # rows and their classes
 
 RAREST_SHARE = 0.03  # a rarer class is drawn this often, or training would hardly meet it
 HALF_TRUSTED_ROWS = 10  # a class's mean over so few kernels of a group is about half noise
+UNSEEN_GROUPS = 6
 JITTER = 0.5  # in standard deviations of each column
 DISTINCT_SHIFTS = 4096
 
@@ -32,7 +33,10 @@ class Augmented:
         counts = np.bincount(y)
         chances = np.maximum(RAREST_SHARE * len(y) / counts[y], 1)
         self.chances = chances / chances.sum()
-        root = np.linalg.qr(_group_offsets(X, y, groups), mode="r").astype(np.float32)
+        offsets = _group_offsets(X, y, groups)
+        # A few groups show only a few ways to differ, so columns are let move on their own as well.
+        alone = min(UNSEEN_GROUPS / len(np.unique(groups)), 1) ** 0.5 * np.linalg.norm(offsets, axis=0)
+        root = np.linalg.qr(np.vstack([offsets, np.diag(alone)]), mode="r").astype(np.float32)
         self.shifts = rng.standard_normal((DISTINCT_SHIFTS, len(root)), np.float32) @ root
         self.jitter = JITTER * rng.standard_normal(self.shifts.shape, np.float32)
 

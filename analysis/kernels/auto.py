@@ -16,11 +16,12 @@ from analysis.learning.splits import group_folds
 from analysis.learning.steps import Activation, Chain, Mean, Scale, best_temper
 from analysis.learning.trees import from_boosting
 
-STRENGTHS = (0.25, 2.0)  # of the shifts: for scans that differ in what they hold, or in how they were taken
+# Of the shifts. Weak suits groups that differ in what they hold; strong, in how they were pictured.
+STRENGTHS = (0.25, 2.0)
+CONVINCING_STANDARD_ERRORS = (0.5, 1.5)  # the strong shifts' lead at which they begin to count, and prevail
 INNER_FOLDS = 3
-PILOT = {"hidden_units": 48, "steps": 250}
-NETWORK = {"hidden_units": 128, "steps": 800}
 NETWORKS = 2
+HIDDEN_UNITS, PILOT_HIDDEN_UNITS = 128, 48
 TREES = 220
 
 
@@ -30,17 +31,19 @@ class Auto(Classifier):
 
     def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
         rng, classes = np.random.default_rng(self.seed), len(self.classes_)
-        normalise = normaliser(X)
+        normalise = _normaliser(X)
         X = normalise(X)
         self.strength_ = strength = self._choose_strength(X, y, groups, rng)
         data = Augmented(X, y, groups, rng)
-        networks = [train_network(data, strength, classes, **NETWORK) for _ in range(NETWORKS)]
+        networks = [
+            train_network(data, strength, classes, HIDDEN_UNITS, _steps(len(y))) for _ in range(NETWORKS)
+        ]
         return Chain((normalise, Mean((*networks, self._boost(*data.table(strength))))))
 
     def _choose_strength(
         self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any], rng: np.random.Generator
     ) -> float:
-        """The one under which quick networks do best on groups that they have not seen."""
+        """As strong as quick networks show to be better, on groups that they have not seen."""
         fold_of_row, classes = group_folds(groups, INNER_FOLDS, self.seed, y), len(self.classes_)
         probabilities, scored = np.empty((len(STRENGTHS), len(y), classes)), np.zeros(len(y), bool)
         for fold in np.unique(fold_of_row):
@@ -49,12 +52,13 @@ class Auto(Classifier):
             if held.any():
                 data = Augmented(X[kept], y[kept], groups[kept], rng)
                 for index, strength in enumerate(STRENGTHS):
-                    probabilities[index, held] = train_network(data, strength, classes, **PILOT)(X[held])
+                    pilot = train_network(data, strength, classes, PILOT_HIDDEN_UNITS, _steps(len(y)) // 3)
+                    probabilities[index, held] = pilot(X[held])
                 scored |= held
         if not scored.any():
             return STRENGTHS[0]
-        losses = [best_temper(trial[scored], y[scored])[1] for trial in probabilities]
-        return STRENGTHS[np.argmin(losses)]
+        lead = _lead_of_second(probabilities[:, scored], y[scored], groups[scored])
+        return float(np.interp(lead, CONVINCING_STANDARD_ERRORS, STRENGTHS))
 
     def _boost(self, X: NDArray[np.float32], y: NDArray[np.intp]) -> Step:
         trees_per_round = 1 if len(self.classes_) == 2 else len(self.classes_)
@@ -73,7 +77,20 @@ class Auto(Classifier):
         return Chain((from_boosting(booster.fit(X, y)), Activation("softmax")))
 
 
-def normaliser(X: Matrix) -> Step:
+def _steps(rows: int) -> int:
+    """About 60 passes over the rows, within bounds."""
+    return min(max(rows // 2, 150), 800)
+
+
+def _lead_of_second(probabilities: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> float:
+    """How much lower the second of two log losses is, in standard errors taken between groups."""
+    first, second = (best_temper(trial, y)(trial)[np.arange(len(y)), y] for trial in probabilities)
+    gains = np.log(second / first)
+    by_group = np.bincount(np.unique_inverse(groups)[1], gains - gains.mean())
+    return float(gains.sum() / (np.linalg.norm(by_group) + 1e-9))
+
+
+def _normaliser(X: Matrix) -> Step:
     """Logarithms where they make a column more symmetric, then robust scores with their tails drawn in."""
     size = np.abs(X).max(axis=0) + 1e-9
     knee = 0.1 * np.median(np.abs(X), axis=0) + 1e-6 * size

@@ -21,7 +21,7 @@ CORNER_REACH = {"fine": 3, "coarse": 9}  # in points to either side
 
 
 def fourier_outlines(patches: Sequence[Patch]) -> Points:
-    """(kernels, POINTS) coefficients in each patch's own pixels. An outline starts at an end of its kernel."""
+    """(kernels, POINTS) coefficients in each patch's own pixels, starting at an end of the kernel."""
     boundaries = np.array([_boundary(patch) for patch in patches], np.float64).view(np.complex128)[..., 0]
     points = np.fft.ifft(np.fft.fft(boundaries) * STAIRCASE_FILTER)
     for _ in range(3):  # even spacing and the best ellipse depend on each other

@@ -76,7 +76,7 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     final = clone(estimator).fit(X, y, groups, columns)
     report["tables"] = final.tables_
     calibration = (
-        [best_temper(held.probabilities[held.scored], y[held.scored])[0]] if estimator.calibrate else []
+        [best_temper(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
     )
     head = Head((target.name,), _for_all_classes(final, class_count, calibration))
     shift = None if by_name else fit_shift(X, y, groups, fold_of_row)

@@ -1,6 +1,6 @@
 """Whether a scan as a whole is like the training scans.
 
-A dimmer lamp leaves each kernel plausible, since some kernels are dark, but it moves all of them the same way.
+A dimmer lamp leaves each kernel plausible, since some kernels are dark, but it moves them all one way.
 """
 
 from dataclasses import dataclass

@@ -110,8 +110,8 @@ class Temper(Step):
         return softmax(np.log(np.maximum(X, 1e-12)) / self.temperature)
 
 
-def best_temper(probabilities: Matrix, y: NDArray[np.intp]) -> tuple[Temper, float]:
-    """The temperature that best fits the true classes `y`, and the log loss that it leaves."""
+def best_temper(probabilities: Matrix, y: NDArray[np.intp]) -> Temper:
+    """The temperature with the least log loss on the true classes `y`."""
 
     def loss(temper: Temper) -> float:
         tempered = temper(probabilities)
@@ -119,8 +119,7 @@ def best_temper(probabilities: Matrix, y: NDArray[np.intp]) -> tuple[Temper, flo
         doubt = 1 - tempered.max(axis=1).mean() + 1e-12
         return float(-np.log(tempered[np.arange(len(y)), y]).sum() - np.log(doubt))
 
-    best = min((Temper(float(temperature)) for temperature in np.geomspace(0.5, 16, 31)), key=loss)
-    return best, loss(best)
+    return min((Temper(float(temperature)) for temperature in np.geomspace(0.5, 16, 31)), key=loss)
 
 
 SHARED_STEPS = (

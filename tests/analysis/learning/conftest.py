@@ -1,8 +1,15 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 
 from analysis.features import Column, Features
+from analysis.kernels.pipeline import PIPELINE
 from analysis.learning.dataset import Dataset, Target
+from analysis.learning.estimator import Classifier
+from analysis.learning.trees import from_forest
+from analysis.pipeline import Recipe
 
 COLUMNS = (Column("area", "mm2"), Column("hue"), Column("noise"), Column("constant"))
 DEFECT = Target("defect", classes=("good", "mouldy", "half"))
@@ -23,3 +30,18 @@ def _kernels(classes=None, groups=None, seed=0):
 def kernels():
     """Makes kernels at 600 dpi, of which halves are small and mouldy ones differ in hue."""
     return _kernels
+
+
+class Forest(Classifier):
+    def __init__(self, seed=0):
+        self.seed = seed
+
+    def learn(self, X, y, groups):
+        forest = RandomForestClassifier(9, max_features=2, random_state=self.seed)
+        return from_forest(forest.fit(X, y).estimators_)
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    """The kernel pipeline with a quick default recipe that learns its training rows by heart."""
+    return replace(PIPELINE, recipes=(Recipe("auto", "", Forest), *PIPELINE.recipes[1:]))

@@ -12,14 +12,13 @@ import pytest
 import analysis
 from analysis.errors import BadInputError
 from analysis.features import Column
-from analysis.kernels.pipeline import PIPELINE
 from analysis.learning.model import Model, calls
 from analysis.learning.training import train
 
 
 @pytest.fixture(scope="module")
-def model(kernels):
-    return train(PIPELINE, kernels())
+def model(pipeline, kernels):
+    return train(pipeline, kernels())
 
 
 @pytest.fixture
@@ -134,6 +133,25 @@ def test_only_the_unfamiliar_scan_gets_a_finding(model, kernels):
     predicted = model.predict(features, ["usual.png"] * 120 + ["oats.png"] * 120)
     assert not predicted.in_domain[120:].any()
     assert ["in oats.png have a higher noise" in finding.message for finding in predicted.findings] == [True]
+
+
+def test_a_scan_of_plausible_kernels_that_all_lean_one_way_is_flagged(model, kernels):
+    features = kernels(seed=1).features
+    features.values[:, 2] = -2
+    assert (model.domain(features.values) <= 1).mean() > 0.8
+    predicted = model.predict(features)
+    assert not predicted.in_domain.any()
+    assert "Most kernels have a lower noise" in predicted.findings[0].message
+
+
+def test_a_lot_that_is_all_mouldy_is_in_the_domain(model, kernels):
+    assert model.predict(kernels([1] * 200, seed=1).features).findings == ()
+
+
+def test_a_scan_with_a_third_of_strangers_is_flagged(model, kernels):
+    features = kernels(seed=1).features
+    features.values[:90, 2] += 8
+    assert "of 240 kernels are unlike" in model.predict(features).findings[0].message
 
 
 @pytest.mark.parametrize(("mm_per_px", "told"), [(25.4 / 300, "300 dpi"), (None, "an unknown resolution")])
