@@ -1,0 +1,32 @@
+from typing import Any
+
+from django import forms
+from django.contrib.auth.forms import BaseUserCreationForm
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.accounts.models import User
+from grainqc.accounts.services import give_password
+from grainqc.common.forms import RecordForm
+
+
+class FirstAdministratorForm(BaseUserCreationForm):
+    class Meta:
+        model = User
+        fields = ("username", "name", "email")
+
+
+class UserForm(RecordForm):
+    new_password = forms.CharField(
+        label=_("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
+    )
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        if self.instance.pk:
+            self.fields["new_password"].required = False
+            self.fields["new_password"].help_text = _("Leave empty to keep the present one.")
+
+    def clean_new_password(self) -> str:
+        if password := self.cleaned_data["new_password"]:
+            give_password(self.instance, password)
+        return password

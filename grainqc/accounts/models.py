@@ -1,0 +1,82 @@
+import hashlib
+from typing import Any, ClassVar, Self
+
+from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record
+from grainqc.common.roles import Role
+
+
+class UserManager(BaseUserManager["User"]):
+    def create_user(self, username: str, password: str | None = None, **fields: Any) -> "User":
+        user = self.model(username=username, **fields)
+        user.set_password(password)
+        user.save()
+        return user
+
+    def create_superuser(self, username: str, password: str | None = None, **fields: Any) -> "User":
+        return self.create_user(username, password, role=Role.ADMINISTRATOR, **fields)
+
+
+class User(AbstractBaseUser, Record):
+    username = models.CharField(
+        _("user name"), max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
+    )
+    name = models.CharField(
+        _("full name"), max_length=200, blank=True, help_text=_("As records should show it.")
+    )
+    email = models.EmailField(_("e-mail"), blank=True)
+    role = models.CharField(_("role"), max_length=20, choices=Role, default=Role.VIEWER)
+    last_login = None  # type: ignore[assignment]  # each login would otherwise enter the history
+
+    history = HistoricalRecords(excluded_fields=["password"])
+    objects: ClassVar[UserManager] = UserManager()
+
+    USERNAME_FIELD = "username"
+    EMAIL_FIELD = "email"
+
+    class Meta:
+        ordering = ["username"]
+        verbose_name = _("user")
+        verbose_name_plural = _("users")
+
+    def __str__(self) -> str:
+        return self.name or self.username
+
+    @property
+    def is_active(self) -> bool:  # type: ignore[override]
+        return not self.archived
+
+    def guard(self, stored: Self | None) -> None:
+        if stored and stored.administers and not self.administers:
+            administrators = User.objects.select_for_update().filter(role=Role.ADMINISTRATOR, archived=False)
+            if len(administrators) == 1:
+                raise ConflictError(_("The lab needs an administrator: appoint another one first."))
+
+    @property
+    def administers(self) -> bool:
+        return self.role == Role.ADMINISTRATOR and not self.archived
+
+
+class Token(models.Model):
+    """Only the key's hash is stored, so a copy of the database lets nobody in."""
+
+    user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
+    name = models.CharField(_("name"), max_length=100, blank=True)
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return self.name or f"{_('Token')} {self.pk}"
+
+    @staticmethod
+    def digest_of(key: str) -> str:
+        return hashlib.sha256(key.encode()).hexdigest()

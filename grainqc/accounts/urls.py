@@ -1,0 +1,45 @@
+from django.contrib.auth import views as auth
+from django.urls import path, reverse_lazy
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.accounts import views
+from grainqc.accounts.api import TokenViewSet, UserSerializer, UserViewSet
+from grainqc.accounts.forms import UserForm
+from grainqc.accounts.models import User
+from grainqc.common.api import routes
+from grainqc.common.listing import Listing
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+
+users = Register(
+    "users",
+    Listing(
+        User.objects.all(),
+        columns=("username", "name", "email", "role"),
+        search=("username", "name", "email"),
+        filters=("role",),
+        empty=_("Add an account for each person, so that records name who did the work."),
+        reader=Role.ADMINISTRATOR,
+    ),
+    fields=("username", "name", "email", "role"),
+    editor=Role.ADMINISTRATOR,
+    form=UserForm,
+    serializer=UserSerializer,
+    viewset=UserViewSet,
+)
+
+change_password = auth.PasswordChangeView.as_view(
+    template_name="common/edit.html",
+    success_url=reverse_lazy("account"),
+    extra_context={"title": _("Change your password")},
+)
+
+urlpatterns = [
+    path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("logout/", auth.LogoutView.as_view(), name="logout"),
+    path("setup/<str:key>/", views.setup, name="setup"),
+    path("account/", views.account, name="account"),
+    path("account/password/", change_password, name="change-password"),
+    *users.pages,
+]
+api = [*users.api, *routes("tokens", TokenViewSet)]

@@ -1,0 +1,30 @@
+from django.contrib.auth import login
+from django.contrib.auth.decorators import login_not_required
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.crypto import constant_time_compare
+from django.views.decorators.cache import never_cache
+
+from grainqc.accounts.api import TokenSerializer
+from grainqc.accounts.forms import FirstAdministratorForm
+from grainqc.accounts.services import appoint_first_administrator, setup_key
+
+
+@login_not_required
+def setup(request: HttpRequest, key: str) -> HttpResponse:
+    expected = setup_key()
+    if expected is None or not constant_time_compare(key, expected):
+        raise Http404
+    form = FirstAdministratorForm(request.POST or None)
+    if form.is_valid():
+        user = appoint_first_administrator(form.save(commit=False))
+        login(request, user, "django.contrib.auth.backends.ModelBackend")
+        return redirect("home")
+    return render(request, "accounts/setup.html", {"form": form})
+
+
+@never_cache
+def account(request: HttpRequest) -> HttpResponse:
+    token = TokenSerializer(data=request.POST, context={"request": request})
+    issued = token.save() if request.method == "POST" and token.is_valid() else None
+    return render(request, "accounts/account.html", {"issued": issued})

@@ -1,0 +1,84 @@
+"""The API's shared parts."""
+
+from typing import Any
+
+from django.db.models import Model
+from django.urls import URLPattern
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
+
+from grainqc.common.exports import FORMATS
+from grainqc.common.history import changes_of
+from grainqc.common.records import remove_record, save_record
+from grainqc.common.roles import Role
+
+EXPORT = OpenApiParameter("export", enum=FORMATS, description="Answer with a file in this format.")
+
+
+def optional(model: type[Model], **options: Any) -> serializers.Field:
+    """A field for the id of a record, which may be left out."""
+    queryset = model._default_manager.all()
+    return serializers.PrimaryKeyRelatedField(queryset=queryset, allow_null=True, default=None, **options)
+
+
+def routes(slug: str, viewset: type[viewsets.ViewSetMixin]) -> list[URLPattern]:
+    router = SimpleRouter(use_regex_path=False)
+    router.register(slug, viewset)
+    return list(router.urls)  # type: ignore[arg-type]
+
+
+class DifferenceSerializer(serializers.Serializer):
+    field = serializers.CharField()
+    before = serializers.CharField()
+    after = serializers.CharField()
+
+
+class ChangeSerializer(serializers.Serializer):
+    at = serializers.DateTimeField()
+    by = serializers.CharField()
+    record = serializers.CharField()
+    action = serializers.CharField()
+    reason = serializers.CharField()
+    differences = DifferenceSerializer(many=True)
+
+
+class RecordSerializer(serializers.ModelSerializer):
+    """Leaves the rules to the model, so that a page and the API refuse the same things."""
+
+    revision = serializers.IntegerField(
+        required=False, min_value=1, help_text="Send the one you read, to be refused if it has changed since."
+    )
+
+    def get_unique_together_constraints(self, model: Any) -> Any:
+        return []  # DRF would make their optional fields required
+
+    def create(self, validated_data: dict[str, Any]) -> Any:
+        return self.update(self.Meta.model(), validated_data | {"revision": 1})
+
+    def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
+        for name, value in validated_data.items():
+            setattr(instance, name, value)
+        return save_record(instance)
+
+
+class ViewSet(viewsets.GenericViewSet):
+    lookup_value_converter = "int"
+    reader = Role.VIEWER
+    editor = Role.TECHNICIAN
+
+
+class HistoryViewSet(ViewSet):
+    @extend_schema(responses=ChangeSerializer(many=True))
+    @action(detail=True, filter_backends=[])
+    def history(self, request: Request, pk: int) -> Response:
+        page = self.paginate_queryset(changes_of(self.get_object()))
+        return self.get_paginated_response(ChangeSerializer(page, many=True).data)
+
+
+class RecordViewSet(HistoryViewSet, viewsets.ModelViewSet):
+    def perform_destroy(self, instance: Any) -> None:
+        remove_record(instance)

@@ -1,0 +1,23 @@
+"""How a service says no, and how the API passes that on."""
+
+from typing import Any
+
+from django.core.exceptions import ValidationError
+from rest_framework import serializers
+from rest_framework.response import Response
+
+from analysis.errors import BadInputError
+
+
+class ConflictError(BadInputError):
+    """The request is sound, but the record's present state rules it out."""
+
+
+def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+    from rest_framework.views import exception_handler  # that module reads the settings which name this one
+
+    if isinstance(error, BadInputError):
+        return Response({"detail": str(error)}, status=409 if isinstance(error, ConflictError) else 400)
+    if isinstance(error, ValidationError):
+        error = serializers.ValidationError(serializers.as_serializer_error(error))
+    return exception_handler(error, context)

@@ -1,0 +1,32 @@
+"""Tables as downloads."""
+
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.http import FileResponse
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.spreadsheets import write_csv, xlsx_bytes
+
+FORMATS = ("csv", "xlsx")
+
+
+def download(
+    name: str, file_format: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
+) -> FileResponse:
+    if file_format not in FORMATS:
+        raise BadInputError(_("Export as csv or as xlsx."))
+    if file_format == "xlsx":
+        content = xlsx_bytes({"GrainQC": (header, rows)})
+    else:
+        text = io.StringIO()
+        write_csv(text, header, rows)
+        content = text.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a legacy encoding
+    return attachment(io.BytesIO(content), f"{name}.{file_format}")
+
+
+def attachment(content: Any, name: str) -> FileResponse:
+    plain_name = "".join(letter if letter.isprintable() and letter not in "/\\" else "_" for letter in name)
+    return FileResponse(content, as_attachment=True, filename=plain_name)

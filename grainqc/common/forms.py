@@ -1,0 +1,68 @@
+from typing import Any
+
+from django import forms
+from django.db import models
+from django.forms.renderers import TemplatesSetting
+from django.utils.translation import gettext_lazy as _
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "common/form_fields.html"
+    field_template_name = "common/form_field.html"
+
+
+class TypedChoice(forms.ModelChoiceField):
+    """A record named by typing or scanning its code."""
+
+    widget = forms.TextInput
+    default_error_messages = {"invalid_choice": _("There is no “%(value)s”.")}
+
+    def prepare_value(self, value: Any) -> Any:
+        if isinstance(value, int) and self.queryset is not None:
+            value = self.queryset.filter(pk=value).first()
+        return super().prepare_value(value)
+
+    def to_python(self, value: Any) -> Any:
+        if not (value := (value or "").strip()) or self.queryset is None:
+            return None
+        found = "\0" not in value and self.queryset.filter(**{f"{self.to_field_name}__iexact": value}).first()
+        if not found:
+            raise forms.ValidationError(self.error_messages["invalid_choice"], params={"value": value})
+        return found
+
+
+def form_field(field: models.Field, **options: Any) -> forms.Field | None:
+    if typed_by := getattr(field.related_model, "typed_by", None):
+        options |= {"form_class": TypedChoice, "to_field_name": typed_by}
+    elif isinstance(field, models.DateTimeField):
+        options["widget"] = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+        options["show_hidden_initial"] = False
+    elif isinstance(field, models.DateField):
+        options["widget"] = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    elif isinstance(field, models.TextField):
+        options["widget"] = forms.Textarea({"rows": 3})
+    return field.formfield(**options)
+
+
+class RecordForm(forms.ModelForm):
+    """Carries the revision that the person saw, and offers no archived record that is not already chosen."""
+
+    seen_revision = forms.IntegerField(widget=forms.HiddenInput, required=False)
+
+    class Meta:
+        formfield_callback = form_field
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.initial["seen_revision"] = self.instance.revision
+        if not self.instance.pk:
+            self.fields.pop("archived", None)
+        for name, field in self.fields.items():
+            if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
+                chosen = getattr(self.instance, f"{name}_id", None)
+                field.queryset = field.queryset.filter(models.Q(archived=False) | models.Q(pk=chosen))
+
+    def record(self) -> Any:
+        record = self.save(commit=False)
+        record.revision = self.cleaned_data["seen_revision"] or record.revision
+        return record

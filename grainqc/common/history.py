@@ -1,0 +1,86 @@
+"""Who changed what, and when."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any
+
+from django.db import models
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+
+from grainqc.common.models import Record
+
+UNTOLD = {"id", "created_at", "revision"}
+
+
+@dataclass(frozen=True)
+class Difference:
+    field: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Change:
+    at: datetime
+    by: str
+    record: str
+    action: str
+    reason: str
+    differences: list[Difference]
+
+
+def changes_of(record: Record) -> list[Change]:
+    """The changes to a record and its parts, newest first."""
+    changes = _changes(record.history.all())
+    for name in record.parts:
+        relation: Any = record._meta.get_field(name)
+        versions = relation.related_model.history.filter(**{relation.field.attname: record.pk})
+        changes += _changes(versions, untold=relation.field.name)
+    return sorted(changes, key=lambda change: change.at, reverse=True)
+
+
+def _changes(versions: Any, untold: str = "") -> list[Change]:
+    model = versions.model.instance_type
+    told = [f for f in versions.model.tracked_fields if f.editable and f.name not in {*UNTOLD, untold}]
+    show = cache(_show)
+    latest: dict[int, dict[str, str]] = {}
+    changes = []
+    for version in versions.select_related("history_user").order_by("history_id"):
+        before = latest.get(version.id, {})
+        after = {} if version.history_type == "-" else {f.name: show(f, _plain(version, f)) for f in told}
+        latest[version.id] = after
+        pairs = (
+            Difference(capfirst(f.verbose_name), before.get(f.name, ""), after.get(f.name, "")) for f in told
+        )
+        differences = [
+            pair for pair in pairs if pair.before != pair.after and (before or pair.after != _("no"))
+        ]
+        if differences:
+            changes.append(
+                Change(
+                    at=version.history_date,
+                    by=str(version.history_user or "GrainQC"),
+                    record=f"{capfirst(model._meta.verbose_name)} {version.id}",
+                    action=version.get_history_type_display(),
+                    reason=version.history_change_reason or "",
+                    differences=differences,
+                )
+            )
+    return changes
+
+
+def _plain(version: models.Model, field: models.Field) -> Any:
+    value = getattr(version, field.attname)
+    return str(value or "") if isinstance(value, list | dict) else value
+
+
+def _show(field: models.Field, value: Any) -> str:
+    if value is None:
+        return ""
+    if related := field.related_model:
+        return str(related._default_manager.filter(pk=value).first() or value)  # type: ignore[union-attr]
+    if isinstance(value, bool):
+        return _("yes") if value else _("no")
+    return str(dict(field.flatchoices).get(value, value))

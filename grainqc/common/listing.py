@@ -1,0 +1,127 @@
+"""The list page: it searches, filters, sorts, pages and exports."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import django_tables2 as tables
+from django import forms
+from django.core.exceptions import FieldDoesNotExist
+from django.db import models
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.text import capfirst
+from django_filters import FilterSet, NumberFilter
+from django_filters.filterset import filterset_factory
+from django_stubs_ext import StrOrPromise
+
+from grainqc.common.exports import FORMATS, download
+from grainqc.common.roles import Role
+
+ROWS_PER_PAGE = 50
+
+
+class Filters(FilterSet):
+    @classmethod
+    def filter_for_lookup(cls, field: models.Field, lookup_type: str) -> tuple[type, dict[str, Any]]:
+        if getattr(field.related_model, "typed_by", None):  # too many for a list: links set this filter
+            return NumberFilter, {"widget": forms.HiddenInput, "max_digits": 18}
+        return super().filter_for_lookup(field, lookup_type)
+
+
+@dataclass(frozen=True)
+class Action:
+    """A button above a list."""
+
+    label: StrOrPromise
+    page: str
+    role: Role = Role.VIEWER
+
+    @property
+    def url(self) -> str:
+        return reverse(self.page)
+
+
+@dataclass(frozen=True)
+class Listing:
+    queryset: models.QuerySet
+    columns: tuple[str, ...]  # the first leads to the record's page
+    search: tuple[str, ...]
+    empty: StrOrPromise  # what to do next, when there is nothing to list
+    filters: tuple[str, ...] = ()
+    special_columns: dict[str, tables.Column] = field(default_factory=dict)
+    reader: Role = Role.VIEWER
+    actions: tuple[Action, ...] = ()  # the last is the main one
+
+    @cached_property
+    def filterset(self) -> type[FilterSet]:
+        return filterset_factory(self.queryset.model, Filters, self.filters)
+
+    def page(self, request: HttpRequest) -> HttpResponseBase:
+        self.reader.require(request.user)
+        title = capfirst(self.queryset.model._meta.verbose_name_plural)
+        archivable = hasattr(self.queryset.model, "archived")
+        found = self.matching(request.GET.get("q", ""))
+        if archivable:
+            found = found.filter(archived=bool(request.GET.get("archived")))
+        filters = self.filterset(request.GET, found)
+        table = self._table(filters.qs)
+        if (file_format := request.GET.get("export")) in FORMATS:
+            tables.RequestConfig(request, paginate=False).configure(table)
+            header = [str(column.header) for column in table.columns]
+            rows = ([_exported(row.get_cell_value(c.name)) for c in table.columns] for row in table.rows)
+            return download(str(title), str(file_format), header, rows)
+        tables.RequestConfig(request, paginate={"per_page": ROWS_PER_PAGE}).configure(table)
+        context = {
+            "title": title,
+            "table": table,
+            "filters": filters,
+            "listing": self,
+            "archivable": archivable,
+        }
+        context["actions"] = [action for action in self.actions if action.role.held_by(request.user)]
+        return render(request, "common/list.html", context)
+
+    def matching(self, words: str) -> models.QuerySet:
+        found = self.queryset.all()
+        for word in words.replace("\0", "").split()[:10]:
+            anywhere = models.Q()
+            for name in self.search:
+                anywhere |= models.Q(**{f"{name}__icontains": word})
+            found = found.filter(anywhere)
+        return found
+
+    def _table(self, found: models.QuerySet) -> tables.Table:
+        columns = [(name, self.special_columns.get(name) or self._column(name)) for name in self.columns]
+        related = [name for name in self.columns if getattr(self._field(name), "is_relation", False)]
+        return tables.Table(found.select_related(*related) if related else found, extra_columns=columns)
+
+    def _column(self, name: str) -> tables.Column:
+        shown = self._field(name)
+        linked = name == self.columns[0] or hasattr(getattr(shown, "related_model", None), "get_absolute_url")
+        if isinstance(shown, models.BooleanField):
+            return tables.BooleanColumn(yesno="✓,–")
+        if isinstance(shown, models.DateTimeField):
+            return MomentColumn(linkify=linked)
+        return tables.Column(linkify=linked, orderable=shown is not None)
+
+    def _field(self, name: str) -> Any:
+        try:
+            return self.queryset.model._meta.get_field(name)
+        except FieldDoesNotExist:
+            return None
+
+
+class MomentColumn(tables.Column):
+    def render(self, value: datetime) -> str:
+        return f"{timezone.localtime(value):%Y-%m-%d %H:%M}"
+
+
+def _exported(value: Any) -> Any:
+    if isinstance(value, Decimal):
+        return float(value)
+    return value if value is None or isinstance(value, int | float) else str(value)

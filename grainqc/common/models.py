@@ -1,0 +1,49 @@
+from typing import Any, ClassVar, Self
+
+from django.db import models
+from django.db.models.functions import Lower
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+
+class Record(models.Model):
+    """Something people edit. Each subclass declares its `history`, and is written through `records`."""
+
+    history: ClassVar[Any]
+    # Too many to offer in a list, so forms take this field's value instead.
+    typed_by: ClassVar[str | None] = None
+    # Reverse relations whose changes are told in this record's history.
+    parts: ClassVar[tuple[str, ...]] = ()
+    # Fields whose change would alter the meaning of the records that refer to this one.
+    fixed_once_used: ClassVar[tuple[str, ...]] = ()
+
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+    revision = models.PositiveIntegerField(default=1, editable=False)
+    archived = models.BooleanField(
+        _("archived"), default=False, help_text=_("Kept for the records that use it, but no longer offered.")
+    )
+
+    class Meta:
+        abstract = True
+
+    def get_absolute_url(self) -> str:
+        return reverse(f"{self._meta.model_name}-detail", args=[self.pk])
+
+    def guard(self, stored: Self | None) -> None:
+        """Refuse a write that other records rule out. `stored` is the row as it stands, if there is one."""
+
+    def differs_from(self, stored: Self, name: str) -> bool:
+        return self.serializable_value(name) != stored.serializable_value(name)
+
+    def in_use(self) -> bool:
+        referring = (relation for relation in self._meta.related_objects if relation.one_to_many)
+        return any(getattr(self, str(relation.get_accessor_name())).exists() for relation in referring)
+
+
+def unique_whatever_the_case(field: str, *within: str, name: str) -> models.UniqueConstraint:
+    return models.UniqueConstraint(
+        Lower(field),
+        *within,
+        name=name,
+        violation_error_message=_("This %(field)s is already in use.") % {"field": field},
+    )

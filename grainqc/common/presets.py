@@ -1,0 +1,25 @@
+from importlib import import_module
+from typing import Any
+
+from django.apps import AppConfig
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models.signals import post_migrate
+
+
+class AppWithPresets(AppConfig):
+    """An app whose `presets.install_presets` gives a new database its starting records."""
+
+    default = False
+
+    def ready(self) -> None:
+        post_migrate.connect(self.install_presets, sender=self)
+
+    def install_presets(self, **_: Any) -> None:
+        if not unapplied_migrations():  # presets are written with today's models
+            import_module(f"{self.name}.presets").install_presets()
+
+
+def unapplied_migrations() -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))

@@ -1,0 +1,58 @@
+"""The one way in which pages and the API write a record."""
+
+from typing import TypeVar
+
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+from django.db.models import ProtectedError
+from django.utils.translation import gettext as _
+
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
+def save_record(record: AnyRecord) -> AnyRecord:
+    """Check and store `record`, unless someone has changed it since the revision it carries."""
+    try:
+        with transaction.atomic():
+            stored = _hold(record) if record.pk else None
+            record.full_clean()
+            record.guard(stored)
+            if stored:
+                _keep_meaning(record, stored)
+                record.revision += 1
+            record.save()
+    except IntegrityError as error:  # a twin was stored between the check and the write
+        raise ConflictError(_("Someone has just saved a record that clashes with this one.")) from error
+    return record
+
+
+@transaction.atomic
+def remove_record(record: Record) -> bool:
+    """Delete `record`, or archive it if others refer to it. True if it was deleted."""
+    record.archived = True
+    save_record(record)
+    try:
+        record.delete()
+    except ProtectedError:
+        return False
+    return True
+
+
+def _hold(record: AnyRecord) -> AnyRecord:
+    stored = type(record)._default_manager.select_for_update().filter(pk=record.pk).first()
+    if stored is None or stored.revision != record.revision:
+        raise ConflictError(
+            _("Someone else changed “%(record)s” while you were editing it. Reload to see their version.")
+            % {"record": stored or record}
+        )
+    return stored
+
+
+def _keep_meaning(record: AnyRecord, stored: AnyRecord) -> None:
+    changed = [name for name in record.fixed_once_used if record.differs_from(stored, name)]
+    if changed and record.in_use():
+        message = _("This cannot change, since other records rely on it. Add a new %s instead.")
+        raise ValidationError(dict.fromkeys(changed, message % record._meta.verbose_name))

@@ -1,0 +1,147 @@
+"""A kind of record that people keep: one declaration gives its pages and its API."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.core.paginator import Paginator
+from django.forms import modelform_factory
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import URLPattern, path, reverse
+from django.utils.text import capfirst
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from analysis.errors import BadInputError
+from grainqc.common.api import RecordSerializer, RecordViewSet, routes
+from grainqc.common.forms import RecordForm
+from grainqc.common.history import changes_of
+from grainqc.common.listing import Action, Listing
+from grainqc.common.models import Record
+from grainqc.common.records import save_record
+from grainqc.common.roles import Role
+
+
+@dataclass(frozen=True)
+class Register:
+    slug: str
+    listing: Listing
+    fields: tuple[str, ...]
+    editor: Role = Role.MANAGER
+    form: type[RecordForm] = RecordForm
+    serializer: type[RecordSerializer] = RecordSerializer
+    viewset: type[RecordViewSet] = RecordViewSet
+    members: tuple[str, ...] = ()  # reverse relations that its page lists
+    detail_template: str | None = "common/detail.html"  # None where a later app has the record's page
+
+    @property
+    def model(self) -> type[Record]:
+        return self.listing.queryset.model
+
+    @property
+    def name(self) -> str:
+        return str(self.model._meta.model_name)
+
+    @property
+    def plural(self) -> str:
+        return capfirst(str(self.model._meta.verbose_name_plural))
+
+    @property
+    def pages(self) -> list[URLPattern]:
+        add = Action(gettext_lazy("Add"), f"{self.name}-new", self.editor)
+        listing = replace(self.listing, actions=(*self.listing.actions, add))
+        pages = [
+            path(f"{self.slug}/", listing.page, name=f"{self.name}-list"),
+            path(f"{self.slug}/new/", self.edit, name=f"{self.name}-new"),
+            path(f"{self.slug}/<int:pk>/edit/", self.edit, name=f"{self.name}-edit"),
+            history_route(self.slug, self.model, self.listing.reader),
+        ]
+        if self.detail_template:
+            pages.append(path(f"{self.slug}/<int:pk>/", self.detail, name=f"{self.name}-detail"))
+        return pages
+
+    @property
+    def api(self) -> list[URLPattern]:
+        fields = ("id", *self.fields, "archived", "revision", "created_at", *self.serializer._declared_fields)
+        meta = type(
+            "Meta", (), {"model": self.model, "fields": tuple(dict.fromkeys(fields)), "validators": []}
+        )
+        attributes = {
+            "queryset": self.listing.queryset,
+            "serializer_class": type(f"{self.model.__name__}Serializer", (self.serializer,), {"Meta": meta}),
+            "filterset_fields": (*self.listing.filters, self.listing.columns[0], "archived"),
+            "search_fields": self.listing.search,
+            "reader": self.listing.reader,
+            "editor": self.editor,
+        }
+        return routes(self.slug, type(f"{self.model.__name__}ViewSet", (self.viewset,), attributes))
+
+    def detail(self, request: HttpRequest, pk: int) -> HttpResponse:
+        self.listing.reader.require(request.user)
+        record = get_object_or_404(self.model, pk=pk)
+        facts = [(capfirst(self._label(name)), _shown(record, name)) for name in self.fields]
+        context = {
+            "register": self,
+            "record": record,
+            "facts": facts,
+            "may_edit": self.editor.held_by(request.user),
+        }
+        context["parts"] = [_members(record, name) for name in self.members]
+        return render(request, str(self.detail_template), context)
+
+    def edit(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
+        self.editor.require(request.user)
+        record = get_object_or_404(self.model, pk=pk) if pk is not None else None
+        title = _("Edit %s") % record if record else _("New %s") % self.model._meta.verbose_name
+        posted = request.POST if request.method == "POST" else None
+        form = self._form(posted, instance=record, initial={} if record else request.GET.dict())
+        if form.is_valid():
+            try:
+                saved = save_record(form.record())
+            except BadInputError as error:
+                form.add_error(None, str(error))
+            except ValidationError as error:
+                form.add_error(None, error)
+            else:
+                messages.success(request, _("Saved “%s”.") % saved)
+                return redirect(saved)
+        return render(
+            request, "common/edit.html", {"register": self, "record": record, "form": form, "title": title}
+        )
+
+    @cached_property
+    def _form(self) -> Any:
+        return modelform_factory(self.model, self.form, fields=(*self.fields, "archived"))
+
+    def _label(self, name: str) -> str:
+        return str(getattr(self.model._meta.get_field(name), "verbose_name", name))
+
+
+def history_route(slug: str, model: type[Record], reader: Role = Role.VIEWER) -> URLPattern:
+    def history(request: HttpRequest, pk: int) -> HttpResponse:
+        reader.require(request.user)
+        record = get_object_or_404(model, pk=pk)
+        page = Paginator(changes_of(record), 100).get_page(request.GET.get("page"))
+        return render(request, "common/history.html", {"record": record, "page": page})
+
+    return path(f"{slug}/<int:pk>/history/", history, name=f"{model._meta.model_name}-history")
+
+
+def _members(record: Record, name: str) -> dict[str, Any]:
+    relation: Any = record._meta.get_field(name)
+    options = relation.related_model._meta
+    return {
+        "title": capfirst(options.verbose_name_plural),
+        "records": getattr(record, name).filter(archived=False)[:100],
+        "new_url": reverse(
+            f"{options.model_name}-new", query={relation.field.name: getattr(record, record.typed_by or "pk")}
+        ),
+    }
+
+
+def _shown(record: Record, name: str) -> Any:
+    display = getattr(record, f"get_{name}_display", None)
+    return display() if display else getattr(record, name)

@@ -1,0 +1,59 @@
+"""Files kept under their SHA-256. They never change, so records and backups can share them freely."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.http import FileResponse
+
+
+def stored_path(sha256: str) -> Path:
+    return settings.HOME / "files" / sha256[:2] / sha256
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def keep(path: Path, sha256: str = "") -> str:
+    """Copy a file into the store, and return its hash."""
+    sha256 = sha256 or sha256_of(path)
+    target = stored_path(sha256)
+    if not target.exists():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with scratch() as folder:
+            draft = folder / sha256
+            if path.is_relative_to(settings.HOME / "tmp"):
+                draft.hardlink_to(path)  # ours, and about to be deleted: spare gigabytes a second writing
+            else:
+                shutil.copyfile(path, draft)
+            with draft.open("r+b") as written:
+                os.fsync(written.fileno())  # a record must never outlive its file in a power cut
+            draft.replace(target)
+    return sha256
+
+
+def keep_bytes(content: bytes) -> str:
+    with scratch() as folder:
+        (folder / "content").write_bytes(content)
+        return keep(folder / "content")
+
+
+def serve(sha256: str, content_type: str) -> FileResponse:
+    """A stored file, for an address whose content never changes."""
+    response = FileResponse(stored_path(sha256).open("rb"), content_type=content_type)
+    response["Cache-Control"] = "private, max-age=3600"
+    return response
+
+
+@contextmanager
+def scratch() -> Iterator[Path]:
+    """A folder for work in progress, on the store's own disk."""
+    with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
+        yield Path(folder)

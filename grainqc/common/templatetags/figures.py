@@ -1,0 +1,59 @@
+"""How figures, records and charts are written on every page."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+from plotly.io.json import to_json_plotly
+
+from grainqc.common.charts import Figure
+from grainqc.common.roles import Role
+
+register = template.Library()
+
+NOTHING = "–"
+
+
+@register.filter
+def percent(proportion: float | None, decimals: int = 1) -> str:
+    return NOTHING if proportion is None else f"{100 * proportion:.{decimals}f}"
+
+
+@register.filter
+def moment(value: datetime | None) -> str:
+    return f"{timezone.localtime(value):%Y-%m-%d %H:%M}" if value else NOTHING
+
+
+@register.filter
+def shown(value: Any) -> str:
+    """Any field's value; a record becomes a link to its page."""
+    if hasattr(value, "get_absolute_url"):
+        return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
+    if isinstance(value, bool):
+        return _("Yes") if value else _("No")
+    if isinstance(value, datetime):
+        return moment(value)
+    return NOTHING if value in (None, "") else str(value)
+
+
+@register.filter
+def words(text: str) -> list[str]:
+    return text.split()
+
+
+@register.filter
+def holds(user: Any, role: str) -> bool:
+    return Role(role).held_by(user)
+
+
+@register.simple_tag
+def chart(figure: Figure, description: str) -> str:
+    return format_html(
+        '<div class="chart" role="figure" aria-label="{}" style="height: {}px" data-figure="{}"></div>',
+        description,
+        figure["layout"]["height"],
+        to_json_plotly(figure),
+    )

@@ -1,0 +1,26 @@
+"""The folder that holds an installation's state."""
+
+import os
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_data_path
+
+
+def open_home() -> Path:
+    home = Path(os.environ.get("GRAINQC_HOME") or user_data_path("grainqc")).expanduser().resolve()
+    home.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (home / "tmp").mkdir(exist_ok=True)
+    return home
+
+
+def lasting_secret(path: Path, n_bytes: int = 48) -> str:
+    """A random text that is made once and then kept in `path`, for its owner's eyes only."""
+    if not path.exists():
+        with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
+            draft.write(secrets.token_urlsafe(n_bytes))
+            draft.flush()
+            os.link(draft.name, path)  # of processes that start together, one wins and all read its secret
+    return path.read_text()

@@ -1,0 +1,29 @@
+"""Upkeep of the embedded broker, a SQLite file. Redis needs none."""
+
+import sqlite3
+from contextlib import closing
+
+from django.conf import settings
+
+from grainqc.celery import app
+from grainqc.jobs.models import Job
+
+
+def create_broker() -> None:
+    """Before the workers start: otherwise they race to create its tables and queues."""
+    if not settings.REDIS_URL:
+        _execute("PRAGMA journal_mode=WAL")
+        with app.connection_for_write() as connection:
+            for queue in Job.Queue.values:
+                connection.default_channel.queue_declare(queue)
+
+
+def prune_broker() -> None:
+    """It marks a message as delivered, but never deletes one."""
+    if not settings.REDIS_URL:
+        _execute("DELETE FROM kombu_message WHERE NOT visible")
+
+
+def _execute(statement: str) -> None:
+    with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker, broker:
+        broker.execute(statement)

@@ -1,0 +1,60 @@
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+
+class Job(models.Model):
+    class Status(models.TextChoices):
+        QUEUED = "queued", _("Queued")
+        RUNNING = "running", _("Running")
+        DONE = "done", _("Done")
+        FAILED = "failed", _("Failed")
+
+    class Queue(models.TextChoices):
+        ANALYSIS = "analysis", _("Analysis")
+        TRAINING = "training", _("Training")  # apart, so that a waiting truck never queues behind it
+
+    UNFINISHED = (Status.QUEUED, Status.RUNNING)
+
+    title = models.CharField(_("job"), max_length=400)
+    task = models.CharField(max_length=100)
+    subject_id = models.BigIntegerField(help_text="The record that the task works on.")
+    queue = models.CharField(_("queue"), max_length=20, choices=Queue)
+    status = models.CharField(
+        _("status"), max_length=20, choices=Status, default=Status.QUEUED, db_index=True
+    )
+    attempts = models.PositiveSmallIntegerField(_("attempts"), default=0)
+    claim = models.UUIDField(null=True, editable=False)
+    progress = models.FloatField(default=0, help_text="From 0 to 1.")
+    step = models.CharField(max_length=200, blank=True)
+    error = models.TextField(_("error"), blank=True)
+    requested_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", verbose_name=_("requested by")
+    )
+    created_at = models.DateTimeField(_("created"), auto_now_add=True)
+    heard_at = models.DateTimeField(
+        help_text="When it was last sent, or its worker last gave a sign of life."
+    )
+    finished_at = models.DateTimeField(_("finished"), null=True)
+
+    class Meta:
+        ordering = ["-id"]
+        indexes = [models.Index(fields=["task", "subject_id"])]
+        verbose_name = _("job")
+        verbose_name_plural = _("jobs")
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("job-detail", args=[self.pk])
+
+    @property
+    def unfinished(self) -> bool:
+        return self.status in self.UNFINISHED
+
+    @property
+    def watched(self) -> list["Job"]:
+        """The jobs for which this one's page shows a progress bar."""
+        return [self] if self.unfinished else []

@@ -1,0 +1,54 @@
+"""Asking for work, and taking the request back."""
+
+import logging
+from collections.abc import Iterable
+from functools import partial
+
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from grainqc.accounts.models import User
+from grainqc.celery import app
+from grainqc.common.errors import ConflictError
+from grainqc.jobs.models import Job
+
+logger = logging.getLogger(__name__)
+
+
+def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str = Job.Queue.ANALYSIS) -> Job:
+    job = Job.objects.create(
+        task=task,
+        subject_id=subject_id,
+        title=title[:400],
+        queue=queue,
+        requested_by=by,
+        heard_at=timezone.now(),
+    )
+    transaction.on_commit(partial(wake_workers, [job]))
+    return job
+
+
+def wake_workers(jobs: Iterable[Job]) -> None:
+    try:
+        for job in jobs:
+            app.send_task(job.task, [job.pk], queue=job.queue)
+    except Exception as error:  # each broker has errors of its own, and none may fail a committed request
+        logger.warning("The broker took no message (%s); the sweep will send it again.", error)
+
+
+def cancel_job(job: Job, by: User) -> None:
+    unfinished = Job.objects.filter(pk=job.pk, status__in=Job.UNFINISHED)
+    error = _("Cancelled by %s.") % by
+    if not unfinished.update(status=Job.Status.FAILED, claim=None, error=error, finished_at=timezone.now()):
+        raise ConflictError(_("This job has already ended."))
+    job.refresh_from_db()
+
+
+def retry_job(job: Job) -> None:
+    failed = Job.objects.filter(pk=job.pk, status=Job.Status.FAILED)
+    fresh = {"attempts": 0, "progress": 0, "step": "", "error": "", "finished_at": None}
+    if not failed.update(status=Job.Status.QUEUED, heard_at=timezone.now(), **fresh):
+        raise ConflictError(_("Only a failed job can be tried again."))
+    job.refresh_from_db()
+    transaction.on_commit(partial(wake_workers, [job]))
