@@ -1,0 +1,1 @@
+"""Crops, sieves, lots, samples and what the lab measures on them."""

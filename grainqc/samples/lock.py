@@ -1,0 +1,15 @@
+"""The lock that signing sets. Every service that changes a sample's results takes it first."""
+
+from django.utils.translation import gettext as _
+
+from grainqc.common.errors import ConflictError
+from grainqc.samples.models import Sample
+
+
+def hold_sample(sample_id: int) -> Sample:
+    """Within a transaction: the sample, kept from other writers until the end. Refuses a signed one."""
+    sample = Sample.objects.select_for_update().get(pk=sample_id)
+    sample.refuse_if_locked()
+    if sample.archived:
+        raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)
+    return sample

@@ -1,0 +1,18 @@
+from grainqc.samples.models.crops import Crop, Cultivar, DefectClass, SieveSet, SizeFraction
+from grainqc.samples.models.lab import Lab
+from grainqc.samples.models.samples import Lot, Sample, Supplier
+from grainqc.samples.models.values import Analyte, LabValue
+
+__all__ = [
+    "Analyte",
+    "Crop",
+    "Cultivar",
+    "DefectClass",
+    "Lab",
+    "LabValue",
+    "Lot",
+    "Sample",
+    "SieveSet",
+    "SizeFraction",
+    "Supplier",
+]

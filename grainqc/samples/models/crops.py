@@ -1,0 +1,171 @@
+"""What a lab tests, and how it sieves and sorts it."""
+
+from decimal import Decimal
+from typing import Any, Self
+
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record, unique_whatever_the_case
+
+DEFAULT_CLASSES = (
+    "good",
+    "mould-infected",
+    "halves",
+    "dehulled",
+    "dark ends",
+    "embryo killed",
+    "sprouted",
+    "pest-damaged",
+    "other seeds",
+    "foreign matter",
+    "ergot",
+)
+
+
+class SieveSet(Record):
+    name = models.CharField(_("name"), max_length=100)
+    tolerance_percent = models.DecimalField(
+        _("tolerance (%)"),
+        max_digits=4,
+        decimal_places=2,
+        default=Decimal(1),
+        validators=[MinValueValidator(0), MaxValueValidator(20)],
+        help_text=_("How far the sum of the fractions may lie from the test portion."),
+    )
+
+    history = HistoricalRecords()
+    parts = ("fractions",)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [unique_whatever_the_case("name", name="sieve_set_name")]
+        verbose_name = _("sieve set")
+        verbose_name_plural = _("sieve sets")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class SizeFraction(Record):
+    class CountsAs(models.TextChoices):
+        FULL = "full", _("Full grain")
+        SCREENINGS = "screenings", _("Screenings")
+
+    sieve_set = models.ForeignKey(
+        SieveSet, models.PROTECT, related_name="fractions", verbose_name=_("sieve set")
+    )
+    name = models.CharField(_("name"), max_length=50)
+    aperture_mm = models.DecimalField(
+        _("aperture (mm)"),
+        max_digits=5,
+        decimal_places=2,
+        validators=[MinValueValidator(0)],
+        help_text=_("Of the sieve that holds this fraction back; 0 for the pan."),
+    )
+    counts_as = models.CharField(_("counts as"), max_length=20, choices=CountsAs, blank=True)
+
+    history = HistoricalRecords()
+    fixed_once_used = ("sieve_set", "aperture_mm", "counts_as", "archived")
+
+    class Meta:
+        ordering = ["sieve_set_id", "-aperture_mm"]
+        constraints = [
+            models.UniqueConstraint(fields=["sieve_set", "aperture_mm"], name="fraction_aperture"),
+            unique_whatever_the_case("name", "sieve_set", name="fraction_name"),
+        ]
+        verbose_name = _("size fraction")
+        verbose_name_plural = _("size fractions")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def guard(self, stored: Self | None) -> None:
+        joins = stored is None or self.differs_from(stored, "sieve_set")
+        if joins and self.sieve_set.fractions.filter(values__isnull=False).exists():
+            raise ConflictError(
+                _("Samples weighed on “%s” would lack this fraction. Add a new sieve set instead.")
+                % self.sieve_set
+            )
+
+
+class Crop(Record):
+    name = models.CharField(_("name"), max_length=100)
+    sieve_set = models.ForeignKey(
+        SieveSet,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        verbose_name=_("sieve set"),
+        help_text=_("Used by new samples of this crop."),
+    )
+
+    history = HistoricalRecords()
+    parts = ("defect_classes",)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [unique_whatever_the_case("name", name="crop_name")]
+        verbose_name = _("crop")
+        verbose_name_plural = _("crops")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        new = self._state.adding
+        super().save(*args, **kwargs)
+        if new:  # a crop is never without its sound class, and the rest are quicker to edit than to type
+            for position, name in enumerate(DEFAULT_CLASSES, start=1):
+                self.defect_classes.create(name=name, position=position, is_sound=position == 1)
+
+
+class Cultivar(Record):
+    crop = models.ForeignKey(Crop, models.PROTECT, related_name="cultivars", verbose_name=_("crop"))
+    name = models.CharField(_("name"), max_length=100)
+    type = models.CharField(
+        _("type"),
+        max_length=50,
+        blank=True,
+        help_text=_("Such as malting or naked. Its samples take this type."),
+    )
+
+    history = HistoricalRecords()
+    fixed_once_used = ("crop",)
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [unique_whatever_the_case("name", "crop", name="cultivar_name")]
+        verbose_name = _("cultivar")
+        verbose_name_plural = _("cultivars")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class DefectClass(Record):
+    crop = models.ForeignKey(Crop, models.PROTECT, related_name="defect_classes", verbose_name=_("crop"))
+    name = models.CharField(_("name"), max_length=60)
+    position = models.PositiveSmallIntegerField(
+        _("position"), default=50, help_text=_("Sets the order in tables, and the gallery's keys.")
+    )
+    is_sound = models.BooleanField(_("sound"), default=False, editable=False)
+
+    history = HistoricalRecords()
+    fixed_once_used = ("crop",)
+
+    class Meta:
+        ordering = ["crop_id", "-is_sound", "position", "id"]
+        constraints = [unique_whatever_the_case("name", "crop", name="defect_class_name")]
+        verbose_name = _("defect class")
+        verbose_name_plural = _("defect classes")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def guard(self, stored: Self | None) -> None:
+        if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):
+            raise ConflictError(_("Each crop needs its class of sound kernels. It can only be renamed."))

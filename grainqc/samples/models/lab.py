@@ -1,0 +1,46 @@
+from functools import cache
+from typing import Self
+from zoneinfo import available_timezones
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record
+from grainqc.samples.models.crops import Crop
+
+
+@cache
+def time_zones() -> list[tuple[str, str]]:
+    return [(name, name) for name in sorted(available_timezones() - {"localtime"})]
+
+
+class Lab(Record):
+    """The settings of the one lab that an installation serves."""
+
+    name = models.CharField(_("name"), max_length=200)
+    address = models.TextField(_("address"), blank=True)
+    time_zone = models.CharField(_("time zone"), max_length=64, choices=time_zones, default="UTC")
+    default_crop = models.ForeignKey(
+        Crop, models.PROTECT, verbose_name=_("default crop"), help_text=_("For a sample that names none.")
+    )
+    simulated = models.BooleanField(default=False, editable=False, help_text="True of the demo.")
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("lab")
+        verbose_name_plural = _("labs")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @classmethod
+    def current(cls) -> "Lab":
+        return cls.objects.get()
+
+    def guard(self, stored: Self | None) -> None:
+        if stored is None or self.archived:
+            raise ConflictError(_("An installation serves one lab, which can only be edited."))

@@ -1,0 +1,153 @@
+"""Deliveries, and the samples drawn from them."""
+
+from typing import Self
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.samples.models.crops import Crop, Cultivar, SieveSet, SizeFraction
+from grainqc.samples.models.lab import Lab
+
+
+class Supplier(Record):
+    name = models.CharField(_("name"), max_length=200)
+    address = models.TextField(_("address"), blank=True)
+    email = models.EmailField(_("e-mail"), blank=True)
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["name"]
+        constraints = [unique_whatever_the_case("name", name="supplier_name")]
+        verbose_name = _("supplier")
+        verbose_name_plural = _("suppliers")
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Grain(Record):
+    """What lots and samples have in common."""
+
+    code = models.CharField(_("code"), max_length=100, db_index=True)
+    crop = models.ForeignKey(
+        Crop,
+        models.PROTECT,
+        blank=True,
+        verbose_name=_("crop"),
+        help_text=_("Left empty, the lab's default crop."),
+    )
+    cultivar = models.ForeignKey(Cultivar, models.PROTECT, null=True, blank=True, verbose_name=_("cultivar"))
+    received_at = models.DateTimeField(_("received"), default=timezone.now, db_index=True)
+    notes = models.TextField(_("notes"), blank=True)
+    simulated = models.BooleanField(_("simulated"), default=False, editable=False)
+
+    typed_by = "code"
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.code
+
+    def clean(self) -> None:
+        if self._state.adding or self.crop_id is None:
+            lab = Lab.current()
+            self.simulated |= lab.simulated
+            self.crop_id = self.crop_id or (self.cultivar.crop_id if self.cultivar else lab.default_crop_id)
+        if self.cultivar and self.cultivar.crop_id != self.crop_id:
+            names = {"cultivar": self.cultivar, "its": self.cultivar.crop, "crop": self.crop}
+            raise ValidationError(
+                {"cultivar": _("%(cultivar)s is a cultivar of %(its)s, not %(crop)s.") % names}
+            )
+
+
+class Lot(Grain):
+    supplier = models.ForeignKey(
+        Supplier, models.PROTECT, null=True, blank=True, related_name="lots", verbose_name=_("supplier")
+    )
+    crop_year = models.PositiveSmallIntegerField(
+        _("crop year"), null=True, blank=True, validators=[MinValueValidator(1900), MaxValueValidator(2200)]
+    )
+    tonnes = models.DecimalField(
+        _("tonnes"), max_digits=10, decimal_places=3, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+    vehicle = models.CharField(_("vehicle"), max_length=100, blank=True)
+    destination = models.CharField(_("destination"), max_length=100, blank=True)
+
+    history = HistoricalRecords()
+    fixed_once_used = ("crop",)
+
+    class Meta:
+        ordering = ["-received_at", "-id"]
+        constraints = [unique_whatever_the_case("code", name="lot_code")]
+        verbose_name = _("lot")
+        verbose_name_plural = _("lots")
+
+
+class Sample(Grain):
+    lot = models.ForeignKey(
+        Lot, models.PROTECT, null=True, blank=True, related_name="samples", verbose_name=_("lot")
+    )
+    group = models.CharField(
+        _("plot or group"),
+        max_length=100,
+        blank=True,
+        help_text=_("Samples of one plot resemble each other, so validation keeps them together."),
+    )
+    retest_of = models.ForeignKey(
+        "self", models.PROTECT, null=True, blank=True, related_name="retests", verbose_name=_("retest of")
+    )
+    sieve_set = models.ForeignKey(
+        SieveSet, models.PROTECT, null=True, editable=False, verbose_name=_("sieve set")
+    )
+    locked_at = models.DateTimeField(_("locked"), null=True, editable=False, help_text="Set by signing.")
+
+    history = HistoricalRecords()
+    parts = ("values", "captures")
+    fixed_once_used = ("crop",)
+
+    class Meta:
+        ordering = ["-received_at", "-id"]
+        constraints = [unique_whatever_the_case("code", name="sample_code")]
+        verbose_name = _("sample")
+        verbose_name_plural = _("samples")
+
+    def clean(self) -> None:
+        if self.retest_of and self.pk in {sample.pk for sample in self.retest_of.lineage()}:
+            raise ValidationError({"retest_of": _("A sample cannot be a retest of itself.")})
+        if self.retest_of and self._state.adding:
+            self.lot = self.lot or self.retest_of.lot
+        for name in ("retest_of", "lot"):
+            if origin := getattr(self, name):
+                self.crop_id = self.crop_id or origin.crop_id
+                self.cultivar_id = self.cultivar_id or origin.cultivar_id
+                self.simulated |= origin.simulated
+                if origin.crop_id != self.crop_id:
+                    names = {"origin": origin, "its": origin.crop, "crop": self.crop}
+                    raise ValidationError({name: _("%(origin)s is %(its)s, not %(crop)s.") % names})
+        super().clean()
+        # Kept per sample, so that a crop can move to other sieves without changing what was weighed.
+        if self._state.adding or self.sieve_set is None or not self.in_use():
+            self.sieve_set = self.crop.sieve_set
+
+    def guard(self, stored: Self | None) -> None:
+        if stored:
+            stored.refuse_if_locked()
+
+    def refuse_if_locked(self) -> None:
+        if self.locked_at:
+            raise ConflictError(_("Sample %s has been signed, so its results cannot change.") % self)
+
+    def lineage(self) -> list["Sample"]:
+        """This sample, the one it is a retest of, and so on back to the first."""
+        return [self, *(self.retest_of.lineage() if self.retest_of else [])]
+
+    def fractions(self) -> list[SizeFraction]:
+        return list(SizeFraction.objects.filter(sieve_set_id=self.sieve_set_id or 0, archived=False))

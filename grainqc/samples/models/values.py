@@ -1,0 +1,163 @@
+"""What the lab measures by its own methods."""
+
+from decimal import Decimal
+from typing import Self
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator
+from django.db import models
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
+from grainqc.samples.models.samples import Sample
+
+TEST_PORTION, SIEVE_MASS = "test_portion", "sieve_mass"
+DAMAGE_COUNT, DAMAGE_MASS = "damage_count", "damage_mass"
+
+Value = Decimal | str | bool
+
+
+class Analyte(Record):
+    class Kind(models.TextChoices):
+        NUMBER = "number", _("Number")
+        CATEGORY = "category", _("Category")
+        FLAG = "flag", _("Yes or no")
+
+    class Basis(models.TextChoices):
+        AS_IS = "as-is", _("as is")
+        DRY = "dry", _("dry matter")
+
+    class Scope(models.TextChoices):
+        SAMPLE = "sample", _("The sample")
+        FRACTION = "fraction", _("Each size fraction")
+        CLASS = "class", _("Each defect class")
+
+    key = models.SlugField(_("key"), help_text=_("Its name in sheets and in the API, such as moisture."))
+    name = models.CharField(_("name"), max_length=100)
+    kind = models.CharField(_("kind"), max_length=20, choices=Kind, default=Kind.NUMBER)
+    unit = models.CharField(_("unit"), max_length=20, blank=True)
+    basis = models.CharField(_("basis"), max_length=20, choices=Basis, blank=True)
+    minimum = models.FloatField(_("lowest valid value"), null=True, blank=True)
+    maximum = models.FloatField(_("highest valid value"), null=True, blank=True)
+    decimals = models.PositiveSmallIntegerField(_("decimals"), default=1, validators=[MaxValueValidator(6)])
+    categories = models.CharField(
+        _("categories"), max_length=500, blank=True, help_text=_("Separated by commas.")
+    )
+    from_cultivar = models.BooleanField(
+        _("defaults to the cultivar's type"),
+        default=False,
+        help_text=_("For a category, where none is typed."),
+    )
+    crop = models.ForeignKey(
+        Crop,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        verbose_name=_("crop"),
+        help_text=_("Only this crop's sample pages ask for it. Left empty, all do."),
+    )
+    scope = models.CharField(max_length=20, choices=Scope, default=Scope.SAMPLE, editable=False)
+    built_in = models.BooleanField(
+        default=False, editable=False, help_text="Calculations find it by its key."
+    )
+
+    history = HistoricalRecords()
+    fixed_once_used = ("key", "kind", "unit", "basis")
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [unique_whatever_the_case("key", name="analyte_key")]
+        verbose_name = _("analyte")
+        verbose_name_plural = _("analytes")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def heading(self) -> str:
+        qualifiers = ", ".join(filter(None, [self.unit, self.get_basis_display()]))
+        return f"{self.name} ({qualifiers})" if qualifiers else self.name
+
+    @property
+    def category_list(self) -> list[str]:
+        return list(dict.fromkeys(filter(None, map(str.strip, self.categories.split(",")))))
+
+    def clean(self) -> None:
+        if self.kind == self.Kind.CATEGORY and len(self.category_list) < 2:
+            raise ValidationError({"categories": _("Name at least two, separated by commas.")})
+        if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
+            raise ValidationError({"maximum": _("This is below the lowest valid value.")})
+
+    def guard(self, stored: Self | None) -> None:
+        changed = stored and any(
+            self.differs_from(stored, name) for name in ("key", "kind", "unit", "archived")
+        )
+        if self.built_in and changed:
+            raise ConflictError(_("Calculations rely on “%s”: its key, kind and unit must stay.") % self)
+
+
+class LabValue(Record):
+    """One measurement. Written through `samples.values`, which checks a sample's values as a whole."""
+
+    sample = models.ForeignKey(Sample, models.PROTECT, related_name="values", verbose_name=_("sample"))
+    analyte = models.ForeignKey(Analyte, models.PROTECT, related_name="values", verbose_name=_("analyte"))
+    fraction = models.ForeignKey(
+        SizeFraction, models.PROTECT, null=True, related_name="values", verbose_name=_("fraction")
+    )
+    defect_class = models.ForeignKey(
+        DefectClass, models.PROTECT, null=True, related_name="values", verbose_name=_("defect class")
+    )
+    replicate = models.PositiveSmallIntegerField(_("replicate"), default=1)
+    number = models.DecimalField(_("value"), max_digits=15, decimal_places=6, null=True)
+    category = models.CharField(_("category"), max_length=100, blank=True)
+    flag = models.BooleanField(_("yes or no"), null=True)
+    examined = models.DecimalField(_("amount examined"), max_digits=15, decimal_places=6, null=True)
+    entered_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
+    )
+    entered_at = models.DateTimeField(_("entered"), default=timezone.now, editable=False)
+    archived = None  # type: ignore[assignment]  # a withdrawn value lives on in its history
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [
+            models.UniqueConstraint(
+                "sample",
+                "analyte",
+                Coalesce("fraction", 0, output_field=models.BigIntegerField()),
+                Coalesce("defect_class", 0, output_field=models.BigIntegerField()),
+                "replicate",
+                name="one_value_per_place",
+            )
+        ]
+        verbose_name = _("lab value")
+        verbose_name_plural = _("lab values")
+
+    def __str__(self) -> str:
+        return ", ".join(str(part) for part in (self.analyte, self.fraction, self.defect_class) if part)
+
+    def get_absolute_url(self) -> str:
+        return self.sample.get_absolute_url()
+
+    @property
+    def place(self) -> tuple[int, int | None, int | None, int]:
+        return self.analyte_id, self.fraction_id, self.defect_class_id, self.replicate
+
+    @property
+    def value(self) -> Value | None:
+        if self.number is not None:
+            return plain(self.number)
+        return self.category or self.flag
+
+
+def plain(number: Decimal) -> Decimal:
+    """Without the zeros that the database pads it with, and without an exponent."""
+    return Decimal(f"{number.normalize():f}")

@@ -1,0 +1,58 @@
+"""What a new lab starts with. All of it can be edited."""
+
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+
+from grainqc.samples.models import Analyte, Crop, Lab, SieveSet, SizeFraction
+from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, TEST_PORTION
+
+BARLEY_FRACTIONS = (
+    ("over 2.8 mm", "2.8", SizeFraction.CountsAs.FULL),
+    ("2.5–2.8 mm", "2.5", SizeFraction.CountsAs.FULL),
+    ("2.2–2.5 mm", "2.2", ""),
+    ("pan", "0", SizeFraction.CountsAs.SCREENINGS),
+)
+
+
+@transaction.atomic
+def install_presets() -> None:
+    if Lab.objects.exists():
+        return
+    sieves = SieveSet.objects.create(name="Barley slots 2.8, 2.5, 2.2 mm")
+    for name, aperture_mm, counts_as in BARLEY_FRACTIONS:
+        sieves.fractions.create(name=name, aperture_mm=Decimal(aperture_mm), counts_as=counts_as)
+    barley = Crop.objects.create(name="Barley", sieve_set=sieves)
+    rice = Crop.objects.create(name="Rice")
+    Crop.objects.create(name="Wheat")
+    Lab.objects.create(name="Grain quality lab", default_crop=barley)
+    for key, name, details in _analytes(barley, rice):
+        Analyte.objects.create(key=key, name=name, **details)
+
+
+def _analytes(barley: Crop, rice: Crop) -> list[tuple[str, str, dict[str, Any]]]:
+    percent = {"unit": "%", "minimum": 0, "maximum": 100}
+    grams = {"unit": "g", "minimum": 0, "decimals": 2, "built_in": True}
+    milling = percent | {"crop": rice, "built_in": True}
+    flag = {"kind": Analyte.Kind.FLAG}
+    grain_type = {"kind": Analyte.Kind.CATEGORY, "categories": "malting, naked", "from_cultivar": True}
+    return [
+        ("moisture", "Moisture", percent | {"built_in": True}),
+        ("protein", "Protein", percent | {"basis": Analyte.Basis.DRY}),
+        ("germination", "Germination energy", percent | {"decimals": 0, "crop": barley}),
+        ("BRR", "Brown rice rate", milling),
+        ("MRR", "Milled rice rate", milling),
+        ("HRR", "Head rice rate", milling),
+        ("off_odour", "Off odour", flag),
+        ("live_pests", "Live pests", flag),
+        ("type", "Type", grain_type | {"crop": barley}),
+        (TEST_PORTION, "Test portion", grams),
+        (SIEVE_MASS, "Sieve mass", grams | {"scope": Analyte.Scope.FRACTION}),
+        (
+            DAMAGE_COUNT,
+            "Damage count",
+            grams | {"scope": Analyte.Scope.CLASS, "unit": "kernels", "decimals": 0},
+        ),
+        (DAMAGE_MASS, "Damage mass", grams | {"scope": Analyte.Scope.CLASS}),
+    ]

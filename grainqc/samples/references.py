@@ -1,0 +1,27 @@
+"""A sample's one value for an analyte: what models learn from, and what specifications read."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+
+from grainqc.samples.models import Analyte, LabValue, Sample
+from grainqc.samples.models.values import Value
+
+
+def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]) -> Value | None:
+    """The mean of the replicates; yes if any says yes; a category if they agree on it."""
+    own = [v.value for v in values if v.analyte_id == analyte.pk and v.fraction_id is None]
+    if not own:
+        return _cultivar_type(sample, analyte)
+    if analyte.kind == Analyte.Kind.NUMBER:
+        return sum((Decimal(value or 0) for value in own), Decimal(0)) / len(own)
+    if analyte.kind == Analyte.Kind.FLAG:
+        return any(own)
+    return own[0] if len(set(own)) == 1 else None
+
+
+def _cultivar_type(sample: Sample, analyte: Analyte) -> str | None:
+    if not (analyte.from_cultivar and sample.cultivar and (kind := sample.cultivar.type.strip())):
+        return None
+    return next(
+        (name for name in analyte.category_list if name.casefold() == kind.casefold()), kind.casefold()
+    )

@@ -1,0 +1,170 @@
+"""The records of this app that people keep through the shared pages and API."""
+
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.common.listing import Listing
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+from grainqc.samples.api import DefectClassSerializer, SampleSerializer
+from grainqc.samples.models import (
+    Analyte,
+    Crop,
+    Cultivar,
+    DefectClass,
+    Lab,
+    Lot,
+    Sample,
+    SieveSet,
+    SizeFraction,
+    Supplier,
+)
+
+samples = Register(
+    "samples",
+    Listing(
+        Sample.objects.all(),
+        columns=("code", "crop", "cultivar", "lot", "group", "received_at"),
+        search=("code", "group", "lot__code"),
+        filters=("crop", "cultivar", "lot"),
+        empty=_("Add a sample, then type its masses and drop its scans on its page."),
+    ),
+    fields=("code", "lot", "crop", "cultivar", "group", "retest_of", "received_at", "notes"),
+    editor=Role.TECHNICIAN,
+    serializer=SampleSerializer,
+    detail_template=None,
+)
+lots = Register(
+    "lots",
+    Listing(
+        Lot.objects.all(),
+        columns=("code", "supplier", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "received_at"),
+        search=("code", "vehicle", "supplier__name"),
+        filters=("supplier", "crop", "cultivar", "crop_year"),
+        empty=_("Add a lot for each delivery, then draw samples from it."),
+    ),
+    fields=(
+        "code",
+        "supplier",
+        "crop",
+        "cultivar",
+        "crop_year",
+        "tonnes",
+        "vehicle",
+        "destination",
+        "received_at",
+        "notes",
+    ),
+    editor=Role.TECHNICIAN,
+    members=("samples",),
+)
+suppliers = Register(
+    "suppliers",
+    Listing(
+        Supplier.objects.all(),
+        columns=("name", "address", "email"),
+        search=("name", "address"),
+        empty=_("Add the growers and merchants who deliver to you."),
+    ),
+    fields=("name", "address", "email"),
+    members=("lots",),
+    editor=Role.TECHNICIAN,
+)
+crops = Register(
+    "crops",
+    Listing(
+        Crop.objects.all(),
+        columns=("name", "sieve_set"),
+        search=("name",),
+        empty=_("Add the crops that you test."),
+    ),
+    fields=("name", "sieve_set"),
+    members=("defect_classes", "cultivars"),
+)
+cultivars = Register(
+    "cultivars",
+    Listing(
+        Cultivar.objects.all(),
+        columns=("name", "crop", "type"),
+        search=("name", "type"),
+        filters=("crop",),
+        empty=_("Add the cultivars that you receive, to compare results between them."),
+    ),
+    fields=("crop", "name", "type"),
+    editor=Role.TECHNICIAN,
+)
+defect_classes = Register(
+    "defect-classes",
+    Listing(
+        DefectClass.objects.all(),
+        columns=("name", "crop", "position", "is_sound"),
+        search=("name",),
+        filters=("crop",),
+        empty=_("Add the classes into which you sort kernels."),
+    ),
+    fields=("crop", "name", "position"),
+    serializer=DefectClassSerializer,
+)
+sieve_sets = Register(
+    "sieve-sets",
+    Listing(
+        SieveSet.objects.all(),
+        columns=("name", "tolerance_percent"),
+        search=("name",),
+        empty=_("Add a sieve set, then its size fractions, and choose it on a crop."),
+    ),
+    fields=("name", "tolerance_percent"),
+    members=("fractions",),
+)
+fractions = Register(
+    "fractions",
+    Listing(
+        SizeFraction.objects.all(),
+        columns=("name", "sieve_set", "aperture_mm", "counts_as"),
+        search=("name",),
+        filters=("sieve_set",),
+        empty=_("Add a fraction for each sieve, and one for the pan."),
+    ),
+    fields=("sieve_set", "name", "aperture_mm", "counts_as"),
+)
+analytes = Register(
+    "analytes",
+    Listing(
+        Analyte.objects.all(),
+        columns=("key", "name", "kind", "unit", "basis", "minimum", "maximum", "crop"),
+        search=("key", "name"),
+        filters=("kind", "crop"),
+        empty=_("Add what your lab measures."),
+    ),
+    fields=(
+        "name",
+        "key",
+        "kind",
+        "unit",
+        "basis",
+        "minimum",
+        "maximum",
+        "decimals",
+        "categories",
+        "from_cultivar",
+        "crop",
+    ),
+)
+labs = Register(
+    "labs",
+    Listing(Lab.objects.all(), columns=("name", "time_zone"), search=("name",), empty=""),
+    fields=("name", "address", "time_zone", "default_crop"),
+    editor=Role.ADMINISTRATOR,
+)
+
+REGISTERS = (
+    samples,
+    lots,
+    suppliers,
+    crops,
+    cultivars,
+    defect_classes,
+    sieve_sets,
+    fractions,
+    analytes,
+    labs,
+)

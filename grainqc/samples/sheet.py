@@ -1,0 +1,147 @@
+"""The page on which a sample's lab values are typed."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from django.db.models import Q
+
+from grainqc.samples.models import Analyte, DefectClass, LabValue, Sample, SizeFraction
+from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, TEST_PORTION, plain
+from grainqc.samples.values import Entry, stamp_of, values_of
+
+
+@dataclass(frozen=True)
+class Box:
+    """One input."""
+
+    name: str
+    label: str
+    text: str
+    choices: list[str]
+    entry: Entry | None = None  # the place that it fills; None for an amount examined
+    examined_in: str = ""  # the box that holds this one's amount examined
+
+
+@dataclass(frozen=True)
+class Row:
+    heading: str
+    boxes: list[Box]
+
+
+@dataclass(frozen=True)
+class Grid:
+    analyte: Analyte
+    headings: list[SizeFraction | None]
+    examined: list[Box]
+    rows: list[Row]
+
+    @property
+    def used(self) -> bool:
+        return any(box.text for box in self.examined)
+
+
+class ValueSheet:
+    """The boxes for a sample, showing what is stored or, after a refusal, what was typed."""
+
+    def __init__(self, sample: Sample, typed: Mapping[str, str] | None = None) -> None:
+        self.sample, self.typed = sample, typed or {}
+        self.values = values_of(sample)
+        self.stamp = self.typed.get("stamp") or stamp_of(self.values)
+        self._stored = {value.place: value for value in self.values}
+        offered = Q(crop=None) | Q(crop_id=sample.crop_id)
+        wanted = Q(offered, archived=False) | Q(pk__in={value.analyte_id for value in self.values})
+        self._analytes = {analyte.key: analyte for analyte in Analyte.objects.filter(wanted)}
+
+    @cached_property
+    def fractions(self) -> list[SizeFraction]:
+        return self.sample.fractions()
+
+    @cached_property
+    def sieve(self) -> list[Box]:
+        if not self.fractions or not self._analytes.keys() >= {TEST_PORTION, SIEVE_MASS}:
+            return []
+        portion, mass = self._analytes[TEST_PORTION], self._analytes[SIEVE_MASS]
+        masses = [
+            self._box(Entry(mass, None, fraction), f"{fraction} ({mass.unit})") for fraction in self.fractions
+        ]
+        return [self._box(Entry(portion, None), portion.heading), *masses]
+
+    @cached_property
+    def results(self) -> list[Row]:
+        """A row per analyte, with room for one more replicate than any has."""
+        plain_analytes = [
+            a for a in self._analytes.values() if a.scope == a.Scope.SAMPLE and a.key != TEST_PORTION
+        ]
+        replicates = sorted(
+            {1} | {value.replicate for value in self.values if value.analyte in plain_analytes}
+        )
+        replicates.append(replicates[-1] + 1)
+        return [
+            Row(a.heading, [self._box(Entry(a, None, replicate=n), f"{a.heading}, {n}") for n in replicates])
+            for a in plain_analytes
+        ]
+
+    @cached_property
+    def damage(self) -> list[Grid]:
+        classes = self.sample.crop.defect_classes.filter(is_sound=False, archived=False)
+        analytes = [self._analytes[key] for key in (DAMAGE_MASS, DAMAGE_COUNT) if key in self._analytes]
+        return [self._grid(analyte, list(classes)) for analyte in analytes]
+
+    def entries(self) -> list[Entry]:
+        """What was typed. An emptied box withdraws its value; one that was not on the page does not."""
+        return [
+            replace(box.entry, value=box.text or None, examined=self._examined(box))
+            for box in self._boxes()
+            if box.entry and box.name in self.typed
+        ]
+
+    def _examined(self, box: Box) -> object:
+        if box.examined_in:
+            return self.typed.get(box.examined_in, "").strip()
+        stored = box.entry and self._stored.get(_place(box.entry))
+        return stored.examined if stored else None
+
+    def _boxes(self) -> Iterator[Box]:
+        yield from self.sieve
+        for row in [*self.results, *(row for grid in self.damage for row in grid.rows)]:
+            yield from row.boxes
+
+    def _grid(self, analyte: Analyte, classes: list[DefectClass]) -> Grid:
+        columns: list[SizeFraction | None] = [None, *self.fractions]
+        examined = {fraction: self._examined_box(analyte, fraction) for fraction in columns}
+        rows = [
+            Row(
+                defect.name,
+                [
+                    self._box(Entry(analyte, None, f, defect), _label(analyte, f, defect), examined[f].name)
+                    for f in columns
+                ],
+            )
+            for defect in classes
+        ]
+        return Grid(analyte, columns, list(examined.values()), rows)
+
+    def _examined_box(self, analyte: Analyte, fraction: SizeFraction | None) -> Box:
+        name = f"examined-{analyte.pk}-{fraction.pk if fraction else 0}"
+        here = (v for v in self.values if (v.analyte, v.fraction, v.replicate) == (analyte, fraction, 1))
+        stored = next((str(plain(value.examined)) for value in here if value.examined), "")
+        label = _label(analyte, fraction, LabValue._meta.get_field("examined").verbose_name)
+        return Box(name, label, self.typed.get(name, stored), [])
+
+    def _box(self, entry: Entry, label: str, examined_in: str = "") -> Box:
+        name = "value-" + "-".join(str(part or 0) for part in _place(entry))
+        stored = self._stored.get(_place(entry))
+        value = stored.value if stored else ""
+        text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
+        choices = ["yes", "no"] if entry.analyte.kind == Analyte.Kind.FLAG else entry.analyte.category_list
+        return Box(name, label, self.typed.get(name, text).strip(), choices, entry, examined_in)
+
+
+def _place(entry: Entry) -> tuple[int, int | None, int | None, int]:
+    fraction_id, class_id = (part.pk if part else None for part in (entry.fraction, entry.defect_class))
+    return entry.analyte.pk, fraction_id, class_id, entry.replicate
+
+
+def _label(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)

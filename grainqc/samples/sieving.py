@@ -1,0 +1,69 @@
+"""The sieve test: masses per fraction, and the shares of full grain and screenings."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from grainqc.samples.models import LabValue, Sample, SizeFraction
+from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION, plain
+
+
+@dataclass(frozen=True)
+class Sieving:
+    masses_g: dict[SizeFraction, Decimal]  # summed over the replicates in which every fraction was weighed
+
+    @property
+    def total_g(self) -> Decimal:
+        return sum(self.masses_g.values(), Decimal(0))
+
+    @property
+    def percents(self) -> dict[SizeFraction, Decimal]:
+        return {fraction: 100 * mass / self.total_g for fraction, mass in self.masses_g.items()}
+
+    @property
+    def full_percent(self) -> Decimal | None:
+        return self._percent(SizeFraction.CountsAs.FULL)
+
+    @property
+    def screenings_percent(self) -> Decimal | None:
+        return self._percent(SizeFraction.CountsAs.SCREENINGS)
+
+    def _percent(self, counts_as: str) -> Decimal | None:
+        masses = [mass for fraction, mass in self.masses_g.items() if fraction.counts_as == counts_as]
+        return 100 * sum(masses, Decimal(0)) / self.total_g if masses else None
+
+
+def sieving_of(fractions: Sequence[SizeFraction], values: Iterable[LabValue]) -> Sieving | None:
+    """None until every fraction has a mass: without the pan, all the other shares would read too high."""
+    complete = [masses for masses in _masses_by_replicate(values).values() if masses.keys() >= set(fractions)]
+    sieving = Sieving({f: plain(sum((masses[f] for masses in complete), Decimal(0))) for f in fractions})
+    return sieving if sieving.total_g else None
+
+
+def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
+    portions = {value.replicate: value.number for value in values if value.analyte.key == TEST_PORTION}
+    for replicate, masses in _masses_by_replicate(values).items():
+        if not (portion := portions.get(replicate)) or sample.sieve_set is None:
+            continue
+        total, tolerance = sum(masses.values(), Decimal(0)), sample.sieve_set.tolerance_percent
+        excess = 100 * (total - portion) / portion
+        if excess > tolerance or (excess < -tolerance and masses.keys() >= set(sample.fractions())):
+            raise BadInputError(
+                _(
+                    "The sieve masses add up to %(total)s g, but the test portion is %(portion)s g; "
+                    "they may differ by %(tolerance)s%%."
+                )
+                % {"total": plain(total), "portion": plain(portion), "tolerance": plain(tolerance)}
+            )
+
+
+def _masses_by_replicate(values: Iterable[LabValue]) -> dict[int, dict[SizeFraction, Decimal]]:
+    masses: dict[int, dict[SizeFraction, Decimal]] = defaultdict(dict)
+    for value in values:
+        if value.analyte.key == SIEVE_MASS and value.fraction and value.number is not None:
+            masses[value.replicate][value.fraction] = value.number
+    return masses
