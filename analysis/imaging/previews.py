@@ -1,0 +1,47 @@
+"""Pictures made for a browser."""
+
+from math import ceil, sqrt
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from simplejpeg import encode_jpeg
+
+from analysis.extraction import Pictures
+
+THUMBNAIL_PX = 480
+OUTLINE_RGB = (64, 255, 160)
+
+
+def jpeg(picture_rgb: NDArray[np.uint8]) -> bytes:
+    return encode_jpeg(np.ascontiguousarray(picture_rgb), quality=88, colorsubsampling="420", fastdct=True)
+
+
+def thumbnail(pictures: Pictures, full_width_px: int) -> NDArray[np.uint8]:
+    """The overview at a card's size, with the objects outlined."""
+    stride = max(1, max(pictures.overview.shape) // (2 * THUMBNAIL_PX))  # averaging every pixel costs 20 ms
+    thinned = pictures.overview[::stride, ::stride]
+    size = [max(1, round(side * THUMBNAIL_PX / max(thinned.shape[:2]))) for side in thinned.shape[1::-1]]
+    small = cv2.resize(thinned, size, interpolation=cv2.INTER_AREA)
+    scale = 16 * size[0] / full_width_px
+    outlines = [(outline * scale).astype(np.int32) for outline in pictures.outlines]
+    return np.asarray(cv2.polylines(small, outlines, True, OUTLINE_RGB, 1, cv2.LINE_AA, shift=4), np.uint8)
+
+
+def sprite_sheet(crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The n crops in reading order, on a square sheet with ceil(√n) to a side."""
+    count, height, width, _ = crops.shape
+    side = ceil(sqrt(count))
+    cells = np.zeros((side * side, height, width, 3), np.uint8)
+    cells[:count] = crops
+    return cells.reshape(side, side, height, width, 3).swapaxes(1, 2).reshape(side * height, side * width, 3)
+
+
+def inner_point(outline: NDArray[np.int32]) -> list[int]:
+    """The x and y of a pixel deep inside an outline."""
+    x, y, width, height = cv2.boundingRect(outline)
+    scale = min(1.0, 200 / max(width, height))  # clutter can be as large as the scan
+    inside = np.zeros((round(height * scale) + 3, round(width * scale) + 3), np.uint8)
+    cv2.fillPoly(inside, [((outline - (x, y)) * scale + 1).astype(np.int32)], 1)
+    column, row = cv2.minMaxLoc(cv2.distanceTransform(inside, cv2.DIST_L2, cv2.DIST_MASK_3))[3]
+    return [x + max(0, round((column - 1) / scale)), y + max(0, round((row - 1) / scale))]

@@ -1,0 +1,158 @@
+from pathlib import Path
+from typing import Any
+
+from django.http import FileResponse
+from django.shortcuts import get_object_or_404
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.parsers import MultiPartParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.extraction import File
+from analysis.pipeline import pipelines
+from grainqc.captures.downloads import measurements_download
+from grainqc.captures.intake import Upload, take_batch, take_one
+from grainqc.captures.models import MAX_DPI, MIN_DPI, Capture, CaptureFile, Extraction, Instrument
+from grainqc.captures.revising import revise_capture
+from grainqc.common.api import EXPORT, HistoryViewSet, RecordSerializer, optional
+from grainqc.common.exports import attachment
+from grainqc.common.roles import signed_in
+from grainqc.common.store import stored_path
+from grainqc.jobs.models import Job
+from grainqc.samples.models import DefectClass, Sample, SizeFraction
+
+MAX_PX = 10**6
+
+
+def _pixels(length: int, **options: Any) -> serializers.ListField:
+    pixel = serializers.IntegerField(min_value=0, max_value=MAX_PX)
+    return serializers.ListField(child=pixel, min_length=length, max_length=length, **options)
+
+
+class UploadSerializer(serializers.Serializer):
+    sample = serializers.PrimaryKeyRelatedField(queryset=Sample.objects.all())
+    pipeline = serializers.ChoiceField(list(pipelines()))
+    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
+    fraction = optional(SizeFraction)
+    instrument = optional(Instrument)
+    dpi = serializers.FloatField(min_value=MIN_DPI, max_value=MAX_DPI, allow_null=True, default=None)
+    role = serializers.ChoiceField(Capture.Role.choices, allow_blank=True, default="")
+    tray_class = optional(DefectClass)
+    replaces = optional(Capture)
+
+    def upload(self) -> Upload:
+        self.is_valid(raise_exception=True)
+        files = [File(file.name, Path(file.temporary_file_path())) for file in self.validated_data["files"]]
+        return Upload(**self.validated_data | {"files": files})
+
+
+class BatchSerializer(UploadSerializer):
+    sample = optional(Sample, help_text="Left out, each capture goes to the sample that it is named after.")
+
+
+class CaptureFileSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = CaptureFile
+        fields = ("id", "name", "role", "sha256", "size_bytes")
+
+
+class ExtractionSerializer(serializers.ModelSerializer):
+    class Meta:
+        model = Extraction
+        fields = (
+            "id",
+            "pipeline_version",
+            "mm_per_px",
+            "width_px",
+            "height_px",
+            "excluded",
+            "findings",
+            "facts",
+        )
+
+
+class CaptureSerializer(RecordSerializer):
+    status = serializers.ChoiceField(Job.Status.choices, read_only=True)
+    error = serializers.CharField(source="job.error", read_only=True)
+    object_count = serializers.IntegerField(read_only=True, allow_null=True)
+    excluded_count = serializers.IntegerField(read_only=True)
+    files = CaptureFileSerializer(many=True, read_only=True)
+    extraction = ExtractionSerializer(source="measured", read_only=True, allow_null=True)
+    region = _pixels(4, required=False, allow_null=True, help_text="x, y, width and height, in pixels.")
+    accepted = serializers.ListField(child=_pixels(2), required=False, max_length=1000)
+    dismissed = serializers.ListField(child=_pixels(2), required=False, max_length=1000)
+
+    class Meta:
+        model = Capture
+        exclude = ("fingerprint",)
+        read_only_fields = ("sample", "pipeline", "name", "replaces")
+
+    def update(self, instance: Capture, validated_data: dict[str, Any]) -> Capture:
+        for name, value in validated_data.items():
+            setattr(instance, name, value)
+        return revise_capture(instance, signed_in(self.context["request"]))
+
+
+class OutcomeSerializer(serializers.Serializer):
+    capture = CaptureSerializer(allow_null=True)
+    created = serializers.BooleanField()
+    error = serializers.CharField()
+
+
+class CaptureViewSet(
+    HistoryViewSet, mixins.UpdateModelMixin, mixins.DestroyModelMixin, viewsets.ReadOnlyModelViewSet
+):
+    queryset = Capture.objects.select_related("job", "extraction").prefetch_related("files")
+    serializer_class = CaptureSerializer
+    filterset_fields = ("sample", "pipeline", "fraction", "instrument", "role", "archived", "job__status")
+    search_fields = ("name", "sample__code")
+    ordering_fields = ("id", "name", "created_at")
+
+    @extend_schema(
+        request={"multipart/form-data": UploadSerializer},
+        responses={200: CaptureSerializer, 201: CaptureSerializer},
+    )
+    def create(self, request: Request) -> Response:
+        """Make one capture. The same file again gives 200 with that capture, or 409 on another sample."""
+        outcome = take_one(UploadSerializer(data=request.data).upload(), signed_in(request))
+        return Response(CaptureSerializer(outcome.capture).data, status=201 if outcome.created else 200)
+
+    @extend_schema(request=BatchSerializer, responses=OutcomeSerializer(many=True))
+    @action(
+        detail=False,
+        methods=["post"],
+        parser_classes=[MultiPartParser],
+        pagination_class=None,
+        filter_backends=[],
+    )
+    def batch(self, request: Request) -> Response:
+        """Make as many captures as the files hold. One that is refused does not stop the rest."""
+        outcomes = take_batch(BatchSerializer(data=request.data).upload(), signed_in(request))
+        return Response(OutcomeSerializer(outcomes, many=True).data)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def measure(self, request: Request, pk: int) -> Response:
+        """Measure again, with the instrument's present settings. Labels are kept."""
+        capture = revise_capture(self.get_object(), signed_in(request), measure_again=True)
+        return Response(CaptureSerializer(capture).data)
+
+    @extend_schema(parameters=[EXPORT], responses=OpenApiTypes.BINARY)
+    @action(detail=True)
+    def measurements(self, request: Request, pk: int) -> FileResponse:
+        """A row per kernel, seed or tile."""
+        return measurements_download(self.get_object(), request.query_params.get("export", "csv"))
+
+    @extend_schema(responses=OpenApiTypes.BINARY)
+    @action(detail=True, url_path="files/<int:file_id>")
+    def file(self, request: Request, pk: int, file_id: int) -> FileResponse:
+        """A file as it was uploaded."""
+        file = get_object_or_404(CaptureFile, capture_id=pk, pk=file_id)
+        return attachment(stored_path(file.sha256).open("rb"), file.name)
+
+    def perform_destroy(self, instance: Capture) -> None:
+        instance.archived = True
+        revise_capture(instance, signed_in(self.request))

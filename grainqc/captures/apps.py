@@ -1,0 +1,6 @@
+from grainqc.common.presets import AppWithPresets
+
+
+class CapturesConfig(AppWithPresets):
+    name = "grainqc.captures"
+    default = True

@@ -1,0 +1,17 @@
+from analysis.pipeline import InstrumentPreset, pipelines
+from grainqc.captures.models import Instrument
+
+
+def install_presets() -> None:
+    """Give each pipeline that has no instrument the ones it names."""
+    for key, pipeline in pipelines().items():
+        if not Instrument.objects.filter(pipeline=key).exists():
+            for rank, preset in enumerate(pipeline.instruments or [InstrumentPreset(pipeline.title)]):
+                lowest_nm, highest_nm = preset.range_nm or (None, None)
+                details = {
+                    "pipeline": key,
+                    "is_default": rank == 0,
+                    "lowest_nm": lowest_nm,
+                    "highest_nm": highest_nm,
+                }
+                Instrument.objects.get_or_create(name=preset.name, defaults=details)

@@ -1,0 +1,64 @@
+import django_tables2 as tables
+from django.http import FileResponse, Http404, HttpRequest
+from django.shortcuts import get_object_or_404
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.captures.api import CaptureViewSet
+from grainqc.captures.models import Capture, Extraction, Instrument
+from grainqc.common.api import routes
+from grainqc.common.listing import Listing
+from grainqc.common.register import Register, history_route
+from grainqc.common.store import serve
+
+PICTURES = dict.fromkeys(("overview", "thumbnail", "crops"), "image/jpeg") | {"outlines": "application/json"}
+
+instruments = Register(
+    "instruments",
+    Listing(
+        Instrument.objects.all(),
+        columns=("name", "pipeline", "is_default", "dpi", "lowest_nm", "highest_nm"),
+        search=("name",),
+        filters=("pipeline",),
+        empty=_(
+            "Add each scanner and camera: a model is only used on the instrument that it was trained for."
+        ),
+    ),
+    fields=("name", "pipeline", "is_default", "dpi", "lowest_nm", "highest_nm"),
+)
+captures = Listing(
+    Capture.objects.select_related("job", "extraction").order_by("-id"),
+    columns=(
+        "name",
+        "sample",
+        "pipeline",
+        "fraction",
+        "role",
+        "job__status",
+        "extraction__object_count",
+        "created_at",
+    ),
+    special_columns={
+        "job__status": tables.Column(_("Status")),
+        "extraction__object_count": tables.Column(_("Objects")),
+    },
+    search=("name", "sample__code"),
+    filters=("pipeline", "instrument", "role", "sample"),
+    empty=_("Open a sample and drop its scans on the page."),
+)
+
+
+def picture(request: HttpRequest, pk: int, kind: str) -> FileResponse:
+    extraction = get_object_or_404(Extraction, pk=pk)
+    if kind not in PICTURES or not (sha256 := getattr(extraction, f"{kind}_sha256")):
+        raise Http404
+    return serve(sha256, PICTURES[kind])
+
+
+urlpatterns = [
+    *instruments.pages,
+    path("captures/", captures.page, name="capture-list"),
+    history_route("captures", Capture),
+    path("extractions/<int:pk>/<slug:kind>/", picture, name="picture"),
+]
+api = [*instruments.api, *routes("captures", CaptureViewSet)]
