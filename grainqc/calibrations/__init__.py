@@ -1,0 +1,1 @@
+"""Frozen datasets, training runs, and the versions of each model."""

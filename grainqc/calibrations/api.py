@@ -1,0 +1,83 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers, viewsets
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.pipeline import pipelines
+from grainqc.calibrations.models import ModelVersion, TrainingRun
+from grainqc.calibrations.registry import activate_model, retire_model
+from grainqc.calibrations.runs import start_training
+from grainqc.captures.models import Instrument
+from grainqc.common.api import HistoryViewSet, ViewSet, optional
+from grainqc.common.roles import Role, signed_in
+from grainqc.jobs.models import Job
+from grainqc.samples.models import Analyte, Crop, SizeFraction
+
+
+class TrainingSerializer(serializers.Serializer):
+    pipeline = serializers.ChoiceField(list(pipelines()))
+    crop = optional(Crop)
+    instrument = optional(Instrument)
+    fraction = optional(SizeFraction, help_text="Left out, all fractions are pooled.")
+    analytes = serializers.SlugRelatedField("key", queryset=Analyte.objects.all(), many=True, required=False)
+    recipes = serializers.ListField(child=serializers.CharField(), required=False, max_length=50)
+    options = serializers.DictField(required=False)
+    sound_or_damaged = serializers.BooleanField(default=False)
+    grouping = serializers.ChoiceField(TrainingRun.Grouping.choices, required=False)
+    seed = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0)
+
+
+class TrainingRunSerializer(serializers.ModelSerializer):
+    status = serializers.ChoiceField(Job.Status.choices, source="job.status", read_only=True)
+    error = serializers.CharField(source="job.error", read_only=True)
+    models: Any = serializers.PrimaryKeyRelatedField(source="versions", many=True, read_only=True)
+
+    class Meta:
+        model = TrainingRun
+        exclude = ("dataset",)
+
+
+class TrainingRunViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
+    queryset = TrainingRun.objects.select_related("job").prefetch_related("versions")
+    serializer_class = TrainingRunSerializer
+    filterset_fields = ("pipeline", "crop", "instrument")
+    ordering_fields = ("id",)
+
+    @extend_schema(request=TrainingSerializer)
+    def create(self, request: Request) -> Response:
+        wanted = TrainingSerializer(data=request.data)
+        wanted.is_valid(raise_exception=True)
+        run = start_training(signed_in(request), **wanted.validated_data)
+        return Response(TrainingRunSerializer(run).data, status=201)
+
+
+class ModelVersionSerializer(serializers.ModelSerializer):
+    name = serializers.CharField(source="__str__", read_only=True)
+
+    class Meta:
+        model = ModelVersion
+        exclude = ("revision",)
+
+
+class ModelVersionViewSet(HistoryViewSet, viewsets.ReadOnlyModelViewSet):
+    queryset = ModelVersion.objects.select_related("crop", "fraction")
+    serializer_class = ModelVersionSerializer
+    filterset_fields = ("pipeline", "crop", "instrument", "status", "run")
+    search_fields = ("recipe", "targets")
+    ordering_fields = ("id", "version", "activated_at")
+    editor = Role.MANAGER
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def activate(self, request: Request, pk: int) -> Response:
+        activate_model(version := self.get_object(), signed_in(request))
+        return Response(ModelVersionSerializer(version).data)
+
+    @extend_schema(request=None)
+    @action(detail=True, methods=["post"])
+    def retire(self, request: Request, pk: int) -> Response:
+        retire_model(version := self.get_object())
+        return Response(ModelVersionSerializer(version).data)

@@ -1,0 +1,74 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from analysis.pipeline import Option, Pipeline
+from grainqc.calibrations.models import TrainingRun
+from grainqc.calibrations.runs import options_for
+from grainqc.captures.models import Instrument
+from grainqc.samples.models import Analyte, Crop, SizeFraction
+
+
+class TrainingForm(forms.Form):
+    crop = forms.ModelChoiceField(Crop.objects.filter(archived=False), label=_("Crop"), empty_label=None)
+    instrument = forms.ModelChoiceField(Instrument.objects.none(), label=_("Instrument"), empty_label=None)
+    fraction = forms.ModelChoiceField(
+        SizeFraction.objects.filter(archived=False),
+        label=_("Fraction"),
+        empty_label=_("All, pooled"),
+        required=False,
+    )
+    analytes = forms.ModelMultipleChoiceField(
+        Analyte.objects.filter(archived=False, scope=Analyte.Scope.SAMPLE),
+        label=_("Predict"),
+        widget=forms.CheckboxSelectMultiple,
+    )
+    sound_or_damaged = forms.BooleanField(
+        label=_("Only tell sound from damaged"),
+        help_text=_("Needs fewer labels than learning every class, but gives only the total of defects."),
+        required=False,
+    )
+    grouping = forms.ChoiceField(
+        label=_("Keep whole in validation"),
+        help_text=_("A model is always scored on groups that it has not seen. It needs at least three."),
+        choices=[("", _("Choose for me")), *TrainingRun.Grouping.choices],
+        required=False,
+    )
+    recipes = forms.MultipleChoiceField(
+        label=_("Recipes"), help_text=_("Tick several to compare them."), widget=forms.CheckboxSelectMultiple
+    )
+
+    def __init__(self, pipeline: Pipeline, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.pipeline = pipeline
+        fields: dict[str, Any] = self.fields
+        del fields["analytes" if pipeline.labelled == "object" else "sound_or_damaged"]
+        fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)
+        fields["recipes"].choices = [
+            (recipe.name, f"{recipe.name}: {recipe.summary}") for recipe in pipeline.recipes
+        ]
+        fields["recipes"].initial = [pipeline.recipes[0].name]
+        self.options = {option.name: option for recipe in pipeline.recipes for option in recipe.options}
+        fields |= {f"option_{name}": self._option_field(option) for name, option in self.options.items()}
+
+    def wanted(self) -> dict[str, Any]:
+        """The arguments of `start_training`."""
+        wanted = dict(self.cleaned_data)
+        given = {
+            name: value for name in self.options if (value := wanted.pop(f"option_{name}")) not in (None, "")
+        }
+        recipes = map(self.pipeline.recipe, wanted["recipes"])
+        return wanted | {
+            "options": {name: given[name] for recipe in recipes for name in options_for(recipe, given)}
+        }
+
+    def _option_field(self, option: Option) -> forms.Field:
+        takers = [recipe.name for recipe in self.pipeline.recipes if option in recipe.options]
+        only = f" ({', '.join(takers)})" if len(takers) <= 2 else ""
+        common: dict[str, Any] = {"label": option.label + only, "help_text": option.help, "required": False}
+        if option.choices:
+            return forms.ChoiceField(
+                choices=[("", _("Default")), *((name, name) for name in option.choices)], **common
+            )
+        return forms.IntegerField(min_value=option.minimum, max_value=option.maximum, **common)

@@ -1,0 +1,382 @@
+import django.db.models.deletion
+import django.db.models.functions.comparison
+import simple_history.models
+from django.conf import settings
+from django.db import migrations, models
+
+import grainqc.captures.models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = [
+        ("captures", "0001_initial"),
+        ("jobs", "0001_initial"),
+        ("samples", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="FrozenDataset",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sha256", models.CharField(max_length=64)),
+                ("rows", models.PositiveIntegerField()),
+                ("groups", models.PositiveIntegerField()),
+                ("notes", models.JSONField(default=list, help_text="What was left out, and why.")),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("extractions", models.ManyToManyField(related_name="datasets", to="captures.extraction")),
+            ],
+        ),
+        migrations.CreateModel(
+            name="TrainingRun",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.CharField(
+                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                    ),
+                ),
+                (
+                    "targets",
+                    models.CharField(
+                        help_text="“class”, or analytes' keys with commas.",
+                        max_length=500,
+                        verbose_name="predicts",
+                    ),
+                ),
+                ("recipes", models.JSONField(verbose_name="recipes")),
+                ("options", models.JSONField(blank=True, default=dict)),
+                ("seed", models.PositiveIntegerField(default=0)),
+                ("sound_or_damaged", models.BooleanField(default=False)),
+                (
+                    "grouping",
+                    models.CharField(
+                        choices=[
+                            ("lot", "Lot or plot, else sample"),
+                            ("cultivar", "Cultivar"),
+                            ("sample", "Sample"),
+                            ("capture", "Scan (for sorted trays of unrelated grain)"),
+                        ],
+                        max_length=20,
+                        verbose_name="kept whole in validation",
+                    ),
+                ),
+                (
+                    "refusals",
+                    models.JSONField(default=list, help_text="Why a recipe gave no model, where others did."),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="started")),
+                (
+                    "crop",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, to="samples.crop", verbose_name="crop"
+                    ),
+                ),
+                (
+                    "dataset",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="runs",
+                        to="calibrations.frozendataset",
+                    ),
+                ),
+                (
+                    "fraction",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="samples.sizefraction",
+                        verbose_name="fraction",
+                    ),
+                ),
+                (
+                    "instrument",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="captures.instrument",
+                        verbose_name="instrument",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "training run",
+                "verbose_name_plural": "training runs",
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="HistoricalModelVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(auto_created=True, blank=True, db_index=True, verbose_name="ID"),
+                ),
+                ("created_at", models.DateTimeField(blank=True, editable=False, verbose_name="created")),
+                ("revision", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "pipeline",
+                    models.CharField(
+                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                    ),
+                ),
+                (
+                    "targets",
+                    models.CharField(
+                        help_text="“class”, or analytes' keys with commas.",
+                        max_length=500,
+                        verbose_name="predicts",
+                    ),
+                ),
+                ("version", models.PositiveIntegerField(verbose_name="version")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("candidate", "Candidate"),
+                            ("active", "Active"),
+                            ("suspended", "Suspended"),
+                            ("retired", "Retired"),
+                        ],
+                        default="candidate",
+                        max_length=20,
+                        verbose_name="status",
+                    ),
+                ),
+                ("recipe", models.CharField(max_length=50, verbose_name="recipe")),
+                (
+                    "class_ids",
+                    models.JSONField(
+                        default=list, editable=False, help_text="The defect class of each output."
+                    ),
+                ),
+                ("sha256", models.CharField(editable=False, max_length=64)),
+                ("simulated", models.BooleanField(default=False, verbose_name="simulated")),
+                ("activated_at", models.DateTimeField(editable=False, null=True, verbose_name="activated")),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "activated_by",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "crop",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="samples.crop",
+                        verbose_name="crop",
+                    ),
+                ),
+                (
+                    "fraction",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="samples.sizefraction",
+                        verbose_name="fraction",
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "instrument",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="captures.instrument",
+                        verbose_name="instrument",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="calibrations.trainingrun",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical model",
+                "verbose_name_plural": "historical models",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="ModelVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="created")),
+                ("revision", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "pipeline",
+                    models.CharField(
+                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                    ),
+                ),
+                (
+                    "targets",
+                    models.CharField(
+                        help_text="“class”, or analytes' keys with commas.",
+                        max_length=500,
+                        verbose_name="predicts",
+                    ),
+                ),
+                ("version", models.PositiveIntegerField(verbose_name="version")),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("candidate", "Candidate"),
+                            ("active", "Active"),
+                            ("suspended", "Suspended"),
+                            ("retired", "Retired"),
+                        ],
+                        default="candidate",
+                        max_length=20,
+                        verbose_name="status",
+                    ),
+                ),
+                ("recipe", models.CharField(max_length=50, verbose_name="recipe")),
+                (
+                    "class_ids",
+                    models.JSONField(
+                        default=list, editable=False, help_text="The defect class of each output."
+                    ),
+                ),
+                ("report", models.JSONField(editable=False)),
+                ("sha256", models.CharField(editable=False, max_length=64)),
+                ("simulated", models.BooleanField(default=False, verbose_name="simulated")),
+                ("activated_at", models.DateTimeField(editable=False, null=True, verbose_name="activated")),
+                (
+                    "activated_by",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "crop",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT, to="samples.crop", verbose_name="crop"
+                    ),
+                ),
+                (
+                    "fraction",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="samples.sizefraction",
+                        verbose_name="fraction",
+                    ),
+                ),
+                (
+                    "instrument",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        to="captures.instrument",
+                        verbose_name="instrument",
+                    ),
+                ),
+                (
+                    "run",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="versions",
+                        to="calibrations.trainingrun",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "model",
+                "verbose_name_plural": "models",
+                "ordering": ["-id"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        models.F("pipeline"),
+                        models.F("crop"),
+                        models.F("instrument"),
+                        django.db.models.functions.comparison.Coalesce(
+                            "fraction", 0, output_field=models.BigIntegerField()
+                        ),
+                        models.F("targets"),
+                        condition=models.Q(("status", "active")),
+                        name="one_active_model_per_binding",
+                    )
+                ],
+            },
+        ),
+    ]

@@ -1,0 +1,137 @@
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Coalesce
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.captures.models import Extraction, Instrument, OfPipeline
+from grainqc.common.models import Record
+from grainqc.jobs.models import Job
+from grainqc.samples.models import Analyte, Crop, SizeFraction
+
+OBJECT_CLASS = "class"  # the target of every model that labels objects
+DAMAGED = -2  # in place of a class's id, where a model tells only sound from damaged
+
+
+class Binding(OfPipeline):
+    """What a model is for."""
+
+    crop = models.ForeignKey(Crop, models.PROTECT, verbose_name=_("crop"))
+    instrument = models.ForeignKey(Instrument, models.PROTECT, verbose_name=_("instrument"))
+    fraction = models.ForeignKey(
+        SizeFraction, models.PROTECT, null=True, blank=True, verbose_name=_("fraction")
+    )
+    targets = models.CharField(
+        _("predicts"), max_length=500, help_text="“class”, or analytes' keys with commas."
+    )
+
+    class Meta:
+        abstract = True
+
+    @property
+    def binding(self) -> dict[str, object]:
+        names = ("pipeline", "crop_id", "instrument_id", "fraction_id", "targets")
+        return {name: getattr(self, name) for name in names}
+
+    @property
+    def purpose(self) -> str:
+        what = _("defects") if self.targets == OBJECT_CLASS else self.targets.replace(",", ", ")
+        return f"{self.crop} {what}" + (f" ({self.fraction})" if self.fraction else "")
+
+    def analytes(self) -> list[Analyte]:
+        return (
+            []
+            if self.targets == OBJECT_CLASS
+            else list(Analyte.objects.filter(key__in=self.targets.split(",")))
+        )
+
+
+class FrozenDataset(models.Model):
+    """The rows that a run trained on, as they were then."""
+
+    sha256 = models.CharField(max_length=64)
+    rows = models.PositiveIntegerField()
+    groups = models.PositiveIntegerField()
+    extractions = models.ManyToManyField(Extraction, related_name="datasets")
+    notes = models.JSONField(default=list, help_text="What was left out, and why.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.sha256[:12]
+
+
+class TrainingRun(Binding):
+    """One request to train: each of its recipes on the same dataset and split."""
+
+    class Grouping(models.TextChoices):
+        LOT = "lot", _("Lot or plot, else sample")
+        CULTIVAR = "cultivar", _("Cultivar")
+        SAMPLE = "sample", _("Sample")
+        CAPTURE = "capture", _("Scan (for sorted trays of unrelated grain)")
+
+    recipes = models.JSONField(_("recipes"))
+    options = models.JSONField(default=dict, blank=True)
+    seed = models.PositiveIntegerField(default=0)
+    sound_or_damaged = models.BooleanField(default=False)
+    grouping = models.CharField(_("kept whole in validation"), max_length=20, choices=Grouping)
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+    dataset = models.ForeignKey(FrozenDataset, models.PROTECT, null=True, related_name="runs")
+    refusals = models.JSONField(default=list, help_text="Why a recipe gave no model, where others did.")
+    created_at = models.DateTimeField(_("started"), auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("training run")
+        verbose_name_plural = _("training runs")
+
+    def __str__(self) -> str:
+        return _("Training %s") % self.purpose
+
+    def get_absolute_url(self) -> str:
+        return reverse("trainingrun-detail", args=[self.pk])
+
+
+class ModelVersion(Record, Binding):
+    """A trained model. Only its status ever changes."""
+
+    class Status(models.TextChoices):
+        CANDIDATE = "candidate", _("Candidate")
+        ACTIVE = "active", _("Active")
+        SUSPENDED = "suspended", _("Suspended")
+        RETIRED = "retired", _("Retired")
+
+    version = models.PositiveIntegerField(_("version"))
+    status = models.CharField(_("status"), max_length=20, choices=Status, default=Status.CANDIDATE)
+    recipe = models.CharField(_("recipe"), max_length=50)
+    run = models.ForeignKey(TrainingRun, models.PROTECT, null=True, related_name="versions", editable=False)
+    class_ids = models.JSONField(default=list, editable=False, help_text="The defect class of each output.")
+    report = models.JSONField(editable=False)
+    sha256 = models.CharField(max_length=64, editable=False)
+    simulated = models.BooleanField(_("simulated"), default=False)
+    activated_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
+    )
+    activated_at = models.DateTimeField(_("activated"), null=True, editable=False)
+    archived = None  # type: ignore[assignment]  # it is retired instead
+
+    history = HistoricalRecords(excluded_fields=["report"])
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                "pipeline",
+                "crop",
+                "instrument",
+                Coalesce("fraction", 0, output_field=models.BigIntegerField()),
+                "targets",
+                condition=models.Q(status="active"),
+                name="one_active_model_per_binding",
+            )
+        ]
+        verbose_name = _("model")
+        verbose_name_plural = _("models")
+
+    def __str__(self) -> str:
+        return f"{self.purpose} v{self.version}"

@@ -1,0 +1,92 @@
+"""The versions of each model, and which of them is in use."""
+
+from functools import lru_cache
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.learning.model import Model
+from grainqc.accounts.models import User
+from grainqc.calibrations.models import Binding, ModelVersion
+from grainqc.captures.models import Capture
+from grainqc.common.errors import ConflictError
+from grainqc.common.store import stored_path
+from grainqc.jobs.models import Job
+from grainqc.jobs.services import enqueue
+from grainqc.samples.models import Crop, Sample
+
+PREDICT_BACKLOG = "results.predict_backlog"
+Status = ModelVersion.Status
+
+
+@transaction.atomic
+def add_version(purpose: Binding, model: Model, sha256: str, **details: Any) -> ModelVersion:
+    latest = _hold_versions(purpose).aggregate(latest=Max("version"))["latest"] or 0
+    return ModelVersion.objects.create(
+        **purpose.binding,
+        version=latest + 1,
+        recipe=model.recipe,
+        report=model.report,
+        sha256=sha256,
+        **details,
+    )
+
+
+@transaction.atomic
+def activate_model(version: ModelVersion, by: User) -> None:
+    """Put `version` to use, and retire the one that was. Earlier predictions keep their version."""
+    versions = _hold_versions(version)
+    version.refresh_from_db()
+    if version.status == Status.ACTIVE:
+        return
+    for active in versions.filter(status=Status.ACTIVE):
+        _set_status(active, Status.RETIRED)
+    version.activated_by, version.activated_at = by, timezone.now()
+    _set_status(version, Status.ACTIVE)
+    # The backlog may be long, so it keeps off the queue that new scans use.
+    enqueue(
+        PREDICT_BACKLOG, version.pk, _("Predicting earlier samples with %s") % version, by, Job.Queue.TRAINING
+    )
+
+
+@transaction.atomic
+def retire_model(version: ModelVersion) -> None:
+    _hold_versions(version)
+    version.refresh_from_db()
+    if version.status == Status.RETIRED:
+        raise ConflictError(_("%s is already retired.") % version)
+    _set_status(version, Status.RETIRED)
+
+
+def active_models(sample: Sample) -> list[ModelVersion]:
+    """Those for the sample's crop, the latest activated first. A real sample gets no simulated model."""
+    active = ModelVersion.objects.filter(status=Status.ACTIVE, crop_id=sample.crop_id)
+    return list((active if sample.simulated else active.filter(simulated=False)).order_by("-activated_at"))
+
+
+def serves(version: ModelVersion, capture: Capture) -> bool:
+    same_kind = (version.pipeline, version.instrument_id) == (capture.pipeline, capture.instrument_id)
+    return same_kind and version.fraction_id in (None, capture.fraction_id)
+
+
+def load_model(version: ModelVersion) -> Model:
+    return _load(version.sha256, str(version))
+
+
+@lru_cache(maxsize=8)
+def _load(sha256: str, name: str) -> Model:
+    return Model.load(stored_path(sha256), name)
+
+
+def _hold_versions(purpose: Binding) -> Any:
+    Crop.objects.select_for_update(no_key=True).get(pk=purpose.crop_id)  # there may be no version to lock yet
+    return ModelVersion.objects.filter(**purpose.binding)
+
+
+def _set_status(version: ModelVersion, status: str) -> None:
+    version.status = status
+    version.revision += 1
+    version.save()

@@ -1,0 +1,86 @@
+"""Asking for a model to be trained."""
+
+from collections.abc import Mapping, Sequence
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.pipeline import Recipe, pipelines
+from grainqc.accounts.models import User
+from grainqc.calibrations.models import OBJECT_CLASS, TrainingRun
+from grainqc.captures.intake import default_instrument
+from grainqc.captures.models import Instrument
+from grainqc.jobs.models import Job
+from grainqc.jobs.services import enqueue
+from grainqc.samples.models import Analyte, Crop, Lab, SizeFraction
+
+TRAIN = "calibrations.train"
+
+
+@transaction.atomic
+def start_training(
+    by: User | None,
+    pipeline: str,
+    *,
+    crop: Crop | None = None,
+    instrument: Instrument | None = None,
+    fraction: SizeFraction | None = None,
+    analytes: Sequence[Analyte] = (),
+    recipes: Sequence[str] = (),
+    options: Mapping[str, int | str] | None = None,
+    sound_or_damaged: bool = False,
+    grouping: str = "",
+    seed: int = 0,
+) -> TrainingRun:
+    method = pipelines()[pipeline]
+    chosen = [method.recipe(name) for name in dict.fromkeys(recipes)] or [method.recipes[0]]
+    _check_options(chosen, options or {})
+    # A type belongs to the cultivar, so a model that has seen the cultivar could merely recognise it.
+    by_cultivar = any(analyte.from_cultivar for analyte in analytes)
+    run = TrainingRun(
+        pipeline=pipeline,
+        crop=crop or Lab.current().default_crop,
+        instrument=instrument or default_instrument(pipeline),
+        fraction=fraction,
+        targets=",".join(sorted({analyte.key for analyte in analytes})) or OBJECT_CLASS,
+        recipes=[recipe.name for recipe in chosen],
+        options=dict(options or {}),
+        seed=seed,
+        sound_or_damaged=sound_or_damaged,
+        grouping=grouping or (TrainingRun.Grouping.CULTIVAR if by_cultivar else TrainingRun.Grouping.LOT),
+    )
+    _check_run(run, analytes)
+    run.save()
+    run.job = enqueue(TRAIN, run.pk, str(run), by, Job.Queue.TRAINING)
+    run.save()
+    return run
+
+
+def options_for(recipe: Recipe, options: Mapping[str, int | str]) -> dict[str, int | str]:
+    return {option.name: options[option.name] for option in recipe.options if option.name in options}
+
+
+def _check_options(recipes: Sequence[Recipe], options: Mapping[str, int | str]) -> None:
+    if unknown := set(options).difference(*(options_for(recipe, options) for recipe in recipes)):
+        raise BadInputError(_("None of the chosen recipes has the option “%s”.") % min(unknown))
+    for recipe in recipes:
+        recipe.check_options(options_for(recipe, options))
+
+
+def _check_run(run: TrainingRun, analytes: Sequence[Analyte]) -> None:
+    kind = run.method.title
+    if run.instrument.pipeline != run.pipeline:
+        raise BadInputError(
+            _("%(instrument)s is not an instrument for “%(kind)s”.")
+            % {"instrument": run.instrument, "kind": kind}
+        )
+    if run.method.labelled == "object":
+        if analytes:
+            raise BadInputError(_("A model for “%s” learns people's labels, not analytes.") % kind)
+    elif not analytes or any(analyte.scope != Analyte.Scope.SAMPLE for analyte in analytes):
+        raise BadInputError(_("Choose what to predict, from the analytes that are measured once per sample."))
+    elif run.grouping == TrainingRun.Grouping.CAPTURE:
+        raise BadInputError(
+            _("The captures of a sample share its lab values, so validation cannot part them.")
+        )

@@ -1,0 +1,57 @@
+from typing import Any
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from analysis.errors import BadInputError
+from analysis.learning.report import ClassificationFigures
+from analysis.pipeline import pipelines
+from grainqc.calibrations.charts import importance_chart
+from grainqc.calibrations.forms import TrainingForm
+from grainqc.calibrations.models import ModelVersion, TrainingRun
+from grainqc.calibrations.runs import start_training
+from grainqc.captures.models import Capture
+from grainqc.common.roles import Role, requires, signed_in
+from grainqc.samples.models import Lab
+
+
+@requires(Role.TECHNICIAN)
+def train(request: HttpRequest) -> HttpResponse:
+    latest = Capture.objects.order_by("-id").first()
+    key = request.GET.get("pipeline") or (latest.pipeline if latest else next(iter(pipelines())))
+    if key not in pipelines():
+        raise Http404
+    initial = {"crop": Lab.current().default_crop_id, **request.GET.dict()}
+    form = TrainingForm(pipelines()[key], request.POST or None, initial=initial)
+    if form.is_valid():
+        try:
+            return redirect(start_training(signed_in(request), key, **form.wanted()))
+        except BadInputError as error:
+            form.add_error(None, str(error))
+    return render(request, "calibrations/train.html", {"form": form, "pipelines": pipelines().values()})
+
+
+def training_run(request: HttpRequest, pk: int) -> HttpResponse:
+    run = get_object_or_404(TrainingRun, pk=pk)
+    return render(request, "calibrations/run.html", {"run": run, "versions": run.versions.order_by("id")})
+
+
+def model_version(request: HttpRequest, pk: int) -> HttpResponse:
+    version = get_object_or_404(ModelVersion, pk=pk)
+    report = version.report
+    context = {
+        "version": version,
+        "report": report,
+        "classifications": [
+            {**figures, "rows": _confusion_rows(figures)} for figures in report["classification"]
+        ],
+        "importance": importance_chart(report["importance"]) if report["importance"] else None,
+    }
+    return render(request, "calibrations/model.html", context)
+
+
+def _confusion_rows(figures: ClassificationFigures) -> list[dict[str, Any]]:
+    return [
+        {"name": of_class["name"], "cells": [{"count": n, "weight": n / max(sum(counts), 1)} for n in counts]}
+        for of_class, counts in zip(figures["classes"], figures["confusion"], strict=True)
+    ]

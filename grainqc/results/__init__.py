@@ -1,0 +1,1 @@
+"""Predictions, their review, and the tables that follow from them."""

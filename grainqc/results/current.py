@@ -1,0 +1,75 @@
+"""Which predictions a sample should have, and which of those it has stand today."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.registry import active_models, serves
+from grainqc.captures.models import Capture
+from grainqc.results.models import Prediction
+from grainqc.samples.models import Sample
+
+
+@dataclass(frozen=True)
+class Question:
+    """A model, and the captures that it should be asked about together."""
+
+    model: ModelVersion
+    captures: list[Capture]
+
+    @property
+    def basis(self) -> str:
+        return basis_of(self.captures)
+
+
+def basis_of(captures: Iterable[Capture]) -> str:
+    return hashlib.sha256(
+        str(sorted(capture.extraction_id or 0 for capture in captures)).encode()
+    ).hexdigest()
+
+
+def measured_captures(sample: Sample) -> list[Capture]:
+    return list(sample.captures.measured().select_related("job", "extraction", "fraction"))
+
+
+def questions(sample: Sample, captures: Sequence[Capture]) -> list[Question]:
+    """What the active models can say about a sample's measured captures."""
+    asked, answered = [], set()
+    # Of two models that could label a scan, the one made for its fraction does.
+    for model in sorted(active_models(sample), key=lambda model: model.fraction_id is None):
+        served = [capture for capture in captures if serves(model, capture)]
+        if model.method.labelled == "object":
+            asked += [Question(model, [capture]) for capture in served if capture not in answered]
+            answered.update(served)
+        elif portions := _portions(served):
+            asked.append(Question(model, portions))
+    return asked
+
+
+def unanswered(sample: Sample, captures: Sequence[Capture]) -> list[Question]:
+    made = set(sample.predictions.values_list("model_id", "basis"))
+    return [asked for asked in questions(sample, captures) if (asked.model.pk, asked.basis) not in made]
+
+
+def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Prediction]:
+    """For each scan, and for each set of a sample's targets: the active model's, else the last one made.
+
+    A prediction lapses when the captures that it was made from are no longer the ones that count.
+    """
+    preferred = {(asked.model.pk, asked.basis) for asked in questions(sample, captures)}
+    by_basis = {basis_of([capture]): capture for capture in captures}
+    made = sample.predictions.select_related("model__crop", "model__fraction")
+    current = {}
+    for prediction in sorted(made, key=lambda made: ((made.model_id, made.basis) in preferred, made.pk)):
+        model = prediction.model
+        if model.method.labelled == "object":
+            if prediction.basis in by_basis and serves(model, by_basis[prediction.basis]):
+                current[prediction.basis] = prediction
+        elif prediction.basis == basis_of(_portions(c for c in captures if serves(model, c))):
+            current[str(model.binding)] = prediction
+    return list(current.values())
+
+
+def _portions(captures: Iterable[Capture]) -> list[Capture]:
+    return [capture for capture in captures if capture.role == Capture.Role.PORTION]

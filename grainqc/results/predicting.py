@@ -1,0 +1,101 @@
+"""The jobs that ask the active models about samples."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Exists, OuterRef
+
+from analysis.errors import BadInputError
+from analysis.learning.model import Model, Predicted
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.registry import load_model
+from grainqc.captures.measurements import measurements_of
+from grainqc.captures.models import Capture
+from grainqc.jobs.running import Run
+from grainqc.results.calls import keep_calls
+from grainqc.results.current import Question, measured_captures, unanswered
+from grainqc.results.models import Prediction
+from grainqc.samples.models import Sample
+
+Answered = tuple[Question, Prediction]
+
+
+def predict_sample(run: Run) -> None:
+    sample = Sample.objects.get(pk=run.job.subject_id)
+    answered = _ask(sample)
+    with run.commit():
+        _store(sample, answered)
+
+
+def predict_backlog(run: Run) -> None:
+    """Predict the samples that came before there was a model, newest first. A second attempt carries on."""
+    model = ModelVersion.objects.get(pk=run.job.subject_id)
+    predicted = Prediction.objects.filter(
+        extractions=OuterRef("extraction"), model__targets=model.targets, in_domain=True
+    )
+    captures = Capture.objects.measured().filter(~Exists(predicted), instrument=model.instrument_id)
+    waiting = Sample.objects.filter(
+        pk__in=captures.values("sample"), crop=model.crop_id, locked_at=None, archived=False
+    )
+    for done, sample in enumerate(waiting):
+        run.progress(done / len(waiting), sample.code)
+        _store(sample, _ask(sample))
+    with run.commit():
+        pass
+
+
+def _ask(sample: Sample) -> list[Answered]:
+    return [
+        (question, _answer(sample, question)) for question in unanswered(sample, measured_captures(sample))
+    ]
+
+
+def _answer(sample: Sample, question: Question) -> Prediction:
+    prediction = Prediction(sample=sample, model=question.model, basis=question.basis)
+    method = question.model.method
+    try:
+        model = load_model(question.model)
+        cases = method.cases(
+            [measurements_of(c.extraction).features for c in question.captures if c.extraction]
+        )
+        predicted = model.predict(cases)
+    except BadInputError as error:
+        prediction.in_domain, prediction.findings = False, [str(error)]
+        return prediction
+    prediction.findings = [finding.message for finding in predicted.findings]
+    prediction.in_domain = not predicted.findings
+    if method.labelled == "object":
+        prediction.calls_sha256 = keep_calls(predicted)
+    else:
+        prediction.answers = _answers(model, predicted)
+    return prediction
+
+
+def _answers(model: Model, predicted: Predicted) -> list[dict[str, Any]]:
+    """All the cases of one sample share its answer, so the first row has it."""
+    answers = []
+    for column, target in enumerate(model.targets):
+        value, low, high = (
+            float(part[0, column]) for part in (predicted.values, predicted.low, predicted.high)
+        )
+        answer: dict[str, Any] = {"target": target.name, "unit": target.unit}
+        if target.classes:
+            shares = predicted.probabilities[target.name][0].tolist()
+            answer["value"] = None if np.isnan(value) else target.classes[int(value)]
+            answer["probabilities"] = dict(zip(target.classes, shares, strict=True))
+        else:
+            answer |= {"value": value, "low": low, "high": high}
+        answers.append(answer)
+    return answers
+
+
+@transaction.atomic
+def _store(sample: Sample, answered: Sequence[Answered]) -> None:
+    if not answered or Sample.objects.select_for_update().get(pk=sample.pk).locked_at:
+        return
+    for question, prediction in answered:
+        if not Prediction.objects.filter(model=prediction.model, basis=prediction.basis).exists():
+            prediction.save()
+            prediction.extractions.set(capture.extraction_id or 0 for capture in question.captures)

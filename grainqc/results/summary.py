@@ -1,0 +1,79 @@
+"""All that is known of one sample, worked out when first asked for. Pages and the API read the same one."""
+
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from grainqc.calibrations.models import ModelVersion
+from grainqc.results.contamination import Table, contamination_table
+from grainqc.results.current import measured_captures, unanswered
+from grainqc.results.objects import SampleObjects
+from grainqc.results.review import Progress, progress_of
+from grainqc.results.sizes import Sizes, sizes_of
+from grainqc.samples.models import LabValue, Sample
+from grainqc.samples.sieving import Sieving, sieving_of
+from grainqc.samples.values import values_of
+
+
+class Summary:
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+
+    @cached_property
+    def values(self) -> list[LabValue]:
+        return values_of(self.sample)
+
+    @cached_property
+    def sieving(self) -> Sieving | None:
+        return sieving_of(self.sample.fractions(), self.values)
+
+    @cached_property
+    def objects(self) -> SampleObjects:
+        return SampleObjects(self.sample)
+
+    @cached_property
+    def table(self) -> Table | None:
+        return contamination_table(self.objects, self.values)
+
+    @cached_property
+    def review(self) -> Progress:
+        return progress_of(self.objects)
+
+    @cached_property
+    def sizes(self) -> list[Sizes]:
+        return [histogram for name in ("length", "width") for histogram in sizes_of(self.objects, name)]
+
+    @cached_property
+    def models_used(self) -> list[ModelVersion]:
+        return list(dict.fromkeys(p.model for p in self.objects.predictions.values() if p.in_domain))
+
+    @cached_property
+    def models_unasked(self) -> list[ModelVersion]:
+        return list(
+            dict.fromkeys(asked.model for asked in unanswered(self.sample, measured_captures(self.sample)))
+        )
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        """What a reader of the contamination table should know."""
+        warnings = [
+            _("%(model)s is not used for %(scan)s. %(why)s")
+            % {"model": p.model, "scan": scan, "why": " ".join(p.findings)}
+            for scan, p in self.objects.predictions.items()
+            if not p.in_domain
+        ]
+        if not self.table:
+            return warnings
+        assessed = [
+            fraction for fraction, shares in self.table.fractions.items() if fraction and any(shares.by_mass)
+        ]
+        if assessed and not self.sieving:
+            warnings.append(
+                _("Not every sieve mass is typed, so “whole sample” only pools the kernels examined.")
+            )
+        elif (sound := self.table.whole.by_mass[0]) and sound.covered < 1:
+            warnings.append(
+                _("%(share).1f%% of the sample's mass has not been examined, which widens every interval.")
+                % {"share": 100 * (1 - sound.covered)}
+            )
+        return warnings
