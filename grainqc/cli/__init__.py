@@ -1,4 +1,4 @@
-"""The `grainqc` command. Only the command asked for is imported, so those that need no database start quickly."""
+"""The `grainqc` command. Only the one asked for is imported, so those with no database start quickly."""
 
 import argparse
 import os

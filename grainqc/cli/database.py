@@ -1,0 +1,18 @@
+import django
+from django.core.management import call_command
+from django.db import OperationalError
+
+from analysis.errors import BadInputError
+
+
+def open_database() -> None:
+    """Start Django, and create or upgrade the database. Models can be imported afterwards."""
+    django.setup()
+    from grainqc.common.presets import unapplied_migrations
+    from grainqc.samples.models import Lab
+
+    try:
+        if unapplied_migrations() or not Lab.objects.exists():
+            call_command("migrate", verbosity=0)
+    except OperationalError as error:
+        raise BadInputError(f"The database cannot be opened: {str(error).splitlines()[0]}") from error

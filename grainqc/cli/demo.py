@@ -1,0 +1,27 @@
+"""Set up a simulated lab once, then serve it."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+
+from platformdirs import user_data_path
+
+from grainqc.cli.database import open_database
+from grainqc.cli.server import ONE_THREAD, add_address_arguments, listen, serve
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add_address_arguments(parser)
+
+
+def run(arguments: Namespace) -> None:
+    os.environ["GRAINQC_HOME"] = os.environ.get("GRAINQC_HOME") or str(user_data_path("grainqc-demo"))
+    os.environ.update(ONE_THREAD | os.environ)
+    listener = listen(arguments)
+    open_database()
+    from grainqc.demo.building import build_demo
+    from grainqc.demo.people import LOGINS, demo_password
+
+    build_demo(lambda step: print(step, file=sys.stderr))
+    logins = [f"  {username} / {demo_password()}" for username in LOGINS]
+    serve(listener, ["Everything in this lab is simulated. Log in as (user / password):", *logins])

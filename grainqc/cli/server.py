@@ -1,0 +1,111 @@
+"""The embedded server: one command that runs the web server, two workers and the scheduler."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from analysis.errors import BadInputError
+
+ROLES = ("analysis", "training", "beat")
+MAX_UPLOAD_BYTES = 64 * 2**30
+RESTART_AFTER_S = 1
+# Thread pools that spin while they wait make training many times slower when the cores are shared.
+ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+class Listener(NamedTuple):
+    socket: socket.socket
+    url: str
+
+
+def add_address_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--port", type=int, default=8000, help="default 8000; 0 takes any free one")
+    parser.add_argument(
+        "--host", default="127.0.0.1", help="the address to listen on; default: this computer only"
+    )
+
+
+def listen(arguments: Namespace) -> Listener:
+    """Claim the port first, so that nobody waits for a set-up only to learn that it is taken."""
+    try:
+        claimed = socket.socket()
+        claimed.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
+        claimed.bind((arguments.host, arguments.port))
+    except (OSError, OverflowError) as error:
+        raise BadInputError(
+            f"Cannot listen on {arguments.host}:{arguments.port}: {error}. Try --port."
+        ) from error
+    host = socket.gethostname() if arguments.host == "0.0.0.0" else arguments.host
+    os.environ["GRAINQC_HOSTS"] = ",".join(filter(None, [os.environ.get("GRAINQC_HOSTS"), host]))
+    return Listener(claimed, f"http://{host}:{claimed.getsockname()[1]}")
+
+
+def serve(listener: Listener, notes: Sequence[str]) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    from django.conf import settings
+    from django.urls import get_resolver
+    from waitress import create_server
+
+    from grainqc.jobs.broker import create_broker
+    from grainqc.wsgi import application
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    create_broker()
+    with _supervised(ROLES):
+        get_resolver().check()  # imports every page now, and not during the first request
+        server = create_server(
+            application, sockets=[listener.socket], threads=8, max_request_body_size=MAX_UPLOAD_BYTES
+        )
+        print(
+            f"GrainQC is at {listener.url}",
+            *notes,
+            f"Its data is in {settings.HOME}. Ctrl-C stops it.",
+            sep="\n",
+            flush=True,
+        )
+        server.run()
+
+
+@contextmanager
+def _supervised(roles: Sequence[str]) -> Iterator[None]:
+    """Keep a process running for each role."""
+    processes = {role: _start(role) for role in roles}
+    stopping = threading.Event()
+
+    def restart_the_dead() -> None:
+        while not stopping.wait(RESTART_AFTER_S):
+            for role, process in processes.items():
+                if process.poll() is not None:
+                    print(
+                        f"The {role} process ended ({process.returncode}); starting another.", file=sys.stderr
+                    )
+                    processes[role] = _start(role)
+
+    watcher = threading.Thread(target=restart_the_dead, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        watcher.join()
+        for process in processes.values():
+            process.kill()  # a job that is cut short has committed nothing, and the sweep queues it again
+            process.wait()
+
+
+def _start(role: str) -> subprocess.Popen[bytes]:
+    packages = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", "grainqc.cli.child", role],
+        stdin=subprocess.PIPE,  # it closes when this process ends in any way, and the child then ends too
+        env={**ONE_THREAD, **os.environ, "PYTHONPATH": packages},
+        start_new_session=True,
+    )

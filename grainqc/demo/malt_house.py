@@ -1,0 +1,150 @@
+"""The demo's malt house: sorted reference samples, a model trained on them, and a few deliveries."""
+
+from collections.abc import Callable, Mapping
+from datetime import timedelta
+from itertools import count
+from math import sqrt
+
+import numpy as np
+from django.utils import timezone
+
+from analysis.simulate.barley import CLASSES, SimulatedScan, simulate_scan
+from grainqc.calibrations.registry import activate_model
+from grainqc.captures.labels import Mark
+from grainqc.captures.measurements import measurements_of
+from grainqc.captures.models import Capture, Label
+from grainqc.common.records import save_record
+from grainqc.common.roles import Role
+from grainqc.common.store import scratch
+from grainqc.demo import work
+from grainqc.demo.people import person
+from grainqc.results.objects import SampleObjects
+from grainqc.results.review import Selection, Show, progress_of, record_review, selected
+from grainqc.samples.models import Analyte, Crop, Cultivar, Lot, Sample, SizeFraction, Supplier
+from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION
+from grainqc.samples.values import Entry, record_values
+from grainqc.workbench.home import EXAMPLES
+
+DEFECTS = CLASSES[1:]
+# Per cent by count in an ordinary delivery, in the order of DEFECTS.
+USUAL_PERCENT = (0.15, 0.9, 0.6, 0.5, 0.1, 0.1, 0.1, 0.25, 0.2, 0.01)
+# For each fraction down to the pan: grams in 100, kernels scanned, plumpness, and how much dirtier it is.
+FRACTIONS = ((58.0, 420, 1.08, 0.6), (33.5, 300, 0.97, 1.0), (7.0, 130, 0.86, 2.0), (1.5, 50, 0.76, 6.0))
+# Supplier, cultivar, how much worse than usual, and whether its kernels have been reviewed.
+DELIVERIES = (
+    ("North Farm", "Aurum", 1.0, True),
+    ("River Co-operative", "Borealis", 2.5, False),
+    ("Hill Estate", "Aurum", 0.8, False),
+)
+REFERENCE_SAMPLES = 8
+MM2_PER_KERNEL = 75
+
+Truth = dict[tuple[int | None, int], int]  # the class id of each extraction's each row
+
+
+def build(say: Callable[[str], None]) -> None:
+    house = MaltHouse()
+    say("Scanning and labelling reference barley")
+    for number in range(REFERENCE_SAMPLES):
+        house.add_reference(number)
+    say("Training the kernel model")
+    activate_model(work.train("kernels", crop=house.barley)[0], person(Role.MANAGER))
+    say("Receiving deliveries")
+    for number, delivery in enumerate(DELIVERIES):
+        house.add_delivery(number, *delivery)
+    for name, badness in (("barley-clean.jpg", 0.7), ("barley-poor.jpg", 6.0)):
+        house.simulate(house.ordinary_counts(350, badness)).save(EXAMPLES / name)
+    house.simulate({"sprouted": 60}).save(EXAMPLES / "barley-tray-of-sprouted.jpg")
+
+
+class MaltHouse:
+    def __init__(self) -> None:
+        self.barley = Crop.objects.get(name="Barley")
+        self.class_ids = dict(self.barley.defect_classes.values_list("name", "id"))
+        self.analytes = {analyte.key: analyte for analyte in Analyte.objects.all()}
+        self.technician = person(Role.TECHNICIAN)
+        self.rng, self.seeds = np.random.default_rng(0), count()
+
+    def add_reference(self, number: int) -> None:
+        received_at = timezone.now() - timedelta(days=200 - number)
+        notes = "Enriched in defects, for training. Its labels come from the simulator."
+        sample = save_record(
+            Sample(code=f"REF-{number + 1:02}", crop=self.barley, received_at=received_at, notes=notes)
+        )
+        counts = {"good": 170, **dict.fromkeys(DEFECTS, 9)}
+        truth = self.scan(sample, None, counts, FRACTIONS[number % len(FRACTIONS)][2])
+        record_review(
+            sample,
+            [Mark(extraction or 0, row, label) for (extraction, row), label in truth.items()],
+            self.technician,
+        )
+
+    def add_delivery(self, number: int, supplier: str, cultivar: str, badness: float, reviewed: bool) -> None:
+        received_at = timezone.now() - timedelta(hours=len(DELIVERIES) - number)
+        lot = Lot(
+            code=f"L-{number + 101}",
+            supplier=Supplier.objects.get_or_create(name=supplier)[0],
+            cultivar=Cultivar.objects.get_or_create(crop=self.barley, name=cultivar, type="malting")[0],
+            crop_year=received_at.year - (received_at.month < 8),
+            tonnes=int(self.rng.integers(22, 29)),
+            received_at=received_at,
+        )
+        sample = save_record(Sample(code=f"B-{number + 101}", lot=save_record(lot), received_at=received_at))
+        typical = {"moisture": 13.4, "protein": 10.6, "germination": 98}
+        entries = [
+            Entry(self.analytes[key], round(mean + self.rng.normal(0, 0.4), 1))
+            for key, mean in typical.items()
+        ]
+        entries += [Entry(self.analytes[key], False) for key in ("off_odour", "live_pests")]
+        entries.append(Entry(self.analytes[TEST_PORTION], 100))
+        masses = self.rng.dirichlet([10 * fraction[0] for fraction in FRACTIONS]) * 100
+        truth: Truth = {}
+        for fraction, mass, (_, kernels, plumpness, dirt) in zip(
+            sample.fractions(), masses, FRACTIONS, strict=True
+        ):
+            entries.append(Entry(self.analytes[SIEVE_MASS], round(mass, 2), fraction))
+            truth |= self.scan(sample, fraction, self.ordinary_counts(kernels, badness * dirt), plumpness)
+        record_values(sample, entries, self.technician)
+        if reviewed:
+            self.review(sample, truth)
+
+    def review(self, sample: Sample, truth: Truth) -> None:
+        while (
+            done := progress_of(objects := SampleObjects(sample))
+        ).flagged_waiting or done.audited < done.audit_size:
+            offered = [
+                (found["extraction"], found["row"])
+                for found in selected(objects, Selection(Show.REVIEW))[:120]
+            ]
+            record_review(
+                sample, [Mark(*place, truth[place], Label.Origin.AUDIT) for place in offered], self.technician
+            )
+
+    def ordinary_counts(self, kernels: int, badness: float) -> dict[str, int]:
+        shares = np.array(USUAL_PERCENT) * badness / 100
+        return dict(
+            zip(CLASSES, self.rng.multinomial(kernels, [1 - shares.sum(), *shares]).tolist(), strict=True)
+        )
+
+    def simulate(self, counts: Mapping[str, int], plumpness: float = 1.0) -> SimulatedScan:
+        side_mm = sqrt(MM2_PER_KERNEL * sum(counts.values())) + 10
+        return simulate_scan(
+            counts, size_mm=(side_mm * 1.15, side_mm / 1.15), plumpness=plumpness, seed=next(self.seeds)
+        )
+
+    def scan(
+        self, sample: Sample, fraction: SizeFraction | None, counts: Mapping[str, int], plumpness: float
+    ) -> Truth:
+        simulated = self.simulate(counts, plumpness)
+        with scratch() as folder:
+            simulated.save(path := folder / f"{sample.code}-{sample.captures.count() + 1}.jpg")
+            return self._truth(work.capture("kernels", sample, [path], fraction=fraction), simulated)
+
+    def _truth(self, capture: Capture, simulated: SimulatedScan) -> Truth:
+        assert capture.extraction
+        x, y = measurements_of(capture.extraction).positions.T
+        names = ["foreign matter", *simulated.classes]  # the first, should a point fall on no object
+        found = simulated.mask[y, x].tolist()
+        return {
+            (capture.extraction_id, row): self.class_ids[names[number]] for row, number in enumerate(found)
+        }

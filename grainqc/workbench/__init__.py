@@ -1,0 +1,1 @@
+"""The pages that span the stages: home, search, the sample page, the scan viewer and the gallery."""

@@ -1,0 +1,113 @@
+"""The sample page: what is this grain, and can that be trusted?"""
+
+from typing import Any
+
+from django.db.models import Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+
+from analysis.pipeline import pipelines
+from grainqc.calibrations.registry import PREDICT_BACKLOG
+from grainqc.captures.models import Capture, Instrument
+from grainqc.captures.revising import PREDICT
+from grainqc.common.roles import Role
+from grainqc.jobs.models import Job
+from grainqc.results.summary import Summary
+from grainqc.results.table import BY, columns_of, rows_of, table_chart
+from grainqc.samples.models import Analyte, Sample
+from grainqc.samples.references import reference_value
+from grainqc.samples.sheet import ValueSheet
+
+
+def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
+    sample = get_object_or_404(
+        Sample.objects.select_related("crop", "cultivar", "lot__supplier", "retest_of"), pk=pk
+    )
+    # Read before the results: a job that ends in between is then watched once too often, never missed.
+    captures = list(
+        sample.captures.filter(archived=False).select_related("job", "extraction", "fraction", "tray_class")
+    )
+    predicting = list(
+        Job.objects.filter(
+            Q(task=PREDICT, subject_id=pk) | Q(task=PREDICT_BACKLOG), status__in=Job.UNFINISHED
+        )
+    )
+    summary = Summary(sample)
+    measuring = [capture.job for capture in captures if capture.job and capture.job.unfinished]
+    context = {
+        "sample": sample,
+        "summary": summary,
+        "captures": captures,
+        "jobs": measuring + (predicting if summary.models_unasked else []),
+        "sections": _sections(summary, captures),
+        "contamination": contamination_context(summary, request),
+        "measured": _measured(summary),
+        "sheet": ValueSheet(sample),
+        "may_edit": may_edit(request, sample),
+        "pipelines": pipelines().values(),
+        "usual_pipeline": _usual_pipeline(sample, captures),
+        "instruments": Instrument.objects.filter(archived=False),
+    }
+    return render(request, "workbench/sample.html", context)
+
+
+def may_edit(request: HttpRequest, sample: Sample) -> bool:
+    return Role.TECHNICIAN.held_by(request.user) and not (sample.locked_at or sample.archived)
+
+
+def contamination_context(summary: Summary, request: HttpRequest) -> dict[str, Any] | None:
+    if not (table := summary.table):
+        return None
+    by = request.GET["by"] if request.GET.get("by") in BY else BY[0]
+    rows = rows_of(summary.sample, table, by)
+    shares = [cell.share for row in rows for cell in row.cells if cell.share]
+    return {
+        "by": by,
+        "columns": columns_of(table),
+        "rows": rows,
+        "total": rows[1],
+        "provisional": any(share.provisional for share in shares),
+        "assessed": bool(shares),
+        "chart": table_chart(rows, by),
+    }
+
+
+def _sections(summary: Summary, captures: list[Capture]) -> list[dict[str, Any]]:
+    """One for each pipeline that the sample has captures of, shown by that pipeline's template."""
+    return [
+        {
+            "template": f"pipelines/{key}.html",
+            "pipeline": pipeline,
+            "captures": own,
+            "findings": _findings(own),
+            "predictions": [made for made in summary.objects.all_predictions if made.model.pipeline == key],
+        }
+        for key, pipeline in pipelines().items()
+        if (own := [capture for capture in captures if capture.pipeline == key])
+    ]
+
+
+def _findings(captures: list[Capture]) -> list[tuple[str, list[str]]]:
+    """Each message once, with the captures that it is about."""
+    names: dict[str, list[str]] = {}
+    for capture in captures:
+        for finding in capture.measured.findings if capture.measured else []:
+            names.setdefault(finding["message"], []).append(capture.name)
+    return list(names.items())
+
+
+def _measured(summary: Summary) -> list[dict[str, Any]]:
+    analytes = {value.analyte for value in summary.values if value.analyte.scope == Analyte.Scope.SAMPLE}
+    return [
+        {"analyte": analyte, "value": value}
+        for analyte in sorted(analytes, key=lambda analyte: analyte.pk)
+        if analyte.unit != "g"
+        and (value := reference_value(summary.sample, analyte, summary.values)) is not None
+    ]
+
+
+def _usual_pipeline(sample: Sample, captures: list[Capture]) -> str:
+    """What the next upload probably is: like this sample's last, or else this crop's."""
+    last = captures[-1] if captures else Capture.objects.filter(sample__crop=sample.crop_id).last()
+    labelling = (key for key, pipeline in pipelines().items() if pipeline.labelled == "object")
+    return last.pipeline if last else next(labelling)

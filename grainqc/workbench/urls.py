@@ -1,0 +1,16 @@
+from django.urls import URLPattern, path
+
+from grainqc.workbench import gallery, home, sample
+
+urlpatterns = [
+    path("", home.home, name="home"),
+    path("healthz", home.healthz, name="healthz"),
+    path("search/", home.search, name="search"),
+    path("setup/", home.setup_index, name="setup-index"),
+    path("examples/<str:name>", home.example, name="example"),
+    path("samples/<int:pk>/", sample.sample_page, name="sample-detail"),
+    path("samples/<int:pk>/kernels/", gallery.gallery, name="gallery"),
+    path("samples/<int:pk>/kernels/progress/", gallery.review_progress, name="review-progress"),
+    path("captures/<int:pk>/", gallery.capture_page, name="capture-detail"),
+]
+api: list[URLPattern] = []

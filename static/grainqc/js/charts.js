@@ -1,0 +1,32 @@
+// Draws each chart when it comes into view. Plotly is large, so a page with no chart never loads it.
+
+let plotly;
+
+function loadPlotly() {
+  return (plotly ??= new Promise((onload) => {
+    document.head.append(Object.assign(document.createElement("script"), { src: document.body.dataset.plotly, onload }));
+  }));
+}
+
+async function draw(box) {
+  await loadPlotly();
+  const { data, layout } = JSON.parse(box.dataset.figure);
+  await Plotly.newPlot(box, data, layout, { responsive: true, displayModeBar: false });
+  box.on("plotly_click", ({ points: [{ customdata: path }] }) => {
+    if (/^\/\w/.test(path)) location.assign(path);
+  });
+}
+
+const watcher = new IntersectionObserver(
+  (sightings) => {
+    for (const { target } of sightings.filter((sighting) => sighting.isIntersecting)) {
+      watcher.unobserve(target);
+      draw(target);
+    }
+  },
+  { rootMargin: "2000px" },
+);
+
+export function drawCharts(root) {
+  root.querySelectorAll(".chart").forEach((box) => watcher.observe(box));
+}
