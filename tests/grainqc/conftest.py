@@ -1,0 +1,75 @@
+"""A real database with the presets, a fixed cast of users, and jobs that run when a test says so."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+import django
+import pytest
+
+os.environ["DJANGO_SETTINGS_MODULE"] = "grainqc.settings"
+os.environ["GRAINQC_HOME"] = tempfile.mkdtemp(prefix="grainqc-test-")
+atexit.register(shutil.rmtree, os.environ["GRAINQC_HOME"], ignore_errors=True)
+django.setup()
+
+from grainqc.accounts.models import User
+from grainqc.common.records import save_record
+from grainqc.jobs.running import run_queued_jobs
+from grainqc.samples.models import Crop, Sample
+from tests.support.people import Person
+from tests.support.scans import Scans
+
+
+@pytest.fixture
+def person(db, settings):
+    """`person("manager")` is a logged-in client, whose `user` has that role."""
+    settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    return lambda role, name="": Person(User.objects.get_or_create(username=name or role, role=role)[0])
+
+
+@pytest.fixture
+def viewer(person):
+    return person("viewer")
+
+
+@pytest.fixture
+def technician(person):
+    return person("technician")
+
+
+@pytest.fixture
+def manager(person):
+    return person("manager")
+
+
+@pytest.fixture
+def administrator(person):
+    return person("administrator")
+
+
+@pytest.fixture
+def work(db):
+    """Call it to do what the workers would."""
+    return run_queued_jobs
+
+
+@pytest.fixture
+def new_sample(db):
+    return lambda code, **fields: save_record(Sample(code=code, **fields))
+
+
+@pytest.fixture
+def sample(new_sample):
+    return new_sample("S-1")
+
+
+@pytest.fixture
+def classes(db):
+    """The id of each of barley's defect classes, by name."""
+    return dict(Crop.objects.get(name="Barley").defect_classes.values_list("name", "id"))
+
+
+@pytest.fixture
+def scans(technician, classes, tmp_path):
+    return Scans(technician, classes, tmp_path)
