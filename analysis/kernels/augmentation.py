@@ -36,7 +36,7 @@ class Augmented:
         offsets = _group_offsets(X, y, groups)
         # A few groups show only a few ways to differ, so columns are let move on their own as well.
         alone = min(UNSEEN_GROUPS / len(np.unique(groups)), 1) ** 0.5 * np.linalg.norm(offsets, axis=0)
-        root = np.linalg.qr(np.vstack([offsets, np.diag(alone)]), mode="r").astype(np.float32)
+        root = np.asarray(np.linalg.qr(np.vstack([offsets, np.diag(alone)]), mode="r"), np.float32)
         self.shifts = rng.standard_normal((DISTINCT_SHIFTS, len(root)), np.float32) @ root
         self.jitter = JITTER * rng.standard_normal(self.shifts.shape, np.float32)
 

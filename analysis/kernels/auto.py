@@ -19,6 +19,7 @@ from analysis.learning.trees import from_boosting
 # Of the shifts. Weak suits groups that differ in what they hold; strong, in how they were pictured.
 STRENGTHS = (0.25, 2.0)
 CONVINCING_STANDARD_ERRORS = (0.5, 1.5)  # the strong shifts' lead at which they begin to count, and prevail
+UNTESTED_STRENGTH = 0.7  # where the groups cannot decide
 INNER_FOLDS = 3
 NETWORKS = 2
 HIDDEN_UNITS, PILOT_HIDDEN_UNITS = 128, 48
@@ -33,7 +34,7 @@ class Auto(Classifier):
         rng, classes = np.random.default_rng(self.seed), len(self.classes_)
         normalise = _normaliser(X)
         X = normalise(X)
-        self.strength_ = strength = self._choose_strength(X, y, groups, rng)
+        strength = self._choose_strength(X, y, groups, rng)
         data = Augmented(X, y, groups, rng)
         networks = [
             train_network(data, strength, classes, HIDDEN_UNITS, _steps(len(y))) for _ in range(NETWORKS)
@@ -44,6 +45,8 @@ class Auto(Classifier):
         self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any], rng: np.random.Generator
     ) -> float:
         """As strong as quick networks show to be better, on groups that they have not seen."""
+        if len(np.unique(groups)) == len(y):  # the scans are unknown, so none can be left out
+            return UNTESTED_STRENGTH
         fold_of_row, classes = group_folds(groups, INNER_FOLDS, self.seed, y), len(self.classes_)
         probabilities, scored = np.empty((len(STRENGTHS), len(y), classes)), np.zeros(len(y), bool)
         for fold in np.unique(fold_of_row):
@@ -56,7 +59,7 @@ class Auto(Classifier):
                     probabilities[index, held] = pilot(X[held])
                 scored |= held
         if not scored.any():
-            return STRENGTHS[0]
+            return UNTESTED_STRENGTH
         lead = _lead_of_second(probabilities[:, scored], y[scored], groups[scored])
         return float(np.interp(lead, CONVINCING_STANDARD_ERRORS, STRENGTHS))
 

@@ -35,4 +35,5 @@ def train_network(data: Augmented, strength: float, classes: int, hidden_units: 
             part -= unbiased_rate * mean / (np.sqrt(square) + 1e-6)
         into *= 1 - rate * WEIGHT_DECAY
         out *= 1 - rate * WEIGHT_DECAY
-    return Chain((Affine(into, bias), Activation("relu"), Affine(out, out_bias), Activation("softmax")))
+    first, second = Affine(into, bias.astype(float)), Affine(out, out_bias.astype(float))
+    return Chain((first, Activation("relu"), second, Activation("softmax")))

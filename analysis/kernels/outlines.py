@@ -78,7 +78,7 @@ def lower_and_higher(name: str, pairs: NDArray[np.floating]) -> Measures:
     return {f"{name}_lower": pairs.min(axis=1), f"{name}_higher": pairs.max(axis=1)}
 
 
-def _boundary(patch: Patch) -> NDArray[np.integer]:
+def _boundary(patch: Patch) -> NDArray[np.number]:
     contours, _ = cv2.findContours(patch.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     contour = max(contours, key=len)[::-1, 0]  # reversed, so that a convex outline turns positively
     return contour.take(np.arange(POINTS) * len(contour) // POINTS, axis=0)

@@ -42,7 +42,9 @@ class PcaMlp(Classifier):
         ]
         best = int(np.argmin([one["Validation"][0] for one in figures]))
         self.tables_.append(_topology_table(scores.shape[1], _outputs(y), figures, best, by_group))
-        return Chain((project, networks[best], Temper()))
+        # Squared error cannot tell an output of 0.01 from one of 0.000001, so neither should a probability.
+        floor = Affine(np.eye(len(self.classes_)), np.full(len(self.classes_), 0.01))
+        return Chain((project, networks[best], floor, Temper()))
 
     def importance_sets(self, columns: Sequence[Column]) -> dict[str, list[int]]:
         return super().importance_sets(columns[:PAPER_DESCRIPTORS])
