@@ -110,6 +110,14 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 BROKER_FILE = HOME / "broker.sqlite3"
 REDIS_URL = env.str("REDIS_URL", default="")
 
+EMAIL_URL = env.str("EMAIL_URL", default="")
+if EMAIL_URL:
+    vars().update(env.email_url_config(EMAIL_URL))
+else:  # Django would try a server on this machine
+    EMAIL_BACKEND = "django.core.mail.backends.dummy.EmailBackend"
+DEFAULT_FROM_EMAIL = env.str("GRAINQC_EMAIL_FROM", default="") or "GrainQC <grainqc@localhost>"
+EMAIL_TIMEOUT = 10
+
 # Uploads stream to the disk that will keep them, however small: the readers take paths.
 FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"

@@ -58,3 +58,15 @@ class Job(models.Model):
     def watched(self) -> list["Job"]:
         """The jobs for which this one's page shows a progress bar."""
         return [self] if self.unfinished else []
+
+
+class Letter(models.Model):
+    """An e-mail that has yet to reach everyone. No page shows it."""
+
+    addresses = models.JSONField(help_text="Those still to be written to.")
+    subject = models.TextField()
+    body = models.TextField()
+    attachments = models.JSONField(help_text="The hash of a stored file, by its name.")
+
+    def __str__(self) -> str:
+        return self.subject

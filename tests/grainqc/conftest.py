@@ -9,6 +9,7 @@ import django
 import pytest
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "grainqc.settings"
+os.environ["EMAIL_URL"] = ""  # no test may write to a real lab's server
 os.environ["GRAINQC_HOME"] = tempfile.mkdtemp(prefix="grainqc-test-")
 atexit.register(shutil.rmtree, os.environ["GRAINQC_HOME"], ignore_errors=True)
 django.setup()
@@ -17,6 +18,7 @@ from grainqc.accounts.models import User
 from grainqc.common.records import save_record
 from grainqc.jobs.running import run_queued_jobs
 from grainqc.samples.models import Crop, Sample
+from tests.support.mail import mail_server
 from tests.support.people import Person
 from tests.support.scans import Scans
 
@@ -52,6 +54,15 @@ def administrator(person):
 def work(db):
     """Call it to do what the workers would."""
     return run_queued_jobs
+
+
+@pytest.fixture
+def mailbox(settings):
+    """The lab's mail server. After `work()`, its `messages` are what was sent."""
+    with mail_server() as server:
+        settings.EMAIL_URL, settings.EMAIL_HOST, settings.EMAIL_PORT = server.url, "127.0.0.1", server.port
+        settings.EMAIL_BACKEND = "django.core.mail.backends.smtp.EmailBackend"
+        yield server
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
@@ -47,6 +48,11 @@ def words(text: str) -> list[str]:
 @register.filter
 def holds(user: Any, role: str) -> bool:
     return Role(role).held_by(user)
+
+
+@register.simple_tag
+def mail_is_set_up() -> bool:
+    return bool(settings.EMAIL_URL)
 
 
 @register.simple_tag

@@ -12,6 +12,21 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Letter",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("addresses", models.JSONField(help_text="Those still to be written to.")),
+                ("subject", models.TextField()),
+                ("body", models.TextField()),
+                ("attachments", models.JSONField(help_text="The hash of a stored file, by its name.")),
+            ],
+        ),
+        migrations.CreateModel(
             name="Job",
             fields=[
                 (

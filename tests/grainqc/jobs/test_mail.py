@@ -1,0 +1,49 @@
+import pytest
+
+from grainqc.accounts.models import User
+from grainqc.jobs.mail import mail_managers
+from grainqc.jobs.models import Job, Letter
+from tests.support.live import free_port
+
+
+@pytest.fixture(autouse=True)
+def staff(db):
+    for name, role in (("a", "manager"), ("b", "administrator"), ("c", "technician")):
+        User.objects.create(username=name, role=role, email=f"{name}@lab.test")
+    User.objects.create(username="left", role="manager", email="left@lab.test", archived=True)
+
+
+def test_without_a_server_nothing_is_queued():
+    assert mail_managers("Alarm", "Look.") is None
+    assert not Job.objects.exists()
+
+
+def test_a_name_cannot_add_a_header(mailbox, work):
+    mail_managers("Żółć 大麦\r\nBcc: c@lab.test", "<b>Look.")
+    work()
+    assert [message["To"] for message in mailbox.messages] == ["a@lab.test", "b@lab.test"]
+    assert mailbox.messages[0]["Subject"] == "Żółć 大麦 Bcc: c@lab.test"
+    assert mailbox.messages[0].get_content_type() == "text/plain"
+    assert not Letter.objects.exists()
+
+
+def test_a_server_that_is_down_fails_a_job_that_can_be_tried_again(mailbox, settings, manager, work):
+    settings.EMAIL_PORT = free_port()
+    job = mail_managers("Alarm", "Look.")
+    work()
+    assert "The mail server did not take the message" in manager.page(job.get_absolute_url())
+    settings.EMAIL_PORT = mailbox.port
+    manager.send(f"/api/jobs/{job.pk}/retry/")
+    work()
+    assert len(mailbox.messages) == 2
+
+
+def test_a_refused_address_keeps_nobody_else_waiting_and_nobody_is_told_twice(mailbox, manager, work):
+    mailbox.refused = {"a@lab.test"}
+    job = mail_managers("Alarm", "Look.")
+    work()
+    assert manager.read(f"/api/jobs/{job.pk}/")["error"] == "The mail server refused a@lab.test."
+    mailbox.refused = set()
+    manager.send(f"/api/jobs/{job.pk}/retry/")
+    work()
+    assert [message["To"] for message in mailbox.messages] == ["b@lab.test", "a@lab.test"]
