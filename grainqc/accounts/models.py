@@ -32,7 +32,7 @@ class User(AbstractBaseUser, Record):
     )
     email = models.EmailField(_("e-mail"), blank=True)
     role = models.CharField(_("role"), max_length=20, choices=Role, default=Role.VIEWER)
-    last_login = None  # type: ignore[assignment]  # each login would otherwise enter the history
+    last_login = None  # each login would otherwise enter the history
 
     history = HistoricalRecords(excluded_fields=["password"])
     objects: ClassVar[UserManager] = UserManager()

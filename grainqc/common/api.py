@@ -19,7 +19,7 @@ from grainqc.common.roles import Role
 EXPORT = OpenApiParameter("export", enum=FORMATS, description="Answer with a file in this format.")
 
 
-def optional(model: type[Model], **options: Any) -> serializers.Field:
+def optional(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelatedField:
     """A field for the id of a record, which may be left out."""
     queryset = model._default_manager.all()
     return serializers.PrimaryKeyRelatedField(queryset=queryset, allow_null=True, default=None, **options)
@@ -57,7 +57,8 @@ class RecordSerializer(serializers.ModelSerializer):
         return []  # DRF would make their optional fields required
 
     def create(self, validated_data: dict[str, Any]) -> Any:
-        return self.update(self.Meta.model(), validated_data | {"revision": 1})
+        model: Any = self.Meta.model
+        return self.update(model(), validated_data | {"revision": 1})
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
         for name, value in validated_data.items():

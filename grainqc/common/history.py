@@ -80,7 +80,7 @@ def _show(field: models.Field, value: Any) -> str:
     if value is None:
         return ""
     if related := field.related_model:
-        return str(related._default_manager.filter(pk=value).first() or value)  # type: ignore[union-attr]
+        return str(related._default_manager.filter(pk=value).first() or value)
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     return str(dict(field.flatchoices).get(value, value))

@@ -23,7 +23,7 @@ class Calls(NamedTuple):
 def keep_calls(predicted: Predicted) -> str:
     (probabilities,) = predicted.probabilities.values()
     arrays = {"probabilities": probabilities.astype(np.float32), "in_domain": predicted.in_domain}
-    return keep_arrays("calls", FORMAT_VERSION, {}, arrays)  # type: ignore[arg-type]
+    return keep_arrays("calls", FORMAT_VERSION, {}, arrays)
 
 
 def calls_of(prediction: Prediction) -> Calls:

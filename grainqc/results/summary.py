@@ -4,6 +4,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
+from analysis.learning.correction import ErrorRates
 from grainqc.calibrations.models import ModelVersion
 from grainqc.results.contamination import Table, contamination_table
 from grainqc.results.current import measured_captures, unanswered
@@ -62,6 +63,12 @@ class Summary:
             for scan, p in self.objects.predictions.items()
             if not p.in_domain
         ]
+        warnings += [
+            _("%(model)s finds %(classes)s no better than chance, so those calls are not counted.")
+            % {"model": model, "classes": ", ".join(missed)}
+            for model in self.models_used
+            if (missed := _not_learned(model, self.objects.classes[0].pk))
+        ]
         if not self.table:
             return warnings
         assessed = [
@@ -77,3 +84,12 @@ class Summary:
                 % {"share": 100 * (1 - sound.covered)}
             )
         return warnings
+
+
+def _not_learned(model: ModelVersion, sound_id: int) -> list[str]:
+    (figures,) = model.report["classification"]
+    if sound_id not in model.class_ids:
+        return [known["name"] for known in figures["classes"]]
+    sound = model.class_ids.index(sound_id)
+    learned = ErrorRates(figures["confusion"], sound).learned | {sound}
+    return [known["name"] for place, known in enumerate(figures["classes"]) if place not in learned]

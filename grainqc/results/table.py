@@ -101,7 +101,7 @@ def table_download(sample: Sample, table: Table | None, file_format: str) -> Fil
 
 
 def table_chart(rows: list[Row], by: str) -> Figure | None:
-    """A bar for each defect in the whole sample, and a mark for each fraction that is clicked in the legend."""
+    """A bar for each defect in the whole sample, and marks for the fractions chosen in the legend."""
     defects = [row for row in rows[2:] if row.cells[0].share] or rows[1:2]
     traces = []
     for place, cells in enumerate(zip(*(row.cells for row in defects), strict=True)):

@@ -35,7 +35,7 @@ def damage_of(
     in_all = {
         class_id: amount for class_id, amount in amounts.items() if all(class_id in ids for ids in searched)
     }
-    return in_all, sum((replicate[0].examined or 0 for replicate in replicates), Decimal(0))
+    return in_all, sum((replicate[0].examined or Decimal(0) for replicate in replicates), Decimal(0))
 
 
 def check_damage(sample: Sample, values: Sequence[LabValue]) -> None:

@@ -13,7 +13,7 @@ from grainqc.samples.values import record_values
 @requires(Role.TECHNICIAN)
 def edit_values(request: HttpRequest, pk: int) -> HttpResponse:
     sample = get_object_or_404(Sample, pk=pk)
-    sheet, error = ValueSheet(sample, request.POST.dict()), ""  # type: ignore[arg-type]
+    sheet, error = ValueSheet(sample, request.POST.dict()), ""
     if request.method == "POST":
         try:
             record_values(sample, sheet.entries(), signed_in(request), seen=sheet.stamp)

@@ -1,4 +1,4 @@
-"""A lab in processes of its own, as `grainqc serve` runs it, on the kind of database and broker under test."""
+"""A lab in processes of its own, as `grainqc serve` runs it, on the database and broker under test."""
 
 import json
 import os
@@ -73,24 +73,21 @@ class LiveLab:
         assert added.returncode == 0, added.stderr
         self.tokens = dict(line.split() for line in added.stdout.splitlines())
 
-    def api(self, path, body=None, *, role="technician", method=None, multipart=False):
-        """GET, or POST if there is a body. Returns the JSON answer, and fails on a refusal."""
+    def fetch(self, path, body=None, *, role="technician", method=None, multipart=False):
+        """GET, or POST if there is a body. Returns the answer's bytes, and fails on a refusal."""
         headers = {"Authorization": f"Token {self.tokens[role]}"}
         headers["Content-Type"] = MULTIPART_CONTENT if multipart else "application/json"
-        data = (
-            encode_multipart(BOUNDARY, body)
-            if multipart
-            else None
-            if body is None
-            else json.dumps(body).encode()
-        )
+        if body is not None:
+            body = encode_multipart(BOUNDARY, body) if multipart else json.dumps(body).encode()
+        request = Request(self.url + path, body, headers, method=method)
         try:
-            with build_opener(ProxyHandler({})).open(
-                Request(self.url + path, data, headers, method=method)
-            ) as answer:
-                return json.loads(answer.read() or "null")
+            with build_opener(ProxyHandler({})).open(request) as answer:
+                return answer.read()
         except HTTPError as error:
             raise AssertionError(f"{path}: {error.code} {error.read().decode()}") from error
+
+    def api(self, *args, **kwargs):
+        return json.loads(self.fetch(*args, **kwargs) or "null")
 
     def finished(self, path):
         """The capture, training run or job at `path`, once its work has ended."""

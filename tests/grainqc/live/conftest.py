@@ -8,7 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.live import PASSWORD, live_lab
 
-PATIENCE_MS = 120_000  # a first upload may wait for compilation
+PATIENCE_MS = 1000 * int(os.environ.get("TEST_PATIENCE_S", 120))  # a first upload may wait for compilation
 expect.set_options(timeout=PATIENCE_MS)
 
 

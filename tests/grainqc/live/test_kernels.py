@@ -1,10 +1,19 @@
 """From real scans to a contamination table."""
 
+import csv
 import re
 
 from playwright.sync_api import expect
 
 from tests.support.live import wait_for
+
+
+def smallest_fifth(lab, scan):
+    """Stands in for a person's eye: for each kernel of an uploaded scan, whether to call it defective."""
+    capture = lab.api(f"/api/captures/?search={scan.name}&archived=false")["results"][0]["id"]
+    rows = csv.DictReader(lab.fetch(f"/api/captures/{capture}/measurements/").decode().splitlines())
+    areas = [float(row.get("area_px2") or row["area_mm2"]) for row in rows]
+    return [area < sorted(areas)[len(areas) // 5] for area in areas]
 
 
 def test_in_the_browser(lab, log_in, public_data, tmp_path):
@@ -31,9 +40,9 @@ def test_in_the_browser(lab, log_in, public_data, tmp_path):
         expect(page.locator("#results")).to_contain_text("sizes are in pixels")
         page.get_by_role("link", name="Open the gallery").click()
         expect(page.locator(".kernel.cursor")).to_be_visible()
-        # The labels are arbitrary: this tests the way from a key to a model, not the model.
-        for key in ["Shift+ArrowDown", "3", "2", "z", "End", "a", "1"]:
+        for key in ["Shift+ArrowDown", "2", "z", "Home"]:
             page.keyboard.press(key)
+        page.keyboard.type("".join("3" if small else "1" for small in smallest_fifth(lab, scan)))
         expect(page.locator("#review-progress")).to_contain_text(
             re.compile(r"\b(\d+) of \1 kernels labelled")
         )
@@ -88,8 +97,8 @@ def test_a_region_and_a_strike_in_the_viewer(lab, log_in, public_data):
 def test_through_the_api(lab, public_data):
     crop = lab.api("/api/crops/", {"name": "Sorghum"}, role="manager")["id"]
     good, defect = (found["id"] for found in lab.api(f"/api/defect-classes/?crop={crop}")["results"][:2])
-    samples = []
-    for scan in sorted((public_data / "scans/sorghum").glob("*.jpg")):
+    samples, scans = [], sorted((public_data / "scans/sorghum").glob("*.jpg"))
+    for scan in scans:
         samples.append(lab.api("/api/samples/", {"code": f"api-{scan.stem}", "crop": crop})["id"])
         for earlier in lab.api(f"/api/captures/?search={scan.name}")["results"]:
             lab.api(f"/api/captures/{earlier['id']}/", method="DELETE")
@@ -97,9 +106,10 @@ def test_through_the_api(lab, public_data):
             fields = {"sample": samples[-1], "pipeline": "kernels", "files": file, "dpi": 300}
             capture = lab.api("/api/captures/", fields, multipart=True)
         assert lab.finished(f"/api/captures/{capture['id']}/")["object_count"] > 100
-    for sample in samples[:4]:
+    for sample, scan in zip(samples[:4], scans, strict=False):
+        small = smallest_fifth(lab, scan)
         kernels = lab.api(f"/api/samples/{sample}/kernels/?page_size=60")["results"]
-        marks = [kernel | {"defect_class": good if kernel["row"] % 5 else defect} for kernel in kernels]
+        marks = [kernel | {"defect_class": defect if small[kernel["row"]] else good} for kernel in kernels]
         assert lab.api(f"/api/samples/{sample}/labels/", marks)["labelled"] == 60
 
     run = lab.api("/api/training-runs/", {"pipeline": "kernels", "crop": crop, "recipes": ["pca-mlp"]})
@@ -110,4 +120,4 @@ def test_through_the_api(lab, public_data):
     cells = lab.api(f"/api/samples/{samples[0]}/contamination/")["cells"]
     share = next(cell["share"] for cell in cells if cell["defect_class"] == defect and cell["by"] == "count")
     assert share["source"] == "predicted"
-    assert share["low"] < 20 < share["high"]
+    assert 0 < share["low"] < share["value"] < share["high"] < 100

@@ -1,0 +1,75 @@
+"""What every kind of record gets from its register, shown on suppliers."""
+
+import csv
+
+import pytest
+from django.apps import apps
+
+from grainqc.common.models import Record
+from grainqc.samples.models import Lot, Supplier
+
+
+@pytest.fixture
+def supplier(technician):
+    return Supplier.objects.get(pk=technician.send("/api/suppliers/", {"name": "North Farm"})["id"])
+
+
+def test_every_record_has_a_history():
+    assert all(hasattr(model, "history") for model in apps.get_models() if issubclass(model, Record))
+
+
+def test_the_history_says_who_changed_what_by_page_and_by_api(technician, manager, supplier):
+    manager.post(f"/suppliers/{supplier.pk}/edit/", {"name": "South Farm", "seen_revision": 1})
+
+    changed, created = technician.read(f"/api/suppliers/{supplier.pk}/history/")["results"]
+    assert (created["by"], changed["by"]) == ("technician", "manager")
+    assert changed["differences"] == [{"field": "Name", "before": "North Farm", "after": "South Farm"}]
+    assert "South Farm" in technician.page(f"/suppliers/{supplier.pk}/history/")
+
+
+def test_the_second_of_two_editors_is_told_and_overwrites_nothing(technician, manager, supplier):
+    manager.send(f"/api/suppliers/{supplier.pk}/", {"address": "Mill Lane"}, "patch")
+
+    page = technician.post(f"/suppliers/{supplier.pk}/edit/", {"name": "Mine", "seen_revision": 1})
+    technician.send(f"/api/suppliers/{supplier.pk}/", {"name": "Mine", "revision": 1}, "patch", expect=409)
+    assert "Someone else changed" in page.text
+    assert Supplier.objects.values_list("name", "address").get() == ("North Farm", "Mill Lane")
+
+
+def test_page_and_api_refuse_the_same_name_in_another_case(technician, supplier):
+    assert "already in use" in technician.post("/suppliers/new/", {"name": "NORTH FARM"}).text
+    assert "already in use" in str(technician.send("/api/suppliers/", {"name": "north farm"}, expect=400))
+
+
+def test_a_record_in_use_is_archived_and_an_unused_one_deleted(technician, supplier):
+    unused = technician.send("/api/suppliers/", {"name": "Typo"})["id"]
+    technician.send("/api/lots/", {"code": "L-1", "supplier": supplier.pk})
+
+    for pk in (supplier.pk, unused):
+        technician.send(f"/api/suppliers/{pk}/", method="delete")
+    assert list(Supplier.objects.values_list("name", "archived")) == [("North Farm", True)]
+    assert "North Farm" not in technician.page("/lots/new/") + technician.page("/suppliers/")
+    assert "North Farm" in technician.page(f"/lots/{Lot.objects.get().pk}/edit/")
+
+
+def test_a_list_searches_sorts_pages_and_exports_what_it_shows(viewer):
+    Supplier.objects.bulk_create(Supplier(name=f"Farm {number:02}") for number in range(60))
+    Supplier.objects.create(name="=Mill <b>")
+
+    second_page = viewer.page("/suppliers/?q=farm&sort=-name&page=2")
+    assert "51–60 of 60" in second_page
+    assert second_page.index("Farm 09") < second_page.index("Farm 00")
+    assert "=Mill &lt;b&gt;" in viewer.page("/suppliers/?q=mill")
+    exported = viewer.get("/suppliers/?q=mill&export=csv").getvalue().decode("utf-8-sig")
+    assert [row["Name"] for row in csv.DictReader(exported.splitlines())] == ["'=Mill <b>"]
+
+
+def test_a_form_takes_a_lot_by_its_typed_code(technician):
+    lot = technician.send("/api/lots/", {"code": "007"})
+    fields = {"code": "S", "received_at": "2027-01-01T10:00"}
+
+    assert "There is no “7”" in technician.post("/samples/new/", fields | {"lot": "7"}).text
+    technician.post("/samples/new/", fields | {"lot": " 007"})
+    (sample,) = technician.read("/api/samples/")["results"]
+    assert sample["lot"] == lot["id"]
+    assert 'value="007"' in technician.page(f"/samples/{sample['id']}/edit/")
