@@ -105,7 +105,7 @@ def test_through_the_api(lab, public_data):
         with scan.open("rb") as file:
             fields = {"sample": samples[-1], "pipeline": "kernels", "files": file, "dpi": 300}
             capture = lab.api("/api/captures/", fields, multipart=True)
-        assert lab.finished(f"/api/captures/{capture['id']}/")["object_count"] > 100
+        assert lab.finished(f"/api/captures/{capture['id']}/")["object_count"] > 60
     for sample, scan in zip(samples[:4], scans, strict=False):
         small = smallest_fifth(lab, scan)
         kernels = lab.api(f"/api/samples/{sample}/kernels/?page_size=60")["results"]

@@ -3,7 +3,7 @@ import pytest
 
 @pytest.fixture
 def shares(technician):
-    """`shares(sample)["halves"]` is that class's share of the whole sample, by count unless told otherwise."""
+    """`shares(sample)["halves"]` is that class's share: of the whole sample and by count, by default."""
 
     def read(sample, by="count", part="Whole sample"):
         cells = technician.read(f"/api/samples/{sample.pk}/contamination/")["cells"]
