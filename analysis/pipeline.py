@@ -4,6 +4,7 @@ The web process reads these declarations, so they name their functions instead o
 """
 
 import pkgutil
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from typing import Any, Literal
 from analysis.errors import BadInputError
 from analysis.extraction import Batch, Extraction, File, Source
 from analysis.features import Features
+from analysis.learning.likeness import resolution_finding
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ class Pipeline:
     table_reader: Lazy = IMAGE_TABLE  # (Pipeline, Table, dpi) -> Features, with a case for each table row
     matcher: Lazy | None = None  # (Features, Model) -> (Features on the model's columns, findings)
     objector: Lazy | None = None  # (Report, X, values, in_domain) -> (row, code, cause) against predictions
+    aligner: Lazy | None = None  # (list[Features]) -> each on the columns that most share, or None
+    predicts: Literal["classes", "numbers"] = "classes"
 
     def find(self, paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
         """The files that a person means by some paths and by references, given as {role: path}."""
@@ -109,6 +113,16 @@ class Pipeline:
     def cases(self, extracted: Sequence[Features]) -> Features:
         """What a model learns from and predicts, given the extractions of one sample."""
         return self.pooler(extracted) if self.pooler else Features.stack(extracted)
+
+    def aligned(self, parts: Sequence[Features]) -> list[Features | None]:
+        """Each part, ready to be stacked with the others; None for one that was measured unlike most."""
+        if self.aligner:
+            return self.aligner(parts)
+        (columns, scale), _ = Counter((part.columns, part.mm_per_px) for part in parts).most_common(1)[0]
+        return [
+            part if part.columns == columns and not resolution_finding(scale, part.mm_per_px) else None
+            for part in parts
+        ]
 
     def check(self, source: Source) -> None:
         """Refuse at once what `extract` would refuse from the headers alone."""

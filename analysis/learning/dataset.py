@@ -35,6 +35,7 @@ class Dataset:
     values: NDArray[np.float64]  # (rows, targets): a number or a class's index; NaN where unknown
     groups: NDArray[np.str_]  # (rows,): validation never parts the rows of a group
     names: NDArray[np.str_]  # (rows,): the sample or file that each row belongs to
+    excluded: NDArray[np.bool_]  # (rows,): a calibration is still scored on these, but never fitted on them
 
     def __init__(
         self,
@@ -43,6 +44,7 @@ class Dataset:
         values: Sequence[Any] | NDArray[Any],
         groups: Sequence[str] | NDArray[Any],
         names: Sequence[str] | NDArray[Any],
+        excluded: NDArray[np.bool_] | None = None,
     ) -> None:
         rows = len(features)
         vars(self).update(
@@ -51,20 +53,21 @@ class Dataset:
             values=np.asarray(values, np.float64).reshape(rows, len(targets)),
             groups=np.asarray(groups, np.str_).reshape(rows),
             names=np.asarray(names, np.str_).reshape(rows),
+            excluded=np.zeros(rows, bool) if excluded is None else excluded,
         )
 
     def __len__(self) -> int:
         return len(self.features)
 
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_]) -> "Dataset":
-        return Dataset(
-            self.features.take(rows), self.targets, self.values[rows], self.groups[rows], self.names[rows]
-        )
+        per_row = (self.values, self.groups, self.names, self.excluded)
+        values, groups, names, excluded = (column[rows] for column in per_row)
+        return Dataset(self.features.take(rows), self.targets, values, groups, names, excluded)
 
     def known(self, targets: Sequence[Target]) -> "Dataset":
         """Only these targets, and only the rows that have a value for at least one of them."""
         values = self.values[:, [self.targets.index(target) for target in targets]]
-        narrowed = Dataset(self.features, targets, values, self.groups, self.names)
+        narrowed = Dataset(self.features, targets, values, self.groups, self.names, self.excluded)
         return narrowed.take(np.flatnonzero(~np.isnan(values).all(axis=1)))
 
     def digest(self) -> str:
@@ -89,6 +92,7 @@ class Dataset:
                 arrays["values"],
                 manifest["groups"],
                 manifest["names"],
+                np.array(manifest["excluded"], bool),
             )
 
     def _manifest(self) -> dict[str, Any]:
@@ -98,6 +102,7 @@ class Dataset:
             "targets": [asdict(target) for target in self.targets],
             "groups": self.groups.tolist(),
             "names": self.names.tolist(),
+            "excluded": self.excluded.tolist(),
         }
 
 

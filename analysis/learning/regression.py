@@ -31,6 +31,7 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
     """Fit on the training set of a 4:1:1 split, cross-validate, then fit on all rows.
 
     Every fit tunes itself on its own rows alone, so no figure comes from a row that had a say in it.
+    Excluded rows keep their place in the split and are scored like the rest, so excluding cannot flatter.
     """
     row_numbers = np.flatnonzero(~np.isnan(dataset.values).all(axis=1))
     dataset = dataset.take(row_numbers)
@@ -40,21 +41,25 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
     # Dealing out the groups by what was measured on them gives a rarely measured target to every fold.
     patterns = np.unique(np.isnan(y), axis=0, return_inverse=True)[1]
     folds, parts = group_folds(groups, FOLDS, seed, patterns), three_way_split(groups, seed, patterns)
-    subsets = [parts == TRAINING, *(folds != fold for fold in np.unique(folds)), np.ones(len(X), bool)]
+    kept = ~dataset.excluded
+    subsets = [kept & (parts == TRAINING), *(kept & (folds != fold) for fold in np.unique(folds)), kept]
     _check(dataset, samples, groups, subsets)
 
     fits = []
     for done, rows in enumerate(subsets):
-        progress(done / (len(subsets) + 1), "Fitting on all samples" if rows.all() else "Validating")
+        progress(done / (len(subsets) + 1), "Fitting on all samples" if rows is kept else "Validating")
         started = time.perf_counter()
         fits.append(clone(estimator).fit(X[rows], y[rows], groups[rows]))
     seconds = time.perf_counter() - started
     split_fit, *fold_fits, final = fits
     on_split, held_out = split_fit.predict(X), np.empty_like(y)
-    for fit, rows in zip(fold_fits, subsets[1:], strict=False):
-        held_out[~rows] = fit.predict(X[~rows])
+    for fit, fold in zip(fold_fits, np.unique(folds), strict=True):
+        held_out[folds == fold] = fit.predict(X[folds == fold])
 
-    domain, ratios = fit_hotelling(X, groups, folds)
+    ratios = np.empty((len(X), 2))
+    domain, ratios[kept] = fit_hotelling(X[kept], groups[kept], folds[kept])
+    ratios[~kept] = domain.ratios(X[~kept])
+    parts[~kept & (parts == TRAINING)] = -1
     # Intervals come from single spectra, so they hold whether or not a new sample has replicates.
     errors = (y - held_out) / Widen(np.ones(1))(ratios.max(axis=1, keepdims=True))
     figures: list[RegressionFigures] = []
@@ -76,8 +81,8 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
                 "unit": target.unit,
                 "choice": final.choices_[place],
                 "seconds": seconds,
-                "low": float(columns[:, 0].min()),
-                "high": float(columns[:, 0].max()),
+                "low": float(np.nanmin(y[kept, place])),
+                "high": float(np.nanmax(y[kept, place])),
                 "training": training,
                 "validation": validation,
                 "test": test,
@@ -102,7 +107,9 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
         ),
         "regression": figures,
         "outliers": sorted(outliers, key=lambda outlier: outlier["row"]),
-        "shap": summarise_shap(final.frozen_, [fit.frozen_ for fit in fold_fits], X, wavelengths_nm, names),
+        "shap": summarise_shap(
+            final.frozen_, [fit.frozen_ for fit in fold_fits], X[kept], wavelengths_nm, names
+        ),
         "findings": list(_findings(figures)),
     }
     return Learned(Head(names, final.frozen_, Chain((domain, Widen(np.array(half_widths))))), report, domain)
@@ -120,7 +127,7 @@ def _whole_groups(dataset: Dataset, samples: NDArray[np.intp]) -> NDArray[np.int
 
 def _check(dataset: Dataset, samples: NDArray, groups: NDArray, subsets: list[NDArray[np.bool_]]) -> None:
     y: Matrix = dataset.values
-    for target, values, known in zip(dataset.targets, y.T, ~np.isnan(y.T), strict=True):
+    for target, values, known in zip(dataset.targets, y.T, ~np.isnan(y.T) & ~dataset.excluded, strict=True):
         if np.isinf(values).any():
             raise BadInputError(f"A value of “{target.name}” is infinite.")
         if (count := len(np.unique(samples[known]))) < MIN_SAMPLES:

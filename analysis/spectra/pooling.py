@@ -1,6 +1,8 @@
-"""One spectrum for a sample, from all of its captures."""
+"""One spectrum for a sample, from all of its captures, and one grid for many samples."""
 
+from collections import Counter
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -22,9 +24,23 @@ def pool(extracted: Sequence[Features]) -> Features:
                 f"The captures of this sample have different wavelengths: {describe_grid(grids[0])} "
                 f"and {describe_grid(grid)}."
             )
-    columns = tuple(column for column, kept in zip(extracted[0].columns, shared, strict=True) if kept)
+    columns = tuple(compress(extracted[0].columns, shared))
     parts = [match_bands(features, columns).values for features in extracted]
     if {quantity(grids[0][shared], part.mean(axis=0)) for part in parts} >= {"reflectance", "absorbance"}:
         raise BadInputError("Some captures of this sample are in reflectance and some in absorbance.")
     mean = np.concatenate(parts).mean(axis=0, dtype=np.float64, keepdims=True)
     return Features(mean.astype(np.float32), columns)
+
+
+def align(parts: Sequence[Features]) -> list[Features | None]:
+    """The spectra on the bands that they share; None for those too far from the commonest grid."""
+    grids = [columns for columns, _ in Counter(part.columns for part in parts).most_common()]
+    usual, alike = wavelengths_nm(grids[0]), set()
+    shared = np.ones(len(usual), bool)
+    for grid in grids:
+        narrower = shared & (locate_bands(wavelengths_nm(grid), usual) >= 0)
+        if narrower.sum() >= MIN_SHARED * len(usual):
+            shared = narrower
+            alike.add(grid)
+    columns = tuple(compress(grids[0], shared))
+    return [match_bands(part, columns) if part.columns in alike else None for part in parts]

@@ -24,6 +24,7 @@ class TrainingSerializer(serializers.Serializer):
     fraction = optional(SizeFraction, help_text="Left out, all fractions are pooled.")
     analytes = serializers.SlugRelatedField("key", queryset=Analyte.objects.all(), many=True, required=False)
     recipes = serializers.ListField(child=serializers.CharField(), required=False, max_length=50)
+    compare_all = serializers.BooleanField(default=False, help_text="Train every recipe.")
     options = serializers.DictField(required=False)
     sound_or_damaged = serializers.BooleanField(default=False)
     grouping = serializers.ChoiceField(TrainingRun.Grouping.choices, required=False)

@@ -1,8 +1,8 @@
 """Gathering what a run trains on. Only lab values and people's labels are ever taken as truth."""
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 from django.utils.translation import gettext as _
@@ -10,14 +10,15 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.dataset import Dataset, Target
-from analysis.learning.likeness import resolution_finding
-from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, TrainingRun
+from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Exclusion, TrainingRun
 from grainqc.captures.labels import UNLABELLED, labels_of
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
 from grainqc.samples.models import Analyte, Lab, Sample
 from grainqc.samples.models.values import Value
 from grainqc.samples.references import reference_value
+
+Owner = TypeVar("Owner", Capture, Sample)
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Gathered:
     captures: list[Capture]
     notes: list[str]
     class_ids: list[int]
+    row_samples: list[int] = field(default_factory=list)
+    exclusions: list[dict[str, Any]] = field(default_factory=list)
 
 
 def gather(run: TrainingRun) -> Gathered:
@@ -59,7 +62,9 @@ def group_of(capture: Capture, grouping: str) -> str:
 def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
     labels = labels_of(captures)
     captures = [capture for capture in captures if (labels[capture.pk] > UNLABELLED).any()]
-    captures, notes = _comparable(run, captures, _("labels"))
+    captures, notes = _current(run, captures, _("labels"))
+    features, unlike = _alike(run, {capture: _features(capture) for capture in captures})
+    captures = list(features)
     rows = {capture: np.flatnonzero(labels[capture.pk] > UNLABELLED) for capture in captures}
     given = np.concatenate([labels[capture.pk][labelled] for capture, labelled in rows.items()])
 
@@ -74,39 +79,66 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
     class_ids = [class_id for class_id in names if class_id in given]
     sizes = [len(labelled) for labelled in rows.values()]
     dataset = Dataset(
-        Features.stack([_features(capture).take(labelled) for capture, labelled in rows.items()]),
+        Features.stack([features[capture].take(labelled) for capture, labelled in rows.items()]),
         [Target(OBJECT_CLASS, classes=tuple(names[class_id] for class_id in class_ids))],
         (given[:, None] == class_ids).argmax(axis=1),
         groups=np.repeat([group_of(capture, run.grouping) for capture in captures], sizes),
         names=np.repeat([capture.sample.code for capture in captures], sizes),
     )
-    return Gathered(dataset, captures, notes, class_ids)
+    return Gathered(dataset, captures, notes + unlike, class_ids)
 
 
 def _measured_samples(run: TrainingRun, captures: list[Capture]) -> Gathered:
     analytes = run.analytes()
     references = {
-        capture.sample: [reference_value(capture.sample, a, capture.sample.values.all()) for a in analytes]
-        for capture in captures
+        sample: [reference_value(sample, analyte, sample.values.all()) for analyte in analytes]
+        for sample in {capture.sample for capture in captures}
     }
     captures = [c for c in captures if any(value is not None for value in references[c.sample])]
-    captures, notes = _comparable(run, captures, _("lab values for %s") % ", ".join(map(str, analytes)))
+    captures, notes = _current(run, captures, _("lab values for %s") % ", ".join(map(str, analytes)))
     by_sample: dict[Sample, list[Capture]] = {}
     for capture in captures:
         by_sample.setdefault(capture.sample, []).append(capture)
+    pooled = {}
+    for sample, own in by_sample.items():
+        try:
+            pooled[sample] = run.method.cases([_features(capture) for capture in own])
+        except BadInputError as error:
+            notes.append(_("%(sample)s was left out. %(why)s") % {"sample": sample, "why": error})
+    if not pooled:
+        raise BadInputError(notes[-1])
+    cases, unlike = _alike(run, pooled)
 
-    cases = [run.method.cases([_features(capture) for capture in own]) for own in by_sample.values()]
-    columns = list(zip(*(references[sample] for sample in by_sample), strict=True))
+    columns = list(zip(*(references[sample] for sample in cases), strict=True))
     targets, values = zip(*map(_encode, analytes, columns), strict=True)
-    sizes = [len(own) for own in cases]
+    sizes = [len(own) for own in cases.values()]
+    row_samples = np.repeat([sample.pk for sample in cases], sizes)
+    exclusions = _exclusions(run, cases)
     dataset = Dataset(
-        Features.stack(cases),
+        Features.stack(list(cases.values())),
         targets,
         np.repeat(np.transpose(values), sizes, axis=0),
-        groups=np.repeat([group_of(own[0], run.grouping) for own in by_sample.values()], sizes),
-        names=np.repeat([sample.code for sample in by_sample], sizes),
+        groups=np.repeat([group_of(by_sample[sample][0], run.grouping) for sample in cases], sizes),
+        names=np.repeat([sample.code for sample in cases], sizes),
+        excluded=np.isin(row_samples, [exclusion["sample"] for exclusion in exclusions]),
     )
-    return Gathered(dataset, captures, notes, [])
+    captures = [capture for capture in captures if capture.sample in cases]
+    return Gathered(dataset, captures, notes + unlike, [], row_samples.tolist(), exclusions)
+
+
+def _exclusions(run: TrainingRun, samples: Container[Sample]) -> list[dict[str, Any]]:
+    standing = Exclusion.objects.filter(pipeline=run.pipeline, sample__crop=run.crop, archived=False)
+    return [
+        {
+            "id": exclusion.pk,
+            "sample": exclusion.sample_id,
+            "code": exclusion.sample.code,
+            "reason": exclusion.reason,
+            "by": str(exclusion.history.latest().history_user or ""),
+        }
+        for exclusion in standing.select_related("sample")
+        if exclusion.sample in samples
+    ]
 
 
 def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, list[float]]:
@@ -121,29 +153,34 @@ def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, l
     ]
 
 
-def _comparable(run: TrainingRun, captures: list[Capture], truth: str) -> tuple[list[Capture], list[str]]:
-    """The captures measured like most of the others, and a note on the rest."""
+def _current(run: TrainingRun, captures: list[Capture], truth: str) -> tuple[list[Capture], list[str]]:
+    """The captures that today's pipeline measured, and a note on the rest."""
     current = [c for c in captures if c.measured and c.measured.pipeline_version == run.method.version]
     if not current:
         names = {"crop": run.crop, "instrument": run.instrument, "truth": truth}
         raise BadInputError(
             _("No capture of %(crop)s from %(instrument)s has %(truth)s to learn from.") % names
         )
-    measured_as = {c: (_features(c).columns, _features(c).mm_per_px) for c in current}
-    (columns, scale), _count = Counter(measured_as.values()).most_common(1)[0]
-    alike = [
-        c
-        for c, (own, own_scale) in measured_as.items()
-        if own == columns and not resolution_finding(scale, own_scale)
-    ]
-    if not (others := sorted(set(captures) - set(alike), key=lambda capture: capture.pk)):
-        return alike, []
-    note = _(
-        "Left out, being measured at another resolution, at other wavelengths or by an earlier version: %s."
-    )
-    return alike, [
-        note % (", ".join(map(str, others[:10])) + (f" (+{len(others) - 10})" if others[10:] else ""))
-    ]
+    return current, _note(_("Left out, being measured by an earlier version: %s."), captures, set(current))
+
+
+def _alike(run: TrainingRun, measured: dict[Owner, Features]) -> tuple[dict[Owner, Features], list[str]]:
+    """Those measured like most of the others, and notes on what that leaves out."""
+    aligned = zip(measured, run.method.aligned(list(measured.values())), strict=True)
+    alike = {owner: features for owner, features in aligned if features is not None}
+    note = _("Left out, being measured at another resolution or at other wavelengths: %s.")
+    notes = _note(note, measured, alike)
+    shared, most = len(next(iter(alike.values())).columns), max(len(measured[one].columns) for one in alike)
+    if shared < most:
+        counts = {"shared": shared, "most": most}
+        notes.append(_("Only the %(shared)d of %(most)d columns that all samples share were used.") % counts)
+    return alike, notes
+
+
+def _note(sentence: str, everyone: Iterable[Owner], kept: Container[Owner]) -> list[str]:
+    if not (others := [str(owner) for owner in everyone if owner not in kept]):
+        return []
+    return [sentence % (", ".join(others[:10]) + (f" (+{len(others) - 10})" if others[10:] else ""))]
 
 
 def _features(capture: Capture) -> Features:

@@ -1,14 +1,19 @@
+from typing import Self
+
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from analysis.pipeline import pipelines
 from grainqc.captures.models import Extraction, Instrument, OfPipeline
+from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
-from grainqc.samples.models import Analyte, Crop, SizeFraction
+from grainqc.samples.models import Analyte, Crop, Sample, SizeFraction
 
 OBJECT_CLASS = "class"  # the target of every model that labels objects
 DAMAGED = -2  # in place of a class's id, where a model tells only sound from damaged
@@ -47,6 +52,39 @@ class Binding(OfPipeline):
         )
 
 
+class Exclusion(Record, OfPipeline):
+    """A person's word that calibrations should not learn from a sample. Archiving it takes that back."""
+
+    sample = models.ForeignKey(Sample, models.PROTECT, related_name="exclusions", verbose_name=_("sample"))
+    reason = models.CharField(_("reason"), max_length=300)
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["sample", "pipeline"],
+                condition=models.Q(archived=False),
+                name="excluded_once",
+                violation_error_message=_("This sample is already excluded."),
+            )
+        ]
+        verbose_name = _("exclusion")
+        verbose_name_plural = _("exclusions")
+
+    def __str__(self) -> str:
+        return _("Exclusion of %s") % self.sample
+
+    def clean(self) -> None:
+        if self.pipeline in pipelines() and self.method.predicts != "numbers":
+            raise ValidationError({"pipeline": _("Only a calibration has outliers to exclude.")})
+
+    def guard(self, stored: Self | None) -> None:
+        if stored and any(self.differs_from(stored, name) for name in ("sample", "pipeline")):
+            raise ConflictError(_("An exclusion cannot move. Archive this one, and add another."))
+
+
 class FrozenDataset(models.Model):
     """The rows that a run trained on, as they were then."""
 
@@ -55,6 +93,8 @@ class FrozenDataset(models.Model):
     groups = models.PositiveIntegerField()
     extractions = models.ManyToManyField(Extraction, related_name="datasets")
     notes = models.JSONField(default=list, help_text="What was left out, and why.")
+    row_samples = models.JSONField(default=list, help_text="Each row's sample, where samples are labelled.")
+    exclusions = models.JSONField(default=list, help_text="id, sample, code, reason and by, for each.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
-from analysis.pipeline import Recipe, pipelines
+from analysis.pipeline import Pipeline, Recipe, pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, TrainingRun
 from grainqc.captures.intake import default_instrument
@@ -28,6 +29,7 @@ def start_training(
     fraction: SizeFraction | None = None,
     analytes: Sequence[Analyte] = (),
     recipes: Sequence[str] = (),
+    compare_all: bool = False,
     options: Mapping[str, int | str] | None = None,
     sound_or_damaged: bool = False,
     grouping: str = "",
@@ -35,6 +37,8 @@ def start_training(
 ) -> TrainingRun:
     method = pipelines()[pipeline]
     chosen = [method.recipe(name) for name in dict.fromkeys(recipes)] or [method.recipes[0]]
+    if compare_all:
+        chosen = list(method.recipes)
     _check_options(chosen, options or {})
     # A type belongs to the cultivar, so a model that has seen the cultivar could merely recognise it.
     by_cultivar = any(analyte.from_cultivar for analyte in analytes)
@@ -55,6 +59,13 @@ def start_training(
     run.job = enqueue(TRAIN, run.pk, str(run), by, Job.Queue.TRAINING)
     run.save()
     return run
+
+
+def predictable_analytes(method: Pipeline) -> QuerySet[Analyte]:
+    """Those measured once per sample, of the kind that the pipeline's recipes predict."""
+    analytes = Analyte.objects.filter(scope=Analyte.Scope.SAMPLE)
+    numeric = Q(kind=Analyte.Kind.NUMBER)
+    return analytes.filter(numeric if method.predicts == "numbers" else ~numeric)
 
 
 def options_for(recipe: Recipe, options: Mapping[str, int | str]) -> dict[str, int | str]:
@@ -78,8 +89,13 @@ def _check_run(run: TrainingRun, analytes: Sequence[Analyte]) -> None:
     if run.method.labelled == "object":
         if analytes:
             raise BadInputError(_("A model for “%s” learns people's labels, not analytes.") % kind)
-    elif not analytes or any(analyte.scope != Analyte.Scope.SAMPLE for analyte in analytes):
-        raise BadInputError(_("Choose what to predict, from the analytes that are measured once per sample."))
+    elif not analytes:
+        raise BadInputError(_("Choose what to predict."))
+    elif others := set(analytes) - set(predictable_analytes(run.method)):
+        raise BadInputError(
+            _("A model for “%(kind)s” predicts %(what)s that are measured once per sample, so not %(name)s.")
+            % {"kind": kind, "what": run.method.predicts, "name": min(map(str, others))}
+        )
     elif run.grouping == TrainingRun.Grouping.CAPTURE:
         raise BadInputError(
             _("The captures of a sample share its lab values, so validation cannot part them.")

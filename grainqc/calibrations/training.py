@@ -35,6 +35,8 @@ def train_models(attempt: Run) -> None:
             rows=len(gathered.dataset),
             groups=len(set(gathered.dataset.groups)),
             notes=gathered.notes,
+            row_samples=gathered.row_samples,
+            exclusions=gathered.exclusions,
         )
         run.dataset.extractions.set(capture.extraction_id or 0 for capture in gathered.captures)
         run.refusals = refusals

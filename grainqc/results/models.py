@@ -18,6 +18,7 @@ class Prediction(models.Model):
         default=list, help_text="One for each target, where whole samples are labelled."
     )
     calls_sha256 = models.CharField(max_length=64, blank=True, help_text="Where objects are labelled.")
+    explanation_sha256 = models.CharField(max_length=64, blank=True, help_text="Where numbers are predicted.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

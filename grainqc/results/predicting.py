@@ -1,25 +1,26 @@
 """The jobs that ask the active models about samples."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import numpy as np
 from django.db import transaction
 from django.db.models import Exists, OuterRef
 
 from analysis.errors import BadInputError
-from analysis.learning.model import Model, Predicted
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.registry import load_model
+from grainqc.calibrations.verdicts import chance_findings
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
 from grainqc.jobs.running import Run
+from grainqc.results.answers import answers_of
 from grainqc.results.calls import keep_calls
 from grainqc.results.current import Question, measured_captures, unanswered
+from grainqc.results.explanations import keep_explanation
 from grainqc.results.models import Prediction
 from grainqc.samples.models import Sample
 
 Answered = tuple[Question, Prediction]
+REMARKS = ("interpolated", "unusable")  # findings that say nothing against the sample itself
 
 
 def predict_sample(run: Run) -> None:
@@ -65,30 +66,17 @@ def _answer(sample: Sample, question: Question) -> Prediction:
         prediction.in_domain, prediction.findings = False, [str(error)]
         return prediction
     prediction.findings = [finding.message for finding in predicted.findings]
-    prediction.in_domain = not predicted.findings
+    flag = next((finding.code for finding in predicted.findings if finding.code not in REMARKS), "")
+    prediction.in_domain = not flag
     if method.labelled == "object":
         prediction.calls_sha256 = keep_calls(predicted)
-    else:
-        prediction.answers = _answers(model, predicted)
+        return prediction
+    prediction.answers = answers_of(model, predicted, flag, question.captures)
+    prediction.findings += chance_findings(model.report)
+    prediction.in_domain = not all(answer["flag"] for answer in prediction.answers)
+    if prediction.in_domain and "shap" in model.report:
+        prediction.explanation_sha256 = keep_explanation(model, cases)
     return prediction
-
-
-def _answers(model: Model, predicted: Predicted) -> list[dict[str, Any]]:
-    """All the cases of one sample share its answer, so the first row has it."""
-    answers = []
-    for column, target in enumerate(model.targets):
-        value, low, high = (
-            float(part[0, column]) for part in (predicted.values, predicted.low, predicted.high)
-        )
-        answer: dict[str, Any] = {"target": target.name, "unit": target.unit}
-        if target.classes:
-            shares = predicted.probabilities[target.name][0].tolist()
-            answer["value"] = None if np.isnan(value) else target.classes[int(value)]
-            answer["probabilities"] = dict(zip(target.classes, shares, strict=True))
-        else:
-            answer |= {"value": value, "low": low, "high": high}
-        answers.append(answer)
-    return answers
 
 
 @transaction.atomic

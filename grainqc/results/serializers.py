@@ -13,7 +13,7 @@ from grainqc.results.table import BY
 class PredictionSerializer(serializers.ModelSerializer):
     class Meta:
         model = Prediction
-        exclude = ("basis", "calls_sha256")
+        exclude = ("basis", "calls_sha256", "explanation_sha256")
 
 
 class ShareSerializer(serializers.Serializer):

@@ -31,9 +31,82 @@ class Migration(migrations.Migration):
                 ("rows", models.PositiveIntegerField()),
                 ("groups", models.PositiveIntegerField()),
                 ("notes", models.JSONField(default=list, help_text="What was left out, and why.")),
+                (
+                    "row_samples",
+                    models.JSONField(
+                        default=list, help_text="Each row's sample, where samples are labelled."
+                    ),
+                ),
+                (
+                    "exclusions",
+                    models.JSONField(default=list, help_text="id, sample, code, reason and by, for each."),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("extractions", models.ManyToManyField(related_name="datasets", to="captures.extraction")),
             ],
+        ),
+        migrations.CreateModel(
+            name="HistoricalExclusion",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(auto_created=True, blank=True, db_index=True, verbose_name="ID"),
+                ),
+                ("created_at", models.DateTimeField(blank=True, editable=False, verbose_name="created")),
+                ("revision", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "archived",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Kept for the records that use it, but no longer offered.",
+                        verbose_name="archived",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.CharField(
+                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                    ),
+                ),
+                ("reason", models.CharField(max_length=300, verbose_name="reason")),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "sample",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="samples.sample",
+                        verbose_name="sample",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical exclusion",
+                "verbose_name_plural": "historical exclusions",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
             name="TrainingRun",
@@ -263,6 +336,56 @@ class Migration(migrations.Migration):
                 "get_latest_by": ("history_date", "history_id"),
             },
             bases=(simple_history.models.HistoricalChanges, models.Model),
+        ),
+        migrations.CreateModel(
+            name="Exclusion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="created")),
+                ("revision", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "archived",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Kept for the records that use it, but no longer offered.",
+                        verbose_name="archived",
+                    ),
+                ),
+                (
+                    "pipeline",
+                    models.CharField(
+                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                    ),
+                ),
+                ("reason", models.CharField(max_length=300, verbose_name="reason")),
+                (
+                    "sample",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="exclusions",
+                        to="samples.sample",
+                        verbose_name="sample",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "exclusion",
+                "verbose_name_plural": "exclusions",
+                "ordering": ["-id"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("archived", False)),
+                        fields=("sample", "pipeline"),
+                        name="excluded_once",
+                        violation_error_message="This sample is already excluded.",
+                    )
+                ],
+            },
         ),
         migrations.CreateModel(
             name="ModelVersion",

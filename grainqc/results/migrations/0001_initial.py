@@ -39,6 +39,10 @@ class Migration(migrations.Migration):
                     "calls_sha256",
                     models.CharField(blank=True, help_text="Where objects are labelled.", max_length=64),
                 ),
+                (
+                    "explanation_sha256",
+                    models.CharField(blank=True, help_text="Where numbers are predicted.", max_length=64),
+                ),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("extractions", models.ManyToManyField(related_name="predictions", to="captures.extraction")),
                 (

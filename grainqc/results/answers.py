@@ -1,0 +1,50 @@
+"""What a model says of a whole sample, as it is stored and as the API gives it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from analysis.learning.model import Model, Predicted
+from grainqc.calibrations.verdicts import UNUSABLE, verdicts_of
+from grainqc.captures.models import Capture
+
+Answer = dict[str, Any]
+
+
+def answers_of(model: Model, predicted: Predicted, flag: str, captures: Sequence[Capture]) -> list[Answer]:
+    """One for each target. What cannot be trusted moves under "withheld", so no reader takes it for a result.
+
+    `flag` is the code of what speaks against the sample, if anything does.
+    """
+    grades = {verdict.target: verdict.grade for verdict in verdicts_of(model.report)}
+    answers = []
+    for column, target in enumerate(model.targets):
+        grade = grades[target.name]
+        answer = _said(model, predicted, column, captures)
+        if own_flag := UNUSABLE if grade == UNUSABLE else flag:
+            blank = {name: {} if isinstance(part, dict) else None for name, part in answer.items()}
+            answer = blank | {"withheld": answer}
+        answers.append(
+            {"target": target.name, "unit": target.unit, "grade": grade, "flag": own_flag} | answer
+        )
+    return answers
+
+
+def _said(model: Model, predicted: Predicted, column: int, captures: Sequence[Capture]) -> Answer:
+    """All the cases of one sample share its answer, so the first row has it."""
+    target, value = model.targets[column], float(predicted.values[0, column])
+    if not target.classes:
+        low, high = (float(end[0, column]) for end in (predicted.low, predicted.high))
+        return {"value": value, "low": low, "high": high}
+
+    def named(index: float) -> str | None:
+        return None if np.isnan(index) else target.classes[int(index)]
+
+    shares = predicted.probabilities[target.name][0].tolist()
+    votes = zip(captures, predicted.votes.get(target.name, ()), strict=False)
+    return {
+        "value": named(value),
+        "probabilities": dict(zip(target.classes, shares, strict=True)),
+        "votes": {str(capture.extraction_id): [named(vote) for vote in parts] for capture, parts in votes},
+    }
