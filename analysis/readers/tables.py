@@ -35,6 +35,7 @@ class Table:
     header: tuple[str, ...]
     columns: tuple[tuple[Cell, ...], ...]
     row_numbers: tuple[int, ...]  # as a spreadsheet shows them
+    units: tuple[str, ...]  # from a row of them under the headings; else blank
 
     @property
     def name(self) -> str:
@@ -90,6 +91,11 @@ class Table:
             values[:, place] = self._typed_numbers(column) if bare is None else bare
         return values
 
+    def style(self, column: int) -> Style:
+        """How the column writes its numbers or, if it does not show that, how the table does."""
+        style = style_of({cell for cell in self.columns[column] if isinstance(cell, str)})
+        return style if any(style) else Style(self._marks, set())
+
     def _bare_numbers(self, column: int) -> NDArray[np.float64] | None:
         """A whole column in one call, if an instrument wrote it: no gaps, no signs but the table's mark."""
         cells = self.columns[column]
@@ -104,10 +110,7 @@ class Table:
         return None
 
     def _typed_numbers(self, column: int) -> list[float]:
-        cells = self.columns[column]
-        style = style_of({cell for cell in cells if isinstance(cell, str)})
-        if not any(style):
-            style = Style(self._marks, set())
+        cells, style = self.columns[column], self.style(column)
         values = []
         for row, cell in enumerate(cells):
             if isinstance(cell, float):
@@ -136,8 +139,8 @@ def read_table(file: File) -> Table:
     start = _header_place([row for _, row in rows[:SAMPLED_ROWS]])
     header_number, header = rows[start]
     body = _without_footer([(number, row) for number, row in rows[start + 1 :] if row != header])
-    if len(body) > 1 and _holds_units(body[0][1]) and _holds_values(body[1][1]):
-        del body[0]
+    has_units = len(body) > 1 and _holds_units(body[0][1]) and _holds_values(body[1][1])
+    units = body.pop(0)[1] if has_units else []
     if not body:
         raise BadInputError(f"{file.name}: there are no rows under the headings in row {header_number}.")
     for number, row in body:
@@ -148,12 +151,12 @@ def read_table(file: File) -> Table:
             )
     row_numbers, cells = zip(*body, strict=True)
     kept = [
-        (" ".join(_text(column[0]).split()), column[1:])
-        for column in zip_longest(header, *cells, fillvalue="")
+        (" ".join(_text(column[0]).split()), _text(column[1]), column[2:])
+        for column in zip_longest(header, units, *cells, fillvalue="")
         if not _is_blank(column)
     ]
-    headings, columns = zip(*kept, strict=True)
-    return Table(file, headings, columns, row_numbers)
+    headings, unit_names, columns = zip(*kept, strict=True)
+    return Table(file, headings, columns, row_numbers, unit_names)
 
 
 def _header_place(rows: list[list[Cell]]) -> int:

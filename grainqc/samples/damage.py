@@ -6,9 +6,8 @@ from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
-from analysis.errors import BadInputError
 from grainqc.samples.models import Analyte, LabValue, Sample
-from grainqc.samples.models.values import DAMAGE_COUNT, plain
+from grainqc.samples.models.values import DAMAGE_COUNT, RuleError, plain
 
 Sorting = tuple[str, int | None, int]  # analyte key, fraction and replicate
 
@@ -44,17 +43,18 @@ def check_damage(sample: Sample, values: Sequence[LabValue]) -> None:
         where = ", ".join(str(part) for part in (first.analyte, first.fraction) if part)
         amounts = [value.number or Decimal(0) for value in found]
         if any(value.defect_class and value.defect_class.is_sound for value in found):
-            raise BadInputError(_("%s: give only the defects. The rest counts as sound.") % where)
+            raise RuleError(_("%s: give only the defects. The rest counts as sound.") % where, found)
         if (
             not first.examined
             or first.examined < 0
             or any(value.examined != first.examined for value in found)
         ):
-            raise BadInputError(_("%s: give the amount examined, the same for every class.") % where)
+            raise RuleError(_("%s: give the amount examined, the same for every class.") % where, found)
         if first.analyte.key == DAMAGE_COUNT and any(amount % 1 for amount in [*amounts, first.examined]):
-            raise BadInputError(_("%s: kernels are counted in whole numbers.") % where)
+            raise RuleError(_("%s: kernels are counted in whole numbers.") % where, found)
         if (total := sum(amounts, Decimal(0))) > first.examined:
             figures = {"where": where, "total": plain(total), "examined": plain(first.examined)}
-            raise BadInputError(
-                _("%(where)s: the defects add up to %(total)s, of only %(examined)s examined.") % figures
+            raise RuleError(
+                _("%(where)s: the defects add up to %(total)s, of only %(examined)s examined.") % figures,
+                found,
             )

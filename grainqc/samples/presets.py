@@ -5,6 +5,7 @@ from typing import Any
 
 from django.db import transaction
 
+from grainqc.samples.milling import MASS_OF_RATE, PADDY_MASS
 from grainqc.samples.models import Analyte, Crop, Lab, SieveSet, SizeFraction
 from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, TEST_PORTION
 
@@ -44,6 +45,10 @@ def _analytes(barley: Crop, rice: Crop) -> list[tuple[str, str, dict[str, Any]]]
         ("BRR", "Brown rice rate", milling),
         ("MRR", "Milled rice rate", milling),
         ("HRR", "Head rice rate", milling),
+        (PADDY_MASS, "Paddy mass", grams | {"crop": rice}),
+        (MASS_OF_RATE["BRR"], "Brown rice mass", grams | {"crop": rice}),
+        (MASS_OF_RATE["MRR"], "Milled rice mass", grams | {"crop": rice}),
+        (MASS_OF_RATE["HRR"], "Head rice mass", grams | {"crop": rice}),
         ("off_odour", "Off odour", flag),
         ("live_pests", "Live pests", flag),
         ("type", "Type", grain_type | {"crop": barley}),

@@ -3,13 +3,18 @@
 from collections.abc import Iterable
 from decimal import Decimal
 
+from grainqc.samples.milling import MASS_OF_RATE, PADDY_MASS, rates_of
 from grainqc.samples.models import Analyte, LabValue, Sample
 from grainqc.samples.models.values import Value
 
 
 def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]) -> Value | None:
     """The mean of the replicates; yes if any says yes; a category if they agree on it."""
-    own = [v.value for v in values if v.analyte_id == analyte.pk and v.fraction_id is None]
+    own: list[Value | None]
+    if analyte.key in MASS_OF_RATE:
+        own = [rate.percent for rate in rates_of(analyte.key, values).values()]
+    else:
+        own = [v.value for v in values if v.analyte_id == analyte.pk and v.fraction_id is None]
     if not own:
         return _cultivar_type(sample, analyte)
     if analyte.kind == Analyte.Kind.NUMBER:
@@ -17,6 +22,12 @@ def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]
     if analyte.kind == Analyte.Kind.FLAG:
         return any(own)
     return own[0] if len(set(own)) == 1 else None
+
+
+def source_keys(analyte: Analyte) -> list[str]:
+    """The analytes that `reference_value` reads for this one: a milling rate may come from two masses."""
+    masses = [MASS_OF_RATE[analyte.key], PADDY_MASS] if analyte.key in MASS_OF_RATE else []
+    return [analyte.key, *masses]
 
 
 def _cultivar_type(sample: Sample, analyte: Analyte) -> str | None:

@@ -7,9 +7,8 @@ from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
-from analysis.errors import BadInputError
 from grainqc.samples.models import LabValue, Sample, SizeFraction
-from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION, plain
+from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION, RuleError, plain
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,17 @@ def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
         total, tolerance = sum(masses.values(), Decimal(0)), sample.sieve_set.tolerance_percent
         excess = 100 * (total - portion) / portion
         if excess > tolerance or (excess < -tolerance and masses.keys() >= set(sample.fractions())):
-            raise BadInputError(
+            raise RuleError(
                 _(
                     "The sieve masses add up to %(total)s g, but the test portion is %(portion)s g; "
                     "they may differ by %(tolerance)s%%."
                 )
-                % {"total": plain(total), "portion": plain(portion), "tolerance": plain(tolerance)}
+                % {"total": plain(total), "portion": plain(portion), "tolerance": plain(tolerance)},
+                (
+                    v
+                    for v in values
+                    if v.analyte.key in (SIEVE_MASS, TEST_PORTION) and v.replicate == replicate
+                ),
             )
 
 

@@ -14,12 +14,28 @@ from grainqc.accounts.models import User
 from grainqc.common.errors import ConflictError
 from grainqc.samples.damage import check_damage
 from grainqc.samples.lock import hold_sample
+from grainqc.samples.milling import MASS_OF_RATE, check_milling
 from grainqc.samples.models import Analyte, DefectClass, LabValue, Sample, SizeFraction
+from grainqc.samples.models.values import RuleError, Value, plain
 from grainqc.samples.sieving import check_sieving
 from grainqc.samples.typed import read_number, read_value
 
-# Each is given a sample and all the values that it would have.
-RULES = (check_sieving, check_damage)
+NEVER_UNDER_ONE_PERCENT = {"moisture", "protein", "germination", *MASS_OF_RATE}
+
+
+def check_percentages(sample: Sample, values: Sequence[LabValue]) -> None:
+    for value in values:
+        analyte, number = value.analyte, value.number
+        if number and 0 < number < 1 and analyte.key in NEVER_UNDER_ONE_PERCENT and analyte.unit == "%":
+            raise RuleError(
+                _("%(analyte)s is a percentage, and %(number)s looks like a fraction of 1 for %(percent)s%%.")
+                % {"analyte": analyte, "number": plain(number), "percent": plain(100 * number)},
+                [value],
+            )
+
+
+# Each is given a sample and all the values that it would have, whether typed or imported.
+RULES = (check_percentages, check_milling, check_sieving, check_damage)
 
 
 @dataclass(frozen=True)
@@ -53,7 +69,7 @@ def record_values(
 
     wanted = dict(stored)
     for entry in entries:
-        value = _placed(sample, entry)
+        value = placed(sample, entry)
         if entry.value is None:
             wanted.pop(value.place, None)
         else:
@@ -66,13 +82,14 @@ def record_values(
     for place, value in wanted.items():
         before = stored.get(place)
         if before is None or (before.value, before.examined) != (value.value, value.examined):
-            value.entered_by, value.entered_at = by, timezone.now()
+            value.entered_by, value.entered_at, value.imported_in = by, timezone.now(), None
             value.revision += before is not None
             value.save()
     return list(wanted.values())
 
 
-def _placed(sample: Sample, entry: Entry) -> LabValue:
+def placed(sample: Sample, entry: Entry) -> LabValue:
+    """An empty value in the entry's place, if the sample has such a place."""
     analyte, fraction, defect_class = entry.analyte, entry.fraction, entry.defect_class
     if fraction:
         check_fraction(sample, fraction)
@@ -96,9 +113,14 @@ def _placed(sample: Sample, entry: Entry) -> LabValue:
 def _filled(value: LabValue, entry: Entry) -> LabValue:
     try:
         read = read_value(entry.analyte, entry.value)
-        value.examined = None if entry.examined in (None, "") else read_number(entry.examined)
+        examined = None if entry.examined in (None, "") else read_number(entry.examined)
     except BadInputError as error:
         raise BadInputError(f"{value}: {error}") from error
+    return fill(value, read, examined)
+
+
+def fill(value: LabValue, read: Value, examined: Decimal | None) -> LabValue:
+    value.examined = examined
     value.number = read if isinstance(read, Decimal) else None
     value.category = read if isinstance(read, str) else ""
     value.flag = read if isinstance(read, bool) else None

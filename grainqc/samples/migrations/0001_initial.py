@@ -16,6 +16,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
+        ("jobs", "0001_initial"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
@@ -816,6 +817,104 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="SheetImport",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255, verbose_name="file")),
+                ("sha256", models.CharField(db_index=True, max_length=64)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("preview", "Not imported yet"),
+                            ("imported", "Imported"),
+                            ("undone", "Undone"),
+                        ],
+                        default="preview",
+                        max_length=20,
+                        verbose_name="status",
+                    ),
+                ),
+                (
+                    "format_version",
+                    models.PositiveSmallIntegerField(default=1, help_text="Of the JSON fields."),
+                ),
+                ("columns", models.JSONField(default=list, help_text="What each column holds.")),
+                (
+                    "left_out",
+                    models.JSONField(default=list, help_text="Rows, as a spreadsheet numbers them."),
+                ),
+                ("preview", models.JSONField(null=True)),
+                (
+                    "journal",
+                    models.JSONField(
+                        default=dict, help_text="What undoing needs, besides the values' history."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="uploaded")),
+                ("imported_at", models.DateTimeField(null=True, verbose_name="imported")),
+                ("undone_at", models.DateTimeField(null=True)),
+                (
+                    "crop",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="samples.crop",
+                        verbose_name="crop of new samples",
+                    ),
+                ),
+                (
+                    "imported_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="imported by",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "undone_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "uploaded_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="uploaded by",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "lab sheet",
+                "verbose_name_plural": "lab sheets",
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
             name="SieveSet",
             fields=[
                 (
@@ -1365,6 +1464,16 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "imported_in",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="values",
+                        to="samples.sheetimport",
+                    ),
+                ),
+                (
                     "fraction",
                     models.ForeignKey(
                         null=True,
@@ -1473,6 +1582,18 @@ class Migration(migrations.Migration):
                         related_name="+",
                         to="samples.sample",
                         verbose_name="sample",
+                    ),
+                ),
+                (
+                    "imported_in",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="samples.sheetimport",
                     ),
                 ),
                 (

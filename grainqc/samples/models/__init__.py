@@ -1,4 +1,5 @@
 from grainqc.samples.models.crops import Crop, Cultivar, DefectClass, SieveSet, SizeFraction
+from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.lab import Lab
 from grainqc.samples.models.samples import Lot, Sample, Supplier
 from grainqc.samples.models.values import Analyte, LabValue
@@ -12,6 +13,7 @@ __all__ = [
     "LabValue",
     "Lot",
     "Sample",
+    "SheetImport",
     "SieveSet",
     "SizeFraction",
     "Supplier",

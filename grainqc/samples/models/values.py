@@ -1,5 +1,6 @@
 """What the lab measures by its own methods."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Self
 
@@ -12,9 +13,11 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from analysis.errors import BadInputError
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record, unique_whatever_the_case
 from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
+from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.samples import Sample
 
 TEST_PORTION, SIEVE_MASS = "test_portion", "sieve_mass"
@@ -122,6 +125,9 @@ class LabValue(Record):
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
     )
     entered_at = models.DateTimeField(_("entered"), default=timezone.now, editable=False)
+    imported_in = models.ForeignKey(
+        SheetImport, models.PROTECT, null=True, related_name="values", editable=False
+    )
     archived = None  # type: ignore[assignment]  # a withdrawn value lives on in its history
 
     history = HistoricalRecords()
@@ -156,6 +162,14 @@ class LabValue(Record):
         if self.number is not None:
             return plain(self.number)
         return self.category or self.flag
+
+
+class RuleError(BadInputError):
+    """Values that cannot all be right. The likeliest culprit comes first."""
+
+    def __init__(self, message: str, values: Iterable[LabValue]) -> None:
+        super().__init__(message)
+        self.values = list(values)
 
 
 def plain(number: Decimal) -> Decimal:

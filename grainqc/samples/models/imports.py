@@ -1,0 +1,54 @@
+"""Sheets of lab values that were uploaded."""
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.jobs.models import Job
+from grainqc.samples.models.crops import Crop
+
+
+def _person(label: object = None) -> models.ForeignKey:
+    return models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", verbose_name=label
+    )
+
+
+class SheetImport(models.Model):
+    """Written through `samples.imports.services`."""
+
+    class Status(models.TextChoices):
+        PREVIEW = "preview", _("Not imported yet")
+        IMPORTED = "imported", _("Imported")
+        UNDONE = "undone", _("Undone")
+
+    name = models.CharField(_("file"), max_length=255)
+    sha256 = models.CharField(max_length=64, db_index=True)
+    status = models.CharField(_("status"), max_length=20, choices=Status, default=Status.PREVIEW)
+    format_version = models.PositiveSmallIntegerField(default=1, help_text="Of the JSON fields.")
+    columns = models.JSONField(default=list, help_text="What each column holds.")
+    crop = models.ForeignKey(
+        Crop, models.PROTECT, null=True, related_name="+", verbose_name=_("crop of new samples")
+    )
+    left_out = models.JSONField(default=list, help_text="Rows, as a spreadsheet numbers them.")
+    preview = models.JSONField(null=True)
+    journal = models.JSONField(default=dict, help_text="What undoing needs, besides the values' history.")
+    job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(_("uploaded"), auto_now_add=True)
+    uploaded_by = _person(_("uploaded by"))
+    imported_at = models.DateTimeField(_("imported"), null=True)
+    imported_by = _person(_("imported by"))
+    undone_at = models.DateTimeField(null=True)
+    undone_by = _person()
+
+    class Meta:
+        ordering = ["-id"]
+        verbose_name = _("lab sheet")
+        verbose_name_plural = _("lab sheets")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("sheetimport-detail", args=[self.pk])
