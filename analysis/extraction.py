@@ -41,6 +41,8 @@ class Source:
     single_object: bool = False  # the picture is one object, which may touch the border
     range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
     sample_name: str = ""  # what the files themselves call the sample
+    lacks: tuple[str, ...] = ()  # the roles for which it has no reference, or only another capture's
+    table: File | None = None  # what it is a row of
 
     @property
     def name(self) -> str:
@@ -63,6 +65,7 @@ class Batch:
 
     sources: list[Source]
     refusals: list[str] = field(default_factory=list)  # a line for each file that belongs to none
+    others: list[File] = field(default_factory=list)  # files that `Pipeline.group` leaves to other pipelines
 
 
 @dataclass(frozen=True)

@@ -68,6 +68,7 @@ class Recipe:
 class InstrumentPreset:
     name: str
     range_nm: tuple[float, float] | None = None
+    sensor: str = ""  # what `Pipeline.sensor` says of its captures
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,9 @@ class Pipeline:
         None  # (folder) -> None; writes a small simulated capture, on which workers warm up
     )
     sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
+    grouper: Lazy | None = None  # (files) -> Batch, from names alone; goes with a sorter
+    identifier: Lazy | None = None  # (Source) -> the sensor that its header names
+    reference_checker: Lazy | None = None  # (files with roles) -> None, where captures take references
     pooler: Lazy | None = (
         None  # (list[Features]) -> Features, where a model does not read the rows as they are
     )
@@ -109,6 +113,21 @@ class Pipeline:
         if self.sorter:
             return self.sorter(files, scratch)
         return Batch([Source((file,), sample_name=Path(file.name).stem) for file in files])
+
+    def group(self, files: Sequence[File]) -> Batch:
+        """Which files are of this kind, and which of those must be sorted together. None is opened."""
+        if self.grouper:
+            return self.grouper(files)
+        batch = Batch([])
+        for file in files:
+            if Path(file.name).suffix.lower() in self.suffixes:
+                batch.sources.append(Source((file,), sample_name=Path(file.name).stem))
+            else:
+                batch.others.append(file)
+        return batch
+
+    def sensor(self, source: Source) -> str:
+        return self.identifier(source) if self.identifier else ""
 
     def cases(self, extracted: Sequence[Features]) -> Features:
         """What a model learns from and predicts, given the extractions of one sample."""

@@ -40,6 +40,7 @@ class Header:
     ignore_value: float | None
     exposure_ms: float | None
     ceiling: float | None  # the count at which the sensor saturates
+    sensor: str
 
     @property
     def line_bytes(self) -> int:
@@ -145,6 +146,7 @@ def _interpret(name: str, fields: dict[str, Any]) -> Header:
         ignore_value=_number(fields, "data ignore value"),
         exposure_ms=_number(fields, "tint") or _number(fields, "shutter") or None,
         ceiling=_number(fields, "ceiling") or None,
+        sensor=str(fields.get("sensor type", "")),
     )
 
 

@@ -1,17 +1,19 @@
 """A cube with its references, checked against each other without reading them through."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
-from analysis.readers.envi import Cube, Header, open_cube
+from analysis.readers.envi import Cube, Header, open_cube, read_header
 from analysis.spectra.bands import ROUNDING_NM, bands_within, describe_grid
 from analysis.spectra.spectrum_file import is_spectrum, read_spectrum
 
 MAX_REFLECTANCE = 2.0  # glints aside, nothing is twice as bright as the white standard
 EXPOSURE_TOLERANCE = 0.01
+FX17_BANDS, FX17_ENDS_NM, FX17_SPREAD_NM = 224, (936, 1720), 8  # each camera has a calibration of its own
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,31 @@ def check_source(source: Source) -> None:
         bands_within(read_spectrum(source.files[0])[0], source.range_nm, source.name)
     else:
         open_capture(source)
+
+
+def sensor_of(source: Source) -> str:
+    """The header's “sensor type”. Exports often drop it, but an FX17 is also known by its wavelengths."""
+    if not is_header(source.files[0]):
+        return ""
+    header = read_header(source.files[0])
+    nm = header.wavelengths_nm
+    if header.sensor.lower() in ("", "unknown") and nm is not None and len(nm) == FX17_BANDS:
+        return "FX17" if np.allclose((nm.min(), nm.max()), FX17_ENDS_NM, atol=FX17_SPREAD_NM) else ""
+    return header.sensor
+
+
+def check_references(files: Sequence[File]) -> None:
+    """Refuse a white and a dark reference, or one of them, that could serve no cube."""
+    for role in {file.role for file in files}:
+        if len(given := [file for file in files if file.role == role]) > 2:
+            raise BadInputError(f"{given[0].name}: a {role} reference is one header and one data file.")
+    white, dark = (_open(Source(tuple(files)), role) for role in ("white", "dark"))
+    if white and dark:
+        _check_fit(dark.header, "dark", white.header)
+        if _bright_level(white) <= _bright_level(dark):
+            raise BadInputError(
+                f"{white.header.name}: the white reference is no brighter than {dark.header.name}."
+            )
 
 
 def open_capture(source: Source) -> Capture:

@@ -53,7 +53,7 @@ def sort_files(files: Sequence[File], scratch: Path) -> Batch:
             except BadInputError as error:
                 if not (has_cubes and suffix == ".txt"):  # a camera's notes and settings
                     batch.refusals.append(str(error))
-    _add_cubes(_pair(cube_files, batch), batch)
+    add_cubes(pair_files(cube_files, batch), batch)
     if not batch.sources and not batch.refusals:
         batch.refusals.extend(_stray(file) for file in unpacked if not file.role)
     return batch
@@ -63,13 +63,13 @@ def _unpack(files: list[File], scratch: Path, batch: Batch) -> list[File]:
     unpacked = []
     for file in files:
         try:
-            unpacked += unpack(file, scratch) if _is_zip(file) and not file.role else [file]
+            unpacked += unpack(file, scratch) if is_zip(file) and not file.role else [file]
         except BadInputError as error:
             batch.refusals.append(str(error))
     return unpacked
 
 
-def _is_zip(file: File) -> bool:
+def is_zip(file: File) -> bool:
     return file.name.lower().endswith(".zip")
 
 
@@ -81,12 +81,12 @@ def _stray(file: File) -> str:
         return f"{file.name}: its header ({naming.stem(file.name)}.hdr) is missing."
     if file.role:
         return f"{file.name}: a {file.role} reference must be an ENVI header with its data file."
-    if _is_zip(file):
+    if is_zip(file):
         return f"{file.name}: a zip inside a zip is not opened; send it by itself."
     return f"{file.name}: not an ENVI cube (a header and a data file), a table of spectra or a zip of those."
 
 
-def _pair(files: list[File], batch: Batch) -> list[Pair]:
+def pair_files(files: list[File], batch: Batch) -> list[Pair]:
     namesakes = defaultdict(list)
     for file in files:
         namesakes[naming.parse(file.name.lower()).parent, naming.stem(file.name).lower(), file.role].append(
@@ -114,7 +114,7 @@ def _pair(files: list[File], batch: Batch) -> list[Pair]:
     return pairs
 
 
-def _add_cubes(pairs: list[Pair], batch: Batch) -> None:
+def add_cubes(pairs: list[Pair], batch: Batch) -> None:
     # A file named as a reference is not also a cube, though `*.hdr` lists it among them.
     given = {pair.header.path for pair in pairs if pair.header.role}
     pairs = [pair for pair in pairs if pair.header.role or pair.header.path not in given]
@@ -133,7 +133,9 @@ def _add_cubes(pairs: list[Pair], batch: Batch) -> None:
             batch.refusals.append(str(error))
             continue
         files = tuple(file for pair in (cube, *chosen) for file in pair.files())
-        batch.sources.append(Source(files, sample_name=naming.sample_name(cube.header.name)))
+        suited = {pair.role for pair in chosen if pair.stem == cube.stem or pair.stem not in stems}
+        lacks = tuple(role for role in naming.ROLES if role not in suited)
+        batch.sources.append(Source(files, sample_name=naming.sample_name(cube.header.name), lacks=lacks))
 
 
 class References:
@@ -146,6 +148,9 @@ class References:
         self.named_after = defaultdict(list)
         for pair in self.found:
             self.named_after[pair.stem].append(pair)
+        self.shared_in = defaultdict(list)
+        for pair in self.shared:
+            self.shared_in[pair.folder].append(pair)
 
     def choose(self, cube: Pair) -> Pair | None:
         """In order: the one named after the cube, the nearest shared one, the given one, the only one."""
@@ -154,7 +159,7 @@ class References:
         for candidates in (
             [pair for pair in own if pair.folder == cube.folder],
             own,
-            *([pair for pair in self.shared if pair.folder == folder] for folder in folders),
+            *(self.shared_in.get(folder, []) for folder in folders),
             self.shared if len(self.shared) == 1 else [],
             self.given,
             self.found if len(self.found) == 1 else [],

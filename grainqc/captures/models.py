@@ -7,9 +7,11 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from analysis.extraction import File
 from analysis.features import MM_PER_INCH
 from analysis.pipeline import Pipeline, pipelines
 from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.common.store import stored_path
 from grainqc.jobs.models import Job
 from grainqc.samples.models import DefectClass, Sample, SizeFraction
 
@@ -50,8 +52,15 @@ class Instrument(Record, OfPipeline):
         help_text=_("Bands outside the range are trimmed."),
     )
     highest_nm = models.FloatField(_("highest wavelength (nm)"), null=True, blank=True)
+    sensor = models.CharField(
+        _("sensor"),
+        max_length=100,
+        blank=True,
+        help_text=_("Cubes whose header has this in its “sensor type” are taken to come from here."),
+    )
 
     history = HistoricalRecords()
+    parts = ("references",)
     fixed_once_used = ("pipeline",)
 
     class Meta:
@@ -79,6 +88,40 @@ class Instrument(Record, OfPipeline):
             ):
                 other.is_default, other.revision = False, other.revision + 1
                 other.save()
+
+
+class StoredFile(models.Model):
+    name = models.CharField(_("file"), max_length=255)
+    role = models.CharField(
+        _("role"), max_length=20, blank=True, help_text="white or dark for a reference; table for a row's."
+    )
+    sha256 = models.CharField("SHA-256", max_length=64)
+    size_bytes = models.BigIntegerField(editable=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_file(self) -> File:
+        return File(self.name, stored_path(self.sha256), self.role)
+
+
+class ReferenceFile(StoredFile, Record):
+    """Part of a reference that is kept on an instrument. One that has been replaced is archived."""
+
+    instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="references")
+    uploaded_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
+    )
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("reference")
+        verbose_name_plural = _("references")
 
 
 class CaptureQuerySet(models.QuerySet["Capture"]):
@@ -189,18 +232,22 @@ class Capture(Record, OfPipeline):
         return sum(found["reason"] == "doubtful" for found in self.left_out)
 
 
-class CaptureFile(models.Model):
+class CaptureFile(StoredFile):
+    TABLE = "table"  # the role of the file that a capture is a row of, which is kept but not measured
+
     capture = models.ForeignKey(Capture, models.CASCADE, related_name="files")
-    name = models.CharField(max_length=255)
-    role = models.CharField(max_length=20, blank=True, help_text="white or dark, for a reference.")
-    sha256 = models.CharField(max_length=64)
-    size_bytes = models.BigIntegerField()
 
     class Meta:
         ordering = ["id"]
 
+
+class Receipt(models.Model):
+    """Files that `ingest` has taken, so that it need not read them again."""
+
+    signature = models.CharField(max_length=64, unique=True, help_text="Of their paths, sizes and times.")
+
     def __str__(self) -> str:
-        return self.name
+        return self.signature
 
 
 class Extraction(models.Model):

@@ -13,5 +13,6 @@ def install_presets() -> None:
                     "is_default": rank == 0,
                     "lowest_nm": lowest_nm,
                     "highest_nm": highest_nm,
+                    "sensor": preset.sensor,
                 }
                 Instrument.objects.get_or_create(name=preset.name, defaults=details)

@@ -19,6 +19,23 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
+            name="Receipt",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "signature",
+                    models.CharField(
+                        help_text="Of their paths, sizes and times.", max_length=64, unique=True
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
             name="Capture",
             fields=[
                 (
@@ -178,13 +195,18 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("name", models.CharField(max_length=255)),
+                ("name", models.CharField(max_length=255, verbose_name="file")),
                 (
                     "role",
-                    models.CharField(blank=True, help_text="white or dark, for a reference.", max_length=20),
+                    models.CharField(
+                        blank=True,
+                        help_text="white or dark for a reference; table for a row's.",
+                        max_length=20,
+                        verbose_name="role",
+                    ),
                 ),
-                ("sha256", models.CharField(max_length=64)),
-                ("size_bytes", models.BigIntegerField()),
+                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("size_bytes", models.BigIntegerField(editable=False)),
                 (
                     "capture",
                     models.ForeignKey(
@@ -302,6 +324,15 @@ class Migration(migrations.Migration):
                 (
                     "highest_nm",
                     models.FloatField(blank=True, null=True, verbose_name="highest wavelength (nm)"),
+                ),
+                (
+                    "sensor",
+                    models.CharField(
+                        blank=True,
+                        help_text="Cubes whose header has this in its “sensor type” are taken to come from here.",
+                        max_length=100,
+                        verbose_name="sensor",
+                    ),
                 ),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
@@ -475,6 +506,15 @@ class Migration(migrations.Migration):
                     "highest_nm",
                     models.FloatField(blank=True, null=True, verbose_name="highest wavelength (nm)"),
                 ),
+                (
+                    "sensor",
+                    models.CharField(
+                        blank=True,
+                        help_text="Cubes whose header has this in its “sensor type” are taken to come from here.",
+                        max_length=100,
+                        verbose_name="sensor",
+                    ),
+                ),
             ],
             options={
                 "verbose_name": "instrument",
@@ -488,6 +528,85 @@ class Migration(migrations.Migration):
                     )
                 ],
             },
+        ),
+        migrations.CreateModel(
+            name="HistoricalReferenceFile",
+            fields=[
+                (
+                    "id",
+                    models.BigIntegerField(auto_created=True, blank=True, db_index=True, verbose_name="ID"),
+                ),
+                ("created_at", models.DateTimeField(blank=True, editable=False, verbose_name="created")),
+                ("revision", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "archived",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Kept for the records that use it, but no longer offered.",
+                        verbose_name="archived",
+                    ),
+                ),
+                ("name", models.CharField(max_length=255, verbose_name="file")),
+                (
+                    "role",
+                    models.CharField(
+                        blank=True,
+                        help_text="white or dark for a reference; table for a row's.",
+                        max_length=20,
+                        verbose_name="role",
+                    ),
+                ),
+                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("size_bytes", models.BigIntegerField(editable=False)),
+                ("history_id", models.AutoField(primary_key=True, serialize=False)),
+                ("history_date", models.DateTimeField(db_index=True)),
+                ("history_change_reason", models.CharField(max_length=100, null=True)),
+                (
+                    "history_type",
+                    models.CharField(
+                        choices=[("+", "Created"), ("~", "Changed"), ("-", "Deleted")], max_length=1
+                    ),
+                ),
+                (
+                    "history_user",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "uploaded_by",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+                (
+                    "instrument",
+                    models.ForeignKey(
+                        blank=True,
+                        db_constraint=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.DO_NOTHING,
+                        related_name="+",
+                        to="captures.instrument",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "historical reference",
+                "verbose_name_plural": "historical references",
+                "ordering": ("-history_date", "-history_id"),
+                "get_latest_by": ("history_date", "history_id"),
+            },
+            bases=(simple_history.models.HistoricalChanges, models.Model),
         ),
         migrations.CreateModel(
             name="HistoricalCapture",
@@ -741,6 +860,62 @@ class Migration(migrations.Migration):
             options={
                 "verbose_name": "label",
                 "verbose_name_plural": "labels",
+            },
+        ),
+        migrations.CreateModel(
+            name="ReferenceFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True, verbose_name="created")),
+                ("revision", models.PositiveIntegerField(default=1, editable=False)),
+                (
+                    "archived",
+                    models.BooleanField(
+                        default=False,
+                        help_text="Kept for the records that use it, but no longer offered.",
+                        verbose_name="archived",
+                    ),
+                ),
+                ("name", models.CharField(max_length=255, verbose_name="file")),
+                (
+                    "role",
+                    models.CharField(
+                        blank=True,
+                        help_text="white or dark for a reference; table for a row's.",
+                        max_length=20,
+                        verbose_name="role",
+                    ),
+                ),
+                ("sha256", models.CharField(max_length=64, verbose_name="SHA-256")),
+                ("size_bytes", models.BigIntegerField(editable=False)),
+                (
+                    "instrument",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="references",
+                        to="captures.instrument",
+                    ),
+                ),
+                (
+                    "uploaded_by",
+                    models.ForeignKey(
+                        editable=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "reference",
+                "verbose_name_plural": "references",
+                "ordering": ["id"],
             },
         ),
         migrations.AddConstraint(
