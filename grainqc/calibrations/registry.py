@@ -16,7 +16,7 @@ from grainqc.common.errors import ConflictError
 from grainqc.common.store import stored_path
 from grainqc.jobs.models import Job
 from grainqc.jobs.services import enqueue
-from grainqc.samples.models import Crop, Sample
+from grainqc.samples.models import Crop, Lab, Sample
 
 PREDICT_BACKLOG = "results.predict_backlog"
 Status = ModelVersion.Status
@@ -42,6 +42,10 @@ def activate_model(version: ModelVersion, by: User) -> None:
     version.refresh_from_db()
     if version.status == Status.ACTIVE:
         return
+    if version.barred:
+        raise ConflictError(_("%s is suspended. Look into its alarm and close it first.") % version)
+    if version.simulated and not Lab.current().simulated:
+        raise ConflictError(_("%s was trained on simulated data, so it cannot serve a real lab.") % version)
     for active in versions.filter(status=Status.ACTIVE):
         _set_status(active, Status.RETIRED)
     version.activated_by, version.activated_at = by, timezone.now()
@@ -58,7 +62,32 @@ def retire_model(version: ModelVersion) -> None:
     version.refresh_from_db()
     if version.status == Status.RETIRED:
         raise ConflictError(_("%s is already retired.") % version)
+    if version.status == Status.SUSPENDED:
+        raise ConflictError(_("%s stays suspended, which keeps its predictions off certificates.") % version)
     _set_status(version, Status.RETIRED)
+
+
+@transaction.atomic
+def suspend_model(version: ModelVersion) -> None:
+    """Take `version` out of use, and bar its activation until `lift_bar`."""
+    _hold_versions(version)
+    version.refresh_from_db()
+    version.barred = True
+    _set_status(version, Status.SUSPENDED)
+
+
+@transaction.atomic
+def lift_bar(version: ModelVersion) -> None:
+    """It stays suspended, but a manager may now activate it."""
+    _hold_versions(version)
+    version.refresh_from_db()
+    version.barred = False
+    _set_status(version, version.status)
+
+
+def champion_of(version: ModelVersion) -> ModelVersion | None:
+    """The version for the same purpose that is in use or, if none is, that last was."""
+    return version.siblings.exclude(activated_at=None).order_by("activated_at").last()
 
 
 def active_models(sample: Sample) -> list[ModelVersion]:
@@ -90,3 +119,4 @@ def _set_status(version: ModelVersion, status: str) -> None:
     version.status = status
     version.revision += 1
     version.save()
+    Lot.objects.filter(crop=version.crop_id, samples__predictions__model=version).note_change()

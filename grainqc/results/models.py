@@ -1,7 +1,11 @@
+from django.conf import settings
 from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Extraction
+from grainqc.jobs.models import Job
 from grainqc.samples.models import Sample
 
 
@@ -27,3 +31,81 @@ class Prediction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sample}: {self.model}"
+
+
+class Check(models.Model):
+    """What people found later, beside what a model had said. It follows the lab values and the labels."""
+
+    model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="checks")
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")
+    target = models.CharField(max_length=50, help_text="An analyte's key; for kernels, sound or damaged.")
+    known_at = models.DateTimeField(help_text="When people first knew.")
+    vouched = models.BooleanField(help_text="False where the model had itself withheld its answer.")
+    measured = models.FloatField(null=True)
+    predicted = models.FloatField(null=True)
+    calls = models.PositiveIntegerField(default=0, help_text="How many calls of a class were checked.")
+    wrong = models.PositiveIntegerField(default=0)
+    tolerated = models.FloatField(default=0, help_text="The share of wrong calls that validation allows.")
+
+    class Meta:
+        ordering = ["known_at", "sample_id"]
+        constraints = [models.UniqueConstraint(fields=["model", "target", "sample"], name="checked_once")]
+
+    def __str__(self) -> str:
+        return f"{self.sample}: {self.target}"
+
+
+class Lookout(models.Model):
+    """Its one row says how far monitoring has read the lab's changes."""
+
+    read_until = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return str(self.read_until)
+
+
+class Alarm(models.Model):
+    """Something about a model that a person must look into. While it is open, further signs join it."""
+
+    model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="alarms", verbose_name=_("model"))
+    signs = models.JSONField(default=list, help_text="target, rule and message, for each.")
+    suspends = models.BooleanField(_("suspended the model"), default=False)
+    raised_at = models.DateTimeField(_("raised"), auto_now_add=True)
+    closed_at = models.DateTimeField(_("closed"), null=True)
+    closed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", verbose_name=_("closed by")
+    )
+    conclusion = models.TextField(_("conclusion"), blank=True)
+    covers_until = models.DateTimeField(null=True, help_text="Checks up to then raise no other alarm.")
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["model"], condition=models.Q(closed_at=None), name="one_open_alarm_per_model"
+            )
+        ]
+        verbose_name = _("alarm")
+        verbose_name_plural = _("alarms")
+
+    def __str__(self) -> str:
+        return (_("%s is suspended") if self.suspends else _("%s needs a look")) % self.model
+
+    def get_absolute_url(self) -> str:
+        return reverse("modelversion-monitoring", args=[self.model_id], fragment=f"alarm-{self.pk}")
+
+
+class Shortlist(models.Model):
+    """The unmeasured samples that would teach a model most, the best first."""
+
+    model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="shortlists")
+    job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
+    sample_ids = models.JSONField(default=list)
+    considered = models.PositiveIntegerField(default=0, help_text="How many samples they were chosen from.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["-id"]
+
+    def __str__(self) -> str:
+        return _("Choosing what to measure next for %s") % self.model

@@ -1,4 +1,5 @@
 import django.db.models.deletion
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -8,10 +9,171 @@ class Migration(migrations.Migration):
     dependencies = [
         ("calibrations", "0001_initial"),
         ("captures", "0001_initial"),
+        ("jobs", "0001_initial"),
         ("samples", "0001_initial"),
+        migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="Lookout",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("read_until", models.DateTimeField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Shortlist",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sample_ids", models.JSONField(default=list)),
+                (
+                    "considered",
+                    models.PositiveIntegerField(
+                        default=0, help_text="How many samples they were chosen from."
+                    ),
+                ),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                (
+                    "job",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="jobs.job",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="shortlists",
+                        to="calibrations.modelversion",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["-id"],
+            },
+        ),
+        migrations.CreateModel(
+            name="Alarm",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("signs", models.JSONField(default=list, help_text="target, rule and message, for each.")),
+                ("suspends", models.BooleanField(default=False, verbose_name="suspended the model")),
+                ("raised_at", models.DateTimeField(auto_now_add=True, verbose_name="raised")),
+                ("closed_at", models.DateTimeField(null=True, verbose_name="closed")),
+                ("conclusion", models.TextField(blank=True, verbose_name="conclusion")),
+                (
+                    "covers_until",
+                    models.DateTimeField(help_text="Checks up to then raise no other alarm.", null=True),
+                ),
+                (
+                    "closed_by",
+                    models.ForeignKey(
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                        verbose_name="closed by",
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="alarms",
+                        to="calibrations.modelversion",
+                        verbose_name="model",
+                    ),
+                ),
+            ],
+            options={
+                "verbose_name": "alarm",
+                "verbose_name_plural": "alarms",
+                "ordering": ["-id"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("closed_at", None)),
+                        fields=("model",),
+                        name="one_open_alarm_per_model",
+                    )
+                ],
+            },
+        ),
+        migrations.CreateModel(
+            name="Check",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "target",
+                    models.CharField(
+                        help_text="An analyte's key; for kernels, sound or damaged.", max_length=50
+                    ),
+                ),
+                ("known_at", models.DateTimeField(help_text="When people first knew.")),
+                (
+                    "vouched",
+                    models.BooleanField(help_text="False where the model had itself withheld its answer."),
+                ),
+                ("measured", models.FloatField(null=True)),
+                ("predicted", models.FloatField(null=True)),
+                (
+                    "calls",
+                    models.PositiveIntegerField(
+                        default=0, help_text="How many calls of a class were checked."
+                    ),
+                ),
+                ("wrong", models.PositiveIntegerField(default=0)),
+                (
+                    "tolerated",
+                    models.FloatField(
+                        default=0, help_text="The share of wrong calls that validation allows."
+                    ),
+                ),
+                (
+                    "model",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="checks",
+                        to="calibrations.modelversion",
+                    ),
+                ),
+                (
+                    "sample",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="samples.sample"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["known_at", "sample_id"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("model", "target", "sample"), name="checked_once")
+                ],
+            },
+        ),
         migrations.CreateModel(
             name="Prediction",
             fields=[
