@@ -42,6 +42,7 @@ INSTALLED_APPS = [
     "grainqc.captures",
     "grainqc.calibrations",
     "grainqc.results",
+    "grainqc.certificates",
     "grainqc.workbench",
 ]
 
@@ -109,6 +110,8 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 BROKER_FILE = HOME / "broker.sqlite3"
 REDIS_URL = env.str("REDIS_URL", default="")
+HEARTBEAT_S = env.float("GRAINQC_HEARTBEAT_S", default=2)
+SILENCE_S = env.float("GRAINQC_SILENCE_S", default=40)
 
 EMAIL_URL = env.str("EMAIL_URL", default="")
 if EMAIL_URL:

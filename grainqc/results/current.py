@@ -57,6 +57,9 @@ def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Pre
 
     A prediction lapses when the captures that it was made from are no longer the ones that count.
     """
+    if sample.signed_predictions is not None:
+        pinned = sample.predictions.filter(pk__in=sample.signed_predictions)
+        return list(pinned.select_related("model__crop", "model__fraction"))
     preferred = {(asked.model.pk, asked.basis) for asked in questions(sample, captures)}
     by_basis = {basis_of([capture]): capture for capture in captures}
     made = sample.predictions.select_related("model__crop", "model__fraction")

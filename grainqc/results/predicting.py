@@ -17,7 +17,7 @@ from grainqc.results.calls import keep_calls
 from grainqc.results.current import Question, measured_captures, unanswered
 from grainqc.results.explanations import keep_explanation
 from grainqc.results.models import Prediction
-from grainqc.samples.models import Sample
+from grainqc.samples.models import Lot, Sample
 
 Answered = tuple[Question, Prediction]
 REMARKS = ("interpolated", "unusable")  # findings that say nothing against the sample itself
@@ -83,6 +83,7 @@ def _answer(sample: Sample, question: Question) -> Prediction:
 def _store(sample: Sample, answered: Sequence[Answered]) -> None:
     if not answered or Sample.objects.select_for_update().get(pk=sample.pk).locked_at:
         return
+    Lot.objects.filter(samples=sample).note_change()
     for question, prediction in answered:
         if not Prediction.objects.filter(model=prediction.model, basis=prediction.basis).exists():
             prediction.save()

@@ -3,7 +3,7 @@
 from django.utils.translation import gettext as _
 
 from grainqc.common.errors import ConflictError
-from grainqc.samples.models import Sample
+from grainqc.samples.models import Lot, Sample
 
 
 def hold_sample(sample_id: int) -> Sample:
@@ -12,4 +12,6 @@ def hold_sample(sample_id: int) -> Sample:
     sample.refuse_if_locked()
     if sample.archived:
         raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)
+    if sample.lot_id:
+        Lot.objects.filter(pk=sample.lot_id).note_change()
     return sample

@@ -152,7 +152,7 @@ analytes = Register(
 labs = Register(
     "labs",
     Listing(Lab.objects.all(), columns=("name", "time_zone"), search=("name",), empty=""),
-    fields=("name", "address", "time_zone", "default_crop"),
+    fields=("name", "address", "time_zone", "default_crop", "site_address", "may_sign_own_results"),
     editor=Role.ADMINISTRATOR,
 )
 

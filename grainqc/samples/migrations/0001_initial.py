@@ -537,6 +537,28 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "site_address",
+                    models.CharField(
+                        blank=True,
+                        help_text="Where other devices reach GrainQC. QR codes and e-mails lead there.",
+                        max_length=200,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^https?://[^\\s/?#]+/?\\Z", "Type it like http://lab-pc:8000."
+                            )
+                        ],
+                        verbose_name="site address",
+                    ),
+                ),
+                (
+                    "may_sign_own_results",
+                    models.BooleanField(
+                        default=False,
+                        help_text="A manager may sign results that they entered.",
+                        verbose_name="one-person lab",
+                    ),
+                ),
+                (
                     "simulated",
                     models.BooleanField(default=False, editable=False, help_text="True of the demo."),
                 ),
@@ -717,6 +739,28 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "site_address",
+                    models.CharField(
+                        blank=True,
+                        help_text="Where other devices reach GrainQC. QR codes and e-mails lead there.",
+                        max_length=200,
+                        validators=[
+                            django.core.validators.RegexValidator(
+                                "^https?://[^\\s/?#]+/?\\Z", "Type it like http://lab-pc:8000."
+                            )
+                        ],
+                        verbose_name="site address",
+                    ),
+                ),
+                (
+                    "may_sign_own_results",
+                    models.BooleanField(
+                        default=False,
+                        help_text="A manager may sign results that they entered.",
+                        verbose_name="one-person lab",
+                    ),
+                ),
+                (
                     "simulated",
                     models.BooleanField(default=False, editable=False, help_text="True of the demo."),
                 ),
@@ -789,6 +833,20 @@ class Migration(migrations.Migration):
                 ),
                 ("vehicle", models.CharField(blank=True, max_length=100, verbose_name="vehicle")),
                 ("destination", models.CharField(blank=True, max_length=100, verbose_name="destination")),
+                (
+                    "locked_at",
+                    models.DateTimeField(
+                        editable=False, help_text="Set by signing.", null=True, verbose_name="locked"
+                    ),
+                ),
+                (
+                    "changes",
+                    models.PositiveIntegerField(default=0, editable=False, help_text="See `note_change`."),
+                ),
+                (
+                    "judged",
+                    models.BooleanField(default=False, editable=False, help_text="Since the last change."),
+                ),
                 (
                     "crop",
                     models.ForeignKey(
@@ -1004,6 +1062,10 @@ class Migration(migrations.Migration):
                     models.DateTimeField(
                         editable=False, help_text="Set by signing.", null=True, verbose_name="locked"
                     ),
+                ),
+                (
+                    "signed_predictions",
+                    models.JSONField(editable=False, help_text="Those that stood at signing.", null=True),
                 ),
                 (
                     "crop",
@@ -1716,6 +1778,12 @@ class Migration(migrations.Migration):
                 ),
                 ("vehicle", models.CharField(blank=True, max_length=100, verbose_name="vehicle")),
                 ("destination", models.CharField(blank=True, max_length=100, verbose_name="destination")),
+                (
+                    "locked_at",
+                    models.DateTimeField(
+                        editable=False, help_text="Set by signing.", null=True, verbose_name="locked"
+                    ),
+                ),
                 ("history_id", models.AutoField(primary_key=True, serialize=False)),
                 ("history_date", models.DateTimeField(db_index=True)),
                 ("history_change_reason", models.CharField(max_length=100, null=True)),
@@ -1848,6 +1916,12 @@ class Migration(migrations.Migration):
                 ),
                 models.F("replicate"),
                 name="one_value_per_place",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="lot",
+            index=models.Index(
+                condition=models.Q(("judged", False)), fields=["received_at"], name="unjudged"
             ),
         ),
         migrations.AddConstraint(

@@ -2,6 +2,7 @@ from functools import cache
 from typing import Self
 from zoneinfo import available_timezones
 
+from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
@@ -25,6 +26,16 @@ class Lab(Record):
     default_crop = models.ForeignKey(
         Crop, models.PROTECT, verbose_name=_("default crop"), help_text=_("For a sample that names none.")
     )
+    site_address = models.CharField(
+        _("site address"),
+        max_length=200,
+        blank=True,
+        validators=[RegexValidator(r"^https?://[^\s/?#]+/?\Z", _("Type it like http://lab-pc:8000."))],
+        help_text=_("Where other devices reach GrainQC. QR codes and e-mails lead there."),
+    )
+    may_sign_own_results = models.BooleanField(
+        _("one-person lab"), default=False, help_text=_("A manager may sign results that they entered.")
+    )
     simulated = models.BooleanField(default=False, editable=False, help_text="True of the demo.")
 
     history = HistoricalRecords()
@@ -40,6 +51,11 @@ class Lab(Record):
     @classmethod
     def current(cls) -> "Lab":
         return cls.objects.get()
+
+    @property
+    def site_url(self) -> str:
+        """What to put before a page's path. Empty if the lab has not said."""
+        return self.site_address.rstrip("/")
 
     def guard(self, stored: Self | None) -> None:
         if stored is None or self.archived:

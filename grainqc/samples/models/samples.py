@@ -68,6 +68,12 @@ class Grain(Record):
             )
 
 
+class LotQuerySet(models.QuerySet["Lot"]):
+    def note_change(self) -> None:
+        """Call it, in the same transaction, for whatever may alter the verdict on these lots."""
+        self.filter(locked_at=None).update(changes=models.F("changes") + 1, judged=False)
+
+
 class Lot(Grain):
     supplier = models.ForeignKey(
         Supplier, models.PROTECT, null=True, blank=True, related_name="lots", verbose_name=_("supplier")
@@ -80,15 +86,30 @@ class Lot(Grain):
     )
     vehicle = models.CharField(_("vehicle"), max_length=100, blank=True)
     destination = models.CharField(_("destination"), max_length=100, blank=True)
+    locked_at = models.DateTimeField(_("locked"), null=True, editable=False, help_text="Set by signing.")
+    changes = models.PositiveIntegerField(default=0, editable=False, help_text="See `note_change`.")
+    judged = models.BooleanField(default=False, editable=False, help_text="Since the last change.")
 
-    history = HistoricalRecords()
+    history = HistoricalRecords(excluded_fields=["changes", "judged"])
+    objects = LotQuerySet.as_manager()
+    parts = ("standing",)
     fixed_once_used = ("crop",)
 
     class Meta:
         ordering = ["-received_at", "-id"]
+        indexes = [models.Index(fields=["received_at"], condition=models.Q(judged=False), name="unjudged")]
         constraints = [unique_whatever_the_case("code", name="lot_code")]
         verbose_name = _("lot")
         verbose_name_plural = _("lots")
+
+    def guard(self, stored: Self | None) -> None:
+        if stored:
+            stored.refuse_if_locked()
+            self.changes, self.judged = stored.changes + 1, False
+
+    def refuse_if_locked(self) -> None:
+        if self.locked_at:
+            raise ConflictError(_("Lot %s has been signed. A manager can reopen it, with a reason.") % self)
 
 
 class Sample(Grain):
@@ -108,8 +129,9 @@ class Sample(Grain):
         SieveSet, models.PROTECT, null=True, editable=False, verbose_name=_("sieve set")
     )
     locked_at = models.DateTimeField(_("locked"), null=True, editable=False, help_text="Set by signing.")
+    signed_predictions = models.JSONField(null=True, editable=False, help_text="Those that stood at signing.")
 
-    history = HistoricalRecords()
+    history = HistoricalRecords(excluded_fields=["signed_predictions"])
     parts = ("values", "captures")
     fixed_once_used = ("crop",)
 
@@ -140,6 +162,7 @@ class Sample(Grain):
     def guard(self, stored: Self | None) -> None:
         if stored:
             stored.refuse_if_locked()
+        Lot.objects.filter(pk__in=[self.lot_id, stored and stored.lot_id]).note_change()
 
     def refuse_if_locked(self) -> None:
         if self.locked_at:

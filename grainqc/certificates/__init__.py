@@ -1,0 +1,1 @@
+"""Specifications, verdicts and signed certificates."""

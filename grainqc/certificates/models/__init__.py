@@ -1,0 +1,22 @@
+from grainqc.certificates.models.certificates import (
+    Certificate,
+    Contamination,
+    Outcome,
+    Result,
+    Standing,
+    Zone,
+)
+from grainqc.certificates.models.specifications import Limit, LimitClass, Specification, SpecificationVersion
+
+__all__ = [
+    "Certificate",
+    "Contamination",
+    "Limit",
+    "LimitClass",
+    "Outcome",
+    "Result",
+    "Specification",
+    "SpecificationVersion",
+    "Standing",
+    "Zone",
+]

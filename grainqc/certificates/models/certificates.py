@@ -1,0 +1,190 @@
+"""Where each lot stands, and what was signed. A certificate copies all that it states."""
+
+from django.conf import settings
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.calibrations.models import ModelVersion
+from grainqc.certificates.models.specifications import Bounds, Specification, SpecificationVersion
+from grainqc.common.models import Record
+from grainqc.results.models import Prediction
+from grainqc.samples.models import Crop, Cultivar, DefectClass, Lot, Sample, SizeFraction, Supplier
+
+
+class Zone(models.TextChoices):
+    """Of one result, or of a lot. A lot takes the first of these that any of its results is in."""
+
+    REJECT = "reject", _("Reject")
+    INCOMPLETE = "incomplete", _("Incomplete")
+    REVIEW = "review", _("Needs review")
+    DEDUCT = "deduct", _("Deduct")
+    ACCEPT = "accept", _("Accept")
+
+
+class Outcome(models.TextChoices):
+    ACCEPT = "accept", _("Accepted")
+    DEDUCT = "deduct", _("Accepted with deduction")
+    CONCESSION = "concession", _("Accepted by concession")
+    REJECT = "reject", _("Rejected")
+
+
+class Certificate(models.Model):
+    """A signed decision on a lot. Only `current` ever changes, when a replacement is signed."""
+
+    number = models.CharField(_("number"), max_length=20, unique=True)
+    serial = models.PositiveIntegerField()
+    simulated = models.BooleanField(_("simulated"))
+    current = models.BooleanField(_("current"), default=True)
+    replaces = models.OneToOneField("self", models.PROTECT, null=True, related_name="replacement")
+    reissue_reason = models.TextField(blank=True)
+
+    lot = models.ForeignKey(Lot, models.PROTECT, related_name="certificates", verbose_name=_("lot"))
+    sample = models.ForeignKey(Sample, models.PROTECT, related_name="certificates", verbose_name=_("sample"))
+    supplier = models.ForeignKey(
+        Supplier, models.PROTECT, null=True, related_name="certificates", verbose_name=_("supplier")
+    )
+    crop = models.ForeignKey(Crop, models.PROTECT, related_name="certificates", verbose_name=_("crop"))
+    cultivar = models.ForeignKey(
+        Cultivar, models.PROTECT, null=True, related_name="certificates", verbose_name=_("cultivar")
+    )
+    crop_year = models.PositiveSmallIntegerField(_("crop year"), null=True)
+    tonnes = models.DecimalField(_("tonnes"), max_digits=10, decimal_places=3, null=True)
+    received_at = models.DateTimeField(_("received"))
+
+    specification = models.ForeignKey(SpecificationVersion, models.PROTECT, related_name="certificates")
+    verdict = models.CharField(_("computed verdict"), max_length=20, choices=Zone)
+    outcome = models.CharField(_("outcome"), max_length=20, choices=Outcome)
+    deciding_factor = models.CharField(max_length=500, blank=True, help_text="A result's `factor`.")
+    deciding_name = models.CharField(_("decided by"), max_length=100, blank=True)
+    deduction_percent = models.DecimalField(_("deduction (%)"), max_digits=5, decimal_places=2)
+    payable_tonnes = models.DecimalField(_("payable tonnes"), max_digits=10, decimal_places=3, null=True)
+    concession_reason = models.TextField(blank=True)
+
+    signed_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, related_name="+", verbose_name=_("signed by")
+    )
+    signed_at = models.DateTimeField(_("signed"), db_index=True)
+    first_signed_at = models.DateTimeField(help_text="Of the lot's first certificate.")
+    statement = models.JSONField(help_text="Names, dates and rules as they were printed.")
+    pdf_sha256 = models.CharField(max_length=64)
+    predictions = models.ManyToManyField(Prediction, related_name="certificates")
+    model_versions = models.ManyToManyField(ModelVersion, related_name="certificates")
+
+    class Meta:
+        ordering = ["-id"]
+        constraints = [
+            models.UniqueConstraint(fields=["simulated", "serial"], name="certificate_serial"),
+            models.UniqueConstraint(fields=["lot"], condition=models.Q(current=True), name="one_current"),
+        ]
+        indexes = [
+            models.Index(fields=["received_at"], condition=models.Q(current=True), name="current_by_receipt")
+        ]
+        verbose_name = _("certificate")
+        verbose_name_plural = _("certificates")
+
+    def __str__(self) -> str:
+        return self.number
+
+    def get_absolute_url(self) -> str:
+        return reverse("certificate-detail", args=[self.pk])
+
+
+class Result(Bounds):
+    """One figure against its limit. Unsaved, it is a line of a verdict that nobody has signed yet."""
+
+    class Source(models.TextChoices):
+        MEASURED = "measured", _("measured")
+        REVIEWED = "reviewed", _("reviewed")
+        PREDICTED = "predicted", _("predicted")
+
+    certificate = models.ForeignKey(Certificate, models.PROTECT, related_name="results")
+    factor = models.CharField(max_length=500, help_text="Names what is measured, alike on every certificate.")
+    name = models.CharField(max_length=100)
+    unit = models.CharField(max_length=20, blank=True)
+    basis = models.CharField(max_length=50, blank=True)
+    value = models.FloatField(null=True, help_text="Rounded, as it was judged.")
+    low = models.FloatField(null=True)
+    high = models.FloatField(null=True)
+    n = models.PositiveBigIntegerField(null=True)
+    text = models.CharField(max_length=100, blank=True, help_text="The value as it is printed.")
+    interval = models.CharField(max_length=100, blank=True)
+    source = models.CharField(max_length=20, choices=Source, blank=True)
+    limit_text = models.CharField(max_length=300, blank=True)
+    zone = models.CharField(max_length=20, choices=Zone, blank=True, help_text="Empty if it was not judged.")
+    deduction_percent = models.DecimalField(max_digits=5, decimal_places=2, default=0)
+    note = models.TextField(blank=True)
+    evidence = models.JSONField(
+        default=dict, help_text="The ids of the values, captures and models behind it."
+    )
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Contamination(models.Model):
+    """An assessed cell of the contamination table, by mass, as it stood at signing."""
+
+    certificate = models.ForeignKey(Certificate, models.PROTECT, related_name="contamination")
+    defect_class = models.ForeignKey(DefectClass, models.PROTECT, related_name="certified")
+    fraction = models.ForeignKey(
+        SizeFraction, models.PROTECT, null=True, related_name="certified", help_text="null: the whole sample."
+    )
+    percent = models.FloatField()
+    low = models.FloatField()
+    high = models.FloatField()
+    n = models.PositiveBigIntegerField()
+    basis = models.CharField(max_length=20)
+    source = models.CharField(max_length=20, choices=Result.Source)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.certificate}: {self.defect_class}"
+
+
+class Standing(Record):
+    """How a lot is judged, and what it waits for."""
+
+    class Stage(models.TextChoices):
+        RESULTS = "results", _("Waiting for results")
+        REVIEW = "review", _("Waiting for review")
+        SIGNATURE = "signature", _("Waiting for signature")
+
+    lot = models.OneToOneField(Lot, models.CASCADE, related_name="standing", verbose_name=_("lot"))
+    sample = models.ForeignKey(
+        Sample, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("governing sample")
+    )
+    specification = models.ForeignKey(
+        Specification, models.PROTECT, null=True, blank=True, verbose_name=_("specification")
+    )
+    certificate = models.ForeignKey(
+        Certificate, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("certificate")
+    )
+    reopened_because = models.TextField(_("reopened because"), blank=True)
+    archived = None  # type: ignore[assignment]  # it follows its lot
+
+    # Kept up by `worklist`, so that no page judges thousands of lots. Empty once signed or archived.
+    stage = models.CharField(_("stage"), max_length=20, choices=Stage, blank=True, editable=False)
+    verdict = models.CharField(_("verdict"), max_length=20, choices=Zone, blank=True, editable=False)
+    deciding_name = models.CharField(_("decided by"), max_length=100, blank=True, editable=False)
+    received_at = models.DateTimeField(_("received"), null=True, editable=False)
+
+    history = HistoricalRecords(excluded_fields=["stage", "verdict", "deciding_name", "received_at"])
+
+    class Meta:
+        ordering = ["received_at", "id"]
+        indexes = [models.Index(fields=["stage", "received_at"], name="standing_stage")]
+        verbose_name = _("decision")
+        verbose_name_plural = _("waiting lots")
+
+    def __str__(self) -> str:
+        return str(self.lot)
+
+    def get_absolute_url(self) -> str:
+        return reverse("lot-detail", args=[self.lot_id])

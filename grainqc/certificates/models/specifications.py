@@ -1,0 +1,158 @@
+"""What a lot must meet. A version never changes: editing a specification adds the next one."""
+
+from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
+from typing import Any, Self
+
+from django.conf import settings
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.samples.models import Analyte, Crop, DefectClass, Lot, SizeFraction
+
+
+class Specification(Record):
+    name = models.CharField(_("name"), max_length=100)
+    crop = models.ForeignKey(Crop, models.PROTECT, related_name="specifications", verbose_name=_("crop"))
+    is_default = models.BooleanField(
+        _("default"), default=False, help_text=_("Judges the lots of this crop that name no specification.")
+    )
+
+    history = HistoricalRecords()
+    fixed_once_used = ("crop",)
+
+    class Meta:
+        ordering = ["crop_id", "-is_default", "name"]
+        constraints = [unique_whatever_the_case("name", name="specification_name")]
+        verbose_name = _("specification")
+        verbose_name_plural = _("specifications")
+
+    def __str__(self) -> str:
+        return self.name
+
+    def guard(self, stored: Self | None) -> None:
+        if self.is_default:
+            for other in self.crop.specifications.filter(is_default=True).exclude(pk=self.pk):
+                other.is_default, other.revision = False, other.revision + 1
+                other.save()
+        Lot.objects.filter(crop=self.crop_id).note_change()
+
+
+class SpecificationVersion(models.Model):
+    class Rounding(models.TextChoices):
+        HALF_UP = ROUND_HALF_UP, _("half up (0.25 gives 0.3)")
+        HALF_EVEN = ROUND_HALF_EVEN, _("half to even (0.25 gives 0.2)")
+        DOWN = ROUND_DOWN, _("down (0.29 gives 0.2)")
+
+    specification = models.ForeignKey(Specification, models.PROTECT, related_name="versions")
+    number = models.PositiveIntegerField(editable=False)
+    effective_from = models.DateField(
+        _("effective from"), help_text=_("For lots received on or after this day.")
+    )
+    rounding = models.CharField(_("rounding"), max_length=20, choices=Rounding, default=Rounding.HALF_UP)
+    notes = models.TextField(
+        _("methods and notes"), blank=True, max_length=4000, help_text=_("Printed on certificates.")
+    )
+    created_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
+    )
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    class Meta:
+        ordering = ["specification_id", "-number"]
+        constraints = [models.UniqueConstraint(fields=["specification", "number"], name="version_number")]
+
+    def __str__(self) -> str:
+        return f"{self.specification} v{self.number}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("specification-detail", args=[self.specification_id], query={"version": self.number})
+
+
+def bound(name: Any) -> models.DecimalField:
+    return models.DecimalField(name, max_digits=15, decimal_places=6, null=True, blank=True)
+
+
+class Bounds(models.Model):
+    """Accepted from `accept_min` to `accept_max`; beyond, deducted as far as the `deduct_` bound, if any."""
+
+    accept_min = bound(_("accept from"))
+    accept_max = bound(_("accept up to"))
+    deduct_min = bound(_("deduct down to"))
+    deduct_max = bound(_("deduct up to"))
+
+    class Meta:
+        abstract = True
+
+
+class Limit(Bounds):
+    class Kind(models.TextChoices):
+        ANALYTE = "analyte", _("Analyte")
+        FULL = "full", _("Full grain")
+        SCREENINGS = "screenings", _("Screenings")
+        FRACTION = "fraction", _("Size fraction")
+        MASS = "mass", _("Defect classes, by mass")
+        COUNT = "count", _("Defect classes, by count")
+
+    version = models.ForeignKey(SpecificationVersion, models.CASCADE, related_name="limits")
+    name = models.CharField(_("name"), max_length=100, blank=True)
+    kind = models.CharField(_("kind"), max_length=20, choices=Kind, default=Kind.ANALYTE)
+    analyte = models.ForeignKey(Analyte, models.PROTECT, null=True, blank=True, related_name="limits")
+    fraction = models.ForeignKey(SizeFraction, models.PROTECT, null=True, blank=True, related_name="limits")
+    classes = models.ManyToManyField(DefectClass, through="LimitClass", related_name="+")
+    basis = models.CharField(_("basis"), max_length=20, choices=Analyte.Basis, blank=True)
+    expected = models.CharField(
+        _("must be"), max_length=100, blank=True, help_text=_("yes, no, or one of the analyte's categories.")
+    )
+    decimals = models.PositiveSmallIntegerField(_("decimals"), default=1, validators=[MaxValueValidator(6)])
+    deduction_percent = models.DecimalField(
+        _("deduction (%)"),
+        max_digits=5,
+        decimal_places=2,
+        default=Decimal(0),
+        validators=[MinValueValidator(0), MaxValueValidator(100)],
+    )
+    per_unit = models.BooleanField(
+        _("per unit"), default=False, help_text=_("In proportion to the distance from the accepted range.")
+    )
+    required = models.BooleanField(_("required"), default=True)
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def unit(self) -> str:
+        return self.analyte.unit if self.analyte else "%"
+
+    @property
+    def sums_classes(self) -> bool:
+        return self.kind in (self.Kind.MASS, self.Kind.COUNT)
+
+    @property
+    def class_ids(self) -> list[int]:
+        return sorted(defect.pk for defect in self.classes.all())
+
+    @property
+    def factor(self) -> str:
+        """Names what is measured, alike in every specification and version."""
+        if self.analyte:
+            return self.analyte.key + (f":{self.basis}" if self.basis != self.analyte.basis else "")
+        if self.sums_classes:
+            return f"{self.kind}:{'+'.join(map(str, self.class_ids))}"
+        return f"sieve:{self.fraction_id or self.kind}"
+
+
+class LimitClass(models.Model):
+    """Spelled out so that a class which a limit sums is archived, never deleted."""
+
+    limit = models.ForeignKey(Limit, models.CASCADE, related_name="+")
+    defect_class = models.ForeignKey(DefectClass, models.PROTECT, related_name="limit_memberships")
+
+    def __str__(self) -> str:
+        return f"{self.limit}: {self.defect_class}"

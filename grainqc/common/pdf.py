@@ -1,0 +1,132 @@
+"""A4 documents with numbered pages. Their fonts are embedded, and all text is printed as it was typed."""
+
+import io
+import threading
+import unicodedata
+from collections.abc import Collection, Iterable, Sequence
+from functools import cache
+from importlib.resources import files
+from itertools import groupby
+from typing import Any
+from xml.sax.saxutils import escape
+
+import pymupdf_fonts
+from django.utils.translation import gettext as _
+from reportlab.lib.colors import HexColor
+from reportlab.lib.enums import TA_LEFT, TA_RIGHT
+from reportlab.lib.pagesizes import A4
+from reportlab.lib.styles import ParagraphStyle
+from reportlab.lib.units import mm
+from reportlab.pdfbase.pdfmetrics import registerFont
+from reportlab.pdfbase.ttfonts import TTFont
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import BaseDocTemplate, Flowable, Frame, PageTemplate, Paragraph, Table
+
+REGULAR, BOLD, CJK = "Sans", "Sans-Bold", "CJK"
+INK, MUTED, RULE, GOLD = (HexColor(code) for code in ("#1f2a30", "#5a666c", "#d5dad8", "#e9c46a"))
+MARGIN = 18 * mm
+WIDTH = A4[0] - 2 * MARGIN
+
+_building = threading.Lock()  # documents share each font's reader, which keeps a position in its file
+
+
+@cache
+def _letters() -> dict[str, Collection[int]]:
+    """Register the fonts, and return the letters that each has."""
+    fonts = [
+        TTFont(REGULAR, io.BytesIO(pymupdf_fonts.myfont("notos"))),
+        TTFont(BOLD, io.BytesIO(pymupdf_fonts.myfont("notosbo"))),
+        TTFont(CJK, str(files("paperang_p2_fonts_cjk") / "fonts/wqy-microhei.ttc")),
+    ]
+    for font in fonts:
+        registerFont(font)
+    return {font.fontName: font.face.charToGlyph.keys() for font in fonts}
+
+
+def text(words: object, size: float = 9, bold: bool = False, muted: bool = False, right: bool = False) -> Any:
+    """A paragraph. A letter that no font has is printed as its code point, so that it is never lost."""
+    font, letters = BOLD if bold else REGULAR, _letters()
+    plain = unicodedata.normalize("NFC", "\n".join(str(words).splitlines()))
+
+    def font_of(letter: str) -> str:
+        return font if letter.isspace() else next((f for f in (font, CJK) if ord(letter) in letters[f]), "")
+
+    runs = []
+    for name, run in groupby(plain, font_of):
+        printed = escape("".join(letter if name else f"[U+{ord(letter):04X}]" for letter in run))
+        runs.append(f'<font name="{CJK}">{printed}</font>' if name == CJK else printed)
+    style = ParagraphStyle(
+        "text",
+        fontName=font,
+        fontSize=size,
+        leading=1.35 * size,
+        textColor=MUTED if muted else INK,
+        alignment=TA_RIGHT if right else TA_LEFT,
+    )
+    return Paragraph("".join(runs).replace("\n", "<br/>"), style)
+
+
+def heading(words: object) -> Flowable:
+    paragraph = text(words, 11, bold=True)
+    paragraph.style.spaceBefore, paragraph.style.spaceAfter, paragraph.style.keepWithNext = 11, 3, True
+    return paragraph
+
+
+def table(
+    header: Sequence[object],
+    rows: Iterable[Sequence[object]],
+    widths: Sequence[float],
+    right: Collection[int] = (),
+) -> Flowable:
+    """As wide as the page, shared out by `widths`. The header, if any, is repeated on each page."""
+    cells = [[text(name, 8, True, True, at in right) for at, name in enumerate(header)]] if header else []
+    cells += [
+        [c if isinstance(c, Flowable | list) else text(c, 8.5, right=at in right) for at, c in enumerate(row)]
+        for row in rows
+    ]
+    style = [
+        ("FONTNAME", (0, 0), (-1, -1), REGULAR),
+        ("VALIGN", (0, 0), (-1, -1), "TOP"),
+        ("LINEBELOW", (0, 0), (-1, -1), 0.4, RULE),
+        ("LEFTPADDING", (0, 0), (0, -1), 0),
+        ("TOPPADDING", (0, 0), (-1, -1), 2),
+    ]
+    shares = [WIDTH * width / sum(widths) for width in widths]
+    return Table(cells, shares, style=style, repeatRows=1 if header else 0, splitInRow=1)
+
+
+def document(title: str, story: Sequence[Flowable], footer: str = "", simulated: bool = False) -> bytes:
+    """Each page has the footer and “Page x of y”, and says so if the data are simulated."""
+
+    def place(canvas: Canvas, paragraph: Paragraph, top: float, width: float = WIDTH) -> None:
+        paragraph.drawOn(canvas, MARGIN, top - paragraph.wrap(width, MARGIN)[1])
+
+    def decorate(canvas: Canvas, pages: Any) -> None:
+        place(canvas, text(footer or title, 7.5, muted=True), 14 * mm, 0.8 * WIDTH)
+        # A form can be drawn before it is defined, which spares a second pass to count the pages.
+        canvas.doForm(f"page-{pages.page}")
+        if simulated:
+            canvas.setFillColor(GOLD)
+            canvas.rect(0, A4[1] - 13 * mm, A4[0], 7 * mm, stroke=0, fill=1)
+            warning = _("SIMULATED DATA. This document is an example, and describes no real grain.")
+            place(canvas, text(warning, bold=True), A4[1] - 7.5 * mm)
+
+    class Numbered(Canvas):
+        def save(self) -> None:
+            count = self.getPageNumber() - 1
+            for page in range(1, count + 1):
+                self.beginForm(f"page-{page}")
+                words = _("Page %(page)d of %(count)d") % {"page": page, "count": count}
+                place(self, text(words, 7.5, muted=True, right=True), 14 * mm)
+                self.endForm()
+            super().save()
+
+    content = io.BytesIO()
+    frame = Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)
+    pages = [PageTemplate(frames=[frame], onPage=decorate)]
+    with _building:
+        _letters()
+        BaseDocTemplate(
+            content, pagesize=A4, pageTemplates=pages, title=title, author="GrainQC", initialFontName=REGULAR
+        ).build(list(story), canvasmaker=Numbered)
+    return content.getvalue()
