@@ -16,7 +16,7 @@ from grainqc.common.errors import ConflictError
 from grainqc.common.store import stored_path
 from grainqc.jobs.models import Job
 from grainqc.jobs.services import enqueue
-from grainqc.samples.models import Crop, Lab, Sample
+from grainqc.samples.models import Crop, Lab, Lot, Sample
 
 PREDICT_BACKLOG = "results.predict_backlog"
 Status = ModelVersion.Status
