@@ -5,9 +5,14 @@ import os
 from celery import Celery
 from django.conf import settings
 
+from grainqc.threads import cap_threads
+
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
 
-SWEEP_EVERY_S = 15
+cap_threads()
+
+# A request that queues a job must not wait long for a Redis that is down or frozen.
+IMPATIENT = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
 
 if not settings.REDIS_URL:
     from kombu.transport.sqlalchemy import Transport
@@ -20,16 +25,17 @@ app.conf.update(
     broker_url=settings.REDIS_URL or f"sqla+sqlite:///{settings.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    broker_transport_options=IMPATIENT if settings.REDIS_URL else {},
     task_default_queue="analysis",
     task_ignore_result=True,
     task_publish_retry=False,  # nobody waits for a broker that is down: the sweep sends again
     worker_prefetch_multiplier=1,
+    worker_proc_alive_timeout=600,  # a new process warms up, which the first time means compiling
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_enable_remote_control=False,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     beat_schedule_filename=str(settings.HOME / "beat-schedule"),
-    beat_schedule={
-        "sweep": {"task": "jobs.sweep", "schedule": SWEEP_EVERY_S, "options": {"expires": SWEEP_EVERY_S}},
-    },
+    beat_schedule={},
 )
 app.autodiscover_tasks()

@@ -12,7 +12,8 @@ from platformdirs import user_data_path
 def open_home() -> Path:
     home = Path(os.environ.get("GRAINQC_HOME") or user_data_path("grainqc")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (home / "tmp").mkdir(exist_ok=True)
+    for folder in ("alive", "tmp"):
+        (home / folder).mkdir(exist_ok=True)
     return home
 
 

@@ -1,3 +1,4 @@
+from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework import authentication, exceptions
 
@@ -10,3 +11,8 @@ class TokenAuthentication(authentication.TokenAuthentication):
         if token := tokens.filter(digest=Token.digest_of(key)).first():
             return token.user, token
         raise exceptions.AuthenticationFailed(_("This token is not valid."))
+
+
+def address_behind_proxy(request: HttpRequest) -> str:
+    """The last address in the header is the one that our proxy saw; a client can make up the others."""
+    return request.headers.get("X-Forwarded-For", "").split(",")[-1].strip() or request.META["REMOTE_ADDR"]

@@ -5,7 +5,6 @@ import sys
 import threading
 import warnings
 
-import django
 from celery.exceptions import SecurityWarning
 
 from grainqc.celery import app
@@ -14,15 +13,10 @@ from grainqc.celery import app
 def main(role: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     warnings.simplefilter("ignore", SecurityWarning)  # it advises an option that `serve` does not have
-    django.setup()
     if role == "beat":
         app.start(["--quiet", "beat", "--loglevel=WARNING"])
         return
-    if role == "analysis":
-        from grainqc.captures.tasks import warm_up
-
-        warm_up()
-    elif hasattr(os, "nice"):
+    if role == "training" and hasattr(os, "nice"):
         os.nice(5)  # training gives way to a waiting truck
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--pool=solo", f"--queues={role}", f"--hostname={role}@%h", *alone])

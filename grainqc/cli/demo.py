@@ -7,7 +7,8 @@ from argparse import ArgumentParser, Namespace
 from platformdirs import user_data_path
 
 from grainqc.cli.database import open_database
-from grainqc.cli.server import ONE_THREAD, add_address_arguments, listen, serve
+from grainqc.cli.server import add_address_arguments, listen, serve
+from grainqc.threads import cap_threads
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +17,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     os.environ["GRAINQC_HOME"] = os.environ.get("GRAINQC_HOME") or str(user_data_path("grainqc-demo"))
-    os.environ.update(ONE_THREAD | os.environ)
+    cap_threads()
     listener = listen(arguments)
     open_database()
     from grainqc.demo.building import build_demo

@@ -15,10 +15,7 @@ from typing import NamedTuple
 from analysis.errors import BadInputError
 
 ROLES = ("analysis", "training", "beat")
-MAX_UPLOAD_BYTES = 64 * 2**30
 RESTART_AFTER_S = 1
-# Thread pools that spin while they wait make training many times slower when the cores are shared.
-ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 
 class Listener(NamedTuple):
@@ -62,7 +59,11 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
     with _supervised(ROLES):
         get_resolver().check()  # imports every page now, and not during the first request
         server = create_server(
-            application, sockets=[listener.socket], threads=8, max_request_body_size=MAX_UPLOAD_BYTES
+            application,
+            sockets=[listener.socket],
+            threads=8,
+            max_request_body_size=settings.MAX_UPLOAD_BYTES,
+            clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
         )
         print(
             f"GrainQC is at {listener.url}",
@@ -106,6 +107,6 @@ def _start(role: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "grainqc.cli.child", role],
         stdin=subprocess.PIPE,  # it closes when this process ends in any way, and the child then ends too
-        env={**ONE_THREAD, **os.environ, "PYTHONPATH": packages},
+        env={**os.environ, "PYTHONPATH": packages},
         start_new_session=True,
     )

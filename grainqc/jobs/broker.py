@@ -1,4 +1,4 @@
-"""Upkeep of the embedded broker, a SQLite file. Redis needs none."""
+"""The broker's health, and the upkeep that the embedded one, a SQLite file, needs."""
 
 import sqlite3
 from contextlib import closing
@@ -7,6 +7,15 @@ from django.conf import settings
 
 from grainqc.celery import app
 from grainqc.jobs.models import Job
+
+
+def broker_answers() -> bool:
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception:  # each broker has errors of its own
+        return False
+    return True
 
 
 def create_broker() -> None:

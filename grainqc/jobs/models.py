@@ -34,7 +34,7 @@ class Job(models.Model):
     )
     created_at = models.DateTimeField(_("created"), auto_now_add=True)
     heard_at = models.DateTimeField(
-        help_text="When it was last sent, or its worker last gave a sign of life."
+        help_text="When it was last queued, or its worker last gave a sign of life."
     )
     finished_at = models.DateTimeField(_("finished"), null=True)
 

@@ -6,18 +6,21 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError, OperationalError, connection, transaction
 from django.db.models import F
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from filelock import BaseFileLock, FileLock, Timeout
 
 from analysis.errors import BadInputError
 from grainqc.celery import app
+from grainqc.common.disk import DISK_FULL, is_disk_full
 from grainqc.jobs.models import Job
 
-HEARTBEAT_S = 5
 PROGRESS_EVERY_S = 0.3
 
 logger = logging.getLogger(__name__)
@@ -55,16 +58,18 @@ class Run:
         ended = threading.Event()
 
         def beat() -> None:
-            while not ended.wait(HEARTBEAT_S):
+            while not ended.wait(settings.HEARTBEAT_S):
                 with suppress(ClaimLostError, DatabaseError):
                     self._update()
                 connection.close()
 
         threading.Thread(target=beat, daemon=True).start()
         try:
-            yield
+            with _lock(self.job):
+                yield
         finally:
             ended.set()
+            _lock_path(self.job).unlink(missing_ok=True)
 
     def _update(self, **fields: Any) -> None:
         held = Job.objects.filter(pk=self.job.pk, claim=self.job.claim, status=Job.Status.RUNNING)
@@ -72,48 +77,73 @@ class Run:
             raise ClaimLostError
 
 
-def job_task(name: str) -> Callable[[Callable[[Run], None]], Any]:
-    """Make a Celery task of a function that does a job and ends in `run.commit()`."""
+Work = Callable[[Run], None]
+_WORK: dict[str, Work] = {}
 
-    def register(work: Callable[[Run], None]) -> Any:
-        def task(job_id: int) -> None:
-            if run := _claim(job_id):
-                _attempt(work, run)
 
-        return app.task(task, name=name)
+def job_task(name: str) -> Callable[[Work], Work]:
+    """Name a function that does a job and ends in `run.commit()`. Workers look in each app's `tasks`."""
+    return lambda work: _WORK.setdefault(name, work)
 
-    return register
+
+def run_next_job(*queues: str) -> bool:
+    """Do the job that has waited longest. False if none waits."""
+    waiting = Job.objects.filter(status=Job.Status.QUEUED, queue__in=queues).order_by("id")
+    while job := waiting.first():
+        if run := claim(job):
+            _attempt(run)
+            return True
+    return False
 
 
 def run_queued_jobs() -> None:
     """Do in this process all the work that waits, and whatever that work asks for."""
     app.loader.import_default_modules()
-    while job := Job.objects.filter(status=Job.Status.QUEUED).order_by("id").first():
-        app.tasks[job.task].run(job.pk)
+    while run_next_job(*Job.Queue.values):
+        pass
 
 
-def _claim(job_id: int) -> Run | None:
-    claim = uuid.uuid4()
-    queued = Job.objects.filter(pk=job_id, status=Job.Status.QUEUED)
-    queued.update(status=Job.Status.RUNNING, claim=claim, attempts=F("attempts") + 1, heard_at=timezone.now())
-    job = Job.objects.filter(pk=job_id, claim=claim).first()
-    return Run(job) if job else None
+def claim(job: Job) -> Run | None:
+    """None if another worker was quicker."""
+    ours = uuid.uuid4()
+    queued = Job.objects.filter(pk=job.pk, status=Job.Status.QUEUED)
+    queued.update(status=Job.Status.RUNNING, claim=ours, attempts=F("attempts") + 1, heard_at=timezone.now())
+    claimed = Job.objects.filter(pk=job.pk, claim=ours).first()
+    return Run(claimed) if claimed else None
 
 
-def _attempt(work: Callable[[Run], None], run: Run) -> None:
+def is_attended(job: Job) -> bool:
+    """Whether the lock of a running job is held. The system drops it the moment that its process dies."""
+    try:
+        with _lock(job).acquire(blocking=False):
+            return False
+    except Timeout:
+        return True
+
+
+def _lock(job: Job) -> BaseFileLock:
+    return FileLock(_lock_path(job))
+
+
+def _lock_path(job: Job) -> Path:
+    return settings.HOME / "tmp" / f"claim-{job.claim}"
+
+
+def _attempt(run: Run) -> None:
     try:
         with run.heartbeat():
-            work(run)
+            _WORK[run.job.task](run)
     except ClaimLostError:
         logger.info("Job %s was taken from this worker.", run.job.pk)
     except BadInputError as error:
         run.fail(str(error))
-    except (OperationalError, InterfaceError):
-        logger.exception("Job %s lost the database; the sweep will queue it again.", run.job.pk)
     except Exception as error:
-        logger.exception("Job %s failed.", run.job.pk)
-        cause = error.strerror if isinstance(error, OSError) else type(error).__name__
-        run.fail(
-            _("%(job)s stopped unexpectedly (%(cause)s). The log has details.")
-            % {"job": run.job, "cause": cause}
-        )
+        logger.exception("Job %s stopped.", run.job.pk)
+        if is_disk_full(error):
+            run.fail(str(DISK_FULL))
+        elif not isinstance(error, OperationalError | InterfaceError):  # those the sweep queues again
+            cause = getattr(error, "strerror", None) or type(error).__name__
+            run.fail(
+                _("%(job)s stopped unexpectedly (%(cause)s). The log has details.")
+                % {"job": run.job, "cause": cause}
+            )

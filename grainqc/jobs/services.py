@@ -1,7 +1,7 @@
 """Asking for work, and taking the request back."""
 
 import logging
-from collections.abc import Iterable
+import time
 from functools import partial
 
 from django.db import transaction
@@ -13,7 +13,11 @@ from grainqc.celery import app
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job
 
+WORK = "jobs.work"
+BROKER_REST_S = 5
+
 logger = logging.getLogger(__name__)
+_broker_rests_until = 0.0
 
 
 def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str = Job.Queue.ANALYSIS) -> Job:
@@ -25,16 +29,20 @@ def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str 
         requested_by=by,
         heard_at=timezone.now(),
     )
-    transaction.on_commit(partial(wake_workers, [job]))
+    transaction.on_commit(partial(wake_worker, queue))
     return job
 
 
-def wake_workers(jobs: Iterable[Job]) -> None:
+def wake_worker(queue: str) -> None:
+    """The message names no job, so it does no harm if it is lost or comes twice."""
+    global _broker_rests_until
+    if time.monotonic() < _broker_rests_until:
+        return  # or a batch would wait for a dead broker once for each of its captures
     try:
-        for job in jobs:
-            app.send_task(job.task, [job.pk], queue=job.queue)
+        app.send_task(WORK, [str(queue)], queue=queue)
     except Exception as error:  # each broker has errors of its own, and none may fail a committed request
-        logger.warning("The broker took no message (%s); the sweep will send it again.", error)
+        _broker_rests_until = time.monotonic() + BROKER_REST_S
+        logger.warning("The broker took no message (%s); the sweep will send another.", error)
 
 
 def cancel_job(job: Job, by: User) -> None:
@@ -51,4 +59,4 @@ def retry_job(job: Job) -> None:
     if not failed.update(status=Job.Status.QUEUED, heard_at=timezone.now(), **fresh):
         raise ConflictError(_("Only a failed job can be tried again."))
     job.refresh_from_db()
-    transaction.on_commit(partial(wake_workers, [job]))
+    transaction.on_commit(partial(wake_worker, job.queue))

@@ -1,31 +1,49 @@
 """Finding the jobs whose worker or message has gone missing."""
 
+from collections import Counter
 from datetime import timedelta
 
+from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from grainqc.jobs.models import Job
-from grainqc.jobs.services import wake_workers
+from grainqc.jobs.presence import present
+from grainqc.jobs.running import is_attended
+from grainqc.jobs.services import wake_worker
 
 MAX_ATTEMPTS = 3
-SILENCE = timedelta(seconds=40)
-UNANSWERED = timedelta(seconds=10)
 
 
 def sweep() -> None:
-    now = timezone.now()
-    silent = Job.objects.filter(status=Job.Status.RUNNING, heard_at__lt=now - SILENCE)
-    error = (
-        _("The worker stopped on this job %d times. It may need more memory than there is.") % MAX_ATTEMPTS
-    )
-    silent.filter(attempts__gte=MAX_ATTEMPTS).update(
-        status=Job.Status.FAILED, claim=None, error=error, finished_at=now
-    )
-    silent.update(status=Job.Status.QUEUED, claim=None, progress=0, step="")
+    _release_abandoned()
+    _wake_idle_workers()
 
-    # A job that waits behind others is not lost, and a long queue should not be sent again and again.
-    busy = Job.objects.filter(status=Job.Status.RUNNING).values("queue")
-    lost = Job.objects.filter(status=Job.Status.QUEUED, heard_at__lt=now - UNANSWERED).exclude(queue__in=busy)
-    wake_workers(lost.order_by("id"))
-    lost.update(heard_at=now)
+
+def _release_abandoned() -> None:
+    """A worker that died has dropped its lock. One on a machine that was cut off can only fall silent."""
+    now = timezone.now()
+    # A missed heartbeat is asked for too, since some network disks keep their locks to one machine.
+    late = now - timedelta(seconds=2 * settings.HEARTBEAT_S)
+    for job in Job.objects.filter(status=Job.Status.RUNNING, heard_at__lt=late):
+        if (now - job.heard_at).total_seconds() > settings.SILENCE_S or not is_attended(job):
+            _release(job)
+
+
+def _release(job: Job) -> None:
+    unchanged = Job.objects.filter(pk=job.pk, status=Job.Status.RUNNING, heard_at=job.heard_at)
+    if job.attempts < MAX_ATTEMPTS:
+        unchanged.update(status=Job.Status.QUEUED, claim=None, progress=0, step="")
+    else:
+        error = _("The worker stopped on this job %d times. It may need more memory than there is.")
+        unchanged.update(
+            status=Job.Status.FAILED, claim=None, error=error % job.attempts, finished_at=timezone.now()
+        )
+
+
+def _wake_idle_workers() -> None:
+    idle = Counter(process.role for process in present())
+    idle -= Counter(Job.objects.filter(status=Job.Status.RUNNING).values_list("queue", flat=True))
+    for queue in Job.Queue.values:
+        for _job in Job.objects.filter(status=Job.Status.QUEUED, queue=queue).values("id")[: idle[queue]]:
+            wake_worker(queue)

@@ -3,6 +3,7 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from grainqc.jobs.models import Job
+from grainqc.jobs.status import current_status
 
 
 def progress(request: HttpRequest) -> HttpResponse:
@@ -15,3 +16,7 @@ def progress(request: HttpRequest) -> HttpResponse:
     jobs = list(Job.objects.filter(pk__in=ids).order_by("id"))
     response = render(request, "jobs/bars.html", {"jobs": jobs})
     return response if all(job.unfinished for job in jobs) else trigger_client_event(response, "refresh")
+
+
+def status(request: HttpRequest) -> HttpResponse:
+    return render(request, "jobs/status.html", {"status": current_status()})

@@ -54,6 +54,7 @@ SETUP = (
         _("Analytes"), "analyte-list", "test-tube", about=_("What the lab measures, with units and ranges.")
     ),
     Link(_("Instruments"), "instrument-list", "scan", about=_("Scanners and cameras, with their scale.")),
+    Link(_("Status"), "status", "heart-pulse", about=_("Workers, queues, disk space and the last backup.")),
     Link(_("API"), "api-docs", "braces", about=_("Everything a page can do, for programs.")),
 )
 

@@ -70,7 +70,7 @@ class Migration(migrations.Migration):
                 (
                     "heard_at",
                     models.DateTimeField(
-                        help_text="When it was last sent, or its worker last gave a sign of life."
+                        help_text="When it was last queued, or its worker last gave a sign of life."
                     ),
                 ),
                 ("finished_at", models.DateTimeField(null=True, verbose_name="finished")),
