@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from grainqc.workbench import gallery, home, sample
+from grainqc.workbench import gallery, home, password_reset, sample
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -12,5 +12,6 @@ urlpatterns = [
     path("samples/<int:pk>/kernels/", gallery.gallery, name="gallery"),
     path("samples/<int:pk>/kernels/progress/", gallery.review_progress, name="review-progress"),
     path("captures/<int:pk>/", gallery.capture_page, name="capture-detail"),
+    *password_reset.urlpatterns,
 ]
 api: list[URLPattern] = []

@@ -1,0 +1,44 @@
+"""A forgotten password, replaced through a link in an e-mail."""
+
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth import views as auth
+from django.contrib.auth.forms import PasswordResetForm
+from django.core.cache import cache
+from django.template.loader import render_to_string
+from django.urls import path
+from django.utils.translation import gettext as _
+
+from grainqc.accounts.models import User
+from grainqc.jobs.mail import send_mail
+
+ONE_MESSAGE_EVERY_S = 300  # anyone can ask, so nobody's mailbox may be flooded this way
+
+
+class ResetForm(PasswordResetForm):
+    def get_users(self, email: str) -> list[User]:
+        owners = User.objects.filter(email__iexact=email, archived=False)
+        return [user for user in owners if user.has_usable_password()]
+
+    def send_mail(
+        self, _subject: str, template: str, context: dict[str, Any], *_args: Any, **_kw: Any
+    ) -> None:
+        user = context["user"]
+        if cache.add(f"password-reset-{user.pk}", True, ONE_MESSAGE_EVERY_S):
+            site_url = settings.SITE_URL or f"{context['protocol']}://{context['domain']}"
+            body = render_to_string(template, context | {"site_url": site_url})
+            send_mail([user], _("A new password for GrainQC"), body)
+
+
+ask = auth.PasswordResetView.as_view(
+    form_class=ResetForm, template_name="accounts/reset.html", email_template_name="accounts/reset.txt"
+)
+asked = auth.PasswordResetDoneView.as_view(template_name="accounts/reset.html")
+choose = auth.PasswordResetConfirmView.as_view(template_name="accounts/new_password.html", success_url="/")
+
+urlpatterns = [
+    path("password/", ask, name="password_reset"),
+    path("password/sent/", asked, name="password_reset_done"),
+    path("password/<uidb64>/<token>/", choose, name="password_reset_confirm"),
+]
