@@ -10,6 +10,7 @@ from analysis.errors import BadInputError
 COMMANDS = {
     "demo": "serve a simulated lab",
     "serve": "serve a real lab",
+    "prepare": "create or upgrade the database, for other servers than serve's",
     "token": "create an API token for a user",
     "measure": "measure images or cubes, as CSV",
     "fit": "train a model on a table",

@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from grainqc.cli.database import open_database
+from grainqc.cli.prepare import invitation
 from grainqc.cli.server import add_address_arguments, listen, serve
 
 
@@ -13,10 +14,4 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     listener = listen(arguments)
     open_database()
-    from django.urls import reverse
-
-    from grainqc.accounts.services import setup_key
-
-    key = setup_key()
-    invitation = [f"Create the administrator at {listener.url}{reverse('setup', args=[key])}"] if key else []
-    serve(listener, invitation)
+    serve(listener, invitation(listener.url))

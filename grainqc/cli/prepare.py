@@ -1,0 +1,25 @@
+"""Create or upgrade the database. Until there is an administrator, print the link that creates one."""
+
+from argparse import ArgumentParser, Namespace
+
+from grainqc.cli.database import open_database
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(arguments: Namespace) -> None:
+    open_database()
+    print("The database is ready.", *invitation("http://localhost:8000"), sep="\n")
+
+
+def invitation(local_url: str) -> list[str]:
+    from django.conf import settings
+    from django.urls import reverse
+
+    from grainqc.accounts.services import setup_key
+
+    if key := setup_key():
+        return [f"Create the administrator at {settings.SITE_URL or local_url}{reverse('setup', args=[key])}"]
+    return []

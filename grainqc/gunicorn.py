@@ -1,0 +1,14 @@
+"""Settings for `gunicorn --config python:grainqc.gunicorn`. Its command line outranks them."""
+
+import os
+
+from grainqc.threads import cap_threads
+
+cap_threads()
+
+wsgi_app = "grainqc.wsgi"
+workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
+# With threads, an upload that takes an hour neither blocks the pages nor counts as a worker that hangs.
+worker_class = "gthread"
+threads = 8
+timeout = 120
