@@ -143,6 +143,7 @@ class Report(TypedDict):
     importance: list[Importance]  # largest first
     tables: list[Table]
     findings: list[str]
+    simulated: NotRequired[bool]  # set on export from a lab whose data is made up
     shap: NotRequired[ShapSummary]  # of a calibration
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
     held_out: NotRequired[list[HeldOutCall]]  # where whole samples are labelled

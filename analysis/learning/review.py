@@ -52,3 +52,12 @@ def review_order(
     turns[len(targeted) + waiting[by_key[:AUDIT_KERNELS]].sum() :] = np.inf
     kernels = np.concatenate([targeted, picks])[np.argsort(turns, kind="stable")]
     return Queue(kernels, blind[kernels])
+
+
+def audit_keys(scan_id: int, positions: NDArray[np.int32]) -> NDArray[np.uint64]:
+    """A fixed random key for each place in a scan, by SplitMix64's mixing function."""
+    x, y = positions.astype(np.uint64).T
+    key = (x << 20 | y) + np.uint64(scan_id * 0x9E3779B97F4A7C15 % 2**64)
+    key = (key ^ key >> 30) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ key >> 27) * np.uint64(0x94D049BB133111EB)
+    return key ^ key >> 31

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
+from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.dataset import Dataset, Target
-from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Exclusion, TrainingRun
+from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Binding, Exclusion, TrainingRun
 from grainqc.captures.labels import UNLABELLED, labels_of
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
@@ -31,20 +32,27 @@ class Gathered:
     exclusions: list[dict[str, Any]] = field(default_factory=list)
 
 
-def gather(run: TrainingRun) -> Gathered:
+def gather(run: TrainingRun, leave_out: Container[str] = ()) -> Gathered:
+    """`leave_out` names groups."""
+    captures = [capture for capture in captures_for(run) if group_of(capture, run.grouping) not in leave_out]
+    return (_labelled_objects if run.method.labelled == "object" else _measured_samples)(run, captures)
+
+
+def captures_for(purpose: Binding) -> QuerySet[Capture]:
+    """All that a model for this purpose could learn from."""
     captures = Capture.objects.measured().filter(
-        pipeline=run.pipeline,
-        instrument=run.instrument,
-        sample__crop=run.crop,
+        pipeline=purpose.pipeline,
+        instrument=purpose.instrument_id,
+        sample__crop=purpose.crop_id,
         sample__archived=False,
         sample__simulated=Lab.current().simulated,
     )
-    if run.fraction:
-        captures = captures.filter(fraction=run.fraction)
+    if purpose.fraction_id:
+        captures = captures.filter(fraction=purpose.fraction_id)
     captures = captures.select_related("job", "extraction", "sample__cultivar", "sample__retest_of")
-    if run.method.labelled == "object":
-        return _labelled_objects(run, list(captures))
-    return _measured_samples(run, list(captures.prefetch_related("sample__values")))
+    if purpose.method.labelled == "object":
+        return captures
+    return captures.prefetch_related("sample__values__analyte")
 
 
 def group_of(capture: Capture, grouping: str) -> str:
@@ -63,7 +71,7 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
     labels = labels_of(captures)
     captures = [capture for capture in captures if (labels[capture.pk] > UNLABELLED).any()]
     captures, notes = _current(run, captures, _("labels"))
-    features, unlike = _alike(run, {capture: _features(capture) for capture in captures})
+    features, unlike = _alike(run, {capture: features_of(capture) for capture in captures})
     captures = list(features)
     rows = {capture: np.flatnonzero(labels[capture.pk] > UNLABELLED) for capture in captures}
     given = np.concatenate([labels[capture.pk][labelled] for capture, labelled in rows.items()])
@@ -102,7 +110,7 @@ def _measured_samples(run: TrainingRun, captures: list[Capture]) -> Gathered:
     pooled = {}
     for sample, own in by_sample.items():
         try:
-            pooled[sample] = run.method.cases([_features(capture) for capture in own])
+            pooled[sample] = run.method.cases([features_of(capture) for capture in own])
         except BadInputError as error:
             notes.append(_("%(sample)s was left out. %(why)s") % {"sample": sample, "why": error})
     if not pooled:
@@ -141,16 +149,18 @@ def _exclusions(run: TrainingRun, samples: Container[Sample]) -> list[dict[str, 
     ]
 
 
+def class_name(value: Value | None) -> str:
+    return ("yes" if value else "no") if isinstance(value, bool) else str(value or "")
+
+
 def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, list[float]]:
     if analyte.kind == Analyte.Kind.NUMBER:
         return Target(analyte.key, analyte.unit), [
             np.nan if value is None else float(value) for value in values
         ]
-    words = [("yes" if value else "no") if isinstance(value, bool) else value for value in values]
-    classes = tuple(sorted({str(word) for word in words if word}))
-    return Target(analyte.key, classes=classes), [
-        classes.index(str(word)) if word else np.nan for word in words
-    ]
+    words = [class_name(value) for value in values]
+    classes = tuple(sorted(set(words) - {""}))
+    return Target(analyte.key, classes=classes), [classes.index(word) if word else np.nan for word in words]
 
 
 def _current(run: TrainingRun, captures: list[Capture], truth: str) -> tuple[list[Capture], list[str]]:
@@ -183,6 +193,6 @@ def _note(sentence: str, everyone: Iterable[Owner], kept: Container[Owner]) -> l
     return [sentence % (", ".join(others[:10]) + (f" (+{len(others) - 10})" if others[10:] else ""))]
 
 
-def _features(capture: Capture) -> Features:
+def features_of(capture: Capture) -> Features:
     assert capture.extraction
     return measurements_of(capture.extraction).features

@@ -97,6 +97,7 @@ class FrozenDataset(models.Model):
     """The rows that a run trained on, as they were then."""
 
     sha256 = models.CharField(max_length=64)
+    digest = models.CharField(max_length=64, default="", help_text="Of the contents, whatever the file.")
     rows = models.PositiveIntegerField()
     groups = models.PositiveIntegerField()
     extractions = models.ManyToManyField(Extraction, related_name="datasets")

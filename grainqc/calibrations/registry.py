@@ -14,6 +14,7 @@ from grainqc.calibrations.models import Binding, ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.common.errors import ConflictError
 from grainqc.common.store import stored_path
+from grainqc.jobs.mail import mail_managers
 from grainqc.jobs.models import Job
 from grainqc.jobs.services import enqueue
 from grainqc.samples.models import Crop, Lab, Lot, Sample
@@ -24,7 +25,7 @@ Status = ModelVersion.Status
 
 @transaction.atomic
 def add_version(purpose: Binding, model: Model, sha256: str, **details: Any) -> ModelVersion:
-    latest = _hold_versions(purpose).aggregate(latest=Max("version"))["latest"] or 0
+    latest = hold_versions(purpose).aggregate(latest=Max("version"))["latest"] or 0
     return ModelVersion.objects.create(
         **purpose.binding,
         version=latest + 1,
@@ -38,7 +39,7 @@ def add_version(purpose: Binding, model: Model, sha256: str, **details: Any) -> 
 @transaction.atomic
 def activate_model(version: ModelVersion, by: User) -> None:
     """Put `version` to use, and retire the one that was. Earlier predictions keep their version."""
-    versions = _hold_versions(version)
+    versions = hold_versions(version)
     version.refresh_from_db()
     if version.status == Status.ACTIVE:
         return
@@ -58,7 +59,7 @@ def activate_model(version: ModelVersion, by: User) -> None:
 
 @transaction.atomic
 def retire_model(version: ModelVersion) -> None:
-    _hold_versions(version)
+    hold_versions(version)
     version.refresh_from_db()
     if version.status == Status.RETIRED:
         raise ConflictError(_("%s is already retired.") % version)
@@ -70,7 +71,7 @@ def retire_model(version: ModelVersion) -> None:
 @transaction.atomic
 def suspend_model(version: ModelVersion) -> None:
     """Take `version` out of use, and bar its activation until `lift_bar`."""
-    _hold_versions(version)
+    hold_versions(version)
     version.refresh_from_db()
     version.barred = True
     _set_status(version, Status.SUSPENDED)
@@ -79,7 +80,7 @@ def suspend_model(version: ModelVersion) -> None:
 @transaction.atomic
 def lift_bar(version: ModelVersion) -> None:
     """It stays suspended, but a manager may now activate it."""
-    _hold_versions(version)
+    hold_versions(version)
     version.refresh_from_db()
     version.barred = False
     _set_status(version, version.status)
@@ -88,6 +89,20 @@ def lift_bar(version: ModelVersion) -> None:
 def champion_of(version: ModelVersion) -> ModelVersion | None:
     """The version for the same purpose that is in use or, if none is, that last was."""
     return version.siblings.exclude(activated_at=None).order_by("activated_at").last()
+
+
+def waiting_candidates() -> list[ModelVersion]:
+    """For each purpose, the latest candidate, if it is newer than the last decision."""
+    versions = ModelVersion.objects.select_related("crop", "fraction").defer("report")
+    latest: dict[str, ModelVersion] = {}
+    for version in sorted(versions, key=lambda version: version.activated_at or version.created_at):
+        if version.activated_at or version.status == Status.CANDIDATE:
+            latest[str(version.binding)] = version
+    return [version for version in latest.values() if version.status == Status.CANDIDATE]
+
+
+def tell_managers(subject: str, message: str, path: str) -> None:
+    mail_managers(subject, f"{message}\n\n{Lab.current().site_url}{path}\n")
 
 
 def active_models(sample: Sample) -> list[ModelVersion]:
@@ -110,7 +125,7 @@ def _load(sha256: str, name: str) -> Model:
     return Model.load(stored_path(sha256), name)
 
 
-def _hold_versions(purpose: Binding) -> Any:
+def hold_versions(purpose: Binding) -> Any:
     Crop.objects.select_for_update(no_key=True).get(pk=purpose.crop_id)  # there may be no version to lock yet
     return ModelVersion.objects.filter(**purpose.binding)
 

@@ -10,7 +10,7 @@ from analysis.errors import BadInputError
 from analysis.pipeline import Pipeline, Recipe, pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, TrainingRun
-from grainqc.captures.intake import default_instrument
+from grainqc.captures.instruments import default_instrument
 from grainqc.captures.models import Instrument
 from grainqc.jobs.models import Job
 from grainqc.jobs.services import enqueue
@@ -40,8 +40,6 @@ def start_training(
     if compare_all:
         chosen = list(method.recipes)
     _check_options(chosen, options or {})
-    # A type belongs to the cultivar, so a model that has seen the cultivar could merely recognise it.
-    by_cultivar = any(analyte.from_cultivar for analyte in analytes)
     run = TrainingRun(
         pipeline=pipeline,
         crop=crop or Lab.current().default_crop,
@@ -52,13 +50,19 @@ def start_training(
         options=dict(options or {}),
         seed=seed,
         sound_or_damaged=sound_or_damaged,
-        grouping=grouping or (TrainingRun.Grouping.CULTIVAR if by_cultivar else TrainingRun.Grouping.LOT),
+        grouping=grouping or usual_grouping(analytes),
     )
     _check_run(run, analytes)
     run.save()
     run.job = enqueue(TRAIN, run.pk, str(run), by, Job.Queue.TRAINING)
     run.save()
     return run
+
+
+def usual_grouping(analytes: Sequence[Analyte]) -> str:
+    # A type belongs to the cultivar, so a model that has seen the cultivar could merely recognise it.
+    by_cultivar = any(analyte.from_cultivar for analyte in analytes)
+    return TrainingRun.Grouping.CULTIVAR if by_cultivar else TrainingRun.Grouping.LOT
 
 
 def predictable_analytes(method: Pipeline) -> QuerySet[Analyte]:

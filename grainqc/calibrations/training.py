@@ -8,7 +8,7 @@ from analysis.errors import BadInputError
 from analysis.learning.model import Model
 from analysis.pipeline import Lazy
 from grainqc.calibrations.datasets import Gathered, gather
-from grainqc.calibrations.models import FrozenDataset, TrainingRun
+from grainqc.calibrations.models import FrozenDataset, ModelVersion, TrainingRun
 from grainqc.calibrations.registry import add_version
 from grainqc.calibrations.runs import options_for
 from grainqc.common.store import keep, scratch
@@ -23,32 +23,46 @@ class Trained:
     sha256: str
 
 
+@dataclass(frozen=True)
+class Training:
+    """Its files are in the store; its records are not yet written."""
+
+    trained: list[Trained]
+    refusals: list[str]
+    dataset_sha256: str
+    dataset_digest: str
+
+
 def train_models(attempt: Run) -> None:
     run = TrainingRun.objects.get(pk=attempt.job.subject_id)
     attempt.progress(0, "Gathering the training set")
     gathered = gather(run)
-    trained, refusals = _train_each(run, gathered, attempt)
-    dataset_sha256 = _keep(gathered.dataset.save)
+    training = train_each(run, gathered, attempt)
     with attempt.commit():
-        run.dataset = FrozenDataset.objects.create(
-            sha256=dataset_sha256,
-            rows=len(gathered.dataset),
-            groups=len(set(gathered.dataset.groups)),
-            notes=gathered.notes,
-            row_samples=gathered.row_samples,
-            exclusions=gathered.exclusions,
-        )
-        run.dataset.extractions.set(capture.extraction_id or 0 for capture in gathered.captures)
-        run.refusals = refusals
-        run.save()
-        simulated = any(capture.sample.simulated for capture in gathered.captures)
-        for one in trained:
-            add_version(
-                run, one.model, one.sha256, run=run, class_ids=gathered.class_ids, simulated=simulated
-            )
+        store_run(run, gathered, training)
 
 
-def _train_each(run: TrainingRun, gathered: Gathered, attempt: Run) -> tuple[list[Trained], list[str]]:
+def store_run(run: TrainingRun, gathered: Gathered, training: Training) -> list[ModelVersion]:
+    run.dataset = FrozenDataset.objects.create(
+        sha256=training.dataset_sha256,
+        digest=training.dataset_digest,
+        rows=len(gathered.dataset),
+        groups=len(set(gathered.dataset.groups)),
+        notes=gathered.notes,
+        row_samples=gathered.row_samples,
+        exclusions=gathered.exclusions,
+    )
+    run.dataset.extractions.set(capture.extraction_id or 0 for capture in gathered.captures)
+    run.refusals = training.refusals
+    run.save()
+    simulated = any(capture.sample.simulated for capture in gathered.captures)
+    return [
+        add_version(run, one.model, one.sha256, run=run, class_ids=gathered.class_ids, simulated=simulated)
+        for one in training.trained
+    ]
+
+
+def train_each(run: TrainingRun, gathered: Gathered, attempt: Run) -> Training:
     trained, errors = [], {}
     for done, recipe in enumerate(run.recipes):
 
@@ -61,13 +75,14 @@ def _train_each(run: TrainingRun, gathered: Gathered, attempt: Run) -> tuple[lis
         except BadInputError as error:
             errors[recipe] = str(error)
         else:
-            trained.append(Trained(model, _keep(model.save)))
+            trained.append(Trained(model, keep_saved(model.save)))
     if not trained:
         raise BadInputError(" ".join([*dict.fromkeys(errors.values()), *gathered.notes]))
-    return trained, [f"{recipe}: {error}" for recipe, error in errors.items()]
+    refusals = [f"{recipe}: {error}" for recipe, error in errors.items()]
+    return Training(trained, refusals, keep_saved(gathered.dataset.save), trained[0].model.dataset_digest)
 
 
-def _keep(save: Callable[[Path], None]) -> str:
+def keep_saved(save: Callable[[Path], None]) -> str:
     with scratch() as folder:
         save(folder / "file")
         return keep(folder / "file")

@@ -36,6 +36,8 @@ def run(arguments: Namespace) -> None:
         (table.header[named], table.texts(named)), *_columns(model, predicted), strict=True
     )
     print_csv(headings, zip(*columns, strict=True))
+    if model.report.get("simulated"):
+        tell(f"{arguments.model} was trained on simulated data, so these are not real results.")
     for finding in predicted.findings[:MOST_FINDINGS]:
         tell(finding.message)
     if len(predicted.findings) > MOST_FINDINGS:

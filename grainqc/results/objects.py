@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.review import audited
+from analysis.learning.review import audit_keys, audited
 from grainqc.captures.labels import STRUCK, UNLABELLED, labels_of
 from grainqc.captures.measurements import Measurements, measurements_of
 from grainqc.captures.models import Capture
@@ -62,7 +62,7 @@ class SampleObjects:
     def keys(self) -> NDArray[np.uint64]:
         """A random key per object, made from its place so that measuring again leaves the audit as it was."""
         return self._join(
-            lambda capture: _scrambled(capture.pk, self._measurements(capture).positions), np.uint64
+            lambda capture: audit_keys(capture.pk, self._measurements(capture).positions), np.uint64
         )
 
     @cached_property
@@ -96,12 +96,3 @@ class SampleObjects:
     def _join(self, of_capture: Callable[[Capture], Any], dtype: Any = np.int64) -> NDArray[Any]:
         parts = [np.broadcast_to(of_capture(capture), capture.object_count or 0) for capture in self.captures]
         return np.concatenate([np.empty(0, dtype), *parts], dtype=dtype)
-
-
-def _scrambled(capture_id: int, positions: NDArray[np.int32]) -> NDArray[np.uint64]:
-    """SplitMix64's mixing function, which gives distinct places distinct keys."""
-    x, y = positions.astype(np.uint64).T
-    key = (x << 20 | y) + np.uint64(capture_id * 0x9E3779B97F4A7C15 % 2**64)
-    key = (key ^ key >> 30) * np.uint64(0xBF58476D1CE4E5B9)
-    key = (key ^ key >> 27) * np.uint64(0x94D049BB133111EB)
-    return key ^ key >> 31

@@ -32,6 +32,12 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("sha256", models.CharField(max_length=64)),
+                (
+                    "digest",
+                    models.CharField(
+                        default="", help_text="Of the contents, whatever the file.", max_length=64
+                    ),
+                ),
                 ("rows", models.PositiveIntegerField()),
                 ("groups", models.PositiveIntegerField()),
                 ("notes", models.JSONField(default=list, help_text="What was left out, and why.")),

@@ -1,0 +1,58 @@
+"""Bias and slope correction: one more frozen step after a calibration."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from analysis.errors import BadInputError
+from analysis.learning.control import run_tests
+from analysis.learning.frozen import Matrix
+from analysis.learning.model import Model
+from analysis.learning.steps import Affine, Chain
+
+_PLAUSIBLE_SLOPES = (0.5, 2.0)
+
+
+def adjusted(model: Model, pairs: Mapping[str, Matrix], with_slope: bool) -> Model:
+    """`pairs` has, by target, a row of measured values and one of predictions, on samples new to the model.
+
+    Only what its test shows to be wrong is corrected, since any other correction adds error.
+    """
+    (head,) = model.heads
+    slopes, offsets, widening = (
+        np.ones(len(head.targets)),
+        np.zeros(len(head.targets)),
+        np.ones(len(head.targets)),
+    )
+    notes = []
+    for figures in model.report["regression"]:
+        if (name := figures["target"]) not in pairs:
+            continue
+        (measured, predicted), place = pairs[name], head.targets.index(name)
+        tests = run_tests(measured, predicted, figures["secv"], figures["secv_freedom"])
+        if with_slope and "slope" in tests.failed:
+            if not _PLAUSIBLE_SLOPES[0] <= tests.slope <= _PLAUSIBLE_SLOPES[1]:
+                raise BadInputError(
+                    f"The slope for {name} is {tests.slope:.2f}: too far off to correct; retrain."
+                )
+            slopes[place] = tests.slope
+        elif abs(tests.bias) <= tests.bias_limit:
+            continue
+        offsets[place] = measured.mean() - slopes[place] * predicted.mean()
+        widening[place] = max(slopes[place], 1) * np.sqrt(1 + 1 / tests.n)
+        notes.append(
+            f"{name} was corrected on {tests.n} samples, to {slopes[place]:.3f} × prediction "
+            f"{offsets[place]:+.3f}. The validation figures are from before that."
+        )
+    if not notes:
+        tested = "bias and slope tests" if with_slope else "bias test"
+        raise BadInputError(f"These samples pass the {tested}, so there is nothing to correct.")
+    head = replace(
+        head,
+        predictor=Chain((head.predictor, Affine(np.diag(slopes), offsets))),
+        margin=head.margin and Chain((head.margin, Affine(np.diag(widening), np.zeros(len(widening))))),
+    )
+    return replace(
+        model, heads=(head,), report={**model.report, "findings": model.report["findings"] + notes}
+    )

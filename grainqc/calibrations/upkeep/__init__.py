@@ -1,0 +1,1 @@
+"""Keeping models right: retraining, comparing, correcting, and moving them between labs."""

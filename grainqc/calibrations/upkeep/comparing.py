@@ -1,0 +1,139 @@
+"""Scoring a challenger against a champion, and saying plainly what follows."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+from django.utils.translation import gettext as _
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.learning.paired import (
+    FEWEST_GROUPS,
+    Difference,
+    class_difference,
+    number_difference,
+    verdict_on,
+)
+from grainqc.accounts.models import User
+from grainqc.calibrations.models import OBJECT_CLASS, Comparison, ModelVersion
+from grainqc.calibrations.upkeep.unseen import (
+    Case,
+    answers_to,
+    in_terms_of,
+    sound_and_damaged,
+    sound_class_id,
+    unseen_cases,
+)
+from grainqc.calibrations.verdicts import UNUSABLE, verdicts_of
+from grainqc.jobs.models import Job
+from grainqc.jobs.running import Run
+from grainqc.jobs.services import enqueue
+
+COMPARE = "calibrations.compare"
+Verdict = Comparison.Verdict
+
+
+@transaction.atomic
+def start_comparison(champion: ModelVersion, challenger: ModelVersion, by: User) -> Comparison:
+    if champion == challenger or champion.binding != challenger.binding:
+        raise BadInputError(_("Only two versions of one model can be scored on the same samples."))
+    comparison = Comparison.objects.create(champion=champion, challenger=challenger)
+    comparison.job = enqueue(COMPARE, comparison.pk, str(comparison), by, Job.Queue.TRAINING)
+    comparison.save()
+    return comparison
+
+
+def compare_versions(attempt: Run) -> None:
+    comparison = Comparison.objects.get(pk=attempt.job.subject_id)
+    versions = comparison.champion, comparison.challenger
+    differences = differences_between(*versions, unseen_cases(*versions))
+    with attempt.commit():
+        conclude(comparison, differences)
+
+
+def differences_between(
+    champion: ModelVersion, challenger: ModelVersion, cases: list[Case]
+) -> dict[str, Difference]:
+    """By target. Neither version may have seen the cases."""
+    return dict(_differences(champion, challenger, cases))
+
+
+def conclude(comparison: Comparison, differences: dict[str, Difference]) -> None:
+    challenger = comparison.challenger
+    units = {figures["target"]: figures["unit"] for figures in challenger.report["regression"]}
+    comparison.differences = [
+        {"target": target, "measure": "rmsep" if target in units else "wrong", "unit": units.get(target, "")}
+        | asdict(difference)
+        for target, difference in differences.items()
+    ]
+    wanted = 2 if challenger.targets == OBJECT_CLASS else len(challenger.targets.split(","))
+    verdict = verdict_on(list(differences.values()))
+    comparison.verdict = Verdict.TOO_FEW if len(differences) < wanted and verdict != "worse" else verdict
+    groups = min((one.groups for one in differences.values()), default=0) if len(differences) == wanted else 0
+    comparison.advice = _advice(comparison, groups)
+    unusable = any(one.grade == UNUSABLE for one in verdicts_of(challenger.report))
+    if unusable and comparison.verdict == Verdict.BETTER:
+        comparison.verdict = Verdict.UNCLEAR
+        comparison.advice = _("Not recommended: %s errs less, but it failed its own validation.") % challenger
+    comparison.save()
+
+
+def _differences(
+    champion: ModelVersion, challenger: ModelVersion, cases: list[Case]
+) -> Iterator[tuple[str, Difference]]:
+    answered = [
+        (case, old, new)
+        for case in cases
+        if (old := answers_to(case, champion)) and (new := answers_to(case, challenger))
+    ]
+    for target in challenger.targets.split(","):
+        rows = [
+            (truth, old[target], new[target], np.full(len(truth), case.group))
+            for case, old, new in answered
+            if (truth := case.truth.get(target)) is not None
+        ]
+        if not rows:
+            continue
+        columns: list[NDArray[Any]] = [np.concatenate(column) for column in zip(*rows, strict=True)]
+        if challenger.targets == OBJECT_CLASS:
+            yield from _of_objects(champion, challenger, columns)
+        elif columns[0].dtype.kind == "f":
+            yield target, number_difference(*columns)
+        elif len(set(columns[0])) > 1:  # on one class alone, a model that always calls it would win
+            yield target, class_difference(*columns)
+
+
+def _of_objects(
+    champion: ModelVersion, challenger: ModelVersion, columns: list[NDArray[Any]]
+) -> Iterator[tuple[str, Difference]]:
+    sound_id = sound_class_id(challenger.crop)
+    *classes, groups = columns
+    truth, old, new = (in_terms_of([champion, challenger], column, sound_id) for column in classes)
+    for name, rows in sound_and_damaged(truth, sound_id).items():
+        if rows.any():
+            yield name, class_difference(truth[rows], old[rows], new[rows], groups[rows])
+
+
+def _advice(comparison: Comparison, groups: int) -> str:
+    sentences = {
+        "better": _(
+            "Activate v%(new)d: on %(groups)d groups that neither has seen, it clearly beats v%(old)d."
+        ),
+        "worse": _(
+            "Do not activate v%(new)d: on groups that neither has seen, it clearly loses to v%(old)d."
+        ),
+        "unclear": _(
+            "No reason to change: on %(groups)d groups that neither has seen, v%(new)d does not clearly "
+            "beat v%(old)d."
+        ),
+        "too-few": _(
+            "Too few to tell whether v%(new)d beats v%(old)d. It takes %(fewest)d groups that neither has "
+            "seen, with reference values of every kind, and there are %(groups)d. Compare again when there "
+            "are more."
+        ),
+    }
+    versions = {"new": comparison.challenger.version, "old": comparison.champion.version}
+    return sentences[comparison.verdict] % (versions | {"groups": groups, "fewest": FEWEST_GROUPS})

@@ -1,0 +1,100 @@
+"""Firing the schedules that are due."""
+
+from datetime import datetime
+
+from django.db import transaction
+from django.db.models import Max, Q, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from grainqc.accounts.models import User
+from grainqc.calibrations.datasets import captures_for
+from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
+from grainqc.calibrations.registry import hold_versions, tell_managers
+from grainqc.captures.models import Label
+from grainqc.common.errors import ConflictError
+from grainqc.jobs.models import Job
+from grainqc.jobs.services import enqueue
+from grainqc.samples.models import Lab, LabValue
+from grainqc.samples.references import source_keys
+
+RETRAIN = "calibrations.retrain"
+
+
+def enabled_schedules() -> QuerySet[Schedule]:
+    return Schedule.objects.filter(enabled=True, archived=False).select_related("model__crop")
+
+
+def runs_for(version: ModelVersion) -> QuerySet[ScheduledRun]:
+    """Those of every schedule that retrains this model."""
+    return ScheduledRun.objects.filter(schedule__model__in=version.siblings)
+
+
+@transaction.atomic
+def start_run(schedule: Schedule, by: User | None) -> ScheduledRun:
+    hold_versions(schedule.model)
+    if runs_for(schedule.model).filter(job__status__in=Job.UNFINISHED).exists():
+        raise ConflictError(_("%s is already being retrained.") % schedule.model.purpose)
+    # Counting from now, and not from when it was due, makes up for any downtime with one run.
+    Schedule.objects.filter(pk=schedule.pk).update(counted_from=timezone.now())
+    run = ScheduledRun.objects.create(schedule=schedule)
+    run.job = enqueue(RETRAIN, run.pk, str(run), by, Job.Queue.TRAINING)
+    run.save()
+    return run
+
+
+def fire_schedules() -> None:
+    """Safe to call at any time, and from several processes."""
+    time_zone = Lab.current().time_zone
+    for schedule in enabled_schedules():
+        if _is_due(schedule, time_zone):
+            _start_unless_started(schedule)
+    _tell_of_failures()
+
+
+def new_references(schedule: Schedule) -> int:
+    """How many samples have got lab values, or objects labels, since the model was last trained."""
+    model, since = schedule.model, _last_trained(schedule)
+    captures = captures_for(model)
+    if model.method.labelled == "object":
+        trays = captures.filter(tray_class__isnull=False, created_at__gt=since)
+        labels = Label.objects.filter(capture__in=captures, struck=False, at__gt=since)
+        return labels.count() + (trays.aggregate(n=Sum("extraction__object_count"))["n"] or 0)
+    analytes = model.analytes()
+    values = LabValue.objects.filter(analyte__key__in=[key for one in analytes for key in source_keys(one)])
+    known = Q(sample__in=values.values("sample"))
+    if any(analyte.from_cultivar for analyte in analytes):
+        known |= Q(sample__cultivar__type__gt="")
+    entered = Q(sample__in=values.filter(entered_at__gt=since).values("sample"))
+    return captures.filter(entered | known & Q(created_at__gt=since)).values("sample").distinct().count()
+
+
+def _is_due(schedule: Schedule, time_zone: str) -> bool:
+    if due := schedule.next_run_in(time_zone):
+        return due <= timezone.now()
+    return new_references(schedule) >= schedule.after_values
+
+
+@transaction.atomic
+def _start_unless_started(schedule: Schedule) -> None:
+    hold_versions(schedule.model)
+    unchanged = enabled_schedules().filter(pk=schedule.pk, counted_from=schedule.counted_from).exists()
+    if unchanged and not runs_for(schedule.model).filter(job__status__in=Job.UNFINISHED).exists():
+        start_run(schedule, None)
+
+
+def _last_trained(schedule: Schedule) -> datetime:
+    """A run that failed or was skipped counts too, or it would be fired again at once."""
+    moments = (
+        schedule.model.siblings.aggregate(last=Max("run__created_at"))["last"],
+        schedule.runs.aggregate(last=Max("created_at"))["last"],
+    )
+    return max(filter(None, moments), default=schedule.model.created_at)
+
+
+def _tell_of_failures() -> None:
+    """From here, because a worker that was killed tells nobody."""
+    for run in ScheduledRun.objects.filter(job__status=Job.Status.FAILED, failure_told=False):
+        with transaction.atomic():
+            if ScheduledRun.objects.filter(pk=run.pk, failure_told=False).update(failure_told=True):
+                tell_managers(_("%s failed") % run, run.message, run.schedule.get_absolute_url())

@@ -1,0 +1,150 @@
+"""A model as one file: the same that `grainqc fit` writes and `grainqc apply` reads."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from django.db import transaction
+from django.http import FileResponse
+from django.utils.text import slugify
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.features import MM_PER_INCH
+from analysis.learning.dataset import Target
+from analysis.learning.likeness import resolution_finding
+from analysis.learning.model import Model
+from analysis.learning.renaming import with_targets
+from analysis.learning.report import Report
+from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, ModelVersion
+from grainqc.calibrations.registry import add_version, hold_versions, load_model
+from grainqc.calibrations.runs import predictable_analytes
+from grainqc.calibrations.training import keep_saved
+from grainqc.calibrations.upkeep.unseen import sound_class_id
+from grainqc.captures.intake import default_instrument
+from grainqc.captures.models import Instrument
+from grainqc.common.errors import ConflictError
+from grainqc.common.exports import attachment
+from grainqc.common.store import stored_path
+from grainqc.samples.models import Analyte, Crop, SizeFraction
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a model's file gives away. It never names a sample, a lot or a supplier."""
+
+    holds_training_rows: bool
+    holds_lab_values: bool
+    simulated: bool
+
+
+def contents_of(version: ModelVersion) -> Contents:
+    lab_values = bool(version.report["regression"] or version.report.get("held_out"))
+    return Contents(load_model(version).holds_training_rows, lab_values, version.simulated)
+
+
+def export_model(version: ModelVersion) -> FileResponse:
+    sha256 = version.sha256
+    if version.simulated:
+        model = load_model(version)
+        sha256 = keep_saved(replace(model, report={**model.report, "simulated": True}).save)
+    return attachment(stored_path(sha256).open("rb"), f"{slugify(version, allow_unicode=True)}.model")
+
+
+def import_model(
+    path: Path,
+    name: str,
+    crop: Crop,
+    instrument: Instrument | None = None,
+    fraction: SizeFraction | None = None,
+) -> ModelVersion:
+    """Loading reads plain arrays with NumPy, and checks the answers that the file was saved with."""
+    model = Model.load(path, name)
+    if not (isinstance(model.report, dict) and Report.__required_keys__ <= model.report.keys()):
+        raise BadInputError(_("%s is damaged: its validation figures are missing.") % name)
+    purpose = ModelVersion(
+        pipeline=model.pipeline,
+        crop=crop,
+        instrument=instrument or default_instrument(model.pipeline),
+        fraction=fraction,
+    )
+    try:
+        _check_setting(model, purpose)
+        if purpose.method.labelled == "object":
+            purpose.class_ids = _class_ids(model, crop)
+            targets = [replace(model.targets[0], name=OBJECT_CLASS)]
+        else:
+            targets = [_as_analyte(target, purpose) for target in model.targets]
+        if len({target.name for target in targets}) < len(targets):
+            raise BadInputError(_("Two of its targets are the same analyte."))
+    except BadInputError as error:
+        raise BadInputError(f"{name}: {error}") from error
+    purpose.targets = ",".join(sorted(target.name for target in targets))
+    model = with_targets(model, targets)
+    return _store(purpose, model, keep_saved(model.save), name)
+
+
+@transaction.atomic
+def _store(purpose: ModelVersion, model: Model, sha256: str, name: str) -> ModelVersion:
+    if twin := hold_versions(purpose).filter(sha256=sha256).first():
+        raise ConflictError(_("%(file)s is already here, as %(model)s.") % {"file": name, "model": twin})
+    return add_version(
+        purpose,
+        model,
+        sha256,
+        class_ids=purpose.class_ids,
+        simulated=bool(model.report.get("simulated")),
+        imported_from=name[-255:],
+    )
+
+
+def _check_setting(model: Model, purpose: ModelVersion) -> None:
+    instrument, fraction = purpose.instrument, purpose.fraction
+    if instrument.pipeline != model.pipeline:
+        names = {"kind": purpose.method.title, "instrument": instrument}
+        raise BadInputError(_("It is a model for “%(kind)s”, which %(instrument)s does not measure.") % names)
+    if instrument.dpi and (other := resolution_finding(model.mm_per_px, MM_PER_INCH / instrument.dpi)):
+        raise BadInputError(
+            _("It does not suit %(instrument)s. %(why)s") % {"instrument": instrument, "why": other.message}
+        )
+    if fraction and fraction.sieve_set_id != purpose.crop.sieve_set_id:
+        names = {"fraction": fraction, "crop": purpose.crop}
+        raise BadInputError(_("“%(fraction)s” is not a fraction of the sieves for %(crop)s.") % names)
+
+
+def _class_ids(model: Model, crop: Crop) -> list[int]:
+    if len(model.targets) != 1:
+        raise BadInputError(_("It predicts several things, where a lab's model gives each object one class."))
+    classes, sound_id = model.targets[0].classes, sound_class_id(crop)
+    known = dict(crop.defect_classes.filter(archived=False).values_list("name", "id"))
+    catch_all = {_("damaged"): DAMAGED} if len(classes) == 2 else {}
+    ids = catch_all | known
+    class_ids = [ids[name] for name in _matched(classes, list(ids), str(crop))]
+    if sound_id not in class_ids:
+        raise BadInputError(_("None of its classes is the sound class of %s.") % crop)
+    return class_ids
+
+
+def _as_analyte(target: Target, purpose: ModelVersion) -> Target:
+    analytes = predictable_analytes(purpose.method).filter(archived=False)
+    by_name = {name: one for one in analytes for name in (one.name, one.key)}
+    analyte = next((by_name[name] for name in by_name if name.casefold() == target.name.casefold()), None)
+    if not analyte:
+        raise BadInputError(
+            _("It predicts “%(target)s”, but no analyte of that kind has this key or name. Add one first.")
+            % {"target": target.name}
+        )
+    if target.unit not in ("", analyte.unit):
+        names = {"analyte": analyte, "its": target.unit, "ours": analyte.unit}
+        raise BadInputError(_("It gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names)
+    categories = ["yes", "no"] if analyte.kind == Analyte.Kind.FLAG else analyte.category_list
+    return Target(analyte.key, analyte.unit, _matched(target.classes, categories, str(analyte)))
+
+
+def _matched(names: tuple[str, ...], known: list[str], owner: str) -> tuple[str, ...]:
+    """The lab's own spelling of each name."""
+    spelling = {name.casefold(): name for name in known}
+    matched = tuple(spelling.pop(name.casefold(), "") for name in names)
+    if "" in matched:
+        words = {"name": names[matched.index("")], "owner": owner, "known": ", ".join(known)}
+        raise BadInputError(_("Its class “%(name)s” is not one of those of %(owner)s: %(known)s.") % words)
+    return matched

@@ -1,0 +1,156 @@
+"""What a model has learned from, and the reference data that it has not."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.db.models import Q, QuerySet
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.features import Features
+from analysis.learning.review import audit_keys, audited
+from grainqc.calibrations.datasets import captures_for, class_name, features_of, group_of
+from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun
+from grainqc.calibrations.registry import load_model
+from grainqc.calibrations.runs import usual_grouping
+from grainqc.captures.labels import UNLABELLED, labels_of
+from grainqc.captures.measurements import measurements_of
+from grainqc.captures.models import Capture
+from grainqc.samples.models import Analyte, Crop, Sample
+from grainqc.samples.references import reference_value
+
+Grouping = TrainingRun.Grouping
+COARSEST_FIRST = (Grouping.CULTIVAR, Grouping.LOT, Grouping.SAMPLE, Grouping.CAPTURE)
+SOUND_OBJECTS, DAMAGED_OBJECTS = "sound", "damaged"
+
+ByTarget = dict[str, NDArray[Any]]  # numbers, names of classes, or ids of defect classes
+
+
+@dataclass(frozen=True)
+class Case:
+    """A sample with its lab values, or the randomly chosen objects of one scan with their labels."""
+
+    sample: Sample
+    group: str
+    features: Features
+    truth: ByTarget
+
+
+def learned_from(version: ModelVersion) -> QuerySet[Capture]:
+    """The captures in its frozen training set, and those of the samples that it was corrected on."""
+    ancestry = version.ancestry
+    trained = Capture.objects.filter(extractions__datasets__runs=ancestry[-1].run_id or 0)
+    corrected = Correction.objects.filter(version__in=ancestry).values("samples")
+    return Capture.objects.select_related("sample__retest_of").filter(
+        Q(pk__in=trained.values("pk")) | Q(sample__in=corrected, instrument=version.instrument_id)
+    )
+
+
+def grouping_of(version: ModelVersion) -> str:
+    run = version.ancestry[-1].run
+    return run.grouping if run else usual_grouping(version.analytes())
+
+
+def unseen_cases(*versions: ModelVersion) -> list[Case]:
+    """From the groups that none of these versions of one model has learned from, the oldest first."""
+    seen = [capture for version in versions for capture in _perhaps_seen(version)]
+    return cases_beyond(seen, versions[0], sorted(set(map(grouping_of, versions)), key=COARSEST_FIRST.index))
+
+
+def cases_beyond(known: Iterable[Capture], version: ModelVersion, groupings: Sequence[str]) -> list[Case]:
+    """Those that share no group with a `known` capture, in any of the groupings. The first groups them."""
+    seen = {group_of(capture, grouping) for capture in known for grouping in groupings}
+    method = version.method
+    captures = [
+        capture
+        for capture in captures_for(version).filter(extraction__pipeline_version=method.version)
+        if seen.isdisjoint(group_of(capture, grouping) for grouping in groupings)
+    ]
+    captures.sort(key=lambda capture: (capture.sample.received_at, capture.sample_id))
+    if method.labelled == "object":
+        return list(_audited_objects(captures, groupings[0]))
+    return list(_measured_samples(captures, groupings[0], version.analytes()))
+
+
+def answers_to(case: Case, version: ModelVersion, in_domain_only: bool = False) -> ByTarget | None:
+    """None if the model cannot read measurements like these."""
+    model = load_model(version)
+    try:
+        predicted = model.predict(case.features)
+    except BadInputError:
+        return None
+    if any(finding.code == "resolution" for finding in predicted.findings):
+        return None
+    if in_domain_only and not predicted.in_domain.all():
+        return None
+    if version.method.labelled == "object":
+        (probabilities,) = predicted.probabilities.values()
+        return {OBJECT_CLASS: np.array(version.class_ids)[probabilities.argmax(axis=1)]}
+    return {
+        target.name: np.array([_named(value, target.classes) if target.classes else value])
+        for target, value in zip(model.targets, predicted.values[0], strict=True)
+    }
+
+
+def sound_class_id(crop: Crop) -> int:
+    return next(defect.pk for defect in crop.defect_classes.all() if defect.is_sound)
+
+
+def in_terms_of(versions: Sequence[ModelVersion], class_ids: NDArray[Any], sound_id: int) -> NDArray[Any]:
+    """Where one of the models only tells sound from damaged, all defects are one class."""
+    if any(DAMAGED in version.class_ids for version in versions):
+        return np.where(class_ids == sound_id, sound_id, DAMAGED)
+    return class_ids
+
+
+def sound_and_damaged(truth: NDArray[Any], sound_id: int) -> dict[str, NDArray[np.bool_]]:
+    """They are scored apart: defects are so rare that calling everything sound would hardly show."""
+    return {SOUND_OBJECTS: truth == sound_id, DAMAGED_OBJECTS: truth != sound_id}
+
+
+def _perhaps_seen(version: ModelVersion) -> QuerySet[Capture]:
+    origin = version.ancestry[-1]
+    if not origin.imported_from:
+        return learned_from(version)
+    # A file does not say which samples it was trained on, so it may have been any that were here by then.
+    return learned_from(version) | Capture.objects.filter(
+        pipeline=origin.pipeline, sample__crop=origin.crop_id, created_at__lte=origin.created_at
+    )
+
+
+def _audited_objects(captures: Sequence[Capture], grouping: str) -> Iterator[Case]:
+    """Other labels follow the doubts of the model in use, and would count against it."""
+    for capture in captures:
+        labels = labels_of([capture])[capture.pk]
+        if capture.extraction and (labels > UNLABELLED).any():
+            features, positions = measurements_of(capture.extraction)
+            rows = audited(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
+            if rows.any():
+                group = group_of(capture, grouping)
+                yield Case(capture.sample, group, features.take(rows), {OBJECT_CLASS: labels[rows]})
+
+
+def _measured_samples(captures: Sequence[Capture], grouping: str, analytes: list[Analyte]) -> Iterator[Case]:
+    by_sample = defaultdict(list)
+    for capture in captures:
+        by_sample[capture.sample].append(capture)
+    for sample, own in by_sample.items():
+        truth = {
+            analyte.key: np.array(
+                [float(value) if analyte.kind == Analyte.Kind.NUMBER else class_name(value)]
+            )
+            for analyte in analytes
+            if (value := reference_value(sample, analyte, sample.values.all())) is not None
+        }
+        if truth:
+            with suppress(BadInputError):  # its captures do not pool, so no model can predict it
+                features = own[0].method.cases([features_of(capture) for capture in own])
+                yield Case(sample, group_of(own[0], grouping), features, truth)
+
+
+def _named(index: float, classes: Sequence[str]) -> str:
+    return "" if np.isnan(index) else classes[int(index)]
