@@ -5,12 +5,14 @@ from django.utils.translation import gettext_lazy as _
 
 from analysis.pipeline import Option, Pipeline
 from grainqc.calibrations.models import TrainingRun
-from grainqc.calibrations.runs import options_for
+from grainqc.calibrations.suggestions import offered_analytes
 from grainqc.captures.models import Instrument
 from grainqc.samples.models import Analyte, Crop, SizeFraction
 
 
 class TrainingForm(forms.Form):
+    essential = ("crop", "instrument", "analytes", "sound_or_damaged")
+
     crop = forms.ModelChoiceField(Crop.objects.filter(archived=False), label=_("Crop"), empty_label=None)
     instrument = forms.ModelChoiceField(Instrument.objects.none(), label=_("Instrument"), empty_label=None)
     fraction = forms.ModelChoiceField(
@@ -20,7 +22,8 @@ class TrainingForm(forms.Form):
         required=False,
     )
     analytes = forms.ModelMultipleChoiceField(
-        Analyte.objects.filter(archived=False, scope=Analyte.Scope.SAMPLE),
+        Analyte.objects.none(),
+        to_field_name="key",
         label=_("Predict"),
         widget=forms.CheckboxSelectMultiple,
     )
@@ -36,13 +39,17 @@ class TrainingForm(forms.Form):
         required=False,
     )
     recipes = forms.MultipleChoiceField(
-        label=_("Recipes"), help_text=_("Tick several to compare them."), widget=forms.CheckboxSelectMultiple
+        label=_("Recipes"),
+        help_text=_("Tick several to compare them."),
+        widget=forms.CheckboxSelectMultiple,
+        required=False,
     )
 
     def __init__(self, pipeline: Pipeline, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.pipeline = pipeline
         fields: dict[str, Any] = self.fields
+        fields["analytes"].queryset = offered_analytes(pipeline)
         del fields["analytes" if pipeline.labelled == "object" else "sound_or_damaged"]
         fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)
         fields["recipes"].choices = [
@@ -58,14 +65,13 @@ class TrainingForm(forms.Form):
         given = {
             name: value for name in self.options if (value := wanted.pop(f"option_{name}")) not in (None, "")
         }
-        recipes = map(self.pipeline.recipe, wanted["recipes"])
-        return wanted | {
-            "options": {name: given[name] for recipe in recipes for name in options_for(recipe, given)}
-        }
+        return wanted | {"options": given, "compare_all": "compare_all" in self.data}
 
     def _option_field(self, option: Option) -> forms.Field:
         takers = [recipe.name for recipe in self.pipeline.recipes if option in recipe.options]
-        only = f" ({', '.join(takers)})" if len(takers) <= 2 else ""
+        others = [recipe.name for recipe in self.pipeline.recipes if recipe.name not in takers]
+        named = ", ".join(takers) if len(takers) <= len(others) else _("not %s") % ", ".join(others)
+        only = f" ({named})" if others else ""
         common: dict[str, Any] = {"label": option.label + only, "help_text": option.help, "required": False}
         if option.choices:
             return forms.ChoiceField(

@@ -4,6 +4,7 @@ from django.utils.translation import gettext_lazy as _
 
 from grainqc.calibrations import views
 from grainqc.calibrations.api import ModelVersionViewSet, TrainingRunViewSet
+from grainqc.calibrations.exclusions import exclusions
 from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.common.api import routes
 from grainqc.common.listing import Action, Listing
@@ -45,6 +46,7 @@ runs = Listing(
 )
 
 urlpatterns = [
+    *exclusions.pages,
     path("models/", versions.page, name="modelversion-list"),
     path("models/<int:pk>/", views.model_version, name="modelversion-detail"),
     history_route("models", ModelVersion),
@@ -52,4 +54,4 @@ urlpatterns = [
     path("training-runs/new/", views.train, name="trainingrun-new"),
     path("training-runs/<int:pk>/", views.training_run, name="trainingrun-detail"),
 ]
-api = [*routes("models", ModelVersionViewSet), *routes("training-runs", TrainingRunViewSet)]
+api = [*exclusions.api, *routes("models", ModelVersionViewSet), *routes("training-runs", TrainingRunViewSet)]

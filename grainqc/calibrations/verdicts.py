@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from analysis.learning.rates import wilson
 from analysis.learning.report import ClassificationFigures, Report
 
 UNUSABLE = "unusable"
@@ -34,6 +33,7 @@ def _on_classes(figures: ClassificationFigures) -> Verdict:
     words |= {end: round(100 * accuracy[end]) for end in ("low", "high")}
     record = _("on unseen groups it called %(right)d of %(n)d samples right (%(low)d–%(high)d%%)") % words
     # By the mean recall, so that always calling the commonest class does not pass.
-    if classes and wilson(round(figures["balanced_accuracy"] * n), n)[0] > 1 / classes:
+    least = figures["balanced_accuracy"] - ((accuracy["value"] or 0) - accuracy["low"])
+    if classes and least > 1 / classes:
         return Verdict(figures["target"], "usable", _("Better than chance: %s.") % record)
     return Verdict(figures["target"], UNUSABLE, _("Unusable: %s, which may be chance.") % record)

@@ -7,12 +7,13 @@ from analysis.errors import BadInputError
 from analysis.learning.report import ClassificationFigures
 from analysis.pipeline import pipelines
 from grainqc.calibrations.charts import importance_chart
+from grainqc.calibrations.figures import model_figures, run_figures
 from grainqc.calibrations.forms import TrainingForm
 from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.calibrations.runs import start_training
+from grainqc.calibrations.suggestions import suggested_training
 from grainqc.captures.models import Capture
 from grainqc.common.roles import Role, requires, signed_in
-from grainqc.samples.models import Lab
 
 
 @requires(Role.TECHNICIAN)
@@ -21,7 +22,9 @@ def train(request: HttpRequest) -> HttpResponse:
     key = request.GET.get("pipeline") or (latest.pipeline if latest else next(iter(pipelines())))
     if key not in pipelines():
         raise Http404
-    initial = {"crop": Lab.current().default_crop_id, **request.GET.dict()}
+    initial = suggested_training(pipelines()[key]) | request.GET.dict()
+    if targets := request.GET.get("targets"):
+        initial["analytes"] = targets.split(",")
     form = TrainingForm(pipelines()[key], request.POST or None, initial=initial)
     if form.is_valid():
         try:
@@ -32,8 +35,10 @@ def train(request: HttpRequest) -> HttpResponse:
 
 
 def training_run(request: HttpRequest, pk: int) -> HttpResponse:
-    run = get_object_or_404(TrainingRun, pk=pk)
-    return render(request, "calibrations/run.html", {"run": run, "versions": run.versions.order_by("id")})
+    run = get_object_or_404(TrainingRun.objects.select_related("job", "dataset"), pk=pk)
+    versions = list(run.versions.select_related("crop", "fraction").order_by("id"))
+    context = {"run": run, "versions": versions, **run_figures(run, versions, request.GET.get("target"))}
+    return render(request, "calibrations/run.html", context)
 
 
 def model_version(request: HttpRequest, pk: int) -> HttpResponse:
@@ -46,6 +51,7 @@ def model_version(request: HttpRequest, pk: int) -> HttpResponse:
             {**figures, "rows": _confusion_rows(figures)} for figures in report["classification"]
         ],
         "importance": importance_chart(report["importance"]) if report["importance"] else None,
+        **model_figures(version, request.GET.get("target")),
     }
     return render(request, "calibrations/model.html", context)
 

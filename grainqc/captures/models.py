@@ -76,6 +76,10 @@ class Instrument(Record, OfPipeline):
     def range_nm(self) -> tuple[float, float] | None:
         return (self.lowest_nm, self.highest_nm) if self.lowest_nm and self.highest_nm else None
 
+    @property
+    def present_references(self) -> list["ReferenceFile"]:
+        return [file for file in self.references.all() if not file.archived]
+
     def clean(self) -> None:
         ends = (self.lowest_nm, self.highest_nm)
         if ends != (None, None) and not 0 < (ends[0] or 0) < (ends[1] or 0):
@@ -204,6 +208,10 @@ class Capture(Record, OfPipeline):
     def __str__(self) -> str:
         return self.name
 
+    def predecessors(self) -> list["Capture"]:
+        """The capture that this one replaces, the one which that replaced, and so on."""
+        return [self.replaces, *self.replaces.predecessors()] if self.replaces else []
+
     @property
     def status(self) -> str:
         return self.job.status if self.job else Job.Status.QUEUED
@@ -274,6 +282,11 @@ class Extraction(models.Model):
 
     def __str__(self) -> str:
         return f"{self.capture} ({self.pk})"
+
+    @property
+    def has_picture(self) -> bool:
+        """A row of a table has none."""
+        return self.width_px * self.height_px > 1
 
     @property
     def dpi(self) -> float | None:

@@ -9,6 +9,7 @@ from grainqc.common.api import EXPORT, ViewSet
 from grainqc.common.roles import signed_in
 from grainqc.jobs.api import JobSerializer
 from grainqc.results import serializers
+from grainqc.results.explanations import explanations_of
 from grainqc.results.models import Prediction
 from grainqc.results.review import record_review, selected
 from grainqc.results.services import predict_again
@@ -24,6 +25,12 @@ class PredictionViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
     serializer_class = serializers.PredictionSerializer
     filterset_fields = ("sample", "model", "in_domain")
     ordering_fields = ("id",)
+
+    @extend_schema(responses=serializers.ExplanationSerializer(many=True))
+    @action(detail=True, filter_backends=[], pagination_class=None)
+    def explanation(self, request: Request, pk: int) -> Response:
+        """What each band added to each predicted number, as SHAP values."""
+        return Response(serializers.ExplanationSerializer(explanations_of(self.get_object()), many=True).data)
 
 
 class SampleResultsViewSet(ViewSet):
@@ -42,6 +49,13 @@ class SampleResultsViewSet(ViewSet):
         return Response(
             serializers.ContaminationSerializer(about | {"simulated": sample.simulated, "cells": cells}).data
         )
+
+    @extend_schema(responses=serializers.PredictionSerializer(many=True))
+    @action(detail=True, pagination_class=None)
+    def predictions(self, request: Request, pk: int) -> Response:
+        """Those that stand today, as the sample's page shows them."""
+        standing = Summary(self.get_object()).objects.all_predictions
+        return Response(serializers.PredictionSerializer(standing, many=True).data)
 
     @extend_schema(responses=serializers.SizesSerializer(many=True))
     @action(detail=True, pagination_class=None)

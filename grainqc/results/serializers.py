@@ -16,6 +16,15 @@ class PredictionSerializer(serializers.ModelSerializer):
         exclude = ("basis", "calls_sha256", "explanation_sha256")
 
 
+class ExplanationSerializer(serializers.Serializer):
+    target = serializers.CharField()
+    unit = serializers.CharField()
+    value = serializers.FloatField(help_text="The baseline plus all the contributions.")
+    baseline = serializers.FloatField(help_text="The prediction for the calibration's mean spectrum.")
+    wavelengths_nm = serializers.ListField(child=serializers.FloatField())
+    contributions = serializers.ListField(child=serializers.FloatField())
+
+
 class ShareSerializer(serializers.Serializer):
     value = serializers.FloatField(help_text="Per cent.")
     low = serializers.FloatField()

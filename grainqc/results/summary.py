@@ -8,7 +8,9 @@ from analysis.learning.correction import ErrorRates
 from grainqc.calibrations.models import ModelVersion
 from grainqc.results.contamination import Table, contamination_table
 from grainqc.results.current import measured_captures, unanswered
+from grainqc.results.models import Prediction
 from grainqc.results.objects import SampleObjects
+from grainqc.results.predicted import PredictedValue, predicted_values
 from grainqc.results.review import Progress, progress_of
 from grainqc.results.sizes import Sizes, sizes_of
 from grainqc.samples.models import LabValue, Sample
@@ -43,6 +45,14 @@ class Summary:
     @cached_property
     def sizes(self) -> list[Sizes]:
         return [histogram for name in ("length", "width") for histogram in sizes_of(self.objects, name)]
+
+    @cached_property
+    def sample_predictions(self) -> list[Prediction]:
+        return [made for made in self.objects.all_predictions if made.model.method.labelled == "sample"]
+
+    @cached_property
+    def predicted(self) -> list[PredictedValue]:
+        return predicted_values(self.sample_predictions)
 
     @cached_property
     def models_used(self) -> list[ModelVersion]:

@@ -66,7 +66,7 @@ def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
         "classes": objects.classes,
         "roles": Capture.Role.choices,
     }
-    if extraction := capture.extraction:
+    if (extraction := capture.extraction) and extraction.has_picture:
         context["viewer"] = _labelling(objects, Selection(capture=pk)) | _picture(capture, extraction)
     return render(request, "workbench/capture.html", context)
 

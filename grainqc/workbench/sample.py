@@ -80,7 +80,7 @@ def _sections(summary: Summary, captures: list[Capture]) -> list[dict[str, Any]]
             "pipeline": pipeline,
             "captures": own,
             "findings": _findings(own),
-            "predictions": [made for made in summary.objects.all_predictions if made.model.pipeline == key],
+            "results": [result for result in summary.predicted if result.prediction.model.pipeline == key],
         }
         for key, pipeline in pipelines().items()
         if (own := [capture for capture in captures if capture.pipeline == key])

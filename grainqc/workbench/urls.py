@@ -1,6 +1,6 @@
 from django.urls import URLPattern, path
 
-from grainqc.workbench import gallery, home, password_reset, sample
+from grainqc.workbench import curves, gallery, home, password_reset, sample
 
 urlpatterns = [
     path("", home.home, name="home"),
@@ -11,7 +11,8 @@ urlpatterns = [
     path("samples/<int:pk>/", sample.sample_page, name="sample-detail"),
     path("samples/<int:pk>/kernels/", gallery.gallery, name="gallery"),
     path("samples/<int:pk>/kernels/progress/", gallery.review_progress, name="review-progress"),
+    path("spectra/", curves.curves_page, name="curves"),
     path("captures/<int:pk>/", gallery.capture_page, name="capture-detail"),
     *password_reset.urlpatterns,
 ]
-api: list[URLPattern] = []
+api: list[URLPattern] = [path("spectra/", curves.CurvesView.as_view(), name="curves")]

@@ -1,6 +1,7 @@
 """How figures, records and charts are written on every page."""
 
 from datetime import datetime
+from math import floor, log10
 from typing import Any
 
 from django import template
@@ -21,6 +22,17 @@ NOTHING = "–"
 @register.filter
 def percent(proportion: float | None, decimals: int = 1) -> str:
     return NOTHING if proportion is None else f"{100 * proportion:.{decimals}f}"
+
+
+@register.filter
+def fixed(value: float | None, decimals: int) -> str:
+    return NOTHING if value is None else f"{value:z.{decimals}f}"
+
+
+@register.filter
+def like(value: float | None, typical: float) -> str:
+    """With the decimals that give `typical` three digits, so that a column lines up whatever its unit."""
+    return fixed(value, max(0, 2 - floor(log10(typical or 1))))
 
 
 @register.filter

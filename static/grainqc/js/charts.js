@@ -12,7 +12,8 @@ async function draw(box) {
   await loadPlotly();
   const { data, layout } = JSON.parse(box.dataset.figure);
   await Plotly.newPlot(box, data, layout, { responsive: true, displayModeBar: false });
-  box.on("plotly_click", ({ points: [{ customdata: path }] }) => {
+  box.on("plotly_click", ({ points: [point] }) => {
+    const path = point.customdata ?? point.data.meta; // a point's own page, or its curve's
     if (/^\/\w/.test(path)) location.assign(path);
   });
 }

@@ -1,0 +1,31 @@
+"""The pages and API of exclusions."""
+
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.calibrations.models import Exclusion
+from grainqc.common.api import RecordViewSet
+from grainqc.common.listing import Listing
+from grainqc.common.records import save_record
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+
+
+class ExclusionViewSet(RecordViewSet):
+    def perform_destroy(self, instance: Exclusion) -> None:
+        instance.archived = True  # earlier datasets cite it
+        save_record(instance)
+
+
+exclusions = Register(
+    "exclusions",
+    Listing(
+        Exclusion.objects.select_related("sample"),
+        columns=("reason", "sample", "pipeline", "created_at"),
+        search=("reason", "sample__code"),
+        filters=("sample",),
+        empty=_("No sample is excluded from training. A calibration's page lists the outliers to judge."),
+    ),
+    fields=("sample", "pipeline", "reason"),
+    editor=Role.TECHNICIAN,
+    viewset=ExclusionViewSet,
+)

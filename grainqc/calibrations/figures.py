@@ -1,0 +1,120 @@
+"""What the pages of a model and of a run show, a target at a time. They go by what a report holds."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+
+from grainqc.calibrations import rankings
+from grainqc.calibrations.charts import importance_chart
+from grainqc.calibrations.comparison import recommended
+from grainqc.calibrations.fit_charts import HARDEST_SAMPLES, SETS, fit_charts, mistakes_chart
+from grainqc.calibrations.models import Exclusion, ModelVersion, TrainingRun
+from grainqc.calibrations.rows import named_rows
+from grainqc.calibrations.verdicts import verdicts_of
+
+MOST_OUTLIERS = 200
+
+
+def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
+    report = version.report
+    context = _targets(version, wanted)
+    target = context["target"]
+    said = {f"{verdict.target}: {verdict.sentence}" for verdict in context["verdicts"]}
+    context["findings"] = [finding for finding in report["findings"] if finding not in said]
+    if figures := _of(target, report["regression"]):
+        context |= {
+            "regression": figures,
+            "sets": [(label, figures[name]) for name, label in SETS.items()],
+            "charts": fit_charts(version.run, figures),
+            "shap": _shap(version, target, figures["unit"]),
+            "outliers": _outliers(version),
+        }
+    if version.run and report.get("held_out"):
+        context |= _class_comparison(version.run, [version], target)
+    return context
+
+
+def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str | None) -> dict[str, Any]:
+    if not (best := recommended(versions)):
+        return {}
+    context = _targets(best, wanted) | {"best": best}
+    target = context["target"]
+    if not (figures := _of(target, best.report["regression"])):
+        ranked = [version for version in versions if version.report["importance"] and len(versions) > 1]
+        importance = [(version, importance_chart(version.report["importance"])) for version in ranked]
+        return context | _class_comparison(run, versions, target) | {"importances": importance}
+    split = list(SETS)[:3]
+    of_each = ((version, _of(target, version.report["regression"])) for version in versions)
+    return context | {
+        "regression": figures,
+        "sets": [(SETS[name], figures[name]["n"]) for name in split],
+        "compared": [(version, own, [own[name] for name in split]) for version, own in of_each],
+        "charts": fit_charts(run, figures),
+        "overlaps": [overlap for overlap in rankings.overlaps(versions) if overlap.target == target],
+    }
+
+
+def _targets(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
+    verdicts = verdicts_of(version.report)
+    targets = [verdict.target for verdict in verdicts]
+    return {
+        "verdicts": verdicts if version.method.labelled == "sample" else [],
+        "targets": targets,
+        "target": wanted if wanted in targets else targets[0],
+    }
+
+
+def _of(target: str, figures: Sequence[Any]) -> Any:
+    return next((one for one in figures if one["target"] == target), None)
+
+
+def _class_comparison(run: TrainingRun, versions: Sequence[ModelVersion], target: str) -> dict[str, Any]:
+    tables = [
+        {"title": title, "rows": rows, "classes": rows[0][1]["classes"], "timed": key == "classification"}
+        for key, title in (("classification", _("Validation")), ("test_set", _("Kennard-Stone test set")))
+        if (rows := [(one, own) for one in versions if (own := _of(target, one.report.get(key, ())))])
+    ]
+    calls = {
+        version.recipe: own
+        for version in versions
+        if (own := [call for call in version.report.get("held_out", ()) if call["target"] == target])
+    }
+    return {
+        "class_tables": tables,
+        "mistakes": mistakes_chart(run, calls) if calls else None,
+        "hardest": HARDEST_SAMPLES if any(len(own) > HARDEST_SAMPLES for own in calls.values()) else None,
+    }
+
+
+def _shap(version: ModelVersion, target: str, unit: str) -> dict[str, Any]:
+    pair = [version, *filter(None, [rankings.counterpart_of(version)])]
+    ranked = {one.recipe: rankings.ranking_of(one, target) for one in pair}
+    return {
+        "ranking": ranked[version.recipe],
+        "spectrum": rankings.spectrum_chart(version.report["shap"], ranked, unit),
+        "beeswarm": rankings.beeswarm_chart(ranked[version.recipe], unit),
+        "counterpart": pair[-1],
+        "overlap": next((one for one in rankings.overlaps(pair) if one.target == target), None),
+    }
+
+
+def _outliers(version: ModelVersion) -> list[dict[str, Any]]:
+    messages = _outlier_messages(version)
+    rows = named_rows(version.run, list(messages)[:MOST_OUTLIERS])
+    standing = Exclusion.objects.filter(
+        pipeline=version.pipeline, sample__crop=version.crop_id, archived=False
+    )
+    exclusions = {exclusion.sample_id: exclusion for exclusion in standing}
+    return [
+        {"row": one, "messages": messages[row], "exclusion": exclusions.get(one.sample_id or 0)}
+        for row, one in rows.items()
+    ]
+
+
+def _outlier_messages(version: ModelVersion) -> dict[int, list[str]]:
+    """By row; the row with most against it comes first."""
+    messages: dict[int, list[str]] = {}
+    for outlier in version.report["outliers"]:
+        messages.setdefault(outlier["row"], []).append(outlier["message"])
+    return dict(sorted(messages.items(), key=lambda pair: -len(pair[1])))

@@ -1,0 +1,40 @@
+"""What a person most likely wants to train, going by the data that there is."""
+
+from typing import Any
+
+from django.db.models import Count
+
+from analysis.pipeline import Pipeline
+from grainqc.calibrations.runs import predictable_analytes
+from grainqc.captures.models import Capture
+from grainqc.samples.models import Analyte, Lab, LabValue, Sample
+
+RECENT_CAPTURES = 2000
+
+
+def suggested_training(pipeline: Pipeline) -> dict[str, Any]:
+    """The crop and instrument of most recent captures, and the analytes that their samples have."""
+    recent = Capture.objects.measured().filter(pipeline=pipeline.key).order_by("-id")[:RECENT_CAPTURES]
+    captures = Capture.objects.filter(pk__in=recent.values("pk"))
+    counted = captures.values("sample__crop", "instrument").annotate(samples=Count("sample", distinct=True))
+    if not (usual := counted.order_by("-samples").first()):
+        return {"crop": Lab.current().default_crop_id}
+    crop, instrument = usual["sample__crop"], usual["instrument"]
+    samples = Sample.objects.filter(pk__in=captures.filter(instrument=instrument).values("sample"), crop=crop)
+    return {"crop": crop, "instrument": instrument, "analytes": _measured_on(samples, pipeline)}
+
+
+def _measured_on(samples: Any, pipeline: Pipeline) -> list[str]:
+    values = LabValue.objects.filter(sample__in=samples, fraction=None).order_by()
+    counts = dict(values.values_list("analyte").annotate(Count("sample", distinct=True)))
+    typed = samples.filter(cultivar__type__gt="").count()
+    # A yes or no, such as an off odour, is on every delivery's sheet, and seldom what a picture shows.
+    analytes = offered_analytes(pipeline).exclude(kind=Analyte.Kind.FLAG)
+    known = {one.key: max(counts.get(one.pk, 0), typed * one.from_cultivar) for one in analytes}
+    # A rare analyte would fail the whole run for want of samples.
+    return [key for key, count in known.items() if count > max(known.values()) / 2]
+
+
+def offered_analytes(pipeline: Pipeline) -> Any:
+    """Bar the weighings, which say how much was taken and nothing of the grain."""
+    return predictable_analytes(pipeline).filter(archived=False).exclude(built_in=True, unit="g")

@@ -1,0 +1,70 @@
+"""Rows as curves, where columns are named by numbers, as bands are by their wavelengths."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from django.db.models import Exists, OuterRef, Q
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.features import Features
+from grainqc.captures.measurements import measurements_of
+from grainqc.captures.models import Capture, Instrument
+from grainqc.samples.models import Crop, Cultivar, Sample
+
+MOST_CULTIVARS = 12
+MOST_SAMPLES = 96  # on one chart; each costs a file read for each of its captures
+
+
+@dataclass(frozen=True)
+class SampleCurve:
+    sample: Sample
+    x: list[float]
+    y: NDArray[np.float32]
+
+
+def positions_of(features: Features) -> list[float]:
+    """Nothing, if the columns are not named by numbers."""
+    try:
+        return [float(column.name) for column in features.columns]
+    except ValueError:
+        return []
+
+
+def features_of(captures: Sequence[Capture]) -> list[Features]:
+    return [measurements_of(capture.measured).features for capture in captures if capture.measured]
+
+
+def pooled(captures: Sequence[Capture]) -> Features | None:
+    """What a model would see of these captures of one sample, if they can be pooled."""
+    with suppress(BadInputError):
+        if parts := features_of(captures):
+            return captures[0].method.cases(parts)
+    return None
+
+
+def cultivars_on(instrument: Instrument, crop: Crop) -> list[Cultivar]:
+    scanned = Capture.objects.filter(instrument=instrument, sample__cultivar=OuterRef("pk"), archived=False)
+    return list(crop.cultivars.filter(Exists(scanned)))
+
+
+def cultivar_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cultivar]) -> list[SampleCurve]:
+    """The newest samples of each cultivar, on one grid. With no cultivar given, those of the whole crop."""
+    portions = Capture.objects.portions().filter(instrument=instrument)
+    samples = Sample.objects.filter(Exists(portions.filter(sample=OuterRef("pk"))), crop=crop, archived=False)
+    groups = [samples.filter(cultivar=cultivar) for cultivar in cultivars[:MOST_CULTIVARS]] or [samples]
+    newest = Q()
+    for group in groups:
+        newest |= Q(sample__in=group.order_by("-id").values("pk")[: MOST_SAMPLES // len(groups)])
+    captures = portions.filter(newest).select_related("job", "extraction", "sample__cultivar")
+    by_sample = groupby(captures.order_by("sample_id", "id"), lambda capture: capture.sample)
+    cases = {sample: own for sample, its in by_sample if (own := pooled(list(its)))}
+    aligned = zip(cases, instrument.method.aligned(list(cases.values())) if cases else (), strict=True)
+    return [
+        SampleCurve(sample, x, own.values.mean(axis=0))
+        for sample, own in aligned
+        if own and (x := positions_of(own))
+    ]

@@ -1,0 +1,48 @@
+"""The demo's flour mill: flours of known cultivars, a model of their type, and a flour of unknown type."""
+
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+
+from django.utils import timezone
+
+from analysis.simulate.flour import TYPES, SimulatedFlour, simulate_flour
+from grainqc.calibrations.registry import activate_model
+from grainqc.common.records import save_record
+from grainqc.common.roles import Role
+from grainqc.common.store import scratch
+from grainqc.demo import work
+from grainqc.demo.people import person
+from grainqc.samples.models import Analyte, Crop, Cultivar, Sample
+from grainqc.workbench.home import EXAMPLES
+
+CULTIVARS_PER_TYPE = 8
+RECIPES = ("auto", "whole-knn", "whole-c45", "spp-svm", "sppe-knn", "sppe-svm")
+SIZE_MM = (36, 30)
+
+
+def build(say: Callable[[str], None]) -> None:
+    barley = Crop.objects.get(name="Barley")
+    say("Scanning flours, and learning their types")
+    for kind in TYPES:
+        for number in range(CULTIVARS_PER_TYPE):
+            cultivar = save_record(Cultivar(crop=barley, name=f"{kind.title()} line {number + 1}", type=kind))
+            sample = Sample(code=f"F-{kind[0].upper()}{number + 1:02}", cultivar=cultivar)
+            _receive(sample, timedelta(days=100 - number), [_pour(kind, number)])
+    versions = work.train("flour", crop=barley, analytes=Analyte.objects.filter(key="type"), recipes=RECIPES)
+    activate_model(versions[0], person(Role.MANAGER))
+    portions = [_pour("malting", CULTIVARS_PER_TYPE, seed) for seed in range(2)]
+    _receive(Sample(code="F-101", crop=barley), timedelta(hours=5), portions)
+    _pour("naked", CULTIVARS_PER_TYPE).save(EXAMPLES / "flour-naked.jpg")
+
+
+def _pour(kind: str, cultivar: int, seed: int = 0) -> SimulatedFlour:
+    return simulate_flour(kind, cultivar=cultivar, seed=seed, size_mm=SIZE_MM)
+
+
+def _receive(sample: Sample, age: timedelta, portions: Sequence[SimulatedFlour]) -> None:
+    sample.received_at = timezone.now() - age
+    save_record(sample)
+    with scratch() as folder:
+        for number, portion in enumerate(portions, start=1):
+            portion.save(path := folder / f"{sample.code}-{number}.jpg")
+            work.capture("flour", sample, [path])

@@ -1,0 +1,93 @@
+"""The demo's rice mill: a season's cubes with their milling sheet, compared calibrations, and new paddy."""
+
+import shutil
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+from django.utils import timezone
+
+from analysis.simulate.rice import CULTIVARS, TARGETS, Paddy, simulate_paddy, write_cube
+from analysis.spreadsheets import write_csv
+from grainqc.calibrations.comparison import recommended
+from grainqc.calibrations.registry import activate_model
+from grainqc.captures.models import Instrument
+from grainqc.common.records import save_record
+from grainqc.common.roles import Role
+from grainqc.common.store import scratch
+from grainqc.demo import work
+from grainqc.demo.people import person
+from grainqc.samples.models import Analyte, Crop, Cultivar, Sample
+from grainqc.samples.values import Entry, record_values
+from grainqc.workbench.home import EXAMPLES
+
+MILLED, NEW = 42, 3
+SAMPLES_PER_PLOT = 2
+# The networks are left to “Compare all”: loading their library would double the time that this takes.
+RECIPES = ("auto", "plsr", "plsr-multi", "svr", "svr-multi")
+MISTYPED = 7  # this sample's head rice rate is off, so that there is an outlier to judge
+
+
+def build(say: Callable[[str], None]) -> None:
+    mill = RiceMill(simulate_paddy(MILLED + NEW + 1))
+    say("Scanning and milling paddy")
+    for number in range(MILLED):
+        mill.mill(mill.receive(number, timedelta(days=MILLED + 20 - number)), number)
+    say("Comparing calibrations")
+    versions = work.train(
+        "spectra", crop=mill.rice, instrument=mill.camera, analytes=mill.rates, recipes=RECIPES
+    )
+    activate_model(recommended(versions) or versions[0], person(Role.MANAGER))
+    mill.paddy.reflectance[MILLED] **= 1.3
+    notes = "Its spectrum was made unlike the calibration's, to show a flagged prediction."
+    for number in range(MILLED, MILLED + NEW):
+        mill.receive(number, timedelta(hours=MILLED + 8 - number), notes if number == MILLED else "")
+    mill.write_examples()
+
+
+class RiceMill:
+    def __init__(self, paddy: Paddy) -> None:
+        self.paddy = paddy
+        self.rice = Crop.objects.get(name="Rice")
+        self.camera = Instrument.objects.get(name="Specim FX17")
+        self.rates = [Analyte.objects.get(key=key) for key in TARGETS]
+        self.cultivars = {name: save_record(Cultivar(crop=self.rice, name=name)) for name in CULTIVARS}
+
+    def receive(self, number: int, age: timedelta, notes: str = "") -> Sample:
+        sample = self._sample(number, age, notes)
+        with scratch() as folder:
+            files = sorted(self._cube(number, folder).glob("capture/*"))
+            work.capture("spectra", sample, files, instrument=self.camera)
+        return sample
+
+    def mill(self, sample: Sample, number: int) -> None:
+        rates = self.paddy.rates[number] - (0, 0, 4 * (number == MISTYPED))
+        entries = [Entry(analyte, f"{rate:.1f}") for analyte, rate in zip(self.rates, rates, strict=True)]
+        record_values(sample, entries, person(Role.TECHNICIAN))
+
+    def write_examples(self) -> None:
+        """A cube for a sample that waits for it, and the rates that the new paddy has once it is milled."""
+        paddy, waiting = self.paddy, self._sample(MILLED + NEW, timedelta(hours=4), "Waiting for its cube.")
+        with scratch() as folder:
+            self._cube(MILLED + NEW, folder)
+            shutil.make_archive(str(EXAMPLES / waiting.code), "zip", folder)
+        rows = zip(paddy.names[MILLED:], paddy.rates[MILLED:].tolist(), strict=True)
+        with (EXAMPLES / "rice-milling-sheet.csv").open("w", newline="") as sheet:
+            header = ["Sample", *(f"{key} (%)" for key in TARGETS)]
+            write_csv(sheet, header, ([name, *rates] for name, rates in rows))
+
+    def _sample(self, number: int, age: timedelta, notes: str) -> Sample:
+        plot = number // (SAMPLES_PER_PLOT * len(CULTIVARS)) * len(CULTIVARS) + number % len(CULTIVARS)
+        sample = Sample(
+            code=self.paddy.names[number],
+            cultivar=self.cultivars[self.paddy.cultivars[number]],
+            group=f"Plot {plot + 1}",
+            received_at=timezone.now() - age,
+            notes=notes,
+        )
+        return save_record(sample)
+
+    def _cube(self, number: int, folder: Path) -> Path:
+        return write_cube(
+            folder, self.paddy.names[number], self.paddy.reflectance[number], seed=number
+        ).folder

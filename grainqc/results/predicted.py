@@ -1,0 +1,40 @@
+"""What the models say of a whole sample, ready to show."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from grainqc.results.answers import Answer
+from grainqc.results.explanations import Explanation, explanations_of
+from grainqc.results.models import Prediction
+from grainqc.samples.models import Analyte
+
+
+@dataclass(frozen=True)
+class PredictedValue:
+    prediction: Prediction
+    analyte: Analyte
+    answer: Answer | None  # None where the model could not be applied at all
+
+    @property
+    def shares(self) -> list[tuple[str, float]]:
+        """Of the vote, the largest first."""
+        shares = (self.answer or {}).get("probabilities", {})
+        return sorted(shares.items(), key=lambda pair: -pair[1])
+
+    @cached_property
+    def explanation(self) -> Explanation | None:
+        return next((one for one in explanations_of(self.prediction) if one.target == self.analyte.key), None)
+
+
+def predicted_values(predictions: Sequence[Prediction]) -> list[PredictedValue]:
+    keys = {made: made.model.targets.split(",") for made in predictions}
+    analytes = Analyte.objects.filter(key__in=[key for own in keys.values() for key in own])
+    return [
+        PredictedValue(
+            made, analyte, next((one for one in made.answers if one["target"] == analyte.key), None)
+        )
+        for analyte in analytes
+        for made, own in keys.items()
+        if analyte.key in own
+    ]

@@ -1,0 +1,86 @@
+"""What any pipeline's template may draw of its captures."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django import template
+
+from grainqc.captures.models import Capture, Extraction
+from grainqc.common.charts import COLOURS, Figure
+from grainqc.common.store import stored_path
+from grainqc.results.predicted import PredictedValue
+from grainqc.workbench import curves
+
+register = template.Library()
+
+MARGIN = 0.06  # of what is outlined, left around it
+
+
+@register.simple_tag
+def rows_chart(captures: Sequence[Capture] | Capture, y_title: str = "") -> Figure | None:
+    return curves.rows_chart([captures] if isinstance(captures, Capture) else captures, y_title)
+
+
+@register.filter
+def mean_of(captures: Sequence[Capture], path: str) -> float | None:
+    """A fact, such as "lab.l", averaged over the portions that have it."""
+    values = []
+    for capture in captures:
+        if capture.measured and capture.role == Capture.Role.PORTION:
+            value = capture.measured.facts
+            for key in path.split("."):
+                value = value[int(key) if key.isdigit() else key]
+            values += [] if value is None else [value]
+    return sum(values) / len(values) if values else None
+
+
+@register.inclusion_tag("workbench/overlay.html")
+def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: Any = ()) -> dict[str, Any]:
+    """The picture, with each part's outline and vote, and further outlines as `marks`."""
+    stored = json.loads(stored_path(extraction.outlines_sha256).read_bytes())["objects"]
+    outlines = [np.reshape(outline, (-1, 2)) for outline in stored]
+    low, high = np.vstack(outlines).min(axis=0), np.vstack(outlines).max(axis=0)
+    side = (high - low).max()
+    answers = (result.answer for result in results if result.answer)
+    voted = next((answer for answer in answers if str(extraction.pk) in answer.get("votes", ())), None)
+    ballots = zip(outlines, voted["votes"][str(extraction.pk)], strict=True) if voted else ()
+    symbols = _symbols(list(voted["probabilities"])) if voted else {}
+    return {
+        "extraction": extraction,
+        "view": _numbers([*(low - MARGIN * side), *(high - low + 2 * MARGIN * side)]),
+        "outlines": _path(outlines),
+        "marks": _path(marks),
+        "symbols": symbols,
+        "votes": [
+            {"name": name, "place": _place(outline, side), **symbols[name]}
+            for outline, name in ballots
+            if name
+        ],
+    }
+
+
+def _symbols(classes: list[str]) -> dict[str, dict[str, Any]]:
+    """A letter, a shape and a colour for each class; numbers, should two begin alike."""
+    letters = [name[0].upper() for name in classes]
+    if len(set(letters)) < len(letters):
+        letters = [str(place + 1) for place in range(len(classes))]
+    return {
+        name: {"letter": letter, "colour": COLOURS[place % len(COLOURS)], "round": place % 2 == 0}
+        for place, (name, letter) in enumerate(zip(classes, letters, strict=True))
+    }
+
+
+def _place(outline: Any, side: float) -> str:
+    """An SVG transform to the middle of a part, which grows with the part."""
+    size = 0.08 * np.sqrt(side * np.ptp(outline, axis=0).max())
+    return f"translate({_numbers(outline.mean(axis=0))}) scale({size / 10:.3f})"
+
+
+def _path(outlines: Any) -> str:
+    return "".join(f"M{_numbers(np.ravel(outline).tolist())}Z" for outline in outlines)
+
+
+def _numbers(values: Any) -> str:
+    return " ".join(f"{value:.0f}" for value in values)
