@@ -12,10 +12,10 @@ from analysis.imaging.foreground import (
     outline_at,
     surroundings,
 )
+from analysis.imaging.notches import find_notches
+from analysis.imaging.pieces import Piece
+from analysis.imaging.splitting import split
 from analysis.kernels.looks import Looks
-from analysis.kernels.notches import find_notches
-from analysis.kernels.pieces import Piece
-from analysis.kernels.splitting import split
 
 LARGEST_IMPURITY = 20  # typical kernels
 LEAST_CONTRAST = 20  # grey levels that a kernel needs against clutter to be found on it

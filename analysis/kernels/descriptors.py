@@ -1,7 +1,6 @@
 """The 65 descriptors of a kernel's size, shape, colour and texture. docs/descriptors.md defines them."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
 import cv2
@@ -18,6 +17,7 @@ from analysis.imaging.texture import (
     run_length_measures,
 )
 from analysis.kernels.shape import measure_shape
+from analysis.threads import in_threads
 
 # Each with the power of length in its unit.
 GEOMETRY = {
@@ -68,11 +68,9 @@ def describe(pixels: NDArray[np.uint8], patches: Sequence[Patch], mm_per_px: flo
     def describe_from(start: int) -> list[list[float]]:
         return [_describe(pixels, patch) for patch in patches[start : start + PATCHES_PER_TASK]]
 
-    rows = describe_from(0)
-    if len(patches) > PATCHES_PER_TASK:
-        with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-            for part in pool.map(describe_from, range(PATCHES_PER_TASK, len(patches), PATCHES_PER_TASK)):
-                rows += part
+    rows = [
+        row for part in in_threads(describe_from, range(0, len(patches), PATCHES_PER_TASK)) for row in part
+    ]
     columns = _columns("mm" if mm_per_px else "px")
     values = np.array(rows, np.float32).reshape(len(rows), len(columns))
     values[:, : len(GEOMETRY)] *= (mm_per_px or 1.0) ** np.array(list(GEOMETRY.values()))

@@ -1,10 +1,8 @@
 """Descriptors beyond the paper's 65, for the default recipe. docs/descriptors.md defines them."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +10,7 @@ from analysis.features import Column, Features
 from analysis.imaging.patch import Patch
 from analysis.kernels.outlines import Measures, fourier_outlines, measure_outlines
 from analysis.kernels.surface import faces, measure_faces
+from analysis.threads import in_threads
 
 KERNELS_AT_ONCE = 64  # their faces fit the processor's cache
 
@@ -19,8 +18,7 @@ KERNELS_AT_ONCE = 64  # their faces fit the processor's cache
 def with_details(features: Features, pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch]) -> Features:
     """`features`, a row per patch, with the details appended. They have no units and need no scale."""
     batches = [patches[start : start + KERNELS_AT_ONCE] for start in range(0, len(patches), KERNELS_AT_ONCE)]
-    with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        measured = list((pool.map if len(batches) > 1 else map)(partial(_measure, pixels_bgr), batches))
+    measured = in_threads(partial(_measure, pixels_bgr), batches)
     values = np.hstack([np.array(list(batch.values()), np.float32) for batch in measured]).T
     columns = (*features.columns, *map(Column, measured[0]))
     return Features(np.hstack([features.values, values]), columns, features.mm_per_px)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.imaging.foreground import FAINTEST_CONTRAST, SQUARE, Foreground, is_crisp, surroundings
-from analysis.kernels.pieces import Piece, Typical
+from analysis.imaging.pieces import Piece, Typical
 
 # From BGR to half the brightness, green less blue, and red less green: kernels vary most in brightness.
 TINT = np.array([[1 / 6, 1 / 6, 1 / 6], [-1, 1, 0], [0, -1, 1]])

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.imaging.foreground import SQUARE, Foreground, background_candidates, find_foreground
-from analysis.kernels.pieces import Piece, Typical
-from analysis.kernels.splitting import split
+from analysis.imaging.pieces import Piece, Typical
+from analysis.imaging.splitting import split
 
 FIRST_LOOK_PX2 = 2.2e6
 LARGEST_LOOK_PX2 = 12e6

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from analysis.imaging.foreground import commonest_colours, find_foreground
 from analysis.imaging.patch import Patch
-from analysis.kernels.pieces import Piece
+from analysis.imaging.pieces import Piece
 from analysis.kernels.segmentation import reduce
 from analysis.kernels.tracing import trace
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from analysis.imaging.foreground import SQUARE, Foreground, colour_contrast
 from analysis.imaging.patch import Patch
-from analysis.kernels.pieces import Piece
+from analysis.imaging.pieces import Piece
 
 
 def trace(pixels: NDArray[np.uint8], step: int, foreground: Foreground, pieces: list[Piece]) -> list[Patch]:

@@ -10,9 +10,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.imaging.pieces import Piece
 from analysis.kernels.clutter import is_clutter, is_heap, kernels_on
 from analysis.kernels.looks import Looks
-from analysis.kernels.pieces import Piece
 from analysis.kernels.segmentation import Segmentation
 
 DUST = 0.08

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import find_objects
 
-from analysis.kernels.notches import find_contacts
-from analysis.kernels.pieces import Piece
+from analysis.imaging.notches import find_contacts
+from analysis.imaging.pieces import Piece
 
 NECK = 0.88  # a passage this much narrower than the parts on both sides is a neck
 SEAM = 0.62  # a thin line with this share of the contrast on both sides is a seam

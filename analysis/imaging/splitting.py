@@ -14,9 +14,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.kernels.basins import find_basins
-from analysis.kernels.notches import find_notches
-from analysis.kernels.pieces import Piece, Typical, pixel_area, sides
+from analysis.imaging.basins import find_basins
+from analysis.imaging.notches import find_notches
+from analysis.imaging.pieces import Piece, Typical, pixel_area, sides
 
 # Costs are in typical kernel areas. The hull of two touching ellipses has 0.27 of one to spare.
 PIECE_COST = 0.06
