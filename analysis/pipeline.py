@@ -88,7 +88,7 @@ class Pipeline:
         None  # (folder) -> None; writes a small simulated capture, on which workers warm up
     )
     sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
-    grouper: Lazy | None = None  # (files) -> Batch, from names alone; goes with a sorter
+    grouper: Lazy | None = None  # (files) -> Batch, by names alone, where there is a sorter
     identifier: Lazy | None = None  # (Source) -> the sensor that its header names
     reference_checker: Lazy | None = None  # (files with roles) -> None, where captures take references
     pooler: Lazy | None = (
@@ -113,18 +113,6 @@ class Pipeline:
         if self.sorter:
             return self.sorter(files, scratch)
         return Batch([Source((file,), sample_name=Path(file.name).stem) for file in files])
-
-    def group(self, files: Sequence[File]) -> Batch:
-        """Which files are of this kind, and which of those must be sorted together. None is opened."""
-        if self.grouper:
-            return self.grouper(files)
-        batch = Batch([])
-        for file in files:
-            if Path(file.name).suffix.lower() in self.suffixes:
-                batch.sources.append(Source((file,), sample_name=Path(file.name).stem))
-            else:
-                batch.others.append(file)
-        return batch
 
     def sensor(self, source: Source) -> str:
         return self.identifier(source) if self.identifier else ""

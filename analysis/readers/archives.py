@@ -16,6 +16,10 @@ MAX_EXPANSION = 100  # real cubes pack about 2 to 1
 ALWAYS_ALLOWED_BYTES = 250 * 10**6  # however well it packs
 
 
+def is_zip(file: File) -> bool:
+    return file.name.lower().endswith(".zip")
+
+
 def unpack(archive: File, scratch: Path) -> list[File]:
     """The files in a zip, named `archive/member`. They are stored by number, never under their own paths."""
     try:

@@ -5,35 +5,34 @@ from collections.abc import Container, Sequence
 from pathlib import PurePosixPath
 
 from analysis.extraction import Batch, File, Source
+from analysis.readers.archives import is_zip
 from analysis.spectra import naming
-from analysis.spectra.sorting import add_cubes, is_zip, pair_files
+from analysis.spectra.sorting import add_cubes, pair_files
 from analysis.spectra.spectrum_file import is_spectrum
-
-CAMERA_FOLDERS = ("capture", "results")  # what Lumo and an IQ make inside a scan's own folder
 
 
 def group_files(files: Sequence[File]) -> Batch:
-    """A zip or a table stands as one source with no sample's name. Previews and notes are passed over."""
+    """A zip or a table stands as one source with no sample's name. Pictures are left to others."""
     paths = {file: naming.parse(file.name.lower()) for file in files}
     stems = defaultdict(set)
     for path in paths.values():
         if path.suffix in (".hdr", *naming.DATA_SUFFIXES):
             stems[path.parent].add(naming.stem(path.name))
-    scan_folders = {folder.parent for folder in stems if folder.name in CAMERA_FOLDERS}
+    scans = {folder.parent: stems[folder] for folder in stems if folder.name == "capture"}  # Lumo's, an IQ's
 
     batch, halves, zips = Batch([]), [], []
     for file, path in paths.items():
         beside = stems.get(path.parent, ())
-        # In a folder that merely has a “results” inside it, pictures are not that scan's previews.
-        in_scan = any(folder in scan_folders for folder in list(path.parents)[:2] if folder.name in path.stem)
-        if naming.is_side_file(file.name):
-            if not (in_scan or _named_after(path, beside) or path.name.startswith("whitedarkref")):
-                batch.others.append(file)
+        in_scan = scans.get(path.parent) or scans.get(path.parent.parent, ())
+        if naming.is_litter(path) or (path.suffix == ".txt" and (beside or in_scan)):
+            batch.ignored.append(file)
+        elif path.suffix in naming.PREVIEW_SUFFIXES:
+            is_preview = _is_named_after(path, beside) or _is_named_after(path, in_scan)
+            (batch.ignored if is_preview else batch.others).append(file)
         elif is_zip(file):
             zips.append(file)
         elif path.suffix in naming.TABLE_SUFFIXES or is_spectrum(file):
-            if not (path.suffix == ".txt" and (beside or in_scan)):
-                batch.sources.append(Source((file,)))
+            batch.sources.append(Source((file,)))
         else:
             (halves if naming.stem(path.name) in beside else batch.others).append(file)
 
@@ -49,6 +48,7 @@ def group_files(files: Sequence[File]) -> Batch:
     return batch
 
 
-def _named_after(path: PurePosixPath, stems: Container[str]) -> bool:
-    """Such as x.png, x.bil.png or x_rgb.png, for the cube x."""
-    return any(path.name[:end] in stems for end, letter in enumerate(path.name) if not letter.isalnum())
+def _is_named_after(path: PurePosixPath, stems: Container[str]) -> bool:
+    """Such as x.png, x_rgb.png or rgbscene_x.png, for the cube x."""
+    breaks = [at for at, letter in enumerate(path.name) if not letter.isalnum()]
+    return any(path.name[:at] in stems or path.stem[at + 1 :] in stems for at in breaks)

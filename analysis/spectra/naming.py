@@ -7,10 +7,8 @@ from pathlib import PurePosixPath
 DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".spec")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 # What cameras and file managers write beside the data.
-SIDE_SUFFIXES = (
-    *(".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".xml", ".xsl", ".json", ".log", ".ini", ".db"),
-    *(".nav", ".lcf", ".times", ".sta", ".enp"),
-)
+PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
+NOTE_SUFFIXES = (".xml", ".xsl", ".json", ".log", ".ini", ".db", ".nav", ".lcf", ".times", ".sta", ".enp")
 ROLES = ("white", "dark")
 
 # "white" alone is not enough within a longer name: white_rice_01 is a sample.
@@ -33,10 +31,15 @@ def stem(name: str) -> str:
 
 def is_side_file(name: str) -> bool:
     path = parse(name.lower())
+    return path.suffix in PREVIEW_SUFFIXES or is_litter(path)
+
+
+def is_litter(path: PurePosixPath) -> bool:
+    """Of no use to any pipeline. `path` is in lower case."""
     # A Specim IQ may add a second dark frame, for its white reference.
     return (
-        path.suffix in SIDE_SUFFIXES
-        or path.name.startswith((".", "whitedarkref"))
+        path.suffix in NOTE_SUFFIXES
+        or path.name.startswith((".", "~$", "whitedarkref"))
         or "__macosx" in path.parts
     )
 

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from analysis.errors import BadInputError
 from analysis.extraction import Batch, File, Source
 from analysis.pipeline import Lazy
-from analysis.readers.archives import unpack
+from analysis.readers.archives import is_zip, unpack
 from analysis.spectra import naming
 from analysis.spectra.capture import is_header
 from analysis.spectra.spectrum_file import is_spectrum
@@ -67,10 +67,6 @@ def _unpack(files: list[File], scratch: Path, batch: Batch) -> list[File]:
         except BadInputError as error:
             batch.refusals.append(str(error))
     return unpacked
-
-
-def is_zip(file: File) -> bool:
-    return file.name.lower().endswith(".zip")
 
 
 def _stray(file: File) -> str:

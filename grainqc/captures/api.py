@@ -1,6 +1,6 @@
-from pathlib import Path
 from typing import Any
 
+from django.db.models import prefetch_related_objects
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.types import OpenApiTypes
@@ -11,18 +11,17 @@ from rest_framework.parsers import MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from analysis.extraction import File
-from analysis.pipeline import pipelines
 from grainqc.captures.downloads import measurements_download
-from grainqc.captures.intake import Upload, take_batch, take_one
-from grainqc.captures.models import MAX_DPI, MIN_DPI, Capture, CaptureFile, Extraction, Instrument
+from grainqc.captures.intake import take_batch, take_one
+from grainqc.captures.models import Capture, CaptureFile, Extraction
+from grainqc.captures.planning import parcels, plan_upload
+from grainqc.captures.requests import BatchSerializer, PathsSerializer, UploadSerializer
 from grainqc.captures.revising import revise_capture
-from grainqc.common.api import EXPORT, HistoryViewSet, RecordSerializer, optional
+from grainqc.common.api import EXPORT, HistoryViewSet, RecordSerializer
 from grainqc.common.exports import attachment
 from grainqc.common.roles import signed_in
 from grainqc.common.store import stored_path
 from grainqc.jobs.models import Job
-from grainqc.samples.models import DefectClass, Sample, SizeFraction
 
 MAX_PX = 10**6
 
@@ -30,27 +29,6 @@ MAX_PX = 10**6
 def _pixels(length: int, **options: Any) -> serializers.ListField:
     pixel = serializers.IntegerField(min_value=0, max_value=MAX_PX)
     return serializers.ListField(child=pixel, min_length=length, max_length=length, **options)
-
-
-class UploadSerializer(serializers.Serializer):
-    sample = serializers.PrimaryKeyRelatedField(queryset=Sample.objects.all())
-    pipeline = serializers.ChoiceField(list(pipelines()))
-    files = serializers.ListField(child=serializers.FileField(allow_empty_file=True), min_length=1)
-    fraction = optional(SizeFraction)
-    instrument = optional(Instrument)
-    dpi = serializers.FloatField(min_value=MIN_DPI, max_value=MAX_DPI, allow_null=True, default=None)
-    role = serializers.ChoiceField(Capture.Role.choices, allow_blank=True, default="")
-    tray_class = optional(DefectClass)
-    replaces = optional(Capture)
-
-    def upload(self) -> Upload:
-        self.is_valid(raise_exception=True)
-        files = [File(file.name, Path(file.temporary_file_path())) for file in self.validated_data["files"]]
-        return Upload(**self.validated_data | {"files": files})
-
-
-class BatchSerializer(UploadSerializer):
-    sample = optional(Sample, help_text="Left out, each capture goes to the sample that it is named after.")
 
 
 class CaptureFileSerializer(serializers.ModelSerializer):
@@ -100,6 +78,17 @@ class OutcomeSerializer(serializers.Serializer):
     capture = CaptureSerializer(allow_null=True)
     created = serializers.BooleanField()
     error = serializers.CharField()
+    sample_code = serializers.CharField(source="capture.sample.code", allow_null=True)
+
+
+class PlanSerializer(serializers.Serializer):
+    parcels = serializers.ListField(
+        child=serializers.ListField(child=serializers.IntegerField()),
+        help_text="For each batch to send, the places of its files in `paths`.",
+    )
+    bulk = serializers.BooleanField(help_text="To be sent with each batch.")
+    refusals = serializers.ListField(child=serializers.CharField())
+    ignored = serializers.IntegerField(help_text="How many files are previews, manifests and the like.")
 
 
 class CaptureViewSet(
@@ -131,7 +120,19 @@ class CaptureViewSet(
     def batch(self, request: Request) -> Response:
         """Make as many captures as the files hold. One that is refused does not stop the rest."""
         outcomes = take_batch(BatchSerializer(data=request.data).upload(), signed_in(request))
+        prefetch_related_objects([outcome.capture for outcome in outcomes if outcome.capture], "files")
         return Response(OutcomeSerializer(outcomes, many=True).data)
+
+    @extend_schema(request=PathsSerializer, responses=PlanSerializer)
+    @action(detail=False, methods=["post"], filter_backends=[])
+    def plan(self, request: Request) -> Response:
+        """Split many files, by their names, into batches that keep each cube with its references."""
+        plan = plan_upload(PathsSerializer(data=request.data).upload())
+        packed = (parcel for sources in plan.sources.values() for parcel in parcels(sources))
+        places = [[int(file.path.name) for file in parcel] for parcel in packed]
+        return Response(
+            {"parcels": places, "bulk": plan.bulk, "refusals": plan.refusals, "ignored": len(plan.ignored)}
+        )
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

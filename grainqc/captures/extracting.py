@@ -1,48 +1,80 @@
-"""The job that measures a capture."""
+"""The job that measures a capture, or the rows of a table."""
 
+from contextlib import suppress
 from dataclasses import asdict
 
+from django.db.models import OuterRef, Subquery
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
 from analysis.extraction import Extraction as Measured
-from analysis.extraction import File, Region, Source
+from analysis.extraction import Region, Source
 from analysis.imaging.previews import inner_point, jpeg, sprite_sheet, thumbnail
 from grainqc.captures.labels import reattach_labels
 from grainqc.captures.measurements import keep_features, keep_outlines
-from grainqc.captures.models import Capture, Extraction
-from grainqc.captures.revising import queue_prediction
-from grainqc.common.records import save_record
-from grainqc.common.store import keep_bytes, stored_path
+from grainqc.captures.models import Capture, CaptureFile, Extraction
+from grainqc.captures.revising import PREDICT_MEASURED, archive, queue_extraction, queue_prediction
+from grainqc.common.store import keep_bytes
 from grainqc.jobs.running import Run
+from grainqc.jobs.services import enqueue
 from grainqc.samples.lock import hold_sample
+from grainqc.samples.models import Lot, Sample
 
 
-def extract_capture(run: Run) -> None:
-    capture = Capture.objects.select_related("instrument").get(pk=run.job.subject_id)
+def extract_captures(run: Run) -> None:
+    captures = list(
+        Capture.objects.filter(job=run.job).select_related("instrument").prefetch_related("files")
+    )
+    if len(captures) == 1:
+        _extract_one(captures[0], run)
+    else:
+        _extract_rows(captures, run)
+
+
+def _extract_one(capture: Capture, run: Run) -> None:
     measured = capture.method.extract(source_of(capture))
     run.progress(0.6, "Drawing outlines")
     extraction = _keep(capture, measured)
-    mask = (
-        measured.mask() if capture.extraction_id else None
-    )  # only a capture measured before can have labels
+    # Only a capture that was measured before can have labels.
+    mask = measured.mask() if capture.extraction_id else None
     with run.commit():
         sample = hold_sample(capture.sample_id)
-        if not Capture.objects.filter(pk=capture.pk, job=run.job).exists():
+        if not (present := Capture.objects.filter(pk=capture.pk, job=run.job).first()):
             return  # it was edited meanwhile, and a later job measures it
         extraction.save()
         Capture.objects.filter(pk=capture.pk).update(extraction=extraction)
         if mask is not None:
             reattach_labels(capture, mask)
         # Only now, so that a rescan which cannot be measured costs the sample nothing.
-        for replaced in Capture.objects.filter(
-            replacements=capture, replacements__archived=False, archived=False
-        ):
-            replaced.archived = True
-            save_record(replaced)
+        for replaced in present.predecessors():
+            if not (replaced.archived or present.archived):
+                archive(replaced)
         queue_prediction(sample, run.job.requested_by)
+
+
+def _extract_rows(captures: list[Capture], run: Run) -> None:
+    """New captures that replace none. One that goes wrong gets a job of its own, to fail with its cause."""
+    extractions = {}
+    for done, capture in enumerate(captures):
+        run.progress(done / len(captures), capture.name)
+        with suppress(BadInputError):
+            extractions[capture.pk] = _keep(capture, capture.method.extract(source_of(capture)))
+    with run.commit():
+        samples = Sample.objects.select_for_update().filter(pk__in={c.sample_id for c in captures})
+        lots = dict(samples.filter(locked_at=None).order_by("pk").values_list("pk", "lot"))
+        Lot.objects.filter(pk__in=lots.values()).note_change()
+        ours = Capture.objects.filter(job=run.job)
+        for capture in ours.exclude(pk__in=extractions, sample__in=lots):
+            queue_extraction(capture, run.job.requested_by)
+        if Extraction.objects.bulk_create(extractions[pk] for pk in ours.values_list("pk", flat=True)):
+            ours.update(extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk")))
+            title = _("Predicting %(file)s and the rows after it") % {"file": captures[0]}
+            enqueue(PREDICT_MEASURED, run.job.pk, title, run.job.requested_by, run.job.queue)
 
 
 def source_of(capture: Capture) -> Source:
     return Source(
-        files=tuple(File(file.name, stored_path(file.sha256), file.role) for file in capture.files.all()),
+        files=tuple(file.as_file() for file in capture.files.all() if file.role != CaptureFile.TABLE),
         dpi=capture.dpi or capture.instrument.dpi,
         region=Region(*capture.region) if capture.region else None,
         accepted=tuple((x, y) for x, y in capture.accepted),

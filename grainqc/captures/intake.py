@@ -1,165 +1,235 @@
-"""Taking files in. The browser, the API and the demo all come this way."""
+"""Taking files in. The browser, the API, `ingest` and the demo all come this way."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cache
+from itertools import groupby
 
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.pipeline import pipelines
+from analysis.readers.archives import is_zip, unpack
 from grainqc.accounts.models import User
+from grainqc.captures.instruments import instrument_for, offered_instruments, with_references
+from grainqc.captures.matching import Matcher
 from grainqc.captures.models import Capture, CaptureFile, Instrument
-from grainqc.captures.revising import check_capture, queue_extraction
+from grainqc.captures.planning import Plan, sort_kinds
+from grainqc.captures.revising import check_capture
+from grainqc.captures.storing import Arrival, check_replaceable, store_arrivals
+from grainqc.captures.uploads import Outcome, Upload
 from grainqc.common.errors import ConflictError
 from grainqc.common.store import keep, scratch, sha256_of
-from grainqc.samples.lock import hold_sample
-from grainqc.samples.models import DefectClass, Sample, SizeFraction
+from grainqc.jobs.models import Job
+from grainqc.samples.lock import check_open
+from grainqc.samples.models import Sample
 
+__all__ = ["Upload", "take_batch", "take_one"]
 
-@dataclass(frozen=True)
-class Upload:
-    """Files, and what their sender says about them."""
-
-    pipeline: str
-    files: Sequence[File]
-    sample: Sample | None = None  # without one, each capture goes to the sample that it is named after
-    fraction: SizeFraction | None = None
-    instrument: Instrument | None = None
-    dpi: float | None = None
-    role: str = ""
-    tray_class: DefectClass | None = None
-    replaces: Capture | None = None
-
-
-@dataclass(frozen=True)
-class Outcome:
-    capture: Capture | None = None
-    created: bool = False  # False for a file that this sample already has
-    error: str = ""
+ROWS_PER_JOB = 200
 
 
 def take_one(upload: Upload, by: User | None) -> Outcome:
-    with scratch() as folder:
-        batch = pipelines()[upload.pipeline].sort(upload.files, folder)
-        if batch.refusals:
-            raise BadInputError(" ".join(batch.refusals))
-        if len(batch.sources) != 1:
+    with _opened(upload) as plan:
+        if plan.refusals:
+            raise BadInputError(" ".join(plan.refusals[:3]))
+        sources = plan.all_sources
+        if len(sources) > 1:
+            names = {"file": (sources[0].table or sources[0]).name, "count": len(sources)}
             raise BadInputError(
-                _("These files hold %d captures, not one. Send them as a batch.") % len(batch.sources)
+                _("%(file)s: this upload holds %(count)d captures, not one. Send it as a batch.") % names
             )
-        return _Intake(upload, by).take(batch.sources[0])
+        key = next(key for key in plan.sources if plan.sources[key])
+        if key != upload.pipeline:
+            names = {"file": sources[0].name, "key": key, "chosen": upload.pipeline}
+            raise BadInputError(_("%(file)s: this is for the pipeline “%(key)s”, not “%(chosen)s”.") % names)
+        (taken,) = _Intake(upload, by, sources).take(sources)
+    if isinstance(taken, BadInputError):
+        raise taken
+    return taken
 
 
 def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
     """An outcome for each capture and each stray file. One that is refused does not stop the rest."""
-    intake = _Intake(upload, by)
-    with scratch() as folder:
-        batch = pipelines()[upload.pipeline].sort(upload.files, folder)
-        outcomes = [Outcome(error=refusal) for refusal in batch.refusals]
-        for source in batch.sources:
-            try:
-                outcomes.append(intake.take(source))
-            except BadInputError as error:
-                named = source.name in str(error)
-                outcomes.append(Outcome(error=str(error) if named else f"{source.name}: {error}"))
+    with _opened(upload) as plan:
+        outcomes = [Outcome(error=refusal) for refusal in plan.refusals]
+        bulk = upload.bulk or plan.bulk
+        for key, sources in plan.sources.items():
+            for table, run in groupby(sources, lambda source: source.table):
+                rows = list(run)
+                if table and upload.sample:
+                    rows = _rows_of(upload.sample, table, rows, outcomes)
+                intake = _Intake(replace(upload, pipeline=key, bulk=bulk), by, rows)
+                outcomes += intake.take_all(ROWS_PER_JOB if table and not upload.replaces else 1)
     return outcomes
 
 
-def default_instrument(pipeline: str) -> Instrument:
-    if instrument := Instrument.objects.filter(pipeline=pipeline, archived=False).first():
-        return instrument
-    raise BadInputError(_("There is no instrument for “%s”. Add one first.") % pipelines()[pipeline].title)
+@contextmanager
+def _opened(upload: Upload) -> Iterator[Plan]:
+    """The captures in an upload, once its zips and tables are opened."""
+    with scratch() as folder:
+        files, refusals = [], []
+        for file in upload.files:
+            try:
+                members = unpack(file, folder) if is_zip(file) else [file]
+            except BadInputError as error:
+                refusals.append(str(error))
+                continue
+            files += (member for member in members if not is_zip(member))
+            refusals += (
+                _("%s: a zip inside a zip is not opened; send it by itself.") % member.name
+                for member in filter(is_zip, members)
+            )
+        plan = sort_kinds(replace(upload, files=files))
+        plan.refusals += refusals
+        for key, grouped in plan.sources.items():
+            plan.sources[key] = [source for source in grouped if source.sample_name]
+            for source in (source for source in grouped if not source.sample_name):
+                batch = pipelines()[key].sort(source.files, folder)
+                plan.sources[key] += batch.sources
+                plan.refusals += batch.refusals
+        if not (plan.all_sources or plan.refusals):
+            plan.refusals += (_("%s: this is no scan, cube or table of spectra.") % f.name for f in files[:3])
+        yield plan
+
+
+def _rows_of(sample: Sample, table: File, rows: list[Source], outcomes: list[Outcome]) -> list[Source]:
+    """A table of several samples gives one sample its own rows only, so that they are never pooled."""
+    if len({row.sample_name for row in rows}) == 1:
+        return rows
+    matcher, own = Matcher(rows, Upload("", [])), []
+    for row in rows:
+        with suppress(BadInputError):
+            own += [row] if matcher.sample_for(row) == sample else []
+    if others := len(rows) - len(own):
+        names = {"file": table.name, "count": others, "sample": sample}
+        cause = _(
+            "%(file)s: %(count)d of its rows are not named after %(sample)s. "
+            "To give each row to its own sample, use “Add many” on the Captures page."
+        )
+        outcomes.append(Outcome(error=cause % names))
+    return own
 
 
 class _Intake:
-    def __init__(self, upload: Upload, by: User | None) -> None:
-        self.upload, self.by = upload, by
-        self.instrument = upload.instrument or default_instrument(upload.pipeline)
+    """Takes the sources of one pipeline."""
+
+    def __init__(self, upload: Upload, by: User | None, sources: Sequence[Source]) -> None:
+        self.upload, self.by, self.sources = upload, by, sources
         self.sha256_of = cache(sha256_of)  # one pair of references may serve a thousand cubes
+        self.offered = cache(offered_instruments)
+        self.matcher: Matcher | None = None
 
-    def take(self, source: Source) -> Outcome:
-        capture = self._describe(source)
-        if known := self._known(capture):
-            return known
-        check_capture(capture)
-        capture.method.check(replace(source, dpi=capture.dpi, range_nm=self.instrument.range_nm))
-        for file in source.files:
-            keep(file.path, self.sha256_of(file.path))
+    def take_all(self, per_job: int) -> Iterator[Outcome]:
+        for start in range(0, len(self.sources), per_job):
+            some = self.sources[start : start + per_job]
+            for source, taken in zip(some, self.take(some), strict=True):
+                if isinstance(taken, BadInputError):
+                    named = any(file.name in str(taken) for file in source.files)
+                    taken = Outcome(error=str(taken) if named else f"{source.name}: {taken}")
+                yield taken
+
+    def take(self, sources: Sequence[Source]) -> list[Outcome | BadInputError]:
         try:
-            self._store(capture, source)
-        except IntegrityError:  # the same file arrived twice at once
-            if known := self._known(capture):
-                return known
-            raise
-        return Outcome(capture, created=True)
+            return self._take(sources)
+        except (IntegrityError, ConflictError):
+            # Between the checks and the write, someone sent the same file or signed the sample.
+            self.matcher = None
+            return self._take(sources)
 
-    def _describe(self, source: Source) -> Capture:
-        upload, earlier = self.upload, self.upload.replaces
+    def _take(self, sources: Sequence[Source]) -> list[Outcome | BadInputError]:
+        twins = Capture.objects.filter(fingerprint__in=map(self._fingerprint, sources))
+        twins = twins.all() if self.upload.unattended else twins.filter(archived=False)
+        known = {
+            twin.fingerprint: twin
+            for twin in twins.select_related("job", "sample", "extraction").order_by("-archived")
+        }
+        taken: list[Outcome | BadInputError] = []
+        arrivals = []
+        for source in sources:
+            try:
+                sample = self._sample_for(source)
+                instrument = self.upload.instrument or instrument_for(
+                    source, self.offered(self.upload.pipeline)
+                )
+                source = with_references(source, instrument)
+                capture = self._describe(source, sample, instrument)
+                twin = known.get(capture.fingerprint)
+                if twin and self._is_repeat(capture, source, twin):
+                    taken.append(Outcome(twin))
+                else:
+                    arrivals.append(self._admit(capture, source))
+                    known[capture.fingerprint] = capture
+                    taken.append(Outcome(capture, created=True))
+            except BadInputError as error:
+                taken.append(error)
+        if arrivals:
+            # The worker that trains does bulk loads too, which leaves the other free for a waiting truck.
+            store_arrivals(arrivals, self.by, Job.Queue.TRAINING if self.upload.bulk else Job.Queue.ANALYSIS)
+        return taken
+
+    def _sample_for(self, source: Source) -> Sample:
+        if self.upload.sample:
+            return self.upload.sample
+        self.matcher = self.matcher or Matcher(self.sources, self.upload)
+        return self.matcher.sample_for(source)
+
+    def _fingerprint(self, source: Source) -> str:
         own = sorted(self.sha256_of(file.path) for file in source.files if not file.role)
+        return hashlib.sha256("".join(own).encode()).hexdigest()
+
+    def _describe(self, source: Source, sample: Sample, instrument: Instrument) -> Capture:
+        upload, earlier = self.upload, self.upload.replaces
         # A sorted tray is no random portion, so it counts towards the sample only if its sender says so.
         usual_role = Capture.Role.TRAINING if upload.tray_class else Capture.Role.PORTION
         return Capture(
-            sample=upload.sample or _sample_named(source),
+            sample=sample,
             pipeline=upload.pipeline,
-            name=source.name[-255:],
-            fingerprint=hashlib.sha256("".join(own).encode()).hexdigest(),
-            instrument=self.instrument,
+            name=source.name.rpartition("/")[2][-255:],
+            fingerprint=self._fingerprint(source),
+            instrument=instrument,
             fraction=upload.fraction or (earlier.fraction if earlier else None),
-            role=upload.role or (earlier.role if earlier else usual_role),
+            role=upload.role or (earlier.role if earlier and not upload.tray_class else usual_role),
             replaces=earlier,
-            tray_class=upload.tray_class,
+            tray_class=upload.tray_class or (earlier.tray_class if earlier else None),
             dpi=upload.dpi,
             uploaded_by=self.by,
         )
 
-    def _known(self, capture: Capture) -> Outcome | None:
-        twin = Capture.objects.filter(fingerprint=capture.fingerprint, archived=False).first()
-        if twin and (twin.sample_id, twin.pipeline) != (capture.sample_id, capture.pipeline):
-            names = {
-                "file": capture.name,
-                "twin": twin.name,
-                "sample": twin.sample,
-                "kind": twin.method.title,
-            }
-            raise ConflictError(
-                _("%(file)s: this file is already on sample %(sample)s, as %(twin)s (%(kind)s).") % names
-            )
-        return Outcome(twin) if twin else None
+    def _is_repeat(self, capture: Capture, source: Source, twin: Capture) -> bool:
+        """False for a second try at what failed: as another kind, or with other references."""
+        if twin.archived:
+            return True
+        if twin.sample.code == capture.sample.code:
+            same_kind = twin.pipeline == capture.pipeline
+            if twin.status == Job.Status.FAILED:
+                hashes = {self.sha256_of(file.path) for file in source.files}
+                return same_kind and hashes <= {file.sha256 for file in twin.files.all()}
+            if same_kind:
+                return True
+        names = {"file": source.name, "twin": twin.name, "sample": twin.sample, "kind": twin.method.title}
+        raise ConflictError(
+            _("%(file)s: this file is already on sample %(sample)s, as %(twin)s (%(kind)s).") % names
+        )
 
-    @transaction.atomic
-    def _store(self, capture: Capture, source: Source) -> None:
-        hold_sample(capture.sample_id)
-        if earlier := capture.replaces:
-            _check_replaceable(earlier, capture)
-        capture.save()
-        CaptureFile.objects.bulk_create(
+    def _admit(self, capture: Capture, source: Source) -> Arrival:
+        check_open(capture.sample)
+        check_capture(capture)
+        check_replaceable(capture)
+        capture.method.check(replace(source, dpi=capture.dpi, range_nm=capture.instrument.range_nm))
+        table = [source.table._replace(role=CaptureFile.TABLE)] if source.table else []
+        files = [
             CaptureFile(
                 capture=capture,
                 name=file.name[-255:],
                 role=file.role,
-                sha256=self.sha256_of(file.path),
+                sha256=keep(file.path, self.sha256_of(file.path)),
                 size_bytes=file.path.stat().st_size,
             )
-            for file in source.files
-        )
-        queue_extraction(capture, self.by)
-
-
-def _sample_named(source: Source) -> Sample:
-    if sample := Sample.objects.filter(code__iexact=source.sample_name).first():
-        return sample
-    names = {"file": source.name, "code": source.sample_name}
-    raise BadInputError(_("%(file)s: there is no sample “%(code)s”.") % names)
-
-
-def _check_replaceable(earlier: Capture, capture: Capture) -> None:
-    if (earlier.sample_id, earlier.pipeline) != (capture.sample_id, capture.pipeline):
-        raise BadInputError(_("A capture can only replace one of the same kind on the same sample."))
-    if other := earlier.replacements.filter(archived=False).first():
-        raise ConflictError(
-            _("%(earlier)s has already been replaced by %(other)s.") % {"earlier": earlier, "other": other}
-        )
+            for file in (*source.files, *table)
+        ]
+        return Arrival(capture, files)

@@ -77,6 +77,10 @@ class Instrument(Record, OfPipeline):
         return (self.lowest_nm, self.highest_nm) if self.lowest_nm and self.highest_nm else None
 
     @property
+    def takes_references(self) -> bool:
+        return self.method.reference_checker is not None
+
+    @property
     def present_references(self) -> list["ReferenceFile"]:
         return [file for file in self.references.all() if not file.archived]
 

@@ -15,6 +15,7 @@ from grainqc.samples.models import Sample
 from grainqc.samples.values import check_class, check_fraction
 
 EXTRACT, PREDICT = "captures.extract", "results.predict_sample"
+PREDICT_MEASURED = "results.predict_measured"  # its subject is a job that measured several captures
 MEASURED_WITH = ("dpi", "region", "accepted", "instrument")
 
 
@@ -34,6 +35,11 @@ def revise_capture(capture: Capture, by: User, measure_again: bool = False) -> C
     else:
         queue_prediction(capture.sample, by)
     return capture
+
+
+def archive(capture: Capture) -> None:
+    capture.archived = True
+    save_record(capture)
 
 
 def check_capture(capture: Capture) -> None:
@@ -65,11 +71,8 @@ def _check_restorable(capture: Capture) -> None:
     later = list(capture.replacements.all())
     for replacement in later:
         later += replacement.replacements.all()
-    earlier = [capture]
-    while earlier[-1].replaces:
-        earlier.append(earlier[-1].replaces)
     twins = Capture.objects.filter(fingerprint=capture.fingerprint).exclude(pk=capture.pk)
-    for other in [*later, *earlier[1:], *twins]:
+    for other in [*later, *capture.predecessors(), *twins]:
         if not other.archived:
             names = {"other": other, "sample": other.sample}
             raise ConflictError(

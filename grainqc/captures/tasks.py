@@ -3,14 +3,14 @@ from typing import Any
 from celery.signals import worker_process_init
 
 from analysis.pipeline import pipelines
-from grainqc.captures.extracting import extract_capture
+from grainqc.captures.extracting import extract_captures
 from grainqc.captures.revising import EXTRACT
 from grainqc.common.store import scratch
 from grainqc.jobs.models import Job
 from grainqc.jobs.running import job_task
 from grainqc.jobs.tasks import served_queues
 
-extract = job_task(EXTRACT)(extract_capture)
+extract = job_task(EXTRACT)(extract_captures)
 
 
 @worker_process_init.connect

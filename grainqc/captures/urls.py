@@ -6,9 +6,12 @@ from django.utils.translation import gettext_lazy as _
 
 from grainqc.captures.api import CaptureViewSet
 from grainqc.captures.models import Capture, Extraction, Instrument
+from grainqc.captures.references_api import InstrumentViewSet
+from grainqc.captures.views import batch_page
 from grainqc.common.api import routes
-from grainqc.common.listing import Listing
+from grainqc.common.listing import Action, Listing
 from grainqc.common.register import Register, history_route
+from grainqc.common.roles import Role
 from grainqc.common.store import serve
 
 PICTURES = dict.fromkeys(("overview", "thumbnail", "crops"), "image/jpeg") | {"outlines": "application/json"}
@@ -24,7 +27,9 @@ instruments = Register(
             "Add each scanner and camera: a model is only used on the instrument that it was trained for."
         ),
     ),
-    fields=("name", "pipeline", "is_default", "dpi", "lowest_nm", "highest_nm"),
+    fields=("name", "pipeline", "is_default", "dpi", "lowest_nm", "highest_nm", "sensor"),
+    viewset=InstrumentViewSet,
+    detail_template="captures/instrument.html",
 )
 captures = Listing(
     Capture.objects.select_related("job", "extraction").order_by("-id"),
@@ -43,8 +48,9 @@ captures = Listing(
         "extraction__object_count": tables.Column(_("Objects")),
     },
     search=("name", "sample__code"),
-    filters=("pipeline", "instrument", "role", "sample"),
-    empty=_("Open a sample and drop its scans on the page."),
+    filters=("pipeline", "instrument", "role", "job__status", "sample"),
+    empty=_("Open a sample and drop its scans on the page, or add many at once."),
+    actions=(Action(_("Add many"), "capture-batch", Role.TECHNICIAN),),
 )
 
 
@@ -58,6 +64,7 @@ def picture(request: HttpRequest, pk: int, kind: str) -> FileResponse:
 urlpatterns = [
     *instruments.pages,
     path("captures/", captures.page, name="capture-list"),
+    path("captures/add/", batch_page, name="capture-batch"),
     history_route("captures", Capture),
     path("extractions/<int:pk>/<slug:kind>/", picture, name="picture"),
 ]

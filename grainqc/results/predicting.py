@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef
+from django.db.models import Exists, OuterRef, QuerySet
 
 from analysis.errors import BadInputError
 from grainqc.calibrations.models import ModelVersion
@@ -40,6 +40,16 @@ def predict_backlog(run: Run) -> None:
     waiting = Sample.objects.filter(
         pk__in=captures.values("sample"), crop=model.crop_id, locked_at=None, archived=False
     )
+    _predict_each(waiting, run)
+
+
+def predict_measured(run: Run) -> None:
+    """Predict the samples of the captures that one job measured."""
+    captures = Capture.objects.filter(job=run.job.subject_id)
+    _predict_each(Sample.objects.filter(pk__in=captures.values("sample")), run)
+
+
+def _predict_each(waiting: QuerySet[Sample], run: Run) -> None:
     for done, sample in enumerate(waiting):
         run.progress(done / len(waiting), sample.code)
         _store(sample, _ask(sample))

@@ -9,9 +9,17 @@ from grainqc.samples.models import Lot, Sample
 def hold_sample(sample_id: int) -> Sample:
     """Within a transaction: the sample, kept from other writers until the end. Refuses a signed one."""
     sample = Sample.objects.select_for_update().get(pk=sample_id)
-    sample.refuse_if_locked()
-    if sample.archived:
-        raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)
+    check_open(sample)
     if sample.lot_id:
         Lot.objects.filter(pk=sample.lot_id).note_change()
     return sample
+
+
+def check_open(sample: Sample) -> None:
+    refuse_if_closed(sample)
+
+
+def refuse_if_closed(sample: Sample) -> None:
+    sample.refuse_if_locked()
+    if sample.archived:
+        raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)

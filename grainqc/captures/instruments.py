@@ -1,0 +1,78 @@
+"""Which instrument a capture comes from, and the references that instruments keep."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.extraction import File, Source
+from analysis.pipeline import pipelines
+from grainqc.accounts.models import User
+from grainqc.captures.models import Instrument, ReferenceFile
+from grainqc.common.records import save_record
+from grainqc.common.store import keep
+
+
+def default_instrument(pipeline: str) -> Instrument:
+    return offered_instruments(pipeline)[0]
+
+
+def offered_instruments(pipeline: str) -> list[Instrument]:
+    """The default comes first."""
+    offered = Instrument.objects.filter(pipeline=pipeline, archived=False)
+    if instruments := list(offered.prefetch_related("references")):
+        return instruments
+    raise BadInputError(_("There is no instrument for “%s”. Add one first.") % pipelines()[pipeline].title)
+
+
+def instrument_for(source: Source, offered: Sequence[Instrument]) -> Instrument:
+    """The one whose sensor the files name, or else the default."""
+    default = offered[0]
+    sensor = default.method.sensor(source).casefold()
+    named = [one for one in offered if one.sensor and one.sensor.casefold() in sensor]
+    # A default that was given references is the lab's camera, whether or not its sensor was typed.
+    if not named or default in named or (not default.sensor and default.present_references):
+        return default
+    if len(named) > 1:
+        names = {"file": source.name, "instruments": ", ".join(map(str, named))}
+        raise BadInputError(_("%(file)s: say which instrument it is from (%(instruments)s).") % names)
+    return named[0]
+
+
+def with_references(source: Source, instrument: Instrument) -> Source:
+    """The source, with the instrument's references for those that it did not bring."""
+    kept = (
+        [file for file in instrument.present_references if file.role in source.lacks] if source.lacks else []
+    )
+    brought = (file for file in source.files if file.role not in {reference.role for reference in kept})
+    lent = (file.as_file()._replace(name=f"{instrument}/{file.name}") for file in kept)
+    return replace(source, files=(*brought, *lent))
+
+
+def references_are_kept() -> bool:
+    return ReferenceFile.objects.filter(archived=False, instrument__archived=False).exists()
+
+
+def keep_references(instrument: Instrument, files: Sequence[File], by: User | None) -> None:
+    """Replace the references of the roles that `files` have. Earlier captures keep the earlier ones."""
+    if not (check := instrument.method.reference_checker):
+        raise BadInputError(_("A “%s” takes no references.") % instrument.method.title)
+    if not (roles := {file.role for file in files}):
+        raise BadInputError(_("Choose a white or a dark reference: its header and its data file."))
+    check([*files, *(file.as_file() for file in instrument.present_references if file.role not in roles)])
+    hashes = [keep(file.path) for file in files]
+    with transaction.atomic():
+        retire_references(instrument, role__in=roles)
+        for file, sha256 in zip(files, hashes, strict=True):
+            stored = {"name": file.name, "sha256": sha256, "size_bytes": file.path.stat().st_size}
+            save_record(ReferenceFile(instrument=instrument, role=file.role, uploaded_by=by, **stored))
+
+
+@transaction.atomic
+def retire_references(instrument: Instrument, **only: object) -> None:
+    Instrument.objects.select_for_update().get(pk=instrument.pk)  # or two people could each add a white
+    for file in instrument.references.filter(archived=False, **only):
+        file.archived = True
+        save_record(file)

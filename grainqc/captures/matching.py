@@ -1,0 +1,115 @@
+"""Which sample a file is named after."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from copy import copy
+from functools import cached_property, reduce
+from typing import Any
+
+from django.db.models import Value
+from django.db.models.functions import Lower, Replace
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.extraction import Source
+from grainqc.captures.uploads import Upload
+from grainqc.samples.models import Sample
+
+SEPARATORS = "-_ ./"
+MAX_CODE_LETTERS = 100
+CODES_PER_QUERY = 20_000
+
+_SEPARATOR = f"[{re.escape(SEPARATORS)}]"
+# S12-rep2, S12_scan_2, “S12 (2)”, and the date and time that Lumo adds.
+_MARKED_REPLICATE = re.compile(
+    rf"(?:{_SEPARATOR}+(?:rep|replicate|scan){_SEPARATOR}?\d+| ?\(\d+\)|_\d{{4}}-\d\d-\d\d_\d\d-\d\d-\d\d)+$",
+    re.IGNORECASE,
+)
+_NUMBERED_REPLICATE = re.compile(rf"{_SEPARATOR}+r?\d\d?$", re.IGNORECASE)
+
+
+class Matcher:
+    """Finds the samples for some sources in a few queries. A sample that it adds is not yet saved."""
+
+    def __init__(self, sources: Iterable[Source], upload: Upload) -> None:
+        self.upload = upload
+        self.by_code: dict[str, Sample] = {}
+        self.by_words: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+        names = {_plain(source.sample_name) for source in sources}
+        self._read(Lower("code"), names)
+        # Only misspelt names cost a pass over the table.
+        inexact = (name for name in names if name.casefold() not in self.by_code)
+        squeezed: Any = reduce(lambda code, sign: Replace(code, Value(sign)), SEPARATORS, Lower("code"))
+        self._read(squeezed, {re.sub(_SEPARATOR, "", form) for name in inexact for form in _forms(name)})
+
+    def sample_for(self, source: Source) -> Sample:
+        """The sample whose code is the name; else the only one that the name could mean; else a new one."""
+        name = _plain(source.sample_name)
+        if exact := self.by_code.get(name.casefold()):
+            return exact
+        whole, unmarked, unnumbered = _forms(name)
+        candidates = {
+            sample.code: sample
+            for form in (whole, unmarked, unnumbered)
+            for sample in self.by_words.get(_words(form), [])
+            # In a table of new samples, 7 and 7-1 are two.
+            if sample.pk or not source.table or form == unmarked or self.upload.numbered_replicates
+        }
+        if len(candidates) > 1:
+            names = {"file": source.name, "codes": ", ".join(sorted(candidates))}
+            raise BadInputError(
+                _("%(file)s: the name fits several samples (%(codes)s). Give it the exact code.") % names
+            )
+        if candidates:
+            return next(iter(candidates.values()))
+        if not self.upload.create_in:
+            names = {"file": source.name, "code": name}
+            raise BadInputError(_("%(file)s: there is no sample “%(code)s”.") % names)
+        return self._add(unnumbered if self.upload.numbered_replicates else unmarked, source)
+
+    def _read(self, folded_code: Any, names: set[str]) -> None:
+        # SQLite lowers ASCII alone, so other letters are asked for in each case.
+        cases = {case for name in names for case in (name, name.lower(), name.upper())}
+        wanted = list({case.encode().lower().decode() for case in cases})
+        for start in range(0, len(wanted), CODES_PER_QUERY):
+            samples = Sample.objects.alias(folded=folded_code).order_by()
+            for sample in samples.filter(folded__in=wanted[start : start + CODES_PER_QUERY]):
+                self._index(sample)
+
+    def _index(self, sample: Sample) -> None:
+        if self.by_code.setdefault(sample.code.casefold(), sample) is sample:
+            self.by_words[_words(sample.code)].append(sample)
+
+    def _add(self, code: str, source: Source) -> Sample:
+        if not 0 < len(code) <= MAX_CODE_LETTERS:
+            names = {"file": source.name, "most": MAX_CODE_LETTERS}
+            raise BadInputError(_("%(file)s: a sample's code has 1 to %(most)d characters.") % names)
+        sample = copy(self._blank)
+        sample.code = code
+        self._index(sample)
+        return sample
+
+    @cached_property
+    def _blank(self) -> Sample:
+        sample = Sample(crop=self.upload.create_in)
+        sample.clean()
+        return sample
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name).strip()  # macOS writes é as two characters
+
+
+def _forms(name: str) -> tuple[str, str, str]:
+    """The name; without a marked replicate; and, if it had none, without a bare number after it."""
+    unmarked = _MARKED_REPLICATE.sub("", name)
+    numbered = not re.search(r"rep|scan", name[len(unmarked) :], re.IGNORECASE)
+    unnumbered = _NUMBERED_REPLICATE.sub("", unmarked) if numbered else unmarked
+    return name, unmarked, unnumbered
+
+
+def _words(code: str) -> tuple[str, ...]:
+    """Equal for S-12 and s12, but not for S1-2 and S12."""
+    return tuple(re.findall(rf"\d+|[^\d{re.escape(SEPARATORS)}]", code.casefold()))

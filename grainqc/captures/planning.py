@@ -1,0 +1,115 @@
+"""From the names in a heap of files: what kind each is, and which must travel together."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field, replace
+from pathlib import PurePath
+
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.extraction import File, Source
+from analysis.pipeline import Pipeline, pipelines
+from grainqc.captures.instruments import references_are_kept
+from grainqc.captures.matching import Matcher
+from grainqc.captures.uploads import Upload
+
+BULK_FROM_CAPTURES = 11
+FILES_PER_PARCEL = 20
+
+
+@dataclass
+class Plan:
+    sources: dict[str, list[Source]] = field(default_factory=lambda: defaultdict(list))  # by pipeline
+    refusals: list[str] = field(default_factory=list)
+    ignored: list[File] = field(default_factory=list)  # previews, manifests and the like
+
+    @property
+    def all_sources(self) -> list[Source]:
+        return [source for sources in self.sources.values() for source in sources]
+
+    @property
+    def bulk(self) -> bool:
+        return len(self.all_sources) >= BULK_FROM_CAPTURES
+
+
+def sort_kinds(upload: Upload) -> Plan:
+    """Where only one kind fits a file, it outranks the kind that was chosen."""
+    plan, files = Plan(), sorted(upload.files)
+    chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
+    # Kinds that are made of several files go first, since a cube's preview is no scan.
+    for pipeline in pipelines().values():
+        if not pipeline.grouper:
+            continue
+        batch = pipeline.grouper(files)
+        plan.sources[pipeline.key] += batch.sources
+        plan.refusals += batch.refusals
+        plan.ignored += batch.ignored
+        files = batch.others
+    for file in files:
+        try:
+            pipeline = _kind_of(file, chosen)
+            plan.sources[pipeline.key].append(Source((file,), sample_name=PurePath(file.name).stem))
+        except BadInputError as error:
+            plan.refusals.append(str(error))
+    return plan
+
+
+def plan_upload(upload: Upload) -> Plan:
+    """Also leaves out what has no sample to go to, before gigabytes are sent in vain."""
+    plan = sort_kinds(upload)
+    if references_are_kept():
+        for key, sources in plan.sources.items():
+            plan.sources[key] = [_without_borrowed(source) for source in sources]
+    if not upload.sample:
+        matcher = Matcher(plan.all_sources, upload)
+        for key, sources in plan.sources.items():
+            plan.sources[key] = [source for source in sources if _is_matched(source, matcher, plan)]
+    return plan
+
+
+def parcels(sources: list[Source]) -> list[list[File]]:
+    """The files of each request. Only captures with the same references share one, so none is mispaired."""
+    packed: list[list[File]] = []
+    shared: list[File] | None = None
+    for source in sources:
+        own = [file for file in source.files if not file.role]
+        references = [file for file in source.files if file.role]
+        if source.sample_name and references == shared and len(packed[-1]) < FILES_PER_PARCEL:
+            packed[-1] += own
+        else:
+            packed.append(own + references)
+        shared = references if source.sample_name else None
+    return packed
+
+
+def _kind_of(file: File, chosen: str) -> Pipeline:
+    single = [pipeline for pipeline in pipelines().values() if not pipeline.grouper]
+    fitting = [pipeline for pipeline in single if PurePath(file.name).suffix.lower() in pipeline.suffixes]
+    if chosen and not pipelines()[chosen].grouper:
+        return pipelines()[chosen]  # whatever its suffix: the content decides
+    if not fitting:
+        raise BadInputError(
+            _("%s: not a picture, an ENVI cube (a header and a data file), a table or a zip.") % file.name
+        )
+    if chosen:
+        kinds = _(" or ").join(f"“{pipeline.title}”" for pipeline in fitting)
+        names = {"file": file.name, "chosen": pipelines()[chosen].title, "kinds": kinds}
+        raise BadInputError(_("%(file)s: this is no “%(chosen)s”. Send it as %(kinds)s.") % names)
+    words = re.findall("[a-z]+", file.name.lower())
+    return max(fitting, key=lambda pipeline: (pipeline.key in words, pipeline.labelled == "object"))
+
+
+def _without_borrowed(source: Source) -> Source:
+    """Sent without its owner, another cube's reference would outrank the instrument's."""
+    return replace(source, files=tuple(file for file in source.files if file.role not in source.lacks))
+
+
+def _is_matched(source: Source, matcher: Matcher, plan: Plan) -> bool:
+    try:
+        if source.sample_name:  # a zip or a table has its names inside
+            matcher.sample_for(source)
+    except BadInputError as error:
+        plan.refusals.append(str(error))
+        return False
+    return True

@@ -1,0 +1,73 @@
+"""Writing new captures, with their samples and their job, all or none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils.translation import gettext as _
+from simple_history.utils import bulk_create_with_history
+
+from analysis.errors import BadInputError
+from grainqc.accounts.models import User
+from grainqc.captures.models import Capture, CaptureFile
+from grainqc.captures.revising import EXTRACT, archive
+from grainqc.common.errors import ConflictError
+from grainqc.jobs.models import Job
+from grainqc.jobs.services import enqueue
+from grainqc.samples.lock import hold_sample
+from grainqc.samples.models import Sample
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Unsaved records of files that are checked and in the store."""
+
+    capture: Capture
+    files: list[CaptureFile]
+
+
+@transaction.atomic
+def store_arrivals(arrivals: Sequence[Arrival], by: User | None, queue: str) -> None:
+    """They share one job: a row of a table is measured in far less time than a job takes to start."""
+    captures = [arrival.capture for arrival in arrivals]
+    samples = {capture.sample.code: capture.sample for capture in captures}.values()
+    for sample_id in sorted(sample.pk for sample in samples if sample.pk):
+        hold_sample(sample_id)
+    _clear_failures([capture for capture in captures if capture.sample.pk])
+    for capture in captures:
+        check_replaceable(capture)
+    bulk_create_with_history([sample for sample in samples if not sample.pk], Sample, default_user=by)
+    first, more = captures[0], len(captures) - 1
+    title = _("Measuring %(file)s and %(more)d more") if more else _("Measuring %(file)s")
+    job = enqueue(EXTRACT, 0, title % {"file": first, "more": more}, by, queue)
+    for capture in captures:
+        capture.job = job
+    bulk_create_with_history(captures, Capture, default_user=by)
+    CaptureFile.objects.bulk_create(file for arrival in arrivals for file in arrival.files)
+    job.subject_id = first.pk
+    job.save(update_fields=["subject_id"])
+
+
+def check_replaceable(capture: Capture) -> None:
+    if not (earlier := capture.replaces):
+        return
+    if (earlier.sample_id, earlier.pipeline) != (capture.sample.pk, capture.pipeline):
+        raise BadInputError(_("A capture can only replace one of the same kind on the same sample."))
+    if other := earlier.replacements.filter(archived=False).exclude(job__status=Job.Status.FAILED).first():
+        raise ConflictError(
+            _("%(earlier)s has already been replaced by %(other)s.") % {"earlier": earlier, "other": other}
+        )
+    if earlier.archived:
+        raise ConflictError(_("%s has been removed or replaced, so it cannot be replaced.") % earlier)
+
+
+def _clear_failures(captures: Sequence[Capture]) -> None:
+    """A second try takes the place of the one that could not be measured."""
+    tries = Q(fingerprint__in=[capture.fingerprint for capture in captures])
+    if len(captures) == 1:
+        tries |= Q(sample=captures[0].sample, name=captures[0].name)
+        tries |= Q(replaces__in=[captures[0].replaces_id])
+    for failed in Capture.objects.filter(tries, archived=False, job__status=Job.Status.FAILED):
+        if not any(failed.pk == capture.replaces_id for capture in captures):
+            archive(failed)

@@ -1,0 +1,34 @@
+"""What is sent, and what became of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from analysis.extraction import File
+from grainqc.captures.models import Capture, Instrument
+from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
+
+
+@dataclass(frozen=True)
+class Upload:
+    """Files, and what their sender says about them."""
+
+    pipeline: str  # empty, it is worked out from the files
+    files: Sequence[File]
+    sample: Sample | None = None  # without one, each capture goes to the sample that it is named after
+    create_in: Crop | None = None  # the crop of the samples that are missing; without one, none is made
+    numbered_replicates: bool = False  # a missing sample for S12_1 is called S12
+    fraction: SizeFraction | None = None
+    instrument: Instrument | None = None
+    dpi: float | None = None
+    role: str = ""
+    tray_class: DefectClass | None = None
+    replaces: Capture | None = None
+    bulk: bool = False  # part of a large load, which must keep nobody waiting
+    unattended: bool = False  # nobody chose these files, so what a person has removed stays removed
+
+
+@dataclass(frozen=True)
+class Outcome:
+    capture: Capture | None = None
+    created: bool = False  # False for a file that this sample already has
+    error: str = ""

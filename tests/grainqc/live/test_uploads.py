@@ -1,0 +1,73 @@
+"""Many files at once, in a browser."""
+
+from playwright.sync_api import expect
+
+from tests.support.uploads import lumo_folder, spectra_table
+
+
+def drop(page, zone, *paths):
+    """As a file manager does it: only then does the page get folders to walk."""
+    box = zone.bounding_box()
+    data = {"items": [], "files": [str(path) for path in paths], "dragOperationsMask": 1}
+    browser = page.context.new_cdp_session(page)
+    for step in ("dragEnter", "dragOver", "drop"):
+        browser.send(
+            "Input.dispatchDragEvent", {"type": step, "x": box["x"] + 9, "y": box["y"] + 9, "data": data}
+        )
+
+
+def test_a_study_is_dropped_as_a_folder_and_finds_its_samples(lab, log_in, tmp_path):
+    for name in ("p-1_1", "P1-rep2", "P2"):
+        lumo_folder(tmp_path / "study", name)
+    for number in range(120):  # more than a browser lists at one go
+        (tmp_path / "study" / f"{number}.log").touch()
+    sample = lab.api("/api/samples/", {"code": "P1"})
+    page = log_in(lab, "technician")
+    page.goto("/captures/")
+    page.get_by_role("link", name="Add many").click()
+    page.wait_for_load_state()
+
+    drop(page, page.locator(".zone"), tmp_path / "study")
+    outcomes = page.locator(".outcomes")
+    expect(outcomes).to_contain_text("2 taken")
+    expect(outcomes).to_contain_text("there is no sample “P2”")
+    expect(outcomes).to_contain_text("left out: 126")
+
+    page.get_by_label("Missing samples").select_option(label="Create as Rice")
+    page.get_by_role("button", name="Send the rest again").click()
+    expect(outcomes).to_contain_text("3 taken")
+    expect(page.get_by_text("already there")).to_be_hidden()
+    captures = lab.api(f"/api/captures/?sample={sample['id']}")["results"]
+    assert [lab.finished(f"/api/captures/{one['id']}/")["object_count"] for one in captures] == [2, 2]
+
+    # The sample page takes a folder too, whichever kind is chosen.
+    page.goto(f"/samples/{sample['id']}/")
+    page.get_by_label("Kind of capture").select_option("kernels")
+    page.get_by_label("Choose a folder").set_input_files(lumo_folder(tmp_path, "late"))
+    expect(page.locator("#results")).to_contain_text("late.hdr")
+
+
+def test_an_upload_is_cancelled_and_carried_on(lab, log_in, tmp_path):
+    page = log_in(lab, "technician")
+    page.goto("/captures/add/")
+    page.get_by_label("Missing samples").select_option(label="Create as Barley")
+    page.route("**/batch/", lambda route: None, times=1)  # it never gets an answer
+    with page.expect_request("**/batch/"):
+        page.locator(".zone input").set_input_files(spectra_table(tmp_path / "bench.csv", ["T1", "T2"]))
+    page.locator(".sending").get_by_role("button", name="Cancel").click()
+    expect(page.get_by_text("Stopped before all")).to_be_visible()
+    assert lab.api("/api/captures/?search=bench")["count"] == 0
+
+    page.get_by_role("button", name="Send the rest again").click()
+    expect(page.locator(".outcomes")).to_contain_text("2 taken")
+
+
+def test_references_are_kept_on_an_instruments_page(lab, log_in, tmp_path):
+    folder = lumo_folder(tmp_path, "morning") / "capture"
+    page = log_in(lab, "technician")
+    page.goto("/instruments/")
+    page.get_by_role("link", name="Specim FX17").click()
+    for role in ("White", "Dark"):
+        page.get_by_label(f"{role}: header").set_input_files(sorted(folder.glob(f"{role.upper()}*")))
+    page.get_by_role("button", name="Keep").click()
+    expect(page.get_by_role("link", name="DARKREF_morning.raw")).to_be_visible()
