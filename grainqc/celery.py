@@ -36,6 +36,8 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     beat_schedule_filename=str(settings.HOME / "beat-schedule"),
-    beat_schedule={},
+    beat_schedule={
+        "reports": {"task": "reports.queue_due", "schedule": 60, "options": {"expires": 60}},
+    },
 )
 app.autodiscover_tasks()

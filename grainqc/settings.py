@@ -57,6 +57,7 @@ INSTALLED_APPS = [
     "grainqc.calibrations",
     "grainqc.results",
     "grainqc.certificates",
+    "grainqc.reports",
     "grainqc.workbench",
 ]
 

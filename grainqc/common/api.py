@@ -25,9 +25,9 @@ def optional(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelate
     return serializers.PrimaryKeyRelatedField(queryset=queryset, allow_null=True, default=None, **options)
 
 
-def routes(slug: str, viewset: type[viewsets.ViewSetMixin]) -> list[URLPattern]:
+def routes(slug: str, viewset: type[viewsets.ViewSetMixin], name: str | None = None) -> list[URLPattern]:
     router = SimpleRouter(use_regex_path=False)
-    router.register(slug, viewset)
+    router.register(slug, viewset, name)
     return list(router.urls)  # type: ignore[arg-type]
 
 

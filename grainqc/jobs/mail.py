@@ -17,14 +17,13 @@ from grainqc.jobs.running import Run
 from grainqc.jobs.services import enqueue
 
 
-def send_mail(
-    people: Iterable[User], subject: str, body: str, attachments: Mapping[str, str] | None = None
+def mail_addresses(
+    addresses: list[str], subject: str, body: str, attachments: Mapping[str, str] | None = None
 ) -> Job | None:
-    """Queue a plain-text message to each person. `attachments` maps file names to hashes in the store.
+    """Queue a plain-text message to each address. `attachments` maps file names to hashes in the store.
 
-    None if the lab has no mail server, or none of the people can be written to.
+    None if the lab has no mail server, or there is no address.
     """
-    addresses = sorted({person.email for person in people if person.email and person.is_active})
     if not (settings.EMAIL_URL and addresses):
         return None
     subject = " ".join(subject.split())  # a line break in somebody's name would start a new header
@@ -33,6 +32,11 @@ def send_mail(
             addresses=addresses, subject=subject, body=body, attachments=dict(attachments or {})
         )
         return enqueue("jobs.mail", letter.pk, _("E-mail “%s”") % subject, None)
+
+
+def send_mail(people: Iterable[User], subject: str, body: str) -> Job | None:
+    addresses = {person.email for person in people if person.email and person.is_active}
+    return mail_addresses(sorted(addresses), subject, body)
 
 
 def mail_managers(subject: str, body: str) -> Job | None:

@@ -27,7 +27,9 @@ MAIN = (
     Link(_("Samples"), "sample-list", "flask-conical"),
     Link(_("Lots"), "lot-list", "truck"),
     Link(_("Captures"), "capture-list", "scan-line"),
+    Link(_("Lab sheets"), "sheetimport-list", "sheet"),
     Link(_("Models"), "modelversion-list", "brain-circuit"),
+    Link(_("Reports"), "report", "chart-column"),
     Link(_("Jobs"), "job-list", "activity"),
     Link(_("Setup"), "setup-index", "settings"),
 )

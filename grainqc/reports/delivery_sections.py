@@ -1,0 +1,199 @@
+"""The sections on what became of the deliveries."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from django.utils.translation import gettext as _
+from django.utils.translation import gettext_lazy
+
+from grainqc.certificates.models import Outcome
+from grainqc.common.charts import COLOURS, INK
+from grainqc.reports.layout import Addresses, Chart, Column, Link, Section, Series, Table
+from grainqc.reports.selection import UNSIGNED
+from grainqc.reports.shapes import Figures, Scorecard, Step
+
+OUTCOMES = {
+    "accept": (gettext_lazy("Accepted in full"), "#009e73"),
+    "deduct": (Outcome.DEDUCT.label, "#e69f00"),
+    "concession": (Outcome.CONCESSION.label, "#56b4e9"),
+    "reject": (gettext_lazy("Refused"), "#b2182b"),
+    UNSIGNED: (gettext_lazy("Not yet signed"), "#b4bdbd"),
+}
+MOST_BARS = 10
+
+
+def deliveries(figures: Figures, to: Addresses) -> Section:
+    steps, outcomes = figures["steps"], dict[str, Any](figures["outcomes"])
+    labels = [step["label"] for step in steps]
+    unit, bars = _bars(steps, [days_of(step) for step in steps], to)
+    columns = [
+        Column(_("Outcome")),
+        Column(_("Lots"), 0),
+        Column(_("Without tonnage"), 0),
+        Column(_("Delivered (t)"), 3),
+        Column(_("Payable (t)"), 3),
+    ]
+    rows = [
+        [
+            Link(str(label), to.lots(outcome=name) if name in OUTCOMES else to.lots()),
+            *(outcomes[name][part] for part in ("lots", "lots_without_tonnage", "tonnes")),
+            None if name == UNSIGNED else outcomes[name]["payable_tonnes"],
+        ]
+        for name, (label, _colour) in (OUTCOMES | {"all": (_("All lots"), "")}).items()
+    ]
+    by_step = Table(
+        _("Deliveries over time"),
+        [Column(_("From")), Column(_("To")), *_tonnage_columns(), Column(_("Mean turnaround (h)"), 1)],
+        [[s["first"], s["last"], *_tonnage_cells(s), s["turnaround_hours"]] for s in steps],
+        workbook_only=True,
+    )
+    return Section(
+        _("Deliveries"),
+        _("Each lot counts once, on the day it was received, as its latest certificate states it."),
+        [Chart(_("Received (%s)") % unit, labels, bars, stacked=True, in_time=True)],
+        [Table(_("Outcomes"), columns, rows), by_step],
+    )
+
+
+def reasons(figures: Figures, to: Addresses) -> Section:
+    title = _("Reasons")
+    if not (ranked := figures["reasons"]):
+        return Section(title, _("No lot was refused, or accepted with a deduction or by concession."))
+    shown = ranked[:MOST_BARS]
+    places = [{"reason": reason["name"]} for reason in shown]
+    unit, bars = _bars(shown, places, to)
+    running = Series(
+        _("Cumulative (%)"),
+        "share",
+        INK,
+        [reason["cumulative_percent"] for reason in shown],
+        [to.lots(**place) for place in places],
+    )
+    columns = [
+        Column(_("Decided by")),
+        Column(_("Lots"), 0),
+        Column(_("Delivered (t)"), 1),
+        Column(_("Deducted (t)"), 2),
+        Column(_("Refused (t)"), 1),
+        Column(_("Cumulative (%)"), 0),
+    ]
+    rows = [
+        [
+            Link(reason["name"], to.lots(reason=reason["name"])),
+            reason["outcomes"]["all"]["lots"],
+            reason["outcomes"]["all"]["tonnes"],
+            reason["outcomes"]["deducted_tonnes"],
+            reason["outcomes"]["reject"]["tonnes"],
+            reason["cumulative_percent"],
+        ]
+        for reason in ranked
+    ]
+    labels = [reason["name"] for reason in shown]
+    return Section(
+        title,
+        _("Lots that were not accepted in full, each under the one factor that decided."),
+        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True)],
+        [Table(title, columns, rows)],
+    )
+
+
+def suppliers(figures: Figures, to: Addresses) -> Section:
+    cards = figures["suppliers"]
+    shown = cards[:MOST_BARS]
+    labels = [supplier_name(card) for card in shown]
+    unit, bars = _bars(shown, [{"supplier": card["id"]} for card in shown], to)
+    halves = [
+        Series(
+            name,
+            "bar",
+            colour,
+            [dict[str, Any](card)[f"in_full_percent_{half}"] for card in shown],
+            [to.lots(supplier=card["id"], first=steps[0]["first"], last=steps[-1]["last"]) for card in shown],
+        )
+        for name, half, colour, steps in (
+            (_("First half"), "earlier", "#b4bdbd", figures["steps"][: len(figures["steps"]) // 2]),
+            (_("Second half"), "later", COLOURS[0], figures["steps"][len(figures["steps"]) // 2 :]),
+        )
+        if steps
+    ]
+    columns = [
+        Column(_("Supplier")),
+        *_tonnage_columns(),
+        Column(_("Lots in full (%)"), 0),
+        Column(_("First half (%)"), 0),
+        Column(_("Second half (%)"), 0),
+        Column(_("Main reason")),
+    ]
+    rows = [
+        [
+            Link(supplier_name(card), to.report(supplier=card["id"])),
+            Link(card["outcomes"]["all"]["lots"], to.lots(supplier=card["id"])),
+            *_tonnage_cells(card)[1:],
+            card["in_full_percent"],
+            card["in_full_percent_earlier"],
+            card["in_full_percent_later"],
+            card["main_reason"],
+        ]
+        for card in cards
+    ]
+    note = _(
+        "Most tonnes not accepted in full come first. The percentages are of signed lots, "
+        "in the whole period and in each half of it."
+    )
+    if len(cards) > MOST_BARS:
+        note += " " + _("The charts show the first %d suppliers.") % MOST_BARS
+    return Section(
+        _("Suppliers"),
+        note,
+        [
+            Chart(_("Received (%s)") % unit, labels, bars, stacked=True),
+            Chart(_("Signed lots accepted in full (%)"), labels, halves, decimals=0),
+        ],
+        [Table(_("Supplier scorecards"), columns, rows)],
+    )
+
+
+def supplier_name(card: Scorecard) -> str:
+    return card["name"] or _("(no supplier)")
+
+
+def days_of(step: Step) -> dict[str, Any]:
+    return {"first": step["first"], "last": step["last"]}
+
+
+def _bars(groups: Sequence[Any], places: list[dict[str, Any]], to: Addresses) -> tuple[str, list[Series]]:
+    """A series for each outcome that occurs, and their unit: tonnes, unless no lot has any."""
+    weighed = any(group["outcomes"]["all"]["tonnes"] for group in groups)
+    series = []
+    for name, (label, colour) in OUTCOMES.items():
+        parts = [group["outcomes"][name] for group in groups]
+        if any(part["lots"] for part in parts):
+            values = [part["tonnes" if weighed else "lots"] for part in parts]
+            urls = [to.lots(outcome=name, **place) for place in places]
+            series.append(Series(str(label), "bar", colour, values, urls))
+    return (_("t") if weighed else _("lots")), series
+
+
+def _tonnage_columns() -> list[Column]:
+    return [
+        Column(_("Lots"), 0),
+        Column(_("Not yet signed"), 0),
+        Column(_("Without tonnage"), 0),
+        Column(_("Delivered (t)"), 1),
+        Column(_("Payable (t)"), 1),
+        Column(_("Deducted (t)"), 2),
+        Column(_("Refused (t)"), 1),
+    ]
+
+
+def _tonnage_cells(group: Step | Scorecard) -> list[Any]:
+    outcomes = group["outcomes"]
+    return [
+        outcomes["all"]["lots"],
+        outcomes["unsigned"]["lots"],
+        outcomes["all"]["lots_without_tonnage"],
+        outcomes["all"]["tonnes"],
+        outcomes["all"]["payable_tonnes"],
+        outcomes["deducted_tonnes"],
+        outcomes["reject"]["tonnes"],
+    ]

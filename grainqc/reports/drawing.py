@@ -1,0 +1,134 @@
+"""A report's charts for the PDF. Labels are paragraphs, which find a font for any name."""
+
+from itertools import pairwise
+from math import ceil
+
+from reportlab.graphics.charts.utils import find_good_grid
+from reportlab.lib.colors import HexColor
+from reportlab.lib.enums import TA_CENTER
+from reportlab.platypus import Flowable
+
+from grainqc.common import pdf
+from grainqc.reports.layout import Chart, Series
+
+LABEL_PT, PLOT_HEIGHT, AXIS_WIDTH, KEY_HEIGHT = 6.5, 88, 30, 10
+
+
+class DrawnChart(Flowable):
+    def __init__(self, chart: Chart, width: float) -> None:
+        super().__init__()
+        self.chart, self.width = chart, width
+        self.bars = [series for series in chart.series if series.kind == "bar"]
+        self.has_share = any(series.kind == "share" for series in chart.series)
+        self.right = width - (AXIS_WIDTH if self.has_share else 10)
+        self.slot = (self.right - AXIS_WIDTH) / len(chart.labels)
+        self.every = ceil(48 / self.slot) if chart.in_time else 1
+        self.title = pdf.text(chart.title, 8.5, bold=True)
+        self.labels = [pdf.text(_cut(label), LABEL_PT, muted=True) for label in chart.labels[:: self.every]]
+        for label in self.labels:
+            label.style.alignment = TA_CENTER
+        self.bottom = 3 + max(label.wrap(self.slot * self.every - 2, 0)[1] for label in self.labels)
+        self.keys = self._keys()
+        self.low, self.high, self.tick = self._scale()
+        key_rows = self.keys[-1][1] + 1 if self.keys else 0
+        self.title_base = self.bottom + PLOT_HEIGHT + 7 + key_rows * KEY_HEIGHT
+        self.height = self.title_base + self.title.wrap(width, 0)[1]
+
+    def draw(self) -> None:
+        self.title.drawOn(self.canv, 0, self.title_base)
+        self._draw_axes()
+        for left, row, series, name in self.keys:
+            base = self.title_base - (row + 1) * KEY_HEIGHT
+            self._use(series)
+            if series.kind == "bar":
+                self.canv.rect(left + 2, base + 1.5, 5.5, 5.5, stroke=0, fill=1)
+            else:
+                self.canv.line(left, base + 4.5, left + 8, base + 4.5)
+            name.drawOn(self.canv, left + 10, base)
+        self._draw_bars()
+        for series in self.chart.series:
+            if series.kind != "bar":
+                self._draw_line(series)
+
+    def _keys(self) -> list[tuple[float, int, Series, Flowable]]:
+        """Each series' place in the legend, which wraps."""
+        keys, left, row = [], 0.0, 0
+        for series in self.chart.series if self.chart.has_legend else []:
+            name = pdf.text(_cut(series.name), LABEL_PT)
+            name.wrap(2 * self.width, 0)
+            width = 17 + name.getActualLineWidths0()[0]
+            if left and left + width > self.width:
+                left, row = 0, row + 1
+            keys.append((left, row, series, name))
+            left += width
+        return keys
+
+    def _scale(self) -> tuple[float, float, float]:
+        values = [v for s in self.chart.series if s.kind != "share" for v in s.values if v is not None]
+        if self.chart.stacked:
+            values += [sum(filter(None, pile)) for pile in zip(*(s.values for s in self.bars), strict=True)]
+        if self.bars:
+            values.append(0)
+        low, high = min(values), max(values)
+        low, high, tick = find_good_grid(low, high if high > low else low + 1, n=(3, 4, 5, 6))
+        return low, high, tick
+
+    def _draw_axes(self) -> None:
+        canvas = self.canv
+        canvas.setFont(pdf.REGULAR, LABEL_PT)
+        canvas.setFillColor(pdf.MUTED)
+        canvas.setStrokeColor(pdf.RULE)
+        canvas.setLineWidth(0.4)
+        for number in range(round((self.high - self.low) / self.tick) + 1):
+            value = self.low + number * self.tick
+            canvas.line(AXIS_WIDTH, self._y(value), self.right, self._y(value))
+            canvas.drawRightString(AXIS_WIDTH - 3, self._y(value) - 2, f"{round(value, 9):,.10g}")
+        for percent in (0, 50, 100) if self.has_share else ():
+            canvas.drawString(self.right + 3, self.bottom + PLOT_HEIGHT * percent / 100 - 2, f"{percent}%")
+        for number, label in enumerate(self.labels):
+            left = self._x(number * self.every) - label.width / 2
+            label.drawOn(canvas, left, self.bottom - 3 - label.height)
+
+    def _draw_bars(self) -> None:
+        width = 0.8 * self.slot / (1 if self.chart.stacked else len(self.bars) or 1)
+        bases = [0.0] * len(self.chart.labels)
+        for number, series in enumerate(self.bars):
+            self._use(series)
+            for place, value in enumerate(series.values):
+                left = self._x(place) - 0.4 * self.slot + (0 if self.chart.stacked else number * width)
+                if value:
+                    height = self._y(value) - self._y(0)
+                    self.canv.rect(left, self._y(bases[place]), width, height, stroke=0, fill=1)
+                    bases[place] += value * self.chart.stacked
+
+    def _draw_line(self, series: Series) -> None:
+        self._use(series)
+        points = [
+            (self._x(place), self.bottom + PLOT_HEIGHT * v / 100 if series.kind == "share" else self._y(v))
+            for place, v in enumerate(series.values)
+            if v is not None
+        ]
+        if series.kind == "limit":
+            (start, level), (end, _level) = points[0], points[-1]
+            self.canv.line(start - self.slot / 2, level, end + self.slot / 2, level)
+            return
+        self.canv.lines([(*start, *end) for start, end in pairwise(points)])
+        for x, y in points:
+            self.canv.circle(x, y, 1.4, stroke=0, fill=1)
+
+    def _use(self, series: Series) -> None:
+        self.canv.setFillColor(HexColor(series.colour))
+        self.canv.setStrokeColor(HexColor(series.colour))
+        self.canv.setLineWidth(0.9)
+        self.canv.setDash([3, 2] if series.kind == "limit" else [])
+
+    def _x(self, place: int) -> float:
+        return AXIS_WIDTH + (place + 0.5) * self.slot
+
+    def _y(self, value: float) -> float:
+        return self.bottom + PLOT_HEIGHT * (value - self.low) / (self.high - self.low)
+
+
+def _cut(name: str) -> str:
+    """The tables give names in full."""
+    return name if len(name) <= 36 else f"{name[:35]}…"

@@ -1,0 +1,154 @@
+"""A report's figures, as the API gives them. Names are None where the lots state none."""
+
+from datetime import date
+from typing import TypedDict
+
+
+class Tonnage(TypedDict):
+    """`tonnes` were delivered, in the lots that have a tonnage. Of them, `payable_tonnes` are paid for."""
+
+    lots: int
+    lots_without_tonnage: int
+    tonnes: float
+    payable_tonnes: float
+
+
+class Outcomes(TypedDict):
+    """`all` is the sum of the five before it. `deducted_tonnes` were taken off lots that were accepted."""
+
+    accept: Tonnage
+    deduct: Tonnage
+    concession: Tonnage
+    reject: Tonnage
+    unsigned: Tonnage
+    all: Tonnage
+    deducted_tonnes: float
+
+
+class Step(TypedDict):
+    label: str
+    first: date
+    last: date
+    outcomes: Outcomes
+    turnaround_hours: float | None
+
+
+class Reason(TypedDict):
+    name: str
+    outcomes: Outcomes
+    cumulative_percent: float
+
+
+class Mean(TypedDict):
+    """Weighted by tonnage."""
+
+    mean: float | None
+    lots: int
+    lots_without_tonnage: int
+    tonnes: float
+
+
+class Scorecard(TypedDict):
+    """The percentages are of the signed lots that were accepted in full, in the period and in its halves."""
+
+    id: int | None
+    name: str | None
+    outcomes: Outcomes
+    in_full_percent: float | None
+    in_full_percent_earlier: float | None
+    in_full_percent_later: float | None
+    main_reason: str
+
+
+class Limit(TypedDict):
+    """`steps` says of each step whether any of its lots was judged by this bound."""
+
+    bound: str
+    value: float
+    steps: list[bool]
+
+
+class SupplierMean(Mean):
+    supplier_id: int | None
+
+
+class Quality(Mean):
+    crop_id: int
+    crop: str
+    factor: str
+    name: str
+    unit: str
+    lots_beyond_limit: int
+    lots_predicted: int
+    limits: list[Limit]
+    steps: list[Mean]
+    suppliers: list[SupplierMean]
+
+
+class OfCultivar(TypedDict):
+    crop_id: int
+    crop: str
+    cultivar_id: int | None
+    cultivar: str | None
+
+
+class Share(OfCultivar, Mean):
+    """Percent by mass. No fraction means the whole sample; no defect class, all that is not sound."""
+
+    fraction: str | None
+    defect_class: str | None
+
+
+class Yield(OfCultivar, Mean):
+    factor: str
+
+
+class Band(TypedDict):
+    up_to_hours: int | None
+    lots: int
+
+
+class Turnaround(TypedDict):
+    """From a lot's receipt to its first certificate."""
+
+    lots: int
+    mean_hours: float | None
+    bands: list[Band]
+
+
+class ModelHealth(TypedDict):
+    """`checked_samples` and `alarms` are the period's; `state` and `summary` are today's."""
+
+    id: int
+    name: str
+    simulated: bool
+    checked_samples: int
+    alarms: int
+    state: str
+    summary: str
+
+
+class LeftOut(TypedDict):
+    """Lots archived unsigned, and simulated lots in a real lab or the reverse."""
+
+    archived: int
+    other_kind: int
+
+
+class Figures(TypedDict):
+    first: date
+    last: date
+    time_zone: str
+    scope: str
+    simulated: bool
+    left_out: LeftOut
+    reopened_lots: int
+    outcomes: Outcomes
+    steps: list[Step]
+    reasons: list[Reason]
+    suppliers: list[Scorecard]
+    quality: list[Quality]
+    contamination: list[Share]
+    milling: list[Yield]
+    turnaround: Turnaround
+    models: list[ModelHealth]
