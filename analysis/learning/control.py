@@ -32,13 +32,17 @@ class Tests:
     slope_limit: float  # how far from 1 it may be
 
     @property
+    def decisive(self) -> bool:
+        return self.n >= FEWEST_SAMPLES
+
+    @property
     def failed(self) -> list[str]:
         beyond = {
             "bias": abs(self.bias) > self.bias_limit,
             "sep": self.sep > self.sep_limit,
             "slope": abs(self.slope - 1) > self.slope_limit,
         }
-        return [name for name, fails in beyond.items() if fails and self.n >= FEWEST_SAMPLES]
+        return [name for name, fails in beyond.items() if fails and self.decisive]
 
 
 def run_tests(measured: Series, predicted: Series, secv: float, freedom: int) -> Tests:

@@ -1,12 +1,9 @@
-from typing import Self
-
 from datetime import datetime, time
 from typing import Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Coalesce
 from django.urls import reverse
@@ -196,9 +193,10 @@ class ModelVersion(Record, Binding):
 
     @property
     def predecessor(self) -> "ModelVersion | None":
-        """The sound version that was last in use, to which a manager can roll back."""
-        used = self.siblings.filter(status=self.Status.RETIRED, activated_at__isnull=False)
-        return used.exclude(pk=self.pk).order_by("activated_at").last()
+        """If this is the version last put to use: the sound one before it, to roll back to."""
+        used = list(self.siblings.exclude(activated_at=None).order_by("-activated_at").defer("report"))
+        sound = (version for version in used[1:] if version.status == self.Status.RETIRED)
+        return next(sound, None) if used[:1] == [self] else None
 
     @property
     def ancestry(self) -> list["ModelVersion"]:

@@ -6,6 +6,7 @@ from grainqc.calibrations import views
 from grainqc.calibrations.api import ModelVersionViewSet, TrainingRunViewSet
 from grainqc.calibrations.exclusions import exclusions
 from grainqc.calibrations.models import ModelVersion, TrainingRun
+from grainqc.calibrations.upkeep import urls as upkeep
 from grainqc.common.api import routes
 from grainqc.common.listing import Action, Listing
 from grainqc.common.register import history_route
@@ -30,7 +31,13 @@ versions = Listing(
     search=("crop__name", "targets", "recipe"),
     filters=("pipeline", "crop", "status"),
     empty=NOTHING_YET,
-    actions=(Action(_("Training runs"), "trainingrun-list"), TRAIN),
+    actions=(
+        Action(_("Alarms"), "alarm-list"),
+        Action(_("Schedules"), "schedule-list"),
+        Action(_("Training runs"), "trainingrun-list"),
+        Action(_("Import"), "modelversion-import", Role.MANAGER),
+        TRAIN,
+    ),
 )
 runs = Listing(
     TrainingRun.objects.select_related("crop", "fraction", "job"),
@@ -46,6 +53,7 @@ runs = Listing(
 )
 
 urlpatterns = [
+    *upkeep.pages,
     *exclusions.pages,
     path("models/", versions.page, name="modelversion-list"),
     path("models/<int:pk>/", views.model_version, name="modelversion-detail"),
@@ -54,4 +62,9 @@ urlpatterns = [
     path("training-runs/new/", views.train, name="trainingrun-new"),
     path("training-runs/<int:pk>/", views.training_run, name="trainingrun-detail"),
 ]
-api = [*exclusions.api, *routes("models", ModelVersionViewSet), *routes("training-runs", TrainingRunViewSet)]
+api = [
+    *upkeep.api,
+    *exclusions.api,
+    *routes("models", ModelVersionViewSet),
+    *routes("training-runs", TrainingRunViewSet),
+]

@@ -58,7 +58,11 @@ class RecordForm(forms.ModelForm):
         if not self.instance.pk:
             self.fields.pop("archived", None)
         for name, field in self.fields.items():
-            if isinstance(field, forms.ModelChoiceField) and field.queryset is not None:
+            if (
+                isinstance(field, forms.ModelChoiceField)
+                and field.queryset is not None
+                and field.queryset.model.archived
+            ):
                 chosen = getattr(self.instance, f"{name}_id", None)
                 field.queryset = field.queryset.filter(models.Q(archived=False) | models.Q(pk=chosen))
 

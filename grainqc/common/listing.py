@@ -56,15 +56,17 @@ class Listing:
     special_columns: dict[str, tables.Column] = field(default_factory=dict)
     reader: Role = Role.VIEWER
     actions: tuple[Action, ...] = ()  # the last is the main one
+    template: str = "common/list.html"
+    hides_archived: bool = True
 
     @cached_property
     def filterset(self) -> type[FilterSet]:
         return filterset_factory(self.queryset.model, Filters, self.filters)
 
-    def page(self, request: HttpRequest) -> HttpResponseBase:
+    def page(self, request: HttpRequest, **about: Any) -> HttpResponseBase:
         self.reader.require(request.user)
         title = capfirst(self.queryset.model._meta.verbose_name_plural)
-        archivable = hasattr(self.queryset.model, "archived")
+        archivable = self.hides_archived and self._field("archived") is not None
         found = self.matching(request.GET.get("q", ""))
         if archivable:
             found = found.filter(archived=bool(request.GET.get("archived")))
@@ -84,7 +86,7 @@ class Listing:
             "archivable": archivable,
         }
         context["actions"] = [action for action in self.actions if action.role.held_by(request.user)]
-        return render(request, "common/list.html", context)
+        return render(request, self.template, context | about)
 
     def matching(self, words: str) -> models.QuerySet:
         found = self.queryset.all()

@@ -39,8 +39,10 @@ class Check(models.Model):
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="checks")
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")
     target = models.CharField(max_length=50, help_text="An analyte's key; for kernels, sound or damaged.")
-    known_at = models.DateTimeField(help_text="When people first knew.")
-    vouched = models.BooleanField(help_text="False where the model had itself withheld its answer.")
+    known_at = models.DateTimeField(_("known"), help_text="When people first knew.")
+    vouched = models.BooleanField(
+        _("counts"), help_text="False where the model had itself withheld its answer."
+    )
     measured = models.FloatField(null=True)
     predicted = models.FloatField(null=True)
     calls = models.PositiveIntegerField(default=0, help_text="How many calls of a class were checked.")

@@ -59,6 +59,11 @@ class Summary:
         return list(dict.fromkeys(p.model for p in self.objects.predictions.values() if p.in_domain))
 
     @cached_property
+    def models_suspended(self) -> list[ModelVersion]:
+        models = dict.fromkeys(prediction.model for prediction in self.objects.all_predictions)
+        return [model for model in models if model.status == ModelVersion.Status.SUSPENDED]
+
+    @cached_property
     def models_unasked(self) -> list[ModelVersion]:
         return list(
             dict.fromkeys(asked.model for asked in unanswered(self.sample, measured_captures(self.sample)))

@@ -10,6 +10,7 @@ from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
 from grainqc.common.exports import attachment
 from grainqc.jobs.models import Job
+from grainqc.results.monitoring.views import attention
 from grainqc.samples import registers
 from grainqc.samples.models import Sample
 from grainqc.workbench.navigation import SETUP, offered
@@ -28,6 +29,7 @@ def home(request: HttpRequest) -> HttpResponse:
         ],
         "active": models.filter(status=ModelVersion.Status.ACTIVE),
         "jobs": Job.objects.filter(status__in=Job.UNFINISHED).order_by("id")[:5],
+        "attention": attention(),
         "examples": sorted(path.name for path in EXAMPLES.glob("*")),
     }
     return render(request, "workbench/home.html", context)

@@ -20,7 +20,7 @@ from grainqc.calibrations.registry import add_version, hold_versions, load_model
 from grainqc.calibrations.runs import predictable_analytes
 from grainqc.calibrations.training import keep_saved
 from grainqc.calibrations.upkeep.unseen import sound_class_id
-from grainqc.captures.intake import default_instrument
+from grainqc.captures.instruments import default_instrument
 from grainqc.captures.models import Instrument
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import attachment

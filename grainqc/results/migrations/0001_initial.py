@@ -132,10 +132,13 @@ class Migration(migrations.Migration):
                         help_text="An analyte's key; for kernels, sound or damaged.", max_length=50
                     ),
                 ),
-                ("known_at", models.DateTimeField(help_text="When people first knew.")),
+                ("known_at", models.DateTimeField(help_text="When people first knew.", verbose_name="known")),
                 (
                     "vouched",
-                    models.BooleanField(help_text="False where the model had itself withheld its answer."),
+                    models.BooleanField(
+                        help_text="False where the model had itself withheld its answer.",
+                        verbose_name="counts",
+                    ),
                 ),
                 ("measured", models.FloatField(null=True)),
                 ("predicted", models.FloatField(null=True)),

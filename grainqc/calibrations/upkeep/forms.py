@@ -1,0 +1,37 @@
+from typing import Any
+
+from django import forms
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.models import Instrument
+from grainqc.common.forms import RecordForm
+from grainqc.samples.models import Crop, SizeFraction
+
+
+class ScheduleForm(RecordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        fields: dict[str, Any] = self.fields
+        fields["model"].queryset = ModelVersion.objects.select_related("crop", "fraction").defer("report")
+        fields["at"].widget = forms.TimeInput({"type": "time"}, "%H:%M")
+
+
+class ImportForm(forms.Form):
+    file = forms.FileField(
+        label=_("Model file"),
+        help_text=_(
+            "From “grainqc fit”, or exported by another lab. Its targets or classes are matched to yours by "
+            "name, and it arrives as a candidate."
+        ),
+    )
+    crop = forms.ModelChoiceField(Crop.objects.filter(archived=False), label=_("Crop"))
+    instrument = forms.ModelChoiceField(
+        Instrument.objects.filter(archived=False),
+        label=_("Instrument"),
+        empty_label=_("The default for its kind"),
+        required=False,
+    )
+    fraction = forms.ModelChoiceField(
+        SizeFraction.objects.filter(archived=False), label=_("Fraction"), empty_label=_("All"), required=False
+    )

@@ -1,0 +1,1 @@
+"""Setting what people find later against what the models said."""

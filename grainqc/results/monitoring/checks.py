@@ -1,0 +1,125 @@
+"""Pairing each lab value and audited kernel with the prediction that was made before it was known."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+from django.db.models import Min, Prefetch
+from numpy.typing import NDArray
+
+from analysis.learning.review import AUDIT_KERNELS
+from grainqc.calibrations.datasets import class_name
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.upkeep.unseen import in_terms_of, learned_from, sound_and_damaged
+from grainqc.captures.models import Capture, Extraction, Label
+from grainqc.results.calls import calls_of
+from grainqc.results.models import Check, Prediction
+from grainqc.results.objects import SampleObjects
+from grainqc.samples.models import Analyte, LabValue, Sample
+from grainqc.samples.references import reference_value, source_keys
+
+
+def checks_of(model: ModelVersion, sample_ids: Sequence[int]) -> list[Check]:
+    """As they stand now, unsaved. A sample that the model learned from has none, nor has its retest."""
+    extractions = Extraction.objects.select_related("capture").only("capture__archived")
+    predictions = (
+        model.predictions.filter(sample__in=sample_ids, sample__archived=False)
+        .select_related("sample__cultivar", "sample__retest_of")
+        .prefetch_related(Prefetch("extractions", extractions), "sample__values__analyte")
+    )
+    made = defaultdict(list)
+    for prediction in predictions:
+        # A capture that was withdrawn may have been a bad scan, or another sample's.
+        if not any(extraction.capture.archived for extraction in prediction.extractions.all()):
+            made[prediction.sample].append(prediction)
+    kin = {sample: {one.pk for one in sample.lineage()} for sample in made}
+    learned = set(
+        learned_from(model).filter(sample__in=set().union(*kin.values())).values_list("sample", flat=True)
+    )
+    new = {sample: own for sample, own in made.items() if learned.isdisjoint(kin[sample])}
+    if model.method.labelled == "object":
+        return [check for sample, own in new.items() for check in _of_audit(model, sample, own)]
+    return [check for analyte in model.analytes() for check in _of_lab_values(model, analyte, new)]
+
+
+def _of_lab_values(
+    model: ModelVersion, analyte: Analyte, made: dict[Sample, list[Prediction]]
+) -> Iterator[Check]:
+    keys = source_keys(analyte)
+    # From the history, so that withdrawing a value and typing it again does not make it new.
+    ever = LabValue.history.filter(sample__in=list(made), analyte__key__in=keys, fraction=None)
+    first_entered = dict(ever.order_by().values_list("sample").annotate(Min("created_at")))
+    for sample, predictions in made.items():
+        values = [value for value in sample.values.all() if value.analyte.key in keys]
+        if not values or (truth := reference_value(sample, analyte, values)) is None:
+            continue
+        known_at = first_entered.get(sample.pk) or min(value.created_at for value in values)
+        earlier = [one for one in predictions if one.created_at < known_at and one.answers]
+        if not earlier:
+            continue
+        answer = next(answer for answer in earlier[-1].answers if answer["target"] == analyte.key)
+        said = answer.get("withheld", answer)["value"]
+        check = Check(
+            model=model, sample=sample, target=analyte.key, known_at=known_at, vouched=not answer["flag"]
+        )
+        if analyte.kind == Analyte.Kind.NUMBER:
+            check.measured, check.predicted = float(truth), said
+        else:
+            check.calls, check.wrong = 1, int(said != class_name(truth))
+            check.tolerated = _tolerated(model, analyte.key).get(class_name(truth), 1)
+        yield check
+
+
+def _of_audit(model: ModelVersion, sample: Sample, predictions: list[Prediction]) -> Iterator[Check]:
+    labels = Label.objects.filter(capture__sample=sample, row__isnull=False)
+    if not labels.filter(origin=Label.Origin.AUDIT).exists():
+        return
+    objects = SampleObjects(sample)
+    audit = np.flatnonzero(objects.audited)
+    audit = audit[np.argsort(objects.keys[audit])[:AUDIT_KERNELS]]  # later picks are not all shown blind
+    truths, calls, moments = [], [], []
+    for scan, capture in enumerate(objects.captures):
+        picks = audit[objects.scan[audit] == scan]
+        known_at = _audited_blind_at(capture, objects.rows[picks])
+        for prediction in predictions:
+            on_scan = capture.extraction_id in (extraction.pk for extraction in prediction.extractions.all())
+            if on_scan and prediction.in_domain and known_at and prediction.created_at < known_at:
+                truths.append(objects.labels[picks])
+                calls.append(calls_of(prediction).class_ids[objects.rows[picks]])
+                moments.append(known_at)
+    if not truths:
+        return
+    sound_id = objects.classes[0].pk
+    truth, called = in_terms_of([model], np.concatenate(truths), sound_id), np.concatenate(calls)
+    tolerated = dict(zip(model.class_ids, _tolerated(model, model.targets).values(), strict=True))
+    for target, rows in sound_and_damaged(truth, sound_id).items():
+        if rows.any():
+            yield Check(
+                model=model,
+                sample=sample,
+                target=target,
+                known_at=min(moments),
+                vouched=True,
+                calls=int(rows.sum()),
+                wrong=int((truth != called)[rows].sum()),
+                tolerated=float(np.mean([tolerated.get(class_id, 1) for class_id in truth[rows].tolist()])),
+            )
+
+
+def _audited_blind_at(capture: Capture, rows: NDArray[Any]) -> datetime | None:
+    """When these random picks were first labelled, if that was done blind.
+
+    A few will have been labelled earlier as suspects. They stay in: without them, only the defects that
+    the model missed would be left.
+    """
+    given = list(capture.labels.filter(row__in=rows.tolist()).values_list("origin", "at"))
+    blind = sum(origin == Label.Origin.AUDIT for origin, _at in given)
+    return min(at for _origin, at in given) if 2 * blind > len(rows) else None
+
+
+def _tolerated(model: ModelVersion, target: str) -> dict[str, float]:
+    """By class: the largest share of wrong calls that its validation leaves plausible."""
+    figures = next(one for one in model.report["classification"] if one["target"] == target)
+    return {one["name"]: 1 - one["recall"]["low"] for one in figures["classes"]}

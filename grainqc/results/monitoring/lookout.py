@@ -1,0 +1,54 @@
+"""Following the lab's changes. Values and labels lie below this app, so it reads their histories."""
+
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+
+from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.registry import hold_versions
+from grainqc.captures.models import Capture, Label
+from grainqc.results.models import Check, Lookout
+from grainqc.results.monitoring.alarms import raise_alarms
+from grainqc.results.monitoring.checks import checks_of
+from grainqc.samples.models import LabValue, Sample
+
+OVERLAP = timedelta(minutes=5)  # a change is dated when it is made, but only seen once it is committed
+SAMPLES_AT_ONCE = 500
+
+
+def monitor_models() -> None:
+    """Bring the checks up to date, and raise the alarms that they call for. Doing so twice changes nothing."""
+    now, last = timezone.now(), Lookout.objects.first()
+    changed = _changed_since(last.read_until - OVERLAP) if last else Q()
+    for model in ModelVersion.objects.exclude(activated_at=None).defer("report"):
+        samples = sorted(set(model.predictions.filter(changed).values_list("sample", flat=True)))
+        for start in range(0, len(samples), SAMPLES_AT_ONCE):
+            some = samples[start : start + SAMPLES_AT_ONCE]
+            _store(model, some, checks_of(model, some))
+        if samples:
+            raise_alarms(model)
+    Lookout.objects.update_or_create(pk=1, defaults={"read_until": now})
+
+
+def _changed_since(moment: datetime) -> Q:
+    def edits(record: type[LabValue | Label | Capture | Sample], field: str) -> QuerySet:
+        return record.history.filter(history_date__gt=moment).values(field)
+
+    labelled = Capture.objects.filter(pk__in=edits(Label, "capture_id")).values("sample")
+    samples = (edits(LabValue, "sample_id"), edits(Capture, "sample_id"), edits(Sample, "id"), labelled)
+    return Q(*(Q(sample__in=some) for some in samples), Q(created_at__gt=moment), _connector=Q.OR)
+
+
+@transaction.atomic
+def _store(model: ModelVersion, sample_ids: Sequence[int], checks: list[Check]) -> None:
+    hold_versions(model)
+    stale = model.checks.filter(sample__in=sample_ids)
+    # Relabelling moves a label's time, but must not make old evidence look new.
+    known = {(sample, target): at for sample, target, at in stale.values_list("sample", "target", "known_at")}
+    for check in checks:
+        check.known_at = known.get((check.sample_id, check.target), check.known_at)
+    stale.delete()
+    Check.objects.bulk_create(checks)
