@@ -16,10 +16,6 @@ def hold_sample(sample_id: int) -> Sample:
 
 
 def check_open(sample: Sample) -> None:
-    refuse_if_closed(sample)
-
-
-def refuse_if_closed(sample: Sample) -> None:
     sample.refuse_if_locked()
     if sample.archived:
         raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)

@@ -24,6 +24,13 @@ def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]
     return own[0] if len(set(own)) == 1 else None
 
 
+def measured_analytes(values: Iterable[LabValue]) -> list[Analyte]:
+    """Those of the whole sample that these values are of, or that may follow from them."""
+    keys = {value.analyte.key for value in values}
+    keys |= {rate for rate, mass in MASS_OF_RATE.items() if mass in keys}
+    return list(Analyte.objects.filter(key__in=keys, scope=Analyte.Scope.SAMPLE))
+
+
 def source_keys(analyte: Analyte) -> list[str]:
     """The analytes that `reference_value` reads for this one: a milling rate may come from two masses."""
     masses = [MASS_OF_RATE[analyte.key], PADDY_MASS] if analyte.key in MASS_OF_RATE else []

@@ -24,8 +24,10 @@ class Link:
 
 MAIN = (
     Link(_("Today"), "home", "house"),
+    Link(_("Worklist"), "worklist", "list-checks"),
     Link(_("Samples"), "sample-list", "flask-conical"),
     Link(_("Lots"), "lot-list", "truck"),
+    Link(_("Certificates"), "certificate-list", "file-check"),
     Link(_("Captures"), "capture-list", "scan-line"),
     Link(_("Lab sheets"), "sheetimport-list", "sheet"),
     Link(_("Models"), "modelversion-list", "brain-circuit"),
@@ -37,6 +39,7 @@ SETUP = (
     Link(_("Lab"), "lab-list", "building-2", about=_("Its name, address, time zone and default crop.")),
     Link(_("Users"), "user-list", "users", Role.ADMINISTRATOR, _("Accounts, roles and passwords.")),
     Link(_("Suppliers"), "supplier-list", "warehouse", about=_("Who delivers the lots.")),
+    Link(_("Specifications"), "specification-list", "ruler", about=_("The limits that lots must meet.")),
     Link(_("Crops"), "crop-list", "wheat", about=_("Each has its defect classes and its sieves.")),
     Link(_("Cultivars"), "cultivar-list", "sprout", about=_("With their type, such as malting or naked.")),
     Link(_("Defect classes"), "defectclass-list", "tags", about=_("What kernels are sorted into.")),

@@ -10,12 +10,13 @@ from analysis.pipeline import pipelines
 from grainqc.calibrations.registry import PREDICT_BACKLOG
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.revising import PREDICT
+from grainqc.certificates.panel import sample_panel
 from grainqc.common.roles import Role
 from grainqc.jobs.models import Job
 from grainqc.results.summary import Summary
 from grainqc.results.table import BY, columns_of, rows_of, table_chart
-from grainqc.samples.models import Analyte, Sample
-from grainqc.samples.references import reference_value
+from grainqc.samples.models import Sample
+from grainqc.samples.references import measured_analytes, reference_value
 from grainqc.samples.sheet import ValueSheet
 
 
@@ -37,6 +38,7 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "sample": sample,
         "summary": summary,
+        "panel": sample_panel(sample),
         "captures": captures,
         "jobs": measuring + (predicting if summary.models_unasked else []),
         "sections": _sections(summary, captures),
@@ -97,10 +99,9 @@ def _findings(captures: list[Capture]) -> list[tuple[str, list[str]]]:
 
 
 def _measured(summary: Summary) -> list[dict[str, Any]]:
-    analytes = {value.analyte for value in summary.values if value.analyte.scope == Analyte.Scope.SAMPLE}
     return [
         {"analyte": analyte, "value": value}
-        for analyte in sorted(analytes, key=lambda analyte: analyte.pk)
+        for analyte in measured_analytes(summary.values)
         if analyte.unit != "g"
         and (value := reference_value(summary.sample, analyte, summary.values)) is not None
     ]

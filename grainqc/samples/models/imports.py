@@ -4,12 +4,13 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from grainqc.jobs.models import Job
 from grainqc.samples.models.crops import Crop
 
 
-def _person(label: object = None) -> models.ForeignKey:
+def _person(label: StrOrPromise | None = None) -> models.ForeignKey:
     return models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", verbose_name=label
     )

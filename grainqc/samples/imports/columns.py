@@ -1,0 +1,92 @@
+"""What a sheet's columns can hold."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+
+from analysis.readers.tables import Table
+
+FEWEST_BANDS = 10  # a few numbered headings are sieves, years or replicates
+
+
+class Holds(models.TextChoices):
+    SAMPLE = "sample", _("Sample code")
+    CROP = "crop", _("Crop")
+    CULTIVAR = "cultivar", _("Cultivar")
+    LOT = "lot", _("Lot")
+    GROUP = "group", _("Plot or group")
+    RECEIVED = "received", _("Date received")
+    DATE = "date", _("Date, for new samples only")
+    REPLICATE = "replicate", _("Replicate number")
+    FRACTION = "fraction", _("Size fraction")
+    CLASS = "class", _("Defect class")
+    EXAMINED = "examined", _("Amount examined")
+    ANALYTE = "analyte", _("Name of the row's analyte")
+    VALUE = "value", _("Value of the row's analyte")
+    UNIT = "unit", _("Unit of the row's value")
+    BASIS = "basis", _("Basis of the row's value")
+
+
+REPEATABLE = {"", Holds.VALUE, Holds.EXAMINED}
+
+
+class ReadAs(models.TextChoices):
+    FRACTIONS = "fractions", _("Fractions of 1")
+    AS_IS = "as-is", _("As is")
+    DRY = "dry", _("On dry matter")
+    STORED = "stored", _("The analyte's unit and basis")
+    DAY_FIRST = "day-first", _("Day/month/year")
+    MONTH_FIRST = "month-first", _("Month/day/year")
+
+
+DATE_ORDERS = (ReadAs.DAY_FIRST, ReadAs.MONTH_FIRST)
+
+
+@dataclass(frozen=True)
+class Column:
+    index: int  # among the table's columns that are not empty, from 0
+    heading: str
+    holds: str = ""  # blank: passed over
+    analyte: str = ""  # a key; blank where each row names its own
+    fraction: str = ""  # by name, as is the class: the samples may have different crops and sieves
+    defect_class: str = ""
+    read_as: str = ""  # blank: as the heading and the cells say
+    chosen: bool = False  # by a person, and so worth remembering
+
+    @property
+    def label(self) -> str:
+        return self.heading or str(self.index + 1)
+
+
+def band_count(table: Table) -> int:
+    count = len(table.header_numbers())
+    return count if count >= FEWEST_BANDS else 0
+
+
+def blank_columns(table: Table) -> list[Column]:
+    """Every column but the wavelengths. A unit under a heading becomes part of it."""
+    bands = table.header_numbers() if band_count(table) else {}
+    return [
+        Column(index, f"{heading} ({unit.strip('()[]')})" if unit else heading)
+        for index, (heading, unit) in enumerate(zip(table.header, table.units, strict=True))
+        if index not in bands
+    ]
+
+
+def mapping_faults(columns: Sequence[Column]) -> list[str]:
+    """Why no row can be read with these columns."""
+    counts = Counter(column.holds for column in columns)
+    faults = [
+        _("Only one column can hold “%s”.") % Holds(holds).label
+        for holds, count in counts.items()
+        if count > 1 and holds not in REPEATABLE
+    ]
+    if not counts[Holds.SAMPLE]:
+        faults.append(_("Choose the column that holds the sample code."))
+    is_long = any(column.holds == Holds.VALUE and not column.analyte for column in columns)
+    if is_long and not (counts[Holds.ANALYTE] or counts[Holds.CLASS] or counts[Holds.FRACTION]):
+        faults.append(_("Choose the analyte that the values are of, or the column that names it."))
+    return list(map(str, faults))

@@ -1,0 +1,170 @@
+"""What a sheet's columns probably hold, and which crop it is about."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from analysis.readers.tables import Table
+from grainqc.samples.imports.catalogue import Catalogue
+from grainqc.samples.imports.columns import REPEATABLE, Column, Holds, blank_columns
+from grainqc.samples.imports.conversion import factor_between
+from grainqc.samples.imports.known import samples_coded
+from grainqc.samples.imports.wording import fold, wording_of, words
+from grainqc.samples.milling import PADDY_MASS
+from grainqc.samples.models import Crop, Lab, SheetImport
+
+HEADINGS = {  # the earlier, the likelier
+    Holds.SAMPLE: "sample code, sample id, sample, sample no, sample number, sample name, sampleid, samples, "
+    "lab no, lab id, code, barcode, id, name",
+    Holds.CROP: "crop, cereal, commodity",
+    Holds.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, cv",
+    Holds.LOT: "lot, lot code, lot id, lot no, lot number, batch, batch no",
+    Holds.GROUP: "plot or group, plot, plot id, plot no, plot number, group",
+    Holds.RECEIVED: "date received, received, received on, received at, delivery date, intake date",
+    Holds.DATE: "date, sample date, sampling date, test date, analysis date",
+    Holds.REPLICATE: "replicate, replicate number, replicate no, rep, rep no, repeat",
+    Holds.FRACTION: "size fraction, fraction, sieve",
+    Holds.CLASS: "defect class, defect, class",
+    Holds.ANALYTE: "analyte, parameter, constituent, trait, property, variable, measurement, test",
+    Holds.VALUE: "value, result, amount, mass, weight, reading",
+    Holds.UNIT: "unit, units",
+    Holds.BASIS: "basis, moisture basis",
+}
+SAME_CROP = {"maize": "corn", "paddy": "rice", "oat": "oats", "soy": "soybean", "canola": "rapeseed"}
+COMMON_CROPS = {"barley", "wheat", "rye", "sorghum", "millet", "triticale", "coffee", *SAME_CROP.values()}
+SHEETS_REMEMBERED = 200
+ROWS_SAMPLED = 200
+
+
+def guess_columns(table: Table, catalogue: Catalogue) -> list[Column]:
+    blank = blank_columns(table)
+    bare_unit = _bare_unit(blank, catalogue)
+    remembered = _remembered(catalogue)
+    columns = []
+    for key, column in zip(_keys(blank), blank, strict=True):
+        if key in remembered:
+            column = replace(remembered[key], index=column.index, heading=column.heading)
+        elif place := catalogue.place_named(column.heading, bare_unit):
+            holds = Holds.EXAMINED if place.is_examined else Holds.VALUE
+            column = Column(column.index, column.heading, holds.value, *place[:3])
+        columns.append(column)
+    columns = _one_wording_per_place(columns, catalogue)
+    for holds, names in HEADINGS.items():
+        if holds in REPEATABLE or not any(column.holds == holds for column in columns):
+            columns = _claim(columns, holds, names.split(", "))
+    return _with_sample_code(_without_stray_roles(columns, catalogue), table)
+
+
+def crop_key(name: str) -> str:
+    return SAME_CROP.get(words(name), words(name))
+
+
+def guess_crop(table: Table, columns: Sequence[Column], catalogue: Catalogue) -> Crop | None:
+    """None where the sheet speaks of a crop that the lab lacks, or of several: a person must choose."""
+    texts = {column.holds: table.texts(column.index)[:ROWS_SAMPLED] for column in columns}
+    places = map(catalogue.place_named, set(texts.get(Holds.ANALYTE, [])))
+    keys = {column.analyte for column in columns} | {place.analyte for place in places if place}
+    codes = texts.get(Holds.SAMPLE, [])
+    crops = {crop_key(crop.name): crop for crop in catalogue.crops.values() if not crop.archived}
+    said = " ".join(map(words, [table.name, *(column.heading for column in columns), *codes[:3]]))
+    named = set(map(crop_key, said.split())) & {*crops, *COMMON_CROPS}
+    clues: list[set[Crop | None]] = [
+        {crops.get(name) for name in named},
+        {catalogue.crops.get(catalogue.analytes[key].crop_id or 0) for key in keys if key} - {None},
+        {catalogue.crops[sample.crop_id] for sample in samples_coded(codes).values()},
+    ]
+    for clue in clues:
+        if len(clue) == 1:
+            return clue.pop()
+    return None if any(clues) else Lab.current().default_crop
+
+
+def _keys(columns: Iterable[Column]) -> list[tuple[str, int]]:
+    """A heading, and how often it has come before."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for column in columns:
+        keys.append((heading := fold(column.heading), seen[heading]))
+        seen[heading] += 1
+    return keys
+
+
+def _remembered(catalogue: Catalogue) -> dict[tuple[str, int], Column]:
+    """The latest choice that a person made for each heading, in an import that still stands."""
+    done = SheetImport.objects.filter(status=SheetImport.Status.IMPORTED).order_by("-imported_at")
+    usable = {"", *(key for key, analyte in catalogue.analytes.items() if not analyte.archived)}
+    remembered: dict[tuple[str, int], Column] = {}
+    for stored in done.values_list("columns", flat=True)[:SHEETS_REMEMBERED]:
+        columns = [Column(**column) for column in stored]
+        for key, column in zip(_keys(columns), columns, strict=True):
+            if column.chosen and column.heading and column.analyte in usable:
+                remembered.setdefault(key, column)
+    return remembered
+
+
+def _bare_unit(columns: Sequence[Column], catalogue: Catalogue) -> str:
+    """Beside a paddy mass, “Head rice” is a mass. Beside “Kernels examined”, “Sprouted” is a count."""
+    places = filter(None, (catalogue.place_named(column.heading) for column in columns))
+    keys = {place.analyte for place in places if place.is_examined or place.analyte == PADDY_MASS} - {""}
+    units = {catalogue.analytes[key].unit for key in keys}
+    return units.pop() if len(units) == 1 else ""
+
+
+def _one_wording_per_place(columns: list[Column], catalogue: Catalogue) -> list[Column]:
+    """“Protein (as is)” beside “Protein (dm)” is no replicate. The one that needs least converting stays."""
+    rivals: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
+    for column in columns:
+        if column.holds == Holds.VALUE and column.analyte:
+            rivals[column.analyte, column.fraction, column.defect_class].append(column)
+
+    def distance(column: Column) -> tuple:
+        analyte, stated = catalogue.analytes[column.analyte], wording_of(column.heading)
+        factor = factor_between(stated.unit, analyte.unit)
+        return (
+            factor is None,
+            stated.basis not in ("", analyte.basis),
+            factor != 1,
+            str(stated.basis),
+            stated.remark,
+        )
+
+    columns_kept = {c for found in rivals.values() for c in found if distance(c) == min(map(distance, found))}
+    losers = {c for found in rivals.values() for c in found if c not in columns_kept and not c.chosen}
+    return [Column(c.index, c.heading) if c in losers else c for c in columns]
+
+
+def _claim(columns: list[Column], holds: Holds, names: list[str]) -> list[Column]:
+    free = [c for c in columns if not c.holds and not c.chosen and wording_of(c.heading).name in names]
+    best = min(free, key=lambda column: names.index(wording_of(column.heading).name), default=None)
+    return [replace(column, holds=holds.value) if column is best else column for column in columns]
+
+
+def _without_stray_roles(columns: list[Column], catalogue: Catalogue) -> list[Column]:
+    """“Class”, “Test” or “Weight” only mean something in the right company."""
+    held = {column.holds for column in columns}
+    is_long = any(column.holds == Holds.VALUE and not column.analyte for column in columns)
+    unplaced = {catalogue.analytes[c.analyte].scope for c in columns if c.analyte and not c.defect_class}
+    if is_long and (Holds.ANALYTE in held or Holds.FRACTION in held or {Holds.CLASS, Holds.EXAMINED} <= held):
+        return columns
+    stray = {Holds.ANALYTE, Holds.VALUE} | ({Holds.CLASS} - unplaced)
+    if sum(bool(column.analyte) for column in columns) != 1:
+        stray.add(Holds.UNIT)
+    return [
+        Column(c.index, c.heading) if c.holds in stray and not (c.analyte or c.chosen) else c for c in columns
+    ]
+
+
+def _with_sample_code(columns: list[Column], table: Table) -> list[Column]:
+    """With no heading to go by, the first column names the samples, unless it only counts the rows."""
+    if any(column.holds == Holds.SAMPLE for column in columns):
+        return columns
+    counting = [str(number) for number in range(1, len(table) + 1)]
+    usable = ("", Holds.GROUP, Holds.LOT, Holds.CULTIVAR)
+    free = [column for column in columns[:2] if column.holds in usable and not column.chosen]
+    named = [
+        c
+        for c in free
+        if table.texts(c.index) != counting and (c.index == 0 or not table.is_numeric(c.index))
+    ]
+    first = next(iter(named + [column for column in free if column.index == 0]), None)
+    return [replace(column, holds=Holds.SAMPLE.value) if column is first else column for column in columns]

@@ -1,0 +1,112 @@
+"""A plan as a person is shown it."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from typing import Any, TypedDict
+
+from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
+
+from analysis.readers.tables import Table
+from grainqc.samples.imports.columns import Column, Holds, band_count
+from grainqc.samples.imports.planning import Plan
+
+MOST_LISTED = 500
+EXAMPLES = 3
+
+
+class Counts(TypedDict):
+    rows: int
+    new_samples: int
+    changed_samples: int
+    new_values: int
+    changed_values: int
+    unchanged_values: int
+    errors: int
+
+
+class Preview(TypedDict):
+    stamp: str
+    refusal: str  # why it cannot be imported as it stands; blank if it can
+    counts: Counts
+    notes: list[str]
+    examples: list[list[str]]  # of each column's cells
+    new_samples: list[str]  # this list and the next four are cut at MOST_LISTED
+    new_cultivars: list[str]
+    new_lots: list[str]
+    changes: list[dict[str, Any]]
+    errors: list[dict[str, Any]]
+    new_samples_by_crop: dict[str, int]
+    bad_rows: list[int]
+
+
+def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) -> Preview:
+    samples = plan.new_samples + plan.changed_samples
+    return Preview(
+        stamp=stamp,
+        refusal=_refusal(plan, table, columns),
+        counts=Counts(
+            rows=len(table),
+            new_samples=len(plan.new_samples),
+            changed_samples=len(plan.changed_samples),
+            new_values=len(plan.new_values),
+            changed_values=len(plan.changed_values),
+            unchanged_values=plan.unchanged_values,
+            errors=len(plan.faults),
+        ),
+        notes=_notes(plan, table),
+        examples=[_listed((text[:40] for text in table.texts(c.index)), EXAMPLES) for c in columns],
+        new_samples=_listed(sample.code for sample in plan.new_samples),
+        new_cultivars=_listed(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
+        new_lots=_listed(s.lot.code for s in samples if s.lot and not s.lot.pk),
+        changes=[change._asdict() for change in plan.changes[:MOST_LISTED]],
+        errors=[fault._asdict() for fault in plan.faults[:MOST_LISTED]],
+        new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
+        bad_rows=sorted({fault.row for fault in plan.faults if fault.row}),
+    )
+
+
+def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
+    held = {column.holds for column in columns}
+    has_values = plan.new_values or plan.changed_values or plan.unchanged_values
+    lists_samples = held & {Holds.CULTIVAR, Holds.LOT, Holds.GROUP} and not any(
+        not column.holds and not column.chosen and table.is_numeric(column.index) for column in columns
+    )
+    if Holds.VALUE not in held and not lists_samples:
+        return _(
+            "No column holds a lab value that GrainQC knows. "
+            "Choose what the columns hold; add any analyte that is missing under Setup."
+        )
+    if plan.faults:
+        first = plan.faults[0]
+        row, column = first.row and _("row %d") % first.row, first.column and _("column “%s”") % first.column
+        where = ", ".join(filter(None, [table.name, row, column]))
+        more = len(plan.faults) - 1
+        others = ngettext(" There is %d more error.", " There are %d more errors.", more) % more
+        return f"{where}: {first.message}{others if more else ''}"
+    if Holds.VALUE in held and not has_values:
+        return _("There is nothing to import: the rows hold no values.")
+    if not (plan.new_samples or plan.new_values or plan.changes):
+        return _("There is nothing to import: all that this sheet says is already stored.")
+    return ""
+
+
+def _notes(plan: Plan, table: Table) -> list[str]:
+    notes = plan.notes[:MOST_LISTED]
+    if bands := band_count(table):
+        notes.append(
+            _("%d wavelength columns are passed over. Upload this file as spectra to use them.") % bands
+        )
+    if count := plan.repeated_samples:
+        message = ngettext(
+            "%d sample has several rows, which are stored as replicates.",
+            "%d samples have several rows, which are stored as replicates.",
+            count,
+        )
+        notes.append(message % count)
+    return notes
+
+
+def _listed(texts: Iterable[str], most: int = MOST_LISTED) -> list[str]:
+    return list(islice(dict.fromkeys(filter(None, texts)), most))

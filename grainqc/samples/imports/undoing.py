@@ -1,0 +1,110 @@
+"""Taking an import back. The caller holds the transaction."""
+
+from collections import defaultdict
+from typing import Any
+
+from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from grainqc.accounts.models import User
+from grainqc.common.bulk import batches, delete_all
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record
+from grainqc.samples.imports.writing import revise
+from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
+from grainqc.samples.values import RULES
+
+DETAILS = ("cultivar_id", "lot_id", "group", "received_at")
+
+
+def take_back(sheet: SheetImport, by: User | None) -> None:
+    journal = sheet.journal
+    reason = _("Import %(number)d undone: %(file)s") % {"number": sheet.pk, "file": sheet.name}
+    _hold_samples({*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]})
+    imported = LabValue.history.filter(imported_in=sheet)
+    if edited := imported.exclude(id__in=sheet.values.values("id")).first():
+        raise _edited(edited.sample, edited.analyte)
+
+    samples = _earlier_samples(journal)
+    for ids in batches({sample.lot_id for sample in samples}):
+        for lot in Lot.objects.select_for_update().filter(pk__in=ids):
+            lot.refuse_if_locked()
+        Lot.objects.filter(pk__in=ids).note_change()
+    revise(Sample, samples, by, reason)
+    restored = _earlier_values(journal)
+    revise(LabValue, restored, by, reason)
+    delete_all(sheet.values.all(), by, reason)
+    _check_rules({value.sample_id for value in restored})
+    for model, made in ((Sample, "new_samples"), (Lot, "new_lots"), (Cultivar, "new_cultivars")):
+        for ids in batches(journal[made]):
+            delete_all(_unused(model, ids), by, reason)
+
+
+def _hold_samples(ids: set[int]) -> None:
+    for batch in batches(sorted(ids)):
+        held = Sample.objects.select_for_update().filter(pk__in=batch).order_by("id")
+        for code, locked_at in held.values_list("code", "locked_at"):
+            if locked_at:
+                raise ConflictError(_("This import cannot be undone: sample %s has been signed.") % code)
+        Lot.objects.filter(samples__in=batch).note_change()
+
+
+def _earlier_values(journal: dict[str, Any]) -> list[LabValue]:
+    values = []
+    for ids in batches(journal["changed_values"]):
+        earlier = _as_of(LabValue, ids, journal["values_before"])
+        for pk, revision in LabValue.objects.filter(pk__in=ids).values_list("pk", "revision"):
+            values.append(LabValue(**earlier[pk] | {"revision": revision}))
+    return values
+
+
+def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
+    samples = []
+    for ids in batches(journal["changed_samples"]):
+        before, after = (_as_of(Sample, ids, journal[mark]) for mark in ("samples_before", "samples_after"))
+        for sample in Sample.objects.filter(pk__in=ids):
+            for name in DETAILS:
+                if (earlier := before[sample.pk][name]) != (imported := after[sample.pk][name]):
+                    if getattr(sample, name) != imported:
+                        raise _edited(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
+                    setattr(sample, name, earlier)
+            samples.append(sample)
+    return samples
+
+
+def _as_of(model: type[Record], ids: list[int], history_id: int) -> dict[int, dict[str, Any]]:
+    versions = model.history.filter(id__in=ids, history_id__lte=history_id).order_by("history_id")
+    names = [field.attname for field in model.history.model.tracked_fields]
+    return {version["id"]: version for version in versions.values(*names)}
+
+
+def _check_rules(sample_ids: set[int]) -> None:
+    """An earlier value may not fit what has been typed beside it since."""
+    for ids in batches(sample_ids):
+        found: dict[Sample, list[LabValue]] = defaultdict(list)
+        related = ("sample__sieve_set", "analyte", "fraction", "defect_class")
+        for value in LabValue.objects.filter(sample__in=ids).prefetch_related(*related):
+            found[value.sample].append(value)
+        for sample, values in found.items():
+            try:
+                for rule in RULES:
+                    rule(sample, values)
+            except BadInputError as error:
+                message = _("This import cannot be undone. Sample %(sample)s would be left wrong: %(cause)s")
+                raise ConflictError(message % {"sample": sample, "cause": error}) from error
+
+
+def _unused(model: type[Record], ids: list[int]) -> QuerySet:
+    """Those that nobody has edited and nothing refers to. The rest stay."""
+    records = model._default_manager.filter(pk__in=ids, revision=1)
+    for relation in model._meta.get_fields(include_hidden=True):
+        if isinstance(relation, ManyToOneRel) and relation.field.db_constraint:  # which history lacks
+            referring = relation.field.model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
+            records = records.filter(~Exists(referring))
+    return records
+
+
+def _edited(sample: Sample, what: object) -> ConflictError:
+    message = _("This import cannot be undone: %(what)s of sample %(sample)s has been changed since.")
+    return ConflictError(message % {"what": f"“{what}”", "sample": sample})

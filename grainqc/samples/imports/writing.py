@@ -1,0 +1,81 @@
+"""Carrying a plan out. The caller holds the transaction and the samples."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from django.db.models import Max
+from django.utils.translation import gettext as _
+
+from grainqc.common.bulk import CHANGED, CREATED, batches, insert_all, update_all, write_history
+from grainqc.common.models import Record
+from grainqc.samples.imports.planning import Plan
+from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
+
+
+def write_plan(plan: Plan, sheet: SheetImport) -> dict[str, Any]:
+    """Return the journal from which it can be undone."""
+    journal: dict[str, Any] = {
+        "values_before": _latest_version(LabValue),
+        "samples_before": _latest_version(Sample),
+    }
+    samples = plan.new_samples + plan.changed_samples
+    touched = {sample.pk for sample in samples} | {v.sample_id for v in plan.new_values + plan.changed_values}
+    for ids in batches(touched - {None}):  # the lots that they are in, and below those that they join
+        Lot.objects.filter(samples__in=ids).note_change()
+    for ids in batches({sample.lot_id for sample in samples} - {None}):
+        Lot.objects.filter(pk__in=ids).note_change()
+    journal["new_cultivars"] = _create(Cultivar, (s.cultivar for s in samples), ("crop_id", "name"), sheet)
+    journal["new_lots"] = _create(Lot, (sample.lot for sample in samples), ("code",), sheet)
+    for sample in samples:
+        sample.cultivar, sample.lot = sample.cultivar, sample.lot  # takes up the ids just given
+    journal["new_samples"] = _create(Sample, plan.new_samples, ("code",), sheet)
+    journal["changed_samples"] = revise(Sample, plan.changed_samples, sheet.imported_by, _reason(sheet))
+    journal["samples_after"] = _latest_version(Sample)
+
+    for value in plan.new_values:
+        value.sample_id, value.created_at = value.sample.pk, sheet.imported_at
+    entered = {
+        "entered_by_id": sheet.imported_by_id,
+        "entered_at": sheet.imported_at,
+        "imported_in_id": sheet.pk,
+    }
+    for value in plan.new_values + plan.changed_values:
+        vars(value).update(entered)
+    insert_all(LabValue, plan.new_values)
+    write_history(sheet.values.all(), CREATED, sheet.imported_by, _reason(sheet))
+    journal["changed_values"] = revise(LabValue, plan.changed_values, sheet.imported_by, _reason(sheet))
+    return journal
+
+
+def revise(model: type[Record], records: list[Any], by: Any, reason: str) -> list[int]:
+    for record in records:
+        record.revision += 1
+    update_all(model, records)
+    ids = [record.pk for record in records]
+    for batch in batches(ids):
+        write_history(model._default_manager.filter(pk__in=batch), CHANGED, by, reason)
+    return ids
+
+
+def _create(
+    model: type[Record], records: Iterable[Any], key: tuple[str, ...], sheet: SheetImport
+) -> list[int]:
+    """Store those that are unsaved, and give them their ids. `key` tells them apart."""
+    new = {tuple(getattr(r, name) for name in key): r for r in records if r and r.pk is None}
+    last_id = model._default_manager.aggregate(last=Max("id"))["last"] or 0
+    insert_all(model, list(new.values()))
+    for pk, *values in model._default_manager.filter(pk__gt=last_id).values_list("pk", *key):
+        if record := new.get(tuple(values)):
+            record.pk = pk
+    ids = [record.pk for record in new.values()]
+    for batch in batches(ids):
+        write_history(model._default_manager.filter(pk__in=batch), CREATED, sheet.imported_by, _reason(sheet))
+    return ids
+
+
+def _latest_version(model: type[Record]) -> int:
+    return model.history.aggregate(latest=Max("history_id"))["latest"] or 0
+
+
+def _reason(sheet: SheetImport) -> str:
+    return _("Import %(number)d: %(file)s") % {"number": sheet.pk, "file": sheet.name}
