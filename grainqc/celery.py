@@ -37,6 +37,11 @@ app.conf.update(
     worker_redirect_stdouts=False,
     beat_schedule_filename=str(settings.HOME / "beat-schedule"),
     beat_schedule={
+        "worklist": {
+            "task": "certificates.catch_up",
+            "schedule": 20,
+            "options": {"expires": 20, "queue": "training"},
+        },
         "fire schedules": {"task": "calibrations.fire_schedules", "schedule": 10, "options": {"expires": 10}},
         "monitor": {"task": "results.monitor", "schedule": 20, "options": {"expires": 20}},
         "reports": {"task": "reports.queue_due", "schedule": 60, "options": {"expires": 60}},

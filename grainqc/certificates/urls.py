@@ -1,4 +1,65 @@
-from django.urls import URLPattern
+import django_tables2 as tables
+from django.urls import path
+from django.utils.translation import gettext_lazy as _
 
-urlpatterns: list[URLPattern] = []
-api: list[URLPattern] = []
+from grainqc.certificates import api as endpoints
+from grainqc.certificates import views
+from grainqc.certificates.models import Certificate, Specification
+from grainqc.certificates.worklist import WAITING
+from grainqc.common.api import routes
+from grainqc.common.listing import Listing
+from grainqc.common.register import Register
+
+specifications = Register(
+    "specifications",
+    Listing(
+        Specification.objects.all(),
+        columns=("name", "crop", "is_default"),
+        search=("name",),
+        filters=("crop",),
+        empty=_("Add a specification, then set its limits."),
+    ),
+    fields=("name", "crop", "is_default"),
+    detail_template=None,
+)
+certificates = Listing(
+    Certificate.objects.defer("statement"),
+    columns=(
+        *("number", "lot", "supplier", "outcome", "deciding_name"),
+        *("tonnes", "payable_tonnes", "signed_at", "current"),
+    ),
+    search=endpoints.CERTIFICATE_SEARCH,
+    filters=endpoints.CERTIFICATE_FILTERS,
+    empty=_("Register a delivery and enter its results. A manager then signs it, from the worklist."),
+)
+waiting = Listing(
+    WAITING,
+    columns=("lot", "supplier", "stage", "verdict", "deciding_name", "received_at"),
+    search=("lot__code", "lot__supplier__name"),
+    filters=("stage", "verdict"),
+    special_columns={"supplier": tables.Column(_("Supplier"), accessor="lot__supplier")},
+    empty=_("No lot is waiting. Register a delivery on the worklist."),
+)
+
+urlpatterns = [
+    *specifications.pages,
+    path("specifications/<int:pk>/", views.specification_page, name="specification-detail"),
+    path("specifications/<int:pk>/limits/", views.edit_limits, name="specification-limits"),
+    path("deliveries/new/", views.new_delivery, name="delivery-new"),
+    path("worklist/", views.worklist, name="worklist"),
+    path("worklist/all/", waiting.page, name="standing-list"),
+    path("lots/<int:pk>/", views.lot_page, name="lot-detail"),
+    path("lots/<int:pk>/sign/", views.sign_page, name="lot-sign"),
+    path("certificates/", certificates.page, name="certificate-list"),
+    path("certificates/<int:pk>/", views.certificate_page, name="certificate-detail"),
+    path("certificates/<int:pk>/results/<int:result_id>/", views.result_trace, name="result-trace"),
+]
+api = [
+    *specifications.api,
+    *routes("specification-versions", endpoints.VersionViewSet),
+    *routes("certificates", endpoints.CertificateViewSet),
+    *routes("deliveries", endpoints.DeliveryViewSet, "delivery"),
+    *routes("worklist", endpoints.WorklistViewSet),
+    *routes("lots", endpoints.LotDecisionViewSet),
+    *routes("samples", endpoints.SampleLabelViewSet),
+]

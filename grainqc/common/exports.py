@@ -27,6 +27,6 @@ def download(
     return attachment(io.BytesIO(content), f"{name}.{file_format}")
 
 
-def attachment(content: Any, name: str) -> FileResponse:
+def attachment(content: Any, name: str, inline: bool = False) -> FileResponse:
     plain_name = "".join(letter if letter.isprintable() and letter not in "/\\" else "_" for letter in name)
-    return FileResponse(content, as_attachment=True, filename=plain_name)
+    return FileResponse(content, as_attachment=not inline, filename=plain_name)

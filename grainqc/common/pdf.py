@@ -20,7 +20,7 @@ from reportlab.lib.units import mm
 from reportlab.pdfbase.pdfmetrics import registerFont
 from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.pdfgen.canvas import Canvas
-from reportlab.platypus import BaseDocTemplate, Flowable, Frame, PageTemplate, Paragraph, Table
+from reportlab.platypus import BaseDocTemplate, Flowable, Frame, KeepInFrame, PageTemplate, Paragraph, Table
 
 REGULAR, BOLD, CJK = "Sans", "Sans-Bold", "CJK"
 INK, MUTED, RULE, GOLD = (HexColor(code) for code in ("#1f2a30", "#5a666c", "#d5dad8", "#e9c46a"))
@@ -129,4 +129,18 @@ def document(title: str, story: Sequence[Flowable], footer: str = "", simulated:
         BaseDocTemplate(
             content, pagesize=A4, pageTemplates=pages, title=title, author="GrainQC", initialFontName=REGULAR
         ).build(list(story), canvasmaker=Numbered)
+    return content.getvalue()
+
+
+def label(title: str, size: tuple[float, float], picture: Any, words: Sequence[Flowable]) -> bytes:
+    """One small page: a picture, and beside it words that shrink until they fit."""
+    content, edge = io.BytesIO(), 2 * mm
+    left = edge + picture.drawWidth
+    width, height = size[0] - left - edge, size[1] - 2 * edge
+    with _building:
+        canvas = Canvas(content, pagesize=size, initialFontName=REGULAR)
+        canvas.setTitle(title)
+        picture.drawOn(canvas, edge, edge)
+        Frame(left, edge, width, height, 0, 0, 0, edge).addFromList([KeepInFrame(0, 0, list(words))], canvas)
+        canvas.save()
     return content.getvalue()

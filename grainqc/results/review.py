@@ -32,6 +32,7 @@ class Selection:
     defect_class: int | None = None  # DAMAGED for any defect
     fraction: int | None = None  # 0 for unsieved
     capture: int | None = None
+    settle: Sequence[int] = ()  # review only what bears on the sum of these classes
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ def progress_of(objects: SampleObjects) -> Progress:
 
 def selected(objects: SampleObjects, selection: Selection) -> list[dict[str, Any]]:
     """In the order to show them. An audit pick comes without the model's call, which would sway the eye."""
-    chosen, blind = _queue(objects) if selection.show == Show.REVIEW else _matching(objects, selection)
+    reviewing = selection.show == Show.REVIEW
+    chosen, blind = _queue(objects, selection.settle) if reviewing else _matching(objects, selection)
     keep = np.ones(len(chosen), bool)
     if selection.fraction is not None:
         keep &= objects.fraction_ids[chosen] == selection.fraction
@@ -96,12 +98,14 @@ def record_review(sample: Sample, marks: Sequence[Mark], by: User) -> None:
     )
 
 
-def _queue(objects: SampleObjects) -> Queue:
+def _queue(objects: SampleObjects, settle: Sequence[int]) -> Queue:
+    flagged, certainty = objects.flagged, objects.certainty
+    if settle:  # any other kernel comes up only as an audit pick
+        flagged = np.isin(objects.calls, [*settle, DAMAGED])
+        certainty = np.where(flagged, certainty, 1)
     counted = np.flatnonzero(objects.counted)
     labelled = objects.labels[counted] != UNLABELLED
-    queue = review_order(
-        objects.keys[counted], labelled, objects.flagged[counted], objects.certainty[counted]
-    )
+    queue = review_order(objects.keys[counted], labelled, flagged[counted], certainty[counted])
     return Queue(counted[queue.kernels], queue.blind)
 
 

@@ -89,6 +89,11 @@ class SelectionSerializer(serializers.Serializer):
         required=False, min_value=0, max_value=2**62, help_text="0: unsieved."
     )
     capture = serializers.IntegerField(required=False)
+    settle = serializers.ListField(
+        child=serializers.IntegerField(min_value=1, max_value=2**62),
+        required=False,
+        help_text="With `show=review`: only the kernels that can settle a limit on these defect classes.",
+    )
 
     def selection(self) -> Selection:
         self.is_valid(raise_exception=True)

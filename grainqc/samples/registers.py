@@ -55,7 +55,7 @@ lots = Register(
         "notes",
     ),
     editor=Role.TECHNICIAN,
-    members=("samples",),
+    detail_template=None,
 )
 suppliers = Register(
     "suppliers",

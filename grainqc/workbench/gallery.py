@@ -1,5 +1,6 @@
 """The gallery, where objects are labelled, and the viewer of one capture."""
 
+from dataclasses import replace
 from math import ceil, sqrt
 from typing import Any
 
@@ -11,6 +12,8 @@ from django.utils.translation import gettext as _
 
 from grainqc.calibrations.models import DAMAGED
 from grainqc.captures.models import Capture, Extraction
+from grainqc.certificates.judging import judge
+from grainqc.certificates.models import Limit, Result
 from grainqc.common.charts import COLOURS
 from grainqc.results.objects import SampleObjects
 from grainqc.results.review import Selection, Show, selected
@@ -29,11 +32,14 @@ def gallery(request: HttpRequest, pk: int) -> HttpResponse:
     if not wanted.is_valid():
         raise BadRequest(str(wanted.errors))
     selection, objects = wanted.selection(), summary.objects
+    if settling := _settling(request, sample):
+        selection = replace(selection, show=Show.REVIEW, settle=settling.evidence["classes"])
     context = {
         "sample": sample,
         "summary": summary,
         "contamination": contamination_context(summary, request),
         "selection": selection,
+        "settling": settling,
         "shown_class": next(
             (defect for defect in objects.classes if defect.pk == selection.defect_class), None
         ),
@@ -49,8 +55,21 @@ def gallery(request: HttpRequest, pk: int) -> HttpResponse:
 
 def review_progress(request: HttpRequest, pk: int) -> HttpResponse:
     summary = Summary(sample := get_object_or_404(Sample, pk=pk))
-    context = {"sample": sample, "summary": summary, "contamination": contamination_context(summary, request)}
+    context = {
+        "sample": sample,
+        "summary": summary,
+        "contamination": contamination_context(summary, request),
+        "settling": _settling(request, sample),
+    }
     return render(request, "workbench/review_progress.html", context)
+
+
+def _settling(request: HttpRequest, sample: Sample) -> Result | None:
+    """How the limit stands that the gallery was opened to settle, if it was."""
+    if not (wanted := request.GET.get("limit", "")).isdecimal():
+        return None
+    limit = get_object_or_404(Limit, pk=wanted[:18], version__specification__crop=sample.crop_id)
+    return next(line.result for line in judge(sample, limit.version).lines if line.limit == limit)
 
 
 def capture_page(request: HttpRequest, pk: int) -> HttpResponse:

@@ -1,9 +1,9 @@
-"""The first page, the search box and the health check."""
+"""The first page and the health check."""
 
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import render
 from django.utils.translation import gettext as _
 
 from grainqc.calibrations.models import ModelVersion
@@ -11,11 +11,9 @@ from grainqc.captures.models import Capture, Label
 from grainqc.common.exports import attachment
 from grainqc.jobs.models import Job
 from grainqc.results.monitoring.views import attention
-from grainqc.samples import registers
 from grainqc.samples.models import Sample
 from grainqc.workbench.navigation import SETUP, offered
 
-SEARCHED = (registers.samples.listing, registers.lots.listing, registers.suppliers.listing)
 EXAMPLES = settings.HOME / "examples"  # the demo's files to try
 
 
@@ -33,16 +31,6 @@ def home(request: HttpRequest) -> HttpResponse:
         "examples": sorted(path.name for path in EXAMPLES.glob("*")),
     }
     return render(request, "workbench/home.html", context)
-
-
-def search(request: HttpRequest) -> HttpResponse:
-    words = request.GET.get("q", "").strip()
-    found = [record for listing in SEARCHED for record in listing.matching(words)[:20]] if words else []
-    exact = [record for record in found if str(record).casefold() == words.casefold()]
-    if len(exact) == 1:  # as from a barcode reader
-        return redirect(exact[0])
-    hits = [{"record": record, "kind": record._meta.verbose_name} for record in found]
-    return render(request, "workbench/search.html", {"words": words, "hits": hits})
 
 
 def setup_index(request: HttpRequest) -> HttpResponse:

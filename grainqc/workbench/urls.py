@@ -1,11 +1,12 @@
 from django.urls import URLPattern, path
 
 from grainqc.workbench import curves, gallery, home, password_reset, sample
+from grainqc.workbench.search import search
 
 urlpatterns = [
     path("", home.home, name="home"),
     path("healthz", home.healthz, name="healthz"),
-    path("search/", home.search, name="search"),
+    path("search/", search, name="search"),
     path("setup/", home.setup_index, name="setup-index"),
     path("examples/<str:name>", home.example, name="example"),
     path("samples/<int:pk>/", sample.sample_page, name="sample-detail"),

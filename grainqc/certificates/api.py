@@ -1,0 +1,164 @@
+import io
+from typing import Any
+
+from django.http import FileResponse, HttpRequest
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.errors import BadInputError
+from grainqc.certificates import serializers
+from grainqc.certificates.deliveries import label_pdf, register_delivery
+from grainqc.certificates.models import Certificate, SpecificationVersion
+from grainqc.certificates.signing import Concession, reopen, sign
+from grainqc.certificates.specifications import publish_version
+from grainqc.certificates.verdicts import choose_terms, verdict_on
+from grainqc.certificates.worklist import PAGE_PATIENCE_S, WAITING, catch_up
+from grainqc.common.api import ViewSet
+from grainqc.common.exports import attachment
+from grainqc.common.roles import Role, signed_in
+from grainqc.common.store import stored_path
+from grainqc.samples.models import Lab, Lot, Sample
+
+CERTIFICATE_FILTERS = ("outcome", "current", "supplier", "crop", "cultivar", "lot", "model_versions")
+CERTIFICATE_SEARCH = ("number", "lot__code", "sample__code", "supplier__name")
+A_PDF = {(200, "application/pdf"): OpenApiTypes.BINARY}
+
+
+class WhateverIsAccepted(DefaultContentNegotiation):
+    """A client that asks for a PDF would otherwise be refused, since errors are only written as JSON."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+def valid(serializer: Any, request: Request) -> dict[str, Any]:
+    given = serializer(data=request.data)
+    given.is_valid(raise_exception=True)
+    return given.validated_data
+
+
+def shown_pdf(content: Any, name: str) -> FileResponse:
+    return attachment(content, f"{name}.pdf", inline=True)
+
+
+def site_link(request: HttpRequest | Request, path: str) -> str:
+    return request.build_absolute_uri(Lab.current().site_url + path)
+
+
+class VersionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet):
+    """A version never changes. Posting one adds the specification's next."""
+
+    queryset = SpecificationVersion.objects.select_related("created_by").prefetch_related(
+        "limits__analyte", "limits__classes"
+    )
+    serializer_class = serializers.VersionSerializer
+    filterset_fields = ("specification", "number")
+    ordering_fields = ("id", "effective_from")
+    editor = Role.MANAGER
+
+    def perform_create(self, serializer: Any) -> None:
+        serializer.instance = publish_version(by=signed_in(self.request), **serializer.validated_data)
+
+
+class CertificateViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
+    queryset = Certificate.objects.prefetch_related("results", "predictions", "model_versions")
+    filterset_fields = (*CERTIFICATE_FILTERS, "number", "sample")
+    search_fields = CERTIFICATE_SEARCH
+    ordering_fields = ("id", "number", "signed_at", "received_at")
+
+    def get_serializer_class(self) -> Any:
+        listed = self.action == "list"
+        return serializers.CertificateSerializer if listed else serializers.TracedCertificateSerializer
+
+    @extend_schema(responses=A_PDF)
+    @action(detail=True, filter_backends=[], content_negotiation_class=WhateverIsAccepted)
+    def pdf(self, request: Request, pk: int) -> FileResponse:
+        """The file that was made at signing."""
+        certificate = self.get_object()
+        return shown_pdf(stored_path(certificate.pdf_sha256).open("rb"), certificate.number)
+
+
+class LotDecisionViewSet(ViewSet):
+    queryset = Lot.objects.all()
+    filter_backends = ()
+    editor = Role.MANAGER
+
+    @extend_schema(responses=serializers.VerdictSerializer)
+    @action(detail=True)
+    def verdict(self, request: Request, pk: int) -> Response:
+        """The verdict on an unsigned lot, or what a signed lot's certificate says."""
+        lot = self.get_object()
+        signed = lot.locked_at and lot.certificates.filter(current=True).first()
+        return Response(serializers.VerdictSerializer(signed or verdict_on(lot)).data)
+
+    @extend_schema(request=serializers.TermsSerializer, responses=serializers.VerdictSerializer)
+    @action(detail=True, methods=["patch"])
+    def terms(self, request: Request, pk: int) -> Response:
+        """Name the governing sample or the specification."""
+        choose_terms(self.get_object(), **valid(serializers.TermsSerializer, request))
+        return self.verdict(request, pk)
+
+    @extend_schema(request=serializers.SignSerializer, responses={201: serializers.CertificateSerializer})
+    @action(detail=True, methods=["post"])
+    def sign(self, request: Request, pk: int) -> Response:
+        """Freeze the results and issue the certificate. With a reason, the lot is accepted by concession."""
+        lot, given = self.get_object(), valid(serializers.SignSerializer, request)
+        seen = given.pop("seen")
+        terms = {name.removeprefix("concession_"): value for name, value in given.items()}
+        if terms and "reason" not in terms:
+            raise BadInputError(_("A concession needs a reason."))
+        certificate = sign(lot, signed_in(request), seen, Concession(**terms) if terms else None)
+        return Response(
+            serializers.CertificateSerializer(certificate, context={"request": request}).data, 201
+        )
+
+    @extend_schema(request=serializers.ReopenSerializer, responses=serializers.DrawnSerializer)
+    @action(detail=True, methods=["post"])
+    def reopen(self, request: Request, pk: int) -> Response:
+        """Allow a correction or a retest. Signing again issues the replacement."""
+        sample = reopen(self.get_object(), signed_in(request), **valid(serializers.ReopenSerializer, request))
+        return Response(serializers.DrawnSerializer(sample).data)
+
+
+class DeliveryViewSet(ViewSet):
+    queryset = Lot.objects.none()
+
+    @extend_schema(request=serializers.DeliverySerializer, responses={201: serializers.DrawnSerializer})
+    def create(self, request: Request) -> Response:
+        """Add a lot with its first sample."""
+        sample = register_delivery(**valid(serializers.DeliverySerializer, request))
+        return Response(serializers.DrawnSerializer(sample).data, 201)
+
+
+class SampleLabelViewSet(ViewSet):
+    queryset = Sample.objects.all()
+    filter_backends = ()
+
+    @extend_schema(responses=A_PDF)
+    @action(detail=True, url_path="qr-label", content_negotiation_class=WhateverIsAccepted)
+    def qr_label(self, request: Request, pk: int) -> FileResponse:
+        """A label of 89 × 36 mm, whose QR code opens the sample."""
+        sample = self.get_object()
+        return shown_pdf(
+            io.BytesIO(label_pdf(sample, site_link(request, sample.get_absolute_url()))), sample.code
+        )
+
+
+class WorklistViewSet(ViewSet, mixins.ListModelMixin):
+    """The unsigned lots, and what each waits for."""
+
+    queryset = WAITING
+    serializer_class = serializers.WaitingSerializer
+    filterset_fields = ("stage", "verdict")
+    search_fields = ("lot__code",)
+    ordering_fields = ("received_at",)
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        catch_up(PAGE_PATIENCE_S)
+        return super().list(request, *args, **kwargs)

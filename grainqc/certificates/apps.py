@@ -1,0 +1,6 @@
+from grainqc.common.presets import AppWithPresets
+
+
+class CertificatesConfig(AppWithPresets):
+    name = "grainqc.certificates"
+    default = True

@@ -1,0 +1,149 @@
+"""The certificate as a PDF."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.utils.translation import gettext as _
+from reportlab.platypus import CondPageBreak, Flowable, KeepTogether, Spacer
+
+from grainqc.certificates.models import Certificate, Outcome, Result, Zone
+from grainqc.common.pdf import document, heading, table, text
+from grainqc.samples.models.values import plain
+
+
+def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> bytes:
+    said = certificate.statement
+    kind = _("Simulated certificate") if certificate.simulated else _("Certificate of analysis")
+    title = f"{kind} {certificate.number}"
+    rows = [[text(name, 8.5, muted=True), value] for name, value in particulars(certificate)]
+    decision, *reasons = decision_of(certificate)
+    signature = _("Authorised by %(name)s, %(when)s (%(zone)s). Signed in GrainQC.") % {
+        "name": said["signer"],
+        "when": _local(certificate, certificate.signed_at),
+        "zone": said["lab"]["time_zone"],
+    }
+    story = [
+        text(said["lab"]["name"], 11, bold=True),
+        text(said["lab"]["address"], 8.5, muted=True),
+        Spacer(0, 10),
+        text(title, 17, bold=True),
+        *(text(line) for line in _replacement(certificate)),
+        Spacer(0, 6),
+        table([], rows, [1, 4]),
+        *_section(_("Decision: %s") % decision),
+        *(text(reason) for reason in reasons),
+        *_section(_("Results")),
+        table(
+            [_("Factor"), _("Result"), _("95% interval"), _("Source"), _("Limit"), _("Zone")],
+            map(_row, results),
+            [27, 11, 16, 11, 24, 13],
+            right=[1],
+        ),
+        *_section(_("Methods")),
+        *(text(method, 8.5) for method in _methods(said)),
+        *_section(_("Decision rule")),
+        text(" ".join(said["rule"]), 8.5),
+        KeepTogether([Spacer(0, 8), text(scope_note(), 8.5), Spacer(0, 12), text(signature, bold=True)]),
+    ]
+    return document(title, story, f"{title} · {said['lot']}", certificate.simulated)
+
+
+def particulars(certificate: Certificate) -> list[tuple[str, str]]:
+    said = certificate.statement
+    year = certificate.crop_year and _("crop year %d") % certificate.crop_year
+    tonnes = "" if certificate.tonnes is None else f"{plain(certificate.tonnes)} t"
+    tested = dict.fromkeys(_local(certificate, datetime.fromisoformat(at)) for at in said["tested"])
+    customer = said["customer"] or {"name": "", "address": ""}
+    facts = [
+        (_("Customer"), _joined(customer["name"], *customer["address"].splitlines())),
+        (_("Lot"), _joined(said["lot"], said["crop"], said["cultivar"], year, tonnes)),
+        (_("Vehicle"), said["vehicle"]),
+        (_("Destination"), said["destination"]),
+        (_("Sample"), said["sample"]),
+        (_("Received"), _local(certificate, certificate.received_at)),
+        (_("Tested"), _joined(" – ".join(tested), *said["workers"])),
+        (_("Issued"), _local(certificate, certificate.signed_at)),
+        (_("Specification"), said["specification"]["name"]),
+    ]
+    return [(name, value) for name, value in facts if value]
+
+
+def decision_of(certificate: Certificate) -> list[str]:
+    """The outcome, then sentences that explain it."""
+    sentences = [certificate.get_outcome_display()]
+    if certificate.outcome == Outcome.CONCESSION:
+        sentences.append(_("Computed verdict: %s.") % certificate.get_verdict_display().lower())
+    if certificate.deciding_name:
+        sentences.append(_("Deciding factor: %s.") % certificate.deciding_name)
+    if certificate.concession_reason:
+        sentences.append(_("Reason for the concession: %s") % certificate.concession_reason)
+    return sentences + payment(certificate.deduction_percent, certificate.payable_tonnes, certificate.tonnes)
+
+
+def payment(deduction_percent: Decimal, payable: Decimal | None, tonnes: Decimal | None) -> list[str]:
+    sentences = [_("Deduction: %s%%.") % plain(deduction_percent)] if deduction_percent else []
+    if tonnes and payable is not None:
+        weights = {"payable": plain(payable), "all": plain(tonnes)}
+        sentences.append(_("Payable: %(payable)s t of %(all)s t.") % weights)
+    return sentences
+
+
+def scope_note() -> str:
+    return _(
+        "The results relate only to the sample tested. No interval covers how the lot was sampled. "
+        "This certificate may be reproduced only in full."
+    )
+
+
+def _section(title: str) -> list[Flowable]:
+    """A heading that needs only a few lines below it: a long table would otherwise leave the page blank."""
+    paragraph = heading(title)
+    paragraph.keepWithNext = False
+    return [CondPageBreak(80), paragraph]
+
+
+def _replacement(certificate: Certificate) -> list[str]:
+    if not certificate.replaces:
+        return []
+    facts = {"number": certificate.replaces, "reason": certificate.reissue_reason}
+    return [_("Replaces certificate %(number)s. Reason: %(reason)s") % facts]
+
+
+def _row(result: Result) -> list[Any]:
+    remarks = [text(remark, 7.5, muted=True) for remark in (result.basis, result.note) if remark]
+    zone = result.get_zone_display()
+    if result.zone == Zone.DEDUCT:
+        zone += f" {plain(result.deduction_percent)}%"
+    return [
+        [text(result.name, 8.5), *remarks],
+        f"{result.text} {result.unit}" if result.text else "–",
+        _joined(result.interval, result.n and f"n\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}{result.n}"),
+        result.get_source_display(),
+        result.limit_text,
+        text(zone, 8.5, bold=result.zone != Zone.ACCEPT),
+    ]
+
+
+def _methods(said: dict[str, Any]) -> list[str]:
+    methods = [said["specification"]["notes"]]
+    if said["values"]:
+        methods.append(_("Lab values were obtained by the lab's own methods; replicates are averaged."))
+    setups = dict.fromkeys(f"{found['kind']} ({found['instrument']['name']})" for found in said["captures"])
+    if setups:
+        methods.append(_("Captures: %s.") % "; ".join(setups))
+    methods += [
+        _("Model: %(name)s, SHA-256 %(hash)s.") % {"name": model["name"], "hash": model["sha256"][:16]}
+        for model in said["models"]
+    ]
+    return [method for method in methods if method] or [_("No test was made.")]
+
+
+def _local(certificate: Certificate, moment: datetime) -> str:
+    return f"{moment.astimezone(ZoneInfo(certificate.statement['lab']['time_zone'])):%Y-%m-%d %H:%M}"
+
+
+def _joined(*parts: object) -> str:
+    return ", ".join(str(part) for part in parts if part)

@@ -1,0 +1,125 @@
+from typing import Any
+
+from django import forms
+from django.db.models import Q
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.certificates.deliveries import LOT_FIELDS
+from grainqc.certificates.models import Limit, Specification, SpecificationVersion
+from grainqc.certificates.serializers import MAX_LIMITS
+from grainqc.certificates.specifications import BOUNDS
+from grainqc.common.forms import form_field
+from grainqc.samples.models import Analyte, Crop, Cultivar, Lot, SizeFraction
+from grainqc.samples.models.values import plain
+
+Kind = Limit.Kind
+FIGURES = (*BOUNDS, "deduction_percent")
+PLAIN_FIELDS = ("name", "basis", "expected", "decimals", "per_unit", "required")
+
+
+class DeliveryForm(forms.Form):
+    supplier = forms.CharField(
+        label=_("Supplier"),
+        max_length=200,
+        widget=forms.TextInput({"list": "suppliers", "autofocus": True, "autocomplete": "off"}),
+        help_text=_("A new name is added."),
+    )
+    specification = forms.ModelChoiceField(
+        Specification.objects.filter(archived=False),
+        label=_("Specification"),
+        required=False,
+        empty_label=_("The crop's default"),
+    )
+    field_order = ["supplier", "vehicle", "crop", "cultivar", "crop_year", "tonnes", "destination"]
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields |= forms.fields_for_model(Lot, list(LOT_FIELDS), formfield_callback=form_field)
+        self.fields["code"].required = False
+        self.fields["code"].label = _("Lot code")
+        self.fields["code"].help_text = _("Left empty, the day's next number.")
+        self.fields["crop"].help_text = ""
+        for name, model in (("crop", Crop), ("cultivar", Cultivar)):
+            self.fields[name].queryset = model.objects.filter(archived=False)  # type: ignore[attr-defined]
+        self.order_fields(self.field_order)
+
+
+class VersionForm(forms.ModelForm):
+    based_on = forms.IntegerField(widget=forms.HiddenInput)
+
+    class Meta:
+        model = SpecificationVersion
+        fields = ("effective_from", "rounding", "notes")
+        formfield_callback = form_field
+
+
+class Subjects:
+    """All that a limit on one crop can be about, each under a key whose start tells the page what to ask."""
+
+    def __init__(self, crop: Crop, limits: list[Limit]) -> None:
+        used = Q(pk__in=[limit.analyte_id for limit in limits if limit.analyte_id])
+        offered = Q(crop=None) | Q(crop=crop), Q(archived=False, scope=Analyte.Scope.SAMPLE)
+        analytes = Analyte.objects.filter(Q(*offered) & ~Q(unit="g") | used)
+        sieves = Q(sieve_set=crop.sieve_set_id or 0) | Q(pk__in=[limit.fraction_id or 0 for limit in limits])
+        kinds = (Kind.FULL, Kind.SCREENINGS, Kind.MASS, Kind.COUNT)
+        named: list[tuple[Any, dict[str, Any]]] = [
+            *((analyte.heading, {"kind": Kind.ANALYTE, "analyte": analyte}) for analyte in analytes),
+            *((kind.label, {"kind": kind}) for kind in kinds),
+            *((f.name, {"kind": Kind.FRACTION, "fraction": f}) for f in SizeFraction.objects.filter(sieves)),
+        ]
+        self.fields = {self.key_of(Limit(**fields)): fields for _name, fields in named}
+        self.choices = [("", "–"), *zip(self.fields, (name for name, _fields in named), strict=True)]
+        summed = [class_id for limit in limits for class_id in limit.class_ids]
+        self.classes = {
+            defect.pk: defect
+            for defect in crop.defect_classes.filter(Q(archived=False, is_sound=False) | Q(pk__in=summed))
+        }
+
+    @staticmethod
+    def key_of(limit: Limit) -> str:
+        if not (analyte := limit.analyte):
+            return (
+                f"classes:{limit.kind}" if limit.sums_classes else f"sieve:{limit.fraction_id or limit.kind}"
+            )
+        asks = "choice" if analyte.kind != Analyte.Kind.NUMBER else "basis" if analyte.basis else "number"
+        return f"{asks}:{analyte.key}"
+
+
+class LimitForm(forms.Form):
+    subject = forms.ChoiceField(label=_("Limit on"), required=False)
+    classes = forms.TypedMultipleChoiceField(coerce=int, required=False, widget=forms.CheckboxSelectMultiple)
+
+    def __init__(self, *args: Any, subjects: Subjects, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.subjects = subjects
+        self.fields |= forms.fields_for_model(Limit, [*PLAIN_FIELDS, *FIGURES])
+        self.fields["decimals"].initial = self.fields["deduction_percent"].initial = None
+        self.fields["subject"].choices = subjects.choices  # type: ignore[attr-defined]
+        self.fields["classes"].choices = list(subjects.classes.items())  # type: ignore[attr-defined]
+        for name, field in self.fields.items():
+            field.required, field.help_text = False, ""
+            if name != "classes":
+                field.widget.attrs["aria-label"] = field.label
+
+    @staticmethod
+    def initial_of(limit: Limit) -> dict[str, Any]:
+        figures = {name: plain(figure) for name in FIGURES if (figure := getattr(limit, name)) is not None}
+        if not limit.deduction_percent:
+            del figures["deduction_percent"]
+        chosen = {"subject": Subjects.key_of(limit), "classes": limit.class_ids}
+        return chosen | figures | {name: getattr(limit, name) for name in PLAIN_FIELDS}
+
+    def limit(self) -> dict[str, Any] | None:
+        """None for a row without a subject. What the page hides for this subject is left out."""
+        given = dict(self.cleaned_data)
+        if not (key := given.pop("subject", "")):
+            return None
+        given["classes"] = [self.subjects.classes[class_id] for class_id in given["classes"]]
+        only_for = {"classes": "classes", "basis": "basis", "expected": "choice"}
+        hidden = {name for name, start in only_for.items() if not key.startswith(start)}
+        hidden |= {*BOUNDS, "per_unit", "decimals"} if key.startswith("choice") else set()
+        kept = {name: value for name, value in given.items() if name not in hidden and value is not None}
+        return kept | self.subjects.fields[key]
+
+
+LimitForms = forms.formset_factory(LimitForm, extra=3, max_num=MAX_LIMITS, validate_max=True)

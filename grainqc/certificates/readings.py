@@ -1,0 +1,193 @@
+"""What a sample's records say of each thing that a specification limits, and on what evidence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from analysis.learning.shares import Share, Shares
+from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.models import Capture
+from grainqc.certificates.models import Limit, Result
+from grainqc.results.contamination import Table, contamination_table
+from grainqc.results.models import Prediction
+from grainqc.results.objects import SampleObjects
+from grainqc.samples.models import Analyte, LabValue, Sample
+from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION
+from grainqc.samples.references import reference_value, source_keys
+from grainqc.samples.sieving import sieving_of
+from grainqc.samples.values import values_of
+
+MEASURED, PREDICTED = Result.Source.MEASURED, Result.Source.PREDICTED
+Number = Decimal | float
+
+
+@dataclass(frozen=True)
+class Reading:
+    value: Number | str | None = None
+    interval: tuple[Number, Number] | None = None
+    source: str = ""
+    basis: str = ""
+    n: int | None = None
+    lacking: str = ""  # why it cannot pass; an interval's lower end still holds
+    note: str = ""
+    values: Sequence[LabValue] = field(default_factory=list)
+    captures: Sequence[Capture] = field(default_factory=list)
+    predictions: Sequence[Prediction] = field(default_factory=list)
+
+
+def objection_to(prediction: Prediction, sample: Sample) -> str:
+    """Why no verdict may rest on a prediction. Empty if one may."""
+    if prediction.model.status == ModelVersion.Status.SUSPENDED:
+        return _("%s is suspended.") % prediction.model
+    if prediction.model.simulated and not sample.simulated:
+        return _("%s was trained on simulated data.") % prediction.model
+    return "" if prediction.in_domain else _("%s cannot speak for this sample.") % prediction.model
+
+
+class FitObjects(SampleObjects):
+    def trusted(self, capture: Capture) -> Prediction | None:
+        prediction = super().trusted(capture)
+        return None if prediction and objection_to(prediction, self.sample) else prediction
+
+
+class Readings:
+    def __init__(self, sample: Sample, limits: Sequence[Limit]) -> None:
+        self.sample, self.values, self.objects = sample, values_of(sample), FitObjects(sample)
+        self._sums = [limit for limit in limits if limit.sums_classes]
+
+    @cached_property
+    def table(self) -> Table | None:
+        table = contamination_table(self.objects, self.values, [limit.class_ids for limit in self._sums])
+        if table and not table.sieving:
+            # Without their masses, the fractions that happen to have been examined are not the sample.
+            unsieved = table.fractions.get(None)
+            return unsieved and replace(table, whole=unsieved, fractions={None: unsieved})
+        return table
+
+    def of(self, limit: Limit) -> Reading:
+        if limit.analyte:
+            return self._on_basis(self._analyte(limit.analyte), limit.analyte, limit.basis)
+        return self._sum(limit) if limit.sums_classes else self._sieved(limit)
+
+    def _typed(self, keys: Iterable[str]) -> list[LabValue]:
+        return [value for value in self.values if value.analyte.key in keys]
+
+    def _analyte(self, analyte: Analyte) -> Reading:
+        """A lab value outranks a prediction. A cultivar's usual type is neither."""
+        typed = self._typed(source_keys(analyte))
+        value = reference_value(self.sample, analyte, typed) if typed else None
+        if isinstance(value, bool):
+            value = "yes" if value else "no"
+        if value is not None and (analyte.kind != Analyte.Kind.CATEGORY or _any_unsieved(typed)):
+            return Reading(value, source=MEASURED, values=typed)
+        if analyte.kind == Analyte.Kind.CATEGORY and _any_unsieved(typed):
+            return Reading(lacking=_("The replicates disagree."), values=typed)
+        predicted = [
+            self._predicted(prediction, answer)
+            for prediction in sorted(self.objects.all_predictions, key=lambda made: -made.pk)
+            for answer in prediction.answers
+            if answer["target"] == analyte.key and not prediction.model.fraction_id
+        ]
+        return min(predicted, key=lambda found: bool(found.lacking), default=Reading(lacking=_("No result.")))
+
+    def _predicted(self, prediction: Prediction, answer: dict) -> Reading:
+        if objection := objection_to(prediction, self.sample):
+            return Reading(lacking=objection)
+        if answer["flag"] or answer.get("grade") == "ranking":
+            return Reading(lacking=_("%s is not reliable enough here to judge by.") % prediction.model)
+        return Reading(
+            answer["value"],
+            (answer["low"], answer["high"]) if "low" in answer else None,
+            PREDICTED,
+            captures=list(Capture.objects.filter(extractions__predictions=prediction)),
+            predictions=[prediction],
+        )
+
+    def _on_basis(self, reading: Reading, analyte: Analyte, basis: str) -> Reading:
+        if reading.value is None or not basis:
+            return reading
+        reading = replace(reading, basis=str(Analyte.Basis(basis).label))
+        if basis == analyte.basis:
+            return reading
+        typed = [value for value in self._typed(["moisture"]) if value.fraction_id is None]
+        moisture = Decimal(reference_value(self.sample, typed[0].analyte, typed) or 0) if typed else None
+        if moisture is None or moisture >= 100:
+            return Reading(lacking=_("A measured moisture is needed to convert it to %s.") % reading.basis)
+        dry_matter = 100 - moisture
+
+        def convert(number: Number | str | None) -> Decimal:
+            given = Decimal(str(number))
+            return given * 100 / dry_matter if basis == Analyte.Basis.DRY else given * dry_matter / 100
+
+        return replace(
+            reading,
+            value=convert(reading.value),
+            interval=reading.interval and (convert(reading.interval[0]), convert(reading.interval[1])),
+            note=_("Converted at %(moisture).2f%% moisture.") % {"moisture": moisture},
+            values=[*reading.values, *typed],
+        )
+
+    def _sieved(self, limit: Limit) -> Reading:
+        if not (sieving := sieving_of(self.sample.fractions(), self.values)):
+            return Reading(lacking=_("Not every sieve mass is typed."))
+        if limit.fraction:
+            percent = sieving.percents.get(limit.fraction)
+        else:
+            percent = sieving.full_percent if limit.kind == Limit.Kind.FULL else sieving.screenings_percent
+        if percent is None:
+            return Reading(lacking=_("The sample's sieves have no such fraction."))
+        return Reading(percent, source=MEASURED, values=self._typed([SIEVE_MASS, TEST_PORTION]))
+
+    def _sum(self, limit: Limit) -> Reading:
+        place = {defect.pk: index for index, defect in enumerate(self.objects.classes)}
+        if gone := [defect.name for defect in limit.classes.all() if defect.pk not in place]:
+            return Reading(lacking=_("Archived, but still in the specification: %s.") % ", ".join(gone))
+        sortings = [value for value in self.values if value.defect_class_id in limit.class_ids]
+        scans = [capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION]
+        objections = [objection_to(made, self.sample) for made in self.objects.predictions.values()]
+        why = list(dict.fromkeys(filter(None, objections)))
+        if not self.table:
+            return Reading(
+                lacking=_("Not every sieve mass is typed.") if sortings or scans else _("No result.")
+            )
+
+        shares = _by(self.table.whole, limit.kind)
+        members = {defect.name: shares[place[defect.pk]] for defect in limit.classes.all()}
+        unassessed = [name for name, share in members.items() if share is None]
+        share = shares[len(place) + self._sums.index(limit)]
+        if unassessed or share is None:
+            why.insert(0, _("Not assessed: %s.") % ", ".join(unassessed or members))
+        elif round(share.covered, 9) < 1:
+            why.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
+        else:
+            why = []
+        if share is None:
+            return Reading(lacking=" ".join(why))
+        return Reading(
+            100 * share.value,
+            (100 * share.low, 100 * share.high),
+            share.source,
+            _(share.basis),
+            share.n,
+            lacking=" ".join(why),
+            values=sortings + (self._typed([SIEVE_MASS]) if any(self.table.fractions) else []),
+            captures=scans,
+            predictions=[] if share.source == MEASURED else self.calling,
+        )
+
+    @property
+    def calling(self) -> list[Prediction]:
+        """The predictions whose calls enter the contamination table."""
+        portions = (capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION)
+        return [made for capture in portions if (made := self.objects.trusted(capture))]
+
+
+def _by(shares: Shares, kind: str) -> list[Share | None]:
+    return shares.by_mass if kind == Limit.Kind.MASS else shares.by_count
+
+
+def _any_unsieved(values: Iterable[LabValue]) -> bool:
+    return any(value.fraction_id is None for value in values)

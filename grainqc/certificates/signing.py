@@ -1,0 +1,176 @@
+"""Signing a verdict, and reopening a signed lot."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+from django.db.models import Max
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from grainqc.accounts.models import User
+from grainqc.certificates.deliveries import draw_sample
+from grainqc.certificates.document import certificate_pdf
+from grainqc.certificates.judging import Judgement
+from grainqc.certificates.models import Certificate, Contamination, Outcome, Result, Standing, Zone
+from grainqc.certificates.statement import relied_on
+from grainqc.certificates.verdicts import Verdict, choose_terms, verdict_on
+from grainqc.certificates.zones import ALL, NO_DEDUCTION, payable
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record
+from grainqc.common.store import keep_bytes
+from grainqc.jobs.models import Job
+from grainqc.samples.models import Lab, Lot, Sample
+
+
+@dataclass(frozen=True)
+class Concession:
+    reason: str
+    deduction_percent: Decimal = NO_DEDUCTION
+
+
+def sign(
+    lot: Lot, by: User, seen: str, concession: Concession | None = None, at: datetime | None = None
+) -> Certificate:
+    """Freeze the verdict whose stamp is `seen`, and issue its certificate."""
+    verdict = verdict_on(lot)
+    if objection := objection_to_signing(verdict, by):
+        raise ConflictError(objection)
+    if seen != verdict.stamp:
+        raise _changed(lot)
+    assert verdict.judgement
+    certificate = _draft(verdict, verdict.judgement, concession, by, at or timezone.now())
+    # The PDF shows the number but is made outside the transaction, so another signer may take it first.
+    while True:
+        certificate.serial = _next_serial(certificate.simulated)
+        certificate.number = f"{'SIM' if certificate.simulated else 'C'}-{certificate.serial:06}"
+        certificate.pdf_sha256 = keep_bytes(certificate_pdf(certificate, verdict.judgement.results))
+        with transaction.atomic():
+            Lab.objects.select_for_update().get()
+            if certificate.serial == _next_serial(certificate.simulated):
+                _issue(certificate, verdict, verdict.judgement)
+                return certificate
+
+
+def objection_to_signing(verdict: Verdict, by: User) -> str:
+    """What stops this person from signing, even by concession. Empty if nothing does."""
+    if verdict.lot.locked_at:
+        return _("Lot %s has been signed already.") % verdict.lot
+    if verdict.lot.archived:
+        return _("Lot %s is archived.") % verdict.lot
+    if not (verdict.sample and verdict.judgement):
+        return verdict.obstacle
+    if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
+        return _("A capture of %s is still being measured.") % verdict.sample
+    if by.pk in verdict.statement["worker_ids"] and not Lab.current().may_sign_own_results:
+        return _(
+            "You entered some of these results, so another manager must sign. "
+            "A one-person lab can say so in its settings."
+        )
+    return ""
+
+
+@transaction.atomic
+def reopen(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
+    """The sample to work on: the signed one, or a new one. The certificate stands until it is replaced."""
+    if not reason.strip():
+        raise BadInputError(_("Give the reason. The replacement will state it."))
+    Lab.objects.select_for_update().get()  # as signing does, so that the two take turns
+    current = lot.certificates.filter(current=True).first()
+    sample = current and Sample.objects.select_for_update().get(pk=current.sample_id)
+    lot = Lot.objects.select_for_update().get(pk=lot.pk)
+    if not (sample and lot.locked_at):
+        raise ConflictError(_("Lot %s is not signed, so it can be changed as it is.") % lot)
+    _amend(lot, by, locked_at=None)
+    _amend(Standing.objects.get(lot=lot), by, reopened_because=reason.strip())
+    if retest:
+        sample = draw_sample(lot, retest_of=sample)
+    else:
+        _amend(sample, by, locked_at=None, signed_predictions=None)
+    choose_terms(lot, sample=sample)
+    return sample
+
+
+def _draft(
+    verdict: Verdict, judgement: Judgement, concession: Concession | None, by: User, at: datetime
+) -> Certificate:
+    lot, sample, replaced = verdict.lot, judgement.readings.sample, verdict.standing.certificate
+    outcome, deduction = _decision(verdict, concession)
+    workers = User.objects.filter(pk__in=verdict.statement["worker_ids"])
+    return Certificate(
+        simulated=lot.simulated or sample.simulated or Lab.current().simulated,
+        replaces=replaced,
+        reissue_reason=verdict.standing.reopened_because,
+        lot=lot,
+        sample=sample,
+        **{name: getattr(lot, name) for name in ("supplier", "crop", "cultivar", "crop_year", "tonnes")},
+        received_at=lot.received_at,
+        specification=judgement.version,
+        verdict=verdict.zone,
+        outcome=outcome,
+        deciding_factor=judgement.deciding.factor if judgement.deciding else "",
+        deciding_name=verdict.deciding_name,
+        deduction_percent=deduction,
+        payable_tonnes=payable(lot.tonnes, ALL if outcome == Outcome.REJECT else deduction),
+        concession_reason=concession.reason.strip() if concession else "",
+        signed_by=by,
+        signed_at=at,
+        first_signed_at=replaced.first_signed_at if replaced else at,
+        statement=verdict.statement | {"signer": str(by), "workers": [str(worker) for worker in workers]},
+    )
+
+
+def _decision(verdict: Verdict, concession: Concession | None) -> tuple[Outcome, Decimal]:
+    if concession is None:
+        if not verdict.settled:
+            raise ConflictError(
+                _("The verdict is “%(zone)s”. Settle it first, or accept the lot by concession.")
+                % {"zone": verdict.zone.label}
+            )
+        return Outcome(verdict.zone), verdict.deduction_percent
+    if verdict.zone == Zone.ACCEPT:
+        raise BadInputError(_("The lot meets its specification, so it needs no concession."))
+    if not concession.reason.strip():
+        raise BadInputError(_("A concession needs a reason."))
+    return Outcome.CONCESSION, concession.deduction_percent
+
+
+def _next_serial(simulated: bool) -> int:
+    return (Certificate.objects.filter(simulated=simulated).aggregate(last=Max("serial"))["last"] or 0) + 1
+
+
+def _issue(certificate: Certificate, verdict: Verdict, judgement: Judgement) -> None:
+    sample = Sample.objects.select_for_update().get(pk=certificate.sample_id)
+    lot = Lot.objects.select_for_update().get(pk=certificate.lot_id)
+    if (lot.changes, lot.revision) != (verdict.lot.changes, verdict.lot.revision):
+        raise _changed(lot)
+    lot.certificates.update(current=False)
+    certificate.save()
+    for row in (*judgement.results, *verdict.contamination):
+        row.certificate = certificate
+    Result.objects.bulk_create(judgement.results)
+    Contamination.objects.bulk_create(verdict.contamination)
+    predictions = relied_on(judgement)
+    certificate.predictions.set(predictions)
+    certificate.model_versions.set({prediction.model_id for prediction in predictions})
+
+    by, at = certificate.signed_by, certificate.signed_at
+    standing_predictions = [prediction.pk for prediction in judgement.readings.objects.all_predictions]
+    _amend(sample, by, locked_at=at, signed_predictions=standing_predictions)
+    _amend(lot, by, locked_at=at, judged=True)
+    standing = Standing.objects.get_or_create(lot=lot)[0]
+    _amend(standing, by, sample=sample, certificate=certificate, reopened_because="", stage="")
+
+
+def _amend(record: Record, by: User, **fields: Any) -> None:
+    """Past the record's guard, which is there to keep everyone else out. The caller holds the row."""
+    for name, value in (fields | {"revision": record.revision + 1, "_history_user": by}).items():
+        setattr(record, name, value)
+    record.save()
+
+
+def _changed(lot: Lot) -> ConflictError:
+    return ConflictError(_("The results of lot %s have changed since you read them. Look again.") % lot)

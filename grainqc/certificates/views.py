@@ -1,0 +1,151 @@
+from typing import Any
+
+from django.contrib import messages
+from django.core.exceptions import ValidationError
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from grainqc.calibrations.models import ModelVersion
+from grainqc.certificates.deliveries import register_delivery
+from grainqc.certificates.document import particulars, scope_note
+from grainqc.certificates.forms import DeliveryForm, LimitForm, LimitForms, Subjects, VersionForm
+from grainqc.certificates.models import Certificate, Result, Specification, Standing
+from grainqc.certificates.panel import certificate_panel, lot_panel, verdict_panel
+from grainqc.certificates.signing import objection_to_signing
+from grainqc.certificates.specifications import differences, publish_version, terms_of
+from grainqc.certificates.statement import trace_of
+from grainqc.certificates.verdicts import governing_sample, standing_of, verdict_on
+from grainqc.certificates.worklist import PAGE_PATIENCE_S, WAITING, catch_up
+from grainqc.common.roles import Role, requires, signed_in
+from grainqc.samples.models import Lab, Lot, Supplier
+
+SHOWN_PER_STAGE = 25
+
+
+@requires(Role.TECHNICIAN)
+def new_delivery(request: HttpRequest) -> HttpResponse:
+    posted = request.POST if request.method == "POST" else None
+    form = DeliveryForm(posted, initial={"crop": Lab.current().default_crop_id})
+    if form.is_valid():
+        try:
+            sample = register_delivery(**form.cleaned_data)
+        except BadInputError as error:
+            form.add_error(None, str(error))
+        except ValidationError as error:
+            form.add_error(None, ValidationError(error.messages))
+        else:
+            label_url = reverse("api:sample-qr-label", args=[sample.pk])
+            link = format_html('<a href="{}" target="_blank">{}</a>', label_url, _("Print its label"))
+            messages.success(request, format_html("{} {}", _("Lot %s is registered.") % sample.lot, link))
+            return redirect(sample)
+    suppliers = Supplier.objects.filter(archived=False).values_list("name", flat=True)
+    return render(request, "certificates/delivery.html", {"form": form, "suppliers": suppliers})
+
+
+def worklist(request: HttpRequest) -> HttpResponse:
+    catch_up(PAGE_PATIENCE_S)
+    waiting = {stage: WAITING.filter(stage=stage).order_by("-received_at") for stage in Standing.Stage}
+    columns = [
+        {"stage": stage, "count": own.count(), "lots": own[:SHOWN_PER_STAGE]}
+        for stage, own in waiting.items()
+    ]
+    context = {"columns": columns, "unjudged": Lot.objects.filter(judged=False).count()}
+    return render(request, "certificates/worklist.html", context)
+
+
+def lot_page(request: HttpRequest, pk: int) -> HttpResponse:
+    lot = get_object_or_404(Lot.objects.select_related("supplier", "crop", "cultivar"), pk=pk)
+    standing = standing_of(lot)
+    context = {
+        "record": lot,
+        "lot": lot,
+        "panel": lot_panel(lot),
+        "standing": standing,
+        "governing": governing_sample(standing),
+        "samples": lot.samples.filter(archived=False).select_related("retest_of").order_by("id"),
+        "specifications": [
+            offered
+            for offered in lot.crop.specifications.all()
+            if not offered.archived or offered.pk == standing.specification_id
+        ],
+        "certificates": lot.certificates.defer("statement"),
+    }
+    return render(request, "certificates/lot.html", context)
+
+
+@requires(Role.MANAGER)
+def sign_page(request: HttpRequest, pk: int) -> HttpResponse:
+    verdict = verdict_on(lot := get_object_or_404(Lot, pk=pk))
+    if lot.locked_at:
+        return redirect(lot)
+    objection = objection_to_signing(verdict, signed_in(request))
+    context = {"record": lot, "verdict": verdict, "panel": verdict_panel(verdict), "objection": objection}
+    return render(request, "certificates/sign.html", context)
+
+
+def certificate_page(request: HttpRequest, pk: int) -> HttpResponse:
+    certificate = get_object_or_404(Certificate, pk=pk)
+    panel = certificate_panel(certificate)
+    before = {r.factor: r for r in certificate.replaces.results.all()} if certificate.replaces else {}
+    context = {
+        "record": certificate,
+        "panel": panel,
+        "particulars": particulars(certificate),
+        "scope_note": scope_note(),
+        "suspended": certificate.model_versions.filter(status=ModelVersion.Status.SUSPENDED),
+        "amended": [
+            (old, new) for new, _url in panel.rows if (old := before.get(new.factor)) and old.text != new.text
+        ],
+    }
+    return render(request, "certificates/certificate.html", context)
+
+
+def result_trace(request: HttpRequest, pk: int, result_id: int) -> HttpResponse:
+    result = get_object_or_404(Result, certificate=pk, pk=result_id)
+    context = {"record": result.certificate, "result": result} | trace_of(result)
+    return render(request, "certificates/trace.html", context)
+
+
+def specification_page(request: HttpRequest, pk: int) -> HttpResponse:
+    specification = get_object_or_404(Specification, pk=pk)
+    versions = list(specification.versions.select_related("created_by"))
+    context: dict[str, Any] = {"record": specification, "versions": versions}
+    if versions:
+        at = next((i for i, v in enumerate(versions) if str(v.number) == request.GET.get("version")), 0)
+        terms = terms_of(versions[at])
+        changes = differences(terms_of(versions[at + 1]), terms) if versions[at + 1 :] else []
+        context |= {"shown": versions[at], "terms": terms.items(), "changes": changes}
+    return render(request, "certificates/specification.html", context)
+
+
+@requires(Role.MANAGER)
+def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
+    specification = get_object_or_404(Specification, pk=pk)
+    latest, today = specification.versions.first(), timezone.localdate()
+    limits = list(latest.limits.select_related("analyte").prefetch_related("classes")) if latest else []
+    initial: dict[str, Any] = {"based_on": 0, "effective_from": today}
+    if latest:
+        initial = {"based_on": latest.number, "effective_from": max(today, latest.effective_from)}
+        initial |= {"rounding": latest.rounding, "notes": latest.notes}
+    posted = request.POST if request.method == "POST" else None
+    form = VersionForm(posted, initial=initial)
+    rows = LimitForms(
+        posted,
+        initial=None if posted else [LimitForm.initial_of(limit) for limit in limits],
+        form_kwargs={"subjects": Subjects(specification.crop, limits)},
+    )
+    if form.is_valid() and rows.is_valid():
+        try:
+            wanted = [limit for row in rows if (limit := row.limit())]
+            version = publish_version(specification, signed_in(request), wanted, **form.cleaned_data)
+        except BadInputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, _("Saved “%s”.") % version)
+            return redirect(version)
+    return render(request, "certificates/limits.html", {"record": specification, "form": form, "rows": rows})

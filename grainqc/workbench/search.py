@@ -1,0 +1,36 @@
+"""The one search box, which a barcode reader types into as well."""
+
+import re
+
+from django.db.models import Model, Value
+from django.db.models.functions import Lower
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from grainqc.certificates.models import Certificate
+from grainqc.certificates.urls import certificates
+from grainqc.samples import registers
+from grainqc.samples.models import Lot, Sample
+
+SEARCHED = (registers.samples.listing, registers.lots.listing, certificates, registers.suppliers.listing)
+# Whatever the host: labels outlive a change of the site's address.
+ON_A_LABEL = re.compile(r"https?://[^/]+/samples/(\d{1,18})/", re.ASCII | re.IGNORECASE)
+
+
+def search(request: HttpRequest) -> HttpResponse:
+    words = request.GET.get("q", "").strip()
+    exact = _named(words)
+    if len(exact) == 1:
+        return redirect(exact[0])
+    alike = [record for listing in SEARCHED for record in listing.matching(words)[:20]] if words else []
+    hits = [{"record": record, "kind": record._meta.verbose_name} for record in dict.fromkeys(exact + alike)]
+    return render(request, "workbench/search.html", {"words": words, "hits": hits})
+
+
+def _named(words: str) -> list[Model]:
+    if label := ON_A_LABEL.fullmatch(words):
+        return list(Sample.objects.filter(pk=label[1]))
+    found: list[Model] = list(Certificate.objects.filter(number=words.upper()))
+    for model in (Sample, Lot):  # in the words of their index
+        found += model.objects.alias(folded=Lower("code")).filter(folded=Lower(Value(words)))
+    return found

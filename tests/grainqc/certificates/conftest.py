@@ -1,0 +1,8 @@
+import pytest
+
+from tests.support.deliveries import Deliveries
+
+
+@pytest.fixture
+def lab(technician, manager):
+    return Deliveries(technician, manager)

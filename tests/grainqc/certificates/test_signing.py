@@ -1,0 +1,140 @@
+import hashlib
+
+import pytest
+from rest_framework.test import APIClient
+
+from grainqc.accounts.services import issue_token
+from grainqc.certificates import signing
+from grainqc.certificates.models import Certificate
+from grainqc.samples.models import Sample
+
+
+def test_a_certificate_states_all_that_it_must_in_any_script(lab, administrator, viewer):
+    administrator.send("/api/labs/1/", {"name": "Słodownia Żółć", "time_zone": "Asia/Shanghai"}, "patch")
+    notes = "\n".join(f"Method {number}" for number in range(60))
+    lab.specify({"analyte": "moisture", "accept_max": 15}, notes=notes)
+    sample = lab.receive("北大荒 <b>=1+1</b> &amp;", received_at="2026-07-31T22:00Z")
+    certificate = lab.sign(lab.test(sample))
+
+    first, second = lab.pages(certificate["pdf"])
+    stated = [
+        *("Słodownia Żółć", "C-000001", "Page 1 of 2", "北大荒 <b>=1+1</b> &amp;", sample.code, "Tested"),
+        *("Received 2026-08-01 06:00", "(example) v2", "Moisture 13.0 % measured ≤ 15.0 Accept"),
+    ]
+    assert [words for words in stated if words not in first] == []
+    closing = ["Page 2 of 2", "rounded half up", "only to the sample tested", "Authorised by manager"]
+    assert [words for words in closing if words not in second] == []
+    assert "SIMULATED" not in first
+    assert "<b>=1+1" not in viewer.page(f"/certificates/{certificate['id']}/")
+
+
+def test_the_pdf_is_fetched_with_a_token(lab, viewer):
+    lab.sign(lab.test(lab.receive()))
+    program = APIClient(headers={"Authorization": f"Token {issue_token(viewer.user)[1]}"})
+    (listed,) = program.get("/api/certificates/").json()["results"]
+    content = program.get(listed["pdf"], headers={"Accept": "application/pdf"}).getvalue()
+    assert hashlib.sha256(content).hexdigest() == listed["pdf_sha256"]
+    assert APIClient().get(listed["pdf"]).status_code == 401
+
+
+def test_whoever_entered_a_result_signs_only_in_a_one_person_lab(lab, technician, manager, administrator):
+    sample = lab.test(lab.receive())
+    technician.send(f"/api/lots/{sample.lot_id}/sign/", {"seen": lab.verdict(sample)["stamp"]}, expect=403)
+    manager.send(f"/api/samples/{sample.pk}/values/", [{"analyte": "moisture", "value": 12}])
+    assert "another manager" in lab.sign(sample, expect=409)["detail"]
+    administrator.send("/api/labs/1/", {"may_sign_own_results": True}, "patch")
+    assert lab.sign(sample)["signed_by"] == "manager"
+
+
+@pytest.mark.parametrize("change", ["value", "tonnes", "specification"])
+@pytest.mark.parametrize("while_signing", [False, True])
+def test_only_what_the_manager_saw_is_signed(lab, technician, manager, monkeypatch, change, while_signing):
+    sample = lab.test(lab.receive())
+    meddle = {
+        "value": lambda: lab.enter(sample, moisture=13.01),
+        "tonnes": lambda: technician.send(f"/api/lots/{sample.lot_id}/", {"tonnes": 26}, "patch"),
+        "specification": lambda: lab.specify({"analyte": "moisture", "accept_max": 15}),
+    }[change]
+    seen = lab.verdict(sample)["stamp"]
+    if while_signing:
+        monkeypatch.setattr(signing, "keep_bytes", lambda _pdf: (meddle(), "0" * 64)[1])
+    else:
+        meddle()
+    assert (
+        "have changed"
+        in manager.send(f"/api/lots/{sample.lot_id}/sign/", {"seen": seen}, expect=409)["detail"]
+    )
+    assert not Certificate.objects.exists()
+
+
+def test_a_signer_who_is_overtaken_takes_the_next_number(lab, monkeypatch):
+    slow, quick = lab.test(lab.receive()), lab.test(lab.receive())
+
+    def overtake(pdf):
+        monkeypatch.undo()
+        lab.sign(quick)
+        return signing.keep_bytes(pdf)
+
+    monkeypatch.setattr(signing, "keep_bytes", overtake)
+    certificate = lab.sign(slow)
+    assert list(Certificate.objects.values_list("number", flat=True)) == ["C-000002", "C-000001"]
+    assert "C-000002" in lab.pages(certificate["pdf"])[0]
+
+
+def test_a_concession_stands_beside_the_computed_verdict(lab):
+    assert "Incomplete" in lab.sign(lab.receive(), expect=409)["detail"]
+    lab.sign(lab.test(lab.receive()), expect=400, concession_reason="Not needed")
+    sample = lab.test(lab.receive(), protein=12.4)
+    lab.sign(sample, expect=400, concession_deduction_percent=4)
+    signed = lab.sign(sample, concession_reason="For blending", concession_deduction_percent=4)
+    assert (signed["verdict"], signed["outcome"], signed["payable_tonnes"]) == ("reject", "concession", 24)
+    assert "Computed verdict: reject. Deciding factor: Protein." in lab.pages(signed["pdf"])[0]
+
+
+def test_a_correction_needs_a_reason_keeps_the_old_values_and_replaces(lab, manager):
+    sample = lab.test(lab.receive(), moisture=18)
+    old = lab.sign(sample)
+    manager.send(f"/api/lots/{sample.lot_id}/reopen/", {"reason": " "}, expect=400)
+    lab.reopen(sample, "13 was read as 18")
+    lab.enter(sample, moisture=13)
+    new = lab.sign(sample)
+
+    assert (new["outcome"], new["replaces"], new["first_signed_at"]) == (
+        "accept",
+        old["id"],
+        old["signed_at"],
+    )
+    assert "Replaces certificate C-000001. Reason: 13 was read as 18" in lab.pages(new["pdf"])[0]
+    assert manager.read("/api/certificates/")["results"] == [new, old | {"current": False}]
+    assert "Moisture: 18.0 → 13.0" in manager.page(f"/certificates/{new['id']}/")
+    assert "No longer valid" in manager.page(f"/certificates/{old['id']}/")
+    assert "13 was read as 18" in manager.page(f"/lots/{sample.lot_id}/history/")
+    moisture = Certificate.objects.get(pk=old["id"]).results.get(factor="moisture")
+    assert "18 %" in manager.page(f"/certificates/{old['id']}/results/{moisture.pk}/")
+
+
+def test_a_retest_is_a_new_sample_and_the_old_one_stays_frozen(lab, technician):
+    first = lab.test(lab.receive(), moisture=18)
+    lab.sign(first)
+    retest = Sample.objects.get(pk=lab.reopen(first, "Disputed", retest=True)["sample"])
+    assert (retest.retest_of, lab.verdict(retest)["verdict"]) == (first, "incomplete")
+    technician.send(f"/api/samples/{first.pk}/values/", [{"analyte": "moisture", "value": 12}], expect=409)
+    assert lab.sign(lab.test(retest))["sample"] == retest.pk
+    assert "Rejected" in technician.page(first.get_absolute_url())
+
+
+def test_a_simulated_sample_gets_a_marked_certificate_outside_the_real_series(lab):
+    sample = lab.test(lab.receive())
+    Sample.objects.filter(pk=sample.pk).update(simulated=True)
+    signed = lab.sign(sample)
+    assert (signed["number"], signed["simulated"]) == ("SIM-000001", True)
+    assert all("SIMULATED DATA" in page for page in lab.pages(signed["pdf"]))
+    assert lab.sign(lab.test(lab.receive()))["number"] == "C-000001"
+
+
+def test_a_capture_that_is_being_measured_holds_the_signature_up(lab, technician, scans, work):
+    sample = lab.test(lab.receive())
+    technician.upload([scans.file()], sample=sample.pk)
+    assert "being measured" in lab.sign(sample, expect=409)["detail"]
+    work()
+    lab.sign(sample)
