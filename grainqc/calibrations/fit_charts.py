@@ -96,7 +96,7 @@ def mistakes_chart(run: TrainingRun, calls: Mapping[str, Sequence[HeldOutCall]])
         "hovertemplate": "%{x}, %{y}: %{z}%<extra></extra>",
         "colorscale": [[0, "#eef2f1"], [1, "#f08a3c"]],
         "colorbar": {
-            "title": {"text": _("Vote against the true class (%)"), "side": "right"},
+            "title": {"text": _("Wrong votes (%)"), "side": "right"},
             "thickness": 10,
         },
         "zmin": 0,

@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from django.db.models import Count
+from django.db.models import Count, QuerySet
 
 from analysis.pipeline import Pipeline
 from grainqc.calibrations.runs import predictable_analytes
 from grainqc.captures.models import Capture
 from grainqc.samples.models import Analyte, Lab, LabValue, Sample
+from grainqc.samples.references import source_keys
 
 RECENT_CAPTURES = 2000
 
@@ -24,17 +25,21 @@ def suggested_training(pipeline: Pipeline) -> dict[str, Any]:
     return {"crop": crop, "instrument": instrument, "analytes": _measured_on(samples, pipeline)}
 
 
-def _measured_on(samples: Any, pipeline: Pipeline) -> list[str]:
+def _measured_on(samples: QuerySet[Sample], pipeline: Pipeline) -> list[str]:
     values = LabValue.objects.filter(sample__in=samples, fraction=None).order_by()
-    counts = dict(values.values_list("analyte").annotate(Count("sample", distinct=True)))
+    counts = dict(values.values_list("analyte__key").annotate(Count("sample", distinct=True)))
     typed = samples.filter(cultivar__type__gt="").count()
     # A yes or no, such as an off odour, is on every delivery's sheet, and seldom what a picture shows.
     analytes = offered_analytes(pipeline).exclude(kind=Analyte.Kind.FLAG)
-    known = {one.key: max(counts.get(one.pk, 0), typed * one.from_cultivar) for one in analytes}
+    known = {}
+    for analyte in analytes:
+        key, *masses = source_keys(analyte)
+        weighed = min((counts.get(mass, 0) for mass in masses), default=0)
+        known[key] = max(counts.get(key, 0), weighed, typed * analyte.from_cultivar)
     # A rare analyte would fail the whole run for want of samples.
     return [key for key, count in known.items() if count > max(known.values()) / 2]
 
 
-def offered_analytes(pipeline: Pipeline) -> Any:
+def offered_analytes(pipeline: Pipeline) -> QuerySet[Analyte]:
     """Bar the weighings, which say how much was taken and nothing of the grain."""
     return predictable_analytes(pipeline).filter(archived=False).exclude(built_in=True, unit="g")

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from django.db.models import F
+
 from grainqc.results.answers import Answer
 from grainqc.results.explanations import Explanation, explanations_of
 from grainqc.results.models import Prediction
@@ -15,6 +17,7 @@ class PredictedValue:
     prediction: Prediction
     analyte: Analyte
     answer: Answer | None  # None where the model could not be applied at all
+    in_dataset: bool  # the model has seen this sample, so agreement with the lab proves nothing
 
     @property
     def shares(self) -> list[tuple[str, float]]:
@@ -30,10 +33,11 @@ class PredictedValue:
 def predicted_values(predictions: Sequence[Prediction]) -> list[PredictedValue]:
     keys = {made: made.model.targets.split(",") for made in predictions}
     analytes = Analyte.objects.filter(key__in=[key for own in keys.values() for key in own])
+    asked = Prediction.objects.filter(pk__in=[made.pk for made in predictions])
+    seen = set(asked.filter(extractions__datasets=F("model__run__dataset")).values_list("pk", flat=True))
+    answers = {(made, answer["target"]): answer for made in predictions for answer in made.answers}
     return [
-        PredictedValue(
-            made, analyte, next((one for one in made.answers if one["target"] == analyte.key), None)
-        )
+        PredictedValue(made, analyte, answers.get((made, analyte.key)), made.pk in seen)
         for analyte in analytes
         for made, own in keys.items()
         if analyte.key in own

@@ -36,6 +36,11 @@ def like(value: float | None, typical: float) -> str:
 
 
 @register.filter
+def milliseconds(seconds: float) -> str:
+    return fixed(1000 * seconds, 1 if seconds < 0.01 else 0)
+
+
+@register.filter
 def moment(value: datetime | None) -> str:
     return f"{timezone.localtime(value):%Y-%m-%d %H:%M}" if value else NOTHING
 

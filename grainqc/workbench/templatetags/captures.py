@@ -43,13 +43,15 @@ def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: An
     outlines = [np.reshape(outline, (-1, 2)) for outline in stored]
     low, high = np.vstack(outlines).min(axis=0), np.vstack(outlines).max(axis=0)
     side = (high - low).max()
+    low = np.maximum(low - MARGIN * side, 0)
+    high = np.minimum(high + MARGIN * side, (extraction.width_px, extraction.height_px))
     answers = (result.answer for result in results if result.answer)
     voted = next((answer for answer in answers if str(extraction.pk) in answer.get("votes", ())), None)
     ballots = zip(outlines, voted["votes"][str(extraction.pk)], strict=True) if voted else ()
     symbols = _symbols(list(voted["probabilities"])) if voted else {}
     return {
         "extraction": extraction,
-        "view": _numbers([*(low - MARGIN * side), *(high - low + 2 * MARGIN * side)]),
+        "view": _numbers([*low, *(high - low)]),
         "outlines": _path(outlines),
         "marks": _path(marks),
         "symbols": symbols,
