@@ -71,9 +71,12 @@ schedules = Register(
 )
 sent_reports = Listing(
     SentReport.objects.select_related("job"),
-    columns=("schedule", "first", "last", "status_label", "recipients", "created_at"),
+    columns=("schedule", "first", "last", "status_label", "recipients", "created_at", "files"),
     special_columns={
         "status_label": tables.Column(_("Status"), orderable=False),
+        "files": tables.TemplateColumn(
+            template_name="reports/files.html", verbose_name=_("Files"), orderable=False
+        ),
         "first": tables.DateColumn("Y-m-d"),
         "last": tables.DateColumn("Y-m-d"),
     },
