@@ -14,6 +14,7 @@ COMMANDS = {
     "backup": "copy the whole lab into one file",
     "restore": "put a backup into an empty installation",
     "token": "create an API token for a user",
+    "ingest": "take the captures in a folder, once or as they come",
     "retrain": "queue every enabled schedule now",
     "measure": "measure images or cubes, as CSV",
     "fit": "train a model on a table",

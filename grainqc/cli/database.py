@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import django
 from django.core.management import call_command
 from django.db import OperationalError
@@ -11,8 +14,14 @@ def open_database() -> None:
     from grainqc.common.presets import unapplied_migrations
     from grainqc.samples.models import Lab
 
-    try:
+    with database_errors():
         if unapplied_migrations() or not Lab.objects.exists():
             call_command("migrate", verbosity=0)
+
+
+@contextmanager
+def database_errors() -> Iterator[None]:
+    try:
+        yield
     except OperationalError as error:
-        raise BadInputError(f"The database cannot be opened: {str(error).splitlines()[0]}") from error
+        raise BadInputError(f"The database cannot be used: {str(error).splitlines()[0]}") from error

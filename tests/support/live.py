@@ -4,16 +4,18 @@ import json
 import os
 import re
 import socket
+import sqlite3
 import subprocess
 import sys
 import time
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 from urllib.request import ProxyHandler, Request, build_opener
 
+import psutil
 import psycopg
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
@@ -29,12 +31,12 @@ for role in ("viewer", "technician", "manager"):
 """
 
 
-def wait_for(found, seconds=120):
+def wait_for(found, seconds=120, every_s=0.1):
     """The first true value of `found()`."""
     deadline = time.monotonic() + seconds
     while not (value := found()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.1)
+        time.sleep(every_s)
     return value
 
 
@@ -43,20 +45,51 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def is_alive(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def embedded_environment(home):
+    """SQLite for the database and the broker, whatever the other tests are run on."""
+    inherited = {
+        name: value for name, value in os.environ.items() if name not in ("DATABASE_URL", "REDIS_URL")
+    }
+    return inherited | {"GRAINQC_HOME": str(home)}
+
+
 class LiveLab:
     def __init__(self, home, environment):
         self.home, self.environment, self.tokens = home, environment, {}
+        self.folder = None  # in which commands are given
+        self.program = [sys.executable, ROOT / "manage.py"]
 
     def command(self, *words):
-        command = [sys.executable, ROOT / "manage.py", *words]
-        return subprocess.run(command, env=self.environment, capture_output=True, text=True, check=False)
+        command = [*self.program, *words]
+        return subprocess.run(
+            command, env=self.environment, cwd=self.folder, capture_output=True, text=True, check=False
+        )
+
+    def succeed(self, *words):
+        """What a command that must not fail has printed."""
+        ended = self.command(*words)
+        assert ended.returncode == 0, ended.stderr
+        return ended.stdout
+
+    def rows(self, query):
+        url = self.environment.get("DATABASE_URL")
+        with closing(psycopg.connect(url) if url else sqlite3.connect(self.home / "lab.sqlite3")) as database:
+            return database.execute(query).fetchall()
 
     @contextmanager
     def serving(self, command="serve"):
         log = self.home / f"{uuid.uuid4().hex}.log"
         with log.open("w") as output:
-            words = [sys.executable, ROOT / "manage.py", command, "--port", "0"]
-            self.process = subprocess.Popen(words, env=self.environment, stdout=output, stderr=output)
+            words = [*self.program, command, "--port", "0"]
+            self.process = subprocess.Popen(
+                words, env=self.environment, cwd=self.folder, stdout=output, stderr=output
+            )
         try:
             wait_for(lambda: "Ctrl-C" in log.read_text() or self.process.poll() is not None, 400)
             self.printed = log.read_text()
@@ -69,9 +102,11 @@ class LiveLab:
             print(log.read_text())
 
     def add_users(self):
-        added = self.command("shell", "--no-imports", "-c", ADD_USERS)
-        assert added.returncode == 0, added.stderr
-        self.tokens = dict(line.split() for line in added.stdout.splitlines())
+        added = self.succeed("shell", "--no-imports", "-c", ADD_USERS)
+        self.tokens = dict(line.split() for line in added.splitlines())
+
+    def use_demo_users(self):
+        self.tokens = {role: self.succeed("token", role).strip() for role in ("technician", "administrator")}
 
     def fetch(self, path, body=None, *, role="technician", method=None, multipart=False):
         """GET, or POST if there is a body. Returns the answer's bytes, and fails on a refusal."""
@@ -88,6 +123,35 @@ class LiveLab:
 
     def api(self, *args, **kwargs):
         return json.loads(self.fetch(*args, **kwargs) or "null")
+
+    def upload(self, path, sample, pipeline="kernels", **fields):
+        """The new capture's path."""
+        with path.open("rb") as file:
+            fields |= {"sample": sample, "pipeline": pipeline, "files": file}
+            return f"/api/captures/{self.api('/api/captures/', fields, multipart=True)['id']}/"
+
+    def add_trays(self, scan_of):
+        """Measure sorted trays of barley, enough to train on. `scan_of(class name)` makes a new file."""
+        crop = self.api("/api/crops/?search=Barley")["results"][0]["id"]
+        classes = {
+            found["name"]: found["id"] for found in self.api(f"/api/defect-classes/?crop={crop}")["results"]
+        }
+        for number, kind in enumerate(["good", "halves"] * 4):
+            sample = self.api("/api/samples/", {"code": f"tray-{number}"})["id"]
+            assert (
+                self.finished(self.upload(scan_of(kind), sample, tray_class=classes[kind]))["status"]
+                == "done"
+            )
+
+    def start_training(self):
+        """The run's path."""
+        run = self.api("/api/training-runs/", {"pipeline": "kernels", "recipes": ["pca-mlp"]})
+        return f"/api/training-runs/{run['id']}/"
+
+    def workers(self, role):
+        """The living processes that the status page lists in this role."""
+        listed = [found["pid"] for found in self.api("/api/status/")["processes"] if found["role"] == role]
+        return [psutil.Process(pid) for pid in listed if is_alive(pid)]
 
     def finished(self, path):
         """The capture, training run or job at `path`, once its work has ended."""

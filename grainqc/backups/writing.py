@@ -1,0 +1,85 @@
+"""Taking a backup while the lab works."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+
+from django.conf import settings
+from django.db import connection
+from django.db.migrations.loader import MigrationLoader
+from django.utils import timezone
+
+from analysis.errors import BadInputError
+from grainqc.backups.archive import Manifest, Table, is_backup, table_member
+from grainqc.backups.tables import Model, dump_rows, fields_of, last_id, models_after
+from grainqc.common.store import sha256_of
+from grainqc.jobs.status import note_backup
+
+
+def write_backup(path: Path) -> tuple[Manifest, list[Path]]:
+    """Also returns the stored files that were left out because they no longer match their hash."""
+    if path.exists() and not is_backup(path):
+        raise BadInputError(f"{path}: this file is not a backup, so it is not replaced.")
+    if not path.parent.is_dir():
+        raise BadInputError(f"{path}: there is no such folder.")
+    with tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as folder:
+        draft = Path(folder) / path.name
+        draft.touch(mode=0o600)
+        with draft.open("r+b") as output:
+            with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+                manifest, damaged = _write(archive)
+            output.flush()
+            os.fsync(output.fileno())
+        draft.replace(path)  # the last backup stays until this one is whole
+    note_backup()
+    return manifest, damaged
+
+
+def _write(archive: ZipFile) -> tuple[Manifest, list[Path]]:
+    made_at = timezone.now().isoformat(" ", "seconds")
+    with _snapshot():
+        loader = MigrationLoader(connection, replace_migrations=False)
+        migrations = sorted(loader.applied_migrations)
+        if not migrations:
+            raise BadInputError(f"There is no lab in {settings.HOME}. GRAINQC_HOME names another folder.")
+        if any(migration not in loader.graph for migration in migrations):
+            raise BadInputError("A later release of GrainQC has used this database. Back it up with that.")
+        tables = {
+            name: _write_table(archive, name, model) for name, model in models_after(migrations).items()
+        }
+    # A file is stored before the record that names it and never changes, so all of the snapshot's are here.
+    files, damaged = sorted((settings.HOME / "files").glob(f"??/{'?' * 64}")), []
+    for file in files:
+        if sha256_of(file) == file.name:
+            archive.write(file, f"files/{file.name}", ZIP_STORED)
+        else:
+            damaged.append(file)
+    manifest = Manifest(made_at, migrations, tables, len(files) - len(damaged))
+    manifest.write(archive)
+    return manifest, damaged
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    """Every table as of one moment. Django's transactions would keep SQLite's writers waiting."""
+    begin = "BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    with connection.cursor() as cursor:
+        cursor.execute(begin)
+        try:
+            yield
+        finally:
+            cursor.execute("ROLLBACK")
+
+
+def _write_table(archive: ZipFile, name: str, model: Model) -> Table:
+    digest, rows = hashlib.sha256(), 0
+    with archive.open(table_member(name), "w", force_zip64=True) as member:
+        for line in dump_rows(model):
+            member.write(line)
+            digest.update(line)
+            rows += 1
+    return Table(list(fields_of(model)), rows, last_id(model), digest.hexdigest())

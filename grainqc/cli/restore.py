@@ -1,0 +1,20 @@
+"""Verify a backup, and restore it into an empty installation of either database."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from grainqc.cli.database import database_errors, open_database
+from grainqc.cli.terminal import plain_errors, tell
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE", type=Path)
+
+
+def run(arguments: Namespace) -> None:
+    open_database()
+    from grainqc.backups.restoring import restore_backup
+
+    with plain_errors(), database_errors():
+        manifest = restore_backup(arguments.file)
+    tell(f"Restored {manifest.summary}.")

@@ -1,0 +1,112 @@
+"""The way from one database to the other is among the slow tests."""
+
+import json
+import shutil
+import stat
+from zipfile import ZipFile
+
+import pytest
+
+from analysis.errors import BadInputError
+from grainqc.backups.archive import open_verified
+from grainqc.backups.restoring import restore_backup
+from grainqc.backups.writing import write_backup
+from grainqc.samples.models import Lab
+from tests.support.live import live_lab
+
+WORK = """
+from django.core.management import call_command
+from grainqc.common.store import keep_bytes, stored_path
+from grainqc.samples.models import Analyte, Sample, Supplier
+call_command("migrate", verbosity=0)
+Analyte.objects.filter(key="protein").delete()
+Sample.objects.create(code="Żółć 大麦", crop_id=1)
+Supplier.objects.create(name="Deleted").delete()
+keep_bytes(b"a scan")
+stored_path(keep_bytes(b"another")).write_bytes(b"rotten")
+call_command("migrate", "results", "zero", verbosity=0)  # as a release that had fewer migrations
+"""
+ROWS = [
+    "SELECT * FROM samples_sample",
+    "SELECT * FROM samples_analyte ORDER BY id",
+    "SELECT * FROM samples_historicalsupplier ORDER BY history_id",
+]
+
+
+@pytest.fixture(scope="module")
+def old(tmp_path_factory):
+    with live_lab(tmp_path_factory.mktemp("old")) as lab:
+        lab.succeed("shell", "--no-imports", "-c", WORK)
+        lab.backup = lab.home / "lab.backup"
+        lab.ended = lab.command("backup", lab.backup)
+        yield lab
+
+
+def test_a_backup_from_an_earlier_release_comes_back_whole_and_upgraded(old, tmp_path):
+    with live_lab(tmp_path) as new:
+        new.succeed("restore", old.backup)
+        assert [new.rows(query) for query in ROWS] == [old.rows(query) for query in ROWS]
+        assert new.rows("SELECT count(*) FROM results_prediction") == [(0,)]
+        assert [file.read_bytes() for file in tmp_path.glob("files/*/*")] == [b"a scan"]
+        add = "from grainqc.samples.models import Supplier; print(Supplier.objects.create(name='New').pk)"
+        assert new.succeed("shell", "--no-imports", "-c", add) == "2\n"  # 1 is in the deleted one's history
+
+
+def test_a_rotten_file_is_named_but_does_not_prevent_the_backup(old):
+    assert old.ended.returncode == 1
+    assert "damaged and left out" in old.ended.stderr
+    assert (old.home / "last-backup").exists()
+
+
+def test_a_backup_is_private_and_holds_no_key_and_no_session(old):
+    assert stat.S_IMODE(old.backup.stat().st_mode) == 0o600
+    with ZipFile(old.backup) as archive:
+        assert "tables/django_session.jsonl" not in archive.namelist()
+        key = (old.home / "secret-key").read_bytes()
+        assert not any(key in archive.read(name) for name in archive.namelist())
+
+
+def changed_manifest(**changes):
+    def change(name, content):
+        return json.dumps(json.loads(content) | changes) if name == "manifest.json" else content
+
+    return change
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda name, content: content.replace(b"Barley", b"Barlay"), r"damaged \(tables/.* has changed"),
+        (lambda name, content: content.replace(b"a scan", b"a scam"), r"damaged \(files/.* has changed"),
+        (lambda name, content: None if name.startswith("files/") else content, "0 of 1 files"),
+        (changed_manifest(version=2), "later release"),
+        (changed_manifest(migrations=[["samples", "9999_from_the_future"]]), "later release"),
+    ],
+)
+def test_a_backup_that_is_not_sound_changes_nothing(db, old, tmp_path, change, message):
+    with ZipFile(old.backup) as sound, ZipFile(tmp_path / "changed", "w") as changed:
+        changed.comment = sound.comment
+        for name in sound.namelist():
+            if (content := change(name, sound.read(name))) is not None:
+                changed.writestr(name, content)
+    with pytest.raises(BadInputError, match=message):
+        restore_backup(tmp_path / "changed")
+    assert Lab.objects.exists()
+
+
+def test_a_backup_that_was_cut_short_is_refused(old, tmp_path):
+    with shutil.copy(old.backup, tmp_path / "cut").open("r+b") as cut:
+        cut.truncate(old.backup.stat().st_size - 100)
+    with pytest.raises(BadInputError, match="cut short"), open_verified(tmp_path / "cut"):
+        pass
+
+
+def test_a_lab_in_use_is_not_overwritten(old, sample):
+    with pytest.raises(BadInputError, match="only into an empty one"):
+        restore_backup(old.backup)
+
+
+def test_only_a_backup_is_replaced_by_one(tmp_path):
+    (tmp_path / "thesis.docx").write_text("years of work")
+    with pytest.raises(BadInputError, match="not a backup"):
+        write_backup(tmp_path / "thesis.docx")
