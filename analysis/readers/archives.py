@@ -1,5 +1,6 @@
 """Unpacking a zip that anyone may have made."""
 
+import errno
 import lzma
 import shutil
 import tempfile
@@ -35,7 +36,9 @@ def unpack(archive: File, scratch: Path) -> list[File]:
                     shutil.copyfileobj(packed, unpacked)
                 files.append(File(f"{archive.name}/{member.filename}", path))
             return files
-    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError):
+    except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, OSError) as error:
+        if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
+            raise  # the disk's fault; the others are a broken bzip2 stream and a seek before the start
         raise BadInputError(f"{archive.name}: the zip is damaged or not fully copied.") from None
     except NotImplementedError:
         raise BadInputError(

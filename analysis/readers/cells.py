@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 import chardet
-from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
+from python_calamine import SheetVisibleEnum, load_workbook
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
@@ -21,12 +21,11 @@ Cell = str | float
 MAX_FILE_MB = 200
 MAX_UNPACKED_MB = 1000
 MAX_SHEET_CELLS = 50_000_000
+MAX_ROWS = 2_000_000
 SAMPLED_ROWS = 60
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also mark decimals
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1250", "cp1251", "gb18030", "cp932")
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-# XLSX number formats that change what a cell says: 0.82 shown as 82%, or 7 as 007.
-TELLING_FORMAT = re.compile(rb'<xf [^>]*numFmtId="(9|10)"|formatCode="([^"]*0 ?%|00+")')
 
 
 def read_cells(file: File) -> list[list[Cell]]:
@@ -34,15 +33,29 @@ def read_cells(file: File) -> list[list[Cell]]:
     if file.path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BadInputError(f"{file.name}: a table may be at most {MAX_FILE_MB} MB.")
     data = file.path.read_bytes()
+    if not data.startswith((ZIP, OLE)):
+        return _text_rows(data, file.name)
     try:
-        return _workbook_rows(data, file.name) if data.startswith((ZIP, OLE)) else _text_rows(data, file.name)
-    except (CalamineError, zipfile.BadZipFile) as error:
+        return _workbook_rows(data, file.name)
+    except (BadInputError, MemoryError):
+        raise
+    except Exception as error:  # parsers of broken files raise anything from zlib's errors to IndexError
+        if "Cell limit" in str(error):  # calamine's own, for a sheet that understates its extent
+            raise _too_many_cells(file.name) from error
         raise BadInputError(
             f"{file.name}: not a readable workbook. It may be truncated or have a password."
         ) from error
 
 
+def _too_many_cells(name: str) -> BadInputError:
+    return BadInputError(f"{name}: a table may reach over at most {MAX_SHEET_CELLS:,} cells.")
+
+
 def _text_rows(data: bytes, name: str) -> list[list[Any]]:
+    if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
+        raise BadInputError(f"{name}: a table may have at most {MAX_ROWS:,} rows.")
+    if len(data) > MAX_SHEET_CELLS and max(map(data.count, SEPARATORS.encode())) > MAX_SHEET_CELLS:
+        raise _too_many_cells(name)
     encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
         raise BadInputError(f"{name}: not a table in CSV, TSV, XLSX, XLS or ODS format.")
@@ -107,6 +120,8 @@ def _inspect_archive(data: bytes, name: str) -> bool:
             if member.startswith("xl/worksheets/"):
                 with archive.open(member) as stream:
                     _check_extent(stream.read(4096), name)
+            elif member == "content.xml" and _open_document_cells(archive.read(member)) > MAX_SHEET_CELLS:
+                raise _too_many_cells(name)
         styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
     return bool(TELLING_FORMAT.search(styles))
 
@@ -121,18 +136,18 @@ def _check_extent(sheet_xml: bytes, name: str) -> None:
             )
 
 
-def _show_formats(cells: list[list[Cell]], data: bytes, sheet: str) -> None:
-    import openpyxl  # ten times slower than calamine, which does not give formats
-
-    formatted = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)[sheet]
-    for row, styled in zip(cells, formatted.iter_rows(1, len(cells), 1, len(cells[0])), strict=False):
-        for column, value in enumerate(row):
-            if isinstance(value, float):
-                pattern = styled[column].number_format or ""
-                if re.search("0 ?%", pattern):
-                    row[column] = f"{100 * value:#.12g}%"
-                elif re.fullmatch("00+", pattern) and value.is_integer():
-                    row[column] = f"{value:0{len(pattern)}.0f}"
+def _open_document_cells(content: bytes) -> int:
+    """How many cells the sheets reach over, up to their last values. One tag can stand for millions."""
+    cells = 0
+    for sheet in content.split(b"</table:table>"):
+        row = column = rows = columns = 0
+        for tag in re.finditer(rb"<table:(?:covered-)?table-(row|cell)[ />][^<>]*", sheet):
+            times = int(found[1]) if (found := re.search(rb'-repeated="(\d+)', tag[0])) else 1
+            row, column = (row + times, 0) if tag[1] == b"row" else (row, column + times)
+            if b"value-type" in tag[0]:
+                rows, columns = row, max(columns, column)
+        cells += rows * columns
+    return cells
 
 
 def _plain(cell: object) -> Cell:
