@@ -5,7 +5,7 @@ import sys
 
 from django.conf import settings
 from django.db import DataError, InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
@@ -29,7 +29,9 @@ class RequestGuard(MiddlewareMixin):
         return _refusal(request, 507, str(DISK_FULL)) if size_bytes > room_bytes() else None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
-        """The databases' drivers refuse some values that any field could carry, each in its own way."""
+        if isinstance(error, UnreadablePostError):
+            return _refusal(request, 400, _("The request was broken off, so nothing was saved."))
+        # The databases' drivers refuse some values that any field could carry, each in its own way.
         if not isinstance(error, DataError | OverflowError | UnicodeEncodeError):
             return None
         logger.warning("%s %s was refused.", request.method, request.path, exc_info=error)

@@ -27,7 +27,9 @@ from tests.support.scans import Scans
 def person(db, settings):
     """`person("manager")` is a logged-in client, whose `user` has that role."""
     settings.PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-    return lambda role, name="": Person(User.objects.get_or_create(username=name or role, role=role)[0])
+    return lambda role, name="": Person(
+        User.objects.get_or_create(username=name or role, role=role, password="!")[0]
+    )
 
 
 @pytest.fixture

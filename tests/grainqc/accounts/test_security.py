@@ -1,0 +1,59 @@
+"""What holds for every address, present and future."""
+
+import re
+import stat
+
+import pytest
+from django.urls import URLResolver, get_resolver
+
+from grainqc.common import guards
+from tests.support.live import LiveLab, embedded_environment
+
+OPEN_TO_ALL = {"/healthz", "/login/", "/password/", "/password/sent/", "/password/1/1/", "/setup/1/"}
+
+
+def addresses(patterns=None, prefix="/"):
+    """Each route, with 1 for whatever it takes."""
+    for route in patterns or get_resolver().url_patterns:
+        path = prefix + re.sub(r"<[^>]+>", "1", str(route.pattern))
+        if isinstance(route, URLResolver):
+            yield from addresses(route.url_patterns, path) if route.url_patterns else ()
+        else:
+            yield path
+
+
+def test_nothing_else_is_served_without_a_login(db, client):
+    def lets_in(response):
+        return response.status_code != 401 and not response.get("Location", "").startswith("/login/")
+
+    served = {path for path in addresses() if lets_in(client.get(path)) or lets_in(client.post(path))}
+    assert served == OPEN_TO_ALL
+
+
+def test_pages_run_only_the_lab_s_own_scripts(viewer):
+    policy = viewer.get("/")["Content-Security-Policy"]
+    assert "default-src 'self'" in policy
+    assert "script-src" not in policy
+    assert "frame-ancestors 'none'" in policy
+
+
+def test_a_stranger_s_host_name_is_refused(viewer):
+    assert viewer.get("/", headers={"Host": "elsewhere.example"}).status_code == 400
+
+
+def test_behind_tls_the_deployment_check_is_clean(tmp_path):
+    lab = LiveLab(tmp_path, embedded_environment(tmp_path) | {"GRAINQC_URL": "https://grain.lab.example"})
+    assert "no issues" in lab.succeed("check", "--deploy", "--tag", "security")
+    assert stat.S_IMODE((tmp_path / "secret-key").stat().st_mode) == 0o600
+
+
+@pytest.mark.parametrize("path", ["/samples/?q=%00", "/api/samples/?code=a%00b", "/examples/%00"])
+def test_a_null_character_in_an_address_is_refused(viewer, path):
+    assert viewer.get(path).status_code == 400
+
+
+def test_an_upload_that_cannot_be_kept_is_refused_unread(technician, scans, sample, settings, monkeypatch):
+    monkeypatch.setattr(guards, "room_bytes", lambda: 1000)
+    assert "disk is full" in technician.upload([scans.file()], sample=sample.pk).json()["detail"]
+    settings.MAX_UPLOAD_BYTES = 1000
+    assert technician.upload([scans.file()], sample=sample.pk).status_code == 413
