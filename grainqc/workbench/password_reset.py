@@ -26,6 +26,7 @@ class ResetForm(PasswordResetForm):
     ) -> None:
         user = context["user"]
         if cache.add(f"password-reset-{user.pk}", True, ONE_MESSAGE_EVERY_S):
+            # Not the address in the lab's settings: a manager could point that at a server of their own.
             site_url = settings.SITE_URL or f"{context['protocol']}://{context['domain']}"
             body = render_to_string(template, context | {"site_url": site_url})
             send_mail([user], _("A new password for GrainQC"), body)
@@ -40,5 +41,5 @@ choose = auth.PasswordResetConfirmView.as_view(template_name="accounts/new_passw
 urlpatterns = [
     path("password/", ask, name="password_reset"),
     path("password/sent/", asked, name="password_reset_done"),
-    path("password/<uidb64>/<token>/", choose, name="password_reset_confirm"),
+    path("password/<str:uidb64>/<str:token>/", choose, name="password_reset_confirm"),
 ]

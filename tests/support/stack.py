@@ -1,4 +1,4 @@
-"""The services of docker-compose.yml without Docker: its own commands, as processes on the loopback address."""
+"""The services of docker-compose.yml without Docker: its own commands, on the loopback address."""
 
 import os
 import re

@@ -2,6 +2,7 @@ from functools import cache
 from typing import Self
 from zoneinfo import available_timezones
 
+from django.conf import settings
 from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -55,7 +56,7 @@ class Lab(Record):
     @property
     def site_url(self) -> str:
         """What to put before a page's path. Empty if the lab has not said."""
-        return self.site_address.rstrip("/")
+        return self.site_address.rstrip("/") or settings.SITE_URL
 
     def guard(self, stored: Self | None) -> None:
         if stored is None or self.archived:

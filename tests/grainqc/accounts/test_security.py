@@ -1,32 +1,22 @@
 """What holds for every address, present and future."""
 
-import re
 import stat
 
 import pytest
-from django.urls import URLResolver, get_resolver
 
 from grainqc.common import guards
 from tests.support.live import LiveLab, embedded_environment
+from tests.support.routes import all_routes
 
-OPEN_TO_ALL = {"/healthz", "/login/", "/password/", "/password/sent/", "/password/1/1/", "/setup/1/"}
-
-
-def addresses(patterns=None, prefix="/"):
-    """Each route, with 1 for whatever it takes."""
-    for route in patterns or get_resolver().url_patterns:
-        path = prefix + re.sub(r"<[^>]+>", "1", str(route.pattern))
-        if isinstance(route, URLResolver):
-            yield from addresses(route.url_patterns, path) if route.url_patterns else ()
-        else:
-            yield path
+OPEN_TO_ALL = {"healthz", "login", "password_reset", "password_reset_confirm", "password_reset_done", "setup"}
 
 
 def test_nothing_else_is_served_without_a_login(db, client):
     def lets_in(response):
         return response.status_code != 401 and not response.get("Location", "").startswith("/login/")
 
-    served = {path for path in addresses() if lets_in(client.get(path)) or lets_in(client.post(path))}
+    urls = {route.url(): route.name for route in all_routes()}
+    served = {name for url, name in urls.items() if lets_in(client.get(url)) or lets_in(client.post(url))}
     assert served == OPEN_TO_ALL
 
 

@@ -56,6 +56,7 @@ def demo(tmp_path_factory):
     home = tmp_path_factory.mktemp("demo")
     with LiveLab(home, embedded_environment(home)).serving("demo") as lab:
         lab.use_demo_users()
+        lab.succeed("backup", home / "demo.backup")
     return lab
 
 

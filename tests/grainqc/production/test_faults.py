@@ -1,4 +1,4 @@
-"""Whatever breaks, an accepted upload ends in exactly one result, or in one failure that can be tried again."""
+"""Whatever breaks, an upload ends in exactly one result, or in one failure that can be tried again."""
 
 import os
 import signal
