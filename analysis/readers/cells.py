@@ -14,6 +14,7 @@ from python_calamine import SheetVisibleEnum, load_workbook
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
+from analysis.readers.number_formats import as_shown, telling_formats
 from analysis.readers.numerals import is_number
 
 Cell = str | float
@@ -25,6 +26,7 @@ MAX_ROWS = 2_000_000
 SAMPLED_ROWS = 60
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also mark decimals
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1250", "cp1251", "gb18030", "cp932")
+ACCENTED_WORD = re.compile(rb"(?<![^\s,;])[^\s,;\x80-\xff]*+[\x80-\xff][^\s,;]*")
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
@@ -56,7 +58,9 @@ def _text_rows(data: bytes, name: str) -> list[list[Any]]:
         raise BadInputError(f"{name}: a table may have at most {MAX_ROWS:,} rows.")
     if len(data) > MAX_SHEET_CELLS and max(map(data.count, SEPARATORS.encode())) > MAX_SHEET_CELLS:
         raise _too_many_cells(name)
-    encoding = chardet.detect(data, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    # Among many plain words, the one accented word that shows the encoding would count for too little.
+    telling = data if data.isascii() or b"\0" in data else b" ".join(ACCENTED_WORD.findall(data))
+    encoding = chardet.detect(telling, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
         raise BadInputError(f"{name}: not a table in CSV, TSV, XLSX, XLS or ODS format.")
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
@@ -91,7 +95,8 @@ def _fit(sample: list[str], separator: str) -> float:
 
 def _workbook_rows(data: bytes, name: str) -> list[list[Cell]]:
     """The first visible sheet that holds a table, passing over a cover or a page of notes."""
-    has_telling_formats = data.startswith(ZIP) and _inspect_archive(data, name)
+    if data.startswith(ZIP):
+        _check_archive(data, name)
     workbook = load_workbook(io.BytesIO(data))
     chosen = ""
     rows: list[list[Any]] = []
@@ -106,13 +111,14 @@ def _workbook_rows(data: bytes, name: str) -> list[list[Cell]]:
             if is_table:
                 break
     cells = [[cell if isinstance(cell, Cell) else _plain(cell) for cell in row] for row in rows]
-    if has_telling_formats and cells:
-        _show_formats(cells, data, chosen)
+    for row, column, pattern in telling_formats(data, chosen, len(cells), len(cells[0])) if cells else ():
+        if isinstance(number := cells[row][column], float):
+            cells[row][column] = as_shown(number, pattern)
     return cells
 
 
-def _inspect_archive(data: bytes, name: str) -> bool:
-    """Refuse what would exhaust memory, and say whether any number format changes a cell's meaning."""
+def _check_archive(data: bytes, name: str) -> None:
+    """Refuse what would exhaust memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
             raise BadInputError(f"{name}: a workbook may unpack to at most {MAX_UNPACKED_MB:,} MB.")
@@ -122,8 +128,6 @@ def _inspect_archive(data: bytes, name: str) -> bool:
                     _check_extent(stream.read(4096), name)
             elif member == "content.xml" and _open_document_cells(archive.read(member)) > MAX_SHEET_CELLS:
                 raise _too_many_cells(name)
-        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
-    return bool(TELLING_FORMAT.search(styles))
 
 
 def _check_extent(sheet_xml: bytes, name: str) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from decimal import Decimal
 from functools import cache
 from typing import Any
 
@@ -81,6 +82,8 @@ def _show(field: models.Field, value: Any) -> str:
         return ""
     if related := field.related_model:
         return str(related._default_manager.filter(pk=value).first() or value)
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     return str(dict(field.flatchoices).get(value, value))

@@ -32,6 +32,7 @@ class Row:
 @dataclass(frozen=True)
 class Grid:
     analyte: Analyte
+    replicate: int
     headings: list[SizeFraction | None]
     examined: list[Box]
     rows: list[Row]
@@ -58,14 +59,17 @@ class ValueSheet:
         return self.sample.fractions()
 
     @cached_property
-    def sieve(self) -> list[Box]:
+    def sieve(self) -> list[Row]:
         if not self.fractions or not self._analytes.keys() >= {TEST_PORTION, SIEVE_MASS}:
             return []
         portion, mass = self._analytes[TEST_PORTION], self._analytes[SIEVE_MASS]
-        masses = [
-            self._box(Entry(mass, None, fraction), f"{fraction} ({mass.unit})") for fraction in self.fractions
+        entries = {portion.heading: Entry(portion, None)}
+        entries |= {f"{fraction} ({mass.unit})": Entry(mass, None, fraction) for fraction in self.fractions}
+        replicates = self._replicates([portion, mass])
+        return [
+            Row(heading, [self._box(replace(entry, replicate=n), _label(n, heading)) for n in replicates])
+            for heading, entry in entries.items()
         ]
-        return [self._box(Entry(portion, None), portion.heading), *masses]
 
     @cached_property
     def results(self) -> list[Row]:
@@ -73,9 +77,7 @@ class ValueSheet:
         plain_analytes = [
             a for a in self._analytes.values() if a.scope == a.Scope.SAMPLE and a.key != TEST_PORTION
         ]
-        replicates = sorted(
-            {1} | {value.replicate for value in self.values if value.analyte in plain_analytes}
-        )
+        replicates = self._replicates(plain_analytes)
         replicates.append(replicates[-1] + 1)
         return [
             Row(a.heading, [self._box(Entry(a, None, replicate=n), f"{a.heading}, {n}") for n in replicates])
@@ -84,9 +86,11 @@ class ValueSheet:
 
     @cached_property
     def damage(self) -> list[Grid]:
-        classes = self.sample.crop.defect_classes.filter(is_sound=False, archived=False)
+        tallied = {value.defect_class_id for value in self.values}
+        defects = self.sample.crop.defect_classes.filter(is_sound=False)
+        classes = [defect for defect in defects if not defect.archived or defect.pk in tallied]
         analytes = [self._analytes[key] for key in (DAMAGE_MASS, DAMAGE_COUNT) if key in self._analytes]
-        return [self._grid(analyte, list(classes)) for analyte in analytes]
+        return [self._grid(analyte, n, classes) for analyte in analytes for n in self._replicates([analyte])]
 
     def entries(self) -> list[Entry]:
         """What was typed. An emptied box withdraws its value; one that was not on the page does not."""
@@ -103,30 +107,32 @@ class ValueSheet:
         return stored.examined if stored else None
 
     def _boxes(self) -> Iterator[Box]:
-        yield from self.sieve
-        for row in [*self.results, *(row for grid in self.damage for row in grid.rows)]:
+        for row in [*self.sieve, *self.results, *(row for grid in self.damage for row in grid.rows)]:
             yield from row.boxes
 
-    def _grid(self, analyte: Analyte, classes: list[DefectClass]) -> Grid:
-        columns: list[SizeFraction | None] = [None, *self.fractions]
-        examined = {fraction: self._examined_box(analyte, fraction) for fraction in columns}
-        rows = [
-            Row(
-                defect.name,
-                [
-                    self._box(Entry(analyte, None, f, defect), _label(analyte, f, defect), examined[f].name)
-                    for f in columns
-                ],
-            )
-            for defect in classes
-        ]
-        return Grid(analyte, columns, list(examined.values()), rows)
+    def _replicates(self, analytes: list[Analyte]) -> list[int]:
+        return sorted({1} | {value.replicate for value in self.values if value.analyte in analytes})
 
-    def _examined_box(self, analyte: Analyte, fraction: SizeFraction | None) -> Box:
-        name = f"examined-{analyte.pk}-{fraction.pk if fraction else 0}"
-        here = (v for v in self.values if (v.analyte, v.fraction, v.replicate) == (analyte, fraction, 1))
+    def _grid(self, analyte: Analyte, replicate: int, classes: list[DefectClass]) -> Grid:
+        columns: list[SizeFraction | None] = [None, *self.fractions]
+        examined = {fraction: self._examined_box(analyte, fraction, replicate) for fraction in columns}
+
+        def box(fraction: SizeFraction | None, defect: DefectClass) -> Box:
+            label = _label(replicate, analyte, fraction, defect)
+            return self._box(
+                Entry(analyte, None, fraction, defect, replicate), label, examined[fraction].name
+            )
+
+        rows = [Row(defect.name, [box(fraction, defect) for fraction in columns]) for defect in classes]
+        return Grid(analyte, replicate, columns, list(examined.values()), rows)
+
+    def _examined_box(self, analyte: Analyte, fraction: SizeFraction | None, replicate: int) -> Box:
+        name = f"examined-{analyte.pk}-{fraction.pk if fraction else 0}-{replicate}"
+        here = (
+            v for v in self.values if (v.analyte, v.fraction, v.replicate) == (analyte, fraction, replicate)
+        )
         stored = next((str(plain(value.examined)) for value in here if value.examined), "")
-        label = _label(analyte, fraction, LabValue._meta.get_field("examined").verbose_name)
+        label = _label(replicate, analyte, fraction, LabValue._meta.get_field("examined").verbose_name)
         return Box(name, label, self.typed.get(name, stored), [])
 
     def _box(self, entry: Entry, label: str, examined_in: str = "") -> Box:
@@ -143,5 +149,5 @@ def _place(entry: Entry) -> tuple[int, int | None, int | None, int]:
     return entry.analyte.pk, fraction_id, class_id, entry.replicate
 
 
-def _label(*parts: object) -> str:
-    return ", ".join(str(part) for part in parts if part)
+def _label(replicate: int, *parts: object) -> str:
+    return ", ".join(str(part) for part in (*parts, replicate > 1 and replicate) if part)

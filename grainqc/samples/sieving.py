@@ -46,11 +46,11 @@ def sieving_of(fractions: Sequence[SizeFraction], values: Iterable[LabValue]) ->
 def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
     portions = {value.replicate: value.number for value in values if value.analyte.key == TEST_PORTION}
     for replicate, masses in _masses_by_replicate(values).items():
-        if not (portion := portions.get(replicate)) or sample.sieve_set is None:
+        if (portion := portions.get(replicate)) is None or sample.sieve_set is None:
             continue
         total, tolerance = sum(masses.values(), Decimal(0)), sample.sieve_set.tolerance_percent
-        excess = 100 * (total - portion) / portion
-        if excess > tolerance or (excess < -tolerance and masses.keys() >= set(sample.fractions())):
+        excess_g, allowed_g = total - portion, portion * tolerance / 100
+        if excess_g > allowed_g or (excess_g < -allowed_g and masses.keys() >= set(sample.fractions())):
             raise RuleError(
                 _(
                     "The sieve masses add up to %(total)s g, but the test portion is %(portion)s g; "

@@ -67,9 +67,12 @@ def record_values(
     if seen and seen != stamp_of(stored.values()):
         raise ConflictError(_("Someone else changed this sample's values meanwhile. Reload to see theirs."))
 
-    wanted = dict(stored)
+    wanted, given = dict(stored), set()
     for entry in entries:
         value = placed(sample, entry)
+        if value.place in given:
+            raise BadInputError(_("%s is given twice. Give each replicate its own number.") % value)
+        given.add(value.place)
         if entry.value is None:
             wanted.pop(value.place, None)
         else:
@@ -112,7 +115,9 @@ def placed(sample: Sample, entry: Entry) -> LabValue:
 
 def _filled(value: LabValue, entry: Entry) -> LabValue:
     try:
-        read = read_value(entry.analyte, entry.value)
+        read = value.value
+        if read is None or str(read) != str(entry.value):  # one left as it is may predate the valid range
+            read = read_value(entry.analyte, entry.value)
         examined = None if entry.examined in (None, "") else read_number(entry.examined)
     except BadInputError as error:
         raise BadInputError(f"{value}: {error}") from error

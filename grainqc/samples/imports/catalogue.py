@@ -58,19 +58,18 @@ class Catalogue:
 
     def place_named(self, heading: str, bare_unit: str = "") -> Place | None:
         """`bare_unit` settles “Head rice” or “Sprouted” where the heading has no unit."""
-        wording = wording_of(heading)
+        if exact := self._exact.get(words(heading)):
+            return Place(exact.key)
+        wording, named = wording_of(heading), self._exact.get(words(BRACKETS.sub(" ", heading)))
         unit = wording.unit or bare_unit
+
+        def fit(analyte: Analyte) -> tuple[bool, bool, bool]:
+            converts = factor_between(unit, analyte.unit) is not None
+            return converts, analyte.basis == wording.basis != "", analyte == named
+
         for name in dict.fromkeys((wording.name, without_replicate(wording.name)[0])):
-            candidates = self._loose.get(_core(name), [])
-            exact = self._exact.get(words(heading)) or self._exact.get(words(BRACKETS.sub(" ", heading)))
-            if (exact and exact not in candidates) or (exact and not wording.basis):
-                return Place(exact.key)
-            if candidates:
-                best = max(
-                    candidates,
-                    key=lambda a: (factor_between(unit, a.unit) is not None, a.basis == wording.basis != ""),
-                )
-                return Place(best.key)
+            if candidates := self._loose.get(_core(name), [named] if named else []):
+                return Place(max(candidates, key=fit).key)
             if place := self._sorted_or_sieved(_core(f"{name} {words(wording.remark)}"), unit):
                 return place
         return None

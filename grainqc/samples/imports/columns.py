@@ -76,6 +76,15 @@ def blank_columns(table: Table) -> list[Column]:
     ]
 
 
+def gives_anything(table: Table, columns: Sequence[Column]) -> bool:
+    """It has values, or else lists samples, with no column of numbers that may have been overlooked."""
+    held = {column.holds for column in columns}
+    overlooked = (c for c in columns if not (c.holds or c.chosen) and table.is_numeric(c.index))
+    return Holds.VALUE in held or (
+        bool(held & {Holds.CULTIVAR, Holds.LOT, Holds.GROUP}) and not any(overlooked)
+    )
+
+
 def mapping_faults(columns: Sequence[Column]) -> list[str]:
     """Why no row can be read with these columns."""
     counts = Counter(column.holds for column in columns)

@@ -26,10 +26,11 @@ HEADINGS = {  # the earlier, the likelier
     Holds.FRACTION: "size fraction, fraction, sieve",
     Holds.CLASS: "defect class, defect, class",
     Holds.ANALYTE: "analyte, parameter, constituent, trait, property, variable, measurement, test",
-    Holds.VALUE: "value, result, amount, mass, weight, reading",
+    Holds.VALUE: "value, result, amount, mass, weight, count, reading",
     Holds.UNIT: "unit, units",
     Holds.BASIS: "basis, moisture basis",
 }
+ROW_NUMBERS = ("", "no", "nr", "lp", "row", "index")
 SAME_CROP = {"maize": "corn", "paddy": "rice", "oat": "oats", "soy": "soybean", "canola": "rapeseed"}
 COMMON_CROPS = {"barley", "wheat", "rye", "sorghum", "millet", "triticale", "coffee", *SAME_CROP.values()}
 SHEETS_REMEMBERED = 200
@@ -134,8 +135,8 @@ def _one_wording_per_place(columns: list[Column], catalogue: Catalogue) -> list[
 
 
 def _claim(columns: list[Column], holds: Holds, names: list[str]) -> list[Column]:
-    free = [c for c in columns if not c.holds and not c.chosen and wording_of(c.heading).name in names]
-    best = min(free, key=lambda column: names.index(wording_of(column.heading).name), default=None)
+    free = {c: wording_of(c.heading).name or words(c.heading) for c in columns if not (c.holds or c.chosen)}
+    best = min((c for c in free if free[c] in names), key=lambda c: names.index(free[c]), default=None)
     return [replace(column, holds=holds.value) if column is best else column for column in columns]
 
 
@@ -158,13 +159,13 @@ def _with_sample_code(columns: list[Column], table: Table) -> list[Column]:
     """With no heading to go by, the first column names the samples, unless it only counts the rows."""
     if any(column.holds == Holds.SAMPLE for column in columns):
         return columns
-    counting = [str(number) for number in range(1, len(table) + 1)]
-    usable = ("", Holds.GROUP, Holds.LOT, Holds.CULTIVAR)
-    free = [column for column in columns[:2] if column.holds in usable and not column.chosen]
-    named = [
-        c
-        for c in free
-        if table.texts(c.index) != counting and (c.index == 0 or not table.is_numeric(c.index))
+    free = [
+        c for c in columns[:2] if c.holds in ("", Holds.GROUP, Holds.LOT, Holds.CULTIVAR) and not c.chosen
     ]
-    first = next(iter(named + [column for column in free if column.index == 0]), None)
+    if not free or (free[0].index and table.is_numeric(free[0].index)):
+        return columns
+    first = free[0]
+    counts_rows = table.texts(first.index) == [str(number + 1) for number in range(len(table))]
+    if counts_rows and (words(first.heading) in ROW_NUMBERS or not table.is_numeric(free[-1].index)):
+        first = free[-1]
     return [replace(column, holds=Holds.SAMPLE.value) if column is first else column for column in columns]

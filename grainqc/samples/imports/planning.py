@@ -14,7 +14,7 @@ from analysis.errors import BadInputError
 from analysis.readers.tables import Table
 from grainqc.common.bulk import batches
 from grainqc.samples.imports.catalogue import Catalogue
-from grainqc.samples.imports.columns import Column, Holds, mapping_faults
+from grainqc.samples.imports.columns import Column, Holds, gives_anything, mapping_faults
 from grainqc.samples.imports.details import DetailError, Details
 from grainqc.samples.imports.known import samples_coded
 from grainqc.samples.imports.rows import Fault, Reading, Row, RowReader
@@ -57,6 +57,8 @@ class RowError(Exception):
 def plan_import(
     table: Table, columns: Sequence[Column], crop: Crop | None, left_out: set[int], progress: Progress
 ) -> Plan:
+    if not gives_anything(table, columns):
+        return Plan()
     if faults := mapping_faults(columns):
         return Plan(faults=[Fault(None, "", message) for message in faults])
     catalogue = Catalogue()

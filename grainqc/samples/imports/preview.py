@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from analysis.readers.tables import Table
-from grainqc.samples.imports.columns import Column, Holds, band_count
+from grainqc.samples.imports.columns import Column, Holds, band_count, gives_anything
 from grainqc.samples.imports.planning import Plan
 
 MOST_LISTED = 500
@@ -68,12 +68,7 @@ def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) 
 
 
 def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
-    held = {column.holds for column in columns}
-    has_values = plan.new_values or plan.changed_values or plan.unchanged_values
-    lists_samples = held & {Holds.CULTIVAR, Holds.LOT, Holds.GROUP} and not any(
-        not column.holds and not column.chosen and table.is_numeric(column.index) for column in columns
-    )
-    if Holds.VALUE not in held and not lists_samples:
+    if not gives_anything(table, columns):
         return _(
             "No column holds a lab value that GrainQC knows. "
             "Choose what the columns hold; add any analyte that is missing under Setup."
@@ -85,7 +80,8 @@ def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
         more = len(plan.faults) - 1
         others = ngettext(" There is %d more error.", " There are %d more errors.", more) % more
         return f"{where}: {first.message}{others if more else ''}"
-    if Holds.VALUE in held and not has_values:
+    has_values = plan.new_values or plan.changed_values or plan.unchanged_values
+    if not has_values and any(column.holds == Holds.VALUE for column in columns):
         return _("There is nothing to import: the rows hold no values.")
     if not (plan.new_samples or plan.new_values or plan.changes):
         return _("There is nothing to import: all that this sheet says is already stored.")

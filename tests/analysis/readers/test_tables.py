@@ -5,6 +5,7 @@ from datetime import datetime
 import numpy as np
 import openpyxl
 import pytest
+import xlwt
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
@@ -77,6 +78,15 @@ def test_names_survive_legacy_encodings(read, encoding, names):
     assert read(text.encode(encoding)).texts(0) == names
 
 
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("cp1252", "Søren"), ("cp1252", "Crème"), ("cp1250", "Żyto"), ("cp1251", "Ячмень"), ("gb18030", "南粳")],
+)
+def test_one_accented_word_shows_the_encoding(read, encoding, name):
+    text = "Sample,Cultivar,Protein\n" + "S1,Bojos,11.5\n" * 8 + f"S9,{name},11.2\n"
+    assert read(text.encode(encoding)).texts(1)[-1] == name
+
+
 def test_semicolons_in_notes_do_not_become_the_separator(read):
     assert read("code,note\nA,wet; musty\nB,dry; clean\n").texts(1) == ["wet; musty", "dry; clean"]
 
@@ -107,15 +117,55 @@ def test_a_workbook_reads_as_it_is_shown(read):
     assert table.numbers([4]).ravel().tolist() == [1.234, 2, 3]
 
 
-def test_an_open_document_sheet_is_read(read):
-    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
-    lines = ("".join(map(cell.format, line.split(","))) for line in CLEAN.splitlines())
-    rows = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+def test_a_percent_sign_in_quotes_does_not_scale_the_number(read):
+    workbook = openpyxl.Workbook()
+    for row in (["sample", "protein"], ["A", 11.5], ["B", 0.0925]):
+        workbook.active.append(row)
+    workbook.active["B2"].number_format, workbook.active["B3"].number_format = '0.0"%"', "0.00%"
+    assert read(saved(workbook)).numbers([1]).ravel().tolist() == [11.5, 9.25]
+
+
+def test_an_old_excel_sheet_reads_as_it_is_shown(read):
+    workbook = xlwt.Workbook()
+    workbook.add_sheet("Cover").write(0, 0, "Read me first")
+    sheet = workbook.add_sheet("Lab")
+    rows = [
+        [("sample", "@"), ("protein", "@"), ("cultivar", "@"), ("day", "@")],
+        [(7, "000"), (0.115, "0.0%"), ("Bojos", "@"), (datetime(2026, 3, 4), "DD/MM/YY")],
+        [("010", "@"), (9.25, "0.0"), ("Planet", "@")],
+        [(11, "000"), (None, "0%"), ("Bojos", "@")],
+    ]
+    for row, cells in enumerate(rows, 2):
+        for column, (value, pattern) in enumerate(cells, 1):
+            sheet.write(row, column, value, xlwt.easyxf(num_format_str=pattern))
+    table = read(saved(workbook))
+    assert_same_as_clean(table)
+    assert (table.row_numbers, table.texts(3)[0]) == ((4, 5, 6), "2026-03-04")
+
+
+def test_an_open_document_sheet_reads_as_it_is_shown(read):
+    def cell(shown, kind="string", value=0):
+        stored = f'office:value="{value}"' * (kind != "string")
+        return f'<table:table-cell office:value-type="{kind}" {stored}><text:p>{shown}</text:p></table:table-cell>'
+
+    gap = '<table:table-cell table:number-columns-repeated="2"/>'
+    lines = [
+        cell("sample") + cell("protein") + cell("cultivar"),
+        cell("007", "float", 7) + cell("11.5%", "percentage", 0.115) + cell("Bojos"),
+        cell("010") + cell("9.25", "float", 9.25) + cell("Planet"),
+        cell("011", "float", 11) + "<table:table-cell/>" + cell("Bojos"),
+    ]
+    blank = f'<table:table-row table:number-rows-repeated="3">{gap}</table:table-row>'
+    rows = blank + "".join(f"<table:table-row>{gap}{line}</table:table-row>" for line in lines)
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
     stream = io.BytesIO()
     with zipfile.ZipFile(stream, "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr("content.xml", f'<table:table table:name="Lab">{rows}</table:table>')
+        archive.writestr("content.xml", f'<table:table {spaces} table:name="Lab">{rows}</table:table>')
     assert_same_as_clean(read(stream.getvalue()))
 
 
