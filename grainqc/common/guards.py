@@ -31,6 +31,8 @@ class RequestGuard(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, UnreadablePostError):
             return _refusal(request, 400, _("The request was broken off, so nothing was saved."))
+        if isinstance(error, RecursionError) and request.content_type == "application/json":
+            return _refusal(request, 400, _("The JSON is nested too deeply."))
         # The databases' drivers refuse some values that any field could carry, each in its own way.
         if not isinstance(error, DataError | OverflowError | UnicodeEncodeError):
             return None

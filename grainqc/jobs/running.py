@@ -1,11 +1,12 @@
 """A worker's side of a job: claim it, show signs of life, and commit only while the claim holds."""
 
 import logging
+import os
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -59,9 +60,13 @@ class Run:
 
         def beat() -> None:
             while not ended.wait(settings.HEARTBEAT_S):
-                with suppress(ClaimLostError, DatabaseError):
-                    self._update()
-                connection.close()
+                try:
+                    with suppress(DatabaseError), closing(connection):
+                        self._update()
+                except ClaimLostError:
+                    if not ended.wait(settings.SILENCE_S):
+                        logger.error("Job %s does not stop, so its worker ends.", self.job.pk)
+                        os._exit(1)  # another is started; a thread cannot be stopped in any other way
 
         threading.Thread(target=beat, daemon=True).start()
         try:

@@ -5,6 +5,7 @@ import stat
 import pytest
 
 from grainqc.common import guards
+from grainqc.samples.models import Supplier
 from tests.support.live import LiveLab, embedded_environment
 from tests.support.routes import all_routes
 
@@ -47,3 +48,21 @@ def test_an_upload_that_cannot_be_kept_is_refused_unread(technician, scans, samp
     assert "disk is full" in technician.upload([scans.file()], sample=sample.pk).json()["detail"]
     settings.MAX_UPLOAD_BYTES = 1000
     assert technician.upload([scans.file()], sample=sample.pk).status_code == 413
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "[" * 100_000,
+        '{"code": "big", "padding": "%s"}' % ("x" * 21 * 2**20),
+        '{"code": "a", "lot": %s}' % ("9" * 5000),
+    ],
+    ids=["deep", "long", "digits"],
+)
+def test_outsize_json_is_refused(technician, body):
+    assert technician.post("/api/samples/", body, content_type="application/json").status_code == 400
+
+
+def test_a_page_of_results_has_a_thousand_at_most(viewer):
+    Supplier.objects.bulk_create(Supplier(name=f"Farm {number}") for number in range(1001))
+    assert len(viewer.read("/api/suppliers/", page_size=10**9)["results"]) == 1000

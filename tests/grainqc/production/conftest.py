@@ -11,7 +11,7 @@ from analysis.simulate.barley import simulate_scan
 from tests.support.live import LiveLab, embedded_environment
 from tests.support.stack import compose_up
 
-QUICK = {"GRAINQC_HEARTBEAT_S": "0.5"}
+QUICK = {"GRAINQC_HEARTBEAT_S": "0.5", "GRAINQC_SILENCE_S": "15"}
 seeds = count()
 
 

@@ -89,7 +89,7 @@ def test_a_worker_killed_during_extraction_is_missed_at_once(lab, new_scan):
         capture = lab.upload(scan, new_sample(lab))
         worker = worker_in(lab, job := job_of(lab, capture), attempt=1)
     worker.kill()
-    wait_for(lambda: (found := lab.api(job))["status"] == "queued" or found["attempts"] == 2, seconds=20)
+    wait_for(lambda: (found := lab.api(job))["status"] == "queued" or found["attempts"] == 2, seconds=10)
     assert_measured_once(lab, capture)
     assert lab.api(job)["attempts"] == 2
 
@@ -116,6 +116,15 @@ def test_a_file_that_kills_its_worker_fails_visibly_and_the_queue_moves_on(lab, 
     assert lab.api("/api/status/")["failures"][0]["id"] == lab.api(poisoned)["job"]
     lab.api(f"{job_of(lab, poisoned)}retry/", {})
     assert_measured_once(lab, poisoned)
+
+
+def test_cancelling_a_job_that_hangs_frees_its_worker(stack, new_scan):
+    endless = new_scan()
+    with stalling(stack, sha256_of(endless), endless.read_bytes()):
+        hanging, next_in_line = (stack.upload(scan, new_sample(stack)) for scan in (endless, new_scan()))
+        worker_in(stack, job := job_of(stack, hanging), attempt=1)
+        stack.api(f"{job}cancel/", {})
+        assert_measured_once(stack, next_in_line)
 
 
 def test_messages_that_come_twice_change_nothing(lab, new_scan):
