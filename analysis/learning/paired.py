@@ -13,6 +13,7 @@ Verdict = Literal["better", "worse", "unclear", "too-few"]
 
 FEWEST_GROUPS = 8
 CONFIDENCE = 0.99  # stricter than usual, because a schedule asks again and again
+_LEAST_GAIN = 0.05  # of the champion's error; less is not worth a change
 _TOLERATED_LOSS = 0.1  # of the champion's error on one target, in return for a clear gain on another
 
 
@@ -50,7 +51,7 @@ def verdict_on(differences: Sequence[Difference]) -> Verdict:
         return "worse"
     if not differences or any(one.high is None for one in differences):
         return "too-few"
-    gains = any(one.high is not None and one.high < 0 for one in differences)
+    gains = any(one.high is not None and one.high < -_LEAST_GAIN * one.champion for one in differences)
     holds = all(one.challenger <= (1 + _TOLERATED_LOSS) * one.champion for one in differences)
     return "better" if gains and holds else "unclear"
 

@@ -8,7 +8,7 @@ from django.core.management import call_command
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
-from grainqc.demo import flour_mill, malt_house, rice_mill
+from grainqc.demo import flour_mill, malt_house, rice_mill, season, upkeep
 from grainqc.demo.people import add_people
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
 from grainqc.workbench.home import EXAMPLES
@@ -27,9 +27,11 @@ def build_demo(say: Callable[[str], None]) -> None:
     say("Setting up a simulated lab. This happens once, and takes under a minute.")
     Lab.objects.update(name="Simulated grain lab", simulated=True)
     add_people()
+    upkeep.build(say)
     rice_mill.build(say)
     flour_mill.build(say)
     malt_house.build(say)
+    season.build(say)
     finished.touch()
 
 

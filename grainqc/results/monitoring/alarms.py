@@ -24,7 +24,7 @@ Status = ModelVersion.Status
 
 @transaction.atomic
 def raise_alarms(model: ModelVersion) -> None:
-    """Add whatever is new to the model's open alarm, or open one. Managers hear of that, and of a suspension."""
+    """Add what is new to the model's open alarm, or open one. Managers hear of that, and of suspension."""
     hold_versions(model)
     model.refresh_from_db(fields=["status", "activated_at"])
     alarm = model.alarms.filter(closed_at=None).first() or Alarm(model=model)
@@ -77,7 +77,7 @@ def share_outside(model: ModelVersion, since: datetime | None = None) -> Rate:
 
 
 def _signs(model: ModelVersion) -> list[dict[str, str]]:
-    """Evidence that a person has closed an alarm on is spent, except that only a suspension resets the CUSUM."""
+    """Closing an alarm spends the evidence so far, but only a suspension restarts the CUSUM."""
     closed = model.alarms.aggregate(at=Max("closed_at"), until=Max("covers_until"))
     restart, in_use = cusum_restart(model), model.status != Status.RETIRED
     found = {

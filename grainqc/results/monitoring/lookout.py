@@ -20,7 +20,7 @@ SAMPLES_AT_ONCE = 500
 
 
 def monitor_models() -> None:
-    """Bring the checks up to date, and raise the alarms that they call for. Doing so twice changes nothing."""
+    """Bring the checks up to date, and raise the alarms they call for. Doing so twice changes nothing."""
     now, last = timezone.now(), Lookout.objects.first()
     changed = _changed_since(last.read_until - OVERLAP) if last else Q()
     for model in ModelVersion.objects.exclude(activated_at=None).defer("report"):

@@ -105,7 +105,7 @@ class TrackRecord:
 
 
 def track_records(model: ModelVersion) -> list[TrackRecord]:
-    """Of the answers that the model stood by. Those it withheld reached no report, and are not held against it."""
+    """Of the answers that the model stood by. Those that it withheld are not held against it."""
     targets = [SOUND_OBJECTS, DAMAGED_OBJECTS] if model.targets == OBJECT_CLASS else model.targets.split(",")
     calibrations = {figures["target"]: figures for figures in model.report["regression"]}
     rows = np.array(model.checks.filter(vouched=True).values_list("target", *COLUMNS), object)

@@ -1,0 +1,75 @@
+"""The demo's wheat analyser. Its lamp wears: moisture stays right, protein drifts and is retrained."""
+
+from collections.abc import Callable
+from datetime import timedelta
+
+import numpy as np
+from django.utils import timezone
+
+from analysis.extraction import File
+from analysis.simulate.wheat import WAVELENGTHS_NM, simulate_wheat
+from analysis.spreadsheets import write_csv
+from grainqc.calibrations.models import Schedule
+from grainqc.calibrations.registry import activate_model
+from grainqc.calibrations.upkeep.schedules import start_run
+from grainqc.captures.intake import Upload, take_batch
+from grainqc.captures.models import Instrument
+from grainqc.common.records import save_record
+from grainqc.common.roles import Role
+from grainqc.common.store import scratch
+from grainqc.demo import work
+from grainqc.demo.people import person
+from grainqc.results.monitoring.lookout import monitor_models
+from grainqc.results.monitoring.shortlists import start_shortlist
+from grainqc.samples.models import Analyte, Crop, Sample
+from grainqc.samples.values import Entry, record_values
+
+CALIBRATED, WORN_FROM, CHECKED, SCANNED = 30, 40, 66, 72  # each counts from the first sample
+
+
+def build(say: Callable[[str], None]) -> None:
+    say("Monitoring and retraining wheat calibrations")
+    analyser, manager = Analyser(), person(Role.MANAGER)
+    analyser.measure(analyser.scan(range(CALIBRATED)))
+    moisture, protein = (
+        work.train("spectra", **analyser.binding, analytes=[analyte], recipes=["plsr"])[0]
+        for analyte in analyser.analytes
+    )
+    activate_model(moisture, manager)
+    activate_model(protein, manager)
+    analyser.measure(analyser.scan(range(CALIBRATED, SCANNED))[: CHECKED - CALIBRATED])
+    monitor_models()
+    start_run(save_record(Schedule(model=protein, cadence=Schedule.Cadence.VALUES)), None)
+    save_record(Schedule(model=moisture, cadence=Schedule.Cadence.MONTHLY))
+    start_shortlist(moisture, manager)
+    work.finish_jobs()
+
+
+class Analyser:
+    def __init__(self) -> None:
+        self.wheat = simulate_wheat(SCANNED, seed=8, lamp_wear=np.arange(SCANNED) >= WORN_FROM)
+        self.crop = Crop.objects.get(name="Wheat")
+        self.instrument = Instrument.objects.get(name="NIR spectrometer")
+        self.binding = {"crop": self.crop, "instrument": self.instrument}
+        self.analytes = [Analyte.objects.get(key=key) for key in ("moisture", "protein")]
+
+    def scan(self, numbers: range) -> list[tuple[int, Sample]]:
+        samples = [(number, self._receive(number)) for number in numbers]
+        with scratch() as folder:
+            with (path := folder / f"wheat-from-{numbers.start + 1}.csv").open("w", newline="") as table:
+                rows = ([sample.code, *self.wheat.absorbance[number].round(6)] for number, sample in samples)
+                write_csv(table, ["Sample", *(f"{nm:g}" for nm in WAVELENGTHS_NM)], rows)
+            upload = Upload("spectra", [File(path.name, path)], instrument=self.instrument)
+            take_batch(upload, person(Role.TECHNICIAN))
+        work.finish_jobs()
+        return samples
+
+    def measure(self, samples: list[tuple[int, Sample]]) -> None:
+        technician = person(Role.TECHNICIAN)
+        for number, sample in samples:
+            entries = [Entry(one, float(getattr(self.wheat, one.key)[number])) for one in self.analytes]
+            record_values(sample, entries, technician)
+
+    def _receive(self, number: int) -> Sample:
+        received_at = timezone.now() - timedelta(days=SCANNED + 3 - number)
+        return save_record(Sample(code=f"WHEAT-{number + 1:03}", crop=self.crop, received_at=received_at))

@@ -1,0 +1,70 @@
+"""Training through the API, and deciding which version is in use."""
+
+import pytest
+from django.db import IntegrityError
+
+from grainqc.calibrations.models import ModelVersion
+from tests.support.analyser import Analyser
+
+
+@pytest.fixture
+def analyser(manager, tmp_path):
+    return Analyser(manager, tmp_path)
+
+
+def test_one_version_is_active_and_rolling_back_is_one_click(analyser, manager, technician, viewer, work):
+    first = analyser.calibrated()
+    (earlier,) = analyser.receive(1)
+    second = analyser.candidate(seed=1)
+
+    def statuses():
+        return [model["status"] for model in viewer.read("/api/models/", ordering="id")["results"]]
+
+    viewer.send("/api/training-runs/", {"pipeline": "kernels"}, expect=403)
+    for action in ("activate", "retire"):
+        technician.send(f"/api/models/{second.pk}/{action}/", expect=403)
+    assert statuses() == ["active", "candidate"]
+    assert f"{second} is waiting for a decision" in manager.page("/")
+
+    assert manager.send(f"/api/models/{second.pk}/activate/")["activated_by"] == manager.user.pk
+    work()
+    assert statuses() == ["retired", "active"]
+    assert "waiting for a decision" not in manager.page("/")
+    assert [made.model for made in earlier.predictions.all()] == [first]
+    assert analyser.receive(1)[0].predictions.get().model == second
+    assert "Roll back to v1" in manager.page(second.get_absolute_url())
+    assert "Roll back" not in technician.page(second.get_absolute_url())
+
+    manager.send(f"/api/models/{first.pk}/activate/")
+    assert statuses() == ["active", "retired"]
+    assert first.history.filter(status="active", history_user=manager.user).count() == 2
+    manager.send(f"/api/models/{second.pk}/retire/", expect=409)
+    with pytest.raises(IntegrityError):
+        ModelVersion.objects.update(status="active")
+
+
+def test_a_version_keeps_its_training_set_when_a_capture_is_removed(analyser, technician, viewer):
+    version = analyser.calibrated()
+    capture = viewer.read(f"/api/models/{version.pk}/training-set/")["results"][0]
+    technician.send(f"/api/captures/{capture['id']}/", method="delete")
+    analyser.measure(analyser.receive(1))
+
+    assert viewer.read(f"/api/models/{version.pk}/training-set/")["count"] == 24
+    page = viewer.page(f"/models/{version.pk}/training-set/")
+    assert "Secret-0<" in page
+    assert "Secret-24" not in page
+
+
+@pytest.mark.parametrize(
+    ("samples", "counts", "cause"), [(2, {"good": 6, "halves": 6}, "at least 3"), (3, {"good": 6}, "class")]
+)
+def test_too_few_groups_or_one_class_give_no_model(
+    technician, scans, new_sample, work, samples, counts, cause
+):
+    for number in range(samples):
+        scans.label(scans.add(new_sample(f"S-{number}"), counts))
+    run = technician.send("/api/training-runs/", {"pipeline": "kernels"})
+    work()
+    run = technician.read(f"/api/training-runs/{run['id']}/")
+    assert (run["status"], run["models"]) == ("failed", [])
+    assert cause in run["error"]
