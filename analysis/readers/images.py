@@ -1,6 +1,7 @@
 """JPEG, PNG, TIFF and BMP files: what their headers say, and their pixels in one form."""
 
 import logging
+import mmap
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -60,7 +61,10 @@ class Header(NamedTuple):
 
 def check_source(source: Source) -> None:
     for file in source.files:
-        read_header(file)
+        format_name = read_header(file).format
+        with _refusing_damage(file, format_name):
+            if _ends_early(file.path, format_name):
+                raise EOFError
 
 
 def read_image(file: File) -> Image:
@@ -107,6 +111,17 @@ def _refusing_damage(file: File, format_name: str) -> Iterator[None]:
         raise BadInputError(
             f"{file.name}: this {format_name} file is truncated or damaged. Copy or scan it again."
         ) from error
+
+
+def _ends_early(path: Path, format_name: str) -> bool:
+    """Whether a file is only partly written, as far as that shows without decoding it."""
+    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
+        if format_name == "JPEG":
+            JpegImageFile(stream)  # reads past the headers, where a thumbnail has an end mark of its own
+            return content.rfind(b"\xff\xd9", stream.tell()) < 0
+        if format_name == "BMP":
+            return int.from_bytes(content[2:6], "little") > len(content)
+        return format_name == "PNG" and content.rfind(b"IEND\xaeB`\x82") < 0
 
 
 def _pillow_header(path: Path, format_name: str) -> Header:

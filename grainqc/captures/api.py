@@ -14,7 +14,7 @@ from rest_framework.response import Response
 from grainqc.captures.downloads import measurements_download
 from grainqc.captures.intake import take_batch, take_one
 from grainqc.captures.models import Capture, CaptureFile, Extraction
-from grainqc.captures.planning import parcels, plan_upload
+from grainqc.captures.planning import narrow, parcels, sort_kinds
 from grainqc.captures.requests import BatchSerializer, PathsSerializer, UploadSerializer
 from grainqc.captures.revising import revise_capture
 from grainqc.common.api import EXPORT, HistoryViewSet, RecordSerializer
@@ -74,11 +74,20 @@ class CaptureSerializer(RecordSerializer):
         return revise_capture(instance, signed_in(self.context["request"]))
 
 
+class OfferedSheetSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+    url = serializers.CharField(source="get_absolute_url")
+
+
 class OutcomeSerializer(serializers.Serializer):
     capture = CaptureSerializer(allow_null=True)
     created = serializers.BooleanField()
     error = serializers.CharField()
     sample_code = serializers.CharField(source="capture.sample.code", allow_null=True)
+    sheet = OfferedSheetSerializer(
+        allow_null=True, help_text="Lab values in a table, waiting to be imported."
+    )
 
 
 class PlanSerializer(serializers.Serializer):
@@ -127,7 +136,8 @@ class CaptureViewSet(
     @action(detail=False, methods=["post"], filter_backends=[])
     def plan(self, request: Request) -> Response:
         """Split many files, by their names, into batches that keep each cube with its references."""
-        plan = plan_upload(PathsSerializer(data=request.data).upload())
+        upload = PathsSerializer(data=request.data).upload()
+        plan = narrow(sort_kinds(upload), upload)
         packed = (parcel for sources in plan.sources.values() for parcel in parcels(sources))
         places = [[int(file.path.name) for file in parcel] for parcel in packed]
         return Response(

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
@@ -12,13 +12,11 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
-from analysis.pipeline import pipelines
-from analysis.readers.archives import is_zip, unpack
 from grainqc.accounts.models import User
 from grainqc.captures.instruments import instrument_for, offered_instruments, with_references
 from grainqc.captures.matching import Matcher
 from grainqc.captures.models import Capture, CaptureFile, Instrument
-from grainqc.captures.planning import Plan, sort_kinds
+from grainqc.captures.opening import offer_sheet, open_upload
 from grainqc.captures.revising import check_capture
 from grainqc.captures.storing import Arrival, check_replaceable, store_arrivals
 from grainqc.captures.uploads import Outcome, Upload
@@ -28,13 +26,12 @@ from grainqc.jobs.models import Job
 from grainqc.samples.lock import check_open
 from grainqc.samples.models import Sample
 
-__all__ = ["Upload", "take_batch", "take_one"]
-
 ROWS_PER_JOB = 200
 
 
 def take_one(upload: Upload, by: User | None) -> Outcome:
-    with _opened(upload) as plan:
+    with scratch() as folder:
+        plan = open_upload(upload, folder)
         if plan.refusals:
             raise BadInputError(" ".join(plan.refusals[:3]))
         sources = plan.all_sources
@@ -55,7 +52,8 @@ def take_one(upload: Upload, by: User | None) -> Outcome:
 
 def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
     """An outcome for each capture and each stray file. One that is refused does not stop the rest."""
-    with _opened(upload) as plan:
+    with scratch() as folder:
+        plan = open_upload(upload, folder, find_sheets=True)
         outcomes = [Outcome(error=refusal) for refusal in plan.refusals]
         bulk = upload.bulk or plan.bulk
         for key, sources in plan.sources.items():
@@ -65,36 +63,12 @@ def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
                     rows = _rows_of(upload.sample, table, rows, outcomes)
                 intake = _Intake(replace(upload, pipeline=key, bulk=bulk), by, rows)
                 outcomes += intake.take_all(ROWS_PER_JOB if table and not upload.replaces else 1)
-    return outcomes
-
-
-@contextmanager
-def _opened(upload: Upload) -> Iterator[Plan]:
-    """The captures in an upload, once its zips and tables are opened."""
-    with scratch() as folder:
-        files, refusals = [], []
-        for file in upload.files:
+        for table in plan.sheets:  # last, so that the preview knows the new samples
             try:
-                members = unpack(file, folder) if is_zip(file) else [file]
+                outcomes.append(Outcome(sheet=offer_sheet(table, by)))
             except BadInputError as error:
-                refusals.append(str(error))
-                continue
-            files += (member for member in members if not is_zip(member))
-            refusals += (
-                _("%s: a zip inside a zip is not opened; send it by itself.") % member.name
-                for member in filter(is_zip, members)
-            )
-        plan = sort_kinds(replace(upload, files=files))
-        plan.refusals += refusals
-        for key, grouped in plan.sources.items():
-            plan.sources[key] = [source for source in grouped if source.sample_name]
-            for source in (source for source in grouped if not source.sample_name):
-                batch = pipelines()[key].sort(source.files, folder)
-                plan.sources[key] += batch.sources
-                plan.refusals += batch.refusals
-        if not (plan.all_sources or plan.refusals):
-            plan.refusals += (_("%s: this is no scan, cube or table of spectra.") % f.name for f in files[:3])
-        yield plan
+                outcomes.append(Outcome(error=str(error)))
+    return outcomes
 
 
 def _rows_of(sample: Sample, table: File, rows: list[Source], outcomes: list[Outcome]) -> list[Source]:

@@ -23,6 +23,7 @@ class Plan:
     sources: dict[str, list[Source]] = field(default_factory=lambda: defaultdict(list))  # by pipeline
     refusals: list[str] = field(default_factory=list)
     ignored: list[File] = field(default_factory=list)  # previews, manifests and the like
+    sheets: list[File] = field(default_factory=list)  # the tables that hold lab values, once they are opened
 
     @property
     def all_sources(self) -> list[Source]:
@@ -55,9 +56,8 @@ def sort_kinds(upload: Upload) -> Plan:
     return plan
 
 
-def plan_upload(upload: Upload) -> Plan:
-    """Also leaves out what has no sample to go to, before gigabytes are sent in vain."""
-    plan = sort_kinds(upload)
+def narrow(plan: Plan, upload: Upload) -> Plan:
+    """Leave out what has no sample to go to, before gigabytes are sent or read in vain."""
     if references_are_kept():
         for key, sources in plan.sources.items():
             plan.sources[key] = [_without_borrowed(source) for source in sources]

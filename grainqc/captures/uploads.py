@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from analysis.extraction import File
 from grainqc.captures.models import Capture, Instrument
-from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
+from grainqc.samples.models import Crop, DefectClass, Sample, SheetImport, SizeFraction
 
 
 @dataclass(frozen=True)
@@ -32,3 +32,4 @@ class Outcome:
     capture: Capture | None = None
     created: bool = False  # False for a file that this sample already has
     error: str = ""
+    sheet: SheetImport | None = None  # the preview of the lab values in a table

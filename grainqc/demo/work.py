@@ -6,8 +6,9 @@ from typing import Any
 from analysis.extraction import File
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.runs import start_training
-from grainqc.captures.intake import Upload, take_one
+from grainqc.captures.intake import take_one
 from grainqc.captures.models import Capture
+from grainqc.captures.uploads import Upload
 from grainqc.common.roles import Role
 from grainqc.demo.people import person
 from grainqc.jobs.models import Job

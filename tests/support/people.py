@@ -27,7 +27,7 @@ class Person(APIClient):
         assert response.status_code == 200, response.content
         return response.text
 
-    def upload(self, paths, url="/api/captures/", **fields):
+    def upload(self, paths, /, url="/api/captures/", **fields):
         with ExitStack() as files:
             opened = [files.enter_context(path.open("rb")) for path in paths]
             return self.post(url, {"pipeline": "kernels", "files": opened, **fields})

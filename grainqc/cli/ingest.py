@@ -1,0 +1,90 @@
+"""Take the scans, cubes and tables in a folder, each to the sample that it is named after."""
+
+import sys
+import time
+from argparse import ArgumentParser, Namespace
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from analysis.errors import BadInputError
+from analysis.pipeline import pipelines
+from grainqc.cli.database import database_errors, open_database
+from grainqc.cli.terminal import add_dpi, tell
+
+if TYPE_CHECKING:
+    from grainqc.captures.inbox import Inbox
+    from grainqc.captures.uploads import Outcome
+
+LOOK_EVERY_S = 1
+REFERENCE_WAIT_S = 30
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="FOLDER", type=Path)
+    parser.add_argument("--watch", action="store_true", help="go on taking new files until Ctrl-C")
+    parser.add_argument("--pipeline", choices=pipelines(), help="the kind; default: from the files")
+    parser.add_argument("--create", metavar="CROP", help="create missing samples, with this crop")
+    parser.add_argument(
+        "--numbered-replicates", action="store_true", help="with --create: make S12 of S12_1 and S12_2"
+    )
+    parser.add_argument("--instrument", metavar="NAME", help="default: from the files, or the default one")
+    add_dpi(parser)
+
+
+def run(arguments: Namespace) -> None:
+    if not arguments.folder.is_dir():
+        raise BadInputError(f"{arguments.folder}: there is no such folder.")
+    open_database()
+    inbox, counts = _inbox(arguments), Counter[str]()
+    while True:
+        with database_errors():
+            counts.update(_report(outcome) for outcome in inbox.look(time.monotonic()))
+        if not (arguments.watch or inbox.waiting):
+            break
+        time.sleep(LOOK_EVERY_S)
+    print(f"{counts['taken']} taken, {counts['known']} already there, {counts['refused']} refused.")
+    if counts["refused"]:
+        sys.exit(1)
+
+
+def _inbox(arguments: Namespace) -> "Inbox":
+    from grainqc.captures.inbox import Inbox
+    from grainqc.captures.models import Instrument
+    from grainqc.captures.uploads import Upload
+    from grainqc.samples.models import Crop
+
+    upload = Upload(
+        arguments.pipeline or "",
+        files=[],
+        create_in=_named(Crop, arguments.create),
+        numbered_replicates=arguments.numbered_replicates,
+        instrument=_named(Instrument, arguments.instrument),
+        dpi=arguments.dpi,
+    )
+    return Inbox(arguments.folder.resolve(), upload, REFERENCE_WAIT_S if arguments.watch else 0)
+
+
+def _named(model: Any, name: str | None) -> Any:
+    if name is None:
+        return None
+    offered = {record.name.casefold(): record for record in model.objects.filter(archived=False)}
+    if name.casefold() not in offered:
+        choices = ", ".join(map(str, offered.values()))
+        raise BadInputError(f"There is no {model._meta.verbose_name} “{name}”; choose from {choices}.")
+    return offered[name.casefold()]
+
+
+def _report(outcome: "Outcome") -> str:
+    if outcome.error:
+        tell(f"grainqc: {outcome.error}")
+        return "refused"
+    if outcome.sheet:
+        print(
+            f"{outcome.sheet} has lab values: import them at {outcome.sheet.get_absolute_url()}", flush=True
+        )
+        return "sheet"
+    if outcome.capture and outcome.created:
+        print(f"{outcome.capture} -> {outcome.capture.sample}", flush=True)
+        return "taken"
+    return "known"
