@@ -54,7 +54,7 @@ class PyramidClassifier(Classifier):
     def importance(
         self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]
     ) -> dict[str, float]:
-        if self.learner != "rf":
+        if self.learner not in ("rf", "lda"):
             return {}
         match step:
             # A clear vote hides what one feature does to it, so the tiles are scored by themselves.

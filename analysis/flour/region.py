@@ -26,7 +26,9 @@ THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO = 4.0, 5.0
 # a surface has the yellowness (b*) of flour, the more grain it needs.
 YELLOWNESS, LEAST_GRAIN = (4.0, 12.0), (5.0, 0.8)
 LEAST_LIGHTNESS = 15.0
+LEAST_MOTTLE_LAB = 0.25  # a sensor's noise averages out within a cell, and a powder's lumps do not
 
+COLDEST_TINT_LAB = -5.0  # in a* and b*: cloth and card are mottled too, but no flour is green or blue
 MOST_PATCHES = 4
 LEAST_HEAP_SHARE = 0.03  # of the picture; a smaller dark patch on flour is a husk
 LEAST_BACKGROUND_EDGE_SHARE = 0.05  # of the picture's edge; a smaller notch in the flour is a husk
@@ -70,13 +72,14 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     lab, grain = _cells(pixels[::step, ::step])
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
     surfaces = [_surface(patch, lab, grain) for material in materials for patch in _patches(material)]
-    if _lie_side_by_side(surfaces):
+    heaps = _heaps(surfaces)
+    if _lie_side_by_side(surfaces) or (not heaps and _is_mottled(lab)):
         return [Region(0, 0, width, height)]
     return [
         Region(0, 0, width, height)
         if _without_holes(heap.mask).all()
         else _square(_without_holes(_thick_part(heap.mask, lab)), step * SAMPLES_PER_SIDE)
-        for heap in _heaps(surfaces)
+        for heap in heaps
     ]
 
 
@@ -147,6 +150,13 @@ def _lie_side_by_side(surfaces: list[Surface]) -> bool:
     return len(surfaces) > 1 and all(
         one.looks_like_flour and one.yellowness >= min(YELLOWNESS) and one.edge_share > 0 for one in surfaces
     )
+
+
+def _is_mottled(lab: NDArray[np.float32]) -> bool:
+    """What tells a white powder from edge to edge, with no grain to speak of, from an empty lid."""
+    lightness, *tint = np.median(lab, axis=(0, 1))
+    mottle = robust_deviation((lab - cv2.blur(lab, (9, 9)))[..., 0].ravel())
+    return bool(lightness >= LEAST_LIGHTNESS and min(tint) >= COLDEST_TINT_LAB and mottle >= LEAST_MOTTLE_LAB)
 
 
 def _heaps(surfaces: list[Surface]) -> list[Surface]:

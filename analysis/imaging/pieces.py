@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SMALLEST_KERNEL_PX2 = 20
+MOST_SLENDER = 12  # length over width: wild rice is about 10, a hair far more
 
 
 class Piece:
@@ -107,7 +108,7 @@ class Typical:
             for piece in pieces
             if piece.area >= SMALLEST_KERNEL_PX2
             and piece.solidity > 0.88
-            and 3 < piece.width > piece.length / 8
+            and 3 < piece.width > piece.length / MOST_SLENDER
             and not piece.is_rectangle
         ]
         if not plump:

@@ -50,7 +50,11 @@ def _set_apart_convex(mask: NDArray[np.uint8]) -> tuple[list[Piece], NDArray[np.
     lone, rest = [], mask.copy()
     for piece in Piece.all_in(mask):
         # A dish packed with kernels is convex too, but it is scalloped and full of gaps.
-        is_card = piece.is_rectangle and len(piece.contour) < 1.1 * cv2.arcLength(piece.hull, True)
+        is_card = (
+            piece.is_rectangle
+            and len(piece.contour) < 1.1 * cv2.arcLength(piece.hull, True)
+            and len(find_notches([piece.contour]).indices) <= MOST_NOTCHES
+        )
         if piece.solidity > 0.95 and cv2.mean(mask[piece.window], piece.mask)[0] > (
             0.75 if is_card else 0.97
         ):

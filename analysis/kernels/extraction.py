@@ -8,24 +8,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.errors import BadInputError
-from analysis.extraction import Excluded, Extraction, Finding, Region, Source
+from analysis.extraction import Excluded, Extraction, Finding, Source
 from analysis.features import MM_PER_INCH
 from analysis.imaging.patch import Patch
 from analysis.kernels.descriptors import describe
 from analysis.kernels.details import with_details
+from analysis.kernels.finding import Found, find_kernels
 from analysis.kernels.pictures import draw_mask, draw_pictures
-from analysis.kernels.segmentation import segment
 from analysis.kernels.single import find_single
-from analysis.kernels.tracing import trace
-from analysis.kernels.triage import accept, triage
+from analysis.kernels.triage import COARSEST_DIAMETER_PX
 from analysis.readers.images import read_image
 
 GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small rapeseed to large beans
-COARSEST_DIAMETER_PX = 16
-DUST_COVER = 0.001  # tiny specks that cover less of the picture than this are an empty glass
-FEW_KERNELS = 5
-MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
 
 
 def extract(source: Source) -> Extraction:
@@ -33,12 +27,8 @@ def extract(source: Source) -> Extraction:
     pixels = image.pixels
     region = source.region_within(pixels.shape)
     searched = region.crop(pixels)
-    excluded: list[Excluded] = []
-    if source.single_object:
-        patches = [find_single(searched)]
-    else:
-        patches, excluded = _find_kernels(source, searched, region)
-    patches = [replace(patch, x=patch.x + region.x, y=patch.y + region.y) for patch in patches]
+    found = Found([find_single(searched)]) if source.single_object else find_kernels(source, searched, region)
+    patches = [replace(patch, x=patch.x + region.x, y=patch.y + region.y) for patch in found.patches]
 
     areas_px2 = [np.count_nonzero(patch.mask) for patch in patches]
     diameter_px = float(np.sqrt(4 / np.pi * np.median(areas_px2)))
@@ -52,48 +42,13 @@ def extract(source: Source) -> Extraction:
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=partial(draw_pictures, pixels, patches),
         mask=partial(draw_mask, pixels.shape, patches),
-        excluded=tuple(excluded),
-        findings=(*_scale_findings(dpi, diameter_px), *_crowding_findings(len(patches), excluded)),
+        excluded=found.excluded,
+        findings=(
+            *found.findings,
+            *_scale_findings(dpi, diameter_px),
+            *_crowding_findings(len(patches), found.excluded),
+        ),
     )
-
-
-def _find_kernels(
-    source: Source, searched: NDArray[np.uint8], region: Region
-) -> tuple[list[Patch], list[Excluded]]:
-    """Patches in the coordinates of `searched`, and what was excluded in those of the whole picture."""
-    found = segment(searched)
-    if found is None:
-        raise _no_kernels(source)
-    points = [((x - region.x) // found.step, (y - region.y) // found.step) for x, y in source.accepted]
-    verdicts = accept(triage(found), points)
-    measured = [verdict.piece for verdict in verdicts if not verdict.reason]
-    measured_share = sum(piece.area for piece in measured) / found.foreground.mask.size
-    if found.covered_share - measured_share > 0.5 and len(measured) < FEW_KERNELS:
-        raise BadInputError(
-            f"{source.name}: the kernels cannot be told from the background. "
-            "Spread them on a plain background of another colour, or mark the region that holds them."
-        )
-    is_dust = found.typical.width * found.step < COARSEST_DIAMETER_PX and measured_share < DUST_COVER
-    if is_dust or not measured:
-        raise _no_kernels(source)
-    if len(measured) > MOST_KERNELS:
-        raise BadInputError(f"{source.name}: there are over {MOST_KERNELS:,} objects in this picture.")
-    corner = np.array((region.x, region.y), np.int32) + found.step // 2
-    excluded = [
-        Excluded(
-            reason,
-            (Patch(0, 0, piece.mask > 0).outline() + piece.contour.min(axis=0)) * found.step + corner,
-            objects,
-        )
-        for piece, reason, objects in verdicts
-        if reason
-    ]
-    return trace(searched, found.step, found.foreground, measured), excluded
-
-
-def _no_kernels(source: Source) -> BadInputError:
-    where = " in the region of interest" if source.region else ""
-    return BadInputError(f"{source.name}: no kernels were found{where}.")
 
 
 def _inner_point(patch: Patch) -> tuple[int, int]:
@@ -132,7 +87,7 @@ def _scale_findings(dpi: float | None, diameter_px: float) -> Iterator[Finding]:
         )
 
 
-def _crowding_findings(measured: int, excluded: list[Excluded]) -> Iterator[Finding]:
+def _crowding_findings(measured: int, excluded: tuple[Excluded, ...]) -> Iterator[Finding]:
     clumped = sum(one.objects for one in excluded if one.reason == "clump")
     if clumped > 0.05 * (measured + clumped):
         yield Finding(

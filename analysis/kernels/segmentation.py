@@ -1,6 +1,7 @@
 """Find the objects of a scan on a reduced copy, in which a kernel is about 25 pixels wide."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -13,6 +14,7 @@ from analysis.imaging.splitting import split
 FIRST_LOOK_PX2 = 2.2e6
 LARGEST_LOOK_PX2 = 12e6
 KERNEL_WIDTHS_PX = (15, 26, 56)  # least, wanted and most
+FEW_KERNELS = 5
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,10 @@ class Segmentation:
     foreground: Foreground
     pieces: list[Piece]
     typical: Typical
+
+    @cached_property
+    def alike(self) -> list[Piece]:
+        return [piece for piece in self.pieces if self.typical.resembles(piece)]
 
     @property
     def covered_share(self) -> float:
@@ -34,7 +40,7 @@ def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
     best = None
     for colour in background_candidates(pixels):
         found = _segment_at(pixels, step, colour)
-        if found and (best is None or found.typical.support > 2 * best.typical.support):
+        if found and (best is None or _is_better(found, best)):
             best, best_colour = found, colour
         if best and _is_mostly_kernels(best):
             break
@@ -62,7 +68,16 @@ def _segment_at(pixels: NDArray[np.uint8], step: int, colour: NDArray[np.float32
     return Segmentation(step, foreground, pieces, typical) if typical else None
 
 
+def _is_better(found: Segmentation, best: Segmentation) -> bool:
+    if found.typical.support > 2 * best.typical.support:
+        return True
+    # What `best` holds may be a dish, with the kernels in it, or a kernel, with its markings.
+    whole_px2 = sum(piece.area for piece in found.pieces if not piece.is_cut_off(found.foreground.mask.shape))
+    alike_px2 = sum(piece.area for piece in found.alike)
+    return len(best.alike) < FEW_KERNELS <= len(found.alike) and alike_px2 > 0.7 * whole_px2
+
+
 def _is_mostly_kernels(found: Segmentation) -> bool:
-    """Otherwise the kernels may lie on a sheet or tray that was itself taken for an object."""
-    kernels_px2 = sum(piece.area for piece in found.pieces if found.typical.resembles(piece))
+    """Otherwise the kernels may lie on a sheet or dish that was itself taken for an object."""
+    kernels_px2 = sum(piece.area for piece in found.alike) if len(found.alike) >= FEW_KERNELS else 0
     return found.covered_share < 0.05 or kernels_px2 > 0.4 * found.covered_share * found.foreground.mask.size

@@ -1,5 +1,7 @@
 """Outline the one kernel of a crop, which may touch the border."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +13,8 @@ from analysis.kernels.segmentation import reduce
 from analysis.kernels.tracing import trace
 
 SHORT_SIDE_PX = 100
+LARGEST_CLOSE_UP_PX2 = 1e6
+LEAST_CLOSE_UP_SHARE = 0.03  # of the picture
 
 
 def find_single(pixels: NDArray[np.uint8]) -> Patch:
@@ -24,6 +28,29 @@ def find_single(pixels: NDArray[np.uint8]) -> Patch:
         return Patch(0, 0, np.ones(pixels.shape[:2], np.bool_))
     piece = _without_neighbours(_most_prominent(pieces, reduced.shape), reduced.shape)
     return trace(pixels, step, foreground, [piece])[0]
+
+
+def find_close_up(pixels: NDArray[np.uint8], others: Sequence[Piece], step: int) -> Patch | None:
+    """The one kernel that a small picture is about, if it is: the `others` are then only its markings."""
+    height, width = pixels.shape[:2]
+    if height * width > LARGEST_CLOSE_UP_PX2:
+        return None
+    patch = find_single(pixels)
+    whole = Piece.largest_in(patch.mask.astype(np.uint8), patch.x, patch.y)
+
+    def holds(point: NDArray[np.floating]) -> bool:
+        return cv2.pointPolygonTest(whole.hull, point.tolist(), False) > 0
+
+    is_tight = patch.mask.shape[0] > 0.9 * height and patch.mask.shape[1] > 0.9 * width
+    beside_px2 = sum(one.area * step**2 for one in others if not holds(one.contour.mean(axis=0) * step))
+    is_close_up = (
+        whole.area > LEAST_CLOSE_UP_SHARE * height * width
+        and whole.solidity > 0.9
+        and not (whole.is_rectangle or patch.mask.all())
+        and (is_tight or not whole.is_cut_off(pixels.shape))
+        and beside_px2 < 0.2 * whole.area
+    )
+    return patch if is_close_up else None
 
 
 def _background_colour(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:

@@ -13,11 +13,12 @@ from numpy.typing import NDArray
 from analysis.imaging.pieces import Piece
 from analysis.kernels.clutter import is_clutter, is_heap, kernels_on
 from analysis.kernels.looks import Looks
-from analysis.kernels.segmentation import Segmentation
+from analysis.kernels.segmentation import FEW_KERNELS, Segmentation
 
 DUST = 0.08
 CRUMB = 0.25  # under this, a piece must look like a seed to count
 LARGEST_SEED = 8
+COARSEST_DIAMETER_PX = 16
 
 
 class Verdict(NamedTuple):
@@ -51,7 +52,17 @@ def triage(found: Segmentation) -> list[Verdict]:
         else:
             objects += kernels_on(looks, whole, kernels + beside)
             verdicts.append(Verdict(whole, "clutter", 0))
-    return verdicts + [verdict for piece in objects if (verdict := _judge(looks, piece))]
+    for piece in objects:
+        # So few large objects do not show what is typical, nor that a much smaller one is dust.
+        if (
+            len(kernels) < FEW_KERNELS
+            and looks.size(piece) < DUST
+            and _is_small_seed(looks, piece, found.step)
+        ):
+            verdicts.append(Verdict(piece))
+        elif verdict := _judge(looks, piece):
+            verdicts.append(verdict)
+    return verdicts
 
 
 def accept(verdicts: Sequence[Verdict], points: Sequence[tuple[int, int]]) -> list[Verdict]:
@@ -118,3 +129,9 @@ def _judge(looks: Looks, piece: Piece) -> Verdict | None:
     elif piece.solidity < 0.6:
         return Verdict(piece, "doubtful")
     return Verdict(piece, "doubtful" if size > LARGEST_SEED or (is_broad and piece.is_rectangle) else "")
+
+
+def _is_small_seed(looks: Looks, piece: Piece, step: int) -> bool:
+    is_seed_shaped = piece.width * step > COARSEST_DIAMETER_PX and piece.solidity > 0.9
+    is_clear = looks.relief(piece) > 0.55 and not looks.is_faint(piece)
+    return is_seed_shaped and is_clear and not piece.is_cut_off(looks.shape)

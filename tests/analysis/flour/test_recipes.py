@@ -121,8 +121,8 @@ def test_the_report_points_at_the_row_of_a_mislabelled_sample():
     ]
 
 
-@pytest.mark.parametrize("recipe", ["whole-rf", "spp-rf", "sppe-rf"])
-def test_the_forest_ranks_the_telling_feature_first_though_each_fold_holds_one_class(recipe):
+@pytest.mark.parametrize("recipe", ["whole-rf", "spp-rf", "sppe-rf", "auto"])
+def test_the_telling_feature_ranks_first_though_each_fold_holds_one_class(recipe):
     first, second, *rest = train(PIPELINE, lab(cultivars=4), recipe).report["importance"]
     assert (first["column"], len(rest)) == ("lab_b_mean", 53)
     assert first["value"] > 5 * second["value"]

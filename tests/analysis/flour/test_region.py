@@ -110,3 +110,9 @@ def test_real_textures_are_used_whole(public_data):
 )
 def test_a_blank_scan_has_no_region(blank):
     assert regions(blank) == []
+
+
+def test_a_white_powder_with_soft_lumps_is_not_a_blank_lid():
+    lumps = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 30, X.shape), (0, 0), 4)
+    assert regions(sheet((230, 230, 230), noise=1) + lumps[..., None]) == [(0, 0, 600, 450)]
+    assert regions(sheet(BLUE, noise=1) + lumps[..., None]) == []

@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import cv2
 import numpy as np
 import pytest
@@ -266,3 +268,50 @@ def test_real_wheat_laid_side_by_side():
 @pytest.mark.parametrize(("name", "seeds"), [("soybeans-on-blue", 30), ("beans-colour-card", 10)])
 def test_awkward_photographs(public_data, name, seeds):
     assert len(extract_file(public_data / "scans" / "mixed" / f"{name}.jpg").features) == seeds
+
+
+def test_a_tight_crop_is_measured_as_a_close_up(scan):
+    picture = np.full((31, 79, 3), BLACK, np.uint8)
+    draw(picture, (39, 15))
+    found = scan(picture)
+    assert found.features.column("area") == pytest.approx([(picture[..., 0] > 100).sum()], rel=0.03)
+    assert "close_up" in codes(found)
+
+
+def test_the_markings_of_a_bean_seen_close_up_are_not_kernels(public_data):
+    whole = 0
+    for path in sorted((public_data / "kernels" / "coffee").rglob("*.jpg"))[::25][:80]:
+        with suppress(BadInputError):
+            whole += len(extract_file(path).features) == 1
+    assert whole >= 74
+
+
+def test_the_kernels_in_a_round_dish_are_measured_and_not_the_dish(scan):
+    picture = cv2.circle(np.full((500, 500, 3), BLACK, np.uint8), (250, 250), 190, WHITE, -1)
+    for row in range(6):
+        draw(picture, (250, 125 + 50 * row))
+    assert len(scan(picture).features) == 6
+
+
+@pytest.mark.parametrize(
+    "semi_axes",
+    [[(14, 7)] * 2, [(80, 8)] * 3, [(15, 15), (30, 30), (50, 50), (110, 110)]],
+    ids=["small", "slender", "unlike"],
+)
+def test_a_few_seeds_of_any_size_and_shape_are_all_measured(scan, semi_axes):
+    picture = np.full((900, 1200, 3), BLACK, np.uint8)
+    for place, axes in enumerate(semi_axes):
+        draw(picture, (150 + 280 * place, 400), semi_axes=axes)
+    assert len(scan(picture).features) == len(semi_axes)
+
+
+def test_seeds_packed_in_a_rectangle_are_not_a_card(scan):
+    picture = np.full((600, 700, 3), BLACK, np.uint8)
+    for row, column in np.ndindex(8, 10):
+        draw(picture, (80 + 57 * column, 80 + 57 * row), semi_axes=(29, 29))
+    assert len(scan(picture).features) == 80
+
+
+def test_a_picture_too_dark_to_show_kernels_is_called_so(scan):
+    with pytest.raises(BadInputError, match="almost black"):
+        scan(tray() // 32)
