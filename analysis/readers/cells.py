@@ -49,6 +49,16 @@ def read_cells(file: File) -> list[list[Cell]]:
         ) from error
 
 
+def sheet_names(file: File) -> list[str]:
+    """The visible sheets of a workbook that `read_cells` accepts; none for a text table."""
+    with file.path.open("rb") as stream:
+        if not stream.read(4).startswith((ZIP, OLE)):
+            return []
+        stream.seek(0)
+        sheets = load_workbook(stream).sheets_metadata
+    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
+
+
 def _too_many_cells(name: str) -> BadInputError:
     return BadInputError(f"{name}: a table may reach over at most {MAX_SHEET_CELLS:,} cells.")
 

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django.http import FileResponse
+from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
@@ -36,11 +37,17 @@ class SheetColumnSerializer(serializers.Serializer):
     fraction = _name("The size fraction's name.")
     defect_class = _name("The defect class's name.")
     read_as = serializers.ChoiceField(ReadAs.choices, default="", allow_blank=True)
+    names = serializers.DictField(
+        child=serializers.CharField(allow_blank=True),
+        default=dict,
+        help_text="For the column that names analytes: a name's key, or blank to pass its rows over.",
+    )
     chosen = serializers.BooleanField(read_only=True, help_text="By a person, now or for an earlier sheet.")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if attrs["analyte"] and not Analyte.objects.filter(key=attrs["analyte"]).exists():
-            raise serializers.ValidationError({"analyte": "No analyte has this key."})
+        keys = {attrs["analyte"], *attrs["names"].values()} - {""}
+        if unknown := keys - set(Analyte.objects.values_list("key", flat=True)):
+            raise serializers.ValidationError(_("No analyte has the key “%s”.") % min(unknown))
         if attrs["analyte"] and attrs["holds"] != Holds.EXAMINED:
             attrs["holds"] = Holds.VALUE.value
         return attrs

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -54,6 +54,8 @@ class Column:
     fraction: str = ""  # by name, as is the class: the samples may have different crops and sieves
     defect_class: str = ""
     read_as: str = ""  # blank: as the heading and the cells say
+    # Where rows name their analytes: the key chosen for a name, or blank to pass its rows over.
+    names: dict[str, str] = field(default_factory=dict, hash=False)
     chosen: bool = False  # by a person, and so worth remembering
 
     @property

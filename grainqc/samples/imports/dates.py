@@ -11,6 +11,7 @@ from analysis.errors import BadInputError
 from grainqc.samples.imports.columns import ReadAs
 
 YEAR_LAST = re.compile(r"(\d\d?) ?([-./]) ?(\d\d?) ?\2 ?(?:\d\d){1,2}(?!\d)")
+DAY_NUMBER = re.compile(r"[3-6]\d{4}([.,]\d+)?")
 YEARS = range(1950, 2200)
 
 
@@ -27,6 +28,8 @@ def order_of(texts: Iterable[str]) -> str:
 
 def read_date(text: str, order: str) -> date:
     shown = text[:40]
+    if DAY_NUMBER.fullmatch(text):
+        raise BadInputError(_("“%s” looks like a spreadsheet's day number. Format it as a date.") % shown)
     year_last = YEAR_LAST.match(text)
     try:
         # A part that the text lacks is taken from the default, and so differs between the two.

@@ -14,6 +14,7 @@ from grainqc.samples.imports.columns import Holds
 from grainqc.samples.imports.guessing import crop_key
 from grainqc.samples.imports.known import lots_coded, padded_codes
 from grainqc.samples.imports.rows import Row
+from grainqc.samples.imports.wording import fold
 from grainqc.samples.models import Crop, Cultivar, Lab, Lot, Sample
 
 NO_CULTIVAR = {"unknown", "none", "?"}
@@ -33,7 +34,7 @@ class Details:
         self._lab, self._now = Lab.current(), timezone.now()
         self._zone = ZoneInfo(self._lab.time_zone)
         self._named_crops = {crop_key(crop.name): crop for crop in self._crops.values()}
-        self._cultivars = {(each.crop_id, each.name.lower()): each for each in Cultivar.objects.all()}
+        self._cultivars = {(each.crop_id, fold(each.name)): each for each in Cultivar.objects.all()}
         self._lots = lots_coded({row.details[Holds.LOT] for row in rows if Holds.LOT in row.details})
         self._padded = padded_codes() if any(row.code.isdecimal() for row in rows) else {}
 
@@ -51,7 +52,7 @@ class Details:
         if day and (self._redates or not stored) and day != self.day_of(sample):
             sample.received_at = datetime.combine(day, time(12), self._zone)
         if (name := named.get(Holds.CULTIVAR)) and name.lower() not in NO_CULTIVAR:
-            if (key := (crop.pk, name.lower())) not in self._cultivars:
+            if (key := (crop.pk, fold(name))) not in self._cultivars:
                 self._cultivars[key] = Cultivar(crop=crop, name=name, created_at=self._now)
             sample.cultivar = self._cultivars[key]
         if lot_code := named.get(Holds.LOT):

@@ -63,16 +63,21 @@ def crop_key(name: str) -> str:
 def guess_crop(table: Table, columns: Sequence[Column], catalogue: Catalogue) -> Crop | None:
     """None where the sheet speaks of a crop that the lab lacks, or of several: a person must choose."""
     texts = {column.holds: table.texts(column.index)[:ROWS_SAMPLED] for column in columns}
-    places = map(catalogue.place_named, set(texts.get(Holds.ANALYTE, [])))
-    keys = {column.analyte for column in columns} | {place.analyte for place in places if place}
+    names = {fold(name): key for column in columns for name, key in column.names.items()}
+    keys = {column.analyte for column in columns}
+    for name in set(texts.get(Holds.ANALYTE, [])):
+        place = catalogue.place_named(name)
+        keys.add(names.get(fold(name), place.analyte if place else ""))
+    of_one_crop = [a for a in catalogue.analytes.values() if a.key in keys and a.crop_id]
     codes = texts.get(Holds.SAMPLE, [])
     crops = {crop_key(crop.name): crop for crop in catalogue.crops.values() if not crop.archived}
     said = " ".join(map(words, [table.name, *(column.heading for column in columns), *codes[:3]]))
     named = set(map(crop_key, said.split())) & {*crops, *COMMON_CROPS}
     clues: list[set[Crop | None]] = [
+        {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop if a.built_in},  # milling is of rice
         {crops.get(name) for name in named},
-        {catalogue.crops.get(catalogue.analytes[key].crop_id or 0) for key in keys if key} - {None},
         {catalogue.crops[sample.crop_id] for sample in samples_coded(codes).values()},
+        {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop},
     ]
     for clue in clues:
         if len(clue) == 1:

@@ -10,7 +10,7 @@ from analysis.errors import BadInputError
 from grainqc.samples.imports.catalogue import Catalogue, Place
 from grainqc.samples.imports.columns import Column, Holds, ReadAs
 from grainqc.samples.imports.conversion import Conversion, conversion_for
-from grainqc.samples.imports.wording import unit_key, wording_of
+from grainqc.samples.imports.wording import fold, unit_key, wording_of
 from grainqc.samples.models import Analyte
 from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS
 
@@ -27,15 +27,22 @@ class Meanings:
     def __init__(self, columns: Sequence[Column], catalogue: Catalogue) -> None:
         self.notes: dict[str, None] = {}  # in order, each once
         self._single, self._catalogue = {column.holds: column for column in columns}, catalogue
+        naming = self._single.get(Holds.ANALYTE)
+        self._chosen = {fold(name): key for name, key in naming.names.items()} if naming else {}
         self.of, self.subject = cache(self._of), cache(self._subject)
 
     def _subject(self, said: Said) -> Place | str:
         """The same for “Protein” and “PROTEIN (%)”."""
+        if key := self._chosen.get(fold(said.analyte)):
+            return Place(key)
         return said.analyte and (self._catalogue.place_named(f"{said.analyte} ({said.unit})") or said.analyte)
 
-    def _of(self, column: Column, said: Said) -> tuple[Conversion, Place]:
+    def _of(self, column: Column, said: Said) -> tuple[Conversion, Place] | None:
+        """None for a value that is passed over."""
         if column.analyte:
             place, heading = Place(column.analyte, column.fraction, column.defect_class), column.heading
+        elif self._chosen.get(fold(said.analyte)) == "":
+            return None
         else:
             stated = wording_of(column.heading)
             heading = _qualified(said.analyte, "" if said.unit else stated.unit, _basis_text(stated.basis))
@@ -49,6 +56,8 @@ class Meanings:
         return conversion, place
 
     def _place(self, said: Said, heading: str) -> Place:
+        if (key := self._chosen.get(fold(said.analyte), "")) in self._catalogue.analytes:
+            return Place(key)
         examined = self._single.get(Holds.EXAMINED)
         damage = self._catalogue.analytes.get(examined.analyte if examined else "")
         bare_unit = damage.unit if damage else ""
@@ -58,7 +67,7 @@ class Meanings:
             place = self._catalogue.place_named(heading, bare_unit)
             if not place or place.is_examined:
                 raise BadInputError(
-                    _("No analyte is called “%s”. Add it under Setup, or leave its rows out.") % said.analyte
+                    _("No analyte is called “%s”. Choose one for this name, or pass it over.") % said.analyte
                 )
             return place
         if Holds.CLASS not in self._single:

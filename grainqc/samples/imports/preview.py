@@ -8,11 +8,13 @@ from typing import Any, TypedDict
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from analysis.readers.cells import sheet_names
 from analysis.readers.tables import Table
 from grainqc.samples.imports.columns import Column, Holds, band_count, gives_anything
 from grainqc.samples.imports.planning import Plan
 
 MOST_LISTED = 500
+MOST_ANALYTES = 100
 EXAMPLES = 3
 
 
@@ -32,6 +34,7 @@ class Preview(TypedDict):
     counts: Counts
     notes: list[str]
     examples: list[list[str]]  # of each column's cells
+    analyte_names: list[str]  # where the rows name them
     new_samples: list[str]  # this list and the next four are cut at MOST_LISTED
     new_cultivars: list[str]
     new_lots: list[str]
@@ -57,6 +60,7 @@ def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) 
         ),
         notes=_notes(plan, table),
         examples=[_listed((text[:40] for text in table.texts(c.index)), EXAMPLES) for c in columns],
+        analyte_names=_listed((name for c in columns for name in _analyte_names(table, c)), MOST_ANALYTES),
         new_samples=_listed(sample.code for sample in plan.new_samples),
         new_cultivars=_listed(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
         new_lots=_listed(s.lot.code for s in samples if s.lot and not s.lot.pk),
@@ -65,6 +69,10 @@ def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) 
         new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
         bad_rows=sorted({fault.row for fault in plan.faults if fault.row}),
     )
+
+
+def _analyte_names(table: Table, column: Column) -> list[str]:
+    return table.categories(column.index) if column.holds == Holds.ANALYTE else []
 
 
 def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
@@ -93,6 +101,11 @@ def _notes(plan: Plan, table: Table) -> list[str]:
     if bands := band_count(table):
         notes.append(
             _("%d wavelength columns are passed over. Upload this file as spectra to use them.") % bands
+        )
+    if len(sheets := sheet_names(table.file)) > 1:
+        notes.append(
+            _("Of the sheets %s, only the first with a table is read. Upload others as separate files.")
+            % ", ".join(sheets)
         )
     if count := plan.repeated_samples:
         message = ngettext(

@@ -77,7 +77,7 @@ class RowReader:
         )
 
     def rows(self, left_out: set[int]) -> Iterator[Row]:
-        """The rows without a fault. Those left out are read too, so that replicates keep their numbers."""
+        """The sound rows that say something. All are read, so that replicates keep their numbers."""
         self._check_columns()
         scans, has_spectra = set(), bool(band_count(self.table))
         for place, number in enumerate(self.table.row_numbers):
@@ -92,7 +92,7 @@ class RowReader:
             row = self._row(place, number)
             if number in left_out:
                 del self.faults[known:]
-            elif len(self.faults) == known:
+            elif len(self.faults) == known and (row.readings or row.details or row.day):
                 yield row
 
     def _check_columns(self) -> None:
@@ -121,7 +121,9 @@ class RowReader:
             if not self._texts[column.index][place]:
                 continue
             try:
-                conversion, at = self._meanings.of(column, said)
+                if not (meaning := self._meanings.of(column, said)):
+                    continue
+                conversion, at = meaning
                 if (value := self._value(column, place, conversion)) is None:
                     continue
                 analyte, (offset, width) = conversion.analyte, self._offsets[column.index]

@@ -16,6 +16,7 @@ from analysis.readers.tables import Table, read_table
 from grainqc.accounts.models import User
 from grainqc.common.errors import ConflictError
 from grainqc.common.store import keep, sha256_of, stored_path
+from grainqc.jobs.models import Job
 from grainqc.jobs.running import Run
 from grainqc.jobs.services import enqueue
 from grainqc.samples.imports.catalogue import Catalogue
@@ -30,6 +31,7 @@ from grainqc.samples.models import Crop, SheetImport
 
 PREVIEW, COMMIT = "samples.preview_sheet", "samples.import_sheet"
 MOST_CELLS_AT_ONCE = 30_000  # a few seconds' work
+MOST_CELLS_AHEAD_OF_SCANS = 100_000
 Status = SheetImport.Status
 
 
@@ -131,13 +133,15 @@ def _latest_preview(sheet: SheetImport, seen: str) -> Preview:
 
 
 def _start(task: str, sheet: SheetImport, table: Table, by: User | None) -> None:
-    if len(table) * sum(bool(column.holds) for column in columns_of(sheet)) <= MOST_CELLS_AT_ONCE:
+    cells = len(table) * sum(bool(column.holds) for column in columns_of(sheet))
+    if cells <= MOST_CELLS_AT_ONCE:
         _STEPS[task](sheet, table, by, None)
         return
+    queue = Job.Queue.ANALYSIS if cells <= MOST_CELLS_AHEAD_OF_SCANS else Job.Queue.TRAINING
     title = (_("Import %s") if task == COMMIT else _("Preview %s")) % sheet
     with transaction.atomic():
         _hold(sheet, Status.PREVIEW)
-        sheet.job = enqueue(task, sheet.pk, title, by)
+        sheet.job = enqueue(task, sheet.pk, title, by, queue)
         sheet.save(update_fields=["job"])
 
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
@@ -46,13 +46,12 @@ def upload(request: HttpRequest) -> HttpResponse:
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
-    sheet, catalogue = _sheet(pk), Catalogue()
-    forms = [ColumnForm(column, catalogue) for column in services.columns_of(sheet)]
+    sheet = _sheet(pk)
     is_open = sheet.status == sheet.Status.PREVIEW and not (sheet.job and sheet.job.unfinished)
     context = {
         "sheet": sheet,
         "preview": sheet.preview,
-        "columns": list(zip(forms, sheet.preview["examples"], strict=True)) if sheet.preview else [],
+        "columns": list(zip(_forms(sheet), sheet.preview["examples"], strict=True)) if sheet.preview else [],
         "may_edit": is_open and Role.TECHNICIAN.held_by(request.user),
         "crops": _crops(),
     }
@@ -75,16 +74,18 @@ def act(request: HttpRequest, pk: int) -> HttpResponse:
             case "put-back":
                 services.correct_import(sheet, by, left_out=[])
             case _:
-                catalogue = Catalogue()
-                forms = [ColumnForm(column, catalogue, posted) for column in services.columns_of(sheet)]
-                columns = [
-                    form.correction() for form in forms if form["what"].data is not None and form.is_valid()
-                ]
+                forms = (form for form in _forms(sheet, posted) if form["what"].data is not None)
+                columns = [form.correction() for form in forms if form.is_valid()]
                 crop = next((crop for crop in _crops() if str(crop.pk) == posted.get("crop")), None)
                 services.correct_import(sheet, by, columns, crop)
     except BadInputError as error:
         messages.error(request, str(error))
     return redirect(sheet)
+
+
+def _forms(sheet: SheetImport, posted: QueryDict | None = None) -> list[ColumnForm]:
+    catalogue, names = Catalogue(), sheet.preview["analyte_names"] if sheet.preview else []
+    return [ColumnForm(column, catalogue, names, posted) for column in services.columns_of(sheet)]
 
 
 def _sheet(pk: int) -> SheetImport:

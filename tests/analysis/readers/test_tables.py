@@ -146,7 +146,8 @@ def test_an_old_excel_sheet_reads_as_it_is_shown(read):
 def test_an_open_document_sheet_reads_as_it_is_shown(read):
     def cell(shown, kind="string", value=0):
         stored = f'office:value="{value}"' * (kind != "string")
-        return f'<table:table-cell office:value-type="{kind}" {stored}><text:p>{shown}</text:p></table:table-cell>'
+        text = f"<text:p>{shown}</text:p>"
+        return f'<table:table-cell office:value-type="{kind}" {stored}>{text}</table:table-cell>'
 
     gap = '<table:table-cell table:number-columns-repeated="2"/>'
     lines = [

@@ -194,6 +194,16 @@ def test_corrections_are_remembered_for_the_next_sheet(sheets, stored):
     assert stored() == {"A protein 1": 10.5, "B protein 1": 11}
 
 
+def test_names_in_a_long_sheet_are_chosen_on_the_page_and_remembered(sheets, technician, stored):
+    sheet = sheets.preview("Sample,Analyte,Value\nA,Eiweiß,10\nA,Öl,4\nA,Moisture,12\n")
+    assert sheet["preview"]["bad_rows"] == [2, 3]
+    chosen = {"column1-what": "analyte", "column1-name0": "protein", "column1-name1": "*"}
+    assert 'value="import"' in technician.post(f"/imports/{sheet['id']}/act/", chosen, follow=True).text
+    sheets.do("commit", sheet)
+    sheets.load("Sample,Analyte,Value\nB,öl,5\nB,EIWEIß,11\n")
+    assert stored() == {"A protein 1": 10, "A moisture 1": 12, "B protein 1": 11}
+
+
 def test_a_column_passed_over_can_be_imported_once_it_has_an_analyte(sheets, stored):
     first = sheets.load("Sample,Protein,Oil (%)\nA,10,4\n")
     Analyte.objects.create(key="oil", name="Oil", unit="%")

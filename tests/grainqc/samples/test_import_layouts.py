@@ -20,10 +20,12 @@ VALUES = {
 }
 
 
-def workbook(rows):
+def workbook(rows, *more_sheets):
     book, stream = openpyxl.Workbook(), io.BytesIO()
     for row in rows:
         book.active.append(row)
+    for name in more_sheets:
+        book.create_sheet(name)
     book.save(stream)
     return stream.getvalue()
 
@@ -35,7 +37,9 @@ LAYOUTS = {
     "workbook": workbook(
         [["Sample", "Moisture/%", "Protein"], ["007", 12.5, 10.25], ["007", 12.7], ["Ż-1", 13, 11]]
     ),
-    "replicates across": "Sample,Moisture 2,Moisture_rep1,Protein (1),Protein mean\n007,12.7,12.5,10.25,9\nŻ-1,,13,11,9\n",
+    "replicates across": "Sample,Moisture 2,Moisture_rep1,Protein (1),Protein mean\n"
+    "007,12.7,12.5,10.25,9\nŻ-1,,13,11,9\n",
+    "closing line": CLEAN + "Signed\n",
     "twin headings": "Sample,Moisture,Moisture,Protein\n007,12.5,12.7,10.25\nŻ-1,13,,11\n",
     "numbered replicates": "Sample,Rep,Moisture,Protein\n007,B,12.7,\nŻ-1,R1,13,11\n007,1,12.5,10.25\n",
     "counted rows": "No.,Próbka,Moisture,Protein\n1,007,12.5,10.25\n2,007,12.7,\n3,Ż-1,13,11\n",
@@ -116,7 +120,7 @@ def test_an_analytes_own_name_states_no_basis(sheets, stored):
         ("Sample,Test portion,Pan\nA,100,120\n", 2, "Test portion", "add up to 120 g"),
         ("Sample,Date,Protein\nA,03/04/2026,10\n", 2, "Date", "could be 2026-04-03 or 2026-03-04"),
         ("Sample,Date,Protein\nA,April 2026,10\n", 2, "Date", "is not a date"),
-        ("Sample,Date,Protein\nA,46115,10\n", 2, "Date", "is not a date"),
+        ("Sample,Date,Protein\nA,46115,10\n", 2, "Date", "day number"),
     ],
 )
 def test_an_error_names_its_row_column_and_cause(sheets, content, row, column, cause):
@@ -206,6 +210,11 @@ def test_damage_is_stored_per_class(sheets, stored, content, kind):
     sheets.load(content)
     assert stored() == {f"A {kind} sprouted 1": 2, f"A {kind} dark ends 1": 0}
     assert {value.examined for value in Sample.objects.get().values.all()} == {50}
+
+
+def test_further_sheets_of_a_workbook_are_not_ignored_silently(sheets):
+    content = workbook([["Sample", "Protein"], ["A", 10]], "Week 2")
+    assert "Of the sheets Sheet, Week 2, only" in sheets.preview(content)["preview"]["notes"][0]
 
 
 def test_flags_and_categories_are_imported_in_any_case(sheets, stored):
