@@ -43,7 +43,7 @@ app.conf.update(
             "options": {"expires": 20, "queue": "training"},
         },
         "fire schedules": {"task": "calibrations.fire_schedules", "schedule": 10, "options": {"expires": 10}},
-        "monitor": {"task": "results.monitor", "schedule": 20, "options": {"expires": 20}},
+        "monitor": {"task": "results.monitor", "schedule": 10, "options": {"expires": 10}},
         "reports": {"task": "reports.queue_due", "schedule": 60, "options": {"expires": 60}},
     },
 )

@@ -274,20 +274,18 @@ class Schedule(Record):
     )
     cadence = models.CharField(_("when"), max_length=20, choices=Cadence, default=Cadence.WEEKLY)
     at = models.TimeField(_("time of day"), default=time(2), help_text=_("In the lab's time zone."))
-    weekday = models.PositiveSmallIntegerField(
-        _("day of the week"), choices=WEEKDAYS, default=0, help_text=_("If weekly.")
-    )
+    weekday = models.PositiveSmallIntegerField(_("day of the week"), choices=WEEKDAYS, default=0)
     day_of_month = models.PositiveSmallIntegerField(
         _("day of the month"),
         default=1,
         validators=[MinValueValidator(1), MaxValueValidator(31)],
-        help_text=_("If monthly. A shorter month uses its last day."),
+        help_text=_("A shorter month uses its last day."),
     )
     after_values = models.PositiveIntegerField(
         _("new reference values"),
         default=30,
         validators=[MinValueValidator(1), MaxValueValidator(10**6)],
-        help_text=_("If after new values: how many samples with lab values, or labelled kernels."),
+        help_text=_("How many samples with lab values, or labelled kernels."),
     )
     enabled = models.BooleanField(_("enabled"), default=True)
     counted_from = models.DateTimeField(

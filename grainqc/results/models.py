@@ -60,10 +60,11 @@ class Check(models.Model):
 class Lookout(models.Model):
     """Its one row says how far monitoring has read the lab's changes."""
 
-    read_until = models.DateTimeField()
+    since = models.DateTimeField(help_text="Every change before then has been read.")
+    stamp = models.JSONField(help_text="Of the later changes that have been read too.")
 
     def __str__(self) -> str:
-        return str(self.read_until)
+        return str(self.since)
 
 
 class Alarm(models.Model):

@@ -35,7 +35,7 @@ def predict_backlog(run: Run) -> None:
     model = ModelVersion.objects.get(pk=run.job.subject_id)
     predicted = Prediction.objects.filter(
         extractions=OuterRef("extraction"), model__targets=model.targets, in_domain=True
-    )
+    ).exclude(model__status=ModelVersion.Status.SUSPENDED)
     captures = Capture.objects.measured().filter(~Exists(predicted), instrument=model.instrument_id)
     waiting = Sample.objects.filter(
         pk__in=captures.values("sample"), crop=model.crop_id, locked_at=None, archived=False
@@ -45,7 +45,8 @@ def predict_backlog(run: Run) -> None:
 
 def predict_measured(run: Run) -> None:
     """Predict the samples of the captures that one job measured."""
-    captures = Capture.objects.filter(job=run.job.subject_id)
+    served = ModelVersion.objects.filter(status=ModelVersion.Status.ACTIVE).values("instrument")
+    captures = Capture.objects.filter(job=run.job.subject_id, instrument__in=served)
     _predict_each(Sample.objects.filter(pk__in=captures.values("sample")), run)
 
 

@@ -277,7 +277,6 @@ class Migration(migrations.Migration):
                             (6, "Sunday"),
                         ],
                         default=0,
-                        help_text="If weekly.",
                         verbose_name="day of the week",
                     ),
                 ),
@@ -285,7 +284,7 @@ class Migration(migrations.Migration):
                     "day_of_month",
                     models.PositiveSmallIntegerField(
                         default=1,
-                        help_text="If monthly. A shorter month uses its last day.",
+                        help_text="A shorter month uses its last day.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(31),
@@ -297,7 +296,7 @@ class Migration(migrations.Migration):
                     "after_values",
                     models.PositiveIntegerField(
                         default=30,
-                        help_text="If after new values: how many samples with lab values, or labelled kernels.",
+                        help_text="How many samples with lab values, or labelled kernels.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(1000000),
@@ -520,7 +519,6 @@ class Migration(migrations.Migration):
                             (6, "Sunday"),
                         ],
                         default=0,
-                        help_text="If weekly.",
                         verbose_name="day of the week",
                     ),
                 ),
@@ -528,7 +526,7 @@ class Migration(migrations.Migration):
                     "day_of_month",
                     models.PositiveSmallIntegerField(
                         default=1,
-                        help_text="If monthly. A shorter month uses its last day.",
+                        help_text="A shorter month uses its last day.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(31),
@@ -540,7 +538,7 @@ class Migration(migrations.Migration):
                     "after_values",
                     models.PositiveIntegerField(
                         default=30,
-                        help_text="If after new values: how many samples with lab values, or labelled kernels.",
+                        help_text="How many samples with lab values, or labelled kernels.",
                         validators=[
                             django.core.validators.MinValueValidator(1),
                             django.core.validators.MaxValueValidator(1000000),

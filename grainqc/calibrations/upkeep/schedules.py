@@ -11,12 +11,12 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.datasets import captures_for
 from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
 from grainqc.calibrations.registry import hold_versions, tell_managers
-from grainqc.captures.models import Capture, Label
+from grainqc.calibrations.upkeep.unseen import has_reference, lab_values_for
+from grainqc.captures.models import Label
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job
 from grainqc.jobs.services import enqueue
-from grainqc.samples.models import Lab, LabValue
-from grainqc.samples.references import source_keys
+from grainqc.samples.models import Lab
 
 RETRAIN = "calibrations.retrain"
 
@@ -60,27 +60,9 @@ def new_references(schedule: Schedule) -> int:
         trays = captures.filter(tray_class__isnull=False, created_at__gt=since)
         labels = Label.objects.filter(capture__in=captures, struck=False, at__gt=since)
         return labels.count() + (trays.aggregate(n=Sum("extraction__object_count"))["n"] or 0)
-    entered = Q(sample__in=_lab_values(model).filter(entered_at__gt=since).values("sample"))
+    entered = Q(sample__in=lab_values_for(model).filter(entered_at__gt=since).values("sample"))
     scanned = has_reference(model) & Q(created_at__gt=since)
     return captures.filter(entered | scanned).values("sample").distinct().count()
-
-
-def has_reference(model: ModelVersion) -> Q:
-    """A filter for the captures of samples that have lab values or labels for a model to learn from."""
-    if model.method.labelled == "object":
-        labelled = Label.objects.filter(struck=False).values("capture__sample")
-        return Q(sample__in=labelled) | Q(
-            sample__in=Capture.objects.exclude(tray_class=None).values("sample")
-        )
-    known = Q(sample__in=_lab_values(model).values("sample"))
-    if any(analyte.from_cultivar for analyte in model.analytes()):
-        return known | Q(sample__cultivar__type__gt="")
-    return known
-
-
-def _lab_values(model: ModelVersion) -> QuerySet[LabValue]:
-    keys = [key for analyte in model.analytes() for key in source_keys(analyte)]
-    return LabValue.objects.filter(analyte__key__in=keys)
 
 
 def _is_due(schedule: Schedule, time_zone: str) -> bool:

@@ -19,9 +19,9 @@ from grainqc.calibrations.registry import load_model
 from grainqc.calibrations.runs import usual_grouping
 from grainqc.captures.labels import UNLABELLED, labels_of
 from grainqc.captures.measurements import measurements_of
-from grainqc.captures.models import Capture
-from grainqc.samples.models import Analyte, Crop, Sample
-from grainqc.samples.references import reference_value
+from grainqc.captures.models import Capture, Label
+from grainqc.samples.models import Analyte, Crop, LabValue, Sample
+from grainqc.samples.references import reference_value, source_keys
 
 Grouping = TrainingRun.Grouping
 COARSEST_FIRST = (Grouping.CULTIVAR, Grouping.LOT, Grouping.SAMPLE, Grouping.CAPTURE)
@@ -38,6 +38,24 @@ class Case:
     group: str
     features: Features
     truth: ByTarget
+
+
+def has_reference(model: ModelVersion) -> Q:
+    """A filter for the captures of samples that have lab values or labels for a model to learn from."""
+    if model.method.labelled == "object":
+        labelled = Label.objects.filter(struck=False).values("capture__sample")
+        return Q(sample__in=labelled) | Q(
+            sample__in=Capture.objects.exclude(tray_class=None).values("sample")
+        )
+    known = Q(sample__in=lab_values_for(model).values("sample"))
+    if any(analyte.from_cultivar for analyte in model.analytes()):
+        return known | Q(sample__cultivar__type__gt="")
+    return known
+
+
+def lab_values_for(model: ModelVersion) -> QuerySet[LabValue]:
+    keys = [key for analyte in model.analytes() for key in source_keys(analyte)]
+    return LabValue.objects.filter(analyte__key__in=keys)
 
 
 def learned_from(version: ModelVersion) -> QuerySet[Capture]:

@@ -24,7 +24,8 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("read_until", models.DateTimeField()),
+                ("since", models.DateTimeField(help_text="Every change before then has been read.")),
+                ("stamp", models.JSONField(help_text="Of the later changes that have been read too.")),
             ],
         ),
         migrations.CreateModel(

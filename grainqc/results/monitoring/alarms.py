@@ -22,16 +22,24 @@ FEWEST_OUTSIDE = 5
 Status = ModelVersion.Status
 
 
-@transaction.atomic
 def raise_alarms(model: ModelVersion) -> None:
+    closed = model.alarms.exclude(closed_at=None)
+    closed_before = closed.count()
+    if signs := _signs(model):
+        with transaction.atomic():
+            hold_versions(model)
+            if closed.count() == closed_before:  # or someone has just answered these very signs
+                _sound(model, signs)
+
+
+def _sound(model: ModelVersion, signs: list[dict[str, str]]) -> None:
     """Add what is new to the model's open alarm, or open one. Managers hear of that, and of suspension."""
-    hold_versions(model)
-    model.refresh_from_db(fields=["status", "activated_at"])
+    model.refresh_from_db(fields=["status"])
     alarm = model.alarms.filter(closed_at=None).first() or Alarm(model=model)
     if model.status == Status.SUSPENDED and not alarm.pk:
         return
     told = {(sign["target"], sign["rule"]) for sign in alarm.signs}
-    new = [sign for sign in _signs(model) if (sign["target"], sign["rule"]) not in told]
+    new = [sign for sign in signs if (sign["target"], sign["rule"]) not in told]
     if not new:
         return
     suspends = not alarm.suspends and any(sign["rule"] == CUSUM for sign in new)

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Max, Q, QuerySet
 from django.utils import timezone
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.registry import hold_versions
 from grainqc.captures.models import Capture, Label
-from grainqc.results.models import Check, Lookout
+from grainqc.results.models import Check, Lookout, Prediction
 from grainqc.results.monitoring.alarms import raise_alarms
 from grainqc.results.monitoring.checks import checks_of
 from grainqc.samples.models import LabValue, Sample
@@ -21,25 +21,39 @@ SAMPLES_AT_ONCE = 500
 
 def monitor_models() -> None:
     """Bring the checks up to date, and raise the alarms they call for. Doing so twice changes nothing."""
-    now, last = timezone.now(), Lookout.objects.first()
-    changed = _changed_since(last.read_until - OVERLAP) if last else Q()
+    last, since = Lookout.objects.first(), timezone.now() - OVERLAP
+    if last and last.stamp == _stamp(last.since):
+        return
+    stamp, changed = _stamp(since), _changed(last.since) if last else Q()
     for model in ModelVersion.objects.exclude(activated_at=None).defer("report"):
         samples = sorted(set(model.predictions.filter(changed).values_list("sample", flat=True)))
         for start in range(0, len(samples), SAMPLES_AT_ONCE):
             some = samples[start : start + SAMPLES_AT_ONCE]
             _store(model, some, checks_of(model, some))
-        if samples:
+        if samples or model.status == ModelVersion.Status.ACTIVE:  # its predictions may be leaving its domain
             raise_alarms(model)
-    Lookout.objects.update_or_create(pk=1, defaults={"read_until": now})
+    Lookout.objects.update_or_create(pk=1, defaults={"since": since, "stamp": stamp})
 
 
-def _changed_since(moment: datetime) -> Q:
-    def edits(record: type[LabValue | Label | Capture | Sample], field: str) -> QuerySet:
-        return record.history.filter(history_date__gt=moment).values(field)
+def _edits(since: datetime) -> list[QuerySet]:
+    return [record.history.filter(history_date__gt=since) for record in (LabValue, Label, Capture, Sample)]
 
-    labelled = Capture.objects.filter(pk__in=edits(Label, "capture_id")).values("sample")
-    samples = (edits(LabValue, "sample_id"), edits(Capture, "sample_id"), edits(Sample, "id"), labelled)
-    return Q(*(Q(sample__in=some) for some in samples), Q(created_at__gt=moment), _connector=Q.OR)
+
+def _stamp(since: datetime) -> list[int | None]:
+    """Changes with every edit and every prediction."""
+    return [*(edits.count() for edits in _edits(since)), Prediction.objects.aggregate(last=Max("id"))["last"]]
+
+
+def _changed(since: datetime) -> Q:
+    values, labels, captures, samples = _edits(since)
+    labelled = Capture.objects.filter(pk__in=labels.values("capture_id"))
+    ids = (
+        values.values("sample_id"),
+        labelled.values("sample"),
+        captures.values("sample_id"),
+        samples.values("id"),
+    )
+    return Q(*(Q(sample__in=some) for some in ids), _connector=Q.OR)
 
 
 @transaction.atomic

@@ -13,7 +13,7 @@ from analysis.learning.selection import most_informative
 from grainqc.accounts.models import User
 from grainqc.calibrations.datasets import captures_for, features_of
 from grainqc.calibrations.models import ModelVersion
-from grainqc.calibrations.upkeep.schedules import has_reference
+from grainqc.calibrations.upkeep.unseen import has_reference
 from grainqc.captures.models import Capture
 from grainqc.jobs.models import Job
 from grainqc.jobs.running import Run

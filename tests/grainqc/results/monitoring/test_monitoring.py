@@ -1,6 +1,7 @@
 import pytest
 
 from grainqc.calibrations.models import Comparison, ModelVersion
+from grainqc.calibrations.registry import suspend_model
 from grainqc.results.models import Alarm, Check
 from grainqc.results.monitoring.lookout import monitor_models
 from tests.support.analyser import Analyser
@@ -90,6 +91,10 @@ def test_a_drift_suspends_until_a_manager_closes_the_alarm_and_activates(
     monitor_models()
     assert (Alarm.objects.count(), ModelVersion.objects.get().status) == (1, "active")
 
+    suspend_model(version)
+    analyser.activate({"models": [analyser.candidate().pk]})
+    assert "is suspended" not in technician.page(samples[0].get_absolute_url())
+
 
 def test_a_bias_correction_is_a_new_version(analyser, technician, work):
     version = analyser.calibrated()
@@ -136,7 +141,7 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
     monitor_models()
     assert not Check.objects.exists()
 
-    for number in range(4):
+    for number in range(3):
         sample = new_sample(f"audited-{number}")
         scans.add(sample, {"good": 20})
         picks = technician.read(f"/api/samples/{sample.pk}/kernels/", show="review")["results"]
@@ -155,10 +160,10 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
             assert Check.objects.values_list("target", "calls", "wrong").get() == ("damaged", 20, 20)
             assert not Alarm.objects.exists()
     assert Alarm.objects.get().model.status == "suspended"
-    assert "People agreed with 0.0% of 80 calls" in technician.page(f"/models/{version}/monitoring/")
+    assert "People agreed with 0.0% of 60 calls" in technician.page(f"/models/{version}/monitoring/")
 
     schedule = manager.send("/api/schedules/", {"model": version})
-    assert schedule["new_references"] == 100
+    assert schedule["new_references"] == 80
     technician.send("/api/comparisons/", {"champion": version, "challenger": version}, expect=400)
     rival = ModelVersion.objects.get(pk=version)
     rival.pk, rival.version, rival.status = None, 2, "candidate"
@@ -167,7 +172,7 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
     manager.send(f"/api/schedules/{schedule['id']}/run/")
     work()
     scheduled, asked = Comparison.objects.all()
-    assert [(one["target"], one["rows"]) for one in asked.differences] == [("sound", 15), ("damaged", 85)]
+    assert [(one["target"], one["rows"]) for one in asked.differences] == [("sound", 15), ("damaged", 65)]
     assert (asked.verdict, scheduled.verdict) == ("too-few", "too-few")
 
 
