@@ -1,0 +1,24 @@
+from grainqc.calibrations.models.upkeep import Comparison, Correction, Schedule, ScheduledRun
+from grainqc.calibrations.models.versions import (
+    DAMAGED,
+    OBJECT_CLASS,
+    Binding,
+    Exclusion,
+    FrozenDataset,
+    ModelVersion,
+    TrainingRun,
+)
+
+__all__ = [
+    "DAMAGED",
+    "OBJECT_CLASS",
+    "Binding",
+    "Comparison",
+    "Correction",
+    "Exclusion",
+    "FrozenDataset",
+    "ModelVersion",
+    "Schedule",
+    "ScheduledRun",
+    "TrainingRun",
+]
