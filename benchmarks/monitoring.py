@@ -36,7 +36,10 @@ def classifier_stopped(validated_on: int, calls: int, error: float, samples: int
     """It erred on 5% when it was validated. The error rate of kernels also varies from sample to sample."""
     tolerated = wilson(rng.binomial(validated_on, 0.05), validated_on)[1]
     wrong = rng.binomial(calls, rng.beta(20 * error, 20 * (1 - error), samples))
-    return class_cusum(np.full(samples, float(calls)), 1.0 * wrong, np.full(samples, tolerated)).max() >= 1
+    return (
+        class_cusum(np.full(samples, float(calls)), wrong.astype(float), np.full(samples, tolerated)).max()
+        >= 1
+    )
 
 
 def calibration_recommended(groups: int, ratio: float) -> bool:

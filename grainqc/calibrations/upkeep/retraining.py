@@ -45,7 +45,7 @@ def retrain(attempt: Run) -> None:
     differences = differences_between(champion, draft, held_out) if champion else {}
     with attempt.commit():
         (candidate,) = store_run(run, gathered, training)
-        comparison = champion and Comparison(champion=champion, challenger=candidate)
+        comparison = Comparison(champion=champion, challenger=candidate) if champion else None
         if comparison:
             conclude(comparison, differences)
         _announce(scheduled, candidate, comparison)

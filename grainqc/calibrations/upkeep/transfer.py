@@ -47,7 +47,7 @@ def export_model(version: ModelVersion) -> FileResponse:
     if version.simulated:
         model = load_model(version)
         sha256 = keep_saved(replace(model, report={**model.report, "simulated": True}).save)
-    return attachment(stored_path(sha256).open("rb"), f"{slugify(version, allow_unicode=True)}.model")
+    return attachment(stored_path(sha256).open("rb"), f"{slugify(str(version), allow_unicode=True)}.model")
 
 
 def import_model(

@@ -84,7 +84,7 @@ def _of_audit(model: ModelVersion, sample: Sample, predictions: list[Prediction]
         picks = audit[objects.scan[audit] == scan]
         known_at = _audited_blind_at(capture, objects.rows[picks])
         for prediction in predictions:
-            on_scan = capture.extraction_id in (extraction.pk for extraction in prediction.extractions.all())
+            on_scan = capture.extraction_id in [extraction.pk for extraction in prediction.extractions.all()]
             if on_scan and prediction.in_domain and known_at and prediction.created_at < known_at:
                 truths.append(objects.labels[picks])
                 calls.append(calls_of(prediction).class_ids[objects.rows[picks]])
