@@ -1,18 +1,17 @@
 """The management dashboard's time as the lab grows: `python -m benchmarks.dashboard`.
 
 Simulated lots, each with a sample and a certificate, spread over the same three years at both sizes.
-It works in a temporary folder; with DATABASE_URL, in a test database of its own on that server.
 """
 
-import os
 import random
-import tempfile
 from datetime import timedelta
 from functools import partial
 from typing import Any
 
-import django
+from django.db import connection
+from django.utils import timezone
 
+from benchmarks.empty_lab import empty_lab
 from benchmarks.timing import best_seconds
 
 SIZES = (10_000, 100_000)
@@ -20,7 +19,6 @@ DAYS, SUPPLIERS, CULTIVARS = 3 * 365, 40, 6
 
 
 def main() -> None:
-    from django.db import connection
     from django.test import Client
 
     from grainqc.accounts.models import User
@@ -37,8 +35,8 @@ def main() -> None:
 
     for size in SIZES:
         add_lots(size, manager)
-        for days in (30, 365):
-            url = f"/reports/?first={django.utils.timezone.localdate() - timedelta(days - 1)}"
+        for days in (30, 90, 365):
+            url = f"/reports/?first={timezone.localdate() - timedelta(days - 1)}"
             first = best_seconds(partial(view, url, _slot.cache_clear), 2)
             again = best_seconds(partial(view, url), 5)
             changed = best_seconds(partial(view, url, touch_latest), 5)
@@ -53,17 +51,15 @@ def touch_latest() -> None:
     from grainqc.certificates.models import Certificate
 
     latest = Certificate.objects.filter(current=True).order_by("-received_at").values("pk")[:1]
-    Certificate.objects.filter(pk__in=latest).update(signed_at=django.utils.timezone.now() + timedelta(9))
+    Certificate.objects.filter(pk__in=latest).update(signed_at=timezone.now() + timedelta(9))
 
 
 def add_lots(size: int, manager: Any) -> None:
     """Each has 9 results and 11 shares of the whole sample; one in ten has those of 4 fractions too."""
-    from django.db import connection
-
     from grainqc.certificates.models import Certificate, SpecificationVersion
     from grainqc.samples.models import Crop, Cultivar, Lot, Sample, Supplier
 
-    barley, now, draw = Crop.objects.get(name="Barley"), django.utils.timezone.now(), random.Random(size)
+    barley, now, draw = Crop.objects.get(name="Barley"), timezone.now(), random.Random(size)
     version = SpecificationVersion.objects.get(specification__crop=barley)
     suppliers = [Supplier.objects.get_or_create(name=f"Supplier {n}")[0] for n in range(SUPPLIERS)]
     cultivars = [
@@ -128,16 +124,5 @@ def add_lots(size: int, manager: Any) -> None:
 
 
 if __name__ == "__main__":
-    from django.db import connection
-
-    with tempfile.TemporaryDirectory() as home:
-        os.environ |= {"GRAINQC_HOME": home, "DJANGO_SETTINGS_MODULE": "grainqc.settings"}
-        django.setup()
-        if connection.vendor == "sqlite":
-            connection.settings_dict["TEST"]["NAME"] = f"{home}/benchmark.sqlite3"
-        real_name = connection.settings_dict["NAME"]
-        connection.creation.create_test_db(verbosity=0, serialize=False)
-        try:
-            main()
-        finally:
-            connection.creation.destroy_test_db(real_name, verbosity=0)
+    with empty_lab():
+        main()

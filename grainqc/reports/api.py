@@ -30,7 +30,7 @@ from grainqc.samples.models import Lot
 
 FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 SELECTION = [
-    OpenApiParameter("first", OpenApiTypes.DATE, description="The first day; by default, 29 days ago."),
+    OpenApiParameter("first", OpenApiTypes.DATE, description="The first day; by default, 89 days ago."),
     OpenApiParameter("last", OpenApiTypes.DATE, description="The last day; by default, today."),
     OpenApiParameter("crop", int),
     *(OpenApiParameter(name, description=f"An id, or {NONE} for none.") for name in ("cultivar", "supplier")),

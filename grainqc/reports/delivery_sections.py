@@ -89,10 +89,11 @@ def reasons(figures: Figures, to: Addresses) -> Section:
         for reason in ranked
     ]
     labels = [reason["name"] for reason in shown]
+    whole = 100 * sum(series.values[0] or 0 for series in bars) / shown[0]["cumulative_percent"]
     return Section(
         title,
         _("Lots that were not accepted in full, each under the one factor that decided."),
-        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True)],
+        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True, whole=whole)],
         [Table(title, columns, rows)],
     )
 

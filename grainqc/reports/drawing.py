@@ -19,8 +19,7 @@ class DrawnChart(Flowable):
         super().__init__()
         self.chart, self.width = chart, width
         self.bars = [series for series in chart.series if series.kind == "bar"]
-        self.has_share = any(series.kind == "share" for series in chart.series)
-        self.right = width - (AXIS_WIDTH if self.has_share else 10)
+        self.right = width - (AXIS_WIDTH if chart.whole else 10)
         self.slot = (self.right - AXIS_WIDTH) / len(chart.labels)
         self.every = ceil(48 / self.slot) if chart.in_time else 1
         self.title = pdf.text(chart.title, 8.5, bold=True)
@@ -68,8 +67,8 @@ class DrawnChart(Flowable):
         if self.chart.stacked:
             values += [sum(filter(None, pile)) for pile in zip(*(s.values for s in self.bars), strict=True)]
         if self.bars:
-            values.append(0)
-        low, high = min(values), max(values)
+            values += [0, self.chart.whole]
+        low, high = min(values, default=0), max(values, default=0)
         low, high, tick = find_good_grid(low, high if high > low else low + 1, n=(3, 4, 5, 6))
         return low, high, tick
 
@@ -83,8 +82,8 @@ class DrawnChart(Flowable):
             value = self.low + number * self.tick
             canvas.line(AXIS_WIDTH, self._y(value), self.right, self._y(value))
             canvas.drawRightString(AXIS_WIDTH - 3, self._y(value) - 2, f"{round(value, 9):,.10g}")
-        for percent in (0, 50, 100) if self.has_share else ():
-            canvas.drawString(self.right + 3, self.bottom + PLOT_HEIGHT * percent / 100 - 2, f"{percent}%")
+        for percent in (0, 50, 100) if self.chart.whole else ():
+            canvas.drawString(self.right + 3, self._y(self.chart.whole * percent / 100) - 2, f"{percent}%")
         for number, label in enumerate(self.labels):
             left = self._x(number * self.every) - label.width / 2
             label.drawOn(canvas, left, self.bottom - 3 - label.height)
@@ -96,15 +95,16 @@ class DrawnChart(Flowable):
             self._use(series)
             for place, value in enumerate(series.values):
                 left = self._x(place) - 0.4 * self.slot + (0 if self.chart.stacked else number * width)
-                if value:
-                    height = self._y(value) - self._y(0)
+                if value is not None:
+                    # Side by side, a sliver tells a zero from no value.
+                    height = self._y(value) - self._y(0) or (0 if self.chart.stacked else 0.7)
                     self.canv.rect(left, self._y(bases[place]), width, height, stroke=0, fill=1)
                     bases[place] += value * self.chart.stacked
 
     def _draw_line(self, series: Series) -> None:
         self._use(series)
         points = [
-            (self._x(place), self.bottom + PLOT_HEIGHT * v / 100 if series.kind == "share" else self._y(v))
+            (self._x(place), self._y(self.chart.whole * v / 100 if series.kind == "share" else v))
             for place, v in enumerate(series.values)
             if v is not None
         ]

@@ -10,7 +10,7 @@ from grainqc.reports import grain
 from grainqc.reports.health import model_health
 from grainqc.reports.selection import UNSIGNED, Selection
 from grainqc.reports.shapes import Figures, Outcomes, Reason, Scorecard, Step, Tonnage, Turnaround
-from grainqc.reports.sums import BANDS_H, Row, Sums, joined, signed_sums, split, total, totals, unsigned_sums
+from grainqc.reports.sums import BANDS_H, Row, Sums, joined, open_sums, signed_sums, split, total, totals
 from grainqc.samples.models import Supplier
 
 _Unsigned = namedtuple("_Unsigned", ["supplier", "outcome"])
@@ -20,9 +20,11 @@ def figures_of(selection: Selection) -> Figures:
     periods = selection.period.steps()
     signed, other_kind = signed_sums(selection, list(periods.values()))
     lots = [list(step.outcomes) for step in signed]
-    archived = 0
-    for key, sums in unsigned_sums(selection, list(periods.values())):
-        if key.simulated != selection.simulated:
+    archived = reopened = 0
+    for key, sums in open_sums(selection, list(periods.values())):
+        if key.reopened:
+            reopened += sums.lots * (key.simulated == selection.simulated)
+        elif key.simulated != selection.simulated:
             other_kind += sums.lots
         elif key.archived:
             archived += sums.lots
@@ -46,7 +48,7 @@ def figures_of(selection: Selection) -> Figures:
         scope=selection.scope,
         simulated=selection.simulated,
         left_out={"archived": archived, "other_kind": other_kind},
-        reopened_lots=selection.signed().filter(simulated=selection.simulated, lot__locked_at=None).count(),
+        reopened_lots=reopened,
         outcomes=_outcomes([row for rows in lots for row in rows]),
         steps=steps,
         reasons=_reasons(whole.outcomes),
@@ -80,7 +82,9 @@ def _outcomes(rows: list[Row]) -> Outcomes:
 
 def _faults(rows: list[Row]) -> list[tuple[str, list[Row]]]:
     """The lots that were not accepted in full, by the factor that decided, the most tonnes first."""
-    reasons = split((row for row in rows if row[0].outcome not in (Outcome.ACCEPT, UNSIGNED)), "reason")
+    reasons = split(
+        (row for row in rows if row[0].outcome not in (Outcome.ACCEPT, UNSIGNED)), "deciding_name"
+    )
 
     def rank(name: str) -> tuple[float, int, str]:
         sums = total(reasons[name])

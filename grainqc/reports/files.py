@@ -1,7 +1,7 @@
 """A report as a PDF and as a workbook."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.utils import timezone
 from django.utils.translation import gettext as _
@@ -11,12 +11,11 @@ from analysis.spreadsheets import xlsx_bytes
 from grainqc.common import pdf
 from grainqc.common.templatetags.figures import moment
 from grainqc.reports.drawing import DrawnChart
-from grainqc.reports.layout import Section, Table
+from grainqc.reports.layout import Column, Section, Table
 from grainqc.reports.report import Report
 from grainqc.samples.models import Lab
 
-CELL_PT = 7.5
-CELL_PADDING = 6
+CELL_PT, GAP_PT = 7.5, 5
 
 
 def report_pdf(report: Report) -> bytes:
@@ -81,43 +80,42 @@ def _flowables(section: Section) -> Iterator[platypus.Flowable]:
 
 def _tables(table: Table) -> Iterator[platypus.Flowable]:
     """Columns that do not fit across the page go on in a further table, which repeats the leading names."""
-    columns = table.columns
-    rows = [
-        [column.show(value) for column, value in zip(columns, row, strict=True)] for row in table.values()
+    columns = [
+        _column(column, values) for column, *values in zip(table.columns, *table.values(), strict=True)
     ]
-    least, wanted = zip(
-        *(_widths(c.heading, [row[at] for row in rows]) for at, c in enumerate(columns)), strict=True
-    )
-    names = next(at for at, column in enumerate(columns) if column.decimals is not None)
-    parts = [list(range(names))]
-    for at in range(names, len(columns)):
-        if sum(least[other] for other in parts[-1]) + least[at] > pdf.WIDTH:
-            parts.append(list(range(names)))
-        parts[-1].append(at)
+    names = next(at for at, column in enumerate(table.columns) if column.decimals is not None)
+    parts = [columns[:names]]
+    for column in columns[names:]:
+        if sum(other.least for other in parts[-1]) + column.least > pdf.WIDTH:
+            parts.append(columns[:names])
+        parts[-1].append(column)
     for part in parts:
-        spare = max(0, pdf.WIDTH - sum(least[at] for at in part))
-        wishes = [wanted[at] - least[at] + 10 for at in part]
-        right = [columns[at].decimals is not None for at in part]
-        header = [
-            pdf.text(columns[at].heading, CELL_PT - 0.5, bold=True, muted=True, right=flush)
-            for at, flush in zip(part, right, strict=True)
-        ]
-        cells = [
-            [pdf.text(row[at], CELL_PT, right=flush) for at, flush in zip(part, right, strict=True)]
-            for row in rows
-        ]
-        widths = [least[at] + spare * wish / sum(wishes) for at, wish in zip(part, wishes, strict=True)]
-        drawn = pdf.table([], [header, *cells], widths)
+        spare, wished = pdf.WIDTH - sum(c.least for c in part), sum(c.wish for c in part)
+        widths = [column.least + spare * column.wish / wished for column in part]
+        drawn: Any = pdf.table([], zip(*(column.cells for column in part), strict=True), widths)
         drawn.repeatRows, drawn.spaceAfter = 1, 6
         drawn.setStyle(
-            [("LEFTPADDING", (1, 0), (-1, -1), CELL_PADDING), ("RIGHTPADDING", (0, 0), (-1, -1), 0)]
+            [
+                ("LEFTPADDING", (1, 0), (-1, -1), GAP_PT),
+                ("RIGHTPADDING", (0, 0), (-1, -1), 0),
+                ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
+            ]
         )
         yield drawn
 
 
-def _widths(heading: str, cells: list[str]) -> tuple[float, float]:
-    """In points, roughly: enough to break no common word, and enough to wrap no cell."""
-    words = max(len(word) for text in (heading, *cells) for word in text.split() or [""])
-    longest = max(map(len, cells), default=0)
-    least = min(max(words, longest // 3), 16)
-    return least * 0.58 * CELL_PT + CELL_PADDING, max(least, min(longest, 70)) * 0.58 * CELL_PT + CELL_PADDING
+class _SetColumn(NamedTuple):
+    cells: list[platypus.Paragraph]
+    least: float  # the width that breaks no ordinary word, in points
+    wish: float  # its claim on the width left over
+
+
+def _column(column: Column, values: list[Any]) -> _SetColumn:
+    right, texts = column.decimals is not None, [column.show(value) for value in values]
+    # A paragraph would not break a heading at its hyphen.
+    cells = [pdf.text(column.heading.replace("-", "-\n"), CELL_PT - 0.5, bold=True, muted=True, right=right)]
+    cells += [pdf.text(text, CELL_PT, right=right) for text in texts]
+    widest_word = min(max(cell.minWidth() for cell in cells), 90)
+    unwrapped = 0.55 * CELL_PT * min(max(map(len, texts), default=0), 70)
+    least = widest_word if right else max(widest_word, min(unwrapped, 50))
+    return _SetColumn(cells, least + GAP_PT + 0.5, max(0, unwrapped - least) + 2)

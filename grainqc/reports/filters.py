@@ -18,7 +18,7 @@ from grainqc.reports.selection import EARLIEST, FILTERS, LATEST, NONE, SIGNED, U
 from grainqc.reports.sums import TURNAROUND_BAND
 from grainqc.samples.models import Crop, Cultivar, Lab, Lot, Supplier
 
-DEFAULT_DAYS = 30
+DEFAULT_DAYS = 90
 OUTCOME_NAMES = {name: label for name, (label, _colour) in OUTCOMES.items()}
 
 LOTS = Lot.objects.alias(
@@ -60,7 +60,7 @@ def _record(model: Any, label: Any, **options: Any) -> filters.ModelChoiceFilter
 
 
 class ReportFilters(filters.FilterSet):
-    """Without dates, the last 30 days."""
+    """Without dates, the last 90 days."""
 
     first = _day(_("From"))
     last = _day(_("To"))
@@ -115,5 +115,7 @@ class LotFilters(ReportFilters):
         if chosen["outcome"] in ("", UNSIGNED) and not (
             chosen["turnaround"] or chosen["reason"] or chosen["factor"]
         ):
-            ids = ids.union(selection.unsigned().filter(simulated=selection.simulated).values("pk"), all=True)
+            ids = ids.union(
+                selection.open().filter(reopened=False, simulated=selection.simulated).values("pk"), all=True
+            )
         return queryset.filter(pk__in=ids)

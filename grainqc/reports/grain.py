@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from django.utils.translation import gettext as _
+
 from grainqc.certificates.models import Result
 from grainqc.reports.shapes import Limit, Mean, OfCultivar, Quality, Share, Yield
 from grainqc.reports.sums import MILLING, Row, Signed, Sums, split, total, totals
@@ -27,7 +29,7 @@ def quality(steps: list[Signed], whole: Signed) -> list[Quality]:
             crop=crops[crop],
             factor=factor,
             name=latest.name,
-            unit=", ".join(filter(None, [latest.unit, latest.basis])),
+            unit=_unit(latest),
             **_mean(total(rows)),
             lots_beyond_limit=sum(sums.lots for key, sums in rows if key.beyond),
             lots_predicted=sum(sums.lots for key, sums in rows if key.predicted),
@@ -85,6 +87,12 @@ def _mean(sums: Sums) -> Mean:
         lots_without_tonnage=sums.lots - sums.with_tonnage,
         tonnes=round(sums.tonnes, 3),
     )
+
+
+def _unit(result: Result) -> str:
+    """A share's own basis may be weighed for one lot and estimated for the next."""
+    basis = {"mass": _("by mass"), "count": _("by count")}.get(result.factor.rpartition(":")[0], result.basis)
+    return ", ".join(filter(None, [result.unit, basis]))
 
 
 def _limits(steps: list[list[Result]]) -> list[Limit]:

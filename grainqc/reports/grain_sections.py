@@ -67,7 +67,7 @@ def contamination(figures: Figures, to: Addresses) -> Section:
         return Section(title, _("No signed lot of this period was examined for defects."))
 
     def fraction(share: Share) -> str:
-        return share["fraction"] or _("Whole sample")
+        return share["fraction"] or _("whole sample")
 
     def defect(share: Share) -> str:
         return share["defect_class"] or _("All defects")
@@ -87,8 +87,8 @@ def contamination(figures: Figures, to: Addresses) -> Section:
         workbook_only=True,
     )
     note = _(
-        "Shares by mass as they stood at signing, weighted by tonnage. Each is the mean of the lots in which "
-        "that class was assessed; – means none. The workbook counts the lots behind each share."
+        "Shares by mass as they stood at signing (by count, where a lot was only counted), weighted by "
+        "tonnage. Each is the mean of the lots in which that class was assessed; a dash means not assessed."
     )
     return Section(title, note, charts, [*tables, cells])
 

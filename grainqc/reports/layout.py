@@ -38,7 +38,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """Has a value for each label. A `share` is a line from 0 to 100% on an axis of its own."""
+    """Has a value for each label. A `share` is a line in percent of the chart's `whole`."""
 
     name: str
     kind: Literal["bar", "line", "limit", "share"]
@@ -55,6 +55,7 @@ class Chart:
     stacked: bool = False
     in_time: bool = False  # its labels are steps of the period, so not each one need be shown
     decimals: int = 1
+    whole: float = 0  # the height of bar that a `share` of 100% stands level with
 
     @property
     def has_legend(self) -> bool:

@@ -27,7 +27,13 @@ class ReportSchedule(Record):
         _("recipients"), max_length=2000, help_text=_("E-mail addresses, separated by commas or on lines.")
     )
     crop = models.ForeignKey(
-        Crop, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("crop")
+        Crop,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("crop"),
+        help_text=_("Left empty, this and the fields below cover all lots."),
     )
     cultivar = models.ForeignKey(
         Cultivar, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("cultivar")

@@ -7,7 +7,8 @@ from typing import Any
 from grainqc.common.charts import Figure, figure, text
 from grainqc.reports.layout import Chart, Series
 
-MOST_DATES = 5
+MOST_DATES = 4
+HEADROOM = 1.05
 
 
 def plot(chart: Chart) -> Figure:
@@ -15,38 +16,37 @@ def plot(chart: Chart) -> Figure:
     places = list(range(len(labels)))
     if chart.in_time:
         every = ceil(len(labels) / MOST_DATES)
-        ticks = {"tickvals": places[::every], "ticktext": labels[::every], "tickangle": 0}
+        ticks = {
+            "tickvals": places[every // 2 :: every],
+            "ticktext": labels[every // 2 :: every],
+            "tickangle": 0,
+        }
     else:
-        lines = (wrap(label, 14, max_lines=3, placeholder="…") for label in chart.labels)
+        lines = (wrap(label, 12, max_lines=3, placeholder="…") for label in chart.labels)
         ticks = {"tickvals": places, "ticktext": ["<br>".join(map(text, label)) for label in lines]}
+    axis = {"fixedrange": True, "tickfont": {"size": 11}}
     return figure(
-        [_trace(series, labels, chart.decimals) for series in chart.series],
-        height=260,
-        xaxis={**ticks, "showgrid": False, "range": [-0.5, len(labels) - 0.5], "fixedrange": True},
-        yaxis={"fixedrange": True},
+        [_trace(series, labels, chart) for series in chart.series],
+        height=200 if chart.in_time and not chart.stacked else 230,
+        xaxis={**ticks, **axis, "showgrid": False, "range": [-0.5, len(labels) - 0.5]},
+        yaxis=axis | ({"range": [0, HEADROOM * chart.whole]} if chart.whole else {}),
         yaxis2={
+            **axis,
             "overlaying": "y",
             "side": "right",
-            "range": [0, 104],
+            "range": [0, HEADROOM * 100],
+            "tickvals": [0, 50, 100],
             "ticksuffix": "%",
             "showgrid": False,
             "zeroline": False,
             "automargin": True,
-            "fixedrange": True,
         },
         barmode="stack" if chart.stacked else "group",
-        legend={
-            "orientation": "h",
-            "y": 1,
-            "yanchor": "bottom",
-            "traceorder": "normal",
-            "font": {"size": 11},
-        },
-        showlegend=chart.has_legend,
+        showlegend=False,  # the page's own wraps more tightly
     )
 
 
-def _trace(series: Series, labels: list[str], decimals: int) -> dict[str, Any]:
+def _trace(series: Series, labels: list[str], chart: Chart) -> dict[str, Any]:
     trace = {"name": text(series.name), "y": series.values, "marker": {"color": series.colour}}
     if series.kind == "limit":
         at = [step for step, value in enumerate(series.values) if value is not None]
@@ -55,10 +55,12 @@ def _trace(series: Series, labels: list[str], decimals: int) -> dict[str, Any]:
     trace |= {
         "customdata": series.urls,
         "hovertext": labels,
-        "hovertemplate": f"%{{hovertext}}<br>{text(series.name)}: %{{y:,.{decimals}f}}<extra></extra>",
+        "hovertemplate": f"%{{hovertext}}<br>{text(series.name)}: %{{y:,.{chart.decimals}f}}<extra></extra>",
     }
     if series.kind == "bar":
-        return trace | {"type": "bar"}
+        # Side by side, an outline tells a zero from no value.
+        outline = {"color": series.colour, "width": 0 if chart.stacked else 1}
+        return trace | {"type": "bar", "marker": {"color": series.colour, "line": outline}}
     return trace | {
         "mode": "lines+markers",
         "connectgaps": True,

@@ -40,9 +40,10 @@ class Selection:
     def signed(self) -> QuerySet[Certificate]:
         return self._within(Certificate.objects.filter(current=True))
 
-    def unsigned(self) -> QuerySet[Lot]:
+    def open(self) -> QuerySet:
+        """The lots that wait for a signature. One that is `reopened` is among the signed ones as well."""
         certificate = Certificate.objects.filter(current=True, lot=OuterRef("pk"))
-        return self._within(Lot.objects.filter(~Exists(certificate)))
+        return self._within(Lot.objects.filter(locked_at=None).annotate(reopened=Exists(certificate)))
 
     def _within(self, records: QuerySet) -> QuerySet:
         return records.filter(

@@ -18,6 +18,7 @@ from grainqc.reports.selection import Selection
 MILLING = ("BRR", "MRR", "HRR")
 BANDS_H = (1, 4, 24, 72)  # the upper ends of the turnaround bands; one more takes the rest
 REMEMBERED_STEPS = 256
+NO_VALUE = Value(0.0)
 
 
 class Sums(NamedTuple):
@@ -86,11 +87,9 @@ TURNAROUND_BAND = Case(
 )
 
 
-def unsigned_sums(selection: Selection, steps: list[Period]) -> list[Row]:
-    lots = selection.unsigned().annotate(step=step_number("received_at", steps))
-    return _rows(
-        lots, Value(0.0), step="step", supplier="supplier", simulated="simulated", archived="archived"
-    )
+def open_sums(selection: Selection, steps: list[Period]) -> list[Row]:
+    lots = selection.open().annotate(step=step_number("received_at", steps))
+    return _rows(lots, NO_VALUE, "step supplier simulated archived reopened")
 
 
 def signed_sums(selection: Selection, steps: list[Period]) -> tuple[list[Signed], int]:
@@ -136,55 +135,24 @@ def _add_up(certificates: QuerySet) -> dict[int, Signed]:
         factor=F("results__factor"),
         zone=F("results__zone"),
         source=F("results__source"),
+        beyond=Q(zone__in=(Zone.DEDUCT, Zone.REJECT)),
+        predicted=Q(source=Result.Source.PREDICTED),
     ).filter(value__isnull=False)
-    cells = certificates.annotate(value=F("contamination__percent")).filter(value__isnull=False)
+    cells = certificates.annotate(
+        value=F("contamination__percent"),
+        fraction=F("contamination__fraction"),
+        defect_class=F("contamination__defect_class"),
+    ).filter(value__isnull=False)
+    value, payable = F("value"), Cast("payable_tonnes", FloatField())
     tallies = {
-        "outcomes": _rows(
-            certificates,
-            Value(0.0),
-            weighted=Cast("payable_tonnes", FloatField()),
-            step="step",
-            supplier="supplier",
-            outcome="outcome",
-            reason="deciding_name",
-        ),
-        "turnaround": _rows(certificates, TURNAROUND_S / 3600.0, step="step", band=TURNAROUND_BAND),
+        "outcomes": _rows(certificates, NO_VALUE, "step supplier outcome deciding_name", weighted=payable),
+        "turnaround": _rows(certificates.annotate(band=TURNAROUND_BAND), TURNAROUND_S / 3600.0, "step band"),
         "results": _rows(
-            results,
-            F("value"),
-            step="step",
-            crop="crop",
-            factor="factor",
-            specification="specification",
-            beyond=Q(zone__in=(Zone.DEDUCT, Zone.REJECT)),
-            predicted=Q(source=Result.Source.PREDICTED),
-            example=Min("results__id"),
+            results, value, "step crop factor specification beyond predicted", example=Min("results__id")
         ),
-        "supplier_results": _rows(
-            results.exclude(zone=""),
-            F("value"),
-            step="step",
-            crop="crop",
-            factor="factor",
-            supplier="supplier",
-        ),
-        "milling": _rows(
-            results.filter(factor__in=MILLING),
-            F("value"),
-            step="step",
-            crop="crop",
-            factor="factor",
-            cultivar="cultivar",
-        ),
-        "contamination": _rows(
-            cells,
-            F("value"),
-            step="step",
-            crop="crop",
-            cultivar="cultivar",
-            fraction="contamination__fraction",
-            defect_class="contamination__defect_class",
-        ),
+        "supplier_results": _rows(results.exclude(zone=""), value, "step crop factor supplier"),
+        "milling": _rows(results.filter(factor__in=MILLING), value, "step crop factor cultivar"),
+        "contamination": _rows(cells, value, "step crop cultivar fraction defect_class"),
     }
     steps: dict[int, Signed] = defaultdict(Signed)
     for name, rows in tallies.items():
@@ -193,16 +161,13 @@ def _add_up(certificates: QuerySet) -> dict[int, Signed]:
     return steps
 
 
-def _rows(records: QuerySet, value: Any, weighted: Any = None, **keys: Any) -> list[Row]:
-    """Group by `keys`, each a field's name or an expression, and sum `value`."""
-    Key = namedtuple("Key", keys)  # type: ignore[misc]
-    tonnes = Cast("tonnes", FloatField())
-    groups = {f"by_{name}": F(key) if isinstance(key, str) else key for name, key in keys.items()}
-    extras = {name: groups.pop(name) for name, key in list(groups.items()) if isinstance(key, Min)}
-    sums = {
-        f"sum_{number}": Coalesce(Sum(term), 0.0)
-        for number, term in enumerate([tonnes, weighted or value * tonnes, value])
+def _rows(records: QuerySet, value: Any, by: str, weighted: Any = None, **extras: Any) -> list[Row]:
+    """Sum `value` for each combination of the fields named in `by`. Further aggregates join the key."""
+    names, tonnes = [*by.split(), *extras], Cast("tonnes", FloatField())
+    Key = namedtuple("Key", names)  # type: ignore[misc]
+    sums = [Coalesce(Sum(term), 0.0) for term in (tonnes, weighted or value * tonnes, value)]
+    columns = {
+        f"sum_{name}": s for name, s in zip(Sums._fields, [Count("*"), Count("tonnes"), *sums], strict=True)
     }
-    rows = records.values(**groups).annotate(**extras, lots=Count("*"), with_tonnage=Count("tonnes"), **sums)
-    columns = [*groups, *extras, "lots", "with_tonnage", *sums]
-    return [(Key(*row[: len(keys)]), Sums(*row[len(keys) :])) for row in rows.values_list(*columns)]
+    rows = records.values(*by.split()).annotate(**extras, **columns).values_list(*names, *columns)
+    return [(Key(*row[: len(names)]), Sums(*row[len(names) :])) for row in rows]

@@ -51,7 +51,7 @@ lots = LotListing(
         ),
     },
     search=("code", "vehicle", "supplier__name"),
-    empty=_("No lot was received in the last 30 days. Choose other dates."),
+    empty=_("No lot was received in the last 90 days. Choose other dates."),
 )
 schedules = Register(
     "report-schedules",

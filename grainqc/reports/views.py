@@ -8,7 +8,7 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from grainqc.common.roles import Role, requires
-from grainqc.reports.filters import DEFAULT_DAYS, ReportFilters
+from grainqc.reports.filters import ReportFilters
 from grainqc.reports.layout import Addresses, Column, Link, Section, Table
 from grainqc.reports.models import ReportSchedule
 from grainqc.reports.periods import Period, before, days_until, month_of, week_of
@@ -58,7 +58,7 @@ def schedule(request: HttpRequest, pk: int) -> HttpResponse:
 def _periods() -> dict[str, Period]:
     today = timezone.localdate()
     return {
-        _("30 days"): days_until(today, DEFAULT_DAYS),
+        _("30 days"): days_until(today, 30),
         _("90 days"): days_until(today, 90),
         _("365 days"): days_until(today, 365),
         _("Last week"): before(week_of, today),
@@ -71,7 +71,7 @@ def _on_page(section: Section) -> dict[str, Any]:
     return {
         "title": section.title,
         "note": section.note,
-        "charts": [(chart.title, plot(chart)) for chart in section.charts],
+        "charts": [(chart, plot(chart)) for chart in section.charts],
         "tables": [_shown(table) for table in section.tables if not table.workbook_only],
     }
 

@@ -80,6 +80,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         blank=True,
                         db_constraint=False,
+                        help_text="Left empty, this and the fields below cover all lots.",
                         null=True,
                         on_delete=django.db.models.deletion.DO_NOTHING,
                         related_name="+",
@@ -193,6 +194,7 @@ class Migration(migrations.Migration):
                     "crop",
                     models.ForeignKey(
                         blank=True,
+                        help_text="Left empty, this and the fields below cover all lots.",
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="+",

@@ -25,7 +25,7 @@ const watcher = new IntersectionObserver(
       draw(target);
     }
   },
-  { rootMargin: "2000px" },
+  { rootMargin: "10000px" },
 );
 
 export function drawCharts(root) {
