@@ -8,12 +8,15 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+from django.conf import settings
+
 from analysis.simulate.rice import simulate_paddy
 from analysis.spreadsheets import write_csv
 from benchmarks.timing import print_ratio
-from tests.support.live import LiveLab, live_lab, wait_for
+from tests.support.live import LiveLab, live_lab
 
-ROWS, PLAIN_ROWS = 1000, 40
+ROWS, PLAIN_ROWS = 1000, 20
 
 
 def table(header: list[str], rows: list[list[object]]) -> io.BytesIO:
@@ -26,10 +29,17 @@ def table(header: list[str], rows: list[list[object]]) -> io.BytesIO:
 
 def finish_jobs(lab: LiveLab) -> None:
     # A job may queue another as it ends, so one look must see them all.
-    wait_for(lambda: all(job["status"] == "done" for job in lab.api("/api/jobs/")["results"]), 600)
+    while any(job["status"] in ("queued", "running") for job in lab.api("/api/jobs/")["results"]):
+        time.sleep(0.5)
+
+
+def cpu_seconds(lab: LiveLab) -> float:
+    server = psutil.Process(lab.process.pid)
+    return sum(sum(process.cpu_times()[:2]) for process in (server, *server.children()))
 
 
 def main() -> None:
+    settings.configure()  # for Django's multipart encoder
     paddy = simulate_paddy(1 + PLAIN_ROWS + ROWS)
     wavelengths_nm, spectra = paddy.usable()
     header = ["sample", *(f"{nm:.2f}" for nm in wavelengths_nm)]
@@ -39,14 +49,13 @@ def main() -> None:
         crop = lab.api("/api/crops/?name=Rice")["results"][0]["id"]
 
         def send(tables: list[list[list[object]]]) -> float:
-            start = time.perf_counter()
+            start, cpu_before_s = time.perf_counter(), cpu_seconds(lab)
             for some in tables:
                 lab.api(
                     "/api/captures/batch/", {"files": table(header, some), "create_in": crop}, multipart=True
                 )
-            answered = time.perf_counter() - start
             finish_jobs(lab)
-            print(f"{sum(map(len, tables))} rows in {len(tables)} requests: answered in {answered:.1f} s")
+            print(f"{len(tables)} × {len(tables[0])} rows: {cpu_seconds(lab) - cpu_before_s:.1f} s of CPU")
             return time.perf_counter() - start
 
         send([rows[:1]])  # the workers have started once this is done

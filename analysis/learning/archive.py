@@ -38,7 +38,7 @@ def write_archive(
 ) -> None:
     """Write beside `path`, then rename: a reader finds the old file or the new one, never a part."""
     heading = {"format": f"grainqc-{kind}", "format_version": version}
-    members = {MANIFEST: json.dumps({**heading, **manifest}, indent=1, allow_nan=False).encode()}
+    members = {MANIFEST: json.dumps({**heading, **manifest}, allow_nan=False).encode()}
     for name, array in arrays.items():
         buffer = io.BytesIO()
         np.save(buffer, array, allow_pickle=False)

@@ -186,9 +186,8 @@ class _Intake:
             if same_kind:
                 return True
         names = {"file": source.name, "twin": twin.name, "sample": twin.sample, "kind": twin.method.title}
-        raise ConflictError(
-            _("%(file)s: this file is already on sample %(sample)s, as %(twin)s (%(kind)s).") % names
-        )
+        where = _("%(file)s: this file is already on sample %(sample)s, as %(twin)s (%(kind)s).") % names
+        raise ConflictError(where + " " + _("If that was a mistake, remove it there first."))
 
     def _admit(self, capture: Capture, source: Source) -> Arrival:
         check_open(capture.sample)

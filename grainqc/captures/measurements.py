@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -23,7 +22,7 @@ class Measurements(NamedTuple):
 
 
 def keep_features(features: Features, positions: NDArray[np.int32]) -> str:
-    manifest = {"columns": [asdict(column) for column in features.columns], "mm_per_px": features.mm_per_px}
+    manifest = {"columns": [vars(column) for column in features.columns], "mm_per_px": features.mm_per_px}
     return keep_arrays(
         "features", FORMAT_VERSION, manifest, {"values": features.values, "positions": positions}
     )

@@ -10,7 +10,7 @@ from analysis.pipeline import pipelines
 from grainqc.calibrations.registry import PREDICT_BACKLOG
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.revising import PREDICT
-from grainqc.certificates.panel import sample_panel
+from grainqc.certificates.panel import Panel, sample_panel
 from grainqc.common.roles import Role
 from grainqc.jobs.models import Job
 from grainqc.results.summary import Summary
@@ -34,16 +34,16 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
         )
     )
     summary = Summary(sample)
-    measuring = [capture.job for capture in captures if capture.job and capture.job.unfinished]
+    measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # rows share one
     context = {
         "sample": sample,
         "summary": summary,
-        "panel": sample_panel(sample),
+        "panel": (panel := sample_panel(sample)),
         "captures": captures,
         "jobs": measuring + (predicting if summary.models_unasked else []),
         "sections": _sections(summary, captures),
         "contamination": contamination_context(summary, request),
-        "measured": _measured(summary),
+        "measured": _measured(summary, panel),
         "sheet": ValueSheet(sample),
         "may_edit": may_edit(request, sample),
         "pipelines": pipelines().values(),
@@ -98,11 +98,13 @@ def _findings(captures: list[Capture]) -> list[tuple[str, list[str]]]:
     return list(names.items())
 
 
-def _measured(summary: Summary) -> list[dict[str, Any]]:
+def _measured(summary: Summary, panel: Panel | None) -> list[dict[str, Any]]:
+    in_verdict = {result.factor for result, _url in panel.rows} if panel and summary.sample.lot else set()
     return [
         {"analyte": analyte, "value": value}
         for analyte in measured_analytes(summary.values)
         if analyte.unit != "g"
+        and analyte.key not in in_verdict
         and (value := reference_value(summary.sample, analyte, summary.values)) is not None
     ]
 
