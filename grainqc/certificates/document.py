@@ -39,7 +39,7 @@ def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> byte
         table(
             [_("Factor"), _("Result"), _("95% interval"), _("Source"), _("Limit"), _("Zone")],
             map(_row, results),
-            [27, 11, 16, 11, 24, 13],
+            [23, 10, 17, 11, 25, 14],
             right=[1],
         ),
         *_section(_("Methods")),
@@ -128,7 +128,7 @@ def _row(result: Result) -> list[Any]:
 
 
 def _methods(said: dict[str, Any]) -> list[str]:
-    methods = [said["specification"]["notes"]]
+    methods = [said["specification"]["notes"], *said["sums"]]
     if said["values"]:
         methods.append(_("Lab values were obtained by the lab's own methods; replicates are averaged."))
     setups = dict.fromkeys(f"{found['kind']} ({found['instrument']['name']})" for found in said["captures"])

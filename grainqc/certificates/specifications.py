@@ -57,12 +57,8 @@ def terms_of(version: SpecificationVersion) -> dict[str, str]:
     """All that a version lays down, in words."""
     terms = {_("Effective from"): str(version.effective_from), _("Rounding"): version.get_rounding_display()}
     for limit in version.limits.select_related("analyte").prefetch_related("classes"):
-        details = [
-            describe(limit),
-            _measure_of(limit),
-            "" if limit.required else _("optional"),
-        ]
-        terms[limit.name] = "; ".join(filter(None, details))
+        details = ", ".join(filter(None, [measure_of(limit), "" if limit.required else _("optional")]))
+        terms[limit.name] = describe(limit) + (f" ({details})" if details else "")
     return terms | {_("Methods and notes"): version.notes}
 
 
@@ -71,7 +67,7 @@ def differences(before: dict[str, str], after: dict[str, str]) -> list[Differenc
     return [pair for pair in pairs if pair.before != pair.after]
 
 
-def _measure_of(limit: Limit) -> str:
+def measure_of(limit: Limit) -> str:
     """Such as “%, dry matter” or “% by mass of halves + sprouted”."""
     if limit.sums_classes:
         by = _("%% by mass of %s") if limit.kind == Limit.Kind.MASS else _("%% by count of %s")

@@ -10,6 +10,7 @@ from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
 from grainqc.certificates.judging import Judgement
 from grainqc.certificates.models import Contamination, Result
+from grainqc.certificates.specifications import measure_of
 from grainqc.results.models import Prediction
 from grainqc.samples.models import DefectClass, Lab, LabValue, Lot
 from grainqc.samples.models.values import plain
@@ -24,6 +25,7 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         {capture.pk: capture for line in judgement.lines for capture in line.reading.captures}.values()
     )
     prefetch_related_objects(captures, "files", "instrument", "fraction")
+    limits = [line.limit for line in judgement.lines]
     labels = Label.objects.filter(capture__in=captures)
     worked_at = [value.entered_at for value in values.values()] + [capture.created_at for capture in captures]
     worked_at += filter(None, labels.aggregate(last=Max("at")).values())
@@ -43,6 +45,7 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         "tested": [_moment(min(worked_at)), _moment(max(worked_at))] if worked_at else [],
         "worker_ids": sorted(filter(None, workers)),
         "specification": {"id": version.pk, "name": str(version), "notes": version.notes},
+        "sums": [f"{limit}: {measure_of(limit)}." for limit in limits if limit.sums_classes],
         "rule": _rule(judgement),
         "values": [_value(value) for value in values.values()],
         "captures": [_capture(capture) for capture in captures],
@@ -140,7 +143,6 @@ def _model(model: ModelVersion) -> dict[str, Any]:
         "id": model.pk,
         "name": str(model),
         "sha256": model.sha256,
-        "run": model.run_id,
         "dataset": dataset and {"sha256": dataset.sha256, "rows": dataset.rows, "groups": dataset.groups},
     }
 

@@ -7,8 +7,10 @@ from grainqc.certificates import views
 from grainqc.certificates.models import Certificate, Specification
 from grainqc.certificates.worklist import WAITING
 from grainqc.common.api import routes
-from grainqc.common.listing import Listing
+from grainqc.common.listing import Listing, MomentColumn
 from grainqc.common.register import Register
+
+ON_ONE_LINE = {"td": {"class": "nowrap"}}
 
 specifications = Register(
     "specifications",
@@ -30,6 +32,11 @@ certificates = Listing(
     ),
     search=endpoints.CERTIFICATE_SEARCH,
     filters=endpoints.CERTIFICATE_FILTERS,
+    special_columns={
+        "number": tables.Column(linkify=True, attrs=ON_ONE_LINE),
+        "lot": tables.Column(linkify=True, attrs=ON_ONE_LINE),
+        "signed_at": MomentColumn(attrs=ON_ONE_LINE),
+    },
     empty=_("Register a delivery and enter its results. A manager then signs it, from the worklist."),
 )
 waiting = Listing(

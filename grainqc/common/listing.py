@@ -15,7 +15,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import capfirst
-from django_filters import FilterSet, NumberFilter
+from django_filters import FilterSet, ModelChoiceFilter, NumberFilter
 from django_filters.filterset import filterset_factory
 from django_stubs_ext import StrOrPromise
 
@@ -30,6 +30,8 @@ class Filters(FilterSet):
     def filter_for_lookup(cls, field: models.Field, lookup_type: str) -> tuple[type, dict[str, Any]]:
         if getattr(field.related_model, "typed_by", None):  # too many for a list: links set this filter
             return NumberFilter, {"widget": forms.HiddenInput, "max_digits": 18}
+        if field.many_to_many:  # one at a time fits the row of filters
+            return ModelChoiceFilter, {"queryset": field.related_model._default_manager.all()}  # type: ignore[union-attr]
         return super().filter_for_lookup(field, lookup_type)
 
 

@@ -169,3 +169,5 @@ class DefectClass(Record):
     def guard(self, stored: Self | None) -> None:
         if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):
             raise ConflictError(_("Each crop needs its class of sound kernels. It can only be renamed."))
+        if stored and self.archived != stored.archived:
+            self.crop.lot_set.all().note_change()  # type: ignore[attr-defined]

@@ -1,0 +1,62 @@
+"""From the weighbridge to a certificate, and on to its replacement."""
+
+import pypdfium2
+from playwright.sync_api import expect
+
+SUPPLIER = "Młyn <b>北大荒</b>"
+
+
+def test_in_the_browser(lab, log_in):
+    manager, bench = log_in(lab, "manager"), log_in(lab, "technician")
+
+    def type_values(**values):
+        bench.get_by_role("link", name="Type lab values").click()
+        for label, value in values.items():
+            bench.get_by_label(label).first.fill(value)
+        bench.get_by_role("button", name="Save").click()
+
+    def sign(verdict):
+        manager.goto("/worklist/")
+        manager.locator("#signature").get_by_role("link", name="D-1").click()
+        manager.get_by_role("link", name="Sign…").click()
+        manager.get_by_role("button", name=f"Sign: {verdict}").click()
+        url = manager.get_by_role("link", name="PDF").get_attribute("href")
+        with pypdfium2.PdfDocument(manager.request.get(url).body()) as document:
+            return document[0].get_textpage().get_text_range()
+
+    manager.goto("/specifications/")
+    manager.get_by_role("link", name="Malting barley").click()
+    manager.get_by_role("link", name="Set the limits").click()
+    for row in (0, 1, 4, 5, 6, 7, 8):  # all but moisture and protein
+        manager.get_by_label("Limit on").nth(row).select_option("")
+    manager.get_by_label("Accept up to").nth(2).fill("14.5")
+    manager.get_by_role("button", name="Save as a new version").click()
+    expect(manager.get_by_role("heading", level=1)).to_contain_text("v2")
+
+    bench.get_by_role("link", name="New delivery").click()
+    for label, text in [("Supplier", SUPPLIER), ("Tonnes", "25"), ("Lot code", "D-1")]:
+        bench.get_by_label(label).fill(text)
+    bench.get_by_role("button", name="Register").click()
+    label_url = bench.get_by_role("link", name="Print its label").get_attribute("href")
+    assert bench.request.get(label_url).body().startswith(b"%PDF")
+    expect(bench.locator(".verdict")).to_contain_text("Still needed: Moisture; Protein.")
+    type_values(Moisture="16", Protein="10,5")
+    expect(bench.locator(".verdict")).to_contain_text("Deduction: 1.8%. Payable: 24.55 t of 25 t.")
+
+    first = sign("deduct")
+    assert all(words in first for words in ("C-000001", SUPPLIER, "24.55 t"))
+    bench.reload()
+    expect(bench.get_by_role("link", name="Type lab values")).to_have_count(0)
+
+    manager.get_by_label("Reason").fill("Moisture was misread")
+    manager.get_by_role("button", name="Reopen").click()
+    expect(manager.locator(".verdict")).to_contain_text("stands until its replacement")
+    bench.get_by_role("searchbox").fill(bench.url)  # as a barcode reader types the label's code
+    bench.keyboard.press("Enter")
+    type_values(Moisture="15")
+    expect(bench.locator(".verdict")).to_contain_text("Payable: 24.85 t")
+    second = sign("deduct")
+    assert all(words in second for words in ("C-000002", "Replaces certificate C-000001", "24.85 t"))
+
+    manager.get_by_role("link", name="15.0 %").click()
+    expect(manager.get_by_role("row", name="Moisture")).to_contain_text("technician")
