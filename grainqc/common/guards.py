@@ -29,6 +29,8 @@ class RequestGuard(MiddlewareMixin):
         return _refusal(request, 507, str(DISK_FULL)) if size_bytes > room_bytes() else None
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        for handler in request.upload_handlers:
+            handler.upload_interrupted()  # or gigabytes stay on the disk until garbage is collected
         if isinstance(error, UnreadablePostError):
             return _refusal(request, 400, _("The request was broken off, so nothing was saved."))
         if isinstance(error, RecursionError) and request.content_type == "application/json":
