@@ -8,17 +8,24 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
+from analysis.imaging.pieces import Piece
+from analysis.pipeline import Lazy
 from analysis.spectra.pixels import LEVELS_PER_UNIT
 
 SPECK_PX = 100  # smaller objects are dust, unless the seeds themselves are under twice this size
 SMALLEST_SEED_PX = 30
 MIN_CONTRAST = 0.03 * LEVELS_PER_UNIT
+DARKEST_SEED = 0.15 * LEVELS_PER_UNIT  # where it has no colour; a belt or a shadow is darker
 CLUTTER_SEEDS = 5  # a colourless object of this many seeds' area is a tray or a white tile
+INSPECTED_OBJECTS = 8
+SEED_SOLIDITY = 0.93
+
+_part_touching = Lazy("analysis.spectra.touching:part_touching")  # slow to import, and seldom needed
 
 
 @dataclass(frozen=True)
 class Seeds:
-    labels: NDArray[np.int32]  # (lines, samples): 8-connected objects, specks included
+    labels: NDArray[np.int32]  # (lines, samples): seeds and specks
     numbers: NDArray[np.intp]  # each seed's label, in the order scanned
     boxes: NDArray[np.int32]  # (seeds, 4) as x, y, width, height
     areas_px: NDArray[np.int32]
@@ -68,20 +75,39 @@ def find_seeds(probe: NDArray[np.uint8]) -> Seeds:
     seeds = _objects(contrast, noise)
     if not len(seeds):
         return seeds
+    seeds = _told_from_trays(seeds, probe, background, contrast, noise)
+    if _may_touch(seeds):
+        _part_touching(seeds.labels, contrast)
+        return _seeds_in(seeds.labels)
+    return seeds
 
+
+def _told_from_trays(
+    seeds: Seeds,
+    probe: NDArray[np.uint8],
+    background: NDArray[np.floating],
+    contrast: NDArray[np.uint8],
+    noise: float,
+) -> Seeds:
     largest = seeds.patch(int(seeds.areas_px.argmax()))
     height, width = largest.mask.shape
     box = probe[:, largest.y : largest.y + height, largest.x : largest.x + width]
     colour = np.median(box[:, largest.mask], axis=1)
     if not _is_colourless(colour):
         return seeds
-    if colour.mean() < background.mean() and not _is_colourless(background):
+    if colour.mean() < min(background.mean(), DARKEST_SEED) and not _is_colourless(background):
         # Grain fills the picture up to its edge, and what was found are the gaps.
         return _objects(_contrast(probe, colour), 0)
     coloured = _objects(np.minimum(contrast, _colourfulness(probe)), noise)
     if len(coloured) and largest.mask.sum() >= CLUTTER_SEEDS * np.median(coloured.areas_px):
         return coloured
     return seeds
+
+
+def _may_touch(seeds: Seeds) -> bool:
+    """Seeds that touch make the largest objects, and leave notches in them."""
+    largest = (seeds.patch(int(row)) for row in np.argsort(-seeds.areas_px)[:INSPECTED_OBJECTS])
+    return any(Piece.largest_in(one.mask.view(np.uint8), 0, 0).solidity < SEED_SOLIDITY for one in largest)
 
 
 def _is_colourless(colour: NDArray[np.floating]) -> bool:
@@ -122,15 +148,20 @@ def _foreground(contrast: NDArray[np.uint8], noise: float) -> NDArray[np.bool_]:
 
 
 def _objects(contrast: NDArray[np.uint8], noise: float) -> Seeds:
-    count, labels = cv2.connectedComponents(_foreground(contrast, noise).view(np.uint8), connectivity=8)
-    labels = np.asarray(labels, np.int32)
-    corners, areas, sums = _measure(labels, count)
+    _, labels = cv2.connectedComponents(_foreground(contrast, noise).view(np.uint8), connectivity=8)
+    return _seeds_in(np.asarray(labels, np.int32))
+
+
+def _seeds_in(labels: NDArray[np.int32]) -> Seeds:
+    corners, areas, sums = _measure(labels, int(labels.max()) + 1)
     numbers = np.flatnonzero(areas >= np.clip(_typical_area(areas[1:]) / 2, SMALLEST_SEED_PX, SPECK_PX))
     numbers = numbers[np.lexsort(corners[numbers, :2].T)]
     starts, ends = corners[numbers, :2], corners[numbers, 2:] + 1
     centres = np.rint(sums[numbers] / areas[numbers, None]).astype(np.int32)
     boxes = np.hstack([starts, ends - starts])
-    return Seeds(labels, numbers, boxes, areas[numbers], centres, specks=count - 1 - len(numbers))
+    return Seeds(
+        labels, numbers, boxes, areas[numbers], centres, specks=int(np.count_nonzero(areas)) - len(numbers)
+    )
 
 
 @njit(cache=True)

@@ -1,5 +1,6 @@
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 
@@ -198,6 +199,24 @@ def test_grain_that_fills_the_picture_is_not_taken_for_the_belt(scan):
 def test_only_the_region_is_measured(scan):
     extraction = PIPELINE.extract(replace(scan.source(), region=Region(35, 10, 30, 40)))
     np.testing.assert_allclose(extraction.features.values, SEEDS[1:2], atol=1e-3)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_touching_seeds_each_get_their_own_spectrum(scan, count):
+    scan.scene[:] = 0.04
+    for row in range(count):
+        seed = cv2.ellipse(np.zeros((60, 80), np.uint8), (40, 14 + 14 * row), (16, 7), 0, 0, 360, 1, -1)
+        scan.scene[seed > 0] = SEEDS[row]
+    scan.cube = scan.counts(scan.scene)
+    np.testing.assert_allclose(scan.extract().features.values, SEEDS[:count], atol=3e-3)
+
+
+def test_grey_seeds_on_a_bright_coloured_tray_are_not_taken_for_gaps(scan):
+    scan.scene[:] = np.linspace(0.6, 0.95, len(NM))
+    for box in BOXES:
+        scan.scene[box] = 0.3
+    scan.cube = scan.counts(scan.scene)
+    np.testing.assert_allclose(scan.extract().features.values, np.full(SEEDS.shape, 0.3), atol=1e-3)
 
 
 def with_nan_band(scan):

@@ -1,0 +1,31 @@
+"""Parting seeds that touch, with the splitter that kernels use."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.ndimage import find_objects
+from skimage.segmentation import watershed
+
+from analysis.imaging.splitting import split
+
+SMALLEST_PART = 0.5  # of the typical seed; an awn or a stalk stays with its seed
+
+
+def part_touching(labels: NDArray[np.int32], contrast: NDArray[np.uint8]) -> None:
+    """In each numbered object that holds several seeds, give each a new number of its own."""
+    pieces, typical = split((labels > 0).view(np.uint8), contrast)
+    if typical is None:
+        return
+    markers = np.zeros_like(labels)
+    windows = find_objects(labels)
+    parts: dict[int, list[int]] = {}
+    for number, piece in enumerate(pieces, len(windows) + 1):
+        if piece.area >= SMALLEST_PART * typical.area:
+            x, y = piece.contour[0]
+            parts.setdefault(labels[y, x], []).append(number)
+            markers[piece.window][piece.mask > 0] = number
+    for label, numbers in parts.items():
+        if label and len(numbers) > 1:
+            window = windows[label - 1]
+            inside = labels[window] == label
+            own = np.where(np.isin(markers[window], numbers), markers[window], 0)
+            labels[window][inside] = watershed(~contrast[window], own, connectivity=2, mask=inside)[inside]
