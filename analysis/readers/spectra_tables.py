@@ -20,6 +20,9 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
     if not columns:
         raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
+    columns = _with_strays(columns, numbers)
+    if columns[0] == 0:
+        raise BadInputError(f"{table.name}: the first column must name the sample, but it holds a band.")
     values = np.array([numbers[column] for column in columns])
     if values.min() <= 0 or (values.min() < 100 and not (values % 1).any()):
         raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
@@ -27,7 +30,35 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     order = np.argsort(nm)
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
         raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
+    _check_headings(table, columns, values)
     return [columns[index] for index in order], nm[order]
+
+
+def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:
+    """Add the one or two bands that a column of notes has cut off. They carry on from the others."""
+    values = [numbers[column] for column in columns]
+    step = np.median(np.abs(np.diff(values))) if len(values) > 1 else 0
+    strays = sorted(
+        numbers.keys() - set(columns), key=lambda stray: np.abs(np.subtract(columns, stray)).min()
+    )
+    kept = list(columns)
+    for stray in strays:
+        if 0.7 * step < np.abs(np.subtract(values, numbers[stray])).min() < 2.3 * step:
+            kept.append(stray)
+            values.append(numbers[stray])
+    return sorted(kept)
+
+
+def _check_headings(table: Table, columns: list[int], values: NDArray[np.float64]) -> None:
+    """A column of numbers just where a band is missing is that band, under a spoilt heading."""
+    steps = np.abs(np.diff(values))
+    for place in np.flatnonzero(np.diff(columns) == 2):
+        between = columns[place] + 1
+        if 1.7 < steps[place] / np.median(steps) < 2.3 and table.is_numeric(between):
+            raise BadInputError(
+                f"{table.name}: the heading “{table.header[between]}”, between {values[place]:g} and "
+                f"{values[place + 1]:g}, is not a wavelength."
+            )
 
 
 def _without_years(run: list[int], numbers: dict[int, float]) -> list[int]:

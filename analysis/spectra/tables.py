@@ -8,7 +8,7 @@ import numpy as np
 from analysis.extraction import Batch, File, Source
 from analysis.features import Features
 from analysis.pipeline import Pipeline
-from analysis.readers.spectra_tables import band_headers, read_spectra
+from analysis.readers.spectra_tables import read_spectra
 from analysis.readers.tables import Table, read_table
 from analysis.spectra.bands import band_columns
 from analysis.spectra.spectrum_file import SUFFIX, write_spectrum
@@ -25,8 +25,6 @@ def split_table(file: File, scratch: Path) -> Batch:
     """A capture for each row. Lab values and other columns are left to the import of lab sheets."""
     table = read_table(file)
     nm, values, faults = read_spectra(table)
-    if 0 in band_headers(table)[0]:
-        raise table.error(0, 0, "the first column must name the sample")
     folder = Path(tempfile.mkdtemp(dir=scratch))
     sources = []
     for row, sample in enumerate(table.texts(0)):

@@ -12,9 +12,7 @@ from analysis.learning.model import Model, Predicted
 from analysis.pipeline import pipelines
 from analysis.readers.tables import read_table
 from grainqc.cli.table_rows import add_table, name_column, naming, row_names
-from grainqc.cli.terminal import add_dpi, plain_errors, print_csv, tell
-
-MOST_FINDINGS = 10
+from grainqc.cli.terminal import add_dpi, plain_errors, print_csv, tell, tell_some
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,10 +36,7 @@ def run(arguments: Namespace) -> None:
     print_csv(headings, zip(*columns, strict=True))
     if model.report.get("simulated"):
         tell(f"{arguments.model} was trained on simulated data, so these are not real results.")
-    for finding in predicted.findings[:MOST_FINDINGS]:
-        tell(finding.message)
-    if len(predicted.findings) > MOST_FINDINGS:
-        tell(f"There are {len(predicted.findings) - MOST_FINDINGS} more warnings; see the column in_domain.")
+    tell_some([finding.message for finding in predicted.findings])
 
 
 def _columns(model: Model, predicted: Predicted) -> Iterator[tuple[str, Sequence[Any]]]:

@@ -12,12 +12,12 @@ from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import Rate, RegressionFigures, Report
+from analysis.learning.report import Outlier, Rate, RegressionFigures, Report
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table, read_table
 from grainqc.cli.table_rows import add_table, name_column, naming, row_names
-from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, tell
+from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, tell, tell_some
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -50,6 +50,7 @@ def run(arguments: Namespace) -> None:
     print(*_figures(model.report), sep="\n")
     for finding in model.report["findings"]:
         tell(finding)
+    tell_some([f"{dataset.names[one['row']]}: {one['message']}" for one in _slips(model.report)])
 
 
 def _check_writable(out: Path, table: Path) -> None:
@@ -78,6 +79,11 @@ def _groups(table: Table, column: int) -> list[str]:
     if "" in groups:
         raise table.error(groups.index(""), column, "it is blank, and validation needs each row's group.")
     return groups
+
+
+def _slips(report: Report) -> list[Outlier]:
+    """The outliers that may be a slip in a lab value or a spectrum, rather than just an extreme sample."""
+    return [one for one in report["outliers"] if one["kind"] in ("residual", "q")]
 
 
 def _figures(report: Report) -> Iterator[str]:

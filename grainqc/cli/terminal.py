@@ -12,6 +12,7 @@ from analysis.errors import BadInputError
 from analysis.pipeline import pipelines
 from analysis.spreadsheets import Rows, write_csv
 
+MOST_WARNINGS = 10
 BROKEN_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ended
 
 
@@ -38,6 +39,13 @@ def print_csv(header: Sequence[str], rows: Rows) -> None:
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def tell_some(warnings: Sequence[str]) -> None:
+    for warning in warnings[:MOST_WARNINGS]:
+        tell(warning)
+    if len(warnings) > MOST_WARNINGS:
+        tell(f"There are {len(warnings) - MOST_WARNINGS} more warnings.")
 
 
 @contextmanager

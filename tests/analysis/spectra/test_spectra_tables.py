@@ -43,6 +43,8 @@ def test_tables_as_instruments_write_them_give_one_spectrum(tmp_path, text):
     ("text", "cause"),
     [
         ("sample,protein\na,11.5", "no spectra found"),
+        ("1000,1010,1020\n0.1,0.2,0.3", "first column must name the sample"),
+        ("sample,1000,1010,1020,1O30,1040\na,1,2,3,4,5", "heading “1O30”, between 1020 and 1040"),
         ("sample,X1,X2,X3\na,0.1,0.2,0.3", "number the bands"),
         ("sample,1000,1010,1010\na,0.1,0.2,0.3", "two columns are headed 1010"),
         ("sample,1000,1010,1020\na,0.1,0.2,0.3\nb,0.1,NaN,0.3", "row 3, column “1010”"),
@@ -104,3 +106,8 @@ def test_bands_are_matched_by_wavelength_and_never_by_place():
     assert match_bands(features, band_columns([1000, 1010])).values.tolist() == [[2, 3]]
     with pytest.raises(BadInputError, match="none at 1030 nm"):
         match_bands(features, band_columns([1000, 1010, 1020, 1030]))
+
+
+def test_a_column_among_the_bands_cuts_none_off(tmp_path):
+    features = cases(tmp_path, "sample,1000,1010,note,1020,1030,1040,protein,1050\na,1,2,dry,3,4,5,11.5,6")
+    assert features.values.tolist() == [[1, 2, 3, 4, 5, 6]]

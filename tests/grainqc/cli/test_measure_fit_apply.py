@@ -158,3 +158,17 @@ def test_spectra_get_a_number_and_an_interval_for_each_target(tmp_path, capsys):
     assert rows[7]["sample"] == "007"
     np.testing.assert_allclose([float(row["moisture"]) for row in rows], amounts[:, 1], atol=0.1)
     assert all(float(row["protein_low"]) < float(row["protein"]) < float(row["protein_high"]) for row in rows)
+
+
+def test_fit_names_the_sample_whose_lab_value_has_slipped(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    protein = rng.uniform(8, 14, 40)
+    spectra = protein[:, None] * rng.uniform(0, 0.05, 30) + rng.normal(0, 0.001, (40, 30))
+    protein[7] *= 10
+    lines = [
+        ["sample", "protein", *range(950, 1100, 5)],
+        *([f"S{n}", protein[n], *spectra[n]] for n in range(40)),
+    ]
+    (tmp_path / "nir.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
+    run("fit", "spectra", tmp_path / "nir.csv", "--target", "protein", "--out", tmp_path / "model")
+    assert f"S7: protein is {protein[7]:.4g}, but the other samples predict" in capsys.readouterr().err
