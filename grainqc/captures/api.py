@@ -140,9 +140,8 @@ class CaptureViewSet(
         plan = narrow(sort_kinds(upload), upload)
         packed = (parcel for sources in plan.sources.values() for parcel in parcels(sources))
         places = [[int(file.path.name) for file in parcel] for parcel in packed]
-        return Response(
-            {"parcels": places, "bulk": plan.bulk, "refusals": plan.refusals, "ignored": len(plan.ignored)}
-        )
+        summary = {"bulk": plan.is_bulk(upload), "refusals": plan.refusals, "ignored": len(plan.ignored)}
+        return Response({"parcels": places, **summary})
 
     @extend_schema(request=None)
     @action(detail=True, methods=["post"])

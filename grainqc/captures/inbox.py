@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from stat import S_ISREG
 
 from django.db.models import Max
 
@@ -65,7 +66,7 @@ class Inbox:
         attempts = {source.name: self._attempt(source) for source in ready.all_sources}
         ready = narrow(ready, self.upload)
         yield from (Outcome(error=refusal) for refusal in ready.refusals)
-        upload = replace(self.upload, bulk=ready.bulk)
+        upload = replace(self.upload, bulk=ready.is_bulk(self.upload))
         for source in ready.all_sources:
             outcomes = self._take(source, upload)
             if any(outcome.error for outcome in outcomes):
@@ -107,7 +108,8 @@ def _states_in(folder: Path) -> Iterator[tuple[Path, tuple[int, int]]]:
         for path in (Path(parent, name) for name in names):
             with suppress(OSError):  # it has just been moved
                 status = path.stat()
-                yield path, (status.st_size, status.st_mtime_ns)
+                if S_ISREG(status.st_mode):
+                    yield path, (status.st_size, status.st_mtime_ns)
 
 
 def _lab_state() -> tuple[int, int]:

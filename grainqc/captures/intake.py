@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
+from pathlib import PurePosixPath
 
 from django.db import IntegrityError
 from django.utils.translation import gettext as _
@@ -55,7 +56,7 @@ def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
     with scratch() as folder:
         plan = open_upload(upload, folder, find_sheets=True)
         outcomes = [Outcome(error=refusal) for refusal in plan.refusals]
-        bulk = upload.bulk or plan.bulk
+        bulk = plan.is_bulk(upload)
         for key, sources in plan.sources.items():
             for table, run in groupby(sources, lambda source: source.table):
                 rows = list(run)
@@ -160,10 +161,11 @@ class _Intake:
         upload, earlier = self.upload, self.upload.replaces
         # A sorted tray is no random portion, so it counts towards the sample only if its sender says so.
         usual_role = Capture.Role.TRAINING if upload.tray_class else Capture.Role.PORTION
+        name = PurePosixPath(source.name)
         return Capture(
             sample=sample,
             pipeline=upload.pipeline,
-            name=source.name.rpartition("/")[2][-255:],
+            name=(name.stem if source.table else name.name)[-255:],
             fingerprint=self._fingerprint(source),
             instrument=instrument,
             fraction=upload.fraction or (earlier.fraction if earlier else None),

@@ -14,7 +14,7 @@ from grainqc.captures.instruments import references_are_kept
 from grainqc.captures.matching import Matcher
 from grainqc.captures.uploads import Upload
 
-BULK_FROM_CAPTURES = 11
+MOST_URGENT_CAPTURES, MOST_URGENT_ON_ONE_SAMPLE = 10, 50
 FILES_PER_PARCEL = 20
 
 
@@ -29,9 +29,9 @@ class Plan:
     def all_sources(self) -> list[Source]:
         return [source for sources in self.sources.values() for source in sources]
 
-    @property
-    def bulk(self) -> bool:
-        return len(self.all_sources) >= BULK_FROM_CAPTURES
+    def is_bulk(self, upload: Upload) -> bool:
+        most = MOST_URGENT_ON_ONE_SAMPLE if upload.sample else MOST_URGENT_CAPTURES
+        return upload.bulk or len(self.all_sources) > most
 
 
 def sort_kinds(upload: Upload) -> Plan:

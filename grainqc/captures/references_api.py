@@ -47,13 +47,14 @@ class InstrumentViewSet(RecordViewSet):
         keep_references(self.get_object(), files, signed_in(request))
         return Response(status=204)
 
+    @extend_schema(responses={204: None})
     @references.mapping.delete
     def withdraw_references(self, request: Request, pk: int) -> Response:
         """From now on, cubes must bring their own."""
         retire_references(self.get_object())
         return Response(status=204)
 
-    @extend_schema(responses=OpenApiTypes.BINARY)
+    @extend_schema(operation_id="instruments_references_download", responses=OpenApiTypes.BINARY)
     @action(detail=True, url_path="references/<int:file_id>")
     def reference(self, request: Request, pk: int, file_id: int) -> FileResponse:
         """A file as it was uploaded."""

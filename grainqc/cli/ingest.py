@@ -50,10 +50,12 @@ def run(arguments: Namespace) -> None:
 
 def _inbox(arguments: Namespace) -> "Inbox":
     from grainqc.captures.inbox import Inbox
-    from grainqc.captures.models import Instrument
+    from grainqc.captures.models import MAX_DPI, MIN_DPI, Instrument
     from grainqc.captures.uploads import Upload
     from grainqc.samples.models import Crop
 
+    if arguments.dpi and not MIN_DPI <= arguments.dpi <= MAX_DPI:
+        raise BadInputError(f"--dpi must be from {MIN_DPI} to {MAX_DPI}.")
     upload = Upload(
         arguments.pipeline or "",
         files=[],

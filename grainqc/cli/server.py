@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
@@ -55,6 +56,8 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
     from grainqc.wsgi import application
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # waitress spools each upload there, and the system's own folder may be small, or in memory.
+    tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     create_broker()
     with _supervised(ROLES):
         get_resolver().check()  # imports every page now, and not during the first request

@@ -2,7 +2,9 @@
 
 from typing import Any
 
-from django.core.exceptions import ValidationError
+from django.conf import settings
+from django.core.exceptions import TooManyFilesSent, ValidationError
+from django.utils.translation import gettext as _
 from rest_framework import serializers
 from rest_framework.response import Response
 
@@ -16,6 +18,11 @@ class ConflictError(BadInputError):
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
     from rest_framework.views import exception_handler  # that module reads the settings which name this one
 
+    if isinstance(error, TooManyFilesSent):
+        most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+        error = BadInputError(
+            _("A request takes %d files at most. Send them in several, or as a zip.") % most
+        )
     if isinstance(error, BadInputError):
         return Response({"detail": str(error)}, status=409 if isinstance(error, ConflictError) else 400)
     if isinstance(error, ValidationError):

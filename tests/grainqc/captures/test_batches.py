@@ -3,10 +3,11 @@
 import pytest
 
 from grainqc.captures.models import Capture
+from grainqc.captures.storing import store_arrivals
 from grainqc.jobs.models import Job
 from grainqc.jobs.running import run_next_job
 from grainqc.samples.models import Sample
-from tests.support.uploads import destinations, errors, send_batch, spectra_table
+from tests.support.uploads import BATCH, destinations, errors, send_batch, spectra_table
 
 
 @pytest.fixture
@@ -105,3 +106,23 @@ def test_a_truck_does_not_wait_behind_a_bulk_load(technician, scans, sample):
     truck = technician.upload([scans.file()], sample=sample.pk).json()
     run_next_job(Job.Queue.ANALYSIS)
     assert [capture.pk for capture in Capture.objects.measured()] == [truck["id"]]
+
+
+def test_too_many_files_in_one_request_are_explained(technician, scans, sample, settings):
+    settings.DATA_UPLOAD_MAX_NUMBER_FILES = 2
+    response = technician.upload([scans.file()] * 3, BATCH, sample=sample.pk)
+    assert response.status_code == 400
+    assert "2 files" in response.json()["detail"]
+
+
+def test_a_file_sent_twice_at_once_is_one_capture(technician, scans, sample, monkeypatch):
+    path = scans.file()
+
+    def let_the_other_win(*arguments):
+        monkeypatch.undo()
+        assert technician.upload([path], sample=sample.pk).status_code == 201
+        store_arrivals(*arguments)
+
+    monkeypatch.setattr("grainqc.captures.intake.store_arrivals", let_the_other_win)
+    assert technician.upload([path], sample=sample.pk).status_code == 200
+    assert (Capture.objects.count(), Job.objects.count()) == (1, 1)

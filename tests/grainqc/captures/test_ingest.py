@@ -111,7 +111,7 @@ def test_a_refusal_is_told_once_and_taken_when_its_sample_appears(folder, scans,
     new_sample("A")
     assert watcher.after(10) == ["A.png"]
     new_sample("B")
-    assert watcher.after(10) == ["t.csv row 2.spectrum"]
+    assert watcher.after(10) == ["t.csv row 2"]
 
 
 def test_nothing_is_read_again_even_after_a_restart(folder, sample, monkeypatch):
@@ -127,5 +127,5 @@ def test_what_a_person_has_removed_does_not_come_back(folder, technician, sample
     watcher.after(5)
     technician.send(f"/api/captures/{sample.captures.get().pk}/", method="delete")
     spectra_table(folder / "t.csv", ["S-1", "S-1"], moisture=[12, 12])
-    assert watcher.after(5) == ["t.csv row 3.spectrum"]
+    assert watcher.after(5) == ["t.csv row 3"]
     assert SheetImport.objects.count() == 1
