@@ -40,7 +40,7 @@ def update_all(model: type[models.Model], records: Sequence[models.Model]) -> No
 def delete_all(records: models.QuerySet, by: Any, reason: str) -> None:
     """Nothing may refer to them."""
     write_history(records, DELETED, by, reason)
-    records._raw_delete(records.db)  # type: ignore[attr-defined]
+    records._raw_delete(records.db)
 
 
 def write_history(records: models.QuerySet, action: str, by: Any, reason: str) -> None:

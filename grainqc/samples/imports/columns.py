@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
 
 from analysis.readers.tables import Table
 
@@ -90,7 +91,7 @@ def gives_anything(table: Table, columns: Sequence[Column]) -> bool:
 def mapping_faults(columns: Sequence[Column]) -> list[str]:
     """Why no row can be read with these columns."""
     counts = Counter(column.holds for column in columns)
-    faults = [
+    faults: list[StrOrPromise] = [
         _("Only one column can hold “%s”.") % Holds(holds).label
         for holds, count in counts.items()
         if count > 1 and holds not in REPEATABLE

@@ -167,7 +167,8 @@ class Planner:
         self, sample: Sample, readings: list[Reading], stored: Values
     ) -> tuple[Values, dict[tuple, Reading]]:
         """All the values that the sample would have, and the reading behind each that the sheet gives."""
-        wanted, sources = dict(stored), {}
+        wanted = dict(stored)
+        sources: dict[tuple, Reading] = {}
         # Last those on another basis, which need the moisture that this sheet may bring.
         for reading in sorted(readings, key=lambda reading: bool(reading.conversion.basis)):
             try:

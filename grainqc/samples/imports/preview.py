@@ -83,7 +83,8 @@ def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
         )
     if plan.faults:
         first = plan.faults[0]
-        row, column = first.row and _("row %d") % first.row, first.column and _("column “%s”") % first.column
+        row = _("row %d") % first.row if first.row else ""
+        column = _("column “%s”") % first.column if first.column else ""
         where = ", ".join(filter(None, [table.name, row, column]))
         more = len(plan.faults) - 1
         others = ngettext(" There is %d more error.", " There are %d more errors.", more) % more

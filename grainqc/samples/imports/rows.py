@@ -209,7 +209,7 @@ def _replicate_offsets(columns: Sequence[Column]) -> dict[int, tuple[int, int]]:
     alike: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
     for column in columns:
         alike[column.analyte, column.fraction, column.defect_class].append(column)
-    offsets = {}
+    offsets: dict[int, tuple[int, int]] = {}
     for group in alike.values():
         stated = [without_replicate(wording_of(column.heading).name)[1] or 0 for column in group]
         is_numbered = all(stated) and len(set(stated)) == len(group) and not group[0].fraction

@@ -1,8 +1,10 @@
 """Upload, correct, import and undo a sheet. A large one is previewed and imported by a job."""
 
 import hashlib
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -154,7 +156,7 @@ def _preview(sheet: SheetImport, table: Table, by: User | None, run: Run | None)
 def _commit(sheet: SheetImport, table: Table, by: User | None, run: Run | None) -> None:
     plan, preview = _plan(sheet, table, run)
     stale = ConflictError(_("Records have changed since the preview. Nothing was imported; check it again."))
-    if preview["stamp"] != sheet.preview["stamp"] or preview["refusal"]:
+    if not sheet.preview or preview["stamp"] != sheet.preview["stamp"] or preview["refusal"]:
         _show(sheet, preview)
         raise stale
     try:
@@ -178,9 +180,8 @@ _STEPS: dict[str, Callable[[SheetImport, Table, User | None, Run | None], None]]
 def _plan(sheet: SheetImport, table: Table, run: Run | None) -> tuple[Plan, Preview]:
     stamp, columns = _stamp(sheet, table), columns_of(sheet)  # first, so that it misses no later change
     step = _("Checking the rows")
-    plan = plan_import(
-        table, columns, sheet.crop, set(sheet.left_out), lambda done: run and run.progress(done, step)
-    )
+    progress = partial(run.progress, step=step) if run else lambda done: None
+    plan = plan_import(table, columns, sheet.crop, set(sheet.left_out), progress)
     return plan, preview_of(plan, table, columns, stamp)
 
 
@@ -196,8 +197,8 @@ def _stamp(sheet: SheetImport, table: Table, hold: bool = False) -> str:
         {" ".join(text.split()) for text in table.texts(named[holds])} if holds in named else set()
         for holds in (Holds.SAMPLE, Holds.LOT)
     )
-    state = records_stamp(samples, lots, hold), columns_of(sheet), sheet.crop_id, sheet.left_out
-    return hashlib.sha256(repr(state).encode()).hexdigest()
+    state = records_stamp(samples, lots, hold), sheet.columns, sheet.crop_id, sheet.left_out
+    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
 def _corrected(columns: list[Column], corrections: Sequence[dict[str, Any]]) -> list[Column]:

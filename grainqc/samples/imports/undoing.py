@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
+from django.db.models import DO_NOTHING, Exists, ManyToOneRel, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
@@ -27,7 +27,7 @@ def take_back(sheet: SheetImport, by: User | None) -> None:
         raise _edited(edited.sample, edited.analyte)
 
     samples = _earlier_samples(journal)
-    for ids in batches({sample.lot_id for sample in samples}):
+    for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
         for lot in Lot.objects.select_for_update().filter(pk__in=ids):
             lot.refuse_if_locked()
         Lot.objects.filter(pk__in=ids).note_change()
@@ -99,7 +99,7 @@ def _unused(model: type[Record], ids: list[int]) -> QuerySet:
     """Those that nobody has edited and nothing refers to. The rest stay."""
     records = model._default_manager.filter(pk__in=ids, revision=1)
     for relation in model._meta.get_fields(include_hidden=True):
-        if isinstance(relation, ManyToOneRel) and relation.field.db_constraint:  # which history lacks
+        if isinstance(relation, ManyToOneRel) and relation.on_delete is not DO_NOTHING:  # as history does
             referring = relation.field.model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
             records = records.filter(~Exists(referring))
     return records

@@ -19,11 +19,7 @@ def write_plan(plan: Plan, sheet: SheetImport) -> dict[str, Any]:
         "samples_before": _latest_version(Sample),
     }
     samples = plan.new_samples + plan.changed_samples
-    touched = {sample.pk for sample in samples} | {v.sample_id for v in plan.new_values + plan.changed_values}
-    for ids in batches(touched - {None}):  # the lots that they are in, and below those that they join
-        Lot.objects.filter(samples__in=ids).note_change()
-    for ids in batches({sample.lot_id for sample in samples} - {None}):
-        Lot.objects.filter(pk__in=ids).note_change()
+    _note_changes(samples, plan.new_values + plan.changed_values)
     journal["new_cultivars"] = _create(Cultivar, (s.cultivar for s in samples), ("crop_id", "name"), sheet)
     journal["new_lots"] = _create(Lot, (sample.lot for sample in samples), ("code",), sheet)
     for sample in samples:
@@ -33,7 +29,7 @@ def write_plan(plan: Plan, sheet: SheetImport) -> dict[str, Any]:
     journal["samples_after"] = _latest_version(Sample)
 
     for value in plan.new_values:
-        value.sample_id, value.created_at = value.sample.pk, sheet.imported_at
+        vars(value).update(sample_id=value.sample.pk, created_at=sheet.imported_at)
     entered = {
         "entered_by_id": sheet.imported_by_id,
         "entered_at": sheet.imported_at,
@@ -55,6 +51,15 @@ def revise(model: type[Record], records: list[Any], by: Any, reason: str) -> lis
     for batch in batches(ids):
         write_history(model._default_manager.filter(pk__in=batch), CHANGED, by, reason)
     return ids
+
+
+def _note_changes(samples: list[Sample], values: list[LabValue]) -> None:
+    """Have the lots judged again that the samples are in, leave or join."""
+    touched = [*samples, *(value.sample for value in values)]
+    for ids in batches({sample.pk for sample in touched if sample.pk}):
+        Lot.objects.filter(samples__in=ids).note_change()
+    for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
+        Lot.objects.filter(pk__in=ids).note_change()
 
 
 def _create(

@@ -32,7 +32,8 @@ def workbook(rows, *more_sheets):
 
 LAYOUTS = {
     "clean": CLEAN,
-    "as saved": "Wyniki badań, żniwa 2026\n\nSAMPLE ID;Moisture [%];protein_content, % dm\n007;12,5%;10,25\n\n"
+    "as saved": "Wyniki badań, żniwa 2026\n\n"
+    "SAMPLE ID;Moisture [%];protein_content, % dm\n007;12,5%;10,25\n\n"
     "007;12,7;n.d.\nŻ-1;13;11,0\nMean;12,7;10,6\n".encode("cp1250"),
     "workbook": workbook(
         [["Sample", "Moisture/%", "Protein"], ["007", 12.5, 10.25], ["007", 12.7], ["Ż-1", 13, 11]]
@@ -46,7 +47,8 @@ LAYOUTS = {
     "long": "Sample\tParameter\tResult\tUnit\n007\tMOISTURE\t12.5\t%\n007\tprotein\t102.5\tg/kg DM\n"
     "007\tMoisture\t12.7\t\nŻ-1\tmoisture\t13\t%\nż-1\tProtein (%)\t11\t\n",
     "units below": "Sample,Moisture,Protein\n,%,g/kg\n007,12.5,102.5\n007,12.7,\nŻ-1,13,110\n",
-    "both bases": "Sample,Moisture,Protein as is,Protein (dry basis)\n007,12.5,9,10.25\n007,12.7,,\nŻ-1,13,9,11\n",
+    "both bases": "Sample,Moisture,Protein as is,Protein (dry basis)\n"
+    "007,12.5,9,10.25\n007,12.7,,\nŻ-1,13,9,11\n",
 }
 
 

@@ -19,7 +19,7 @@ def test_the_milling_sheet_imports_without_its_impossible_row(sheets, preview, r
     assert "which milling cannot give" in error["message"]
     done = sheets.do("commit", sheets.correct(sheet, left_out=[error["row"]]))["preview"]
     assert (done["counts"]["new_values"], list(done["new_samples_by_crop"])) == (3 * 99, ["Rice"])
-    assert "stored as replicates" in done["notes"][0]
+    assert "stored as replicates" in done["notes"][-1]
     assert reference("D62A", "HRR") == Decimal("65.8")
 
 
