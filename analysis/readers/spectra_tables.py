@@ -43,7 +43,10 @@ def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:
     )
     kept = list(columns)
     for stray in strays:
-        if 0.7 * step < np.abs(np.subtract(values, numbers[stray])).min() < 2.3 * step:
+        reach = (
+            1.3 if numbers[stray] in YEARS else 2.3
+        )  # in steps; one band between may have lost its heading
+        if 0.7 * step < np.abs(np.subtract(values, numbers[stray])).min() < reach * step:
             kept.append(stray)
             values.append(numbers[stray])
     return sorted(kept)
