@@ -20,10 +20,11 @@ def group_files(files: Sequence[File]) -> Batch:
             stems[path.parent].add(naming.stem(path.name))
     scans = {folder.parent: stems[folder] for folder in stems if folder.name == "capture"}  # Lumo's, an IQ's
 
-    batch, halves, zips = Batch([]), [], []
+    batch, zips = Batch([]), []
+    halves: list[File] = []
     for file, path in paths.items():
         beside = stems.get(path.parent, ())
-        in_scan = scans.get(path.parent) or scans.get(path.parent.parent, ())
+        in_scan = scans.get(path.parent) or scans.get(path.parent.parent, set())
         if naming.is_litter(path) or (path.suffix == ".txt" and (beside or in_scan)):
             batch.ignored.append(file)
         elif path.suffix in naming.PREVIEW_SUFFIXES:

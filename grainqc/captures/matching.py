@@ -5,10 +5,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
-from functools import cached_property, reduce
-from typing import Any
+from functools import cached_property
 
-from django.db.models import Value
+from django.db.models import Func, Value
 from django.db.models.functions import Lower, Replace
 from django.utils.translation import gettext as _
 
@@ -41,7 +40,9 @@ class Matcher:
         self._read(Lower("code"), names)
         # Only misspelt names cost a pass over the table.
         inexact = (name for name in names if name.casefold() not in self.by_code)
-        squeezed: Any = reduce(lambda code, sign: Replace(code, Value(sign)), SEPARATORS, Lower("code"))
+        squeezed: Func = Lower("code")
+        for sign in SEPARATORS:
+            squeezed = Replace(squeezed, Value(sign))
         self._read(squeezed, {re.sub(_SEPARATOR, "", form) for name in inexact for form in _forms(name)})
 
     def sample_for(self, source: Source) -> Sample:
@@ -69,7 +70,7 @@ class Matcher:
             raise BadInputError(_("%(file)s: there is no sample “%(code)s”.") % names)
         return self._add(unnumbered if self.upload.numbered_replicates else unmarked, source)
 
-    def _read(self, folded_code: Any, names: set[str]) -> None:
+    def _read(self, folded_code: Func, names: set[str]) -> None:
         # SQLite lowers ASCII alone, so other letters are asked for in each case.
         cases = {case for name in names for case in (name, name.lower(), name.upper())}
         wanted = list({case.encode().lower().decode() for case in cases})
