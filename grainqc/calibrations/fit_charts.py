@@ -105,7 +105,7 @@ def mistakes_chart(run: TrainingRun, calls: Mapping[str, Sequence[HeldOutCall]])
         "ygap": 2,
     }
     axis = {"type": "category", "showgrid": False, "dtick": 1}
-    height = max(300, 150 + 22 * len(grid))
+    height = 170 + 22 * len(grid)
     return figure(
         [heat], height=height, xaxis=axis | {"tickangle": -60}, yaxis=axis | {"autorange": "reversed"}
     )

@@ -1,5 +1,6 @@
 """What a person most likely wants to train, going by the data that there is."""
 
+from collections import Counter
 from typing import Any
 
 from django.db.models import Count, QuerySet
@@ -10,25 +11,24 @@ from grainqc.captures.models import Capture
 from grainqc.samples.models import Analyte, Lab, LabValue, Sample
 from grainqc.samples.references import source_keys
 
-RECENT_CAPTURES = 2000
+RECENT_CAPTURES = 1000
 
 
 def suggested_training(pipeline: Pipeline) -> dict[str, Any]:
     """The crop and instrument of most recent captures, and the analytes that their samples have."""
-    recent = Capture.objects.measured().filter(pipeline=pipeline.key).order_by("-id")[:RECENT_CAPTURES]
-    captures = Capture.objects.filter(pk__in=recent.values("pk"))
-    counted = captures.values("sample__crop", "instrument").annotate(samples=Count("sample", distinct=True))
-    if not (usual := counted.order_by("-samples").first()):
+    captures = Capture.objects.measured().filter(pipeline=pipeline.key).order_by("-id")
+    recent = set(captures.values_list("sample", "sample__crop", "instrument")[:RECENT_CAPTURES])
+    if not recent:
         return {"crop": Lab.current().default_crop_id}
-    crop, instrument = usual["sample__crop"], usual["instrument"]
-    samples = Sample.objects.filter(pk__in=captures.filter(instrument=instrument).values("sample"), crop=crop)
+    crop, instrument = Counter(one[1:] for one in recent).most_common(1)[0][0]
+    samples = [one[0] for one in recent if one[1:] == (crop, instrument)]
     return {"crop": crop, "instrument": instrument, "analytes": _measured_on(samples, pipeline)}
 
 
-def _measured_on(samples: QuerySet[Sample], pipeline: Pipeline) -> list[str]:
-    values = LabValue.objects.filter(sample__in=samples, fraction=None).order_by()
+def _measured_on(samples: list[int], pipeline: Pipeline) -> list[str]:
+    values = LabValue.objects.filter(sample__in=samples).order_by()
     counts = dict(values.values_list("analyte__key").annotate(Count("sample", distinct=True)))
-    typed = samples.filter(cultivar__type__gt="").count()
+    typed = Sample.objects.filter(pk__in=samples, cultivar__type__gt="").count()
     # A yes or no, such as an off odour, is on every delivery's sheet, and seldom what a picture shows.
     analytes = offered_analytes(pipeline).exclude(kind=Analyte.Kind.FLAG)
     known = {}

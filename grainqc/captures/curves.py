@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
-from django.db.models import Exists, OuterRef, Q
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
@@ -46,20 +46,24 @@ def pooled(captures: Sequence[Capture]) -> Features | None:
     return None
 
 
+def _scanned(instrument: Instrument) -> QuerySet[Sample]:
+    own = Capture.objects.filter(sample=OuterRef("pk"), instrument=instrument, archived=False)
+    return Sample.objects.filter(Exists(own), archived=False)
+
+
 def cultivars_on(instrument: Instrument, crop: Crop) -> list[Cultivar]:
-    scanned = Capture.objects.filter(instrument=instrument, sample__cultivar=OuterRef("pk"), archived=False)
-    return list(crop.cultivars.filter(Exists(scanned)))
+    return list(crop.cultivars.filter(Exists(_scanned(instrument).filter(cultivar=OuterRef("pk")))))
 
 
 def cultivar_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cultivar]) -> list[SampleCurve]:
     """The newest samples of each cultivar, on one grid. With no cultivar given, those of the whole crop."""
-    portions = Capture.objects.portions().filter(instrument=instrument)
-    samples = Sample.objects.filter(Exists(portions.filter(sample=OuterRef("pk"))), crop=crop, archived=False)
-    groups = [samples.filter(cultivar=cultivar) for cultivar in cultivars[:MOST_CULTIVARS]] or [samples]
-    newest = Q()
+    groups = [Q(cultivar=cultivar) for cultivar in cultivars[:MOST_CULTIVARS]] or [Q(crop=crop)]
+    samples, newest = _scanned(instrument).order_by("-id").values("pk"), Q()
     for group in groups:
-        newest |= Q(sample__in=group.order_by("-id").values("pk")[: MOST_SAMPLES // len(groups)])
-    captures = portions.filter(newest).select_related("job", "extraction", "sample__cultivar")
+        newest |= Q(pk__in=samples.filter(group)[: MOST_SAMPLES // len(groups)])
+    chosen = list(Sample.objects.filter(newest).order_by().values_list("pk", flat=True))
+    portions = Capture.objects.portions().filter(instrument=instrument, sample__in=chosen)
+    captures = portions.select_related("job", "extraction", "sample__cultivar")
     by_sample = groupby(captures.order_by("sample_id", "id"), lambda capture: capture.sample)
     cases = {sample: own for sample, its in by_sample if (own := pooled(list(its)))}
     aligned = zip(cases, instrument.method.aligned(list(cases.values())) if cases else (), strict=True)

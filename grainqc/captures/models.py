@@ -206,6 +206,7 @@ class Capture(Record, OfPipeline):
                 fields=["fingerprint"], condition=models.Q(archived=False), name="capture_once"
             )
         ]
+        indexes = [models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument")]
         verbose_name = _("capture")
         verbose_name_plural = _("captures")
 

@@ -29,7 +29,7 @@ MISTYPED = 7  # this sample's head rice rate is off, so that there is an outlier
 
 
 def build(say: Callable[[str], None]) -> None:
-    mill = RiceMill(simulate_paddy(MILLED + NEW + 1, seed=1))
+    mill = RiceMill(simulate_paddy(MILLED + NEW + 1, seed=3))
     say("Scanning and milling paddy")
     for number in range(MILLED):
         mill.mill(mill.receive(number, timedelta(days=MILLED + 20 - number)), number)

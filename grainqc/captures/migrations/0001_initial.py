@@ -918,6 +918,10 @@ class Migration(migrations.Migration):
                 "ordering": ["id"],
             },
         ),
+        migrations.AddIndex(
+            model_name="capture",
+            index=models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument"),
+        ),
         migrations.AddConstraint(
             model_name="capture",
             constraint=models.UniqueConstraint(
