@@ -67,7 +67,7 @@ def add_lots(size: int, manager: Any) -> None:
     ]
     before = Lot.objects.count()
     ages = sorted((draw.uniform(0, DAYS) for _ in range(before, size)), reverse=True)
-    facts = [
+    facts: list[dict[str, Any]] = [
         {
             "crop_id": barley.pk,
             "supplier_id": draw.choice(suppliers).pk,
@@ -94,7 +94,7 @@ def add_lots(size: int, manager: Any) -> None:
                 outcome=outcome,
                 deciding_name=draw.choice(["Moisture", "Protein", "Impurities"]) if deduction else "",
                 deduction_percent=deduction % 100,
-                payable_tonnes=lot.tonnes * (100 - deduction) / 100,
+                payable_tonnes=own["tonnes"] * (100 - deduction) / 100,
                 signed_by=manager,
                 signed_at=signed_at,
                 first_signed_at=signed_at,

@@ -47,11 +47,11 @@ def quality(steps: list[Signed], whole: Signed) -> list[Quality]:
 def contamination(rows: list[Row]) -> list[Share]:
     """Ordered by cultivar, then from the whole sample to the finest fraction, then as the classes are."""
     classes = DefectClass.objects.in_bulk()
-    fractions = {None: None, **dict(SizeFraction.objects.values_list("id", "name"))}
+    fractions = [(None, None), *SizeFraction.objects.values_list("id", "name")]
     shares = []
     for cultivar, own in _by_cultivar(rows):
         cells = totals(own, "fraction", "defect_class")
-        for fraction_id, fraction in fractions.items():
+        for fraction_id, fraction in fractions:
             for defect in classes.values():
                 if sums := cells.get((fraction_id, defect.pk)):
                     share = Share(**cultivar, **_mean(sums), fraction=fraction, defect_class=defect.name)

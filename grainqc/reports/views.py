@@ -83,8 +83,7 @@ def _shown(table: Table) -> dict[str, Any]:
 
 def _cell(column: Column, cell: Any) -> str:
     """Here and not in the template, which takes several times as long over a thousand cells."""
+    content = column.show(cell.value if isinstance(cell, Link) else cell)
     if isinstance(cell, Link):
-        content = format_html('<a href="{}">{}</a>', cell.url, column.show(cell.value))
-    else:
-        content = column.show(cell)
+        content = format_html('<a href="{}">{}</a>', cell.url, content)
     return format_html("<td>{}</td>" if column.decimals is None else '<td class="figure">{}</td>', content)

@@ -104,21 +104,17 @@ class TrackRecord:
         return signs | (_failures(tests) if tests else {})
 
 
-def track_records(model: ModelVersion) -> list[TrackRecord]:
+def track_records(model: ModelVersion, latest: int | None = None) -> list[TrackRecord]:
     """Of the answers that the model stood by. Those that it withheld are not held against it."""
     targets = [SOUND_OBJECTS, DAMAGED_OBJECTS] if model.targets == OBJECT_CLASS else model.targets.split(",")
     calibrations = {figures["target"]: figures for figures in model.report["regression"]}
-    rows = np.array(model.checks.filter(vouched=True).values_list("target", *COLUMNS), object)
-    rows = rows.reshape(-1, 1 + len(COLUMNS))
-    return [
-        TrackRecord(
-            target,
-            len(targets),
-            calibrations.get(target),
-            dict(zip(COLUMNS, rows[rows[:, 0] == target, 1:].T, strict=True)),
-        )
-        for target in targets
-    ]
+    records = []
+    for target in targets:
+        checks = model.checks.filter(vouched=True, target=target).reverse().values_list(*COLUMNS)[:latest]
+        rows = np.array(checks, object).reshape(-1, len(COLUMNS))[::-1]
+        columns = dict(zip(COLUMNS, rows.T, strict=True))
+        records.append(TrackRecord(target, len(targets), calibrations.get(target), columns))
+    return records
 
 
 def _failures(tests: Tests) -> dict[str, str]:
