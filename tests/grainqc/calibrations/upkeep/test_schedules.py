@@ -9,6 +9,7 @@ from grainqc.calibrations.upkeep.schedules import fire_schedules
 from grainqc.calibrations.upkeep.unseen import learned_from
 from grainqc.captures.models import Capture
 from grainqc.cli import retrain
+from grainqc.results.monitoring.lookout import monitor_models
 from grainqc.samples.models import Lab, Sample
 from tests.support.mills import FlourMill
 
@@ -105,7 +106,7 @@ def test_new_samples_of_known_plots_are_too_few_to_tell_and_a_failure_is_told_on
     assert "Retraining Wheat protein failed" in manager.page("/")
 
 
-def test_flour_is_retrained_and_compared_on_new_cultivars(manager, tmp_path, run_now):
+def test_flour_is_retrained_on_new_cultivars_and_checked_against_typed_types(manager, tmp_path, run_now):
     mill = FlourMill(manager, tmp_path)
     mill.season(per_type=3)
     mill.activate(run := mill.train(recipes=["whole-knn"]))
@@ -120,3 +121,11 @@ def test_flour_is_retrained_and_compared_on_new_cultivars(manager, tmp_path, run
     assert (comparison.verdict, comparison.differences[0]["groups"]) == ("unclear", 8)
     assert "type: wrong calls" in manager.page(comparison.get_absolute_url())
     assert manager.read(f"/api/models/{run['models'][0]}/contents/")["holds_training_rows"]
+
+    mill.activate({"models": [comparison.challenger_id]})
+    for code, typed in (("right", "naked"), ("wrong", "malting")):
+        sample = mill.scan(Sample.objects.create(code=code, crop=mill.crop), "naked")
+        manager.send(f"/api/samples/{sample.pk}/values/", [{"analyte": "type", "value": typed}])
+    monitor_models()
+    (target,) = manager.read(f"/api/models/{comparison.challenger_id}/health/")["targets"]
+    assert (target["agreement"]["value"], target["agreement"]["n"]) == (0.5, 2)

@@ -5,7 +5,7 @@ from grainqc.calibrations.registry import suspend_model
 from grainqc.results.models import Alarm, Check
 from grainqc.results.monitoring.lookout import monitor_models
 from tests.support.analyser import Analyser
-from tests.support.mills import FlourMill, charts_in
+from tests.support.mills import charts_in
 
 
 @pytest.fixture
@@ -174,13 +174,3 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
     scheduled, asked = Comparison.objects.all()
     assert [(one["target"], one["rows"]) for one in asked.differences] == [("sound", 15), ("damaged", 65)]
     assert (asked.verdict, scheduled.verdict) == ("too-few", "too-few")
-
-
-def test_a_flour_verdict_is_checked_against_the_typed_type(manager, new_sample, tmp_path):
-    mill = FlourMill(manager, tmp_path)
-    mill.season()
-    mill.activate(run := mill.train(recipes=["whole-knn"]))
-    for code, typed in (("right", "naked"), ("wrong", "malting")):
-        set_value(manager, mill.scan(new_sample(code), "naked"), "type", typed)
-    (target,) = manager.read(f"/api/models/{run['models'][0]}/health/")["targets"]
-    assert (target["agreement"]["value"], target["agreement"]["n"]) == (0.5, 2)
