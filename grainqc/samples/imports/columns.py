@@ -25,10 +25,10 @@ class Holds(models.TextChoices):
     FRACTION = "fraction", _("Size fraction")
     CLASS = "class", _("Defect class")
     EXAMINED = "examined", _("Amount examined")
-    ANALYTE = "analyte", _("Name of the row's analyte")
-    VALUE = "value", _("Value of the row's analyte")
-    UNIT = "unit", _("Unit of the row's value")
-    BASIS = "basis", _("Basis of the row's value")
+    ANALYTE = "analyte", _("Analyte's name")
+    VALUE = "value", _("Analyte's value")
+    UNIT = "unit", _("Value's unit")
+    BASIS = "basis", _("Value's basis")
 
 
 REPEATABLE = {"", Holds.VALUE, Holds.EXAMINED}

@@ -5,7 +5,7 @@ from django.utils.translation import gettext_lazy as _
 
 from grainqc.samples.imports.catalogue import Catalogue
 from grainqc.samples.imports.columns import DATE_ORDERS, Column, Holds, ReadAs
-from grainqc.samples.imports.wording import fold
+from grainqc.samples.imports.wording import fold, unit_key, wording_of
 from grainqc.samples.models import Analyte
 
 PASS_OVER = "*"  # which no key can be
@@ -91,4 +91,6 @@ def _ways_to_read(column: Column, analyte: Analyte | None) -> list[ReadAs]:
         return []
     fractions = [ReadAs.FRACTIONS] if not analyte or analyte.unit == "%" else []
     bases = [ReadAs.AS_IS, ReadAs.DRY] if not analyte or analyte.basis else []
-    return [*fractions, *bases, ReadAs.STORED]
+    stated = wording_of(column.heading)
+    states_more = not analyte or stated.basis or stated.unit not in ("", unit_key(analyte.unit))
+    return [*fractions, *bases, *([ReadAs.STORED] if states_more or column.read_as else [])]

@@ -202,10 +202,16 @@ class Planner:
             raise BadInputError(_("“%(name)s” is not a defect class of %(crop)s.") % names)
         read = reading.value
         if isinstance(read, Decimal):
-            moisture = reference_value(sample, self._moisture, others.values()) if conversion.basis else None
-            read = conversion.apply(read, moisture if isinstance(moisture, Decimal) else None)
+            moisture = self._moisture_percent(sample, reading.replicate, others) if conversion.basis else None
+            read = conversion.apply(read, moisture)
         entry = Entry(conversion.analyte, read, fraction, defect_class, reading.replicate)
         return fill(placed(sample, entry), read, reading.examined)
+
+    def _moisture_percent(self, sample: Sample, replicate: int, values: Values) -> Decimal | None:
+        """That replicate's own, or else the sample's."""
+        own = values.get((self._moisture.pk, None, None, replicate))
+        moisture = reference_value(sample, self._moisture, [own] if own else values.values())
+        return moisture if isinstance(moisture, Decimal) else None
 
     def _check(self, sample: Sample, wanted: Values, sources: dict[tuple, Reading], first_row: int) -> None:
         values = list(wanted.values())

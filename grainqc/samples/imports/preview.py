@@ -12,6 +12,7 @@ from analysis.readers.cells import sheet_names
 from analysis.readers.tables import Table
 from grainqc.samples.imports.columns import Column, Holds, band_count, gives_anything
 from grainqc.samples.imports.planning import Plan
+from grainqc.samples.milling import MASS_OF_RATE, PADDY_MASS
 
 MOST_LISTED = 500
 MOST_ANALYTES = 100
@@ -58,7 +59,7 @@ def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) 
             unchanged_values=plan.unchanged_values,
             errors=len(plan.faults),
         ),
-        notes=_notes(plan, table),
+        notes=_notes(plan, table, columns),
         examples=[_listed((text[:40] for text in table.texts(c.index)), EXAMPLES) for c in columns],
         analyte_names=_listed((name for c in columns for name in _analyte_names(table, c)), MOST_ANALYTES),
         new_samples=_listed(sample.code for sample in plan.new_samples),
@@ -97,12 +98,15 @@ def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
     return ""
 
 
-def _notes(plan: Plan, table: Table) -> list[str]:
+def _notes(plan: Plan, table: Table, columns: Sequence[Column]) -> list[str]:
     notes = plan.notes[:MOST_LISTED]
     if bands := band_count(table):
         notes.append(
             _("%d wavelength columns are passed over. Upload this file as spectra to use them.") % bands
         )
+    keys = {column.analyte for column in columns}
+    if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
+        notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
     if len(sheets := sheet_names(table.file)) > 1:
         notes.append(
             _("Of the sheets %s, only the first with a table is read. Upload others as separate files.")

@@ -52,6 +52,7 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
         "sheet": sheet,
         "preview": sheet.preview,
         "columns": list(zip(_forms(sheet), sheet.preview["examples"], strict=True)) if sheet.preview else [],
+        "passed_over": [column.label for column in services.columns_of(sheet) if not column.holds],
         "may_edit": is_open and Role.TECHNICIAN.held_by(request.user),
         "crops": _crops(),
     }

@@ -82,6 +82,15 @@ def test_a_basis_may_have_a_column_and_the_moisture_may_be_stored(sheets, sample
     assert stored() == {"S-1 moisture 1": 20, "S-1 protein 1": 10, "S-1 protein 2": 11}
 
 
+def test_each_replicate_is_converted_with_its_own_moisture(sheets, reference):
+    sheets.load("Sample,Protein as is,Moisture\nA,9,10\nA,8,20\nA,8.5,\n")
+    assert reference("A", "protein") == 10
+
+
+def test_masses_without_the_paddy_are_said_to_give_no_rates(sheets):
+    assert "give no milling rates" in sheets.preview("Sample,Head rice (g)\nA,150\n")["preview"]["notes"][0]
+
+
 def test_an_analytes_own_name_states_no_basis(sheets, stored):
     for key, name in (("wet", "Wet gluten"), ("dry", "Dry gluten"), ("dm", "Dry matter")):
         Analyte.objects.create(key=key, name=name, unit="%")

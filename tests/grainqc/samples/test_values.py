@@ -15,9 +15,9 @@ from grainqc.samples.values import values_of
 class Page:
     """The page of boxes as it stood when it was opened."""
 
-    def __init__(self, person, sample):
+    def __init__(self, person, sample, opened_at=""):
         self.person, self.url = person, f"/samples/{sample.pk}/values/"
-        html = person.page(self.url)
+        html = person.page(opened_at or self.url)
         boxes = re.findall(r'<input name="([^"]+)" value="([^"]*)" aria-label="([^"]+)"', html)
         self.names = {label: name for name, _, label in boxes}
         self.texts = {name: text for name, text, _ in boxes}
@@ -123,6 +123,11 @@ def test_the_page_saves_replaces_and_withdraws(technician, manager, sample, stor
         "manager",
         [{"field": "Value", "before": "12.5", "after": "12.6"}],
     )
+
+
+def test_sieve_masses_are_typed_on_the_sample_page_itself(technician, sample, stored):
+    Page(technician, sample, sample.get_absolute_url()).save({"Test portion (g)": "100", "pan (g)": "3"})
+    assert stored() == {"S-1 test_portion 1": 100, "S-1 sieve_mass pan 1": 3}
 
 
 def test_a_refusal_keeps_what_was_typed(technician, sample, stored):
