@@ -103,6 +103,7 @@ def add_lots(size: int, manager: Any) -> None:
             )
         )
     first_id = Certificate.objects.bulk_create(certificates, 2000)[0].pk
+    add_checks(lots, samples)
     with connection.cursor() as cursor:  # millions of rows would take the ORM minutes
         cursor.execute(f"""
             INSERT INTO certificates_result (certificate_id, factor, name, unit, value, accept_max, zone,
@@ -121,6 +122,31 @@ def add_lots(size: int, manager: Any) -> None:
             ORDER BY c.id""")
         if connection.vendor == "postgresql":
             cursor.execute("ANALYZE")  # as the server would have, in time
+
+
+def add_checks(lots: list[Any], samples: list[Any]) -> None:
+    """Of one active model, against each sample's protein."""
+    from grainqc.calibrations.models import ModelVersion
+    from grainqc.captures.models import Instrument
+    from grainqc.results.models import Check
+
+    model = ModelVersion.objects.get_or_create(
+        pipeline="spectra",
+        crop_id=lots[0].crop_id,
+        instrument=Instrument.objects.first(),
+        targets="protein",
+        version=1,
+        status="active",
+        report={"regression": [{"target": "protein", "unit": "%", "secv": 0.3, "secv_freedom": 100}]},
+    )[0]
+    draw, same = random.Random(0), {"model": model, "target": "protein", "vouched": True}
+    Check.objects.bulk_create(
+        Check(
+            sample=sample, known_at=lot.received_at, measured=draw.gauss(value, 0.3), predicted=value, **same
+        )
+        for lot, sample in zip(lots, samples, strict=True)
+        for value in [draw.gauss(11, 1)]
+    )
 
 
 if __name__ == "__main__":

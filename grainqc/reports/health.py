@@ -7,6 +7,7 @@ from grainqc.reports.selection import Selection
 from grainqc.reports.shapes import ModelHealth
 from grainqc.results.health import health_of
 from grainqc.results.models import Alarm, Check
+from grainqc.results.monitoring.record import TESTED
 
 IN_USE = (ModelVersion.Status.ACTIVE, ModelVersion.Status.SUSPENDED)
 
@@ -35,5 +36,5 @@ def model_health(selection: Selection) -> list[ModelHealth]:
             summary="\n".join(f"{target.name}: {target.summary}" for target in health.targets),
         )
         for version in versions.select_related("crop", "fraction")
-        for health in [health_of(version)]
+        for health in [health_of(version, TESTED)]
     ]

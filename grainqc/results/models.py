@@ -39,7 +39,7 @@ class Check(models.Model):
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="checks")
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")
     target = models.CharField(max_length=50, help_text="An analyte's key; for kernels, sound or damaged.")
-    known_at = models.DateTimeField(_("known"), help_text="When people first knew.")
+    known_at = models.DateTimeField(_("known"), db_index=True, help_text="When people first knew.")
     vouched = models.BooleanField(
         _("counts"), help_text="False where the model had itself withheld its answer."
     )
@@ -52,6 +52,7 @@ class Check(models.Model):
     class Meta:
         ordering = ["known_at", "sample_id"]
         constraints = [models.UniqueConstraint(fields=["model", "target", "sample"], name="checked_once")]
+        indexes = [models.Index(fields=["model", "target", "known_at", "sample"], name="checks_in_order")]
 
     def __str__(self) -> str:
         return f"{self.sample}: {self.target}"

@@ -133,7 +133,12 @@ class Migration(migrations.Migration):
                         help_text="An analyte's key; for kernels, sound or damaged.", max_length=50
                     ),
                 ),
-                ("known_at", models.DateTimeField(help_text="When people first knew.", verbose_name="known")),
+                (
+                    "known_at",
+                    models.DateTimeField(
+                        db_index=True, help_text="When people first knew.", verbose_name="known"
+                    ),
+                ),
                 (
                     "vouched",
                     models.BooleanField(
@@ -173,6 +178,9 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["known_at", "sample_id"],
+                "indexes": [
+                    models.Index(fields=["model", "target", "known_at", "sample"], name="checks_in_order")
+                ],
                 "constraints": [
                     models.UniqueConstraint(fields=("model", "target", "sample"), name="checked_once")
                 ],
