@@ -60,9 +60,8 @@ class Dataset:
         return len(self.features)
 
     def take(self, rows: NDArray[np.integer] | NDArray[np.bool_]) -> "Dataset":
-        per_row = (self.values, self.groups, self.names, self.excluded)
-        values, groups, names, excluded = (column[rows] for column in per_row)
-        return Dataset(self.features.take(rows), self.targets, values, groups, names, excluded)
+        features, values, excluded = self.features.take(rows), self.values[rows], self.excluded[rows]
+        return Dataset(features, self.targets, values, self.groups[rows], self.names[rows], excluded)
 
     def known(self, targets: Sequence[Target]) -> "Dataset":
         """Only these targets, and only the rows that have a value for at least one of them."""

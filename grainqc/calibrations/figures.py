@@ -30,7 +30,7 @@ def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
             "shap": _shap(version, target, figures["unit"]),
             "outliers": _outliers(version),
         }
-    if version.run and report.get("held_out"):
+    if report.get("held_out"):
         context |= _class_comparison(version.run, [version], target)
     return context
 
@@ -38,8 +38,8 @@ def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
 def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str | None) -> dict[str, Any]:
     if not (best := recommended(versions)):
         return {}
-    context = _targets(best, wanted) | {"best": best}
-    target = context["target"]
+    context = {"best": best, **_targets(best, wanted)}
+    target = str(context["target"])
     if not (figures := _of(target, best.report["regression"])):
         ranked = [version for version in versions if version.report["importance"] and len(versions) > 1]
         importance = [(version, importance_chart(version.report["importance"])) for version in ranked]
@@ -69,7 +69,9 @@ def _of(target: str, figures: Sequence[Any]) -> Any:
     return next((one for one in figures if one["target"] == target), None)
 
 
-def _class_comparison(run: TrainingRun, versions: Sequence[ModelVersion], target: str) -> dict[str, Any]:
+def _class_comparison(
+    run: TrainingRun | None, versions: Sequence[ModelVersion], target: str
+) -> dict[str, Any]:
     tables = [
         {"title": title, "rows": rows, "classes": rows[0][1]["classes"], "timed": key == "classification"}
         for key, title in (("classification", _("Validation")), ("test_set", _("Kennard-Stone test set")))

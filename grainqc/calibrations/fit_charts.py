@@ -18,7 +18,7 @@ SETS = {
     "test": gettext_lazy("Test"),
     "cross_validation": gettext_lazy("Cross-validation"),
 }
-MARKERS = {
+MARKERS: dict[str, dict[str, Any]] = {
     "training": {"symbol": "circle-open", "color": "#8a9499"},
     "validation": {"symbol": "square", "color": COLOURS[0]},
     "test": {"symbol": "triangle-up", "color": COLOURS[1], "size": 9},
@@ -71,7 +71,7 @@ def _rule(dash: str) -> dict[str, Any]:
     return {"line": {"color": INK, "width": 1, "dash": dash}, "layer": "below"}
 
 
-def mistakes_chart(run: TrainingRun, calls: Mapping[str, Sequence[HeldOutCall]]) -> Figure:
+def mistakes_chart(run: TrainingRun | None, calls: Mapping[str, Sequence[HeldOutCall]]) -> Figure:
     """Recipes against samples, the hardest sample first. `calls` are by recipe."""
     by_row: dict[int, dict[str, HeldOutCall]] = defaultdict(dict)
     for recipe, own in calls.items():
@@ -87,7 +87,7 @@ def mistakes_chart(run: TrainingRun, calls: Mapping[str, Sequence[HeldOutCall]])
     heat = {
         "type": "heatmap",
         "x": [text(f"{one.name} ({next(iter(by_row[row].values()))['true']})") for row, one in rows.items()],
-        "y": list(calls),
+        "y": [text(recipe) for recipe in calls],
         "z": [[call and round(100 - 100 * call["share"]) for call in line] for line in grid],
         "text": [[_mark(call) if call else "" for call in line] for line in grid],
         "customdata": [[one.url for one in rows.values()]] * len(grid),

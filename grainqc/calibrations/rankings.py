@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from django.http import FileResponse
 from django.utils.translation import gettext as _
@@ -10,7 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.learning.ranking import jaccard
 from analysis.learning.report import Ranking, ShapSummary
 from grainqc.calibrations.models import ModelVersion
-from grainqc.common.charts import COLOURS, INK, Figure, figure
+from grainqc.common.charts import COLOURS, INK, Figure, figure, text
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download
 
@@ -73,9 +74,10 @@ def ranking_download(version: ModelVersion, file_format: str) -> FileResponse:
 def spectrum_chart(shap: ShapSummary, rankings: dict[str, Ranking], unit: str) -> Figure:
     """Mean |SHAP| over the mean spectrum. Of the `rankings`, by recipe, the first is drawn as bars."""
     nm = shap["wavelengths_nm"]
-    looks = ({"type": "bar"}, {"mode": "lines", "line": {"width": 1.3, "shape": "hvh", "color": COLOURS[1]}})
+    steps = {"mode": "lines", "line": {"width": 1.3, "shape": "hvh", "color": COLOURS[1]}}
+    looks: list[dict[str, Any]] = [{"type": "bar"}, steps]
     traces = [
-        {"name": recipe, "x": nm, "y": ranking["mean_abs"], "hovertemplate": "%{x} nm: %{y:.3g}"} | look
+        {"name": text(recipe), "x": nm, "y": ranking["mean_abs"], "hovertemplate": "%{x} nm: %{y:.3g}"} | look
         for (recipe, ranking), look in zip(rankings.items(), looks, strict=False)
     ]
     spectrum = {

@@ -16,7 +16,7 @@ RECENT_CAPTURES = 1000
 
 def suggested_training(pipeline: Pipeline) -> dict[str, Any]:
     """The crop and instrument of most recent captures, and the analytes that their samples have."""
-    captures = Capture.objects.measured().filter(pipeline=pipeline.key).order_by("-id")
+    captures = Capture.objects.filter(pipeline=pipeline.key, archived=False).order_by("-id")
     recent = set(captures.values_list("sample", "sample__crop", "instrument")[:RECENT_CAPTURES])
     if not recent:
         return {"crop": Lab.current().default_crop_id}

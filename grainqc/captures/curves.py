@@ -62,7 +62,9 @@ def cultivar_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cult
     for group in groups:
         newest |= Q(pk__in=samples.filter(group)[: MOST_SAMPLES // len(groups)])
     chosen = list(Sample.objects.filter(newest).order_by().values_list("pk", flat=True))
-    portions = Capture.objects.portions().filter(instrument=instrument, sample__in=chosen)
+    portions = Capture.objects.filter(
+        sample__in=chosen, instrument=instrument, archived=False, role=Capture.Role.PORTION
+    )
     captures = portions.select_related("job", "extraction", "sample__cultivar")
     by_sample = groupby(captures.order_by("sample_id", "id"), lambda capture: capture.sample)
     cases = {sample: own for sample, its in by_sample if (own := pooled(list(its)))}

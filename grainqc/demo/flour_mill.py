@@ -32,7 +32,7 @@ def build(say: Callable[[str], None]) -> None:
     activate_model(versions[0], person(Role.MANAGER))
     portions = [_pour("malting", CULTIVARS_PER_TYPE, seed) for seed in range(2)]
     _receive(Sample(code="F-101", crop=barley), timedelta(hours=5), portions)
-    _pour("naked", CULTIVARS_PER_TYPE).save(EXAMPLES / "flour-naked.jpg")
+    _pour("naked", CULTIVARS_PER_TYPE + 1).save(EXAMPLES / "flour-naked.jpg")
 
 
 def _pour(kind: str, cultivar: int, seed: int = 0) -> SimulatedFlour:

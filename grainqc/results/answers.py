@@ -23,7 +23,7 @@ def answers_of(model: Model, predicted: Predicted, flag: str, captures: Sequence
         grade = grades[target.name]
         answer = _said(model, predicted, column, captures)
         if own_flag := UNUSABLE if grade == UNUSABLE else flag:
-            blank = {name: {} if isinstance(part, dict) else None for name, part in answer.items()}
+            blank: Answer = {name: {} if isinstance(part, dict) else None for name, part in answer.items()}
             answer = blank | {"withheld": answer}
         answers.append(
             {"target": target.name, "unit": target.unit, "grade": grade, "flag": own_flag} | answer
