@@ -1,4 +1,6 @@
-"""From the weighbridge to a certificate, and on to its replacement."""
+"""From the weighbridge to a certificate, its replacement and the monthly report."""
+
+import re
 
 import pypdfium2
 from playwright.sync_api import expect
@@ -20,6 +22,9 @@ def test_in_the_browser(lab, log_in):
         manager.locator("#signature").get_by_role("link", name="D-1").click()
         manager.get_by_role("link", name="Sign…").click()
         manager.get_by_role("button", name=f"Sign: {verdict}").click()
+        return first_page()
+
+    def first_page():
         url = manager.get_by_role("link", name="PDF").get_attribute("href")
         with pypdfium2.PdfDocument(manager.request.get(url).body()) as document:
             return document[0].get_textpage().get_text_range()
@@ -60,3 +65,20 @@ def test_in_the_browser(lab, log_in):
 
     manager.get_by_role("link", name="15.0 %").click()
     expect(manager.get_by_role("row", name="Moisture")).to_contain_text("technician")
+
+    # Beside the reissued lot, one that is refused and one that waits.
+    refused = lab.api("/api/deliveries/", {"supplier": "=1+1", "tonnes": 10})
+    values = [{"analyte": "moisture", "value": 12}, {"analyte": "protein", "value": 13}]
+    lab.api(f"/api/samples/{refused['sample']}/values/", values)
+    seen = lab.api(f"/api/lots/{refused['lot']}/verdict/")["stamp"]
+    lab.api(f"/api/lots/{refused['lot']}/sign/", {"seen": seen}, role="manager")
+    lab.api("/api/deliveries/", {"supplier": "=1+1", "tonnes": 4})
+
+    manager.get_by_role("link", name="Reports").click()
+    manager.get_by_role("link", name="This month").click()
+    deducted = 25 * (15 - 14.5) * 1.2 / 100
+    totals = [f"{tonnes:.2f} t" for tonnes in (25 + 10 + 4, 25 - deducted, deducted, 10, 4)]
+    expect(manager.locator(".tile strong")).to_contain_text(["3", *totals])
+    assert " ".join(totals) in first_page()
+    manager.locator("#reasons .bars .point").first.click(force=True)  # Plotly listens on a layer above it
+    expect(manager.locator("tbody tr")).to_have_text([re.compile(f"D-1.*{SUPPLIER}.*24.850.*C-000002")])
