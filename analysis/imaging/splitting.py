@@ -95,9 +95,11 @@ def _gain(typical: Typical, first: Piece, second: Piece) -> float:
     hull_area = pixel_area(hull)
     together = _cost(typical, first.area + second.area, hull_area, *sides(hull))
     gain = _piece_cost(typical, first) + _piece_cost(typical, second) - together
+    kept = _convexity_kept(first, second, hull_area)  # a stone or a straw is whole at any size
     if typical.resembles(first) and typical.resembles(second):
-        return gain
-    return max(gain, _convexity_kept(first, second, hull_area))  # a stone or a straw is whole at any size
+        # Two kernels leave notches; the halves of one large seed leave none.
+        return max(gain, kept - 0.015) if first.area + second.area > 0.96 * hull_area else gain
+    return max(gain, kept)
 
 
 def _join(pieces: dict[int, Piece], pairs: list[tuple[int, int]], gain: Gain) -> list[tuple[int, int]]:
