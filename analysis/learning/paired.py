@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import sqrt
+from math import log, sqrt
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri, stdtrit
+from scipy.special import ndtri
 
 Verdict = Literal["better", "worse", "unclear", "too-few"]
 
@@ -42,7 +42,10 @@ def class_difference(
     truth: NDArray[Any], champion: NDArray[Any], challenger: NDArray[Any], groups: NDArray[Any]
 ) -> Difference:
     old, new = (_by_group(called != truth, groups) for called in (champion, challenger))
-    return Difference(len(groups), len(old), float(old.mean()), float(new.mean()), *_interval(new - old))
+    unseen = -log(1 - CONFIDENCE) / len(groups)  # a disagreement this common may not have turned up yet
+    return Difference(
+        len(groups), len(old), float(old.mean()), float(new.mean()), *_interval(new - old, unseen)
+    )
 
 
 def verdict_on(differences: Sequence[Difference]) -> Verdict:
@@ -61,12 +64,10 @@ def _by_group(losses: NDArray[Any], groups: NDArray[Any]) -> NDArray[np.float64]
     return np.bincount(group_of_row, losses) / np.bincount(group_of_row)
 
 
-def _interval(differences: NDArray[np.float64]) -> tuple[float | None, float | None]:
+def _interval(differences: NDArray[np.float64], least_reach: float = 0) -> tuple[float | None, float | None]:
+    """The centres about which the signs could be chance. It is a little wider than Student's interval."""
     if (n := len(differences)) < FEWEST_GROUPS:
         return None, None
-    level = (1 + CONFIDENCE) / 2
-    student = stdtrit(n - 1, level) * differences.std(ddof=1) / sqrt(n)
-    # Student's interval shrinks to nothing if a few groups happen to agree; one for flipped signs does not.
-    flipped = ndtri(level) * sqrt(differences @ differences) / n
-    reach = max(student, flipped)
+    z = ndtri((1 + CONFIDENCE) / 2)
+    reach = max(z * differences.std() / sqrt(n - z**2), least_reach)
     return float(differences.mean() - reach), float(differences.mean() + reach)

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
-from django.db import transaction
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
@@ -19,6 +18,7 @@ from analysis.learning.paired import (
 )
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, Comparison, ModelVersion
+from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import (
     Case,
     answers_to,
@@ -28,22 +28,16 @@ from grainqc.calibrations.upkeep.unseen import (
     unseen_cases,
 )
 from grainqc.calibrations.verdicts import UNUSABLE, verdicts_of
-from grainqc.jobs.models import Job
 from grainqc.jobs.running import Run
-from grainqc.jobs.services import enqueue
 
 COMPARE = "calibrations.compare"
 Verdict = Comparison.Verdict
 
 
-@transaction.atomic
 def start_comparison(champion: ModelVersion, challenger: ModelVersion, by: User) -> Comparison:
     if champion == challenger or champion.binding != challenger.binding:
         raise BadInputError(_("Only two versions of one model can be scored on the same samples."))
-    comparison = Comparison.objects.create(champion=champion, challenger=challenger)
-    comparison.job = enqueue(COMPARE, comparison.pk, str(comparison), by, Job.Queue.TRAINING)
-    comparison.save()
-    return comparison
+    return queue_request(Comparison(champion=champion, challenger=challenger), COMPARE, by)
 
 
 def compare_versions(attempt: Run) -> None:
@@ -78,6 +72,10 @@ def conclude(comparison: Comparison, differences: dict[str, Difference]) -> None
     if unusable and comparison.verdict == Verdict.BETTER:
         comparison.verdict = Verdict.UNCLEAR
         comparison.advice = _("Not recommended: %s errs less, but it failed its own validation.") % challenger
+    undecided = comparison.verdict in (Verdict.UNCLEAR, Verdict.TOO_FEW)
+    if undecided and comparison.champion.status == ModelVersion.Status.SUSPENDED:
+        note = _("But v%d is suspended, so weigh the challenger by its own validation.")
+        comparison.advice += " " + note % comparison.champion.version
     comparison.save()
 
 
@@ -126,7 +124,7 @@ def _advice(comparison: Comparison, groups: int) -> str:
             "Do not activate v%(new)d: on groups that neither has seen, it clearly loses to v%(old)d."
         ),
         "unclear": _(
-            "No reason to change: on %(groups)d groups that neither has seen, v%(new)d does not clearly "
+            "No clear gain: on %(groups)d groups that neither has seen, v%(new)d does not clearly "
             "beat v%(old)d."
         ),
         "too-few": _(

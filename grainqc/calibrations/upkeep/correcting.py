@@ -1,7 +1,6 @@
 """The job that takes a calibration's bias or slope out, as a new version."""
 
 import numpy as np
-from django.db import transaction
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
@@ -11,24 +10,19 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.models import Correction
 from grainqc.calibrations.registry import add_version, load_model
 from grainqc.calibrations.training import keep_saved
+from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import Grouping, answers_to, cases_beyond, learned_from
-from grainqc.jobs.models import Job
 from grainqc.jobs.running import Run
-from grainqc.jobs.services import enqueue
 
 CORRECT = "calibrations.correct"
 
 
-@transaction.atomic
 def start_correction(correction: Correction, by: User) -> Correction:
     if not correction.model.report["regression"]:
         raise BadInputError(_("%s predicts classes, which have no bias or slope.") % correction.model)
     if correction.kind == Correction.Kind.SLOPE and correction.latest < FEWEST_SAMPLES:
         raise BadInputError(_("Correcting a slope takes at least %d samples.") % FEWEST_SAMPLES)
-    correction.save()
-    correction.job = enqueue(CORRECT, correction.pk, str(correction), by, Job.Queue.TRAINING)
-    correction.save()
-    return correction
+    return queue_request(correction, CORRECT, by)
 
 
 def correct_model(attempt: Run) -> None:

@@ -11,11 +11,11 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.datasets import captures_for
 from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
 from grainqc.calibrations.registry import hold_versions, tell_managers
+from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import has_reference, lab_values_for
 from grainqc.captures.models import Label
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job
-from grainqc.jobs.services import enqueue
 from grainqc.samples.models import Lab
 
 RETRAIN = "calibrations.retrain"
@@ -37,10 +37,7 @@ def start_run(schedule: Schedule, by: User | None) -> ScheduledRun:
         raise ConflictError(_("%s is already being retrained.") % schedule.model.purpose)
     # Counting from now, and not from when it was due, makes up for any downtime with one run.
     Schedule.objects.filter(pk=schedule.pk).update(counted_from=timezone.now())
-    run = ScheduledRun.objects.create(schedule=schedule)
-    run.job = enqueue(RETRAIN, run.pk, str(run), by, Job.Queue.TRAINING)
-    run.save()
-    return run
+    return queue_request(ScheduledRun(schedule=schedule), RETRAIN, by)
 
 
 def fire_schedules() -> None:

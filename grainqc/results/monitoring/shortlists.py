@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 import numpy as np
-from django.db import transaction
 
 from analysis.errors import BadInputError
 from analysis.features import Features
@@ -13,11 +12,10 @@ from analysis.learning.selection import most_informative
 from grainqc.accounts.models import User
 from grainqc.calibrations.datasets import captures_for, features_of
 from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import has_reference
 from grainqc.captures.models import Capture
-from grainqc.jobs.models import Job
 from grainqc.jobs.running import Run
-from grainqc.jobs.services import enqueue
 from grainqc.results.models import Shortlist
 from grainqc.samples.models import Sample
 
@@ -26,12 +24,8 @@ LENGTH = 30
 MOST_CAPTURES = 2000  # the latest of each kind: older grain is seldom still on the shelf
 
 
-@transaction.atomic
 def start_shortlist(model: ModelVersion, by: User) -> Shortlist:
-    shortlist = Shortlist.objects.create(model=model)
-    shortlist.job = enqueue(SHORTLIST, shortlist.pk, str(shortlist), by, Job.Queue.TRAINING)
-    shortlist.save()
-    return shortlist
+    return queue_request(Shortlist(model=model), SHORTLIST, by)
 
 
 def choose_samples(attempt: Run) -> None:

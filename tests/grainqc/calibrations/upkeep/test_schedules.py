@@ -59,7 +59,7 @@ def test_new_values_yield_a_challenger_that_is_judged_on_groups_neither_saw(
     schedule = manager.send(
         "/api/schedules/", {"model": champion.pk, "cadence": "values", "after_values": 30}
     )
-    samples = analyser.receive(30, lamp_wear=1)
+    samples = analyser.receive(30, lamp_wear=3)
     analyser.measure(samples[:29])
     fire_schedules()
     assert manager.read(f"/api/schedules/{schedule['id']}/")["new_references"] == 29
