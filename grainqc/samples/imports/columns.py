@@ -1,7 +1,7 @@
 """What a sheet's columns can hold."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from django.db import models
@@ -88,7 +88,7 @@ def gives_anything(table: Table, columns: Sequence[Column]) -> bool:
     )
 
 
-def mapping_faults(columns: Sequence[Column]) -> list[str]:
+def mapping_faults(columns: Sequence[Column], analyte_keys: Container[str]) -> list[str]:
     """Why no row can be read with these columns."""
     counts = Counter(column.holds for column in columns)
     faults: list[StrOrPromise] = [
@@ -96,6 +96,8 @@ def mapping_faults(columns: Sequence[Column]) -> list[str]:
         for holds, count in counts.items()
         if count > 1 and holds not in REPEATABLE
     ]
+    gone = (column for column in columns if column.analyte and column.analyte not in analyte_keys)
+    faults += [_("The analyte of “%s” no longer exists. Choose another.") % column.label for column in gone]
     if not counts[Holds.SAMPLE]:
         faults.append(_("Choose the column that holds the sample code."))
     is_long = any(column.holds == Holds.VALUE and not column.analyte for column in columns)

@@ -59,9 +59,9 @@ def plan_import(
 ) -> Plan:
     if not gives_anything(table, columns):
         return Plan()
-    if faults := mapping_faults(columns):
-        return Plan(faults=[Fault(None, "", message) for message in faults])
     catalogue = Catalogue()
+    if faults := mapping_faults(columns, catalogue.analytes):
+        return Plan(faults=[Fault(None, "", message) for message in faults])
     reader = RowReader(table, columns, catalogue)
     rows = list(reader.rows(left_out))
     by_sample: dict[str, list[Row]] = defaultdict(list)

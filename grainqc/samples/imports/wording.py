@@ -68,7 +68,7 @@ def wording_of(heading: str) -> Wording:
     text = re.sub(r"(?<=\w{3})/(?=(?:%|[mk]?g|[mc]m)$)", " ", text)  # “mass/g”
     basis: Basis = ""
     if stated := STATED_MOISTURE.search(text):
-        basis, text = Decimal(stated[1] or stated[2]), text.replace(stated[0], " ")
+        basis, text = Decimal(stated[1] or stated[2]) or Analyte.Basis.DRY.value, text.replace(stated[0], " ")
     for name, pattern in BASES.items():
         if not basis and pattern.search(text):
             basis, text = name.value, pattern.sub(" ", text)

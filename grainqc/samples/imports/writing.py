@@ -55,8 +55,8 @@ def revise(model: type[Record], records: list[Any], by: Any, reason: str) -> lis
 
 def _note_changes(samples: list[Sample], values: list[LabValue]) -> None:
     """Have the lots judged again that the samples are in, leave or join."""
-    touched = [*samples, *(value.sample for value in values)]
-    for ids in batches({sample.pk for sample in touched if sample.pk}):
+    touched = {sample.pk for sample in samples} | {value.sample_id for value in values}
+    for ids in batches(filter(None, touched)):
         Lot.objects.filter(samples__in=ids).note_change()
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
         Lot.objects.filter(pk__in=ids).note_change()

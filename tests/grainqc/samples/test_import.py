@@ -106,6 +106,13 @@ def test_commit_refuses_if_records_changed_since_the_preview(
     assert stored() == before
 
 
+def test_an_analyte_whose_key_changed_since_the_preview_is_asked_for_again(sheets):
+    sheet = sheets.preview("Sample,Protein\nA,10\n")
+    Analyte.objects.filter(key="protein").update(key="crude")
+    sheets.do("commit", sheet, 409)
+    assert "no longer exists" in sheets.person.page(f"/imports/{sheet['id']}/")
+
+
 def test_a_change_between_checking_and_writing_is_caught(sheets, sample, enter, stored, monkeypatch):
     sheet, preview_of = sheets.preview("Sample,Protein\nS-1,10\n"), services.preview_of
     monkeypatch.setattr(
