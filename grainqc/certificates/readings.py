@@ -64,7 +64,7 @@ class Readings:
         if table and not table.sieving:
             # Without their masses, the fractions that happen to have been examined are not the sample.
             unsieved = table.fractions.get(None)
-            return unsieved and replace(table, whole=unsieved, fractions={None: unsieved})
+            return replace(table, whole=unsieved, fractions={None: unsieved}) if unsieved else None
         return table
 
     def of(self, limit: Limit) -> Reading:

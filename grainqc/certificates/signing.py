@@ -149,7 +149,8 @@ def _issue(certificate: Certificate, verdict: Verdict, judgement: Judgement) -> 
         raise _changed(lot)
     lot.certificates.update(current=False)
     certificate.save()
-    for row in (*judgement.results, *verdict.contamination):
+    rows: list[Result | Contamination] = [*judgement.results, *verdict.contamination]
+    for row in rows:
         row.certificate = certificate
     Result.objects.bulk_create(judgement.results)
     Contamination.objects.bulk_create(verdict.contamination)

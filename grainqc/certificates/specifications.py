@@ -31,7 +31,7 @@ def publish_version(
     **details: Any,
 ) -> SpecificationVersion:
     """Each limit is a dict of `Limit`'s fields. `based_on` is the number of the version that was edited."""
-    Specification.objects.select_for_update().get(pk=specification.pk)
+    Specification.objects.select_for_update(no_key=True).get(pk=specification.pk)
     latest = specification.versions.first()
     number = latest.number if latest else 0
     if based_on not in (None, number):

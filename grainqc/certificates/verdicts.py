@@ -114,13 +114,15 @@ def version_for(grain: Lot | Sample, specification_id: int | None = None) -> Spe
 @transaction.atomic
 def choose_terms(lot: Lot, revision: int | None = None, **terms: Any) -> Standing:
     """Name the governing `sample`, the `specification`, or both. `revision` is that of the standing seen."""
+    if sample := terms.get("sample"):  # held before its lot, as every writer does
+        sample = Sample.objects.select_for_update().get(pk=sample.pk)
     lot = Lot.objects.select_for_update().get(pk=lot.pk)
     lot.refuse_if_locked()
     standing = Standing.objects.get_or_create(lot=lot)[0]
     standing.revision = revision or standing.revision
     for name, chosen in terms.items():
         setattr(standing, name, chosen)
-    if (sample := terms.get("sample")) and (sample.lot_id != lot.pk or sample.archived):
+    if sample and (sample.lot_id != lot.pk or sample.archived):
         raise BadInputError(_("%(sample)s is not a sample of lot %(lot)s.") % {"sample": sample, "lot": lot})
     if (named := terms.get("specification")) and named.crop_id != lot.crop_id:
         raise BadInputError(_("“%(name)s” is not for %(crop)s.") % {"name": named, "crop": lot.crop})

@@ -2,8 +2,9 @@
 
 import re
 
-from django.db.models import Model, Value
+from django.db.models import Value
 from django.db.models.functions import Lower
+from django.db.models.lookups import Exact
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 
@@ -27,10 +28,9 @@ def search(request: HttpRequest) -> HttpResponse:
     return render(request, "workbench/search.html", {"words": words, "hits": hits})
 
 
-def _named(words: str) -> list[Model]:
+def _named(words: str) -> list[Certificate | Sample | Lot]:
     if label := ON_A_LABEL.fullmatch(words):
         return list(Sample.objects.filter(pk=label[1]))
-    found: list[Model] = list(Certificate.objects.filter(number=words.upper()))
-    for model in (Sample, Lot):  # in the words of their index
-        found += model.objects.alias(folded=Lower("code")).filter(folded=Lower(Value(words)))
-    return found
+    same_code = Exact(Lower("code"), Lower(Value(words)))  # unlike iexact, this can use their indexes
+    certified = Certificate.objects.filter(number=words.upper())
+    return [*certified, *Sample.objects.filter(same_code), *Lot.objects.filter(same_code)]

@@ -72,7 +72,7 @@ class SpecificationVersion(models.Model):
         return reverse("specification-detail", args=[self.specification_id], query={"version": self.number})
 
 
-def bound(name: Any) -> models.DecimalField:
+def bound(name: Any) -> "models.DecimalField[Any, Decimal | None]":
     return models.DecimalField(name, max_digits=15, decimal_places=6, null=True, blank=True)
 
 

@@ -170,4 +170,4 @@ class DefectClass(Record):
         if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):
             raise ConflictError(_("Each crop needs its class of sound kernels. It can only be renamed."))
         if stored and self.archived != stored.archived:
-            self.crop.lot_set.all().note_change()  # type: ignore[attr-defined]
+            self.crop.lot_set.all().note_change()

@@ -162,7 +162,7 @@ class Sample(Grain):
     def guard(self, stored: Self | None) -> None:
         if stored:
             stored.refuse_if_locked()
-        Lot.objects.filter(pk__in=[self.lot_id, stored and stored.lot_id]).note_change()
+        Lot.objects.filter(pk__in=[s.lot_id for s in (self, stored) if s and s.lot_id]).note_change()
 
     def refuse_if_locked(self) -> None:
         if self.locked_at:

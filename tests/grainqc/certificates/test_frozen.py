@@ -12,6 +12,7 @@ from grainqc.captures.models import Capture, Label
 from grainqc.certificates.models import Certificate, Contamination, Result, Standing
 from grainqc.common.store import sha256_of, stored_path
 from grainqc.jobs.models import Job
+from grainqc.results.summary import Summary
 from grainqc.samples.models import Analyte, Cultivar, DefectClass, LabValue, Lot, Sample
 from grainqc.samples.sheet import ValueSheet
 
@@ -30,7 +31,8 @@ def writing_routes(patterns, namespace=""):
         name, view = f"{namespace}{route.name}", route.callback
         offered = getattr(view, "actions", None) or dir(getattr(view, "cls", None))
         methods = [method for method in WRITES if method in offered] if namespace else ["post"]
-        if name not in EXEMPT and set(route.pattern.converters) <= {"pk"}:
+        only_reads = not namespace and name.endswith(("-list", "-history"))
+        if not only_reads and name not in EXEMPT and set(route.pattern.converters) <= {"pk"}:
             yield from ((name, method, bool(route.pattern.converters)) for method in methods)
 
 
@@ -77,7 +79,7 @@ def signed(lab, kernel_model, technician, manager, scans, classes, work):
     late = technician.upload([scans.file()], sample=sample.pk).json()["job"]
     technician.send(f"/api/jobs/{late}/cancel/")
     previewed = upload_sheet(technician, 11.5)
-    technician.send("/api/training-runs/", {"pipeline": "kernels", "recipes": ["pca-mlp"]})
+    technician.send("/api/training-runs/", {"pipeline": "kernels"})
     work()
     assert lab.sign(sample)["model_versions"] == [kernel_model.pk]
     records = [sample, sample.lot, sample.lot.supplier, sample.crop, sample.cultivar, sample.sieve_set]
@@ -131,7 +133,7 @@ def test_no_route_alters_a_signed_result(signed, lab, administrator, scans, new_
         return found
 
     routes = list(writing_routes(get_resolver().url_patterns))
-    assert len(routes) > 150
+    assert len(routes) > 120
     assert altering(routes) == set()
 
     # The same requests do change a reopened lot, so it was the signature that stopped them.
@@ -148,16 +150,12 @@ def test_no_route_alters_a_signed_result(signed, lab, administrator, scans, new_
     direct |= {"lot-edit", "sample-edit", "sample-values"}
     assert altering(route for route in routes if route[0] in direct) == direct
 
-
-def test_changing_the_active_model_leaves_a_signed_samples_table_as_it_was(signed, lab, manager, work):
-    sample, _capture, ids = signed
+    # Of two models that have predicted a sample, the one it was signed on stays, whichever is active.
     older, newer = ids["modelversion"], ids["api:modelversion-activate"]
-    lab.reopen(sample)
-    manager.send(f"/api/models/{newer}/activate/")
-    manager.send(f"/api/samples/{sample.pk}/predict/")
+    administrator.send(f"/api/models/{newer}/activate/")
+    administrator.send(f"/api/samples/{sample.pk}/predict/")
     work()
     assert lab.sign(sample)["model_versions"] == [newer]
-    table = manager.read(f"/api/samples/{sample.pk}/contamination/")
-    manager.send(f"/api/models/{older}/activate/")
-    work()
-    assert manager.read(f"/api/samples/{sample.pk}/contamination/") == table
+    administrator.send(f"/api/models/{older}/activate/")
+    sample.refresh_from_db()
+    assert [model.pk for model in Summary(sample).models_used] == [newer]

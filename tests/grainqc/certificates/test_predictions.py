@@ -10,12 +10,16 @@ from tests.support.mills import RiceMill
 
 
 def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
-    lab, kernel_model, scans, classes, viewer
+    lab, kernel_model, scans, classes, viewer, monkeypatch
 ):
     def halves_up_to(percent):
         lab.specify({"kind": "count", "classes": [classes["halves"]], "accept_max": percent})
         (result,) = lab.verdict(sample)["results"]
         return result["source"], result["zone"]
+
+    def targeted(name):
+        queue = viewer.read(f"/api/samples/{sample.pk}/kernels/", show="review", settle=classes[name])
+        return [kernel["call"] for kernel in queue["results"] if not kernel["audit"]]
 
     capture = scans.add(sample := lab.receive(), {"good": 54, "halves": 6})
     assert halves_up_to(10) == ("predicted", "review")
@@ -23,6 +27,8 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
         "&amp;", "&"
     )
     assert "Keep going" in viewer.page(settle)
+    monkeypatch.setattr("analysis.learning.review.AUDIT_KERNELS", 0)  # or all 60 would be audit picks
+    assert (targeted("halves"), targeted("ergot")) == ([classes["halves"]] * 6, [])
     lab.sign(sample, expect=409)
 
     assert halves_up_to(60) == ("predicted", "accept")
@@ -45,19 +51,6 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
     assert halves_up_to(10) == ("measured", "accept")
     assert "You can stop" in viewer.page(settle)
     assert lab.sign(sample)["model_versions"] == []
-
-
-def test_settling_passes_over_kernels_flagged_as_another_class(
-    lab, kernel_model, scans, classes, viewer, monkeypatch
-):
-    monkeypatch.setattr("analysis.learning.review.AUDIT_KERNELS", 0)
-    scans.add(sample := lab.receive(), {"good": 20, "halves": 5})
-
-    def targeted(name):
-        queue = viewer.read(f"/api/samples/{sample.pk}/kernels/", show="review", settle=classes[name])
-        return [kernel["call"] for kernel in queue["results"] if not kernel["audit"]]
-
-    assert (targeted("halves"), targeted("ergot")) == ([classes["halves"]] * 5, [])
 
 
 def test_a_calibration_counts_only_where_it_is_trusted_and_no_lab_value_outranks_it(lab, person, tmp_path):
