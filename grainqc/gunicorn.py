@@ -12,3 +12,4 @@ workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
 worker_class = "gthread"
 threads = 8
 timeout = 120
+control_socket_disable = True  # nothing uses it

@@ -93,5 +93,5 @@ def _verify(archive: ZipFile, manifest: Manifest) -> None:
     tables = {table_member(name): table.sha256 for name, table in manifest.tables.items()}
     for name, sha256 in (tables | files).items():
         with archive.open(name) as member:
-            if hashlib.file_digest(member, "sha256").hexdigest() != sha256:  # type: ignore[arg-type]
+            if hashlib.file_digest(member, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
                 raise BadZipFile(f"{name} has changed")

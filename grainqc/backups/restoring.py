@@ -64,7 +64,7 @@ def _take_schema_back(manifest: Manifest) -> None:
     # A plan of our own: Django's would go back to a target that another one has taken it past.
     graph = executor.loader.graph
     order = dict.fromkeys(node for target in manifest.migrations for node in graph.forwards_plan(target))
-    executor.migrate(list(order), plan=[(graph.nodes[node], False) for node in order])  # type: ignore[misc]
+    executor.migrate(list(order), plan=[(graph.nodes[node], False) for node in order])
 
 
 @transaction.atomic

@@ -17,7 +17,7 @@ ROWS_AT_ONCE = 2000
 
 def models_after(migrations: Iterable[tuple[str, str]]) -> dict[str, Model]:
     """By their tables' names; those behind many-to-many fields too."""
-    state = MigrationLoader(None, replace_migrations=False).project_state(list(migrations))  # type: ignore[arg-type]
+    state = MigrationLoader(None, replace_migrations=False).project_state(list(migrations))
     return {
         model._meta.db_table: model
         for model in state.apps.get_models(include_auto_created=True)
@@ -26,7 +26,7 @@ def models_after(migrations: Iterable[tuple[str, str]]) -> dict[str, Model]:
 
 
 def fields_of(model: Model) -> dict[str, models.Field]:
-    return {field.column: field for field in model._meta.local_concrete_fields if not field.generated}  # type: ignore[attr-defined]
+    return {str(field.column): field for field in model._meta.local_concrete_fields if not field.generated}
 
 
 def dump_rows(model: Model) -> Iterator[bytes]:

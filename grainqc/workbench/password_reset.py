@@ -21,9 +21,8 @@ class ResetForm(PasswordResetForm):
         owners = User.objects.filter(email__iexact=email, archived=False)
         return [user for user in owners if user.has_usable_password()]
 
-    def send_mail(
-        self, _subject: str, template: str, context: dict[str, Any], *_args: Any, **_kw: Any
-    ) -> None:
+    def send_mail(self, *arguments: Any, **_options: Any) -> None:
+        template, context = arguments[1:3]
         user = context["user"]
         if cache.add(f"password-reset-{user.pk}", True, ONE_MESSAGE_EVERY_S):
             # Not the address in the lab's settings: a manager could point that at a server of their own.
