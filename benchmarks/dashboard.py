@@ -35,14 +35,16 @@ def main() -> None:
 
     for size in SIZES:
         add_lots(size, manager)
-        for days in (30, 90, 365):
+        for days in (90, 365):
             url = f"/reports/?first={timezone.localdate() - timedelta(days - 1)}"
             first = best_seconds(partial(view, url, _slot.cache_clear), 2)
             again = best_seconds(partial(view, url), 5)
             changed = best_seconds(partial(view, url, touch_latest), 5)
+            listed = best_seconds(partial(view, url.replace("?", "lots/?")), 3)
             print(
                 f"{connection.vendor}, {size:,} lots, {days} days: {1000 * again:.0f} ms; after a signing "
-                f"{1000 * changed:.0f} ms; first view in a process {1000 * first:.0f} ms"
+                f"{1000 * changed:.0f} ms; first view in a process {1000 * first:.0f} ms; "
+                f"its lots {1000 * listed:.0f} ms"
             )
 
 

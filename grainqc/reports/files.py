@@ -20,7 +20,7 @@ CELL_PT, GAP_PT = 7.5, 5
 
 def report_pdf(report: Report) -> bytes:
     lab = Lab.current()
-    values = [pdf.text(value, 10, bold=True) for value in report.headlines.values()]
+    values = [pdf.text(value, bold=True) for value in report.headlines.values()]
     story = [
         pdf.text(lab.name, 10, muted=True),
         pdf.text(report.title, 15, bold=True),

@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Count, F, FloatField, Func, Max, Min, Q, QuerySet, Sum, Value, When
-from django.db.models.functions import Cast, Coalesce
+from django.db.models.functions import Cast, Coalesce, Greatest
 from django.db.models.lookups import LessThanOrEqual
 
 from grainqc.certificates.models import Result, Zone
@@ -80,7 +80,7 @@ class Seconds(Func):
         return self.as_sql(compiler, connection, template=template, arg_joiner=") - julianday(", **context)
 
 
-TURNAROUND_S = Seconds("first_signed_at", "received_at")
+TURNAROUND_S = Greatest(Seconds("first_signed_at", "received_at"), 0.0)  # a receipt can be typed too late
 TURNAROUND_BAND = Case(
     *(When(LessThanOrEqual(TURNAROUND_S, 3600 * hours), band) for band, hours in enumerate(BANDS_H)),
     default=len(BANDS_H),
