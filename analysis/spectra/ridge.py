@@ -13,7 +13,7 @@ from analysis.spectra.steps import Similarity
 
 MOST_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
 _PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
-_LARGEST_CLOSED_FORM_GROUP = 40  # the closed form costs a group's size squared; beyond this, refitting wins
+_LARGEST_CLOSED_FORM_GROUP = 100  # the closed form costs a group's size squared; beyond this, refitting wins
 
 
 @dataclass(frozen=True)

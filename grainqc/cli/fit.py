@@ -12,7 +12,7 @@ from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import Outlier, Rate, RegressionFigures, Report
+from analysis.learning.report import Rate, RegressionFigures, Report
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table, read_table
@@ -50,7 +50,8 @@ def run(arguments: Namespace) -> None:
     print(*_figures(model.report), sep="\n")
     for finding in model.report["findings"]:
         tell(finding)
-    tell_some([f"{dataset.names[one['row']]}: {one['message']}" for one in _slips(model.report)])
+    slips = (one for one in model.report["outliers"] if one["kind"] == "residual")
+    tell_some([f"{dataset.names[one['row']]}: {one['message']}" for one in slips])
 
 
 def _check_writable(out: Path, table: Path) -> None:
@@ -79,11 +80,6 @@ def _groups(table: Table, column: int) -> list[str]:
     if "" in groups:
         raise table.error(groups.index(""), column, "it is blank, and validation needs each row's group.")
     return groups
-
-
-def _slips(report: Report) -> list[Outlier]:
-    """The outliers that may be a slip in a lab value or a spectrum, rather than just an extreme sample."""
-    return [one for one in report["outliers"] if one["kind"] in ("residual", "q")]
 
 
 def _figures(report: Report) -> Iterator[str]:

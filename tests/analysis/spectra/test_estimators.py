@@ -56,7 +56,7 @@ def test_plsr_takes_the_components_with_the_least_grouped_error():
     assert Plsr().fit(X, y, groups).choices_ == [f"{np.argmin(errors) + 1} components"]
 
 
-@pytest.mark.parametrize(("rows", "group_size"), [(20, 1), (50, 3), (150, 50)])
+@pytest.mark.parametrize(("rows", "group_size"), [(20, 1), (50, 3), (150, 50), (330, 110)])
 def test_held_out_errors_are_those_of_refitting_without_each_group(rows, group_size):
     X, y = mixtures(rows)
     groups, fitted = np.arange(rows) // group_size, Ridge.linear(X)
