@@ -16,7 +16,7 @@ from benchmarks.spectra_sets import read_set, rmse
 
 RUNS = 4000
 PICK_SETS = ("perten-barley", "perten-corn", "perten-wheat", "corn-m5", "wheat-kalivas", "wheat-kernels")
-PICK_RUNS = 40
+PICK_RUNS = 400
 rng = np.random.default_rng(1)
 
 
@@ -42,10 +42,10 @@ def classifier_stopped(validated_on: int, calls: int, error: float, samples: int
     )
 
 
-def calibration_recommended(groups: int, ratio: float) -> bool:
+def calibration_recommended(groups: int, ratio: float, drift: float = 0) -> bool:
     """Half of the champion's error variance is the lab's, which the challenger shares."""
     lab, old, new = rng.normal(0, np.sqrt([[0.5], [0.5], [max(ratio**2 - 0.5, 0)]]), (3, groups))
-    return verdict_on([number_difference(lab, old, new, np.arange(groups))]) == "better"
+    return verdict_on([number_difference(lab, old + drift, new, np.arange(groups))]) == "better"
 
 
 def classifier_recommended(groups: int, ratio: float) -> bool:
@@ -74,6 +74,9 @@ def simulated() -> None:
         for groups in (8, 20, 60):
             shares = (f"×{ratio} {share(recommended, groups, ratio)}" for ratio in (0.75, 1, 1.1, 1.25, 1.5))
             print(f"Challenger {name} recommended on {groups} groups, by its true error:", ", ".join(shares))
+    for groups in (8, 20, 60):
+        recommended_share = share(calibration_recommended, groups, 1, 2)
+        print(f"A sound challenger against a bias of 2 SEP, on {groups} groups: {recommended_share}")
 
 
 def real_drift() -> None:
@@ -92,9 +95,14 @@ def real_drift() -> None:
 
     training, test = read_set(PUBLIC_DATA, "wheat-kernels")
     model = train(spectra, training, "plsr")
-    (figures,), predicted = model.report["regression"], model.predict(test.features, test.names).values
-    tests = run_tests(test.values[:, 0], predicted[:, 0], figures["secv"], figures["secv_freedom"])
-    print(f"wheat-kernels, plsr: bias {tests.bias:+.3f}, limit {tests.bias_limit:.3f}, fails {tests.failed}")
+    (figures,), predicted = model.report["regression"], model.predict(test.features, test.names)
+    for which, rows in (("test rows", np.ones(len(test), bool)), ("of them in domain", predicted.in_domain)):
+        pair = test.values[rows, 0], predicted.values[rows, 0]
+        tests = run_tests(*pair, figures["secv"], figures["secv_freedom"])
+        print(
+            f"wheat-kernels, plsr, {tests.n} {which}: bias {tests.bias:+.3f}, "
+            f"limit {tests.bias_limit:.3f}, fails {tests.failed}"
+        )
 
 
 def gain_of_picks(name: str) -> float:

@@ -50,7 +50,7 @@ class Health:
         return labels.get(self.state, _("Not checked yet"))
 
 
-def health_of(version: ModelVersion, latest: int | None = None) -> Health:
+def health_of(version: ModelVersion, latest: int | None = None, withheld_too: bool = False) -> Health:
     """`latest` reads only so many checks of each target. The state and summaries need `TESTED` of them."""
     restart = cusum_restart(version)
     # While it is suspended, the evidence that did that stays on show.
@@ -67,7 +67,7 @@ def health_of(version: ModelVersion, latest: int | None = None) -> Health:
             cusum=record.after(None if suspended and not version.barred else restart).cusum().tolist(),
             record=record,
         )
-        for record in track_records(version, latest)
+        for record in track_records(version, latest, withheld_too)
     ]
     if suspended:
         state = "suspended"

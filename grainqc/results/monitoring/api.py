@@ -98,11 +98,17 @@ class ModelHealthSerializer(serializers.Serializer):
     targets = TargetHealthSerializer(many=True)
 
 
+class HealthQuerySerializer(serializers.Serializer):
+    withheld_too = serializers.BooleanField(default=False, help_text="Count answers that the model withheld.")
+
+
 class ModelHealthViewSet(ViewSet):
     queryset = ModelVersion.objects.all()
     filter_backends = ()
 
-    @extend_schema(responses=ModelHealthSerializer)
+    @extend_schema(parameters=[HealthQuerySerializer], responses=ModelHealthSerializer)
     @action(detail=True)
     def health(self, request: Request, pk: int) -> Response:
-        return Response(ModelHealthSerializer(health_of(self.get_object())).data)
+        query = HealthQuerySerializer(data=request.query_params)
+        query.is_valid(raise_exception=True)
+        return Response(ModelHealthSerializer(health_of(self.get_object(), **query.validated_data)).data)

@@ -17,7 +17,7 @@ def control_chart(target: TargetHealth) -> Figure:
     if not record.calibration:
         calls = record.numbers("calls")
         allowed = _series(target, 100 * record.numbers("tolerated"), _("Allowed by validation"))
-        allowed |= {"mode": "lines", "line": {"color": WARNING, "dash": "dash", "shape": "hvh"}}
+        allowed |= {"mode": "markers", "marker": {"symbol": "line-ew-open", "color": WARNING, "size": 10}}
         found = _series(target, 100 * record.numbers("wrong") / calls, _("Found"))
         return _figure([found, allowed], _("Wrong calls (%)"), [], rangemode="tozero")
     sep = record.sep
@@ -46,6 +46,7 @@ def _series(target: TargetHealth, values: Any, name: str) -> dict[str, Any]:
         "name": text(name),
         "mode": "lines+markers",
         "line": {"width": 1},
+        "cliponaxis": False,
         "marker": {"size": 6},
         "x": list(range(start + 1, target.n + 1)),
         "y": [round(float(value), 4) for value in values[-SHOWN:]],
@@ -68,4 +69,9 @@ def _line(y: float, colour: str, dash: str, label: str = "") -> dict[str, Any]:
 
 
 def _figure(traces: list[dict[str, Any]], title: str, lines: list[dict[str, Any]], **yaxis: Any) -> Figure:
-    return figure(traces, x=_("Checked samples, in order"), y=title, height=250, shapes=lines, yaxis=yaxis)
+    layout: dict[str, Any] = {
+        "shapes": lines,
+        "xaxis": {"dtick": 1} if len(traces[0]["x"]) < 10 else {},
+        "yaxis": yaxis,
+    }
+    return figure(traces, x=_("Checked samples, in order"), y=title, height=250, **layout)

@@ -104,13 +104,16 @@ class TrackRecord:
         return signs | (_failures(tests) if tests else {})
 
 
-def track_records(model: ModelVersion, latest: int | None = None) -> list[TrackRecord]:
+def track_records(
+    model: ModelVersion, latest: int | None = None, withheld_too: bool = False
+) -> list[TrackRecord]:
     """Of the answers that the model stood by. Those that it withheld are not held against it."""
     targets = [SOUND_OBJECTS, DAMAGED_OBJECTS] if model.targets == OBJECT_CLASS else model.targets.split(",")
     calibrations = {figures["target"]: figures for figures in model.report["regression"]}
+    counted = model.checks.all() if withheld_too else model.checks.filter(vouched=True)
     records = []
     for target in targets:
-        checks = model.checks.filter(vouched=True, target=target).reverse().values_list(*COLUMNS)[:latest]
+        checks = counted.filter(target=target).reverse().values_list(*COLUMNS)[:latest]
         rows = np.array(checks, object).reshape(-1, len(COLUMNS))[::-1]
         columns = dict(zip(COLUMNS, rows.T, strict=True))
         records.append(TrackRecord(target, len(targets), calibrations.get(target), columns))

@@ -14,6 +14,7 @@ from grainqc.jobs.models import Job
 from grainqc.results.health import health_of
 from grainqc.results.models import Alarm
 from grainqc.results.monitoring.charts import control_chart, cusum_chart
+from grainqc.results.monitoring.record import TESTED
 from grainqc.results.monitoring.shortlists import still_waiting
 
 
@@ -33,6 +34,7 @@ def monitoring(request: HttpRequest, pk: int) -> HttpResponse:
         "health": health,
         "panels": [(one, control_chart(one), cusum_chart(one)) for one in health.targets if one.n],
         "withheld": version.checks.filter(vouched=False).values("sample").distinct().count(),
+        "with_withheld": health_of(version, TESTED, withheld_too=True).targets,
         "alarms": version.alarms.select_related("closed_by")[:20],
         "correction": version.corrections.select_related("job").first(),
     }

@@ -57,15 +57,15 @@ def test_new_values_yield_a_challenger_that_is_judged_on_groups_neither_saw(
 ):
     champion = analyser.calibrated()
     schedule = manager.send(
-        "/api/schedules/", {"model": champion.pk, "cadence": "values", "after_values": 30}
+        "/api/schedules/", {"model": champion.pk, "cadence": "values", "after_values": 40}
     )
-    samples = analyser.receive(30, lamp_wear=3)
-    analyser.measure(samples[:29])
+    samples = analyser.receive(40, lamp_wear=2)
+    analyser.measure(samples[:39])
     fire_schedules()
-    assert manager.read(f"/api/schedules/{schedule['id']}/")["new_references"] == 29
+    assert manager.read(f"/api/schedules/{schedule['id']}/")["new_references"] == 39
     assert not ScheduledRun.objects.exists()
 
-    analyser.measure(samples[29:])
+    analyser.measure(samples[39:])
     for _ in range(2):
         fire_schedules()
         work()
@@ -73,7 +73,7 @@ def test_new_values_yield_a_challenger_that_is_judged_on_groups_neither_saw(
     champion.refresh_from_db()
     assert (champion.status, challenger.status, challenger.recipe) == ("active", "candidate", "plsr")
     (difference,) = comparison.differences
-    assert (comparison.verdict, difference["groups"], learned_from(challenger).count()) == ("better", 15, 39)
+    assert (comparison.verdict, difference["groups"], learned_from(challenger).count()) == ("better", 20, 44)
     (message,) = mailbox.messages
     for told in (message.get_content(), manager.page("/"), manager.page(comparison.get_absolute_url())):
         assert "Activate v2" in told

@@ -54,8 +54,11 @@ def test_one_wild_value_calls_for_a_look_once_and_suspends_nothing(analyser, man
     assert Alarm.objects.count() == 1
     assert manager.read(f"/api/models/{version.pk}/health/")["state"] == "healthy"
 
-    analyser.receive(8, lamp_wear=30)
+    analyser.measure(analyser.receive(8, lamp_wear=30))
     monitor_models()
+    health = f"/api/models/{version.pk}/health/"
+    assert [manager.read(health, withheld_too=too)["targets"][0]["n"] for too in (False, True)] == [1, 9]
+    assert "over 9 samples" in manager.page(alarm.get_absolute_url())
     assert [sign["rule"] for sign in Alarm.objects.first().signs] == ["domain"]
 
 
