@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 import psutil
 import requests
+from django.conf import settings
 
 from analysis.simulate.barley import simulate_scan
 from tests.support.live import PASSWORD, wait_for
@@ -163,6 +164,7 @@ def main() -> None:
     parser.add_argument("--users", type=int, default=20)
     parser.add_argument("--captures", type=int, default=500)
     size = parser.parse_args()
+    settings.configure()  # the tests' uploads are encoded by Django
     with tempfile.TemporaryDirectory() as folder, compose_up(Path(folder) / "home") as lab:
         lab.add_users()
         lab.start("analysis")

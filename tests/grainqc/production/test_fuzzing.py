@@ -6,6 +6,7 @@ import random
 import re
 import subprocess
 import sys
+from collections import Counter
 from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import parse_qs, urljoin, urlsplit
@@ -36,12 +37,14 @@ class Administrator(requests.Session):
     def __init__(self, lab, password):
         super().__init__()
         self.lab, self.errors, self.chance = lab, [], random.Random(lab.environment["DATABASE_URL"] == "")
+        self.statuses = Counter()
         self.ask("GET", "/login/")
         self.ask("POST", "/login/", data={"username": "administrator", "password": password})
 
     def ask(self, method, path, **content):
         headers = {"X-CSRFToken": self.cookies.get("csrftoken")}
         answer = self.request(method, self.lab.url + path, headers=headers, allow_redirects=False, **content)
+        self.statuses[answer.status_code] += 1
         if answer.status_code >= 500:
             self.errors.append(f"{method} {path} {content!r:.300}")
         return answer
@@ -58,7 +61,7 @@ def user(lab, demo):
     with Administrator(lab, (demo.home / "demo-password").read_text()) as user:
         yield user
         assert user.ask("GET", "/").status_code == 200, "the session ended early"
-    print(lab.logs())
+    print(user.statuses, lab.logs())
 
 
 class Page(HTMLParser):
