@@ -65,7 +65,7 @@ class Batch:
 
     sources: list[Source]
     refusals: list[str] = field(default_factory=list)  # a line for each file that belongs to none
-    others: list[File] = field(default_factory=list)  # what a grouper leaves to other pipelines
+    others: list[File] = field(default_factory=list)  # what `Pipeline.group` leaves to other pipelines
     ignored: list[File] = field(default_factory=list)  # what it knows for previews, notes and litter
 
 

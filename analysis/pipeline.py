@@ -5,17 +5,21 @@ The web process reads these declarations, so they name their functions instead o
 
 import pkgutil
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from analysis.errors import BadInputError
-from analysis.extraction import Batch, Extraction, File, Source
+from analysis.extraction import Batch, Extraction, File, Finding, Source
 from analysis.features import Features
 from analysis.learning.likeness import resolution_finding
+
+if TYPE_CHECKING:
+    from analysis.learning.model import Model
+    from analysis.readers.tables import Table
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,7 @@ class Lazy:
         return pkgutil.resolve_name(self.path)(*args, **kwargs)
 
 
-IMAGE_TABLE = Lazy("analysis.learning.image_table:read_cases")
+_READ_PICTURES = Lazy("analysis.learning.image_table:read_cases")
 
 
 @dataclass(frozen=True)
@@ -71,72 +75,82 @@ class InstrumentPreset:
     sensor: str = ""  # what `Pipeline.sensor` says of its captures
 
 
-@dataclass(frozen=True)
+def _as_given(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
+    if references:
+        raise BadInputError("White and dark references are for cubes; a picture takes none.")
+    return [File(str(path), path) for path in paths]
+
+
+def _one_capture_each(files: Sequence[File], scratch: Path) -> Batch:
+    return Batch([Source((file,), sample_name=Path(file.name).stem) for file in files])
+
+
+def _no_sensor(source: Source) -> str:
+    return ""
+
+
+def _like_most(parts: Sequence[Features]) -> list[Features | None]:
+    (columns, scale), _ = Counter((part.columns, part.mm_per_px) for part in parts).most_common(1)[0]
+    return [
+        part if part.columns == columns and not resolution_finding(scale, part.mm_per_px) else None
+        for part in parts
+    ]
+
+
+def _unchanged(features: Features, model: "Model") -> tuple[Features, list[Finding]]:
+    return features, []
+
+
+@dataclass(frozen=True, kw_only=True)
 class Pipeline:
+    """The defaults suit a pipeline whose captures are single pictures.
+
+    From files to captures:
+        find: the files that a person means by some paths, and by references given as {role: path}.
+        group: which files belong together, by their names alone. None where a capture is one file.
+        sort: the captures that some files hold. What must be unpacked goes into a scratch folder.
+        sensor: the one that a capture's header names.
+        check_references: refuses a bad white or dark reference. None where captures take none.
+
+    From a capture to rows:
+        check: refuses at once what `extract` would refuse from the headers alone.
+        extract: measures it.
+        write_example: puts a small simulated capture into a folder, on which workers warm up.
+
+    From rows to a model:
+        cases: what a model learns from and predicts, given the extractions of one sample.
+        aligned: each part, ready to be stacked with the others; None for one measured unlike most.
+        read_cases: a case for each row of the table that `fit` or `apply` was given, at some dpi.
+        match: features on a model's own columns, and findings on what that took.
+        objections: (row, code, cause) for each prediction that cannot be right.
+    """
+
     key: str
     version: int  # raised whenever a column's meaning changes, which parts old extractions from new models
     title: str
     row_name: str  # "kernel", "seed" or "tile"
     suffixes: tuple[str, ...]
     labelled: Literal["object", "sample"]
-    recipes: tuple[Recipe, ...]  # the first is the default
-    checker: Lazy  # (Source) -> None; reads headers only
-    extractor: Lazy  # (Source) -> Extraction
-    finder: Lazy | None = None  # (paths, references) -> list[File], where a path may stand for several files
-    instruments: tuple[InstrumentPreset, ...] = ()  # what a new lab starts with; the first is the default
-    example: Lazy | None = (
-        None  # (folder) -> None; writes a small simulated capture, on which workers warm up
-    )
-    sorter: Lazy | None = None  # (files, scratch) -> Batch, where a capture is not simply one file
-    grouper: Lazy | None = None  # (files) -> Batch, by names alone, where there is a sorter
-    identifier: Lazy | None = None  # (Source) -> the sensor that its header names
-    reference_checker: Lazy | None = None  # (files with roles) -> None, where captures take references
-    pooler: Lazy | None = (
-        None  # (list[Features]) -> Features, where a model does not read the rows as they are
-    )
-    table_reader: Lazy = IMAGE_TABLE  # (Pipeline, Table, dpi) -> Features, with a case for each table row
-    matcher: Lazy | None = None  # (Features, Model) -> (Features on the model's columns, findings)
-    objector: Lazy | None = None  # (Report, X, values, in_domain) -> (row, code, cause) against predictions
-    aligner: Lazy | None = None  # (list[Features]) -> each on the columns that most share, or None
     predicts: Literal["classes", "numbers"] = "classes"
+    recipes: tuple[Recipe, ...]  # the first is the default
+    instruments: tuple[InstrumentPreset, ...]  # what a new lab starts with; the first is the default
+    name_heading: str | None = "file"  # of the column that names a table's rows; None for the first
 
-    def find(self, paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
-        """The files that a person means by some paths and by references, given as {role: path}."""
-        if self.finder:
-            return self.finder(paths, references)
-        if references:
-            raise BadInputError(f"White and dark references are for cubes; {self.key} takes none.")
-        return [File(str(path), path) for path in paths]
+    find: Callable[[Sequence[Path], Mapping[str, Path]], list[File]] = _as_given
+    group: Callable[[Sequence[File]], Batch] | None = None
+    sort: Callable[[Sequence[File], Path], Batch] = _one_capture_each
+    sensor: Callable[[Source], str] = _no_sensor
+    check_references: Callable[[Sequence[File]], None] | None = None
 
-    def sort(self, files: Sequence[File], scratch: Path) -> Batch:
-        """The captures that some files hold. What must be unpacked is written under `scratch`."""
-        if self.sorter:
-            return self.sorter(files, scratch)
-        return Batch([Source((file,), sample_name=Path(file.name).stem) for file in files])
+    check: Callable[[Source], None]
+    extract: Callable[[Source], Extraction]
+    write_example: Callable[[Path], None]
 
-    def sensor(self, source: Source) -> str:
-        return self.identifier(source) if self.identifier else ""
-
-    def cases(self, extracted: Sequence[Features]) -> Features:
-        """What a model learns from and predicts, given the extractions of one sample."""
-        return self.pooler(extracted) if self.pooler else Features.stack(extracted)
-
-    def aligned(self, parts: Sequence[Features]) -> list[Features | None]:
-        """Each part, ready to be stacked with the others; None for one that was measured unlike most."""
-        if self.aligner:
-            return self.aligner(parts)
-        (columns, scale), _ = Counter((part.columns, part.mm_per_px) for part in parts).most_common(1)[0]
-        return [
-            part if part.columns == columns and not resolution_finding(scale, part.mm_per_px) else None
-            for part in parts
-        ]
-
-    def check(self, source: Source) -> None:
-        """Refuse at once what `extract` would refuse from the headers alone."""
-        self.checker(source)
-
-    def extract(self, source: Source) -> Extraction:
-        return self.extractor(source)
+    cases: Callable[[Sequence[Features]], Features] = Features.stack
+    aligned: Callable[[Sequence[Features]], list[Features | None]] = _like_most
+    read_cases: Callable[["Pipeline", "Table", float | None], Features] = _READ_PICTURES
+    match: Callable[[Features, "Model"], tuple[Features, list[Finding]]] = _unchanged
+    objections: Callable[..., Iterable[tuple[int, str, str]]] | None = None
 
     def recipe(self, name: str) -> Recipe:
         for recipe in self.recipes:

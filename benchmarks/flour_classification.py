@@ -18,7 +18,7 @@ from benchmarks.public_data import PUBLIC_DATA
 
 def main() -> None:
     table = read_table(File("index.csv", PUBLIC_DATA / "textures" / "index.csv"))
-    X = PIPELINE.table_reader(PIPELINE, table, None).values.astype(np.float64)
+    X = PIPELINE.read_cases(PIPELINE, table, None).values.astype(np.float64)
     classes, y = np.unique_inverse(table.texts(table.find("label")))
     scales, folds = table.numbers([table.find("scale"), table.find("fold")]).astype(np.intp).T
     for recipe in map(PIPELINE.recipe, sys.argv[1:]) if sys.argv[1:] else PIPELINE.recipes:

@@ -39,7 +39,7 @@ def read(index: Path) -> tuple[Dataset, NDArray[np.str_]]:
     )
     classes, values = np.unique_inverse(labels)
     target = Target("label", classes=tuple(classes.tolist()))
-    return Dataset(PIPELINE.table_reader(PIPELINE, table, None), [target], values, photos, files), np.array(
+    return Dataset(PIPELINE.read_cases(PIPELINE, table, None), [target], values, photos, files), np.array(
         folds
     )
 

@@ -28,7 +28,7 @@ def read_set(public_data: Path, name: str) -> tuple[Dataset, Dataset]:
     """The training rows and the test rows."""
     table = read_table(File(name, public_data / "spectra" / f"{name}.csv"))
     pipeline, split = pipelines()["spectra"], table.find("set")
-    features = pipeline.table_reader(pipeline, table, None)
+    features = pipeline.read_cases(pipeline, table, None)
     targets = [Target(heading) for heading in table.header[1:split]]
     dataset = Dataset(features, targets, table.numbers(range(1, split)), table.texts(0), table.texts(0))
     test = np.array(table.texts(split)) == "test"

@@ -39,9 +39,9 @@ PIPELINE = Pipeline(
             for learner, title in LEARNERS.items()
         ),
     ),
-    checker=Lazy("analysis.readers.images:check_source"),
-    extractor=Lazy("analysis.flour.extraction:extract"),
-    pooler=Lazy("analysis.flour.pyramid:pool"),
+    check=Lazy("analysis.readers.images:check_source"),
+    extract=Lazy("analysis.flour.extraction:extract"),
+    cases=Lazy("analysis.flour.pyramid:pool"),
     instruments=(InstrumentPreset("Flour scanner"),),
-    example=Lazy("analysis.simulate.flour:write_example"),
+    write_example=Lazy("analysis.simulate.flour:write_example"),
 )

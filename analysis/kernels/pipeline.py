@@ -22,8 +22,8 @@ PIPELINE = Pipeline(
             ),
         ),
     ),
-    checker=Lazy("analysis.readers.images:check_source"),
-    extractor=Lazy("analysis.kernels.extraction:extract"),
+    check=Lazy("analysis.readers.images:check_source"),
+    extract=Lazy("analysis.kernels.extraction:extract"),
     instruments=(InstrumentPreset("Flatbed scanner"),),
-    example=Lazy("analysis.simulate.barley:write_example"),
+    write_example=Lazy("analysis.simulate.barley:write_example"),
 )

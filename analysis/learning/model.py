@@ -125,8 +125,8 @@ class Model:
         in_domain = answer(self.domain)[:, 0] <= 1
         if other_resolution := resolution_finding(self.mm_per_px, features.mm_per_px):
             in_domain[:], findings = False, [other_resolution]
-        elif pipeline.objector:
-            objections = list(pipeline.objector(self.report, X, values, in_domain))
+        elif pipeline.objections:
+            objections = list(pipeline.objections(self.report, X, values, in_domain))
             in_domain[[row for row, _, _ in objections]] = False
             findings = [*unusable_findings(self.report), *findings, *objection_findings(objections, owners)]
         elif self.shift:
@@ -185,8 +185,7 @@ class Model:
             return model
 
     def _inputs(self, features: Features) -> tuple[Matrix, list[Finding]]:
-        matcher = pipelines()[self.pipeline].matcher
-        features, findings = matcher(features, self) if matcher else (features, [])
+        features, findings = pipelines()[self.pipeline].match(features, self)
         check_columns(self.columns, features)
         return features.values.astype(np.float64), findings
 

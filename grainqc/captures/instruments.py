@@ -57,7 +57,7 @@ def references_are_kept() -> bool:
 
 def keep_references(instrument: Instrument, files: Sequence[File], by: User | None) -> None:
     """Replace the references of the roles that `files` have. Earlier captures keep the earlier ones."""
-    if not (check := instrument.method.reference_checker):
+    if not (check := instrument.method.check_references):
         raise BadInputError(_("A “%s” takes no references.") % instrument.method.title)
     if not (roles := {file.role for file in files}):
         raise BadInputError(_("Choose a white or a dark reference: its header and its data file."))

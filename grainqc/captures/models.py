@@ -78,7 +78,7 @@ class Instrument(Record, OfPipeline):
 
     @property
     def takes_references(self) -> bool:
-        return self.method.reference_checker is not None
+        return self.method.check_references is not None
 
     @property
     def present_references(self) -> list["ReferenceFile"]:

@@ -40,9 +40,9 @@ def sort_kinds(upload: Upload) -> Plan:
     chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
     # Kinds that are made of several files go first, since a cube's preview is no scan.
     for pipeline in pipelines().values():
-        if not pipeline.grouper:
+        if not pipeline.group:
             continue
-        batch = pipeline.grouper(files)
+        batch = pipeline.group(files)
         plan.sources[pipeline.key] += batch.sources
         plan.refusals += batch.refusals
         plan.ignored += batch.ignored
@@ -84,9 +84,9 @@ def parcels(sources: list[Source]) -> list[list[File]]:
 
 
 def _kind_of(file: File, chosen: str) -> Pipeline:
-    single = [pipeline for pipeline in pipelines().values() if not pipeline.grouper]
+    single = [pipeline for pipeline in pipelines().values() if not pipeline.group]
     fitting = [pipeline for pipeline in single if PurePath(file.name).suffix.lower() in pipeline.suffixes]
-    if chosen and not pipelines()[chosen].grouper:
+    if chosen and not pipelines()[chosen].group:
         return pipelines()[chosen]  # whatever its suffix: the content decides
     if not fitting:
         raise BadInputError(

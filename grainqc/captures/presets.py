@@ -1,4 +1,4 @@
-from analysis.pipeline import InstrumentPreset, pipelines
+from analysis.pipeline import pipelines
 from grainqc.captures.models import Instrument
 
 
@@ -6,7 +6,7 @@ def install_presets() -> None:
     """Give each pipeline that has no instrument the ones it names."""
     for key, pipeline in pipelines().items():
         if not Instrument.objects.filter(pipeline=key).exists():
-            for rank, preset in enumerate(pipeline.instruments or [InstrumentPreset(pipeline.title)]):
+            for rank, preset in enumerate(pipeline.instruments):
                 lowest_nm, highest_nm = preset.range_nm or (None, None)
                 details = {
                     "pipeline": key,

@@ -19,9 +19,8 @@ def warm_up(**_: Any) -> None:
     if Job.Queue.ANALYSIS not in served_queues():
         return
     for pipeline in pipelines().values():
-        if pipeline.example:
-            with scratch() as folder, scratch() as unpacked:
-                pipeline.example(folder)
-                files = pipeline.find(sorted(folder.iterdir()), {})
-                for source in pipeline.sort(files, unpacked).sources:
-                    pipeline.extract(source).pictures()
+        with scratch() as folder, scratch() as unpacked:
+            pipeline.write_example(folder)
+            files = pipeline.find(sorted(folder.iterdir()), {})
+            for source in pipeline.sort(files, unpacked).sources:
+                pipeline.extract(source).pictures()

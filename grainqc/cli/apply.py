@@ -27,7 +27,7 @@ def run(arguments: Namespace) -> None:
     table = read_table(File(str(arguments.table), arguments.table))
     pipeline = pipelines()[model.pipeline]
     named = name_column(pipeline, table)
-    features = pipeline.table_reader(pipeline, table, arguments.dpi)
+    features = pipeline.read_cases(pipeline, table, arguments.dpi)
     with naming(table):
         predicted = model.predict(features, row_names(table, named))
     headings, columns = zip(

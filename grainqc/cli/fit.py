@@ -42,7 +42,7 @@ def run(arguments: Namespace) -> None:
     targets, values = zip(*(_target(table, *pair, classifies) for pair in names.items()), strict=True)
     named = name_column(pipeline, table)
     groups = _groups(table, table.find(arguments.group) if arguments.group else named)
-    features = pipeline.table_reader(pipeline, table, arguments.dpi)
+    features = pipeline.read_cases(pipeline, table, arguments.dpi)
     with naming(table):
         dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table, named))
         model = train(pipeline, dataset, arguments.recipe)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.errors import BadInputError
-from analysis.pipeline import IMAGE_TABLE, Pipeline
+from analysis.pipeline import Pipeline
 from analysis.readers.tables import Table
 
 
@@ -15,8 +15,7 @@ def add_table(parser: ArgumentParser) -> None:
 
 
 def name_column(pipeline: Pipeline, table: Table) -> int:
-    """The first column or, in a list of pictures, `file` wherever it has been moved."""
-    return table.find("file") if pipeline.table_reader is IMAGE_TABLE else 0
+    return table.find(pipeline.name_heading) if pipeline.name_heading else 0
 
 
 def row_names(table: Table, column: int) -> list[str]:

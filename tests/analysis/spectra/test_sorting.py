@@ -115,7 +115,7 @@ def test_what_belongs_to_no_capture_is_refused(files, cause):
 
 
 def test_a_zipped_folder_gives_the_same_seeds_and_a_bad_zip_spoils_nothing(tmp_path):
-    PIPELINE.example(tmp_path / "scans")
+    PIPELINE.write_example(tmp_path / "scans")
     shutil.make_archive(tmp_path / "good", "zip", tmp_path / "scans")
     (tmp_path / "bad.zip").write_text("not a zip")
     batch = PIPELINE.sort(PIPELINE.find(sorted(tmp_path.iterdir()), {}), tmp_path)

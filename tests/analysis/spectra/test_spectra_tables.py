@@ -15,7 +15,7 @@ def saved(tmp_path, text):
 
 
 def cases(tmp_path, text):
-    return PIPELINE.table_reader(PIPELINE, read_table(saved(tmp_path, text)), None)
+    return PIPELINE.read_cases(PIPELINE, read_table(saved(tmp_path, text)), None)
 
 
 def spectra(nm, *rows):
