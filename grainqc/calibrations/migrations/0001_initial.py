@@ -8,7 +8,7 @@ import simple_history.models
 from django.conf import settings
 from django.db import migrations, models
 
-import grainqc.captures.models
+import grainqc.captures.models.instruments
 
 
 class Migration(migrations.Migration):
@@ -75,7 +75,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 ("reason", models.CharField(max_length=300, verbose_name="reason")),
@@ -132,7 +134,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 (
@@ -637,7 +641,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 (
@@ -742,7 +748,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 (
@@ -902,7 +910,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 ("reason", models.CharField(max_length=300, verbose_name="reason")),

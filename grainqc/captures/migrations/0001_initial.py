@@ -5,7 +5,7 @@ import simple_history.models
 from django.conf import settings
 from django.db import migrations, models
 
-import grainqc.captures.models
+import grainqc.captures.models.instruments
 
 
 class Migration(migrations.Migration):
@@ -57,7 +57,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 ("name", models.CharField(max_length=255, verbose_name="file")),
@@ -287,7 +289,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 ("name", models.CharField(max_length=100, verbose_name="name")),
@@ -468,7 +472,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 ("name", models.CharField(max_length=100, verbose_name="name")),
@@ -628,7 +634,9 @@ class Migration(migrations.Migration):
                 (
                     "pipeline",
                     models.CharField(
-                        choices=grainqc.captures.models.pipeline_choices, max_length=30, verbose_name="kind"
+                        choices=grainqc.captures.models.instruments.pipeline_choices,
+                        max_length=30,
+                        verbose_name="kind",
                     ),
                 ),
                 ("name", models.CharField(max_length=255, verbose_name="file")),

@@ -1,0 +1,16 @@
+from grainqc.captures.models.captures import Capture, CaptureFile, Receipt
+from grainqc.captures.models.extractions import Extraction, Label
+from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, OfPipeline, ReferenceFile
+
+__all__ = [
+    "MAX_DPI",
+    "MIN_DPI",
+    "Capture",
+    "CaptureFile",
+    "Extraction",
+    "Instrument",
+    "Label",
+    "OfPipeline",
+    "Receipt",
+    "ReferenceFile",
+]

@@ -1,0 +1,130 @@
+"""Scanners and cameras, and the references that they keep."""
+
+from typing import Self
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
+
+from analysis.extraction import File
+from analysis.pipeline import Pipeline, pipelines
+from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.common.store import stored_path
+
+MIN_DPI, MAX_DPI = 20, 20_000
+
+
+def pipeline_choices() -> list[tuple[str, str]]:
+    return [(key, pipeline.title) for key, pipeline in pipelines().items()]
+
+
+class OfPipeline(models.Model):
+    pipeline = models.CharField(_("kind"), max_length=30, choices=pipeline_choices)
+
+    class Meta:
+        abstract = True
+
+    @property
+    def method(self) -> Pipeline:
+        return pipelines()[self.pipeline]
+
+
+class Instrument(Record, OfPipeline):
+    name = models.CharField(_("name"), max_length=100)
+    is_default = models.BooleanField(
+        _("default"), default=False, help_text=_("Used for uploads of this kind that name no instrument.")
+    )
+    dpi = models.FloatField(
+        _("resolution (dpi)"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(MIN_DPI), MaxValueValidator(MAX_DPI)],
+        help_text=_("Outranks the tag in a file. Leave empty if it varies."),
+    )
+    lowest_nm = models.FloatField(
+        _("lowest wavelength (nm)"),
+        null=True,
+        blank=True,
+        help_text=_("Bands outside the range are trimmed."),
+    )
+    highest_nm = models.FloatField(_("highest wavelength (nm)"), null=True, blank=True)
+    sensor = models.CharField(
+        _("sensor"),
+        max_length=100,
+        blank=True,
+        help_text=_("Cubes whose header has this in its “sensor type” are taken to come from here."),
+    )
+
+    history = HistoricalRecords()
+    parts = ("references",)
+    fixed_once_used = ("pipeline",)
+
+    class Meta:
+        ordering = ["pipeline", "-is_default", "name"]
+        constraints = [unique_whatever_the_case("name", name="instrument_name")]
+        verbose_name = _("instrument")
+        verbose_name_plural = _("instruments")
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def range_nm(self) -> tuple[float, float] | None:
+        return (self.lowest_nm, self.highest_nm) if self.lowest_nm and self.highest_nm else None
+
+    @property
+    def takes_references(self) -> bool:
+        return self.method.check_references is not None
+
+    @property
+    def present_references(self) -> list["ReferenceFile"]:
+        return [file for file in self.references.all() if not file.archived]
+
+    def clean(self) -> None:
+        ends = (self.lowest_nm, self.highest_nm)
+        if ends != (None, None) and not 0 < (ends[0] or 0) < (ends[1] or 0):
+            raise ValidationError({"highest_nm": _("Give both ends of the range, the lower one first.")})
+
+    def guard(self, stored: Self | None) -> None:
+        if self.is_default:
+            defaults = Instrument.objects.filter(pipeline=self.pipeline, is_default=True)
+            for other in defaults.exclude(pk=self.pk):
+                other.is_default, other.revision = False, other.revision + 1
+                other.save()
+
+
+class StoredFile(models.Model):
+    name = models.CharField(_("file"), max_length=255)
+    role = models.CharField(
+        _("role"), max_length=20, blank=True, help_text="white or dark for a reference; table for a row's."
+    )
+    sha256 = models.CharField("SHA-256", max_length=64)
+    size_bytes = models.BigIntegerField(editable=False)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
+
+    def as_file(self) -> File:
+        return File(self.name, stored_path(self.sha256), self.role)
+
+
+class ReferenceFile(StoredFile, Record):
+    """Part of a reference that is kept on an instrument. One that has been replaced is archived."""
+
+    instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="references")
+    uploaded_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
+    )
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["id"]
+        verbose_name = _("reference")
+        verbose_name_plural = _("references")
