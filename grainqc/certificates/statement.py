@@ -11,8 +11,9 @@ from grainqc.captures.models import Capture, Label
 from grainqc.certificates.judging import Judgement
 from grainqc.certificates.models import Contamination, Result
 from grainqc.certificates.specifications import measure_of
+from grainqc.common.bulk import DELETED
 from grainqc.results.models import Prediction
-from grainqc.samples.models import DefectClass, Lab, LabValue, Lot
+from grainqc.samples.models import DefectClass, Lab, LabValue, Lot, Sample
 from grainqc.samples.models.values import plain
 
 FORMAT_VERSION = 1
@@ -29,9 +30,9 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
     labels = Label.objects.filter(capture__in=captures)
     worked_at = [value.entered_at for value in values.values()] + [capture.created_at for capture in captures]
     worked_at += filter(None, labels.aggregate(last=Max("at")).values())
-    workers = {value.entered_by_id for value in judgement.readings.values}
-    workers |= {capture.uploaded_by_id for capture in captures}
-    workers |= set(labels.values_list("by", flat=True).distinct())
+    workers = _entered_or_withdrew(sample, judgement.readings.values)
+    workers.update(Capture.history.filter(sample=sample).values_list("history_user", flat=True))
+    workers.update(labels.values_list("by", flat=True).distinct())
     return {
         "format": FORMAT_VERSION,
         "lab": {"name": lab.name, "address": lab.address, "time_zone": lab.time_zone},
@@ -87,6 +88,16 @@ def contamination_of(judgement: Judgement) -> list[Contamination]:
         for defect, share in zip(table.classes, shares.by_mass, strict=False)  # the sums come after
         if share and round(share.covered, 9) == 1
     ]
+
+
+def _entered_or_withdrew(sample: Sample, values: list[LabValue]) -> set[int | None]:
+    """Taking one replicate or class away changes a result as much as typing one does."""
+    places, analytes = {value.place for value in values}, {value.analyte_id for value in values}
+    withdrawn = LabValue.history.filter(sample=sample, history_type=DELETED, analyte__in=analytes)
+    gone = withdrawn.values_list("history_user", "analyte", "fraction", "defect_class", "replicate")
+    return {value.entered_by_id for value in values} | {
+        by for by, *place in gone if tuple(place) not in places
+    }
 
 
 def _rule(judgement: Judgement) -> list[str]:

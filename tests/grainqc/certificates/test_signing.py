@@ -46,6 +46,23 @@ def test_whoever_entered_a_result_signs_only_in_a_one_person_lab(lab, technician
     assert lab.sign(sample)["signed_by"] == "manager"
 
 
+def test_withdrawing_a_replicate_counts_as_entering_a_result_until_it_is_typed_again(lab, manager):
+    sample, wet = lab.test(lab.receive()), {"analyte": "moisture", "replicate": 2, "value": 22}
+    lab.enter(sample, wet)
+    manager.send(f"/api/samples/{sample.pk}/values/", [wet | {"value": None}])
+    assert "another manager" in lab.sign(sample, expect=409)["detail"]
+    lab.enter(sample, wet)
+    assert lab.sign(sample)["outcome"] == "reject"
+
+
+@pytest.mark.parametrize("edit", ["tray_class", "archived"])
+def test_editing_a_capture_counts_as_entering_a_result(lab, manager, scans, classes, edit):
+    capture = scans.add(sample := lab.test(lab.receive()))
+    change = {"tray_class": classes["good"], "archived": True}[edit]
+    manager.send(f"/api/captures/{capture.pk}/", {edit: change}, "patch")
+    assert "another manager" in lab.sign(sample, expect=409)["detail"]
+
+
 @pytest.mark.parametrize("change", ["value", "tonnes", "specification"])
 @pytest.mark.parametrize("while_signing", [False, True])
 def test_only_what_the_manager_saw_is_signed(lab, technician, manager, monkeypatch, change, while_signing):
