@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from django.db.models import DO_NOTHING, Exists, ManyToOneRel, OuterRef, QuerySet
+from django.db.models import CASCADE, PROTECT, Exists, ManyToOneRel, OuterRef
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
@@ -38,7 +38,7 @@ def take_back(sheet: SheetImport, by: User | None) -> None:
     _check_rules({value.sample_id for value in restored})
     for model, made in ((Sample, "new_samples"), (Lot, "new_lots"), (Cultivar, "new_cultivars")):
         for ids in batches(journal[made]):
-            delete_all(_unused(model, ids), by, reason)
+            _delete_unused(model, ids, by, reason)
 
 
 def _hold_samples(ids: set[int]) -> None:
@@ -95,14 +95,16 @@ def _check_rules(sample_ids: set[int]) -> None:
                 raise ConflictError(message % {"sample": sample, "cause": error}) from error
 
 
-def _unused(model: type[Record], ids: list[int]) -> QuerySet:
-    """Those that nobody has edited and nothing refers to. The rest stay."""
-    records = model._default_manager.filter(pk__in=ids, revision=1)
-    for relation in model._meta.get_fields(include_hidden=True):
-        if isinstance(relation, ManyToOneRel) and relation.on_delete is not DO_NOTHING:  # as history does
-            referring = relation.field.model._base_manager.filter(**{relation.field.name: OuterRef("pk")})
-            records = records.filter(~Exists(referring))
-    return records
+def _delete_unused(model: type[Record], ids: list[int], by: User | None, reason: str) -> None:
+    """Those that nobody has edited and nothing protects. The rest stay."""
+    unused = model._default_manager.filter(pk__in=ids, revision=1)
+    links = [rel for rel in model._meta.get_fields(include_hidden=True) if isinstance(rel, ManyToOneRel)]
+    for field in (link.field for link in links if link.on_delete is PROTECT):
+        unused = unused.filter(~Exists(field.model._base_manager.filter(**{field.name: OuterRef("pk")})))
+    # Such as a lot's line on the worklist, which appears by itself.
+    for field in (link.field for link in links if link.on_delete is CASCADE):
+        field.model._base_manager.filter(**{f"{field.name}__in": unused}).delete()
+    delete_all(unused, by, reason)
 
 
 def _edited(sample: Sample, what: object) -> ConflictError:

@@ -94,6 +94,8 @@ class Analyte(Record):
     def clean(self) -> None:
         if self.kind == self.Kind.CATEGORY and len(self.category_list) < 2:
             raise ValidationError({"categories": _("Name at least two, separated by commas.")})
+        if self.from_cultivar and self.kind != self.Kind.CATEGORY:
+            raise ValidationError({"from_cultivar": _("Only a category can do this.")})
         if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
             raise ValidationError({"maximum": _("This is below the lowest valid value.")})
 

@@ -167,6 +167,14 @@ def test_undo_restores_values_and_details_and_removes_what_is_unused(
     sheets.do("undo", sheet, 409)
 
 
+def test_undo_removes_a_lot_that_only_the_worklist_has_looked_at(sheets):
+    sheet = sheets.load("Sample,Lot,Protein\nS-1,L1,11\n")
+    assert sheets.person.read("/api/worklist/")["count"] == 1
+    sheets.do("undo", sheet)
+    assert not Lot.objects.exists()
+    assert sheets.person.read("/api/worklist/")["count"] == 0
+
+
 def test_imports_are_undone_last_first_and_can_then_be_repeated(sheets, stored):
     first, second = (sheets.load(f"Sample,Protein\nA,{protein}\n") for protein in (10, 11))
     assert "“Protein” of sample A has been changed since" in sheets.do("undo", first, 409)["detail"]

@@ -121,3 +121,8 @@ def test_a_new_crop_starts_with_classes_of_which_one_is_sound(add, viewer):
 
 def test_reference_data_takes_a_manager(technician):
     assert "Manager" in technician.send("/api/analytes/", {"key": "oil", "name": "Oil"}, expect=403)["detail"]
+
+
+def test_only_a_category_can_default_to_the_cultivars_type(manager):
+    ash = {"key": "ash", "name": "Ash", "from_cultivar": True}
+    assert "from_cultivar" in manager.send("/api/analytes/", ash, expect=400)
