@@ -15,9 +15,9 @@ from grainqc.calibrations.rankings import overlaps, ranking_download, ranking_re
 from grainqc.calibrations.registry import activate_model, retire_model
 from grainqc.calibrations.runs import start_training
 from grainqc.captures.models import Instrument
-from grainqc.common.api import EXPORT, HistoryViewSet, ViewSet, optional
+from grainqc.common.api import EXPORT, HistoryViewSet, ViewSet, optional, validated
 from grainqc.common.roles import Role, signed_in
-from grainqc.jobs.models import Job
+from grainqc.jobs.api import OfJobSerializer
 from grainqc.samples.models import Analyte, Crop, SizeFraction
 
 RECORDS = {200: {"type": "array", "items": {"type": "object"}}}
@@ -37,9 +37,7 @@ class TrainingSerializer(serializers.Serializer):
     seed = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0)
 
 
-class TrainingRunSerializer(serializers.ModelSerializer):
-    status = serializers.ChoiceField(Job.Status.choices, source="job.status", read_only=True)
-    error = serializers.CharField(source="job.error", read_only=True)
+class TrainingRunSerializer(OfJobSerializer):
     notes = serializers.JSONField(source="dataset.notes", read_only=True, default=list)
     row_samples = serializers.JSONField(source="dataset.row_samples", read_only=True, default=list)
     exclusions = serializers.JSONField(source="dataset.exclusions", read_only=True, default=list)
@@ -58,9 +56,7 @@ class TrainingRunViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
 
     @extend_schema(request=TrainingSerializer)
     def create(self, request: Request) -> Response:
-        wanted = TrainingSerializer(data=request.data)
-        wanted.is_valid(raise_exception=True)
-        run = start_training(signed_in(request), **wanted.validated_data)
+        run = start_training(signed_in(request), **validated(TrainingSerializer, request.data))
         return Response(TrainingRunSerializer(run).data, status=201)
 
     @extend_schema(parameters=[EXPORT], responses=RECORDS)

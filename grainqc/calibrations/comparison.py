@@ -10,7 +10,7 @@ from analysis.learning.report import ClassificationFigures, Report
 from grainqc.calibrations.fit_charts import SETS
 from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.common.errors import ConflictError
-from grainqc.common.exports import download
+from grainqc.common.exports import download_records
 
 NUMBER_FIGURES = ("n", "r", "rmse", "bias", "sep", "rpd")
 
@@ -43,8 +43,7 @@ def comparison_records(versions: Sequence[ModelVersion]) -> list[dict[str, Any]]
 def comparison_download(run: TrainingRun, file_format: str) -> FileResponse:
     if not (records := comparison_records(list(run.versions.order_by("id")))):
         raise ConflictError(_("This run has made no model."))
-    rows = (list(record.values()) for record in records)
-    return download(f"{run.purpose} comparison", file_format, list(records[0]), rows)
+    return download_records(f"{run.purpose} comparison", file_format, records)
 
 
 def _records(report: Any) -> Iterator[dict[str, Any]]:

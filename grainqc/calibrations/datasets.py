@@ -13,7 +13,7 @@ from analysis.features import Features
 from analysis.learning.dataset import Dataset, Target
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Binding, Exclusion, TrainingRun
 from grainqc.captures.labels import UNLABELLED, labels_of
-from grainqc.captures.measurements import measurements_of
+from grainqc.captures.measurements import cases_of, features_of
 from grainqc.captures.models import Capture
 from grainqc.samples.models import Analyte, Lab, Sample
 from grainqc.samples.models.values import Value
@@ -71,7 +71,7 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
     labels = labels_of(captures)
     captures = [capture for capture in captures if (labels[capture.pk] > UNLABELLED).any()]
     captures, notes = _current(run, captures, _("labels"))
-    features, unlike = _alike(run, {capture: features_of(capture) for capture in captures})
+    features, unlike = _alike(run, dict(zip(captures, features_of(captures), strict=True)))
     captures = list(features)
     rows = {capture: np.flatnonzero(labels[capture.pk] > UNLABELLED) for capture in captures}
     given = np.concatenate([labels[capture.pk][labelled] for capture, labelled in rows.items()])
@@ -80,10 +80,8 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
     names = {defect.pk: defect.name for defect in classes}
     if run.sound_or_damaged:
         sound = next(defect for defect in classes if defect.is_sound)
-        given, names = (
-            np.where(given == sound.pk, sound.pk, DAMAGED),
-            {sound.pk: sound.name, DAMAGED: _("damaged")},
-        )
+        given = np.where(given == sound.pk, sound.pk, DAMAGED)
+        names = {sound.pk: sound.name, DAMAGED: _("damaged")}
     class_ids = [class_id for class_id in names if class_id in given]
     sizes = [len(labelled) for labelled in rows.values()]
     dataset = Dataset(
@@ -110,7 +108,7 @@ def _measured_samples(run: TrainingRun, captures: list[Capture]) -> Gathered:
     pooled = {}
     for sample, own in by_sample.items():
         try:
-            pooled[sample] = run.method.cases([features_of(capture) for capture in own])
+            pooled[sample] = cases_of(own)
         except BadInputError as error:
             notes.append(_("%(sample)s was left out. %(why)s") % {"sample": sample, "why": error})
     if not pooled:
@@ -155,9 +153,8 @@ def class_name(value: Value | None) -> str:
 
 def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, list[float]]:
     if analyte.kind == Analyte.Kind.NUMBER:
-        return Target(analyte.key, analyte.unit), [
-            np.nan if value is None else float(value) for value in values
-        ]
+        numbers = [np.nan if value is None else float(value) for value in values]
+        return Target(analyte.key, analyte.unit), numbers
     words = [class_name(value) for value in values]
     classes = tuple(sorted(set(words) - {""}))
     return Target(analyte.key, classes=classes), [classes.index(word) if word else np.nan for word in words]
@@ -191,8 +188,3 @@ def _note(sentence: str, everyone: Iterable[Owner], kept: Container[Owner]) -> l
     if not (others := [str(owner) for owner in everyone if owner not in kept]):
         return []
     return [sentence % (", ".join(others[:10]) + (f" (+{len(others) - 10})" if others[10:] else ""))]
-
-
-def features_of(capture: Capture) -> Features:
-    assert capture.extraction
-    return measurements_of(capture.extraction).features

@@ -5,15 +5,14 @@ from django.utils.translation import gettext_lazy as _
 from grainqc.calibrations.models import Exclusion
 from grainqc.common.api import RecordViewSet
 from grainqc.common.listing import Listing
-from grainqc.common.records import save_record
+from grainqc.common.records import archive_record
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
 
 
 class ExclusionViewSet(RecordViewSet):
     def perform_destroy(self, instance: Exclusion) -> None:
-        instance.archived = True  # earlier datasets cite it
-        save_record(instance)
+        archive_record(instance)  # earlier datasets cite it
 
 
 exclusions = Register(

@@ -13,7 +13,7 @@ from analysis.learning.report import Ranking, ShapSummary
 from grainqc.calibrations.models import ModelVersion
 from grainqc.common.charts import COLOURS, INK, Figure, figure, text
 from grainqc.common.errors import ConflictError
-from grainqc.common.exports import download
+from grainqc.common.exports import download_records
 
 MULTI = "-multi"  # ends the name of a recipe's multi-task form
 SWARM_BINS = 50
@@ -66,9 +66,7 @@ def ranking_records(version: ModelVersion) -> list[dict[str, object]]:
 
 
 def ranking_download(version: ModelVersion, file_format: str) -> FileResponse:
-    records = ranking_records(version)
-    rows = (list(record.values()) for record in records)
-    return download(f"{version} wavelengths", file_format, list(records[0]), rows)
+    return download_records(f"{version} wavelengths", file_format, ranking_records(version))
 
 
 def spectrum_chart(shap: ShapSummary, rankings: dict[str, Ranking], unit: str) -> Figure:

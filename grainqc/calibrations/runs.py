@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils.translation import gettext as _
 
@@ -10,16 +9,14 @@ from analysis.errors import BadInputError
 from analysis.pipeline import Pipeline, Recipe, pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, TrainingRun
-from grainqc.captures.instruments import default_instrument
+from grainqc.captures.instruments import check_instrument, default_instrument
 from grainqc.captures.models import Instrument
-from grainqc.jobs.models import Job
-from grainqc.jobs.services import enqueue
+from grainqc.jobs.services import queue_request
 from grainqc.samples.models import Analyte, Crop, Lab, SizeFraction
 
 TRAIN = "calibrations.train"
 
 
-@transaction.atomic
 def start_training(
     by: User | None,
     pipeline: str,
@@ -53,10 +50,7 @@ def start_training(
         grouping=grouping or usual_grouping(analytes),
     )
     _check_run(run, analytes)
-    run.save()
-    run.job = enqueue(TRAIN, run.pk, str(run), by, Job.Queue.TRAINING)
-    run.save()
-    return run
+    return queue_request(run, TRAIN, by)
 
 
 def usual_grouping(analytes: Sequence[Analyte]) -> str:
@@ -85,11 +79,7 @@ def _check_options(recipes: Sequence[Recipe], options: Mapping[str, int | str]) 
 
 def _check_run(run: TrainingRun, analytes: Sequence[Analyte]) -> None:
     kind = run.method.title
-    if run.instrument.pipeline != run.pipeline:
-        raise BadInputError(
-            _("%(instrument)s is not an instrument for “%(kind)s”.")
-            % {"instrument": run.instrument, "kind": kind}
-        )
+    check_instrument(run.instrument, run.pipeline)
     if run.method.labelled == "object":
         if analytes:
             raise BadInputError(_("A model for “%s” learns people's labels, not analytes.") % kind)

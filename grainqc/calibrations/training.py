@@ -1,8 +1,6 @@
 """The job that freezes a run's dataset and trains each of its recipes."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from analysis.errors import BadInputError
 from analysis.learning.model import Model
@@ -11,7 +9,7 @@ from grainqc.calibrations.datasets import Gathered, gather
 from grainqc.calibrations.models import FrozenDataset, ModelVersion, TrainingRun
 from grainqc.calibrations.registry import add_version
 from grainqc.calibrations.runs import options_for
-from grainqc.common.store import keep, scratch
+from grainqc.common.store import keep_saved
 from grainqc.jobs.running import Run
 
 train = Lazy("analysis.learning.training:train")  # the analysis worker should not load scikit-learn
@@ -80,9 +78,3 @@ def train_each(run: TrainingRun, gathered: Gathered, attempt: Run) -> Training:
         raise BadInputError(" ".join([*dict.fromkeys(errors.values()), *gathered.notes]))
     refusals = [f"{recipe}: {error}" for recipe, error in errors.items()]
     return Training(trained, refusals, keep_saved(gathered.dataset.save), trained[0].model.dataset_digest)
-
-
-def keep_saved(save: Callable[[Path], None]) -> str:
-    with scratch() as folder:
-        save(folder / "file")
-        return keep(folder / "file")

@@ -3,7 +3,6 @@ from typing import Any
 from django.db.models import prefetch_related_objects
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
@@ -17,7 +16,7 @@ from grainqc.captures.models import Capture, CaptureFile, Extraction
 from grainqc.captures.planning import narrow, parcels, sort_kinds
 from grainqc.captures.requests import BatchSerializer, PathsSerializer, UploadSerializer
 from grainqc.captures.revising import revise_capture
-from grainqc.common.api import EXPORT, HistoryViewSet, RecordSerializer
+from grainqc.common.api import EXPORT, FILE, HistoryViewSet, RecordSerializer
 from grainqc.common.exports import attachment
 from grainqc.common.roles import signed_in
 from grainqc.common.store import stored_path
@@ -150,13 +149,13 @@ class CaptureViewSet(
         capture = revise_capture(self.get_object(), signed_in(request), measure_again=True)
         return Response(CaptureSerializer(capture).data)
 
-    @extend_schema(parameters=[EXPORT], responses=OpenApiTypes.BINARY)
+    @extend_schema(parameters=[EXPORT], responses=FILE)
     @action(detail=True)
     def measurements(self, request: Request, pk: int) -> FileResponse:
         """A row per kernel, seed or tile."""
         return measurements_download(self.get_object(), request.query_params.get("export", "csv"))
 
-    @extend_schema(responses=OpenApiTypes.BINARY)
+    @extend_schema(responses=FILE)
     @action(detail=True, url_path="files/<int:file_id>")
     def file(self, request: Request, pk: int, file_id: int) -> FileResponse:
         """A file as it was uploaded."""

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Features
-from grainqc.captures.measurements import measurements_of
+from grainqc.captures.measurements import cases_of
 from grainqc.captures.models import Capture, Instrument
 from grainqc.samples.models import Crop, Cultivar, Sample
 
@@ -34,15 +34,11 @@ def positions_of(features: Features) -> list[float]:
         return []
 
 
-def features_of(captures: Sequence[Capture]) -> list[Features]:
-    return [measurements_of(capture.measured).features for capture in captures if capture.measured]
-
-
 def pooled(captures: Sequence[Capture]) -> Features | None:
-    """What a model would see of these captures of one sample, if they can be pooled."""
+    """Of one sample's captures, those that are measured. None if they cannot be pooled."""
     with suppress(BadInputError):
-        if parts := features_of(captures):
-            return captures[0].method.cases(parts)
+        if measured := [capture for capture in captures if capture.measured]:
+            return cases_of(measured)
     return None
 
 

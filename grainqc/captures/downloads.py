@@ -6,13 +6,10 @@ from django.utils.translation import gettext as _
 from grainqc.captures.labels import STRUCK, labels_of
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
-from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download
 
 
 def measurements_download(capture: Capture, file_format: str) -> FileResponse:
-    if capture.measured is None:
-        raise ConflictError(_("%s has not been measured.") % capture)
     features, positions = measurements_of(capture.measured)
     names = {STRUCK: _("struck out"), **dict(capture.sample.crop.defect_classes.values_list("id", "name"))}
     labels = labels_of([capture])[capture.pk].tolist()

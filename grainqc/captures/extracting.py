@@ -13,7 +13,8 @@ from analysis.imaging.previews import inner_point, jpeg, sprite_sheet, thumbnail
 from grainqc.captures.labels import reattach_labels
 from grainqc.captures.measurements import keep_features, keep_outlines
 from grainqc.captures.models import Capture, CaptureFile, Extraction
-from grainqc.captures.revising import PREDICT_MEASURED, archive, queue_extraction, queue_prediction
+from grainqc.captures.revising import PREDICT_MEASURED, queue_extraction, queue_prediction
+from grainqc.common.records import archive_record
 from grainqc.common.store import keep_bytes
 from grainqc.jobs.running import Run
 from grainqc.jobs.services import enqueue
@@ -48,7 +49,7 @@ def _extract_one(capture: Capture, run: Run) -> None:
         # Only now, so that a rescan which cannot be measured costs the sample nothing.
         for replaced in present.predecessors():
             if not (replaced.archived or present.archived):
-                archive(replaced)
+                archive_record(replaced)
         queue_prediction(sample, run.job.requested_by)
 
 

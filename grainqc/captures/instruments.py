@@ -11,7 +11,7 @@ from analysis.extraction import File, Source
 from analysis.pipeline import pipelines
 from grainqc.accounts.models import User
 from grainqc.captures.models import Instrument, ReferenceFile
-from grainqc.common.records import save_record
+from grainqc.common.records import archive_record, save_record
 from grainqc.common.store import keep
 
 
@@ -25,6 +25,12 @@ def offered_instruments(pipeline: str) -> list[Instrument]:
     if instruments := list(offered.prefetch_related("references")):
         return instruments
     raise BadInputError(_("There is no instrument for “%s”. Add one first.") % pipelines()[pipeline].title)
+
+
+def check_instrument(instrument: Instrument, pipeline: str) -> None:
+    if instrument.pipeline != pipeline:
+        names = {"instrument": instrument, "kind": pipelines()[pipeline].title}
+        raise BadInputError(_("%(instrument)s is not an instrument for “%(kind)s”.") % names)
 
 
 def instrument_for(source: Source, offered: Sequence[Instrument]) -> Instrument:
@@ -43,9 +49,9 @@ def instrument_for(source: Source, offered: Sequence[Instrument]) -> Instrument:
 
 def with_references(source: Source, instrument: Instrument) -> Source:
     """The source, with the instrument's references for those that it did not bring."""
-    kept = (
-        [file for file in instrument.present_references if file.role in source.lacks] if source.lacks else []
-    )
+    if not source.lacks:
+        return source
+    kept = [file for file in instrument.present_references if file.role in source.lacks]
     brought = (file for file in source.files if file.role not in {reference.role for reference in kept})
     lent = (file.as_file()._replace(name=f"{instrument}/{file.name}") for file in kept)
     return replace(source, files=(*brought, *lent))
@@ -74,5 +80,4 @@ def keep_references(instrument: Instrument, files: Sequence[File], by: User | No
 def retire_references(instrument: Instrument, **only: object) -> None:
     Instrument.objects.select_for_update().get(pk=instrument.pk)  # or two people could each add a white
     for file in instrument.references.filter(archived=False, **only):
-        file.archived = True
-        save_record(file)
+        archive_record(file)

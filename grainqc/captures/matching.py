@@ -6,19 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterable
 from copy import copy
 from functools import cached_property
+from itertools import chain
 
-from django.db.models import Func, Value
-from django.db.models.functions import Lower, Replace
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.extraction import Source
 from grainqc.captures.uploads import Upload
+from grainqc.samples.codes import with_codes
 from grainqc.samples.models import Sample
 
 SEPARATORS = "-_ ./"
 MAX_CODE_LETTERS = 100
-CODES_PER_QUERY = 20_000
 
 _SEPARATOR = f"[{re.escape(SEPARATORS)}]"
 # S12-rep2, S12_scan_2, “S12 (2)”, and the date and time that Lumo adds.
@@ -37,13 +36,9 @@ class Matcher:
         self.by_code: dict[str, Sample] = {}
         self.by_words: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
         names = {_plain(source.sample_name) for source in sources}
-        self._read(Lower("code"), names)
-        # Only misspelt names cost a pass over the table.
+        self._read(names)
         inexact = (name for name in names if name.casefold() not in self.by_code)
-        squeezed: Func = Lower("code")
-        for sign in SEPARATORS:
-            squeezed = Replace(squeezed, Value(sign))
-        self._read(squeezed, {re.sub(_SEPARATOR, "", form) for name in inexact for form in _forms(name)})
+        self._read({re.sub(_SEPARATOR, "", form) for name in inexact for form in _forms(name)}, SEPARATORS)
 
     def sample_for(self, source: Source) -> Sample:
         """The sample whose code is the name; else the only one that the name could mean; else a new one."""
@@ -70,14 +65,9 @@ class Matcher:
             raise BadInputError(_("%(file)s: there is no sample “%(code)s”.") % names)
         return self._add(unnumbered if self.upload.numbered_replicates else unmarked, source)
 
-    def _read(self, folded_code: Func, names: set[str]) -> None:
-        # SQLite lowers ASCII alone, so other letters are asked for in each case.
-        cases = {case for name in names for case in (name, name.lower(), name.upper())}
-        wanted = list({case.encode().lower().decode() for case in cases})
-        for start in range(0, len(wanted), CODES_PER_QUERY):
-            samples = Sample.objects.alias(folded=folded_code).order_by()
-            for sample in samples.filter(folded__in=wanted[start : start + CODES_PER_QUERY]):
-                self._index(sample)
+    def _read(self, names: set[str], ignoring: str = "") -> None:
+        for sample in chain.from_iterable(with_codes(Sample.objects.all(), names, ignoring)):
+            self._index(sample)
 
     def _index(self, sample: Sample) -> None:
         if self.by_code.setdefault(sample.code.casefold(), sample) is sample:

@@ -1,16 +1,18 @@
 """An extraction's files: its feature matrix, and its outlines."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
 from analysis.features import Column, Features
-from grainqc.captures.models import Extraction
+from grainqc.captures.models import Capture, Extraction
 from grainqc.common.arrays import keep_arrays, read_arrays
+from grainqc.common.errors import ConflictError
 from grainqc.common.store import keep_bytes
 
 FORMAT_VERSION = 1
@@ -37,8 +39,19 @@ def keep_outlines(objects: Sequence[NDArray[np.int32]], excluded: Sequence[NDArr
     return keep_bytes(json.dumps(outlines, separators=(",", ":")).encode())
 
 
-def measurements_of(extraction: Extraction) -> Measurements:
+def measurements_of(extraction: Extraction | None) -> Measurements:
+    if extraction is None:
+        raise ConflictError(_("That capture has not been measured."))
     return _read(extraction.features_sha256)
+
+
+def features_of(captures: Iterable[Capture]) -> list[Features]:
+    return [measurements_of(capture.extraction).features for capture in captures]
+
+
+def cases_of(captures: Sequence[Capture]) -> Features:
+    """What a model sees of these captures of one sample. Refuses those that cannot be pooled."""
+    return captures[0].method.cases(features_of(captures))
 
 
 @lru_cache(maxsize=64)

@@ -2,7 +2,6 @@
 
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import action
@@ -12,7 +11,7 @@ from rest_framework.response import Response
 from grainqc.captures.instruments import keep_references, retire_references
 from grainqc.captures.models import ReferenceFile
 from grainqc.captures.requests import file_list, received
-from grainqc.common.api import RecordViewSet
+from grainqc.common.api import FILE, RecordViewSet, validated
 from grainqc.common.exports import attachment
 from grainqc.common.roles import Role, signed_in
 
@@ -41,9 +40,8 @@ class InstrumentViewSet(RecordViewSet):
     @references.mapping.post
     def replace_references(self, request: Request, pk: int) -> Response:
         """Keep a white reference, a dark one or both, for cubes that bring none."""
-        sent = NewReferencesSerializer(data=request.data)
-        sent.is_valid(raise_exception=True)
-        files = [file for role, parts in sent.validated_data.items() for file in received(parts, role=role)]
+        sent = validated(NewReferencesSerializer, request.data)
+        files = [file for role, parts in sent.items() for file in received(parts, role=role)]
         keep_references(self.get_object(), files, signed_in(request))
         return Response(status=204)
 
@@ -54,7 +52,7 @@ class InstrumentViewSet(RecordViewSet):
         retire_references(self.get_object())
         return Response(status=204)
 
-    @extend_schema(operation_id="instruments_references_download", responses=OpenApiTypes.BINARY)
+    @extend_schema(operation_id="instruments_references_download", responses=FILE)
     @action(detail=True, url_path="references/<int:file_id>")
     def reference(self, request: Request, pk: int, file_id: int) -> FileResponse:
         """A file as it was uploaded."""

@@ -5,6 +5,7 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
+from grainqc.captures.instruments import check_instrument
 from grainqc.captures.models import Capture
 from grainqc.common.errors import ConflictError
 from grainqc.common.records import save_record
@@ -37,15 +38,8 @@ def revise_capture(capture: Capture, by: User, measure_again: bool = False) -> C
     return capture
 
 
-def archive(capture: Capture) -> None:
-    capture.archived = True
-    save_record(capture)
-
-
 def check_capture(capture: Capture) -> None:
-    if capture.instrument.pipeline != capture.pipeline:
-        names = {"instrument": capture.instrument, "kind": capture.method.title}
-        raise BadInputError(_("%(instrument)s is not an instrument for “%(kind)s”.") % names)
+    check_instrument(capture.instrument, capture.pipeline)
     if capture.fraction:
         check_fraction(capture.sample, capture.fraction)
     if capture.tray_class:

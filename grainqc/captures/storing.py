@@ -11,8 +11,9 @@ from simple_history.utils import bulk_create_with_history
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, CaptureFile
-from grainqc.captures.revising import EXTRACT, archive
+from grainqc.captures.revising import EXTRACT
 from grainqc.common.errors import ConflictError
+from grainqc.common.records import archive_record
 from grainqc.jobs.models import Job
 from grainqc.jobs.services import enqueue
 from grainqc.samples.lock import hold_sample
@@ -70,4 +71,4 @@ def _clear_failures(captures: Sequence[Capture]) -> None:
         tries |= Q(replaces__in=[captures[0].replaces_id])
     for failed in Capture.objects.filter(tries, archived=False, job__status=Job.Status.FAILED):
         if not any(failed.pk == capture.replaces_id for capture in captures):
-            archive(failed)
+            archive_record(failed)

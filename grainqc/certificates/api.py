@@ -1,7 +1,7 @@
 import io
 from typing import Any
 
-from django.http import FileResponse, HttpRequest
+from django.http import FileResponse
 from django.utils.translation import gettext as _
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
@@ -19,7 +19,7 @@ from grainqc.certificates.signing import Concession, reopen, sign
 from grainqc.certificates.specifications import publish_version
 from grainqc.certificates.verdicts import choose_terms, verdict_on
 from grainqc.certificates.worklist import PAGE_PATIENCE_S, WAITING, catch_up
-from grainqc.common.api import ViewSet
+from grainqc.common.api import ViewSet, validated
 from grainqc.common.exports import attachment
 from grainqc.common.roles import Role, signed_in
 from grainqc.common.store import stored_path
@@ -37,18 +37,8 @@ class WhateverIsAccepted(DefaultContentNegotiation):
         return renderers[0], renderers[0].media_type
 
 
-def valid(serializer: Any, request: Request) -> dict[str, Any]:
-    given = serializer(data=request.data)
-    given.is_valid(raise_exception=True)
-    return given.validated_data
-
-
 def shown_pdf(content: Any, name: str) -> FileResponse:
     return attachment(content, f"{name}.pdf", inline=True)
-
-
-def site_link(request: HttpRequest | Request, path: str) -> str:
-    return request.build_absolute_uri(Lab.current().site_url + path)
 
 
 class VersionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet):
@@ -101,14 +91,14 @@ class LotDecisionViewSet(ViewSet):
     @action(detail=True, methods=["patch"])
     def terms(self, request: Request, pk: int) -> Response:
         """Name the governing sample or the specification."""
-        choose_terms(self.get_object(), **valid(serializers.TermsSerializer, request))
+        choose_terms(self.get_object(), **validated(serializers.TermsSerializer, request.data))
         return self.verdict(request, pk)
 
     @extend_schema(request=serializers.SignSerializer, responses={201: serializers.CertificateSerializer})
     @action(detail=True, methods=["post"])
     def sign(self, request: Request, pk: int) -> Response:
         """Freeze the results and issue the certificate. With a reason, the lot is accepted by concession."""
-        lot, given = self.get_object(), valid(serializers.SignSerializer, request)
+        lot, given = self.get_object(), validated(serializers.SignSerializer, request.data)
         seen = given.pop("seen")
         terms = {name.removeprefix("concession_"): value for name, value in given.items()}
         if terms and "reason" not in terms:
@@ -122,7 +112,8 @@ class LotDecisionViewSet(ViewSet):
     @action(detail=True, methods=["post"])
     def reopen(self, request: Request, pk: int) -> Response:
         """Allow a correction or a retest. Signing again issues the replacement."""
-        sample = reopen(self.get_object(), signed_in(request), **valid(serializers.ReopenSerializer, request))
+        lot, given = self.get_object(), validated(serializers.ReopenSerializer, request.data)
+        sample = reopen(lot, signed_in(request), **given)
         return Response(serializers.DrawnSerializer(sample).data)
 
 
@@ -132,7 +123,7 @@ class DeliveryViewSet(ViewSet):
     @extend_schema(request=serializers.DeliverySerializer, responses={201: serializers.DrawnSerializer})
     def create(self, request: Request) -> Response:
         """Add a lot with its first sample."""
-        sample = register_delivery(**valid(serializers.DeliverySerializer, request))
+        sample = register_delivery(**validated(serializers.DeliverySerializer, request.data))
         return Response(serializers.DrawnSerializer(sample).data, 201)
 
 
@@ -145,9 +136,8 @@ class SampleLabelViewSet(ViewSet):
     def qr_label(self, request: Request, pk: int) -> FileResponse:
         """A label of 89 × 36 mm, whose QR code opens the sample."""
         sample = self.get_object()
-        return shown_pdf(
-            io.BytesIO(label_pdf(sample, site_link(request, sample.get_absolute_url()))), sample.code
-        )
+        link = request.build_absolute_uri(Lab.current().site_url + sample.get_absolute_url())
+        return shown_pdf(io.BytesIO(label_pdf(sample, link)), sample.code)
 
 
 class WorklistViewSet(ViewSet, mixins.ListModelMixin):

@@ -16,6 +16,7 @@ from grainqc.certificates.models import Specification
 from grainqc.certificates.verdicts import choose_terms
 from grainqc.common import pdf
 from grainqc.common.records import save_record
+from grainqc.common.templatetags.figures import moment
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
 
 LABEL_SIZE, QR_SIDE = (89 * mm, 36 * mm), 32 * mm
@@ -48,7 +49,7 @@ def label_pdf(sample: Sample, url: str) -> bytes:
         lot.supplier if lot else "",
         ", ".join(str(part) for part in (sample.crop, sample.cultivar) if part),
         lot.vehicle if lot else sample.group,
-        f"{timezone.localtime(sample.received_at):%Y-%m-%d %H:%M}",
+        moment(sample.received_at),
         _("SIMULATED") if sample.simulated else "",
     ]
     words = [pdf.text(sample.code, 13, bold=True), *(pdf.text(line) for line in lines if line)]

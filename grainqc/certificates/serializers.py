@@ -24,6 +24,7 @@ MAX_LIMITS = 200
 
 
 def related(model: Any, **options: Any) -> Any:
+    """Unlike `optional`, it tells a field that is left out from one that is null."""
     return serializers.PrimaryKeyRelatedField(queryset=model.objects.all(), required=False, **options)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from django.db.models import Model
 from django.urls import URLPattern
+from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers, viewsets
 from rest_framework.decorators import action
@@ -17,12 +18,20 @@ from grainqc.common.records import remove_record, save_record
 from grainqc.common.roles import Role
 
 EXPORT = OpenApiParameter("export", enum=FORMATS, description="Answer with a file in this format.")
+FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
 def optional(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelatedField:
     """A field for the id of a record, which may be left out."""
     queryset = model._default_manager.all()
     return serializers.PrimaryKeyRelatedField(queryset=queryset, allow_null=True, default=None, **options)
+
+
+def validated(serializer: type[serializers.Serializer], data: Any, **options: Any) -> Any:
+    """What `data` says, or a 400 that names each field at fault."""
+    given = serializer(data=data, **options)
+    given.is_valid(raise_exception=True)
+    return given.validated_data
 
 
 def routes(slug: str, viewset: type[viewsets.ViewSetMixin], name: str | None = None) -> list[URLPattern]:

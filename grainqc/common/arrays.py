@@ -6,7 +6,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from analysis.learning.archive import read_archive, write_archive
-from grainqc.common.store import keep, scratch, stored_path
+from grainqc.common.store import keep_saved, stored_path
 
 LIMIT_MB = 4000
 
@@ -14,9 +14,7 @@ LIMIT_MB = 4000
 def keep_arrays(
     kind: str, version: int, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> str:
-    with scratch() as folder:
-        write_archive(folder / kind, kind, version, manifest, arrays)
-        return keep(folder / kind)
+    return keep_saved(lambda path: write_archive(path, kind, version, manifest, arrays))
 
 
 def read_arrays(sha256: str, kind: str, version: int) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

@@ -1,7 +1,7 @@
 """Tables as downloads."""
 
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from django.http import FileResponse
@@ -25,6 +25,11 @@ def download(
         write_csv(text, header, rows)
         content = text.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a legacy encoding
     return attachment(io.BytesIO(content), f"{name}.{file_format}")
+
+
+def download_records(name: str, file_format: str, records: Sequence[Mapping[str, Any]]) -> FileResponse:
+    """Of at least one record. All have the same keys, in the same order."""
+    return download(name, file_format, list(records[0]), (list(record.values()) for record in records))
 
 
 def attachment(content: Any, name: str, inline: bool = False) -> FileResponse:

@@ -1,5 +1,6 @@
 """The list page: it searches, filters, sorts, pages and exports."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -13,14 +14,18 @@ from django.db import models
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.text import capfirst
 from django_filters import FilterSet, ModelChoiceFilter, NumberFilter
 from django_filters.filterset import filterset_factory
 from django_stubs_ext import StrOrPromise
+from django_tables2.columns import BoundColumn
+from django_tables2.rows import BoundRow, BoundRows
 
 from grainqc.common.exports import FORMATS, download
+from grainqc.common.paging import records_on
 from grainqc.common.roles import Role
+from grainqc.common.searching import containing
+from grainqc.common.templatetags.figures import moment
 
 ROWS_PER_PAGE = 50
 
@@ -77,9 +82,11 @@ class Listing:
         if (file_format := request.GET.get("export")) in FORMATS:
             tables.RequestConfig(request, paginate=False).configure(table)
             header = [str(column.header) for column in table.columns]
-            rows = ([_exported(row.get_cell_value(c.name)) for c in table.columns] for row in table.rows)
+            cells = [_cell_reader(table, column) for column in table.columns]
+            rows = ([_exported(cell(record)) for cell in cells] for record in table.data.data.iterator(2000))
             return download(str(title), str(file_format), header, rows)
         tables.RequestConfig(request, paginate={"per_page": ROWS_PER_PAGE}).configure(table)
+        table.page.object_list = BoundRows(records_on(table.page, table.data.data), table)
         context = {
             "title": title,
             "table": table,
@@ -91,13 +98,7 @@ class Listing:
         return render(request, self.template, context | about)
 
     def matching(self, words: str) -> models.QuerySet:
-        found = self.queryset.all()
-        for word in words.replace("\0", "").split()[:10]:
-            anywhere = models.Q()
-            for name in self.search:
-                anywhere |= models.Q(**{f"{name}__icontains": word})
-            found = found.filter(anywhere)
-        return found
+        return containing(self.queryset.all(), self.search, words.replace("\0", "").split())
 
     def _table(self, found: models.QuerySet) -> tables.Table:
         columns = [(name, self.special_columns.get(name) or self._column(name)) for name in self.columns]
@@ -111,7 +112,9 @@ class Listing:
             return tables.BooleanColumn(yesno="✓,–")
         if isinstance(shown, models.DateTimeField):
             return MomentColumn(linkify=linked)
-        return tables.Column(linkify=linked, orderable=shown is not None)
+        typed_by = getattr(getattr(shown, "related_model", None), "typed_by", None)
+        order_by = f"{name}__{typed_by}" if typed_by else None  # by the code shown, and not by date
+        return tables.Column(linkify=linked, orderable=shown is not None, order_by=order_by)
 
     def _field(self, name: str) -> Any:
         try:
@@ -122,7 +125,24 @@ class Listing:
 
 class MomentColumn(tables.Column):
     def render(self, value: datetime) -> str:
-        return f"{timezone.localtime(value):%Y-%m-%d %H:%M}"
+        return moment(value)
+
+
+def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.Model], Any]:
+    """The table's own way works out afresh for each cell how to read it, which is most of an export's time."""
+    if type(column.column) not in (tables.Column, MomentColumn):
+        return lambda record: BoundRow(record, table).get_cell_value(column.name)
+    labels = dict(getattr(column.accessor.get_field(table.data.model), "flatchoices", ()))
+    path = column.accessor.bits
+
+    def read(value: Any) -> Any:
+        for name in path:
+            if (value := getattr(value, name)) in (None, ""):
+                return None
+        value = value() if callable(value) else value
+        return column.column.render(labels.get(value, value) if labels else value)
+
+    return read
 
 
 def _exported(value: Any) -> Any:

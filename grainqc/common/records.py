@@ -1,5 +1,6 @@
 """The one way in which pages and the API write a record."""
 
+from contextlib import suppress
 from typing import TypeVar
 
 from django.core.exceptions import ValidationError
@@ -29,16 +30,17 @@ def save_record(record: AnyRecord) -> AnyRecord:
     return record
 
 
-@transaction.atomic
-def remove_record(record: Record) -> bool:
-    """Delete `record`, or archive it if others refer to it. True if it was deleted."""
+def archive_record(record: Record) -> None:
     record.archived = True
     save_record(record)
-    try:
+
+
+@transaction.atomic
+def remove_record(record: Record) -> None:
+    """Delete `record`, or only archive it if others refer to it."""
+    archive_record(record)
+    with suppress(ProtectedError):
         record.delete()
-    except ProtectedError:
-        return False
-    return True
 
 
 def _hold(record: AnyRecord) -> AnyRecord:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -39,10 +39,15 @@ def keep(path: Path, sha256: str = "") -> str:
     return sha256
 
 
-def keep_bytes(content: bytes) -> str:
+def keep_saved(save: Callable[[Path], object]) -> str:
+    """Keep the file that `save` writes."""
     with scratch() as folder:
-        (folder / "content").write_bytes(content)
-        return keep(folder / "content")
+        save(folder / "file")
+        return keep(folder / "file")
+
+
+def keep_bytes(content: bytes) -> str:
+    return keep_saved(lambda path: path.write_bytes(content))
 
 
 def serve(sha256: str, content_type: str) -> FileResponse:

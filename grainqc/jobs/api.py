@@ -18,6 +18,13 @@ class JobSerializer(serializers.ModelSerializer):
         exclude = ("claim", "heard_at")
 
 
+class OfJobSerializer(serializers.ModelSerializer):
+    """For a record whose `job` does what it asks for."""
+
+    status = serializers.ChoiceField(Job.Status.choices, source="job.status", read_only=True)
+    error = serializers.CharField(source="job.error", read_only=True)
+
+
 class JobViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
     queryset = Job.objects.all()
     serializer_class = JobSerializer

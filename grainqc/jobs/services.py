@@ -3,6 +3,7 @@
 import logging
 import time
 from functools import partial
+from typing import Any, TypeVar
 
 from django.db import transaction
 from django.utils import timezone
@@ -12,6 +13,8 @@ from grainqc.accounts.models import User
 from grainqc.celery import app
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job
+
+Requested = TypeVar("Requested", bound=Any)
 
 WORK = "jobs.work"
 BROKER_REST_S = 5
@@ -31,6 +34,15 @@ def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str 
     )
     transaction.on_commit(partial(wake_worker, queue))
     return job
+
+
+@transaction.atomic
+def queue_request(request: Requested, task: str, by: User | None) -> Requested:
+    """Store a record that has a `job`, and give it one on the training queue."""
+    request.save()
+    request.job = enqueue(task, request.pk, str(request), by, Job.Queue.TRAINING)
+    request.save()
+    return request
 
 
 def wake_worker(queue: str) -> None:

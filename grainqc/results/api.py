@@ -5,7 +5,7 @@ from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from grainqc.common.api import EXPORT, ViewSet
+from grainqc.common.api import EXPORT, ViewSet, validated
 from grainqc.common.roles import signed_in
 from grainqc.jobs.api import JobSerializer
 from grainqc.results import serializers
@@ -78,9 +78,8 @@ class SampleResultsViewSet(ViewSet):
     def labels(self, request: Request, pk: int) -> Response:
         """Label, strike out or clear objects: all of the list, or none."""
         sample = self.get_object()
-        marks = serializers.MarkSerializer(data=request.data, many=True, max_length=MAX_MARKS)  # type: ignore[call-arg]
-        marks.is_valid(raise_exception=True)
-        record_review(sample, marks.validated_data, signed_in(request))
+        marks = validated(serializers.MarkSerializer, request.data, many=True, max_length=MAX_MARKS)
+        record_review(sample, marks, signed_in(request))
         return Response(serializers.ProgressSerializer(Summary(sample).review).data)
 
     @extend_schema(request=None, responses={202: JobSerializer})

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.learning.review import audit_keys, audited
 from grainqc.captures.labels import STRUCK, UNLABELLED, labels_of
-from grainqc.captures.measurements import Measurements, measurements_of
+from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
 from grainqc.results.calls import calls_of
 from grainqc.results.current import basis_of, current_predictions, measured_captures
@@ -61,9 +61,7 @@ class SampleObjects:
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
         """A random key per object, made from its place so that measuring again leaves the audit as it was."""
-        return self._join(
-            lambda capture: audit_keys(capture.pk, self._measurements(capture).positions), np.uint64
-        )
+        return self._join(lambda c: audit_keys(c.pk, measurements_of(c.extraction).positions), np.uint64)
 
     @cached_property
     def audited(self) -> NDArray[np.bool_]:
@@ -81,17 +79,14 @@ class SampleObjects:
         return prediction if prediction and prediction.in_domain else None
 
     def column(self, name: str) -> NDArray[np.float64]:
-        return self._join(lambda capture: self._measurements(capture).features.column(name), float)
+        return self._join(lambda c: measurements_of(c.extraction).features.column(name), float)
 
     def units(self, name: str) -> NDArray[np.str_]:
         def unit(capture: Capture) -> str:
-            return next(c.unit for c in self._measurements(capture).features.columns if c.name == name)
+            columns = measurements_of(capture.extraction).features.columns
+            return next(column.unit for column in columns if column.name == name)
 
         return self._join(unit, "U8")
-
-    def _measurements(self, capture: Capture) -> Measurements:
-        assert capture.extraction
-        return measurements_of(capture.extraction)
 
     def _join(self, of_capture: Callable[[Capture], Any], dtype: Any = np.int64) -> NDArray[Any]:
         parts = [np.broadcast_to(of_capture(capture), capture.object_count or 0) for capture in self.captures]

@@ -9,7 +9,7 @@ from analysis.errors import BadInputError
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.registry import load_model
 from grainqc.calibrations.verdicts import chance_findings
-from grainqc.captures.measurements import measurements_of
+from grainqc.captures.measurements import cases_of
 from grainqc.captures.models import Capture
 from grainqc.jobs.running import Run
 from grainqc.results.answers import answers_of
@@ -66,12 +66,9 @@ def _ask(sample: Sample) -> list[Answered]:
 
 def _answer(sample: Sample, question: Question) -> Prediction:
     prediction = Prediction(sample=sample, model=question.model, basis=question.basis)
-    method = question.model.method
     try:
         model = load_model(question.model)
-        cases = method.cases(
-            [measurements_of(c.extraction).features for c in question.captures if c.extraction]
-        )
+        cases = cases_of(question.captures)
         predicted = model.predict(cases)
     except BadInputError as error:
         prediction.in_domain, prediction.findings = False, [str(error)]
@@ -79,7 +76,7 @@ def _answer(sample: Sample, question: Question) -> Prediction:
     prediction.findings = [finding.message for finding in predicted.findings]
     flag = next((finding.code for finding in predicted.findings if finding.code not in REMARKS), "")
     prediction.in_domain = not flag
-    if method.labelled == "object":
+    if question.model.method.labelled == "object":
         prediction.calls_sha256 = keep_calls(predicted)
         return prediction
     prediction.answers = answers_of(model, predicted, flag, question.captures)

@@ -6,7 +6,7 @@ from rest_framework import generics, serializers, viewsets
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from grainqc.common.api import HistoryViewSet, RecordSerializer, optional
+from grainqc.common.api import HistoryViewSet, RecordSerializer, optional, validated
 from grainqc.common.roles import Role, signed_in
 from grainqc.samples.models import Analyte, DefectClass, LabValue, Sample, SizeFraction
 from grainqc.samples.values import Entry, record_values, values_of
@@ -72,7 +72,6 @@ class SampleValuesView(generics.GenericAPIView):
     def post(self, request: Request, pk: int) -> Response:
         """Store all of a list of values, or none. One already in the same place is replaced."""
         sample = get_object_or_404(Sample, pk=pk)
-        entries = EntrySerializer(data=request.data, many=True)
-        entries.is_valid(raise_exception=True)
-        record_values(sample, [Entry(**entry) for entry in entries.validated_data], signed_in(request))
+        entries = validated(EntrySerializer, request.data, many=True)
+        record_values(sample, [Entry(**entry) for entry in entries], signed_in(request))
         return self.get(request, pk)

@@ -22,10 +22,10 @@ from grainqc.captures.curves import (
     SampleCurve,
     cultivar_curves,
     cultivars_on,
-    features_of,
     pooled,
     positions_of,
 )
+from grainqc.captures.measurements import features_of
 from grainqc.captures.models import Capture, Instrument
 from grainqc.common.api import EXPORT
 from grainqc.common.charts import COLOURS, INK, Figure, figure, text

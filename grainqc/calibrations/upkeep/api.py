@@ -4,7 +4,6 @@ from typing import Any
 
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpResponseBase
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
@@ -20,15 +19,10 @@ from grainqc.calibrations.upkeep.schedules import new_references, start_run
 from grainqc.calibrations.upkeep.transfer import contents_of, export_model, import_model
 from grainqc.calibrations.upkeep.unseen import learned_from
 from grainqc.captures.models import Capture, Instrument
-from grainqc.common.api import RecordSerializer, RecordViewSet, ViewSet, optional
+from grainqc.common.api import FILE, RecordSerializer, RecordViewSet, ViewSet, optional, validated
 from grainqc.common.roles import Role, signed_in
-from grainqc.jobs.models import Job
+from grainqc.jobs.api import OfJobSerializer
 from grainqc.samples.models import Crop, SizeFraction
-
-
-class OfJobSerializer(serializers.ModelSerializer):
-    status = serializers.ChoiceField(Job.Status.choices, source="job.status", read_only=True)
-    error = serializers.CharField(source="job.error", read_only=True)
 
 
 class ComparisonSerializer(OfJobSerializer):
@@ -60,9 +54,8 @@ class CorrectionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModel
     ordering_fields = ("id",)
 
     def perform_create(self, serializer: Any) -> None:
-        serializer.instance = start_correction(
-            Correction(**serializer.validated_data), signed_in(self.request)
-        )
+        correction = Correction(**serializer.validated_data)
+        serializer.instance = start_correction(correction, signed_in(self.request))
 
 
 class ScheduledRunSerializer(OfJobSerializer):
@@ -121,7 +114,7 @@ class ModelFileViewSet(ViewSet):
     filter_backends = ()
     reader = editor = Role.MANAGER
 
-    @extend_schema(responses={(200, "application/octet-stream"): OpenApiTypes.BINARY})
+    @extend_schema(responses=FILE)
     @action(detail=True)
     def export(self, request: Request, pk: int) -> HttpResponseBase:
         """The file that `grainqc apply` reads."""
@@ -146,9 +139,8 @@ class ModelFileViewSet(ViewSet):
     )
     def take_in(self, request: Request) -> Response:
         """Add a file from `grainqc fit` or from another lab, as a candidate."""
-        wanted = ModelImportSerializer(data=request.data)
-        wanted.is_valid(raise_exception=True)
-        return Response(ModelVersionSerializer(import_upload(**wanted.validated_data)).data, status=201)
+        version = import_upload(**validated(ModelImportSerializer, request.data))
+        return Response(ModelVersionSerializer(version).data, status=201)
 
 
 def import_upload(file: UploadedFile, **binding: Any) -> ModelVersion:

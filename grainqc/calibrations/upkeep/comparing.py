@@ -18,7 +18,6 @@ from analysis.learning.paired import (
 )
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, Comparison, ModelVersion
-from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import (
     Case,
     answers_to,
@@ -29,6 +28,7 @@ from grainqc.calibrations.upkeep.unseen import (
 )
 from grainqc.calibrations.verdicts import UNUSABLE, verdicts_of
 from grainqc.jobs.running import Run
+from grainqc.jobs.services import queue_request
 
 COMPARE = "calibrations.compare"
 Verdict = Comparison.Verdict

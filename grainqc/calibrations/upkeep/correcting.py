@@ -9,10 +9,10 @@ from analysis.learning.number_figures import FEWEST_SAMPLES
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import Correction
 from grainqc.calibrations.registry import add_version, load_model
-from grainqc.calibrations.training import keep_saved
-from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import Grouping, answers_to, cases_beyond, learned_from
+from grainqc.common.store import keep_saved
 from grainqc.jobs.running import Run
+from grainqc.jobs.services import queue_request
 
 CORRECT = "calibrations.correct"
 

@@ -11,11 +11,11 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.datasets import captures_for
 from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
 from grainqc.calibrations.registry import hold_versions, tell_managers
-from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import has_reference, lab_values_for
 from grainqc.captures.models import Label
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job
+from grainqc.jobs.services import queue_request
 from grainqc.samples.models import Lab
 
 RETRAIN = "calibrations.retrain"

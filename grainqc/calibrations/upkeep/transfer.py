@@ -18,13 +18,12 @@ from analysis.learning.report import Report
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, ModelVersion
 from grainqc.calibrations.registry import add_version, hold_versions, load_model
 from grainqc.calibrations.runs import predictable_analytes
-from grainqc.calibrations.training import keep_saved
 from grainqc.calibrations.upkeep.unseen import sound_class_id
 from grainqc.captures.instruments import default_instrument
 from grainqc.captures.models import Instrument
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import attachment
-from grainqc.common.store import stored_path
+from grainqc.common.store import keep_saved, stored_path
 from grainqc.samples.models import Analyte, Crop, SizeFraction
 
 

@@ -13,12 +13,12 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.review import audit_keys, audited
-from grainqc.calibrations.datasets import captures_for, class_name, features_of, group_of
+from grainqc.calibrations.datasets import captures_for, class_name, group_of
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun
 from grainqc.calibrations.registry import load_model
 from grainqc.calibrations.runs import usual_grouping
 from grainqc.captures.labels import UNLABELLED, labels_of
-from grainqc.captures.measurements import measurements_of
+from grainqc.captures.measurements import cases_of, measurements_of
 from grainqc.captures.models import Capture, Label
 from grainqc.samples.models import Analyte, Crop, LabValue, Sample
 from grainqc.samples.references import reference_value, source_keys
@@ -44,9 +44,8 @@ def has_reference(model: ModelVersion) -> Q:
     """A filter for the captures of samples that have lab values or labels for a model to learn from."""
     if model.method.labelled == "object":
         labelled = Label.objects.filter(struck=False).values("capture__sample")
-        return Q(sample__in=labelled) | Q(
-            sample__in=Capture.objects.exclude(tray_class=None).values("sample")
-        )
+        sorted_trays = Capture.objects.exclude(tray_class=None).values("sample")
+        return Q(sample__in=labelled) | Q(sample__in=sorted_trays)
     known = Q(sample__in=lab_values_for(model).values("sample"))
     if any(analyte.from_cultivar for analyte in model.analytes()):
         return known | Q(sample__cultivar__type__gt="")
@@ -144,7 +143,7 @@ def _audited_objects(captures: Sequence[Capture], grouping: str) -> Iterator[Cas
     """Other labels follow the doubts of the model in use, and would count against it."""
     for capture in captures:
         labels = labels_of([capture])[capture.pk]
-        if capture.extraction and (labels > UNLABELLED).any():
+        if (labels > UNLABELLED).any():
             features, positions = measurements_of(capture.extraction)
             rows = audited(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
             if rows.any():
@@ -166,8 +165,7 @@ def _measured_samples(captures: Sequence[Capture], grouping: str, analytes: list
         }
         if truth:
             with suppress(BadInputError):  # its captures do not pool, so no model can predict it
-                features = own[0].method.cases([features_of(capture) for capture in own])
-                yield Case(sample, group_of(own[0], grouping), features, truth)
+                yield Case(sample, group_of(own[0], grouping), cases_of(own), truth)
 
 
 def _named(index: float, classes: Sequence[str]) -> str:

@@ -7,9 +7,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from grainqc.calibrations.models import ModelVersion
-from grainqc.calibrations.upkeep.api import OfJobSerializer
-from grainqc.common.api import ViewSet
+from grainqc.common.api import ViewSet, validated
 from grainqc.common.roles import Role, signed_in
+from grainqc.jobs.api import OfJobSerializer
 from grainqc.results.health import health_of
 from grainqc.results.models import Alarm, Check, Shortlist
 from grainqc.results.monitoring.alarms import close_alarm
@@ -36,9 +36,8 @@ class AlarmViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
     @extend_schema(request=ClosingSerializer)
     @action(detail=True, methods=["post"])
     def close(self, request: Request, pk: int) -> Response:
-        alarm, closing = self.get_object(), ClosingSerializer(data=request.data)
-        closing.is_valid(raise_exception=True)
-        close_alarm(alarm, closing.validated_data["conclusion"], signed_in(request))
+        alarm, closing = self.get_object(), validated(ClosingSerializer, request.data)
+        close_alarm(alarm, closing["conclusion"], signed_in(request))
         return Response(AlarmSerializer(alarm).data)
 
 
@@ -109,6 +108,5 @@ class ModelHealthViewSet(ViewSet):
     @extend_schema(parameters=[HealthQuerySerializer], responses=ModelHealthSerializer)
     @action(detail=True)
     def health(self, request: Request, pk: int) -> Response:
-        query = HealthQuerySerializer(data=request.query_params)
-        query.is_valid(raise_exception=True)
-        return Response(ModelHealthSerializer(health_of(self.get_object(), **query.validated_data)).data)
+        query = validated(HealthQuerySerializer, request.query_params)
+        return Response(ModelHealthSerializer(health_of(self.get_object(), **query)).data)

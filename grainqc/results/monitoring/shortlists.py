@@ -10,12 +10,13 @@ from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.selection import most_informative
 from grainqc.accounts.models import User
-from grainqc.calibrations.datasets import captures_for, features_of
+from grainqc.calibrations.datasets import captures_for
 from grainqc.calibrations.models import ModelVersion
-from grainqc.calibrations.upkeep.queueing import queue_request
 from grainqc.calibrations.upkeep.unseen import has_reference
+from grainqc.captures.measurements import cases_of
 from grainqc.captures.models import Capture
 from grainqc.jobs.running import Run
+from grainqc.jobs.services import queue_request
 from grainqc.results.models import Shortlist
 from grainqc.samples.models import Sample
 
@@ -64,7 +65,7 @@ def _typical_rows(captures: Iterable[Capture]) -> dict[int, Features]:
     rows = {}
     for sample_id, own in by_sample.items():
         with suppress(BadInputError):  # its captures do not pool, so it could not be trained on
-            cases = own[0].method.cases([features_of(capture) for capture in own])
+            cases = cases_of(own)
             if len(cases) and np.isfinite(mean := cases.values.mean(axis=0, keepdims=True)).all():
                 rows[sample_id] = Features(mean, cases.columns, cases.mm_per_px)
     return rows

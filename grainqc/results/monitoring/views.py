@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 
 from grainqc.calibrations.models import ModelVersion, ScheduledRun
 from grainqc.calibrations.registry import waiting_candidates
-from grainqc.common.exports import download
+from grainqc.common.exports import FORMATS, download
 from grainqc.common.listing import Listing
 from grainqc.jobs.models import Job
 from grainqc.results.health import health_of
@@ -59,10 +59,10 @@ def measure_next(request: HttpRequest, pk: int) -> HttpResponseBase:
     version = get_object_or_404(ModelVersion, pk=pk)
     shortlist = version.shortlists.first()
     samples = still_waiting(shortlist) if shortlist else []
-    if file_format := request.GET.get("export"):
+    if (file_format := request.GET.get("export", "")) in FORMATS:
         rows = ([rank, one.code, str(one.lot or "")] for rank, one in enumerate(samples, start=1))
         header = [_("Order"), _("Sample"), _("Lot")]
-        return download(_("Measure next"), "xlsx" if file_format == "xlsx" else "csv", header, rows)
+        return download(_("Measure next"), file_format, header, rows)
     context = {"version": version, "shortlist": shortlist, "samples": samples}
     return render(request, "results/monitoring/measure_next.html", context)
 

@@ -3,14 +3,13 @@ from typing import Any
 
 from django.http import FileResponse
 from django.utils.translation import gettext as _
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from grainqc.common.api import ViewSet, optional
+from grainqc.common.api import FILE, ViewSet, optional, validated
 from grainqc.common.exports import FORMATS, attachment
 from grainqc.common.roles import signed_in
 from grainqc.common.store import stored_path
@@ -19,8 +18,6 @@ from grainqc.samples.imports.columns import Holds, ReadAs
 from grainqc.samples.imports.preview import Preview
 from grainqc.samples.imports.template import template_for
 from grainqc.samples.models import Analyte, Crop, Lab, SheetImport
-
-DOWNLOAD = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
 def _name(about: str) -> serializers.CharField:
@@ -107,16 +104,15 @@ class SheetViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyModelView
     )
     def create(self, request: Request) -> Response:
         """Preview a sheet; nothing is imported yet. A file that is known gives 200 with its import."""
-        file = _valid(SheetUploadSerializer, request.data)["file"]
-        return _answer(
-            *services.upload_sheet(Path(file.temporary_file_path()), file.name, signed_in(request))
-        )
+        file = validated(SheetUploadSerializer, request.data)["file"]
+        path = Path(file.temporary_file_path())
+        return _answer(*services.upload_sheet(path, file.name, signed_in(request)))
 
     @extend_schema(request=SheetCorrectionSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
         """Correct the columns, the crop or the rows left out, and preview afresh."""
-        sheet = self.get_object()
-        services.correct_import(sheet, signed_in(request), **_valid(SheetCorrectionSerializer, request.data))
+        sheet, corrections = self.get_object(), validated(SheetCorrectionSerializer, request.data)
+        services.correct_import(sheet, signed_in(request), **corrections)
         return _answer(sheet)
 
     def perform_destroy(self, instance: SheetImport) -> None:
@@ -126,10 +122,8 @@ class SheetViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyModelView
     @action(detail=True, methods=["post"])
     def commit(self, request: Request, pk: int) -> Response:
         """Import all that the preview shows, or nothing. 202 if a job does it."""
-        sheet = self.get_object()
-        services.commit_import(
-            sheet, signed_in(request), _valid(SheetCommitSerializer, request.data)["stamp"]
-        )
+        sheet, seen = self.get_object(), validated(SheetCommitSerializer, request.data)["stamp"]
+        services.commit_import(sheet, signed_in(request), seen)
         return Response(SheetSerializer(sheet).data, status=200 if sheet.imported_at else 202)
 
     @extend_schema(request=None)
@@ -144,23 +138,17 @@ class SheetViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyModelView
         """A new preview of the same file, to import columns or rows that were passed over."""
         return _answer(*services.preview_again(self.get_object(), signed_in(request)))
 
-    @extend_schema(responses=DOWNLOAD)
+    @extend_schema(responses=FILE)
     @action(detail=True)
     def file(self, request: Request, pk: int) -> FileResponse:
         sheet = self.get_object()
         return attachment(stored_path(sheet.sha256).open("rb"), sheet.name)
 
-    @extend_schema(parameters=[SheetTemplateSerializer], responses=DOWNLOAD)
+    @extend_schema(parameters=[SheetTemplateSerializer], responses=FILE)
     @action(detail=False, filter_backends=[], pagination_class=None)
     def template(self, request: Request) -> FileResponse:
-        wanted = _valid(SheetTemplateSerializer, request.query_params)
+        wanted = validated(SheetTemplateSerializer, request.query_params)
         return template_for(wanted["crop"] or Lab.current().default_crop, wanted["export"])
-
-
-def _valid(serializer: type[serializers.Serializer], data: Any) -> dict[str, Any]:
-    given = serializer(data=data)
-    given.is_valid(raise_exception=True)
-    return given.validated_data
 
 
 def _answer(sheet: SheetImport, created: bool = False) -> Response:

@@ -1,14 +1,12 @@
 """The stored records that a sheet refers to."""
 
 import hashlib
-import string
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from django.db.models import Count, Max, QuerySet, Sum
-from django.db.models.functions import Lower
 
-from grainqc.common.bulk import batches
+from grainqc.samples.codes import with_codes
 from grainqc.samples.models import (
     Analyte,
     Crop,
@@ -20,17 +18,6 @@ from grainqc.samples.models import (
     SieveSet,
     SizeFraction,
 )
-
-ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
-
-def with_codes(records: QuerySet, codes: Iterable[str]) -> Iterator[QuerySet]:
-    """In batches, whatever the case. SQLite lowers only ASCII, so other letters are tried three ways."""
-    spellings = {
-        spelling.translate(ASCII_LOWER) for code in codes for spelling in (code, code.lower(), code.upper())
-    }
-    for batch in batches(sorted(spellings)):
-        yield records.alias(lowered=Lower("code")).filter(lowered__in=batch).order_by()
 
 
 def samples_coded(codes: Iterable[str]) -> dict[str, Sample]:
