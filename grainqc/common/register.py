@@ -104,7 +104,8 @@ class Register:
             except BadInputError as error:
                 form.add_error(None, str(error))
             except ValidationError as error:
-                form.add_error(None, error)
+                shown = set(getattr(error, "error_dict", ())) <= set(form.fields)
+                form.add_error(None, error if shown else error.messages)
             else:
                 messages.success(request, _("Saved “%s”.") % saved)
                 return redirect(saved)

@@ -66,3 +66,9 @@ def test_outsize_json_is_refused(technician, body):
 def test_a_page_of_results_has_a_thousand_at_most(viewer):
     Supplier.objects.bulk_create(Supplier(name=f"Farm {number}") for number in range(1001))
     assert len(viewer.read("/api/suppliers/", page_size=10**9)["results"]) == 1000
+
+
+def test_an_error_in_a_field_that_the_form_lacks_is_still_shown(manager):
+    assert (
+        "Ensure this value" in manager.post("/crops/new/", {"name": "Oats", "seen_revision": "9" * 30}).text
+    )
