@@ -1,7 +1,6 @@
 """Set up a simulated lab once, then serve it."""
 
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 
 from platformdirs import user_data_path
@@ -23,6 +22,6 @@ def run(arguments: Namespace) -> None:
     from grainqc.demo.building import build_demo
     from grainqc.demo.people import LOGINS, demo_password
 
-    build_demo(lambda step: print(step, file=sys.stderr))
+    build_demo()
     logins = [f"  {username} / {demo_password()}" for username in LOGINS]
     serve(listener, ["Everything in this lab is simulated. Log in as (user / password):", *logins])

@@ -16,7 +16,8 @@ from typing import NamedTuple
 from analysis.errors import BadInputError
 
 ROLES = ("analysis", "training", "beat")
-RESTART_AFTER_S = 1
+WARMED_ROLE = "analysis"
+RESTART_AFTER_S, QUIET_WAIT_S = 1, 5
 
 
 class Listener(NamedTuple):
@@ -59,8 +60,9 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
     # waitress spools each upload there, and the system's own folder may be small, or in memory.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     create_broker()
-    with _supervised(ROLES):
+    with _supervised(ROLES) as processes:
         get_resolver().check()  # imports every page now, and not during the first request
+        _await_warm_up(processes[WARMED_ROLE])
         server = create_server(
             application,
             sockets=[listener.socket],
@@ -78,8 +80,21 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
         server.run()
 
 
+def _await_warm_up(worker: subprocess.Popen[bytes]) -> None:
+    """So that the first upload waits for no compilation. The pipe closes when it is ready, or has ended."""
+    assert worker.stdout
+    excuse = threading.Timer(
+        QUIET_WAIT_S, sys.stderr.write, ["Preparing the analysis, which is slow at first.\n"]
+    )
+    excuse.start()
+    try:
+        worker.stdout.read()
+    finally:
+        excuse.cancel()
+
+
 @contextmanager
-def _supervised(roles: Sequence[str]) -> Iterator[None]:
+def _supervised(roles: Sequence[str]) -> Iterator[dict[str, subprocess.Popen[bytes]]]:
     """Keep a process running for each role."""
     processes = {role: _start(role) for role in roles}
     stopping = threading.Event()
@@ -96,7 +111,7 @@ def _supervised(roles: Sequence[str]) -> Iterator[None]:
     watcher = threading.Thread(target=restart_the_dead, daemon=True)
     watcher.start()
     try:
-        yield
+        yield processes
     finally:
         stopping.set()
         watcher.join()
@@ -110,6 +125,7 @@ def _start(role: str) -> subprocess.Popen[bytes]:
     return subprocess.Popen(
         [sys.executable, "-P", "-m", "grainqc.cli.child", role],
         stdin=subprocess.PIPE,  # it closes when this process ends in any way, and the child then ends too
+        stdout=subprocess.PIPE if role == WARMED_ROLE else None,
         env={**os.environ, "PYTHONPATH": packages},
         start_new_session=True,
     )

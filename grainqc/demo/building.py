@@ -1,20 +1,21 @@
 """Setting the demo up, once."""
 
 import shutil
-from collections.abc import Callable
 
 from django.conf import settings
 from django.core.management import call_command
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
-from grainqc.demo import flour_mill, malt_house, rice_mill, season, upkeep
+from grainqc.demo import malt_house, season
+from grainqc.demo.aside import building_aside, say
 from grainqc.demo.people import add_people
+from grainqc.jobs.broker import create_broker
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
 from grainqc.workbench.home import EXAMPLES
 
 
-def build_demo(say: Callable[[str], None]) -> None:
+def build_demo() -> None:
     finished = settings.HOME / "demo-finished"
     _refuse_real_records()
     if Lab.current().simulated:
@@ -27,11 +28,12 @@ def build_demo(say: Callable[[str], None]) -> None:
     say("Setting up a simulated lab. This happens once, and takes under a minute.")
     Lab.objects.update(name="Simulated grain lab", simulated=True)
     add_people()
-    upkeep.build(say)
-    rice_mill.build(say)
-    flour_mill.build(say)
-    malt_house.build(say)
-    season.build(say)
+    create_broker()
+    # Validation splits by id, so what the malt house trains on gets its ids before the two processes race.
+    house = malt_house.MaltHouse()
+    with building_aside("upkeep", "rice_mill", "flour_mill", "season"):
+        malt_house.build(house, say)
+    season.finish()
     finished.touch()
 
 

@@ -42,8 +42,7 @@ MM2_PER_KERNEL = 75
 Truth = dict[tuple[int | None, int], int]  # the class id of each extraction's each row
 
 
-def build(say: Callable[[str], None]) -> None:
-    house = MaltHouse()
+def build(house: "MaltHouse", say: Callable[[str], None]) -> None:
     say("Scanning and labelling reference barley")
     for number in range(REFERENCE_SAMPLES):
         house.add_reference(number)
@@ -64,13 +63,20 @@ class MaltHouse:
         self.analytes = {analyte.key: analyte for analyte in Analyte.objects.all()}
         self.technician = person(Role.TECHNICIAN)
         self.rng, self.seeds = np.random.default_rng(0), count()
+        self.references = [self.receive_reference(number) for number in range(REFERENCE_SAMPLES)]
+        for supplier, cultivar, *_ in DELIVERIES:
+            Supplier.objects.get_or_create(name=supplier)
+            Cultivar.objects.get_or_create(crop=self.barley, name=cultivar, type="malting")
 
-    def add_reference(self, number: int) -> None:
+    def receive_reference(self, number: int) -> Sample:
         received_at = timezone.now() - timedelta(days=200 - number)
         notes = "Enriched in defects, for training. Its labels come from the simulator."
-        sample = save_record(
+        return save_record(
             Sample(code=f"REF-{number + 1:02}", crop=self.barley, received_at=received_at, notes=notes)
         )
+
+    def add_reference(self, number: int) -> None:
+        sample = self.references[number]
         counts = {"good": 170, **dict.fromkeys(DEFECTS, 9)}
         truth = self.scan(sample, None, counts, FRACTIONS[number % len(FRACTIONS)][2])
         record_review(
@@ -83,8 +89,8 @@ class MaltHouse:
         received_at = timezone.now() - timedelta(hours=len(DELIVERIES) - number)
         lot = Lot(
             code=f"L-{number + 101}",
-            supplier=Supplier.objects.get_or_create(name=supplier)[0],
-            cultivar=Cultivar.objects.get_or_create(crop=self.barley, name=cultivar, type="malting")[0],
+            supplier=Supplier.objects.get(name=supplier),
+            cultivar=Cultivar.objects.get(crop=self.barley, name=cultivar),
             crop_year=received_at.year - (received_at.month < 8),
             tonnes=int(self.rng.integers(22, 29)),
             received_at=received_at,
@@ -141,7 +147,6 @@ class MaltHouse:
             return self._truth(work.capture("kernels", sample, [path], fraction=fraction), simulated)
 
     def _truth(self, capture: Capture, simulated: SimulatedScan) -> Truth:
-        assert capture.extraction
         x, y = measurements_of(capture.extraction).positions.T
         names = ["foreign matter", *simulated.classes]  # the first, should a point fall on no object
         found = simulated.mask[y, x].tolist()

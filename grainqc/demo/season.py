@@ -36,9 +36,13 @@ def build(say: Callable[[str], None]) -> None:
     for part, deliver in sorted(barley + paddy, key=lambda planned: planned[0]):
         season.decide(sample := deliver(float(part)))
     season.correct(sample)
-    season.sign_scanned(Lot.objects.get(code="L-101"))
     season.barley_lot(1)  # waits for a signature
     season.receive(season.barley, *GROWERS[2], part=1)  # and this one for results
+
+
+def finish() -> None:
+    """Once the malt house has scanned its deliveries."""
+    Season().sign_scanned(Lot.objects.get(code="L-101"))
     catch_up(seconds=60)
 
 

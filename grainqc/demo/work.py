@@ -1,7 +1,11 @@
 """Doing the demo's work at once, in this process."""
 
+from collections import deque
 from pathlib import Path
 from typing import Any
+
+from django.db.models.signals import post_save
+from django.dispatch import receiver
 
 from analysis.extraction import File
 from grainqc.calibrations.models import ModelVersion
@@ -12,8 +16,15 @@ from grainqc.captures.uploads import Upload
 from grainqc.common.roles import Role
 from grainqc.demo.people import person
 from grainqc.jobs.models import Job
-from grainqc.jobs.running import run_queued_jobs
+from grainqc.jobs.running import run_job
 from grainqc.samples.models import Sample
+
+_asked_for: deque[Job] = deque()
+
+
+@receiver(post_save, sender=Job)
+def _note_job(instance: Job, **_: Any) -> None:
+    _asked_for.append(instance)
 
 
 def capture(pipeline: str, sample: Sample, paths: list[Path], **details: Any) -> Capture:
@@ -31,6 +42,8 @@ def train(pipeline: str, **wanted: Any) -> list[ModelVersion]:
 
 
 def finish_jobs() -> None:
-    run_queued_jobs()
+    """Only those that this process asked for: the other is building sections of its own."""
+    while _asked_for:
+        run_job(_asked_for.popleft())
     if failed := Job.objects.filter(status=Job.Status.FAILED).first():
         raise RuntimeError(f"The demo could not be set up. {failed}: {failed.error}")

@@ -7,6 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -103,9 +104,21 @@ def run_next_job(*queues: str) -> bool:
 
 def run_queued_jobs() -> None:
     """Do in this process all the work that waits, and whatever that work asks for."""
-    app.loader.import_default_modules()
+    _find_tasks()
     while run_next_job(*Job.Queue.values):
         pass
+
+
+def run_job(job: Job) -> None:
+    """Do it in this process, if it still waits."""
+    _find_tasks()
+    if run := claim(job):
+        _attempt(run)
+
+
+@cache
+def _find_tasks() -> None:
+    app.loader.import_default_modules()  # each call runs all of Django's checks
 
 
 def claim(job: Job) -> Run | None:

@@ -4,9 +4,10 @@ import os
 import shutil
 
 import pytest
+from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support.live import PASSWORD, live_lab
+from tests.support.live import PASSWORD, LiveLab, embedded_environment, live_lab
 
 PATIENCE_MS = 1000 * int(os.environ.get("TEST_PATIENCE_S", 120))  # a first upload may wait for compilation
 expect.set_options(timeout=PATIENCE_MS)
@@ -17,6 +18,27 @@ def lab(tmp_path_factory):
     """An empty lab that is serving, with a viewer, a technician and a manager."""
     with live_lab(tmp_path_factory.mktemp("lab")) as empty, empty.serving() as serving:
         serving.add_users()
+        yield serving
+
+
+@pytest.fixture(scope="session")
+def demo_home(tmp_path_factory):
+    """As `grainqc demo` leaves it. It is set up once, however many processes run the tests."""
+    own = tmp_path_factory.getbasetemp()
+    home = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
+    home.mkdir(exist_ok=True)
+    with FileLock(home.with_suffix(".lock")):
+        if not (home / "demo-finished").exists():
+            with LiveLab(home, embedded_environment(home)).serving("demo"):
+                pass
+    return home
+
+
+@pytest.fixture(scope="module")
+def demo(demo_home, tmp_path_factory):
+    """A copy of the demo that is serving. Its password is in `demo.home / "demo-password"`."""
+    home = shutil.copytree(demo_home, tmp_path_factory.mktemp("demo") / "home")
+    with LiveLab(home, embedded_environment(home)).serving("demo") as serving:
         yield serving
 
 
