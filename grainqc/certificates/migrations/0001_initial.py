@@ -861,6 +861,10 @@ class Migration(migrations.Migration):
                 condition=models.Q(("current", True)), fields=["received_at"], name="current_by_receipt"
             ),
         ),
+        migrations.AddIndex(
+            model_name="certificate",
+            index=models.Index(fields=["outcome"], name="certificate_outcome"),
+        ),
         migrations.AddConstraint(
             model_name="certificate",
             constraint=models.UniqueConstraint(fields=("simulated", "serial"), name="certificate_serial"),

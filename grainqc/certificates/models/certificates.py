@@ -79,7 +79,8 @@ class Certificate(models.Model):
             models.UniqueConstraint(fields=["lot"], condition=models.Q(current=True), name="one_current"),
         ]
         indexes = [
-            models.Index(fields=["received_at"], condition=models.Q(current=True), name="current_by_receipt")
+            models.Index(fields=["received_at"], condition=models.Q(current=True), name="current_by_receipt"),
+            models.Index(fields=["outcome"], name="certificate_outcome"),
         ]
         verbose_name = _("certificate")
         verbose_name_plural = _("certificates")

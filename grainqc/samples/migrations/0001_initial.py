@@ -1903,6 +1903,10 @@ class Migration(migrations.Migration):
                 violation_error_message="This name is already in use.",
             ),
         ),
+        migrations.AddIndex(
+            model_name="labvalue",
+            index=models.Index(fields=["entered_at"], name="value_by_entry"),
+        ),
         migrations.AddConstraint(
             model_name="labvalue",
             constraint=models.UniqueConstraint(

@@ -146,6 +146,7 @@ class LabValue(Record):
                 name="one_value_per_place",
             )
         ]
+        indexes = [models.Index(fields=["entered_at"], name="value_by_entry")]
         verbose_name = _("lab value")
         verbose_name_plural = _("lab values")
 
