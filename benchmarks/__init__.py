@@ -1,1 +1,1 @@
-"""Speed, as ratios against the usual Python recipes. Run one with `python -m benchmarks.NAME`."""
+"""Speed, as ratios against the usual Python recipes. `python -m benchmarks [NAME...]` runs them."""

@@ -1,13 +1,18 @@
-"""A new lab's database, for benchmarks that call the services."""
+"""New labs for the benchmarks: a database to call the services on, or a running server."""
 
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import django
+from django.conf import settings
 from django.db import connection
+from django.test import Client
+
+from tests.support.live import LiveLab, live_lab
 
 
 @contextmanager
@@ -24,3 +29,20 @@ def empty_lab() -> Iterator[Path]:
             yield Path(home)
         finally:
             connection.creation.destroy_test_db(real_name, verbosity=0)
+
+
+@contextmanager
+def serving_lab() -> Iterator[LiveLab]:
+    """With real workers, and a user in each role. It has only just said that it is serving."""
+    settings.configure()  # for Django's multipart encoder
+    with tempfile.TemporaryDirectory() as home, live_lab(Path(home)) as lab:
+        lab.succeed("prepare")
+        lab.add_users()
+        with lab.serving():
+            yield lab
+
+
+def logged_in(user: Any) -> Client:
+    client = Client(headers={"host": "localhost"})
+    client.force_login(user, "django.contrib.auth.backends.ModelBackend")
+    return client

@@ -73,13 +73,6 @@ class User:
         self.send("GET", f"/samples/{sample}/")
 
 
-def activate_model(lab: Any, folder: Path) -> None:
-    seeds = count()
-    lab.add_trays(lambda kind: scan_file(folder, {kind: 30}, next(seeds)))
-    (model,) = lab.finished(lab.start_training())["models"]
-    lab.api(f"/api/models/{model}/activate/", {}, role="manager")
-
-
 def scan_file(folder: Path, counts: dict[str, int], seed: int) -> Path:
     path = folder / f"{seed}.png"
     simulate_scan(counts, dpi=400, size_mm=(130, 130), touching=0, seed=seed).save(path)
@@ -168,7 +161,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder, compose_up(Path(folder) / "home") as lab:
         lab.add_users()
         lab.start("analysis")
-        activate_model(lab, Path(folder))
+        seeds = count()
+        lab.activate_model(lambda kind: scan_file(Path(folder), {kind: 30}, next(seeds)))
         held = hold_users(lab, scan_file(Path(folder), KERNELS, 100).read_bytes(), size.users, size.captures)
         one, two = (captures_per_second(lab, workers, min(size.captures, 60)) for workers in (1, 2))
     print(f"Captures a second: one worker {one:.2f}, two workers {two:.2f}, {two / one:.2f}× as many")

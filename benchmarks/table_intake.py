@@ -4,17 +4,15 @@ The plain way sends each row as a capture of its own. It is timed on some of the
 """
 
 import io
-import tempfile
 import time
-from pathlib import Path
 
 import psutil
-from django.conf import settings
 
 from analysis.simulate.rice import simulate_paddy
 from analysis.spreadsheets import write_csv
+from benchmarks.empty_lab import serving_lab
 from benchmarks.timing import print_ratio
-from tests.support.live import LiveLab, live_lab
+from tests.support.live import LiveLab
 
 ROWS, PLAIN_ROWS = 1000, 20
 
@@ -39,13 +37,11 @@ def cpu_seconds(lab: LiveLab) -> float:
 
 
 def main() -> None:
-    settings.configure()  # for Django's multipart encoder
     paddy = simulate_paddy(1 + PLAIN_ROWS + ROWS)
     wavelengths_nm, spectra = paddy.usable()
     header = ["sample", *(f"{nm:.2f}" for nm in wavelengths_nm)]
     rows = [[name, *spectrum.tolist()] for name, spectrum in zip(paddy.names, spectra, strict=True)]
-    with tempfile.TemporaryDirectory() as home, live_lab(Path(home)) as empty, empty.serving() as lab:
-        lab.add_users()
+    with serving_lab() as lab:
         crop = lab.api("/api/crops/?name=Rice")["results"][0]["id"]
 
         def send(tables: list[list[list[object]]]) -> float:

@@ -143,6 +143,12 @@ class LiveLab:
                 == "done"
             )
 
+    def activate_model(self, scan_of):
+        """Train a kernel model on such trays, and put it to use."""
+        self.add_trays(scan_of)
+        (model,) = self.finished(self.start_training())["models"]
+        self.api(f"/api/models/{model}/activate/", {}, role="manager")
+
     def start_training(self):
         """The run's path."""
         run = self.api("/api/training-runs/", {"pipeline": "kernels", "recipes": ["pca-mlp"]})
