@@ -15,12 +15,15 @@ atexit.register(shutil.rmtree, os.environ["GRAINQC_HOME"], ignore_errors=True)
 django.setup()
 
 from grainqc.accounts.models import User
+from grainqc.celery import app
 from grainqc.common.records import save_record
 from grainqc.jobs.running import run_queued_jobs
 from grainqc.samples.models import Crop, Sample
 from tests.support.mail import mail_server
 from tests.support.people import Person
 from tests.support.scans import Scans
+
+app.loader.import_default_modules()  # as a worker does, so that no test depends on an earlier one for it
 
 
 @pytest.fixture
