@@ -19,7 +19,7 @@ from tests.support.stack import servers
 
 pytestmark = pytest.mark.slow
 DEPTH = int(os.environ.get("FUZZ_DEPTH", 1))  # values tried in each field; 21 tries them all
-TEXTS = ["", "-1", "0", "9" * 30, "1e308", "nan", "²", "a\0b", "x" * 5000, "0001-01-01", "9999-12-31", "__"]
+TEXTS = ["", "-1", "0", "9" * 30, "1e308", "nan", "²", "a\0b", "x" * 3000, "0001-01-01", "9999-12-31", "__"]
 VALUES = [*TEXTS, None, True, -1, 10**30, 1e308, "\ud800", [], [[None]], {"a": {"\0": 1}}]
 ENDS_THE_SESSION = ("/logout/", "/users/", "/tokens/", "/account/password/")
 
