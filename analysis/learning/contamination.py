@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import hypot
-from typing import get_args
 
 import numpy as np
 
@@ -12,6 +11,8 @@ from analysis.learning.correction import ErrorRates
 from analysis.learning.evidence import Evidence, Seen, interval
 from analysis.learning.scanned import Scanned, kernel_masses
 from analysis.learning.shares import (
+    BASES,
+    SOURCES,
     UNKNOWN,
     Basis,
     Contamination,
@@ -19,7 +20,6 @@ from analysis.learning.shares import (
     Kernels,
     Share,
     Shares,
-    Source,
     Tally,
 )
 
@@ -138,15 +138,11 @@ def _share(
         low=min(low * (1 - unknown), value),
         high=high + unknown * (1 - high),
         n=sum(max(part.n for part in finding.parts) for _, _, finding in assessed),
-        basis=max((part.basis for part in parts), key=_BASES.index),
-        source=max((part.source for part in parts), key=_SOURCES.index),
+        basis=max((part.basis for part in parts), key=BASES.index),
+        source=max((part.source for part in parts), key=SOURCES.index),
         provisional=any(part.provisional for part in parts),
         covered=sum(mass for _, mass, _ in assessed) / sum(masses),
     )
-
-
-# Strongest first: a share from several sources is named after the weakest.
-_BASES, _SOURCES = get_args(Basis), get_args(Source)
 
 
 def _unless_empty(kernels: Kernels | None) -> Kernels | None:

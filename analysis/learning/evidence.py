@@ -59,6 +59,7 @@ class Evidence(NamedTuple):
     provisional: bool = False
     corrected: Corrected | None = None  # while the model's error rates are still relied on
     excluded: float = 0.0  # the share of kernels that could not be examined
+    uncalled: float = 0.0  # the share that neither the model nor a person has spoken of
 
 
 def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, float]:
@@ -70,6 +71,9 @@ def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, flo
     if corrected := [(weight, part.corrected) for weight, part in parts if part.corrected]:
         model = Corrected.pool(corrected)
         model_low, model_high = model.limits()
+        # A scan may be outside the model's domain just because it is so damaged.
+        uncalled = sum(weight * part.uncalled for weight, part in parts)
+        model_low, model_high = model_low * (1 - uncalled), model_high + uncalled * (1 - model_high)
         # A limit that people's labels contradict shows that the error rates do not hold for this sample.
         if model_high >= low:
             # Labels that prove more than the model expected push its limit up by as much.

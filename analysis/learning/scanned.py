@@ -96,6 +96,7 @@ class Scanned:
             not settled,
             corrected,
             self.excluded,
+            float(self.unlabelled[UNKNOWN]),
         )
 
     def _class_evidence(self, index: int) -> Evidence:

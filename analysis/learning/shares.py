@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +13,8 @@ UNKNOWN = -1
 
 Basis = Literal["weighed", "estimated mass", "count"]
 Source = Literal["measured", "reviewed", "predicted"]
+# Strongest first: a share from several sources is named after the weakest.
+BASES, SOURCES = get_args(Basis), get_args(Source)
 
 
 @dataclass(frozen=True)

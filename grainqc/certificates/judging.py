@@ -89,7 +89,8 @@ def _zone(limit: Limit, reading: Reading, rounding: str) -> str:
         return Zone.DEDUCT if limit.deduction_percent else Zone.REJECT
     if reading.source == MEASURED:
         ends = [rounded(reading.value, limit.decimals, rounding)] * 2
-    return zone_of(limit, *ends)
+    zone = zone_of(limit, *ends)
+    return Zone.REVIEW if reading.doubtful and zone != Zone.REJECT else zone
 
 
 def _stated(limit: Limit, reading: Reading, rounding: str) -> Result:

@@ -72,7 +72,7 @@ def _reasons(judgement: Judgement) -> list[str]:
     if judgement.zone == Zone.INCOMPLETE:
         return [_("Still needed: %s.") % "; ".join(names)]
     if judgement.zone == Zone.REVIEW:
-        return [_("Too close to the limit to say: %s.") % "; ".join(names)]
+        return [_("Too uncertain to say yet: %s.") % "; ".join(names)]
     return [_("Deciding factor: %s.") % judgement.deciding]
 
 
@@ -84,5 +84,7 @@ def _rows(judgement: Judgement) -> list[tuple[Result, str]]:
 def _settle_url(judgement: Judgement, line: Line) -> str:
     if line.result.zone != Zone.REVIEW or not line.limit.sums_classes:
         return ""
+    if line.reading.doubtful:
+        return line.reading.doubtful[0].get_absolute_url()
     query = {"show": "review", "limit": line.limit.pk}
     return reverse("gallery", args=[judgement.readings.sample.pk], query=query)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
+from analysis.learning.looks import added
 from analysis.learning.shares import Share, Shares
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
@@ -15,7 +16,7 @@ from grainqc.results.contamination import Table, contamination_table
 from grainqc.results.models import Prediction
 from grainqc.results.objects import SampleObjects
 from grainqc.samples.models import Analyte, LabValue, Sample
-from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION
+from grainqc.samples.models.values import DAMAGE_COUNT, SIEVE_MASS, TEST_PORTION
 from grainqc.samples.references import reference_value, source_keys
 from grainqc.samples.sieving import sieving_of
 from grainqc.samples.values import values_of
@@ -36,6 +37,7 @@ class Reading:
     values: Sequence[LabValue] = field(default_factory=list)
     captures: Sequence[Capture] = field(default_factory=list)
     predictions: Sequence[Prediction] = field(default_factory=list)
+    doubtful: Sequence[Capture] = field(default_factory=list)  # scans with objects that wait for a look
 
 
 def objection_to(prediction: Prediction, sample: Sample) -> str:
@@ -149,6 +151,8 @@ class Readings:
         scans = [capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION]
         objections = [objection_to(made, self.sample) for made in self.objects.predictions.values()]
         why = list(dict.fromkeys(filter(None, objections)))
+        needed = [scan for scan in self._portions if not _sorted_by_hand(limit, scan, sortings)]
+        unmeasured = [_("%s is not measured.") % scan for scan in needed if not scan.measured]
         if not self.table:
             return Reading(
                 lacking=_("Not every sieve mass is typed.") if sortings or scans else _("No result.")
@@ -164,19 +168,32 @@ class Readings:
             why.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
         else:
             why = []
+        # The classes that are known may be too much already.
+        if share is None and (found := [member for member in members.values() if member and member.low]):
+            share = replace(added(found), high=1.0)
         if share is None:
             return Reading(lacking=" ".join(why))
+        doubtful = [scan for scan in needed if scan.doubtful_count]
+        look = _("Left out of %s until a person looks: objects that may be impurities.")
         return Reading(
-            100 * share.value,
+            None if unassessed else 100 * share.value,
             (100 * share.low, 100 * share.high),
             share.source,
             _(share.basis),
             share.n,
-            lacking=" ".join(why),
+            lacking=" ".join(why + unmeasured),
+            note=look % ", ".join(map(str, doubtful)) if doubtful else "",
+            doubtful=doubtful,
             values=sortings + (self._typed([SIEVE_MASS]) if any(self.table.fractions) else []),
             captures=scans,
             predictions=[] if share.source == MEASURED else self.calling,
         )
+
+    @cached_property
+    def _portions(self) -> list[Capture]:
+        """The scans that should make up the table, whether or not they have been measured."""
+        captures = self.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
+        return [c for c in captures.select_related("job", "extraction") if c.method.labelled == "object"]
 
     @property
     def calling(self) -> list[Prediction]:
@@ -187,6 +204,17 @@ class Readings:
 
 def _by(shares: Shares, kind: str) -> list[Share | None]:
     return shares.by_mass if kind == Limit.Kind.MASS else shares.by_count
+
+
+def _sorted_by_hand(limit: Limit, scan: Capture, sortings: Iterable[LabValue]) -> bool:
+    """Whether typed amounts say all that this scan could of the limit's classes."""
+    typed = {
+        value.defect_class_id
+        for value in sortings
+        if value.fraction_id in (None, scan.fraction_id)
+        and (limit.kind == Limit.Kind.MASS or value.analyte.key == DAMAGE_COUNT)
+    }
+    return typed >= set(limit.class_ids)
 
 
 def _any_unsieved(values: Iterable[LabValue]) -> bool:

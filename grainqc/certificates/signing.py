@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
+from grainqc.captures.models import Capture
 from grainqc.certificates.deliveries import draw_sample
 from grainqc.certificates.document import certificate_pdf
 from grainqc.certificates.judging import Judgement
@@ -65,9 +66,12 @@ def objection_to_signing(verdict: Verdict, by: User) -> str:
         return verdict.obstacle
     if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
         return _("A capture of %s is still being measured.") % verdict.sample
+    portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
+    if failed := portions.filter(job__status=Job.Status.FAILED).first():
+        return _("%s could not be measured. Try it again, or remove it.") % failed
     if by.pk in verdict.statement["worker_ids"] and not Lab.current().may_sign_own_results:
         return _(
-            "You entered some of these results, so another manager must sign. "
+            "You entered or changed some of these results, so another manager must sign. "
             "A one-person lab can say so in its settings."
         )
     return ""

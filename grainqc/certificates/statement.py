@@ -31,7 +31,8 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
     worked_at = [value.entered_at for value in values.values()] + [capture.created_at for capture in captures]
     worked_at += filter(None, labels.aggregate(last=Max("at")).values())
     workers = _entered_or_withdrew(sample, judgement.readings.values)
-    workers.update(Capture.history.filter(sample=sample).values_list("history_user", flat=True))
+    ever_measured = sample.captures.exclude(extraction=None).values("pk")  # no other file was evidence
+    workers.update(Capture.history.filter(id__in=ever_measured).values_list("history_user", flat=True))
     workers.update(labels.values_list("by", flat=True).distinct())
     return {
         "format": FORMAT_VERSION,
@@ -120,6 +121,8 @@ def _rule(judgement: Judgement) -> list[str]:
                 "and a random audit) is placed in a zone only if its whole 95% interval lies in that zone."
             )
         )
+    if any(line.limit.expected and line.result.source == Result.Source.PREDICTED for line in judgement.lines):
+        rule.append(_("A predicted category has no interval: it is the model's call, taken as it stands."))
     return rule
 
 

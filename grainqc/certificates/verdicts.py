@@ -39,6 +39,8 @@ class Verdict:
     def obstacle(self) -> str:
         if self.judgement:
             return ""
+        if self.standing.sample_id and not self.sample:
+            return _("The governing sample was archived or moved. A manager must name another.")
         return _("No specification is in force for this lot.") if self.sample else _("The lot has no sample.")
 
     @property
@@ -94,9 +96,9 @@ def standing_of(lot: Lot) -> Standing:
 
 
 def governing_sample(standing: Standing) -> Sample | None:
-    """The one named, or else the first drawn."""
+    """The one named, or if none was, the first drawn. Removing a bad sample must not promote a good one."""
     samples = Sample.objects.filter(lot=standing.lot_id, archived=False).order_by("id")
-    return min(samples, key=lambda sample: sample.pk != standing.sample_id, default=None)
+    return (samples.filter(pk=standing.sample_id) if standing.sample_id else samples).first()
 
 
 def version_for(grain: Lot | Sample, specification_id: int | None = None) -> SpecificationVersion | None:

@@ -137,7 +137,7 @@ def _add_up(certificates: QuerySet) -> dict[int, Signed]:
         source=F("results__source"),
         beyond=Q(zone__in=(Zone.DEDUCT, Zone.REJECT)),
         predicted=Q(source=Result.Source.PREDICTED),
-    ).filter(value__isnull=False)
+    ).filter(~Q(zone=Zone.INCOMPLETE), value__isnull=False)  # an incomplete figure is of part of the sample
     cells = certificates.annotate(
         value=F("contamination__percent"),
         fraction=F("contamination__fraction"),

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.contamination import contamination
-from analysis.learning.shares import UNKNOWN, Fraction, Kernels, Share, Shares, Tally
+from analysis.learning.looks import Look, Sums, combined
+from analysis.learning.shares import UNKNOWN, Contamination, Fraction, Kernels, Shares, Tally
 from grainqc.calibrations.models import DAMAGED, ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.results.objects import NO_FRACTION, SampleObjects
@@ -48,10 +49,6 @@ def contamination_table(
     return table
 
 
-def complement(share: Share | None) -> Share | None:
-    return share and replace(share, value=1 - share.value, low=1 - share.high, high=1 - share.low)
-
-
 @dataclass(frozen=True)
 class _Estimator:
     objects: SampleObjects
@@ -65,21 +62,27 @@ class _Estimator:
 
     def table(self, sieves: list[SizeFraction], sums: list[list[int]]) -> Table | None:
         fractions: dict[SizeFraction | None, Shares] = {}
-        wholes = []
+        looks: list[Look] = []
         comparable = len(set(self.objects.units("area")[self.objects.counted])) <= 1
+
+        def estimate(evidence: list[Fraction], wanted: Sums) -> Contamination:
+            return contamination(evidence, self.class_count, SOUND, wanted, comparable)
+
+        def look_at(evidence: list[Fraction]) -> Look:
+            return lambda wanted: estimate(evidence, wanted).whole
+
         # Grain examined unsieved is a second look at the whole sample, not another part of it.
         parts: list[Sequence[SizeFraction | None]] = [sieves, [None]]
         for part in parts:
             evidence = [self._fraction(fraction) for fraction in part]
             if any(found.kernels or found.counted or found.weighed for found in evidence):
-                shares = contamination(evidence, self.class_count, SOUND, sums, comparable)
+                shares = estimate(evidence, sums)
                 fractions |= dict(zip(part, shares.fractions, strict=True))
-                wholes.append(shares.whole)
-        if not wholes:
+                looks.append(look_at(evidence))
+        if not looks:
             return None
-        by_count = [_best(*rivals) for rivals in zip(*(whole.by_count for whole in wholes), strict=True)]
-        by_mass = [_best(*rivals) for rivals in zip(*(whole.by_mass for whole in wholes), strict=True)]
-        return Table(self.objects.classes, fractions, Shares(by_count, by_mass), self.sieving)
+        whole = shares.whole if len(looks) == 1 else combined(looks, SOUND, sums)
+        return Table(self.objects.classes, fractions, whole, self.sieving)
 
     def _fraction(self, fraction: SizeFraction | None) -> Fraction:
         fraction_id = fraction.pk if fraction else None
@@ -134,11 +137,3 @@ class _Estimator:
     def _places(self, class_ids: NDArray[np.int64]) -> NDArray[np.int64]:
         distinct, index = np.unique_inverse(class_ids)
         return np.array([self.place.get(class_id, UNKNOWN) for class_id in distinct.tolist()])[index]
-
-
-def _best(*rivals: Share | None) -> Share | None:
-    """What a person measured outranks a prediction, and otherwise the narrower interval wins."""
-    known = [share for share in rivals if share]
-    return min(
-        known, key=lambda s: (not (s.source == "measured" and s.covered == 1), s.high - s.low), default=None
-    )

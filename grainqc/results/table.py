@@ -9,11 +9,12 @@ from django.http import FileResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
+from analysis.learning.looks import complement
 from analysis.learning.shares import Share, Shares
 from grainqc.calibrations.models import DAMAGED
 from grainqc.common.charts import COLOURS, Figure, figure, text
 from grainqc.common.exports import download
-from grainqc.results.contamination import SOUND, Table, complement
+from grainqc.results.contamination import SOUND, Table
 from grainqc.results.objects import NO_FRACTION
 from grainqc.samples.models import Sample
 

@@ -76,7 +76,7 @@ def signed(lab, kernel_model, technician, manager, scans, classes, work):
     lab.sieve(sample)
     capture = scans.add(sample, {"good": 16, "halves": 4})
     scans.label(capture, rows=range(3))
-    late = technician.upload([scans.file()], sample=sample.pk).json()["job"]
+    late = technician.upload([scans.file()], sample=sample.pk, role="training").json()["job"]
     technician.send(f"/api/jobs/{late}/cancel/")
     previewed = upload_sheet(technician, 11.5)
     technician.send("/api/training-runs/", {"pipeline": "kernels"})
