@@ -11,6 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.dataset import Dataset, Target
+from grainqc.calibrations.groups import GroupOf, groups_in
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Binding, Exclusion, TrainingRun
 from grainqc.captures.labels import UNLABELLED, labels_of
 from grainqc.captures.measurements import cases_of, features_of
@@ -34,8 +35,11 @@ class Gathered:
 
 def gather(run: TrainingRun, leave_out: Container[str] = ()) -> Gathered:
     """`leave_out` names groups."""
-    captures = [capture for capture in captures_for(run) if group_of(capture, run.grouping) not in leave_out]
-    return (_labelled_objects if run.method.labelled == "object" else _measured_samples)(run, captures)
+    captures = list(captures_for(run))
+    group_of = groups_in(run.crop_id, run.grouping)
+    captures = [capture for capture in captures if group_of(capture) not in leave_out]
+    collect = _labelled_objects if run.method.labelled == "object" else _measured_samples
+    return collect(run, captures, group_of)
 
 
 def captures_for(purpose: Binding) -> QuerySet[Capture]:
@@ -49,25 +53,13 @@ def captures_for(purpose: Binding) -> QuerySet[Capture]:
     )
     if purpose.fraction_id:
         captures = captures.filter(fraction=purpose.fraction_id)
-    captures = captures.select_related("job", "extraction", "sample__cultivar", "sample__retest_of")
+    captures = captures.select_related("job", "extraction", "sample__cultivar")
     if purpose.method.labelled == "object":
         return captures
     return captures.prefetch_related("sample__values__analyte")
 
 
-def group_of(capture: Capture, grouping: str) -> str:
-    """A retest stays with the sample that it repeats."""
-    first = capture.sample.lineage()[-1]
-    if grouping == TrainingRun.Grouping.CAPTURE:
-        return f"capture {capture.pk}"
-    if grouping == TrainingRun.Grouping.CULTIVAR and first.cultivar_id:
-        return f"cultivar {first.cultivar_id}"
-    if grouping != TrainingRun.Grouping.SAMPLE and (first.lot_id or first.group):
-        return f"lot {first.lot_id}" if first.lot_id else f"plot {first.group.casefold()}"
-    return f"sample {first.pk}"
-
-
-def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
+def _labelled_objects(run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> Gathered:
     labels = labels_of(captures)
     captures = [capture for capture in captures if (labels[capture.pk] > UNLABELLED).any()]
     captures, notes = _current(run, captures, _("labels"))
@@ -88,13 +80,13 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture]) -> Gathered:
         Features.stack([features[capture].take(labelled) for capture, labelled in rows.items()]),
         [Target(OBJECT_CLASS, classes=tuple(names[class_id] for class_id in class_ids))],
         (given[:, None] == class_ids).argmax(axis=1),
-        groups=np.repeat([group_of(capture, run.grouping) for capture in captures], sizes),
+        groups=np.repeat([group_of(capture) for capture in captures], sizes),
         names=np.repeat([capture.sample.code for capture in captures], sizes),
     )
     return Gathered(dataset, captures, notes + unlike, class_ids)
 
 
-def _measured_samples(run: TrainingRun, captures: list[Capture]) -> Gathered:
+def _measured_samples(run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> Gathered:
     analytes = run.analytes()
     references = {
         sample: [reference_value(sample, analyte, sample.values.all()) for analyte in analytes]
@@ -124,7 +116,7 @@ def _measured_samples(run: TrainingRun, captures: list[Capture]) -> Gathered:
         Features.stack(list(cases.values())),
         targets,
         np.repeat(np.transpose(values), sizes, axis=0),
-        groups=np.repeat([group_of(by_sample[sample][0], run.grouping) for sample in cases], sizes),
+        groups=np.repeat([group_of(by_sample[sample][0]) for sample in cases], sizes),
         names=np.repeat([sample.code for sample in cases], sizes),
         excluded=np.isin(row_samples, [exclusion["sample"] for exclusion in exclusions]),
     )

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.review import audit_keys, audited
-from grainqc.calibrations.datasets import captures_for, class_name, group_of
+from grainqc.calibrations.datasets import captures_for, class_name
+from grainqc.calibrations.groups import GroupOf, groups_in
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun
 from grainqc.calibrations.registry import load_model
 from grainqc.calibrations.runs import usual_grouping
@@ -62,7 +63,7 @@ def learned_from(version: ModelVersion) -> QuerySet[Capture]:
     ancestry = version.ancestry
     trained = Capture.objects.filter(extractions__datasets__runs=ancestry[-1].run_id or 0)
     corrected = Correction.objects.filter(version__in=ancestry).values("samples")
-    return Capture.objects.select_related("sample__retest_of").filter(
+    return Capture.objects.filter(
         Q(pk__in=trained.values("pk")) | Q(sample__in=corrected, instrument=version.instrument_id)
     )
 
@@ -80,17 +81,18 @@ def unseen_cases(*versions: ModelVersion) -> list[Case]:
 
 def cases_beyond(known: Iterable[Capture], version: ModelVersion, groupings: Sequence[str]) -> list[Case]:
     """Those that share no group with a `known` capture, in any of the groupings. The first groups them."""
-    seen = {group_of(capture, grouping) for capture in known for grouping in groupings}
+    groupers = [groups_in(version.crop_id, grouping) for grouping in groupings]
+    seen = {(group_of, group_of(capture)) for capture in known for group_of in groupers}
     method = version.method
     captures = [
         capture
         for capture in captures_for(version).filter(extraction__pipeline_version=method.version)
-        if seen.isdisjoint(group_of(capture, grouping) for grouping in groupings)
+        if seen.isdisjoint((group_of, group_of(capture)) for group_of in groupers)
     ]
     captures.sort(key=lambda capture: (capture.sample.received_at, capture.sample_id))
     if method.labelled == "object":
-        return list(_audited_objects(captures, groupings[0]))
-    return list(_measured_samples(captures, groupings[0], version.analytes()))
+        return list(_audited_objects(captures, groupers[0]))
+    return list(_measured_samples(captures, groupers[0], version.analytes()))
 
 
 def answers_to(case: Case, version: ModelVersion, in_domain_only: bool = False) -> ByTarget | None:
@@ -139,7 +141,7 @@ def _perhaps_seen(version: ModelVersion) -> QuerySet[Capture]:
     )
 
 
-def _audited_objects(captures: Sequence[Capture], grouping: str) -> Iterator[Case]:
+def _audited_objects(captures: Sequence[Capture], group_of: GroupOf) -> Iterator[Case]:
     """Other labels follow the doubts of the model in use, and would count against it."""
     for capture in captures:
         labels = labels_of([capture])[capture.pk]
@@ -147,11 +149,13 @@ def _audited_objects(captures: Sequence[Capture], grouping: str) -> Iterator[Cas
             features, positions = measurements_of(capture.extraction)
             rows = audited(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
             if rows.any():
-                group = group_of(capture, grouping)
+                group = group_of(capture)
                 yield Case(capture.sample, group, features.take(rows), {OBJECT_CLASS: labels[rows]})
 
 
-def _measured_samples(captures: Sequence[Capture], grouping: str, analytes: list[Analyte]) -> Iterator[Case]:
+def _measured_samples(
+    captures: Sequence[Capture], group_of: GroupOf, analytes: list[Analyte]
+) -> Iterator[Case]:
     by_sample = defaultdict(list)
     for capture in captures:
         by_sample[capture.sample].append(capture)
@@ -165,7 +169,7 @@ def _measured_samples(captures: Sequence[Capture], grouping: str, analytes: list
         }
         if truth:
             with suppress(BadInputError):  # its captures do not pool, so no model can predict it
-                yield Case(sample, group_of(own[0], grouping), cases_of(own), truth)
+                yield Case(sample, group_of(own[0]), cases_of(own), truth)
 
 
 def _named(index: float, classes: Sequence[str]) -> str:

@@ -1,0 +1,37 @@
+"""Which samples resemble each other too much to be parted in validation."""
+
+from collections.abc import Callable
+
+from grainqc.calibrations.models import TrainingRun
+from grainqc.captures.models import Capture
+from grainqc.samples.models import Sample
+
+Grouping = TrainingRun.Grouping
+GroupOf = Callable[[Capture], str]
+
+
+def groups_in(crop_id: int, grouping: str) -> GroupOf:
+    """Ties chain: a retest brings its lot to the sample that it repeats, and a plot joins its lots."""
+    if grouping == Grouping.CAPTURE:
+        return lambda capture: f"capture {capture.pk}"
+    joined: dict[str, str] = {}
+
+    def root(name: str) -> str:
+        while (parent := joined.get(name, name)) != name:
+            joined[name] = joined.get(parent, parent)  # shortens the path for the next walk
+            name = parent
+        return name
+
+    samples = Sample.objects.filter(crop=crop_id).order_by()
+    for pk, retest_of, cultivar, lot, plot in samples.values_list(
+        "pk", "retest_of", "cultivar", "lot", "group"
+    ):
+        ties = {"sample": retest_of}
+        if grouping == Grouping.CULTIVAR and cultivar:
+            ties["cultivar"] = cultivar
+        elif grouping != Grouping.SAMPLE:
+            ties |= {"lot": lot, "plot": plot.casefold()}
+        for tie in (f"{kind} {key}" for kind, key in ties.items() if key):
+            first, second = sorted([root(f"sample {pk}"), root(tie)])
+            joined[second] = first
+    return lambda capture: root(f"sample {capture.sample_id}")
