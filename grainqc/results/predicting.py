@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from django.db import transaction
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from analysis.errors import BadInputError
 from grainqc.calibrations.models import ModelVersion
@@ -31,12 +31,18 @@ def predict_sample(run: Run) -> None:
 
 
 def predict_backlog(run: Run) -> None:
-    """Predict the samples that came before there was a model, newest first. A second attempt carries on."""
+    """Predict the samples that came before there was a model, newest first. A second attempt carries on.
+
+    Those of unsigned lots are predicted again, so that a version which was rolled back decides no load.
+    """
     model = ModelVersion.objects.get(pk=run.job.subject_id)
     predicted = Prediction.objects.filter(
         extractions=OuterRef("extraction"), model__targets=model.targets, in_domain=True
     ).exclude(model__status=ModelVersion.Status.SUSPENDED)
-    captures = Capture.objects.measured().filter(~Exists(predicted), instrument=model.instrument_id)
+    undecided = Q(sample__lot__isnull=False, sample__lot__locked_at=None, sample__lot__archived=False)
+    captures = Capture.objects.measured().filter(
+        ~Exists(predicted) | undecided, instrument=model.instrument_id
+    )
     waiting = Sample.objects.filter(
         pk__in=captures.values("sample"), crop=model.crop_id, locked_at=None, archived=False
     )

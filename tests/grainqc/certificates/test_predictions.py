@@ -6,6 +6,7 @@ import numpy as np
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.registry import suspend_model
+from tests.support.analyser import Analyser
 from tests.support.mills import RiceMill
 
 
@@ -77,3 +78,15 @@ def test_a_calibration_counts_only_where_it_is_trusted_and_no_lab_value_outranks
     ModelVersion.objects.update(simulated=False)
     lab.enter(sample, HRR=30)
     assert head_rice_from(answer["low"] - 0.2) == ("measured", "reject")
+
+
+def test_a_lot_that_waits_is_judged_by_the_model_that_was_rolled_back_to(lab, person, tmp_path):
+    analyser = Analyser(person("manager", "analyst"), tmp_path)
+    good, bad = analyser.calibrated(), analyser.candidate(seed=1)
+    analyser.activate({"models": [bad.pk]})
+    waiting, loose = analyser.receive(2)
+    lot = lab.receive(crop=analyser.crop.pk).lot_id
+    lab.technician.send(f"/api/samples/{waiting.pk}/", {"lot": lot}, "patch")
+
+    analyser.activate({"models": [good.pk]})
+    assert [analyser.prediction(sample)["model"] for sample in (waiting, loose)] == [good.pk, bad.pk]
