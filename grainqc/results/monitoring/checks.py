@@ -17,6 +17,7 @@ from grainqc.captures.models import Capture, Extraction, Label
 from grainqc.results.calls import calls_of
 from grainqc.results.models import Check, Prediction
 from grainqc.results.objects import SampleObjects
+from grainqc.samples.milling import PADDY_MASS
 from grainqc.samples.models import Analyte, LabValue, Sample
 from grainqc.samples.references import reference_value, source_keys
 
@@ -50,6 +51,7 @@ def _of_lab_values(
     keys = source_keys(analyte)
     # From the history, so that withdrawing a value and typing it again does not make it new.
     ever = LabValue.history.filter(sample__in=list(made), analyte__key__in=keys, fraction=None)
+    ever = ever.exclude(analyte__key=PADDY_MASS)  # it is weighed before the milling that gives the rate
     first_entered = dict(ever.order_by().values_list("sample").annotate(Min("created_at")))
     for sample, predictions in made.items():
         values = [value for value in sample.values.all() if value.analyte.key in keys]

@@ -5,7 +5,7 @@ from grainqc.calibrations.registry import suspend_model
 from grainqc.results.models import Alarm, Check
 from grainqc.results.monitoring.lookout import monitor_models
 from tests.support.analyser import Analyser
-from tests.support.mills import charts_in
+from tests.support.mills import RiceMill, charts_in
 
 
 @pytest.fixture
@@ -177,3 +177,13 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
     scheduled, asked = Comparison.objects.all()
     assert [(one["target"], one["rows"]) for one in asked.differences] == [("sound", 15), ("damaged", 65)]
     assert (asked.verdict, scheduled.verdict) == ("too-few", "too-few")
+
+
+def test_weighing_the_paddy_before_scanning_it_gives_no_rate_away(manager, technician, tmp_path, new_sample):
+    mill = RiceMill(manager, tmp_path)
+    mill.season()
+    mill.activate(mill.train(recipes=["plsr"], analytes=["HRR"]))
+    set_value(technician, sample := new_sample("weighed", crop=mill.crop), "paddy_mass", 200)
+    mill.scan(sample.code, mill.spectra[43])
+    set_value(technician, sample, "head_mass", 110)
+    assert [check.measured for check in Check.objects.all()] == [55]
