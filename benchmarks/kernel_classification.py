@@ -39,9 +39,8 @@ def read(index: Path) -> tuple[Dataset, NDArray[np.str_]]:
     )
     classes, values = np.unique_inverse(labels)
     target = Target("label", classes=tuple(classes.tolist()))
-    return Dataset(PIPELINE.read_cases(PIPELINE, table, None), [target], values, photos, files), np.array(
-        folds
-    )
+    features = PIPELINE.read_cases(PIPELINE, table, None)
+    return Dataset(features, [target], values, photos, files), np.array(folds)
 
 
 def score(dataset: Dataset, folds: NDArray[np.str_], recipe: str) -> float:

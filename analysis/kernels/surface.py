@@ -171,6 +171,5 @@ def _disc_basis() -> NDArray[np.complex64]:
     """Carries an outline's harmonics inwards, each fading as smoothly as it can."""
     grid, harmonics = _grid(2 * SIDE).ravel(), FOLLOWED_HARMONICS[:, None]
     radius = REACH * np.minimum(np.abs(grid), 1)
-    return (
-        (radius ** np.abs(harmonics) * np.exp(1j * harmonics * np.angle(grid))).round(6).astype(np.complex64)
-    )
+    basis = radius ** np.abs(harmonics) * np.exp(1j * harmonics * np.angle(grid))
+    return basis.round(6).astype(np.complex64)

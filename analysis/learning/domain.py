@@ -35,9 +35,8 @@ class NearestCentre(Step):
     def _whiten(self, X: Matrix) -> Matrix:
         scaled = (X - self.centres[0]) / self.spread
         other = self.other_variance**-0.5
-        return (
-            scaled * other + (scaled @ self.directions * (self.variances**-0.5 - other)) @ self.directions.T
-        )
+        along = scaled @ self.directions * (self.variances**-0.5 - other)
+        return scaled * other + along @ self.directions.T
 
 
 def fit_domain(X: Matrix, classes: NDArray[np.intp], fold_of_row: NDArray[np.intp]) -> NearestCentre:

@@ -148,3 +148,9 @@ class Report(TypedDict):
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
     held_out: NotRequired[list[HeldOutCall]]  # where whole samples are labelled
     test_set: NotRequired[list[ClassificationFigures]]  # where the recipe sets one aside; one per target
+
+
+def describe_rate(rate: Rate) -> str:
+    if rate["value"] is None:
+        return "unknown (n = 0)"
+    return "{value:.1%} ({low:.1%}–{high:.1%}, n = {n:,})".format(**rate)

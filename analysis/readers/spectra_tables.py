@@ -43,9 +43,8 @@ def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:
     )
     kept = list(columns)
     for stray in strays:
-        reach = (
-            1.3 if numbers[stray] in YEARS else 2.3
-        )  # in steps; one band between may have lost its heading
+        # In steps; one band between may have lost its heading.
+        reach = 1.3 if numbers[stray] in YEARS else 2.3
         if 0.7 * step < np.abs(np.subtract(values, numbers[stray])).min() < reach * step:
             kept.append(stray)
             values.append(numbers[stray])

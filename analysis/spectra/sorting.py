@@ -13,9 +13,8 @@ from analysis.spectra import naming
 from analysis.spectra.capture import is_header
 from analysis.spectra.spectrum_file import is_spectrum
 
-_split_table = Lazy(
-    "analysis.spectra.tables:split_table"
-)  # cubes should not wait for the spreadsheet readers
+# Cubes should not wait for the spreadsheet readers.
+_split_table = Lazy("analysis.spectra.tables:split_table")
 
 
 @dataclass(frozen=True)

@@ -42,9 +42,8 @@ class Svr(Pretreated):
             c = _PULL_PER_SIGMA * sigma / ridge.penalties[penalty]
             measured = values[np.isfinite(values)]
             steps.append(solve_svr(ridge, measured, c, _EPSILON_PER_SIGMA * sigma, ridge.penalties[penalty]))
-            self.choices_[target] = (
-                f"{ridge.similarity.shape if ridge.similarity else 'linear'} kernel, C {c:.2g}"
-            )
+            kernel = ridge.similarity.shape if ridge.similarity else "linear"
+            self.choices_[target] = f"{kernel} kernel, C {c:.2g}"
         return Join(tuple(steps))
 
 

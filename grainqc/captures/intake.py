@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from pathlib import PurePosixPath
 
@@ -96,7 +96,7 @@ class _Intake:
     def __init__(self, upload: Upload, by: User | None, sources: Sequence[Source]) -> None:
         self.upload, self.by, self.sources = upload, by, sources
         self.sha256_of = cache(sha256_of)  # one pair of references may serve a thousand cubes
-        self.offered = cache(offered_instruments)
+        self.offered = cache(partial(offered_instruments, upload.pipeline))
         self.matcher: Matcher | None = None
 
     def take_all(self, per_job: int) -> Iterator[Outcome]:
@@ -128,9 +128,7 @@ class _Intake:
         for source in sources:
             try:
                 sample = self._sample_for(source)
-                instrument = self.upload.instrument or instrument_for(
-                    source, self.offered(self.upload.pipeline)
-                )
+                instrument = self.upload.instrument or instrument_for(source, self.offered())
                 source = with_references(source, instrument)
                 capture = self._describe(source, sample, instrument)
                 twin = known.get(capture.fingerprint)

@@ -77,10 +77,10 @@ class Subjects:
 
     @staticmethod
     def key_of(limit: Limit) -> str:
+        if limit.sums_classes:
+            return f"classes:{limit.kind}"
         if not (analyte := limit.analyte):
-            return (
-                f"classes:{limit.kind}" if limit.sums_classes else f"sieve:{limit.fraction_id or limit.kind}"
-            )
+            return f"sieve:{limit.fraction_id or limit.kind}"
         asks = "choice" if analyte.kind != Analyte.Kind.NUMBER else "basis" if analyte.basis else "number"
         return f"{asks}:{analyte.key}"
 

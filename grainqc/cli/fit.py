@@ -12,7 +12,7 @@ from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import Rate, RegressionFigures, Report
+from analysis.learning.report import RegressionFigures, Report, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table, read_table
@@ -88,13 +88,11 @@ def _figures(report: Report) -> Iterator[str]:
     titled += [(f"{one['target']}, Kennard-Stone test set", one) for one in report.get("test_set", [])]
     for title, figures in titled:
         yield ""
-        yield (
-            f"{title}: accuracy {_rate(figures['accuracy'])}, "
-            f"balanced accuracy {figures['balanced_accuracy']:.1%}"
-        )
+        accuracy = describe_rate(figures["accuracy"])
+        yield f"{title}: accuracy {accuracy}, balanced accuracy {figures['balanced_accuracy']:.1%}"
         width = max(len(one["name"]) for one in figures["classes"])
         for one in figures["classes"]:
-            recall, precision = _rate(one["recall"]), _rate(one["precision"])
+            recall, precision = describe_rate(one["recall"]), describe_rate(one["precision"])
             yield f"  {one['name']:<{width}}  recall {recall}, precision {precision}"
     for calibration in report["regression"]:
         yield from ("", _errors(calibration), f"  {calibration['verdict']}")
@@ -111,9 +109,3 @@ def _errors(calibration: RegressionFigures) -> str:
     }
     figures = (f"{name} {value:.3g}" for name, value in named.items() if value is not None)
     return f"{calibration['target']}: {', '.join(figures)} (n = {held['n']:,})"
-
-
-def _rate(rate: Rate) -> str:
-    if rate["value"] is None:
-        return "unknown (n = 0)"
-    return f"{rate['value']:.1%} ({rate['low']:.1%}–{rate['high']:.1%}, n = {rate['n']:,})"

@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from analysis.errors import BadInputError
-from grainqc.common.api import RecordSerializer, RecordViewSet, ViewSet
+from grainqc.common.api import FILE, RecordSerializer, RecordViewSet, ViewSet
 from grainqc.common.exports import attachment
 from grainqc.common.roles import Role, signed_in
 from grainqc.common.store import stored_path
@@ -28,7 +28,6 @@ from grainqc.reports.sending import next_due, send_now
 from grainqc.reports.shapes import Figures
 from grainqc.samples.models import Lot
 
-FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 SELECTION = [
     OpenApiParameter("first", OpenApiTypes.DATE, description="The first day; by default, 89 days ago."),
     OpenApiParameter("last", OpenApiTypes.DATE, description="The last day; by default, today."),
@@ -126,9 +125,8 @@ class ScheduleViewSet(RecordViewSet):
     @action(detail=True, methods=["post"])
     def send(self, request: Request, pk: int) -> Response:
         """Send an extra report on the last whole week or month."""
-        return Response(
-            SentReportSerializer(send_now(self.get_object(), signed_in(request))).data, status=202
-        )
+        sent = send_now(self.get_object(), signed_in(request))
+        return Response(SentReportSerializer(sent).data, status=202)
 
 
 def _valid(filters: ReportFilters) -> Any:

@@ -128,9 +128,8 @@ def _scorecards(steps: list[list[Row]]) -> list[Scorecard]:
 
     def rank(card: Scorecard) -> tuple[float, float, str]:
         outcomes = card["outcomes"]
-        faulty = (
-            outcomes["deduct"]["tonnes"] + outcomes["concession"]["tonnes"] + outcomes["reject"]["tonnes"]
-        )
+        not_in_full = (outcomes["deduct"], outcomes["concession"], outcomes["reject"])
+        faulty = sum(part["tonnes"] for part in not_in_full)
         return -faulty, -outcomes["all"]["tonnes"], card["name"] or ""
 
     return sorted(cards, key=rank)

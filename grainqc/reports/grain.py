@@ -5,11 +5,10 @@ from collections import defaultdict
 from django.utils.translation import gettext as _
 
 from grainqc.certificates.models import Result
+from grainqc.certificates.specifications import BOUNDS
 from grainqc.reports.shapes import Limit, Mean, OfCultivar, Quality, Share, Yield
 from grainqc.reports.sums import MILLING, Row, Signed, Sums, split, total, totals
 from grainqc.samples.models import Crop, Cultivar, DefectClass, SizeFraction
-
-BOUNDS = ("deduct_min", "accept_min", "accept_max", "deduct_max")
 
 
 def quality(steps: list[Signed], whole: Signed) -> list[Quality]:

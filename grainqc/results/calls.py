@@ -15,9 +15,7 @@ FORMAT_VERSION = 1
 
 class Calls(NamedTuple):
     class_ids: NDArray[np.int64]
-    certainty: NDArray[
-        np.float32
-    ]  # 0 for an object unlike any that the model learned, so a person looks early
+    certainty: NDArray[np.float32]  # 0 for an object unlike any it learned, so that a person looks early
 
 
 def keep_calls(predicted: Predicted) -> str:

@@ -36,6 +36,7 @@ def _analytes(barley: Crop, rice: Crop) -> list[tuple[str, str, dict[str, Any]]]
     percent = {"unit": "%", "minimum": 0, "maximum": 100}
     grams = {"unit": "g", "minimum": 0, "decimals": 2, "built_in": True}
     milling = percent | {"crop": rice, "built_in": True}
+    damage = grams | {"scope": Analyte.Scope.CLASS}
     flag = {"kind": Analyte.Kind.FLAG}
     grain_type = {"kind": Analyte.Kind.CATEGORY, "categories": "malting, naked", "from_cultivar": True}
     return [
@@ -54,10 +55,6 @@ def _analytes(barley: Crop, rice: Crop) -> list[tuple[str, str, dict[str, Any]]]
         ("type", "Type", grain_type | {"crop": barley}),
         (TEST_PORTION, "Test portion", grams),
         (SIEVE_MASS, "Sieve mass", grams | {"scope": Analyte.Scope.FRACTION}),
-        (
-            DAMAGE_COUNT,
-            "Damage count",
-            grams | {"scope": Analyte.Scope.CLASS, "unit": "kernels", "decimals": 0},
-        ),
-        (DAMAGE_MASS, "Damage mass", grams | {"scope": Analyte.Scope.CLASS}),
+        (DAMAGE_COUNT, "Damage count", damage | {"unit": "kernels", "decimals": 0}),
+        (DAMAGE_MASS, "Damage mass", damage),
     ]

@@ -128,9 +128,8 @@ class ValueSheet:
 
     def _examined_box(self, analyte: Analyte, fraction: SizeFraction | None, replicate: int) -> Box:
         name = f"examined-{analyte.pk}-{fraction.pk if fraction else 0}-{replicate}"
-        here = (
-            v for v in self.values if (v.analyte, v.fraction, v.replicate) == (analyte, fraction, replicate)
-        )
+        sorting = analyte, fraction, replicate
+        here = (value for value in self.values if (value.analyte, value.fraction, value.replicate) == sorting)
         stored = next((str(plain(value.examined)) for value in here if value.examined), "")
         label = _label(replicate, analyte, fraction, LabValue._meta.get_field("examined").verbose_name)
         return Box(name, label, self.typed.get(name, stored), [])

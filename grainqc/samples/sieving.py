@@ -51,18 +51,13 @@ def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
         total, tolerance = sum(masses.values(), Decimal(0)), sample.sieve_set.tolerance_percent
         excess_g, allowed_g = total - portion, portion * tolerance / 100
         if excess_g > allowed_g or (excess_g < -allowed_g and masses.keys() >= set(sample.fractions())):
-            raise RuleError(
-                _(
-                    "The sieve masses add up to %(total)s g, but the test portion is %(portion)s g; "
-                    "they may differ by %(tolerance)s%%."
-                )
-                % {"total": plain(total), "portion": plain(portion), "tolerance": plain(tolerance)},
-                (
-                    v
-                    for v in values
-                    if v.analyte.key in (SIEVE_MASS, TEST_PORTION) and v.replicate == replicate
-                ),
+            message = _(
+                "The sieve masses add up to %(total)s g, but the test portion is %(portion)s g; "
+                "they may differ by %(tolerance)s%%."
             )
+            figures = {"total": plain(total), "portion": plain(portion), "tolerance": plain(tolerance)}
+            weighed = (value for value in values if value.analyte.key in (SIEVE_MASS, TEST_PORTION))
+            raise RuleError(message % figures, (value for value in weighed if value.replicate == replicate))
 
 
 def _masses_by_replicate(values: Iterable[LabValue]) -> dict[int, dict[SizeFraction, Decimal]]:

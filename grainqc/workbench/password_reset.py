@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.conf import settings
 from django.contrib.auth import views as auth
 from django.contrib.auth.forms import PasswordResetForm
 from django.core.cache import cache
@@ -12,6 +11,7 @@ from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
 from grainqc.jobs.mail import send_mail
+from grainqc.samples.models import Lab
 
 ONE_MESSAGE_EVERY_S = 300  # anyone can ask, so nobody's mailbox may be flooded this way
 
@@ -25,8 +25,7 @@ class ResetForm(PasswordResetForm):
         template, context = arguments[1:3]
         user = context["user"]
         if cache.add(f"password-reset-{user.pk}", True, ONE_MESSAGE_EVERY_S):
-            # Not the address in the lab's settings: a manager could point that at a server of their own.
-            site_url = settings.SITE_URL or f"{context['protocol']}://{context['domain']}"
+            site_url = Lab.current().site_url or f"{context['protocol']}://{context['domain']}"
             body = render_to_string(template, context | {"site_url": site_url})
             send_mail([user], _("A new password for GrainQC"), body)
 

@@ -47,11 +47,9 @@ class Binding(OfPipeline):
         return f"{self.crop} {what}" + (f" ({self.fraction})" if self.fraction else "")
 
     def analytes(self) -> list[Analyte]:
-        return (
-            []
-            if self.targets == OBJECT_CLASS
-            else list(Analyte.objects.filter(key__in=self.targets.split(",")))
-        )
+        if self.targets == OBJECT_CLASS:
+            return []
+        return list(Analyte.objects.filter(key__in=self.targets.split(",")))
 
 
 class Exclusion(Record, OfPipeline):

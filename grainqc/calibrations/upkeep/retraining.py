@@ -94,9 +94,8 @@ def _announce(scheduled: ScheduledRun, candidate: ModelVersion, comparison: Comp
     for superseded in waiting:
         retire_model(superseded)
     scheduled.candidate = candidate
-    scheduled.summary = (
-        comparison.advice if comparison else _("No version has been in use to compare it with.")
-    )
+    unrivalled = _("No version has been in use to compare it with.")
+    scheduled.summary = comparison.advice if comparison else unrivalled
     scheduled.save()
     address = (comparison or candidate).get_absolute_url()
     tell_managers(_("%s is waiting for a decision") % candidate, scheduled.summary, address)

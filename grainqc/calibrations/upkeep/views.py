@@ -6,6 +6,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.learning.report import describe_rate
 from grainqc.calibrations.models import ModelVersion, Schedule
 from grainqc.calibrations.registry import champion_of
 from grainqc.calibrations.upkeep.api import import_upload
@@ -112,10 +113,7 @@ def _facts(version: ModelVersion) -> Iterator[tuple[str, Any]]:
         yield f"{figures['target']}: RPD", held["rpd"] and f"{held['rpd']:.1f}"
     for figures in report["classification"]:
         rates = [(figures["target"], _("accuracy"), figures["accuracy"])]
-        for name, measure, rate in rates + [
-            (one["name"], _("recall"), one["recall"]) for one in figures["classes"]
-        ]:
-            if rate["n"]:
-                yield f"{name}: {measure}", "{value:.1%} ({low:.1%}–{high:.1%}, n = {n})".format(**rate)
+        rates += [(one["name"], _("recall"), one["recall"]) for one in figures["classes"]]
+        yield from ((f"{name}: {measure}", describe_rate(rate)) for name, measure, rate in rates if rate["n"])
     for verdict in verdicts_of(report):
         yield _("%s: verdict") % verdict.target, verdict.sentence

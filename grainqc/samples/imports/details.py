@@ -45,9 +45,7 @@ class Details:
             raise DetailError(Holds.SAMPLE, message % {"padded": self._padded[code], "code": code})
         lot = self._lots.get(named.get(Holds.LOT, "").lower())
         crop = self._crop_of(stored, lot, named.get(Holds.CROP, ""))
-        sample = (
-            copy(stored) if stored else Sample(code=code, crop=crop, sieve_set=crop.sieve_set, **self._new())
-        )
+        sample = copy(stored) or Sample(code=code, crop=crop, sieve_set=crop.sieve_set, **self._new())
         sample.group = named.get(Holds.GROUP, sample.group)
         if day and (self._redates or not stored) and day != self.day_of(sample):
             sample.received_at = datetime.combine(day, time(12), self._zone)

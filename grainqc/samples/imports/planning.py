@@ -92,10 +92,8 @@ class Planner:
     def __init__(self, plan: Plan, catalogue: Catalogue, details: Details, single: dict[str, Column]) -> None:
         self.plan, self._details, self._single = plan, details, single
         self._moisture = catalogue.analytes["moisture"]
-        self._fraction_named, self._class_named = (
-            cache(catalogue.fraction_named),
-            cache(catalogue.class_named),
-        )
+        self._fraction_named = cache(catalogue.fraction_named)
+        self._class_named = cache(catalogue.class_named)
 
     def add(self, rows: list[Row], stored: Sample | None, values: Values) -> None:
         """Plan one sample. A row at fault is set aside and the rest tried again, to find every fault."""
@@ -195,10 +193,8 @@ class Planner:
             raise BadInputError(
                 _("“%(fraction)s” is not a fraction of the sieves used for %(sample)s.") % names
             )
-        if reading.defect_class and not (
-            defect_class := self._class_named(reading.defect_class, sample.crop_id)
-        ):
-            names = {"name": reading.defect_class, "crop": sample.crop}
+        if (name := reading.defect_class) and not (defect_class := self._class_named(name, sample.crop_id)):
+            names = {"name": name, "crop": sample.crop}
             raise BadInputError(_("“%(name)s” is not a defect class of %(crop)s.") % names)
         read = reading.value
         if isinstance(read, Decimal):
