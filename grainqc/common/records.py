@@ -39,8 +39,9 @@ def archive_record(record: Record) -> None:
 def remove_record(record: Record) -> None:
     """Delete `record`, or only archive it if others refer to it."""
     archive_record(record)
-    with suppress(ProtectedError):
-        record.delete()
+    if not record.in_use():
+        with suppress(ProtectedError):  # by a relation that has no name on this side
+            record.delete()
 
 
 def _hold(record: AnyRecord) -> AnyRecord:

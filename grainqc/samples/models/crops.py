@@ -166,6 +166,11 @@ class DefectClass(Record):
     def __str__(self) -> str:
         return self.name
 
+    def in_use(self) -> bool:
+        """An imported model may call it, with no label here that would hold it."""
+        called = filter(None, Crop.objects.values_list("modelversion__class_ids", flat=True))
+        return super().in_use() or any(self.pk in class_ids for class_ids in called)
+
     def guard(self, stored: Self | None) -> None:
         if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):
             raise ConflictError(_("Each crop needs its class of sound kernels. It can only be renamed."))

@@ -99,11 +99,15 @@ class Analyte(Record):
         if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
             raise ValidationError({"maximum": _("This is below the lowest valid value.")})
 
+    def in_use(self) -> bool:
+        """Models name it by its key, and may have no lab value here that would hold it."""
+        key = Analyte.objects.get(pk=self.pk).key
+        predicted = filter(None, Crop.objects.values_list("modelversion__targets", flat=True))
+        return super().in_use() or any(key in targets.split(",") for targets in predicted)
+
     def guard(self, stored: Self | None) -> None:
-        changed = stored and any(
-            self.differs_from(stored, name) for name in ("key", "kind", "unit", "archived")
-        )
-        if self.built_in and changed:
+        relied_on = ("key", "kind", "unit", "archived")
+        if self.built_in and stored and any(self.differs_from(stored, name) for name in relied_on):
             raise ConflictError(_("Calculations rely on “%s”: its key, kind and unit must stay.") % self)
 
 
@@ -133,6 +137,7 @@ class LabValue(Record):
     archived = None  # type: ignore[assignment]  # a withdrawn value lives on in its history
 
     history = HistoricalRecords()
+    told_apart_by = ("analyte", "fraction", "defect_class")  # in its sample's history
 
     class Meta:
         ordering = ["id"]

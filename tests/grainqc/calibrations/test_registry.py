@@ -4,6 +4,8 @@ import pytest
 from django.db import IntegrityError
 
 from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.instruments import default_instrument
+from grainqc.samples.models import Analyte, Crop
 from tests.support.analyser import Analyser
 
 
@@ -68,3 +70,17 @@ def test_too_few_groups_or_one_class_give_no_model(
     run = technician.read(f"/api/training-runs/{run['id']}/")
     assert (run["status"], run["models"]) == ("failed", [])
     assert cause in run["error"]
+
+
+def test_what_a_model_predicts_keeps_its_meaning_even_without_a_lab_value_or_label(manager, classes):
+    barley, grain_type = Crop.objects.get(name="Barley"), Analyte.objects.get(key="type")
+    imported = {"crop": barley, "version": 1, "report": {}}
+    for pipeline, targets, ids in (("flour", "type", []), ("kernels", "class", [classes["ergot"]])):
+        instrument = default_instrument(pipeline)
+        ModelVersion.objects.create(
+            pipeline=pipeline, instrument=instrument, targets=targets, class_ids=ids, **imported
+        )
+    manager.send(f"/api/analytes/{grain_type.pk}/", {"key": "kind"}, "patch", expect=400)
+    for url in (f"/api/analytes/{grain_type.pk}/", f"/api/defect-classes/{classes['ergot']}/"):
+        manager.send(url, method="delete")
+        assert manager.read(url)["archived"]
