@@ -6,6 +6,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import environ
+from django.utils.translation import gettext_lazy
 
 from grainqc.home import lasting_secret, open_home
 
@@ -108,6 +109,7 @@ DJANGO_TABLES2_TEMPLATE = "common/table.html"
 
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static", ("plotly", str(files("plotly") / "package_data"))]
+FILTERS_EMPTY_CHOICE_LABEL = gettext_lazy("All")
 WHITENOISE_USE_FINDERS = True  # nothing to collect, so nothing to go stale after an upgrade
 
 if env.str("DATABASE_URL", default=""):

@@ -19,9 +19,9 @@ from analysis.learning.importance import ranked
 from analysis.learning.model import Head, Learned, Progress, calls
 from analysis.learning.report import ClassificationFigures, Duration, HeldOutCall
 from analysis.learning.shift import fit_shift
+from analysis.learning.splits import MIN_GROUPS
 from analysis.learning.steps import Affine, Chain, best_temper
 
-MIN_GROUPS = 3
 FEW_EXAMPLES = 20
 
 

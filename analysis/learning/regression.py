@@ -19,11 +19,10 @@ from analysis.learning.number_figures import judge, set_figures
 from analysis.learning.ranking import summarise_shap
 from analysis.learning.regressor import Regressor
 from analysis.learning.report import RegressionFigures
-from analysis.learning.splits import TEST, TRAINING, VALIDATION, group_folds, three_way_split
+from analysis.learning.splits import MIN_GROUPS, TEST, TRAINING, VALIDATION, group_folds, three_way_split
 from analysis.learning.steps import Chain
 
 FOLDS = 6
-MIN_GROUPS = 3
 MIN_SAMPLES = 10
 
 

@@ -33,6 +33,7 @@ class Scanned:
         weights /= weights.sum()
         labels = np.asarray(kernels.labels, int)
         calls = np.full(self.n, UNKNOWN) if kernels.calls is None else np.asarray(kernels.calls, int)
+        self.examined = int(np.count_nonzero((labels != UNKNOWN) | (calls != UNKNOWN)))
         audited = np.asarray(kernels.audited, bool) & (labels != UNKNOWN)
 
         # Tables of [call][label], in which UNKNOWN indexes the last row and column.
@@ -89,7 +90,7 @@ class Scanned:
         return Evidence(
             seen.estimate,
             seen,
-            self.n,
+            self.examined,
             effective_n,
             self.basis,
             source,

@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+MIN_GROUPS = 3  # that a model can be validated on
+
 TRAINING, VALIDATION, TEST = range(3)
 
 

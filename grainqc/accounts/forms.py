@@ -22,6 +22,10 @@ class UserForm(RecordForm):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
+        self.fields["role"].help_text = _(
+            "A viewer reads. A technician also enters results and trains. A manager also signs, activates "
+            "models and edits the setup. An administrator also manages users."
+        )
         if self.instance.pk:
             self.fields["new_password"].required = False
             self.fields["new_password"].help_text = _("Leave empty to keep the present one.")

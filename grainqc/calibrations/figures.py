@@ -20,8 +20,6 @@ def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
     report = version.report
     context = _targets(version, wanted)
     target = context["target"]
-    said = {f"{verdict.target}: {verdict.sentence}" for verdict in context["verdicts"]}
-    context["findings"] = [finding for finding in report["findings"] if finding not in said]
     if figures := _of(target, report["regression"]):
         context |= {
             "regression": figures,
@@ -58,8 +56,11 @@ def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str 
 def _targets(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
     verdicts = verdicts_of(version.report)
     targets = [verdict.target for verdict in verdicts]
+    shown = verdicts if version.method.labelled == "sample" else []
+    said = {f"{verdict.target}: {verdict.sentence}" for verdict in shown}
     return {
-        "verdicts": verdicts if version.method.labelled == "sample" else [],
+        "verdicts": shown,
+        "findings": [finding for finding in version.report["findings"] if finding not in said],
         "targets": targets,
         "target": wanted if wanted in targets else targets[0],
     }
@@ -82,9 +83,10 @@ def _class_comparison(
         for version in versions
         if (own := [call for call in version.report.get("held_out", ()) if call["target"] == target])
     }
+    wavered = any(call["share"] < 1 for own in calls.values() for call in own)
     return {
         "class_tables": tables,
-        "mistakes": mistakes_chart(run, calls) if calls else None,
+        "mistakes": mistakes_chart(run, calls) if wavered or len(calls) > 1 else None,
         "hardest": HARDEST_SAMPLES if any(len(own) > HARDEST_SAMPLES for own in calls.values()) else None,
     }
 

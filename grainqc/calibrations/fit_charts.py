@@ -96,7 +96,7 @@ def mistakes_chart(run: TrainingRun | None, calls: Mapping[str, Sequence[HeldOut
         "hovertemplate": "%{x}, %{y}: %{z}%<extra></extra>",
         "colorscale": [[0, "#eef2f1"], [1, "#f08a3c"]],
         "colorbar": {
-            "title": {"text": _("Wrong votes (%)"), "side": "right"},
+            "title": {"text": _("Wrong<br>votes (%)"), "font": {"size": 11}},
             "thickness": 10,
         },
         "zmin": 0,
@@ -105,7 +105,7 @@ def mistakes_chart(run: TrainingRun | None, calls: Mapping[str, Sequence[HeldOut
         "ygap": 2,
     }
     axis = {"type": "category", "showgrid": False, "dtick": 1}
-    height = 170 + 22 * len(grid)
+    height = 170 + 22 * max(len(grid), 3)
     return figure(
         [heat], height=height, xaxis=axis | {"tickangle": -60}, yaxis=axis | {"autorange": "reversed"}
     )

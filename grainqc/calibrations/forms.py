@@ -26,6 +26,7 @@ class TrainingForm(forms.Form):
         to_field_name="key",
         label=_("Predict"),
         widget=forms.CheckboxSelectMultiple,
+        error_messages={"required": _("Tick what the model should predict.")},
     )
     sound_or_damaged = forms.BooleanField(
         label=_("Only tell sound from damaged"),
@@ -58,6 +59,9 @@ class TrainingForm(forms.Form):
         fields["recipes"].initial = [pipeline.recipes[0].name]
         self.options = {option.name: option for recipe in pipeline.recipes for option in recipe.options}
         fields |= {f"option_{name}": self._option_field(option) for name, option in self.options.items()}
+
+    def has_hidden_errors(self) -> bool:
+        return bool(self.errors.keys() - self.essential)
 
     def wanted(self) -> dict[str, Any]:
         """The arguments of `start_training`."""

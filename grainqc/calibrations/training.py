@@ -7,6 +7,7 @@ from analysis.learning.model import Model
 from analysis.pipeline import Lazy
 from grainqc.calibrations.datasets import Gathered, gather
 from grainqc.calibrations.models import FrozenDataset, ModelVersion, TrainingRun
+from grainqc.calibrations.readiness import require_enough_groups
 from grainqc.calibrations.registry import add_version
 from grainqc.calibrations.runs import options_for
 from grainqc.common.store import keep_saved
@@ -35,6 +36,7 @@ def train_models(attempt: Run) -> None:
     run = TrainingRun.objects.get(pk=attempt.job.subject_id)
     attempt.progress(0, "Gathering the training set")
     gathered = gather(run)
+    require_enough_groups(run, gathered)
     training = train_each(run, gathered, attempt)
     with attempt.commit():
         store_run(run, gathered, training)

@@ -32,9 +32,6 @@ versions = Listing(
     filters=("pipeline", "crop", "status"),
     empty=NOTHING_YET,
     actions=(
-        Action(_("Alarms"), "alarm-list"),
-        Action(_("Schedules"), "schedule-list"),
-        Action(_("Training runs"), "trainingrun-list"),
         Action(_("Import"), "modelversion-import", Role.MANAGER),
         TRAIN,
     ),

@@ -12,14 +12,14 @@ from grainqc.calibrations.forms import TrainingForm
 from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.calibrations.runs import start_training
 from grainqc.calibrations.suggestions import suggested_training
+from grainqc.captures.instruments import usual_pipeline
 from grainqc.captures.models import Capture
 from grainqc.common.roles import Role, requires, signed_in
 
 
 @requires(Role.TECHNICIAN)
 def train(request: HttpRequest) -> HttpResponse:
-    latest = Capture.objects.order_by("-id").first()
-    key = request.GET.get("pipeline") or (latest.pipeline if latest else next(iter(pipelines())))
+    key = request.GET.get("pipeline") or usual_pipeline(Capture.objects.order_by("-id").first())
     if key not in pipelines():
         raise Http404
     initial = suggested_training(pipelines()[key]) | request.GET.dict()

@@ -10,7 +10,7 @@ from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.pipeline import pipelines
 from grainqc.accounts.models import User
-from grainqc.captures.models import Instrument, ReferenceFile
+from grainqc.captures.models import Capture, Instrument, ReferenceFile
 from grainqc.common.records import archive_record, save_record
 from grainqc.common.store import keep
 
@@ -81,3 +81,9 @@ def retire_references(instrument: Instrument, **only: object) -> None:
     Instrument.objects.select_for_update().get(pk=instrument.pk)  # or two people could each add a white
     for file in instrument.references.filter(archived=False, **only):
         archive_record(file)
+
+
+def usual_pipeline(latest: Capture | None) -> str:
+    """The key of the latest capture's. With none, that of a pipeline which gives results without a model."""
+    labelling = (key for key, pipeline in pipelines().items() if pipeline.labelled == "object")
+    return latest.pipeline if latest else next(labelling)

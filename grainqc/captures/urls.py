@@ -1,5 +1,5 @@
 import django_tables2 as tables
-from django.http import FileResponse, Http404, HttpRequest
+from django.http import Http404, HttpRequest, HttpResponseBase
 from django.shortcuts import get_object_or_404
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
@@ -54,11 +54,11 @@ captures = Listing(
 )
 
 
-def picture(request: HttpRequest, pk: int, kind: str) -> FileResponse:
+def picture(request: HttpRequest, pk: int, kind: str) -> HttpResponseBase:
     extraction = get_object_or_404(Extraction, pk=pk)
     if kind not in PICTURES or not (sha256 := getattr(extraction, f"{kind}_sha256")):
         raise Http404
-    return serve(sha256, PICTURES[kind])
+    return serve(request, sha256, PICTURES[kind])
 
 
 urlpatterns = [

@@ -22,6 +22,16 @@ class Panel:
     verdict: Verdict | None = None  # if it is a lot's, and unsigned
     certificate: Certificate | None = None
 
+    @property
+    def lacks_shares(self) -> bool:
+        lines = self.judgement.lines if self.judgement else []
+        return any(line.result.zone == Zone.INCOMPLETE and line.limit.sums_classes for line in lines)
+
+    @property
+    def settle_url(self) -> str:
+        """The kernels that can settle the first open limit, if the verdict waits for that."""
+        return next((url for _result, url in self.rows if url), "") if self.zone == Zone.REVIEW else ""
+
 
 def lot_panel(lot: Lot) -> Panel:
     if lot.locked_at and (certificate := lot.certificates.filter(current=True).first()):

@@ -15,7 +15,8 @@ from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 from django.utils.text import capfirst
-from django_filters import FilterSet, ModelChoiceFilter, NumberFilter
+from django.utils.translation import gettext_lazy as _
+from django_filters import BooleanFilter, FilterSet, ModelChoiceFilter, NumberFilter
 from django_filters.filterset import filterset_factory
 from django_stubs_ext import StrOrPromise
 from django_tables2.columns import BoundColumn
@@ -37,6 +38,9 @@ class Filters(FilterSet):
             return NumberFilter, {"widget": forms.HiddenInput, "max_digits": 18}
         if field.many_to_many:  # one at a time fits the row of filters
             return ModelChoiceFilter, {"queryset": field.related_model._default_manager.all()}  # type: ignore[union-attr]
+        if isinstance(field, models.BooleanField):
+            either = [("", _("All")), ("true", _("Yes")), ("false", _("No"))]
+            return BooleanFilter, {"widget": forms.Select(choices=either)}
         return super().filter_for_lookup(field, lookup_type)
 
 
@@ -129,7 +133,7 @@ class MomentColumn(tables.Column):
 
 
 def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.Model], Any]:
-    """The table's own way works out afresh for each cell how to read it, which is most of an export's time."""
+    """The table itself works out for each cell how to read it, which would be most of an export's time."""
     if type(column.column) not in (tables.Column, MomentColumn):
         return lambda record: BoundRow(record, table).get_cell_value(column.name)
     labels = dict(getattr(column.accessor.get_field(table.data.model), "flatchoices", ()))

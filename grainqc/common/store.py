@@ -9,7 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from django.conf import settings
-from django.http import FileResponse
+from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.utils.cache import get_conditional_response
 
 
 def stored_path(sha256: str) -> Path:
@@ -50,10 +51,12 @@ def keep_bytes(content: bytes) -> str:
     return keep_saved(lambda path: path.write_bytes(content))
 
 
-def serve(sha256: str, content_type: str) -> FileResponse:
-    """A stored file, for an address whose content never changes."""
-    response = FileResponse(stored_path(sha256).open("rb"), content_type=content_type)
-    response["Cache-Control"] = "private, max-age=3600"
+def serve(request: HttpRequest, sha256: str, content_type: str) -> HttpResponseBase:
+    """A browser may keep the file but must ask each time: after a restore, its address can mean another."""
+    etag = f'"{sha256}"'
+    unchanged = get_conditional_response(request, etag=etag)
+    response = unchanged or FileResponse(stored_path(sha256).open("rb"), content_type=content_type)
+    response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
     return response
 
 

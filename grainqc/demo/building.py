@@ -10,6 +10,7 @@ from grainqc.accounts.models import User
 from grainqc.demo import malt_house, season
 from grainqc.demo.aside import building_aside, say
 from grainqc.demo.people import add_people
+from grainqc.demo.tour import write_tour
 from grainqc.jobs.broker import create_broker
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
 from grainqc.workbench.home import EXAMPLES
@@ -34,6 +35,7 @@ def build_demo() -> None:
     with building_aside("upkeep", "rice_mill", "flour_mill", "season"):
         malt_house.build(house, say)
     season.finish()
+    write_tour()
     finished.touch()
 
 

@@ -1,28 +1,35 @@
 """The first page and the health check."""
 
+import json
+
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.http import FileResponse, Http404, HttpRequest, HttpResponse, JsonResponse
-from django.shortcuts import render
-from django.utils.translation import gettext as _
+from django.shortcuts import redirect, render
 
 from grainqc.calibrations.models import ModelVersion
-from grainqc.captures.models import Capture, Label
+from grainqc.certificates.models import Standing
+from grainqc.certificates.worklist import PAGE_PATIENCE_S, WAITING, catch_up
 from grainqc.common.exports import attachment
 from grainqc.jobs.models import Job
 from grainqc.results.monitoring.views import attention
-from grainqc.samples.models import Sample
+from grainqc.samples.models import Lab, Sample
+from grainqc.workbench.first_steps import ways_to_a_first_result
 from grainqc.workbench.navigation import SETUP, offered
 
 EXAMPLES = settings.HOME / "examples"  # the demo's files to try
+TOUR = settings.HOME / "tour.json"  # and its pages to see first
 
 
 def home(request: HttpRequest) -> HttpResponse:
     models = ModelVersion.objects.select_related("crop", "fraction").defer("report")
-    steps = _first_steps()
+    samples = Sample.objects.filter(archived=False)
+    catch_up(PAGE_PATIENCE_S)
     context = {
-        "steps": steps if not all(done for done, _text, _page in steps) else [],
-        "samples": Sample.objects.filter(archived=False).select_related("crop", "cultivar", "lot__supplier")[
+        "ways": ways_to_a_first_result(),
+        "tour": json.loads(TOUR.read_text())["stops"] if TOUR.exists() else [],
+        "waiting": {stage: WAITING.filter(stage=stage).count() for stage in Standing.Stage},
+        "samples": samples.select_related("crop", "cultivar", "lot__supplier", "lot__standing__certificate")[
             :12
         ],
         "active": models.filter(status=ModelVersion.Status.ACTIVE),
@@ -37,6 +44,10 @@ def setup_index(request: HttpRequest) -> HttpResponse:
     return render(request, "workbench/setup.html", {"links": offered(SETUP, request)})
 
 
+def lab_settings(request: HttpRequest) -> HttpResponse:
+    return redirect(Lab.current())
+
+
 def example(request: HttpRequest, name: str) -> FileResponse:
     if name not in (path.name for path in EXAMPLES.glob("*")):
         raise Http404
@@ -47,15 +58,3 @@ def example(request: HttpRequest, name: str) -> FileResponse:
 def healthz(request: HttpRequest) -> JsonResponse:
     """Getting this far has read the lab's settings from the database."""
     return JsonResponse({"status": "ok"})
-
-
-def _first_steps() -> list[tuple[bool, str, str]]:
-    models = ModelVersion.objects
-    labelled = models.exists() or Label.objects.exists() or Capture.objects.exclude(tray_class=None).exists()
-    return [
-        (Sample.objects.exists(), _("Add a sample"), "sample-new"),
-        (Capture.objects.exists(), _("Drop its scans on its page"), "sample-list"),
-        (labelled, _("Label the kernels of three or more samples, or scan sorted trays"), "sample-list"),
-        (models.exists(), _("Train a model"), "trainingrun-new"),
-        (models.exclude(activated_at=None).exists(), _("Have a manager activate it"), "modelversion-list"),
-    ]

@@ -13,30 +13,23 @@ from grainqc.common.roles import Role
 class Link:
     label: StrOrPromise
     page: str
-    icon: str
+    icon: str = ""
     role: Role = Role.VIEWER
     about: StrOrPromise = ""
+    parts: tuple["Link", ...] = ()  # listed under it while one of its pages is open
+    also: tuple["Link", ...] = ()  # count as its pages, and are not listed
 
     @property
     def url(self) -> str:
         return reverse(self.page)
 
+    def covers(self, path: str) -> bool:
+        own = path == self.url or (self.url != "/" and path.startswith(self.url))
+        return own or any(link.covers(path) for link in (*self.parts, *self.also))
 
-MAIN = (
-    Link(_("Today"), "home", "house"),
-    Link(_("Worklist"), "worklist", "list-checks"),
-    Link(_("Samples"), "sample-list", "flask-conical"),
-    Link(_("Lots"), "lot-list", "truck"),
-    Link(_("Certificates"), "certificate-list", "file-check"),
-    Link(_("Captures"), "capture-list", "scan-line"),
-    Link(_("Lab sheets"), "sheetimport-list", "sheet"),
-    Link(_("Models"), "modelversion-list", "brain-circuit"),
-    Link(_("Reports"), "report", "chart-column"),
-    Link(_("Jobs"), "job-list", "activity"),
-    Link(_("Setup"), "setup-index", "settings"),
-)
+
 SETUP = (
-    Link(_("Lab"), "lab-list", "building-2", about=_("Its name, address, time zone and default crop.")),
+    Link(_("Lab"), "lab-settings", "building-2", about=_("Its name, address, time zone and default crop.")),
     Link(_("Users"), "user-list", "users", Role.ADMINISTRATOR, _("Accounts, roles and passwords.")),
     Link(_("Suppliers"), "supplier-list", "warehouse", about=_("Who delivers the lots.")),
     Link(_("Specifications"), "specification-list", "ruler", about=_("The limits that lots must meet.")),
@@ -59,8 +52,41 @@ SETUP = (
         _("Analytes"), "analyte-list", "test-tube", about=_("What the lab measures, with units and ranges.")
     ),
     Link(_("Instruments"), "instrument-list", "scan", about=_("Scanners and cameras, with their scale.")),
+    Link(
+        _("Jobs"), "job-list", "activity", about=_("Measuring, training and mail: waiting, done or failed.")
+    ),
     Link(_("Status"), "status", "heart-pulse", about=_("Workers, queues, disk space and the last backup.")),
     Link(_("API"), "api-docs", "braces", about=_("Everything a page can do, for programs.")),
+)
+MAIN = (
+    Link(_("Today"), "home", "house"),
+    Link(_("Worklist"), "worklist", "list-checks", also=(Link(_("New delivery"), "delivery-new"),)),
+    Link(_("Lots"), "lot-list", "truck", parts=(Link(_("Certificates"), "certificate-list"),)),
+    Link(
+        _("Samples"),
+        "sample-list",
+        "flask-conical",
+        parts=(Link(_("Captures"), "capture-list"), Link(_("Lab sheets"), "sheetimport-list")),
+        also=(Link(_("Spectra"), "curves"),),
+    ),
+    Link(
+        _("Models"),
+        "modelversion-list",
+        "brain-circuit",
+        parts=(
+            Link(_("Training runs"), "trainingrun-list"),
+            Link(_("Schedules"), "schedule-list", also=(Link(_("Scheduled runs"), "scheduledrun-list"),)),
+            Link(_("Alarms"), "alarm-list"),
+        ),
+        also=(Link(_("Exclusions"), "exclusion-list"),),
+    ),
+    Link(
+        _("Reports"),
+        "report",
+        "chart-column",
+        also=(Link(_("By e-mail"), "reportschedule-list"), Link(_("Sent reports"), "sentreport-list")),
+    ),
+    Link(_("Setup"), "setup-index", "settings", also=(*SETUP, Link(_("Lab"), "lab-list"))),
 )
 
 
@@ -70,9 +96,6 @@ def offered(links: tuple[Link, ...], request: HttpRequest) -> list[Link]:
 
 def navigation(request: HttpRequest) -> dict[str, Any]:
     links = offered(MAIN, request)
-    here = max(
-        (link for link in links if request.path.startswith(link.url)),
-        key=lambda link: len(link.url),
-        default=None,
-    )
-    return {"navigation": links, "here": None if here and here.url == "/" != request.path else here}
+    section = next((link for link in links if link.covers(request.path)), None)
+    here = section and next((part for part in section.parts if part.covers(request.path)), section)
+    return {"navigation": links, "open_section": section, "here": here}

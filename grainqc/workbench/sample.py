@@ -8,6 +8,7 @@ from django.shortcuts import get_object_or_404, render
 
 from analysis.pipeline import pipelines
 from grainqc.calibrations.registry import PREDICT_BACKLOG
+from grainqc.captures.instruments import usual_pipeline
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.revising import PREDICT
 from grainqc.certificates.panel import Panel, sample_panel
@@ -35,8 +36,10 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     )
     summary = Summary(sample)
     measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # rows share one
+    scans = [capture for capture in captures if capture.method.labelled == "object"]
     context = {
         "sample": sample,
+        "scans": [scan for scan in scans if scan.measured and scan.role != Capture.Role.TRAINING],
         "summary": summary,
         "panel": (panel := sample_panel(sample)),
         "captures": captures,
@@ -45,6 +48,7 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
         "contamination": contamination_context(summary, request),
         "measured": _measured(summary, panel),
         "sheet": ValueSheet(sample),
+        "sieved": sample.lot or summary.sieving or not captures or scans,
         "may_edit": may_edit(request, sample),
         "pipelines": pipelines().values(),
         "usual_pipeline": _usual_pipeline(sample, captures),
@@ -82,6 +86,7 @@ def _sections(summary: Summary, captures: list[Capture]) -> list[dict[str, Any]]
             "pipeline": pipeline,
             "captures": own,
             "findings": _findings(own),
+            "unscaled": next(filter(_lacks_scale, own), None),
             "results": [result for result in summary.predicted if result.prediction.model.pipeline == key],
         }
         for key, pipeline in pipelines().items()
@@ -98,6 +103,10 @@ def _findings(captures: list[Capture]) -> list[tuple[str, list[str]]]:
     return list(names.items())
 
 
+def _lacks_scale(capture: Capture) -> bool:
+    return bool(capture.measured and any(found["code"] == "no_scale" for found in capture.measured.findings))
+
+
 def _measured(summary: Summary, panel: Panel | None) -> list[dict[str, Any]]:
     in_verdict = {result.factor for result, _url in panel.rows} if panel and summary.sample.lot else set()
     return [
@@ -112,5 +121,4 @@ def _measured(summary: Summary, panel: Panel | None) -> list[dict[str, Any]]:
 def _usual_pipeline(sample: Sample, captures: list[Capture]) -> str:
     """What the next upload probably is: like this sample's last, or else this crop's."""
     last = captures[-1] if captures else Capture.objects.filter(sample__crop=sample.crop_id).last()
-    labelling = (key for key, pipeline in pipelines().items() if pipeline.labelled == "object")
-    return last.pipeline if last else next(labelling)
+    return usual_pipeline(last)

@@ -8,6 +8,7 @@ urlpatterns = [
     path("healthz", home.healthz, name="healthz"),
     path("search/", search, name="search"),
     path("setup/", home.setup_index, name="setup-index"),
+    path("lab/", home.lab_settings, name="lab-settings"),
     path("examples/<str:name>", home.example, name="example"),
     path("samples/<int:pk>/", sample.sample_page, name="sample-detail"),
     path("samples/<int:pk>/kernels/", gallery.gallery, name="gallery"),

@@ -1,6 +1,7 @@
 """How figures, records and charts are written on every page."""
 
 from datetime import datetime
+from decimal import Decimal
 from math import floor, log10
 from typing import Any
 
@@ -52,6 +53,8 @@ def shown(value: Any) -> str:
         return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
+    if isinstance(value, Decimal):
+        return f"{value.normalize():f}"  # much of the world reads 26.000 as twenty-six thousand
     if isinstance(value, datetime):
         return moment(value)
     return NOTHING if value in (None, "") else str(value)

@@ -93,8 +93,13 @@ function enqueue(drop) {
 
 function take(input, files) {
   if (!waiting) {
-    outcomes.hide("unsent", "taken", "known", "refused", "sheets", "ignored", "again");
-    unfinished = [];
+    // Someone who goes from one fraction's zone to the next may not have read the refusals yet.
+    const movedOn = unfinished.some(({ fields }) => fields.fraction !== input.dataset.fraction);
+    outcomes.hide("taken", "known", "sheets", "ignored");
+    if (!movedOn) {
+      outcomes.hide("unsent", "refused", "again");
+      unfinished = [];
+    }
   }
   const { replaces } = form.elements;
   enqueue({ files, fields: { fraction: input.dataset.fraction, replaces: replaces?.value }, taken: new Set() });
