@@ -52,18 +52,20 @@ def _changes(versions: Any, untold: str = "") -> list[Change]:
         before = latest.get(version.id, {})
         after = {} if version.history_type == "-" else {f.name: show(f, _plain(version, f)) for f in told}
         latest[version.id] = after
-        pairs = (
-            Difference(capfirst(f.verbose_name), before.get(f.name, ""), after.get(f.name, "")) for f in told
-        )
         differences = [
-            pair for pair in pairs if pair.before != pair.after and (before or pair.after != _("no"))
+            Difference(capfirst(f.verbose_name), before.get(f.name, ""), after.get(f.name, ""))
+            for f in told
+            if before.get(f.name, "") != after.get(f.name, "")
+            and (before or f.null or after[f.name] != _("no"))  # a box left unticked is no news
         ]
+        about = ", ".join(filter(None, map((after or before).get, getattr(model, "told_apart_by", ()))))
         if differences:
             changes.append(
                 Change(
                     at=version.history_date,
                     by=str(version.history_user or "GrainQC"),
-                    record=f"{capfirst(model._meta.verbose_name)} {version.id}",
+                    record=f"{capfirst(model._meta.verbose_name)} {version.id}"
+                    + (f" ({about})" if about else ""),
                     action=version.get_history_type_display(),
                     reason=version.history_change_reason or "",
                     differences=differences,

@@ -73,3 +73,15 @@ def test_a_form_takes_a_lot_by_its_typed_code(technician):
     (sample,) = technician.read("/api/samples/")["results"]
     assert sample["lot"] == lot["id"]
     assert 'value="007"' in technician.page(f"/samples/{sample['id']}/edit/")
+
+
+def test_a_history_says_which_lab_value_was_corrected(technician, sample):
+    for values in ({"moisture": 18, "live_pests": "no"}, {"moisture": 13}):
+        typed = [{"analyte": key, "value": value} for key, value in values.items()]
+        technician.send(f"/api/samples/{sample.pk}/values/", typed)
+
+    corrected, *earlier = technician.read(f"/api/samples/{sample.pk}/history/")["results"]
+    assert corrected["record"].endswith("(Moisture)")
+    assert corrected["differences"] == [{"field": "Value", "before": "18", "after": "13"}]
+    pests = next(change for change in earlier if "Live pests" in change["record"])
+    assert {"field": "Yes or no", "before": "", "after": "no"} in pests["differences"]
