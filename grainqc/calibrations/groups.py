@@ -23,10 +23,9 @@ def groups_in(crop_id: int, grouping: str) -> GroupOf:
         return name
 
     samples = Sample.objects.filter(crop=crop_id).order_by()
-    for pk, retest_of, cultivar, lot, plot in samples.values_list(
-        "pk", "retest_of", "cultivar", "lot", "group"
-    ):
-        ties = {"sample": retest_of}
+    rows = samples.values_list("pk", "retest_of", "cultivar", "lot", "group")
+    for pk, retest_of, cultivar, lot, plot in rows:
+        ties: dict[str, object] = {"sample": retest_of}
         if grouping == Grouping.CULTIVAR and cultivar:
             ties["cultivar"] = cultivar
         elif grouping != Grouping.SAMPLE:

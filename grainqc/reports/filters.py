@@ -11,6 +11,7 @@ from django.http import QueryDict
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from grainqc.certificates.models import Zone
 from grainqc.reports.delivery_sections import OUTCOMES
 from grainqc.reports.lab_sections import band_names
 from grainqc.reports.periods import Period, days_until
@@ -110,7 +111,8 @@ class LotFilters(ReportFilters):
         if chosen["reason"]:
             signed = signed.filter(deciding_name=chosen["reason"]).exclude(outcome="accept")
         if chosen["factor"]:
-            signed = signed.filter(results__factor=chosen["factor"], results__value__isnull=False)
+            complete = Q(results__zone__in={"", *Zone.values} - {Zone.INCOMPLETE})
+            signed = signed.filter(complete, results__factor=chosen["factor"], results__value__isnull=False)
         ids = signed.values("lot")
         if chosen["outcome"] in ("", UNSIGNED) and not (
             chosen["turnaround"] or chosen["reason"] or chosen["factor"]

@@ -221,3 +221,14 @@ def test_an_impossible_selection_is_refused(viewer, query):
     for path in ("/reports/", "/api/reports/figures/", "/api/reports/lots/"):
         assert viewer.get(f"{path}?{query}").status_code == 400
     assert "Nothing matches" in viewer.page(f"/reports/lots/?{query}")
+
+
+def test_a_figure_for_part_of_a_sample_stays_out_of_the_trend(season, classes):
+    season.specify({"kind": "mass", "classes": [classes["halves"]], "accept_max": 3})
+    whole, partial = (season.arrive("2025-03-10T10:00Z") for _ in range(2))
+    season.pick(whole, {"halves": 2})
+    season.sign(whole)
+    season.sieve(partial)
+    season.pick(partial, {"halves": 0}, fraction=partial.fractions()[0].pk)
+    season.sign(partial, concession_reason="No time for the rest")
+    assert [(trend["mean"], trend["lots"]) for trend in season.figures()["quality"]] == [(2, 1)]
