@@ -41,5 +41,5 @@ class Features:
     def stack(parts: Sequence["Features"]) -> "Features":
         first = parts[0]
         if any(part.columns != first.columns for part in parts):
-            raise BadInputError("Some of these captures have a scale and some have none, so they do not compare.")
+            raise BadInputError("Some of these captures have a scale and others none: they do not compare.")
         return Features(np.concatenate([part.values for part in parts]), first.columns, first.mm_per_px)

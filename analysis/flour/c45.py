@@ -26,7 +26,7 @@ class Node:
 
 def learn_tree(X: NDArray[np.float64], y: NDArray[np.intp]) -> Node:
     """A pruned tree for classes numbered from 0."""
-    learner = _Learner(X, y)
+    learner = Learner(X, y)
     rows = np.arange(len(y))
     root, _ = learner.grow(rows)
     return learner.prune(root, rows)
@@ -45,7 +45,7 @@ def pessimistic_errors(counts: NDArray[np.int64]) -> float:
     return n * (rate + _Z**2 / (2 * n) + reach) / (1 + _Z**2 / n)
 
 
-class _Learner:
+class Learner:
     def __init__(self, X: NDArray[np.float64], y: NDArray[np.intp]) -> None:
         self.X, self.y, self.classes = X, y, int(y.max()) + 1
         n = np.arange(len(y) + 1)

@@ -95,9 +95,8 @@ def _figures(network: Step, scores: Matrix, y: NDArray[np.intp]) -> tuple[float,
     if not len(y):
         return np.nan, np.nan
     outputs = network(scores)
-    return np.sqrt(np.mean((outputs - np.eye(outputs.shape[1])[y]) ** 2)), np.mean(
-        outputs.argmax(axis=1) == y
-    )
+    errors = outputs - np.eye(outputs.shape[1])[y]
+    return np.sqrt(np.mean(errors**2)), np.mean(outputs.argmax(axis=1) == y)
 
 
 def _variance_table(variances: Matrix, loadings: Matrix, names: Sequence[str], rule: str) -> Table:

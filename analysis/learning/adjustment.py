@@ -20,11 +20,8 @@ def adjusted(model: Model, pairs: Mapping[str, Matrix], with_slope: bool) -> Mod
     Only what its test shows to be wrong is corrected, since any other correction adds error.
     """
     (head,) = model.heads
-    slopes, offsets, widening = (
-        np.ones(len(head.targets)),
-        np.zeros(len(head.targets)),
-        np.ones(len(head.targets)),
-    )
+    count = len(head.targets)
+    slopes, offsets, widening = np.ones(count), np.zeros(count), np.ones(count)
     notes = []
     for figures in model.report["regression"]:
         if (name := figures["target"]) not in pairs:

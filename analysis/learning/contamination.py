@@ -23,7 +23,7 @@ from analysis.learning.shares import (
     Tally,
 )
 
-BARLEY_KERNEL_G = 0.04
+KERNEL_MASS_G = 0.04  # barley's; it turns a weighed amount into a number of kernels, for its interval
 
 
 def contamination(
@@ -32,22 +32,20 @@ def contamination(
     sound: int,
     sums: Sequence[Sequence[int]] = (),
     comparable_sizes: bool = True,
-    kernel_mass_g: float = BARLEY_KERNEL_G,
 ) -> Contamination:
     """Shares of `classes` classes, of which `sound` is the undamaged one, and then of each of the `sums`.
 
-    `comparable_sizes` says that all fractions' kernel areas are in one unit. `kernel_mass_g` turns a weighed
-    amount into a number of kernels, for its interval.
+    `comparable_sizes` says that all fractions' kernel areas are in one unit.
     """
     fractions = [replace(fraction, kernels=_unless_empty(fraction.kernels)) for fraction in fractions]
     defects = frozenset(range(classes)) - {sound}
     targets = [frozenset([index]) for index in range(classes)] + [frozenset(members) for members in sums]
-    count_weights, mass_weights = _weights(fractions, comparable_sizes, kernel_mass_g)
+    count_weights, mass_weights = _weights(fractions, comparable_sizes)
     count_scans, mass_scans = _scans(fractions, classes, sound)
     by_count, by_mass = [], []
     for fraction, count_scan, mass_scan in zip(fractions, count_scans, mass_scans, strict=True):
         counted = [_Typed(fraction.counted, "count", 1.0)] if fraction.counted else []
-        weighed = [_Typed(fraction.weighed, "weighed", kernel_mass_g)] if fraction.weighed else []
+        weighed = [_Typed(fraction.weighed, "weighed", KERNEL_MASS_G)] if fraction.weighed else []
         by_count.append([_finding(target, defects, counted, count_scan) for target in targets])
         by_mass.append([_finding(target, defects, weighed + counted, mass_scan) for target in targets])
 
@@ -129,9 +127,8 @@ def _share(
     low, high = max(value - down, 0.0), min(value + up, 1.0)
     if assessed[0][2].is_rest:
         value, low, high = 1 - value, 1 - high, 1 - low
-    unknown = 1 - known / sum(
-        weights
-    )  # a fraction with no result may hold none of the class, or nothing else
+    # A fraction with no result may hold none of the class, or nothing else.
+    unknown = 1 - known / sum(weights)
     parts = [part for _, _, finding in assessed for part in finding.parts]
     return Share(
         value=value,
@@ -169,23 +166,21 @@ def _scans(fractions: Sequence[Fraction], classes: int, sound: int) -> list[list
     return [[scan(f.kernels, basis) if f.kernels else None for f in fractions] for basis in bases]
 
 
-def _weights(
-    fractions: Sequence[Fraction], comparable_sizes: bool, kernel_mass_g: float
-) -> tuple[list[float], list[float]]:
+def _weights(fractions: Sequence[Fraction], comparable_sizes: bool) -> tuple[list[float], list[float]]:
     """What each fraction adds to the whole sample: in kernels, and in mass."""
     masses = [kernel_masses(f.kernels) if f.kernels and comparable_sizes else np.empty(0) for f in fractions]
     typical = sum(mass.sum() for mass in masses) / max(sum(map(len, masses)), 1)
     heaviness = [float(mass.mean() / typical) if len(mass) else 1.0 for mass in masses]
-    examined = [_kernels_examined(fraction, kernel_mass_g) for fraction in fractions]
+    examined = [_kernels_examined(fraction) for fraction in fractions]
     if all(f.mass_g is not None for f, n in zip(fractions, examined, strict=True) if n):
         sieved = [float(fraction.mass_g or 0) for fraction in fractions]
         return [mass / heavy for mass, heavy in zip(sieved, heaviness, strict=True)], sieved
     return examined, [n * heavy for n, heavy in zip(examined, heaviness, strict=True)]
 
 
-def _kernels_examined(fraction: Fraction, kernel_mass_g: float) -> float:
+def _kernels_examined(fraction: Fraction) -> float:
     if fraction.kernels:
         return len(fraction.kernels.labels)
     if fraction.counted:
         return fraction.counted.examined
-    return fraction.weighed.examined / kernel_mass_g if fraction.weighed else 0.0
+    return fraction.weighed.examined / KERNEL_MASS_G if fraction.weighed else 0.0

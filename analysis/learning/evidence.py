@@ -44,9 +44,8 @@ class Seen(NamedTuple):
         most = min(self.estimate + self.unaudited, 1.0)
         low = self.estimate - hypot(audit.down, self.estimate - _wilson(self.estimate, n)[0])
         high = most + hypot(audit.up, _wilson(most, n)[1] - most)
-        return max(low, _wilson(self.confirmed, n)[0]), min(
-            high, _wilson(self.confirmed + self.unlabelled, n)[1]
-        )
+        floor, ceiling = _wilson(self.confirmed, n)[0], _wilson(self.confirmed + self.unlabelled, n)[1]
+        return max(low, floor), min(high, ceiling)
 
 
 class Evidence(NamedTuple):

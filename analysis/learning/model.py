@@ -130,9 +130,8 @@ class Model:
             in_domain[[row for row, _, _ in objections]] = False
             findings = [*unusable_findings(self.report), *findings, *objection_findings(objections, owners)]
         elif self.shift:
-            for rows, finding in unlike_scans(
-                pipeline.row_name, self.columns, self.shift(X), in_domain, owners
-            ):
+            unlike = unlike_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, owners)
+            for rows, finding in unlike:
                 in_domain[rows] = False
                 findings.append(finding)
         else:

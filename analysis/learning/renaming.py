@@ -13,12 +13,9 @@ def with_targets(model: Model, targets: Sequence[Target]) -> Model:
     """`targets` and their classes are in the model's order."""
     new = {old.name: target for old, target in zip(model.targets, targets, strict=True)}
     report: Any = deepcopy(model.report)
-    sections = [
-        report.get(key, []) for key in ("classification", "test_set", "regression", "outliers", "held_out")
-    ]
-    for entry in (
-        entry for section in (*sections, report.get("shap", {}).get("targets", [])) for entry in section
-    ):
+    sections = ("classification", "test_set", "regression", "outliers", "held_out")
+    entries = [entry for key in sections for entry in report.get(key, [])]
+    for entry in entries + report.get("shap", {}).get("targets", []):
         if target := new.get(entry["target"]):
             entry["target"] = target.name
             if "unit" in entry:

@@ -29,9 +29,8 @@ class Svr(Pretreated):
         for rows, targets in measured_together(y):
             candidates = [Ridge.linear(X[rows]), *(Ridge.kernel(X[rows], *kernel) for kernel in _KERNELS)]
             errors = [ridge.held_out_errors(y[rows][:, targets], groups[rows]) for ridge in candidates]
-            for target, table in zip(
-                targets, np.moveaxis(np.square(errors).mean(axis=1), -1, 0), strict=True
-            ):
+            tables = np.moveaxis(np.square(errors).mean(axis=1), -1, 0)
+            for target, table in zip(targets, tables, strict=True):
                 ridges[target], squared_errors[target] = candidates, table  # (kernels, penalties)
 
         steps = []
@@ -42,8 +41,8 @@ class Svr(Pretreated):
             c = _PULL_PER_SIGMA * sigma / ridge.penalties[penalty]
             measured = values[np.isfinite(values)]
             steps.append(solve_svr(ridge, measured, c, _EPSILON_PER_SIGMA * sigma, ridge.penalties[penalty]))
-            kernel = ridge.similarity.shape if ridge.similarity else "linear"
-            self.choices_[target] = f"{kernel} kernel, C {c:.2g}"
+            shape = ridge.similarity.shape if ridge.similarity else "linear"
+            self.choices_[target] = f"{shape} kernel, C {c:.2g}"
         return Join(tuple(steps))
 
 

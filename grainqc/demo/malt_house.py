@@ -105,9 +105,8 @@ class MaltHouse:
         entries.append(Entry(self.analytes[TEST_PORTION], 100))
         masses = self.rng.dirichlet([10 * fraction[0] for fraction in FRACTIONS]) * 100
         truth: Truth = {}
-        for fraction, mass, (_, kernels, plumpness, dirt) in zip(
-            sample.fractions(), masses, FRACTIONS, strict=True
-        ):
+        sieved = zip(sample.fractions(), masses, FRACTIONS, strict=True)
+        for fraction, mass, (_, kernels, plumpness, dirt) in sieved:
             entries.append(Entry(self.analytes[SIEVE_MASS], round(mass, 2), fraction))
             truth |= self.scan(sample, fraction, self.ordinary_counts(kernels, badness * dirt), plumpness)
         record_values(sample, entries, self.technician)
@@ -115,16 +114,14 @@ class MaltHouse:
             self.review(sample, truth)
 
     def review(self, sample: Sample, truth: Truth) -> None:
-        while (
-            done := progress_of(objects := SampleObjects(sample))
-        ).flagged_waiting or done.audited < done.audit_size:
-            offered = [
-                (found["extraction"], found["row"])
-                for found in selected(objects, Selection(Show.REVIEW))[:120]
-            ]
-            record_review(
-                sample, [Mark(*place, truth[place], Label.Origin.AUDIT) for place in offered], self.technician
-            )
+        while True:
+            done = progress_of(objects := SampleObjects(sample))
+            if not done.flagged_waiting and done.audited >= done.audit_size:
+                return
+            offered = selected(objects, Selection(Show.REVIEW))[:120]
+            places = [(found["extraction"], found["row"]) for found in offered]
+            marks = [Mark(*place, truth[place], Label.Origin.AUDIT) for place in places]
+            record_review(sample, marks, self.technician)
 
     def ordinary_counts(self, kernels: int, badness: float) -> dict[str, int]:
         shares = np.array(USUAL_PERCENT) * badness / 100

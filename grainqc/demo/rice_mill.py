@@ -88,6 +88,5 @@ class RiceMill:
         return save_record(sample)
 
     def _cube(self, number: int, folder: Path) -> Path:
-        return write_cube(
-            folder, self.paddy.names[number], self.paddy.reflectance[number], seed=number
-        ).folder
+        name, reflectance = self.paddy.names[number], self.paddy.reflectance[number]
+        return write_cube(folder, name, reflectance, seed=number).folder

@@ -128,15 +128,8 @@ def table_chart(rows: list[Row], by: str) -> Figure | None:
             trace |= {"type": "scatter", "mode": "markers", "marker": marker, "visible": "legendonly"}
         if known:
             traces.append(trace)
+    if not traces:
+        return None
     title = _("% by mass") if by == "mass" else _("% by count")
-    return (
-        figure(
-            traces,
-            y=title,
-            height=240,
-            xaxis={"type": "category", "tickfont": {"size": 11}},
-            yaxis={"rangemode": "tozero"},
-        )
-        if traces
-        else None
-    )
+    names = {"type": "category", "tickfont": {"size": 11}}
+    return figure(traces, y=title, height=240, xaxis=names, yaxis={"rangemode": "tozero"})

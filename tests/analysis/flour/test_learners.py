@@ -6,7 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from analysis.flour.c45 import Node, _Learner, learn_tree, pessimistic_errors
+from analysis.flour.c45 import Learner, Node, learn_tree, pessimistic_errors
 from analysis.flour.learners import decision_tree, nearest_neighbours, support_vectors
 
 
@@ -43,7 +43,7 @@ def test_pruning_raises_a_branch_whose_test_serves_all_rows():
     y, unknown = (X[:, 1] > 19).astype(np.intp), Node(np.zeros(2, int))
     useful = Node(unknown.counts, 1, 19, (unknown, unknown))
     needless = Node(unknown.counts, 0, 8, (useful, unknown))
-    assert written(_Learner(X, y).prune(needless, np.arange(40))) == (1, 19, [20, 0], [0, 20])
+    assert written(Learner(X, y).prune(needless, np.arange(40))) == (1, 19, [20, 0], [0, 20])
 
 
 def test_noise_gives_a_single_leaf():
