@@ -56,7 +56,8 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
     from grainqc.jobs.broker import create_broker
     from grainqc.wsgi import application
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for ending in (signal.SIGINT, signal.SIGTERM):  # started by a script with &, it would ignore the first
+        signal.signal(ending, signal.default_int_handler)
     # waitress spools each upload there, and the system's own folder may be small, or in memory.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     create_broker()

@@ -19,7 +19,7 @@ from django.core.management import call_command
 from grainqc.common.store import keep_bytes, stored_path
 from grainqc.samples.models import Analyte, Sample, Supplier
 call_command("migrate", verbosity=0)
-Analyte.objects.filter(key="protein").delete()
+Analyte.objects.filter(key="protein").update(name="Crude protein")
 Sample.objects.create(code="Żółć 大麦", crop_id=1)
 Supplier.objects.create(name="Deleted").delete()
 keep_bytes(b"a scan")
@@ -33,7 +33,7 @@ ROWS = [
 ]
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def old(tmp_path_factory):
     with live_lab(tmp_path_factory.mktemp("old")) as lab:
         lab.succeed("shell", "--no-imports", "-c", WORK)

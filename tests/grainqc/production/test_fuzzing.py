@@ -154,7 +154,7 @@ def test_schemathesis_finds_no_server_error(lab):
         "--header": f"Authorization: Token {lab.tokens['administrator']}",
         "--checks": "not_a_server_error",
         "--phases": "fuzzing",
-        "--max-examples": 4 * DEPTH,
+        "--max-examples": 8 * DEPTH,
         "--seed": 1,
         "--suppress-health-check": "all",
         "--max-redirects": 0,
