@@ -42,6 +42,7 @@ def old(tmp_path_factory):
         yield lab
 
 
+@pytest.mark.slow
 def test_a_backup_from_an_earlier_release_comes_back_whole_and_upgraded(old, tmp_path):
     with live_lab(tmp_path) as new:
         new.succeed("restore", old.backup)
