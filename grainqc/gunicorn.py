@@ -12,4 +12,5 @@ workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
 worker_class = "gthread"
 threads = 8
 timeout = 120
+keepalive = 75  # longer than clients and proxies keep a connection, or it closes just as they reuse it
 control_socket_disable = True  # nothing uses it
