@@ -1,6 +1,7 @@
 """The pictures and the mask of a scan's kernels."""
 
 from collections.abc import Sequence
+from math import ceil
 
 import cv2
 import numpy as np
@@ -30,8 +31,8 @@ def _upright_crops(pixels_bgr: NDArray[np.uint8], outlines: Sequence[NDArray[np.
     """All at one magnification, so that a half looks like a half. A rare long straw overflows its crop."""
     centres, axes, lengths_px = zip(*map(_long_axis, outlines), strict=True)
     px_per_crop_px = 1.15 * float(np.percentile(lengths_px, 95)) / CROP_PX
-    # Warping only interpolates, so a large kernel is warped to a multiple of the crop and then averaged.
-    oversampling = max(1, round(px_per_crop_px))
+    # Warping mixes only two pixels, so a large kernel is warped to a multiple of the crop and then averaged.
+    oversampling = ceil(px_per_crop_px / 2)
     side = CROP_PX * oversampling
     crops = np.empty((len(outlines), CROP_PX, CROP_PX, 3), np.uint8)
     for crop, centre, (along_x, along_y) in zip(crops, centres, axes, strict=True):

@@ -68,6 +68,7 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
             application,
             sockets=[listener.socket],
             threads=8,
+            recv_bytes=2**20,  # at the default 8 kB, receiving a cube takes longer than measuring it
             max_request_body_size=settings.MAX_UPLOAD_BYTES,
             clear_untrusted_proxy_headers=not settings.BEHIND_TLS,
         )

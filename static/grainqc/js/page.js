@@ -22,13 +22,26 @@ on("htmx:afterRequest", ({ detail: { requestConfig, xhr, successful } }) => {
 
 let refreshing = Promise.resolve();
 let refreshWaits = false;
+let refreshesUnderWay = 0;
+
+// Most jobs end at once, so progress is asked for eagerly at first, and then only every fifth time.
+const EAGER_POLLS = 25;
+on("htmx:beforeRequest", (event) => {
+  const { dataset } = event.detail.elt;
+  if (!dataset.polls) return;
+  if (refreshesUnderWay || (++dataset.polls > EAGER_POLLS && dataset.polls % 5)) event.preventDefault();
+});
 
 // A job has ended or an upload has arrived. Only the marked parts change, so nothing being typed is lost.
 on("refresh", () => {
   if (document.querySelector("[data-reload]")) return location.reload();
   if (refreshWaits) return;
   refreshWaits = true;
-  refreshing = refreshing.then(refreshLiveParts).catch(() => {});
+  refreshesUnderWay++;
+  refreshing = refreshing
+    .then(refreshLiveParts)
+    .catch(() => {})
+    .then(() => refreshesUnderWay--);
 });
 
 async function refreshLiveParts() {

@@ -44,7 +44,7 @@ function report(answers) {
     else if (sheet) outcomes.add("sheets", sheet.name, sheet.url);
     else outcomes.add(created ? "taken" : "known", `${capture.name} → ${sample_code}`, `/samples/${capture.sample}/`);
   }
-  document.body.dispatchEvent(new Event("refresh"));
+  if (answers.length) document.body.dispatchEvent(new Event("refresh"));
   return !answers.some(({ error }) => error);
 }
 
