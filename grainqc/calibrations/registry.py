@@ -107,7 +107,7 @@ def tell_managers(subject: str, message: str, path: str) -> None:
 
 def active_models(sample: Sample) -> list[ModelVersion]:
     """Those for the sample's crop, the latest activated first. A real sample gets no simulated model."""
-    active = ModelVersion.objects.filter(status=Status.ACTIVE, crop_id=sample.crop_id)
+    active = ModelVersion.objects.filter(status=Status.ACTIVE, crop_id=sample.crop_id).defer("report")
     return list((active if sample.simulated else active.filter(simulated=False)).order_by("-activated_at"))
 
 

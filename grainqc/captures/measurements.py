@@ -57,5 +57,11 @@ def cases_of(captures: Sequence[Capture]) -> Features:
 @lru_cache(maxsize=64)
 def _read(sha256: str) -> Measurements:
     manifest, arrays = read_arrays(sha256, "features", FORMAT_VERSION)
-    columns = tuple(Column(**column) for column in manifest["columns"])
+    columns = _shared_columns(tuple((column["name"], column["unit"]) for column in manifest["columns"]))
     return Measurements(Features(arrays["values"], columns, manifest["mm_per_px"]), arrays["positions"])
+
+
+@lru_cache(maxsize=16)
+def _shared_columns(described: tuple[tuple[str, str], ...]) -> tuple[Column, ...]:
+    """A spectrum's own columns would take many times the memory of its values."""
+    return tuple(Column(name, unit) for name, unit in described)
