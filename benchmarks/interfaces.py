@@ -1,6 +1,6 @@
 """Each pipeline through the command line, the API and the page, on a running lab with real workers.
 
-The inputs are simulated, and the kernel scans are also called by a model. It needs the test extra and Chromium.
+The inputs are simulated, and a model also calls the kernels. It needs the test extra and Chromium.
 """
 
 import shutil
@@ -31,7 +31,11 @@ from tests.support.live import PASSWORD, wait_for
 ALLOWED_FACTOR, ALLOWED_EXTRA_S = 1.5, 0.5
 DPI, GALLERY_KERNELS, KEYSTROKES, QUEUED_TRAININGS = 600, 2500, 30, 40
 SCANS_IN_GALLERY = 4
-SHOWN = "document.querySelector('.capture') && !document.querySelector('.placeholder, .job')"
+# Playwright's own waiting looks only every half second.
+UNTIL_SHOWN = """() => new Promise((shown, never) => {
+    setInterval(() => document.querySelector("#results:has(.capture):not(:has(.job))") && shown(), 10);
+    setTimeout(() => never(new Error("No result was shown.")), 60_000);
+})"""
 
 numbers = count()
 
@@ -104,7 +108,7 @@ def on_page(lab: Any, page: Page, given: Input) -> float:
     page.get_by_label("Kind of capture").select_option(given.pipeline)
     started = time.perf_counter()
     page.locator(".zone.wide input").set_input_files(given.paths)
-    page.wait_for_function(f"() => {SHOWN}", polling=20)
+    page.evaluate(UNTIL_SHOWN)
     return time.perf_counter() - started
 
 

@@ -8,11 +8,11 @@ from django.db.models import AutoField
 from django.utils import timezone
 
 from analysis.extraction import File
-from analysis.simulate.barley import simulate_scan
+from analysis.pipeline import pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.intake import take_one
-from grainqc.captures.models import CaptureFile, Instrument
+from grainqc.captures.models import Instrument
 from grainqc.captures.uploads import Upload
 from grainqc.certificates.models import Certificate, Contamination, Result, SpecificationVersion, Standing
 from grainqc.common.records import save_record
@@ -21,7 +21,7 @@ from grainqc.jobs.running import run_queued_jobs
 from grainqc.results.models import Check, Prediction
 from grainqc.samples.models import Crop, Cultivar, LabValue, Lot, Sample, Supplier
 
-FIRST_ID = 1000  # those below are left to the ORM
+FIRST_ID = 1000  # so many are left to the ORM, before and after each growth
 DAYS, SUPPLIERS, CULTIVARS = 3 * 365, 40, 6
 ANALYTES, REPLICATES = ("moisture", "protein"), 5
 UNSIGNED = "n % 100 = 0"
@@ -33,8 +33,8 @@ DRAWN = "n bigint, supplier_id bigint, cultivar_id bigint, tonnes integer, deduc
 class FullLab:
     """Each delivery's lot, sample, capture and certificate have one number, which is also their id."""
 
-    def __init__(self):
-        self.size = 0
+    def __init__(self, pipeline="kernels"):
+        self.size, self.next_id = 0, FIRST_ID
         self.barley = Crop.objects.get(name="Barley")
         self.terms = SpecificationVersion.objects.get(specification__crop=self.barley)
         self.manager = User.objects.get_or_create(username="manager", role="manager")[0]
@@ -51,7 +51,13 @@ class FullLab:
             status="active",
             report={"regression": [{"target": "protein", "unit": "%", "secv": 0.3, "secv_freedom": 100}]},
         )
-        self.scan = None
+        with scratch() as folder:
+            pipelines()[pipeline].write_example(folder)
+            files = [File(path.name, path) for path in sorted(folder.rglob("*.*"))]
+            upload = Upload(pipeline, files, save_record(Sample(code="measured")))
+            self.scan = take_one(upload, self.manager).capture
+        run_queued_jobs()
+        self.scan.refresh_from_db()
 
     def grow_to(self, size, *parts):
         """Add deliveries, spread over the same three years at any size, and these parts of each."""
@@ -63,11 +69,12 @@ class FullLab:
             if connection.vendor == "postgresql" and not connection.in_atomic_block:
                 cursor.execute("VACUUM ANALYZE")  # as the server would have, in time
             cursor.execute("DROP TABLE drawn")
+        self.next_id += size - self.size + FIRST_ID
         self.size = size
 
     def add_lab_values(self):
         replicates = " UNION ".join(f"SELECT {number} AS replicate" for number in range(1, REPLICATES + 1))
-        _insert(
+        insert_like(
             LabValue(),
             join=f"CROSS JOIN samples_analyte a CROSS JOIN ({replicates}) r WHERE a.key IN {ANALYTES}",
             sample_id="n",
@@ -79,25 +86,20 @@ class FullLab:
 
     def add_captures(self):
         """All are copies of one that was really measured."""
-        if not self.scan:
-            with scratch() as folder:
-                simulate_scan({"good": 12}, dpi=200, size_mm=(50, 50)).save(path := folder / "scan.png")
-                upload = Upload("kernels", [File(path.name, path)], save_record(Sample(code="scanned")))
-                self.scan = take_one(upload, self.manager).capture
-            run_queued_jobs()
-            self.scan.refresh_from_db()
         name, own = "'scan-' || n || '.png'", {"id": "n", "created_at": "received_at"}
-        _insert(
+        insert_like(
             self.scan.job, **own, subject_id="n", title=f"'Measuring ' || {name}", finished_at="signed_at"
         )
-        _insert(self.scan, **own, sample_id="n", name=name, fingerprint="n", job_id="n", extraction_id="n")
-        _insert(self.scan.extraction, **own, capture_id="n")
-        _insert(CaptureFile.objects.filter(capture=self.scan).get(), capture_id="n", name=name)
-        _insert(Prediction(model=self.model, in_domain=True), sample_id="n", basis="n")
+        insert_like(
+            self.scan, **own, sample_id="n", name=name, fingerprint="n", job_id="n", extraction_id="n"
+        )
+        insert_like(self.scan.extraction, **own, capture_id="n")
+        insert_like(self.scan.files.first(), capture_id="n", name=name)
+        insert_like(Prediction(model=self.model, in_domain=True), sample_id="n", basis="n")
 
     def add_findings(self):
-        """A certificate has 9 results and 11 shares of the sample; one in ten has those of 4 fractions too."""
-        _insert(
+        """A certificate has 9 results and 11 shares; one in ten has those of 4 fractions too."""
+        insert_like(
             Result(unit="%", accept_max=15, source="measured"),
             join=f"CROSS JOIN certificates_limit l WHERE l.version_id = {self.terms.pk} AND NOT {UNSIGNED}",
             certificate_id="n",
@@ -106,7 +108,7 @@ class FullLab:
             value="(n * l.id) % 17",
             zone=_by_deduction("'accept'", "'deduct'", "'reject'"),
         )
-        _insert(
+        insert_like(
             Contamination(low=0, high=100, n=2500, source="measured"),
             join=f"""CROSS JOIN samples_defectclass d
                 CROSS JOIN (SELECT id FROM samples_sizefraction UNION SELECT NULL) f
@@ -122,13 +124,13 @@ class FullLab:
         delivery = grain | {"supplier_id": "supplier_id", "tonnes": "tonnes"}
         locked_at = f"CASE WHEN NOT {UNSIGNED} THEN signed_at END"
         lot = Lot(crop=self.barley, judged=True)
-        _insert(lot, **delivery, code="'L-' || n", vehicle="'SIM ' || (n % 977)", locked_at=locked_at)
+        insert_like(lot, **delivery, code="'L-' || n", vehicle="'SIM ' || (n % 977)", locked_at=locked_at)
         sample = Sample(crop=self.barley, sieve_set_id=self.barley.sieve_set_id)
-        _insert(sample, **grain, code="'S-' || n", lot_id="n", locked_at=locked_at)
+        insert_like(sample, **grain, code="'S-' || n", lot_id="n", locked_at=locked_at)
         stage = f"CASE WHEN {UNSIGNED} THEN 'results' ELSE '' END"
-        _insert(Standing(), lot_id="n", received_at="received_at", stage=stage)
+        insert_like(Standing(), lot_id="n", received_at="received_at", stage=stage)
         signed = {"specification": self.terms, "signed_by": self.manager, "statement": STATEMENT}
-        _insert(
+        insert_like(
             Certificate(crop=self.barley, simulated=False, **signed),
             join=f"WHERE NOT {UNSIGNED}",
             **delivery,
@@ -140,7 +142,7 @@ class FullLab:
             deduction_percent="deduction % 100",
             payable_tonnes="tonnes * (100 - deduction) / 100.0",
         )
-        _insert(
+        insert_like(
             Check(model=self.model, target="protein", vouched=True),
             sample_id="n",
             known_at="received_at",
@@ -158,7 +160,7 @@ class FullLab:
                 *(draw.choices([0, 2, 100], [7, 2, 1])[0], draw.gauss(0, 0.3)),
                 *(moment(now - timedelta(age, hours=-hours)) for hours in (0, draw.expovariate(0.3))),
             )
-            for number, age in enumerate(ages, FIRST_ID + self.size)
+            for number, age in enumerate(ages, self.next_id)
         ]
         times = ", ".join(f"{name} {connection.data_types['DateTimeField']}" for name in TIMES)
         with connection.cursor() as cursor:
@@ -170,7 +172,7 @@ def _by_deduction(none, some, everything):
     return f"CASE deduction WHEN 0 THEN {none} WHEN 100 THEN {everything} ELSE {some} END"
 
 
-def _insert(like, join="", **varying):
+def insert_like(like, join="", **varying):
     """A row like this one for each delivery, except in the columns that are given in SQL."""
     fields = [field for field in like._meta.concrete_fields if field.column not in varying]
     fields = [field for field in fields if not isinstance(field, AutoField)]
@@ -184,12 +186,13 @@ def _insert(like, join="", **varying):
 
 
 def busy_pages(lab):
-    """The addresses whose tables grow with the lab. Each search has one word that is rare and one that is not."""
-    first, supplier, cultivar = FIRST_ID + 1, lab.suppliers[0], lab.cultivars[0]
+    """The addresses whose tables grow with the lab. Searches are for common words and for rare ones."""
+    lot = Lot.objects.get(pk=FIRST_ID)
+    first, supplier, cultivar = lot.pk, lot.supplier_id, lot.cultivar_id
     lists = {
         "/samples/": ("sort=code", "sort=cultivar", "sort=-lot", f"cultivar={cultivar}", "q=S-", "q=-1234"),
         "/lots/": ("sort=supplier", "sort=-tonnes", f"supplier={supplier}", "q=supplier", "q=-1234"),
-        "/certificates/": ("sort=lot", "sort=supplier", "outcome=reject", "q=C-", "q=-1234"),
+        "/certificates/": ("sort=lot", "sort=supplier", "outcome=accept", "q=C-", "q=-1234"),
         "/captures/": ("sort=name", "sort=sample", "job__status=done", "pipeline=flour", "q=scan", "q=-1234"),
         "/jobs/": ("sort=title", "status=failed", "q=scan", "q=-1234"),
         "/worklist/all/": ("sort=supplier", "stage=results", "q=1000"),
@@ -198,7 +201,7 @@ def busy_pages(lab):
         "/search/": ("q=-1234", "q=S-"),
         "/api/samples/": ("ordering=code", f"cultivar={cultivar}", "search=-1234"),
         "/api/lots/": (f"supplier={supplier}", "search=-1234"),
-        "/api/certificates/": ("ordering=-signed_at", "outcome=reject", "search=-1234"),
+        "/api/certificates/": ("ordering=-signed_at", "outcome=accept", "search=-1234"),
         "/api/captures/": ("ordering=name", f"sample={first}", "search=-1234"),
         "/api/lab-values/": ("ordering=-entered_at", f"sample={first}", "analyte__key=protein"),
         "/api/jobs/": ("status=failed", "search=-1234"),
