@@ -134,7 +134,7 @@ def _held_out_calls(
             "target": target.name,
             "row": int(row),
             "true": target.classes[y[row]],
-            "called": None if np.isnan(called) else target.classes[int(called)],
+            "called": target.called(called),
             "share": float(probabilities[row, y[row]]),
             "in_test_set": bool(tested[row]),
         }

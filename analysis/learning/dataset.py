@@ -23,6 +23,10 @@ class Target:
     unit: str = ""
     classes: tuple[str, ...] = ()  # none for a number
 
+    def called(self, index: float) -> str | None:
+        """The class that a prediction stands for. None where classes tie."""
+        return None if np.isnan(index) else self.classes[int(index)]
+
     @staticmethod
     def from_json(plain: dict[str, Any]) -> "Target":
         return Target(plain["name"], plain["unit"], tuple(plain["classes"]))

@@ -75,8 +75,8 @@ class Table:
         texts = self.texts(column)
         spellings: dict[str, str] = {}
         for text, _ in Counter(texts).most_common():
-            spellings.setdefault(_fold(text), " ".join(text.split()))
-        return [spellings[_fold(text)] for text in texts]
+            spellings.setdefault(fold(text), " ".join(text.split()))
+        return [spellings[fold(text)] for text in texts]
 
     def is_numeric(self, column: int) -> bool:
         """Whether most of what is filled in is numbers, so that the rest are slips and not classes."""
@@ -184,7 +184,7 @@ def _holds_values(row: list[Cell]) -> bool:
 def _holds_units(row: list[Cell]) -> bool:
     """Whether the row has no sample's name and no number."""
     first = _text(row[_filled(row)[0]])
-    unnamed = not _text(row[0]) or _fold(first) in ("unit", "units") or not UNIT.sub("", first)
+    unnamed = not _text(row[0]) or fold(first) in ("unit", "units") or not UNIT.sub("", first)
     return unnamed and not any(is_number(_text(cell)) for cell in row)
 
 
@@ -196,7 +196,7 @@ def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[
         columns = _filled(row)
         first = _text(row[columns[0]])
         is_note = len(columns) == 1 and " " in first and not FILE_SUFFIX.search(first)
-        if _fold(first).rstrip(":") in SUMMARY_ROWS:
+        if fold(first).rstrip(":") in SUMMARY_ROWS:
             end = place
         elif not is_note:
             break
@@ -217,9 +217,9 @@ def _text(cell: Cell) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else cell.strip().strip("\ufeff\u200b")
 
 
-def _fold(text: str) -> str:
+def fold(text: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _heading_key(heading: str) -> str:
-    return _fold(heading.replace("_", " ").replace("-", " "))
+    return fold(heading.replace("_", " ").replace("-", " "))

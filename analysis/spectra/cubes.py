@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.extraction import Extraction, Finding, Pictures, Region, Source
+from analysis.extraction import Extraction, Finding, Pictures, Source
 from analysis.features import Features
 from analysis.imaging.overview import overview
 from analysis.spectra.bands import band_columns
@@ -26,7 +26,7 @@ def extract_cube(source: Source) -> Extraction:
     correction = correction_for(capture)
     nm, header = correction.wavelengths_nm, capture.cube.header
     probe = read_probe(capture.cube, correction)
-    found = find_seeds(_within(probe, source.region, source.name))
+    found = find_seeds(_within(probe, source))
     if not len(found):
         cause = "nothing larger than dust stands out from the background"
         if not probe.any():
@@ -71,13 +71,12 @@ def extract_cube(source: Source) -> Extraction:
     )
 
 
-def _within(probe: NDArray[np.uint8], region: Region | None, name: str) -> NDArray[np.uint8]:
+def _within(probe: NDArray[np.uint8], source: Source) -> NDArray[np.uint8]:
     """The probe with all that lies outside the region painted as the region's background."""
-    if region is None:
+    if source.region is None:
         return probe
-    box = np.s_[:, region.y : region.y + region.height, region.x : region.x + region.width]
-    if not probe[box].size:
-        raise BadInputError(f"{name}: the region to measure lies outside the cube.")
+    x, y, width, height = source.region_within(probe.shape[1:])
+    box = np.s_[:, y : y + height, x : x + width]
     painted = np.empty_like(probe)
     painted[:] = np.median(edge_pixels(probe[box]), axis=1)[:, None, None]
     painted[box] = probe[box]
@@ -88,9 +87,8 @@ def _why_unmeasured(sums: SeedSums, nm: NDArray[np.float64]) -> str:
     if sums.saturated.sum() >= sums.missing.sum():
         return "the seeds are saturated; scan them with a shorter exposure"
     if sums.missing_by_band.any():
-        return (
-            f"the seeds have NaN or no-data values, most of all at {nm[sums.missing_by_band.argmax()]:g} nm"
-        )
+        worst_nm = nm[sums.missing_by_band.argmax()]
+        return f"the seeds have NaN or no-data values, most of all at {worst_nm:g} nm"
     return "the seeds lie where the white reference is saturated or no brighter than the dark one"
 
 

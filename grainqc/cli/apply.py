@@ -42,10 +42,7 @@ def run(arguments: Namespace) -> None:
 def _columns(model: Model, predicted: Predicted) -> Iterator[tuple[str, Sequence[Any]]]:
     for target, values in zip(model.targets, predicted.values.T, strict=True):
         if target.classes:
-            yield (
-                target.name,
-                ["undecided" if np.isnan(call) else target.classes[int(call)] for call in values],
-            )
+            yield target.name, [target.called(call) or "undecided" for call in values]
         else:
             yield target.name, list(values.astype(np.float32))
     for place, target in enumerate(model.targets):

@@ -104,7 +104,7 @@ def signed_sums(selection: Selection, steps: list[Period]) -> tuple[list[Signed]
     slots, left_out = {}, 0
     for step, simulated, count, *stamp in stamps:
         if simulated == selection.simulated:
-            slots[step] = _slot(steps[step].start, steps[step].end, filters, *stamp)
+            slots[step] = remembered_sums(steps[step].start, steps[step].end, filters, *stamp)
         else:
             left_out += count
     if missing := [step for step, slot in slots.items() if not slot]:
@@ -124,7 +124,7 @@ def joined(parts: Iterable[Signed]) -> Signed:
 
 
 @lru_cache(REMEMBERED_STEPS)
-def _slot(*_key: object) -> list[Signed]:
+def remembered_sums(*_key: object) -> list[Signed]:
     """Where a step's sums are kept, once they have been put there."""
     return []
 

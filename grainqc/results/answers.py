@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 from analysis.learning.model import Model, Predicted
 from grainqc.calibrations.verdicts import UNUSABLE, verdicts_of
 from grainqc.captures.models import Capture
@@ -38,13 +36,12 @@ def _said(model: Model, predicted: Predicted, column: int, captures: Sequence[Ca
         low, high = (float(end[0, column]) for end in (predicted.low, predicted.high))
         return {"value": value, "low": low, "high": high}
 
-    def named(index: float) -> str | None:
-        return None if np.isnan(index) else target.classes[int(index)]
-
     shares = predicted.probabilities[target.name][0].tolist()
     votes = zip(captures, predicted.votes.get(target.name, ()), strict=False)
     return {
-        "value": named(value),
+        "value": target.called(value),
         "probabilities": dict(zip(target.classes, shares, strict=True)),
-        "votes": {str(capture.extraction_id): [named(vote) for vote in parts] for capture, parts in votes},
+        "votes": {
+            str(capture.extraction_id): [target.called(vote) for vote in parts] for capture, parts in votes
+        },
     }

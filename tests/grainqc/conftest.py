@@ -19,6 +19,7 @@ from grainqc.celery import app
 from grainqc.common.records import save_record
 from grainqc.jobs.running import run_queued_jobs
 from grainqc.samples.models import Crop, Sample
+from tests.support.analyser import Analyser
 from tests.support.mail import mail_server
 from tests.support.people import Person
 from tests.support.scans import Scans
@@ -89,3 +90,8 @@ def classes(db):
 @pytest.fixture
 def scans(technician, classes, tmp_path):
     return Scans(technician, classes, tmp_path)
+
+
+@pytest.fixture
+def analyser(manager, tmp_path):
+    return Analyser(manager, tmp_path)

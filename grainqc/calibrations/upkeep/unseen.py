@@ -110,7 +110,7 @@ def answers_to(case: Case, version: ModelVersion, in_domain_only: bool = False) 
         (probabilities,) = predicted.probabilities.values()
         return {OBJECT_CLASS: np.array(version.class_ids)[probabilities.argmax(axis=1)]}
     return {
-        target.name: np.array([_named(value, target.classes) if target.classes else value])
+        target.name: np.array([(target.called(value) or "") if target.classes else value])
         for target, value in zip(model.targets, predicted.values[0], strict=True)
     }
 
@@ -170,7 +170,3 @@ def _measured_samples(
         if truth:
             with suppress(BadInputError):  # its captures do not pool, so no model can predict it
                 yield Case(sample, group_of(own[0]), cases_of(own), truth)
-
-
-def _named(index: float, classes: Sequence[str]) -> str:
-    return "" if np.isnan(index) else classes[int(index)]

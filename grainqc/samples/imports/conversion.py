@@ -6,8 +6,9 @@ from decimal import Decimal
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.readers.tables import fold
 from grainqc.samples.imports.columns import ReadAs
-from grainqc.samples.imports.wording import Basis, Wording, fold, unit_key, wording_of
+from grainqc.samples.imports.wording import Basis, Wording, unit_key, wording_of
 from grainqc.samples.models import Analyte
 from grainqc.samples.typed import in_range, storable
 

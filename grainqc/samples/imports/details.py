@@ -9,12 +9,12 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.readers.tables import fold
 from grainqc.samples.imports.catalogue import Catalogue
 from grainqc.samples.imports.columns import Holds
 from grainqc.samples.imports.guessing import crop_key
 from grainqc.samples.imports.known import lots_coded, padded_codes
 from grainqc.samples.imports.rows import Row
-from grainqc.samples.imports.wording import fold
 from grainqc.samples.models import Crop, Cultivar, Lab, Lot, Sample
 
 NO_CULTIVAR = {"unknown", "none", "?"}

@@ -3,9 +3,10 @@ from typing import Any
 from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from analysis.readers.tables import fold
 from grainqc.samples.imports.catalogue import Catalogue
 from grainqc.samples.imports.columns import DATE_ORDERS, Column, Holds, ReadAs
-from grainqc.samples.imports.wording import fold, unit_key, wording_of
+from grainqc.samples.imports.wording import unit_key, wording_of
 from grainqc.samples.models import Analyte
 
 PASS_OVER = "*"  # which no key can be

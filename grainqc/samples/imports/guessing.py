@@ -4,12 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from analysis.readers.tables import Table
+from analysis.readers.tables import Table, fold
 from grainqc.samples.imports.catalogue import Catalogue
 from grainqc.samples.imports.columns import REPEATABLE, Column, Holds, blank_columns
 from grainqc.samples.imports.conversion import factor_between
 from grainqc.samples.imports.known import samples_coded
-from grainqc.samples.imports.wording import fold, wording_of, words
+from grainqc.samples.imports.wording import wording_of, words
 from grainqc.samples.milling import PADDY_MASS
 from grainqc.samples.models import Crop, Lab, SheetImport
 

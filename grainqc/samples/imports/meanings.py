@@ -7,10 +7,11 @@ from typing import NamedTuple
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.readers.tables import fold
 from grainqc.samples.imports.catalogue import Catalogue, Place
 from grainqc.samples.imports.columns import Column, Holds, ReadAs
 from grainqc.samples.imports.conversion import Conversion, conversion_for
-from grainqc.samples.imports.wording import fold, unit_key, wording_of
+from grainqc.samples.imports.wording import unit_key, wording_of
 from grainqc.samples.models import Analyte
 from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS
 

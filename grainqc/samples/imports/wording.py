@@ -1,11 +1,11 @@
 """Taking a heading such as “Protein 2 (% dm)” apart."""
 
 import re
-import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 
+from analysis.readers.tables import fold
 from grainqc.samples.models import Analyte
 
 BRACKETS = re.compile(r"[(\[]([^)\]]*)[)\]]")
@@ -44,10 +44,6 @@ class Wording:
     unit: str
     basis: Basis
     remark: str  # whatever else stands in brackets
-
-
-def fold(text: str) -> str:
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def words(text: str) -> str:

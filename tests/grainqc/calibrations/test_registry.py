@@ -6,12 +6,6 @@ from django.db import IntegrityError
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.instruments import default_instrument
 from grainqc.samples.models import Analyte, Crop
-from tests.support.analyser import Analyser
-
-
-@pytest.fixture
-def analyser(manager, tmp_path):
-    return Analyser(manager, tmp_path)
 
 
 def test_one_version_is_active_and_rolling_back_is_one_click(analyser, manager, technician, viewer, work):
@@ -58,7 +52,7 @@ def test_a_version_keeps_its_training_set_when_a_capture_is_removed(analyser, te
 
 
 @pytest.mark.parametrize(
-    ("samples", "counts", "cause"), [(2, {"good": 6, "halves": 6}, "at least 3"), (3, {"good": 6}, "class")]
+    ("samples", "counts", "cause"), [(2, {"good": 6, "halves": 6}, "needs 3"), (3, {"good": 6}, "class")]
 )
 def test_too_few_groups_or_one_class_give_no_model(
     technician, scans, new_sample, work, samples, counts, cause

@@ -1,10 +1,8 @@
 import pytest
 
-from tests.support.analyser import Analyser
-
 
 @pytest.fixture
-def analyser(manager, tmp_path):
+def analyser(analyser, manager):
     manager.user.email = "manager@lab.example"
     manager.user.save()
-    return Analyser(manager, tmp_path)
+    return analyser

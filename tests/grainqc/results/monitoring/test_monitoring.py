@@ -4,13 +4,7 @@ from grainqc.calibrations.models import Comparison, ModelVersion
 from grainqc.calibrations.registry import suspend_model
 from grainqc.results.models import Alarm, Check
 from grainqc.results.monitoring.lookout import monitor_models
-from tests.support.analyser import Analyser
 from tests.support.mills import RiceMill, charts_in
-
-
-@pytest.fixture
-def analyser(manager, tmp_path):
-    return Analyser(manager, tmp_path)
 
 
 def set_value(technician, sample, analyte, value):
