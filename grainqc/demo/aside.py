@@ -20,11 +20,11 @@ def say(step: str) -> None:
 def building_aside(*sections: str) -> Iterator[None]:
     """These modules of the demo are built during the block, whose end waits for them."""
     # Not a fork, which would share this process's database connections.
-    helper = multiprocessing.get_context("spawn").Process(target=_build, args=sections, daemon=True)
-    helper.start()
+    builder = multiprocessing.get_context("spawn").Process(target=_build, args=sections, daemon=True)
+    builder.start()
     yield
-    helper.join()
-    if helper.exitcode:
+    builder.join()
+    if builder.exitcode:
         raise RuntimeError("The demo could not be set up. The cause is above.")
 
 
