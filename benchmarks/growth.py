@@ -22,7 +22,7 @@ UNSIGNED_EVERY = 10  # only those samples are predicted when a model is activate
 
 
 def show(title: str, job: Callable[[], object], memory: bool = False) -> None:
-    queries = []
+    queries: list[object] = []
 
     def count(execute: Callable[..., Any], *query: Any) -> Any:
         queries.append(None)
@@ -79,10 +79,11 @@ def time_training(lab: Any) -> None:
     from grainqc.samples.models import Analyte, Sample
 
     of_objects = lab.scan.method.labelled == "object"
-    wanted = {} if of_objects else {"analytes": Analyte.objects.filter(key="protein"), "recipes": ["plsr"]}
+    protein: dict[str, Any] = {"analytes": Analyte.objects.filter(key="protein"), "recipes": ["plsr"]}
+    wanted = {} if of_objects else protein
     run = start_training(lab.manager, lab.scan.pipeline, instrument=lab.scan.instrument, **wanted)
     show("gathering", lambda: gather(run), memory=True)
-    if of_objects:  # `kernel_classification` times the recipes
+    if of_objects and run.job:  # `kernel_classification` times the recipes
         cancel_job(run.job, lab.manager)
         return
     show("the whole training job", run_queued_jobs)
