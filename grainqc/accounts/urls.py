@@ -33,9 +33,12 @@ change_password = auth.PasswordChangeView.as_view(
     success_url=reverse_lazy("account"),
     extra_context={"title": _("Change your password")},
 )
+login = auth.LoginView.as_view(
+    template_name="accounts/login.html", extra_context={"has_users": User.objects.exists}
+)
 
 urlpatterns = [
-    path("login/", auth.LoginView.as_view(template_name="accounts/login.html"), name="login"),
+    path("login/", login, name="login"),
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("setup/<str:key>/", views.setup, name="setup"),
     path("account/", views.account, name="account"),

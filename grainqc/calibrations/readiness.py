@@ -32,6 +32,10 @@ def require_enough_groups(run: TrainingRun, gathered: Gathered) -> None:
         if run.method.labelled == "object"
         else _("Add captures and lab values from at least %(more)d more, and train again."),
     ]
+    if sum(bool(capture.tray_class_id) for capture in gathered.captures) >= MIN_GROUPS:
+        sentences.append(
+            _("If the sorted trays hold unrelated grain, keep each scan whole in validation instead.")
+        )
     raise BadInputError(" ".join([*(sentence % words for sentence in sentences), *gathered.notes]))
 
 

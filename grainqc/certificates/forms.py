@@ -39,6 +39,7 @@ class DeliveryForm(forms.Form):
         self.fields["code"].label = _("Lot code")
         self.fields["code"].help_text = _("Left empty, the day's next number.")
         self.fields["crop"].help_text = ""
+        self.fields["cultivar"].help_text = _("Add cultivars under Setup.")
         for name, model in (("crop", Crop), ("cultivar", Cultivar)):
             self.fields[name].queryset = model.objects.filter(archived=False)  # type: ignore[attr-defined]
         self.order_fields(self.field_order)

@@ -23,9 +23,18 @@ class Panel:
     certificate: Certificate | None = None
 
     @property
+    def remarks(self) -> dict[str, list[str]]:
+        """Each note on a figure once, with the factors that it is about."""
+        names: dict[str, list[str]] = {}
+        for result, _url in self.rows:
+            if result.text and result.note:
+                names.setdefault(result.note, []).append(result.name)
+        return names
+
+    @property
     def lacks_shares(self) -> bool:
         lines = self.judgement.lines if self.judgement else []
-        return any(line.result.zone == Zone.INCOMPLETE and line.limit.sums_classes for line in lines)
+        return any(line.limit.sums_classes and not line.result.text for line in lines)
 
     @property
     def settle_url(self) -> str:

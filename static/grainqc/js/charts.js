@@ -12,6 +12,13 @@ async function draw(box) {
   await loadPlotly();
   const { data, layout } = JSON.parse(box.dataset.figure);
   await Plotly.newPlot(box, data, layout, { responsive: true, displayModeBar: false });
+  // Paper is narrower than the screen, and Plotly does not redraw for it.
+  addEventListener("beforeprint", () => {
+    for (const layer of box.querySelectorAll(".main-svg")) {
+      layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
+    }
+  });
+  addEventListener("afterprint", () => box.querySelectorAll(".main-svg").forEach((layer) => layer.removeAttribute("viewBox")));
   box.on("plotly_click", ({ points: [point] }) => {
     const path = point.customdata ?? point.data.meta; // a point's own page, or its curve's
     if (/^\/\w/.test(path)) location.assign(path);

@@ -117,6 +117,7 @@ def test_without_a_model_only_an_audit_is_extended_to_other_kernels():
     assert by_hand[MOULD].high > 0.9
     at_random = shares(audit(10, MOULD), audit(90, GOOD), waiting(900))[MOULD]
     assert (at_random.value, at_random.low, at_random.high) == approx((0.1, *wilson(10, 100)), abs=0.005)
+    assert at_random.n == 100  # nobody has looked at the other 900
 
 
 def test_kernels_picked_out_of_one_fraction_do_not_speak_for_another():

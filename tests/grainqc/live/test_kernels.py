@@ -61,7 +61,7 @@ def test_in_the_browser(lab, log_in, public_data, tmp_path):
 
     add_sample(scans[4])
     table = page.locator("#contamination")
-    expect(table).to_contain_text("Called by Barley defects v1")
+    expect(page.locator(".evidence")).to_contain_text("Called by Barley defects v1")
     expect(table.get_by_role("row", name="Ergot")).to_contain_text("not assessed")
     expect(table.locator(".js-plotly-plot")).to_be_visible()
     table.get_by_role("row", name="Good").get_by_role("link").first.click()
