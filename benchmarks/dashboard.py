@@ -1,4 +1,4 @@
-"""The management dashboard's time as the lab grows: `python -m benchmarks.dashboard`.
+"""The management dashboard's time as the lab grows.
 
 Simulated lots, each with a sample and a certificate, spread over the same three years at both sizes.
 """

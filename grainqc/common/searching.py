@@ -14,8 +14,8 @@ FEW = 200
 def containing(found: QuerySet, fields: Sequence[str], words: Sequence[str]) -> QuerySet:
     """Those with every word in one of the fields.
 
-    No index finds part of a text, so each field is read through. Where that finds few records, their ids
-    stand in for the search, and counting and paging need not read it all again.
+    Each field is searched by itself, which lets an index serve. Where that finds few records, their ids
+    stand in for the search, and counting and paging need not make it again.
     """
     for word in words[:MAX_WORDS]:
         anywhere = Q()

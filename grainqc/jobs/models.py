@@ -3,6 +3,8 @@ from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
+from grainqc.common.indexes import SearchIndex
+
 
 class Job(models.Model):
     class Status(models.TextChoices):
@@ -40,7 +42,10 @@ class Job(models.Model):
 
     class Meta:
         ordering = ["-id"]
-        indexes = [models.Index(fields=["task", "subject_id"])]
+        indexes = [
+            models.Index(fields=["task", "subject_id"]),
+            SearchIndex(fields=["title", "error"], name="job_search"),
+        ]
         verbose_name = _("job")
         verbose_name_plural = _("jobs")
 

@@ -1,12 +1,13 @@
 """What must not change as the lab grows."""
 
 import csv
+from datetime import date, timedelta
 
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from grainqc.common import searching
-from tests.support.full_lab import FullLab, busy_pages
+from tests.support.full_lab import DAYS, FullLab, busy_pages
 
 
 def test_no_page_asks_more_queries_of_a_larger_lab(manager):
@@ -16,9 +17,16 @@ def test_no_page_asks_more_queries_of_a_larger_lab(manager):
         return len(made)
 
     lab, counts = FullLab(), []
-    for size in (20, 45):
+    for size in (12, 40):
         lab.grow_to(size, lab.add_lab_values, lab.add_captures)
-        counts.append({url: queries(url) for url in busy_pages(lab) if "sort=" not in url})
+        # The reports' lots are by default those of the last 90 days, of which so small a lab may have none.
+        urls = [url for url in busy_pages(lab) if "sort=" not in url and "/reports/" not in url]
+        counts.append(
+            {
+                url: queries(url)
+                for url in [*urls, f"/reports/lots/?first={date.today() - timedelta(DAYS + 1)}"]
+            }
+        )
     assert {url: count for url, count in counts[1].items() if count > counts[0][url]} == {}
 
 

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import migrations, models
 
 import grainqc.captures.models.instruments
+import grainqc.common.indexes
 
 
 class Migration(migrations.Migration):
@@ -929,6 +930,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="capture",
             index=models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument"),
+        ),
+        migrations.AddIndex(
+            model_name="capture",
+            index=grainqc.common.indexes.SearchIndex(fields=["name"], name="capture_search"),
         ),
         migrations.AddConstraint(
             model_name="capture",

@@ -9,6 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, OfPipeline, StoredFile
+from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
 from grainqc.samples.models import DefectClass, Sample, SizeFraction
@@ -91,7 +92,10 @@ class Capture(Record, OfPipeline):
                 fields=["fingerprint"], condition=models.Q(archived=False), name="capture_once"
             )
         ]
-        indexes = [models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument")]
+        indexes = [
+            models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument"),
+            SearchIndex(fields=["name"], name="capture_search"),
+        ]
         verbose_name = _("capture")
         verbose_name_plural = _("captures")
 

@@ -7,6 +7,8 @@ import simple_history.models
 from django.conf import settings
 from django.db import migrations, models
 
+import grainqc.common.indexes
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -864,6 +866,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="certificate",
             index=models.Index(fields=["outcome"], name="certificate_outcome"),
+        ),
+        migrations.AddIndex(
+            model_name="certificate",
+            index=grainqc.common.indexes.SearchIndex(fields=["number"], name="certificate_search"),
         ),
         migrations.AddConstraint(
             model_name="certificate",

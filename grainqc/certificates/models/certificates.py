@@ -8,6 +8,7 @@ from simple_history.models import HistoricalRecords
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.certificates.models.specifications import Bounds, Specification, SpecificationVersion
+from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record
 from grainqc.results.models import Prediction
 from grainqc.samples.models import Crop, Cultivar, DefectClass, Lot, Sample, SizeFraction, Supplier
@@ -81,6 +82,7 @@ class Certificate(models.Model):
         indexes = [
             models.Index(fields=["received_at"], condition=models.Q(current=True), name="current_by_receipt"),
             models.Index(fields=["outcome"], name="certificate_outcome"),
+            SearchIndex(fields=["number"], name="certificate_search"),
         ]
         verbose_name = _("certificate")
         verbose_name_plural = _("certificates")

@@ -2,6 +2,8 @@ import django.db.models.deletion
 from django.conf import settings
 from django.db import migrations, models
 
+import grainqc.common.indexes
+
 
 class Migration(migrations.Migration):
     initial = True
@@ -89,7 +91,10 @@ class Migration(migrations.Migration):
                 "verbose_name": "job",
                 "verbose_name_plural": "jobs",
                 "ordering": ["-id"],
-                "indexes": [models.Index(fields=["task", "subject_id"], name="jobs_job_task_342157_idx")],
+                "indexes": [
+                    models.Index(fields=["task", "subject_id"], name="jobs_job_task_342157_idx"),
+                    grainqc.common.indexes.SearchIndex(fields=["title", "error"], name="job_search"),
+                ],
             },
         ),
     ]

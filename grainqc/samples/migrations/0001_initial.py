@@ -9,6 +9,7 @@ import simple_history.models
 from django.conf import settings
 from django.db import migrations, models
 
+import grainqc.common.indexes
 import grainqc.samples.models.lab
 
 
@@ -1874,6 +1875,10 @@ class Migration(migrations.Migration):
                 violation_error_message="This name is already in use.",
             ),
         ),
+        migrations.AddIndex(
+            model_name="sample",
+            index=grainqc.common.indexes.SearchIndex(fields=["code", "group"], name="sample_search"),
+        ),
         migrations.AddConstraint(
             model_name="sample",
             constraint=models.UniqueConstraint(
@@ -1927,6 +1932,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("judged", False)), fields=["received_at"], name="unjudged"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="lot",
+            index=grainqc.common.indexes.SearchIndex(fields=["code", "vehicle"], name="lot_search"),
         ),
         migrations.AddConstraint(
             model_name="lot",

@@ -10,6 +10,7 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from grainqc.common.errors import ConflictError
+from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record, unique_whatever_the_case
 from grainqc.samples.models.crops import Crop, Cultivar, SieveSet, SizeFraction
 from grainqc.samples.models.lab import Lab
@@ -97,7 +98,10 @@ class Lot(Grain):
 
     class Meta:
         ordering = ["-received_at", "-id"]
-        indexes = [models.Index(fields=["received_at"], condition=models.Q(judged=False), name="unjudged")]
+        indexes = [
+            models.Index(fields=["received_at"], condition=models.Q(judged=False), name="unjudged"),
+            SearchIndex(fields=["code", "vehicle"], name="lot_search"),
+        ]
         constraints = [unique_whatever_the_case("code", name="lot_code")]
         verbose_name = _("lot")
         verbose_name_plural = _("lots")
@@ -137,6 +141,7 @@ class Sample(Grain):
 
     class Meta:
         ordering = ["-received_at", "-id"]
+        indexes = [SearchIndex(fields=["code", "group"], name="sample_search")]
         constraints = [unique_whatever_the_case("code", name="sample_code")]
         verbose_name = _("sample")
         verbose_name_plural = _("samples")
