@@ -24,7 +24,7 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
 
     capture = scans.add(sample := lab.receive(), {"good": 54, "halves": 6})
     assert halves_up_to(10) == ("predicted", "review")
-    settle = re.search(r'href="([^"]*)">Settle', viewer.page(sample.get_absolute_url()))[1].replace(
+    settle = re.search(r'href="([^"]*)">Needs review', viewer.page(sample.get_absolute_url()))[1].replace(
         "&amp;", "&"
     )
     assert "Keep going" in viewer.page(settle)

@@ -71,3 +71,14 @@ def test_references_are_kept_on_an_instruments_page(lab, log_in, tmp_path):
         page.get_by_label(f"{role}: header").set_input_files(sorted(folder.glob(f"{role.upper()}*")))
     page.get_by_role("button", name="Keep").click()
     expect(page.get_by_role("link", name="DARKREF_morning.raw")).to_be_visible()
+
+
+def test_a_refusal_stays_while_the_next_fraction_is_dropped(lab, log_in, tmp_path):
+    page = log_in(lab, "technician")
+    page.goto(f"/samples/{lab.api('/api/samples/', {'code': 'hurried'})['id']}/")
+    for fraction, name in [("over 2.8", "first.jpg"), ("pan", "second.jpg")]:
+        (tmp_path / name).write_text(name)
+        page.locator(".zone", has_text=fraction).locator("input").set_input_files(tmp_path / name)
+        expect(page.locator(".outcomes")).to_contain_text(name)
+        expect(page.get_by_role("button", name="Send the rest again")).to_be_visible()
+    expect(page.locator(".outcomes")).to_contain_text("2 refused")
