@@ -122,7 +122,8 @@ def table_chart(rows: list[Row], by: str) -> Figure | None:
             above = [100 * (share.high - share.value) for _name, share, _url in known]
             below = [100 * (share.value - share.low) for _name, share, _url in known]
             interval = {"array": above, "arrayminus": below, "thickness": 1, "width": 3}
-            trace |= {"type": "bar", "error_y": interval, "marker": {"color": "#b9d3de"}}
+            outline = {"color": COLOURS[0], "width": 1}  # so that a share of zero shows too
+            trace |= {"type": "bar", "error_y": interval, "marker": {"color": "#b9d3de", "line": outline}}
         else:
             marker = {"symbol": place - 1, "size": 7, "color": COLOURS[(place - 1) % len(COLOURS)]}
             trace |= {"type": "scatter", "mode": "markers", "marker": marker, "visible": "legendonly"}

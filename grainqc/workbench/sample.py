@@ -15,7 +15,7 @@ from grainqc.certificates.panel import Panel, sample_panel
 from grainqc.common.roles import Role
 from grainqc.jobs.models import Job
 from grainqc.results.summary import Summary
-from grainqc.results.table import BY, Row, columns_of, rows_of, table_chart
+from grainqc.results.table import BY, columns_of, rows_of, table_chart
 from grainqc.samples.models import Sample
 from grainqc.samples.references import measured_analytes, reference_value
 from grainqc.samples.sheet import ValueSheet
@@ -76,12 +76,8 @@ def contamination_context(summary: Summary, request: HttpRequest) -> dict[str, A
         "assessed": bool(shares),
         "sources": {share.source for share in shares},
         "typed": any(value.defect_class_id for value in summary.values),
-        "chart": table_chart(rows, by) if _found_any(rows[1:]) else None,
+        "chart": table_chart(rows, by),
     }
-
-
-def _found_any(defects: list[Row]) -> bool:
-    return any(share.value > 0 for row in defects if (share := row.cells[0].share))
 
 
 def _sections(summary: Summary, captures: list[Capture]) -> list[dict[str, Any]]:
