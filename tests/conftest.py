@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from grainqc.threads import cap_threads
+
+cap_threads()  # test processes share the cores, as workers do
+
 ROOT = Path(__file__).parent.parent
 
 
