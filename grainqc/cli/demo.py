@@ -7,7 +7,6 @@ from platformdirs import user_data_path
 
 from grainqc.cli.database import open_database
 from grainqc.cli.server import add_address_arguments, listen, serve
-from grainqc.threads import cap_threads
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,7 +15,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     os.environ["GRAINQC_HOME"] = os.environ.get("GRAINQC_HOME") or str(user_data_path("grainqc-demo"))
-    cap_threads()
     listener = listen(arguments)
     open_database()
     from grainqc.demo.building import build_demo
