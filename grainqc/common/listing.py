@@ -116,6 +116,8 @@ class Listing:
             return tables.BooleanColumn(yesno="✓,–")
         if isinstance(shown, models.DateTimeField):
             return MomentColumn(linkify=linked)
+        if isinstance(shown, models.DecimalField):
+            return DecimalColumn()
         typed_by = getattr(getattr(shown, "related_model", None), "typed_by", None)
         order_by = f"{name}__{typed_by}" if typed_by else None  # by the code shown, and not by date
         return tables.Column(linkify=linked, orderable=shown is not None, order_by=order_by)
@@ -132,9 +134,14 @@ class MomentColumn(tables.Column):
         return moment(value)
 
 
+class DecimalColumn(tables.Column):
+    def render(self, value: Decimal) -> Decimal:
+        return Decimal(f"{value.normalize():f}")  # much of the world reads 26.000 as twenty-six thousand
+
+
 def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.Model], Any]:
     """The table itself works out for each cell how to read it, which would be most of an export's time."""
-    if type(column.column) not in (tables.Column, MomentColumn):
+    if type(column.column) not in (tables.Column, MomentColumn, DecimalColumn):
         return lambda record: BoundRow(record, table).get_cell_value(column.name)
     labels = dict(getattr(column.accessor.get_field(table.data.model), "flatchoices", ()))
     path = column.accessor.bits
