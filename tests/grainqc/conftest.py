@@ -27,6 +27,12 @@ from tests.support.scans import Scans
 app.loader.import_default_modules()  # as a worker does, so that no test depends on an earlier one for it
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    # Test processes that inherited it would load the settings before this file, and so share one home.
+    del os.environ["DJANGO_SETTINGS_MODULE"]
+
+
 @pytest.fixture
 def person(db, settings):
     """`person("manager")` is a logged-in client, whose `user` has that role."""
