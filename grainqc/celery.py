@@ -13,6 +13,8 @@ cap_threads()
 
 # A request that queues a job must not wait long for a Redis that is down or frozen.
 IMPATIENT = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
+# The sweep makes up for a lost message, and a worker whose acknowledgement times out never takes another.
+NO_ACKNOWLEDGEMENTS = {"ack_emulation": False}
 
 if not settings.REDIS_URL:
     from kombu.transport.sqlalchemy import Transport
@@ -25,7 +27,7 @@ app.conf.update(
     broker_url=settings.REDIS_URL or f"sqla+sqlite:///{settings.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options=IMPATIENT if settings.REDIS_URL else {},
+    broker_transport_options=IMPATIENT | NO_ACKNOWLEDGEMENTS if settings.REDIS_URL else {},
     task_default_queue="analysis",
     task_ignore_result=True,
     task_publish_retry=False,  # nobody waits for a broker that is down: the sweep sends again
