@@ -1,6 +1,7 @@
 """The Celery application. The broker only wakes a worker; the job row is the truth."""
 
 import os
+import sys
 
 from celery import Celery
 from django.conf import settings
@@ -22,7 +23,10 @@ if not settings.REDIS_URL:
     # As a transport option this would be handed to SQLAlchemy, which refuses it.
     Transport.polling_interval = 0.05
 
+search_path = list(sys.path)
 app = Celery("grainqc")
+# Celery puts the working folder first, and a process started from here would find a user's analysis.py.
+sys.path[:] = search_path
 app.conf.update(
     broker_url=settings.REDIS_URL or f"sqla+sqlite:///{settings.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
