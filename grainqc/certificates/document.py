@@ -10,8 +10,8 @@ from django.utils.translation import gettext as _
 from reportlab.platypus import CondPageBreak, Flowable, KeepTogether, Spacer
 
 from grainqc.certificates.models import Certificate, Outcome, Result, Zone
+from grainqc.common.decimals import plain
 from grainqc.common.pdf import document, heading, table, text
-from grainqc.samples.models.values import plain
 
 
 def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> bytes:

@@ -8,9 +8,9 @@ from grainqc.certificates.deliveries import LOT_FIELDS
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
 from grainqc.certificates.serializers import MAX_LIMITS
 from grainqc.certificates.specifications import BOUNDS
+from grainqc.common.decimals import plain
 from grainqc.common.forms import form_field
 from grainqc.samples.models import Analyte, Crop, Cultivar, Lot, SizeFraction
-from grainqc.samples.models.values import plain
 
 Kind = Limit.Kind
 FIGURES = (*BOUNDS, "deduction_percent")

@@ -12,10 +12,10 @@ from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
 from grainqc.certificates.zones import describe
+from grainqc.common.decimals import plain
 from grainqc.common.errors import ConflictError
 from grainqc.common.history import Difference
 from grainqc.samples.models import Analyte, DefectClass, Lot
-from grainqc.samples.models.values import plain
 from grainqc.samples.typed import read_value
 
 BOUNDS = ("deduct_min", "accept_min", "accept_max", "deduct_max")  # in the order that they must rise in

@@ -12,9 +12,9 @@ from grainqc.certificates.judging import Judgement
 from grainqc.certificates.models import Contamination, Result
 from grainqc.certificates.specifications import measure_of
 from grainqc.common.bulk import DELETED
+from grainqc.common.decimals import plain
 from grainqc.results.models import Prediction
 from grainqc.samples.models import DefectClass, Lab, LabValue, Lot, Sample
-from grainqc.samples.models.values import plain
 
 FORMAT_VERSION = 1
 

@@ -5,7 +5,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from django.utils.translation import gettext as _
 
 from grainqc.certificates.models import Limit, Zone
-from grainqc.samples.models.values import plain
+from grainqc.common.decimals import plain
 
 NO_DEDUCTION, ALL = Decimal(0), Decimal(100)
 

@@ -10,6 +10,7 @@ from django.db import models
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from grainqc.common.decimals import plain
 from grainqc.common.models import Record
 
 UNTOLD = {"id", "created_at", "revision"}
@@ -85,7 +86,7 @@ def _show(field: models.Field, value: Any) -> str:
     if related := field.related_model:
         return str(related._default_manager.filter(pk=value).first() or value)
     if isinstance(value, Decimal):
-        return f"{value.normalize():f}"
+        return f"{plain(value):f}"
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     return str(dict(field.flatchoices).get(value, value))

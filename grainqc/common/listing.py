@@ -22,6 +22,7 @@ from django_stubs_ext import StrOrPromise
 from django_tables2.columns import BoundColumn
 from django_tables2.rows import BoundRow, BoundRows
 
+from grainqc.common.decimals import plain
 from grainqc.common.exports import FORMATS, download
 from grainqc.common.paging import records_on
 from grainqc.common.roles import Role
@@ -136,7 +137,7 @@ class MomentColumn(tables.Column):
 
 class DecimalColumn(tables.Column):
     def render(self, value: Decimal) -> Decimal:
-        return Decimal(f"{value.normalize():f}")  # much of the world reads 26.000 as twenty-six thousand
+        return plain(value)
 
 
 def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.Model], Any]:

@@ -6,8 +6,9 @@ from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
+from grainqc.common.decimals import plain
 from grainqc.samples.models import Analyte, LabValue, Sample
-from grainqc.samples.models.values import DAMAGE_COUNT, RuleError, plain
+from grainqc.samples.models.values import DAMAGE_COUNT, RuleError
 
 Sorting = tuple[str, int | None, int]  # analyte key, fraction and replicate
 

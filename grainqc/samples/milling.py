@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from grainqc.common.decimals import plain
 from grainqc.samples.models import LabValue, Sample
-from grainqc.samples.models.values import RuleError, plain
+from grainqc.samples.models.values import RuleError
 
 PADDY_MASS = "paddy_mass"
 MASS_OF_RATE = {"BRR": "brown_mass", "MRR": "milled_mass", "HRR": "head_mass"}  # in falling order

@@ -6,8 +6,9 @@ from functools import cached_property
 
 from django.db.models import Q
 
+from grainqc.common.decimals import plain
 from grainqc.samples.models import Analyte, DefectClass, LabValue, Sample, SizeFraction
-from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, TEST_PORTION, plain
+from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, TEST_PORTION
 from grainqc.samples.values import Entry, stamp_of, values_of
 
 

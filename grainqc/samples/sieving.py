@@ -7,8 +7,9 @@ from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
+from grainqc.common.decimals import plain
 from grainqc.samples.models import LabValue, Sample, SizeFraction
-from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION, RuleError, plain
+from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION, RuleError
 
 
 @dataclass(frozen=True)

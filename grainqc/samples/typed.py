@@ -6,8 +6,9 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.readers.numerals import Style, UnreadableNumberError, parse_number
+from grainqc.common.decimals import plain
 from grainqc.samples.models import Analyte
-from grainqc.samples.models.values import Value, plain
+from grainqc.samples.models.values import Value
 
 FLAGS = dict.fromkeys(("yes", "y", "true", "1"), True) | dict.fromkeys(("no", "n", "false", "0"), False)
 FINEST, LARGEST = Decimal("1e-6"), 10**9

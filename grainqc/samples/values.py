@@ -11,12 +11,13 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
+from grainqc.common.decimals import plain
 from grainqc.common.errors import ConflictError
 from grainqc.samples.damage import check_damage
 from grainqc.samples.lock import hold_sample
 from grainqc.samples.milling import MASS_OF_RATE, check_milling
 from grainqc.samples.models import Analyte, DefectClass, LabValue, Sample, SizeFraction
-from grainqc.samples.models.values import RuleError, Value, plain
+from grainqc.samples.models.values import RuleError, Value
 from grainqc.samples.sieving import check_sieving
 from grainqc.samples.typed import read_number, read_value
 

@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from plotly.io.json import to_json_plotly
 
 from grainqc.common.charts import Figure
+from grainqc.common.decimals import plain
 from grainqc.common.roles import Role
 
 register = template.Library()
@@ -54,7 +55,7 @@ def shown(value: Any) -> str:
     if isinstance(value, bool):
         return _("Yes") if value else _("No")
     if isinstance(value, Decimal):
-        return f"{value.normalize():f}"  # much of the world reads 26.000 as twenty-six thousand
+        return f"{plain(value):f}"
     if isinstance(value, datetime):
         return moment(value)
     return NOTHING if value in (None, "") else str(value)

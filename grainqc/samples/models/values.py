@@ -14,6 +14,7 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from analysis.errors import BadInputError
+from grainqc.common.decimals import plain
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record, unique_whatever_the_case
 from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
@@ -178,8 +179,3 @@ class RuleError(BadInputError):
     def __init__(self, message: str, values: Iterable[LabValue]) -> None:
         super().__init__(message)
         self.values = list(values)
-
-
-def plain(number: Decimal) -> Decimal:
-    """Without the zeros that the database pads it with, and without an exponent."""
-    return Decimal(f"{number.normalize():f}")
