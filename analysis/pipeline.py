@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from analysis.errors import BadInputError
 from analysis.extraction import Batch, Extraction, File, Finding, Source
 from analysis.features import Features
-from analysis.learning.likeness import resolution_finding
+from analysis.learning.domain.likeness import resolution_finding
 
 if TYPE_CHECKING:
     from analysis.learning.model import Model

@@ -26,8 +26,8 @@ from sklearn.svm import SVR
 from threadpoolctl import threadpool_limits
 from torch import nn
 
+from analysis.learning.explanation.shapley import shap_values
 from analysis.learning.frozen import Step
-from analysis.learning.shapley import shap_values
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.simulate.rice import simulate_paddy

@@ -23,8 +23,8 @@ from analysis.kernels.pca_mlp import PAPER_DESCRIPTORS
 from analysis.kernels.pipeline import PIPELINE
 from analysis.learning.class_figures import rate
 from analysis.learning.dataset import Dataset, Target
+from analysis.learning.explanation.importance import ROWS_PER_FOLD
 from analysis.learning.frozen import Matrix
-from analysis.learning.importance import ROWS_PER_FOLD
 from analysis.learning.model import Model
 from analysis.learning.training import train
 from analysis.readers.tables import read_table

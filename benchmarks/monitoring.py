@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
-from analysis.learning.control import chart_sep, class_cusum, number_cusum, run_tests
-from analysis.learning.paired import class_difference, number_difference, verdict_on
+from analysis.learning.monitoring.control import chart_sep, class_cusum, number_cusum, run_tests
+from analysis.learning.monitoring.paired import class_difference, number_difference, verdict_on
+from analysis.learning.monitoring.selection import most_informative
 from analysis.learning.rates import wilson
-from analysis.learning.selection import most_informative
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from benchmarks.public_data import PUBLIC_DATA

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.contamination import contamination
-from analysis.learning.review import AUDIT_KERNELS, audited, review_order
-from analysis.learning.shares import UNKNOWN, Contamination, Fraction, Kernels
+from analysis.learning.contamination.review import AUDIT_KERNELS, audited, review_order
+from analysis.learning.contamination.shares import UNKNOWN, Contamination, Fraction, Kernels
+from analysis.learning.contamination.table import contamination
 from benchmarks.timing import best_seconds
 
 SOUND = 0

@@ -8,7 +8,7 @@ import numpy as np
 from analysis.errors import BadInputError
 from analysis.extraction import Region
 from analysis.features import MM_PER_INCH, Column, Features
-from analysis.learning.likeness import resolution_finding
+from analysis.learning.domain.likeness import resolution_finding
 
 TILES_PER_SIDE = (1, 2, 4)
 LEVELS = np.repeat([0, 1, 2], np.square(TILES_PER_SIDE))  # of each row of an extraction

@@ -13,12 +13,12 @@ from analysis.errors import BadInputError
 from analysis.features import Column
 from analysis.learning.class_figures import figures
 from analysis.learning.dataset import Dataset, Target, mean_by_name
+from analysis.learning.domain.shift import fit_shift
 from analysis.learning.estimator import FOLDS, Classifier
+from analysis.learning.explanation.importance import ranked
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.importance import ranked
 from analysis.learning.model import Head, Learned, Progress, calls
 from analysis.learning.report import ClassificationFigures, Duration, HeldOutCall
-from analysis.learning.shift import fit_shift
 from analysis.learning.splits import MIN_GROUPS
 from analysis.learning.steps import Affine, Chain, best_temper
 

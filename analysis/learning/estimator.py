@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from analysis.features import Column
-from analysis.learning.domain import fit_domain
+from analysis.learning.domain.distance import fit_domain
+from analysis.learning.explanation.importance import loss_increases
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.importance import loss_increases
 from analysis.learning.report import Table
 from analysis.learning.splits import group_folds
 

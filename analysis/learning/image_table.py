@@ -6,7 +6,7 @@ from pathlib import Path
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.features import MM_PER_INCH, Features
-from analysis.learning.likeness import resolution_finding
+from analysis.learning.domain.likeness import resolution_finding
 from analysis.parallel import map_on_cores
 from analysis.pipeline import Pipeline
 from analysis.readers.tables import Table

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import fdtri, stdtrit
 
-from analysis.learning.domain import COVERAGE
+from analysis.learning.domain.distance import COVERAGE
+from analysis.learning.domain.hotelling import HotellingQ
 from analysis.learning.frozen import Matrix
-from analysis.learning.hotelling import HotellingQ
 from analysis.learning.report import Outlier
 
 _MOST_COMPONENTS = 10

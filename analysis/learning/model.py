@@ -13,8 +13,7 @@ from analysis.extraction import Finding
 from analysis.features import Column, Features
 from analysis.learning.archive import read_archive, write_archive
 from analysis.learning.dataset import Target, mean_by_name
-from analysis.learning.frozen import Matrix, Step, decode, encode, steps_in
-from analysis.learning.likeness import (
+from analysis.learning.domain.likeness import (
     check_columns,
     objection_findings,
     resolution_finding,
@@ -22,8 +21,9 @@ from analysis.learning.likeness import (
     unlike_scans,
     unusable_findings,
 )
+from analysis.learning.explanation.shapley import shap_values
+from analysis.learning.frozen import Matrix, Step, decode, encode, steps_in
 from analysis.learning.report import Report
-from analysis.learning.shapley import shap_values
 from analysis.learning.steps import allowed_steps
 from analysis.pipeline import pipelines
 

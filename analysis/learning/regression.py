@@ -11,12 +11,12 @@ from sklearn.base import clone
 
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset, mean_by_name
+from analysis.learning.domain.hotelling import Widen
+from analysis.learning.explanation.ranking import summarise_shap
 from analysis.learning.frozen import Matrix
-from analysis.learning.hotelling import Widen
 from analysis.learning.limits import fit_hotelling, half_width, spectrum_outliers, value_outliers
 from analysis.learning.model import Head, Learned, Progress
 from analysis.learning.number_figures import judge, set_figures
-from analysis.learning.ranking import summarise_shap
 from analysis.learning.regressor import Regressor
 from analysis.learning.report import RegressionFigures
 from analysis.learning.splits import MIN_GROUPS, TEST, TRAINING, VALIDATION, group_folds, three_way_split

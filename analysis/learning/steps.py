@@ -8,10 +8,10 @@ from importlib.util import find_spec
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.domain import NearestCentre
+from analysis.learning.domain.distance import NearestCentre
+from analysis.learning.domain.hotelling import HotellingQ, Widen
+from analysis.learning.domain.shift import Shift
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.hotelling import HotellingQ, Widen
-from analysis.learning.shift import Shift
 from analysis.learning.trees import Trees
 
 

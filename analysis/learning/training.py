@@ -9,9 +9,9 @@ import numpy as np
 
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset
-from analysis.learning.domain import fit_domain
+from analysis.learning.domain.distance import fit_domain
+from analysis.learning.domain.likeness import check_finite
 from analysis.learning.estimator import Classifier
-from analysis.learning.likeness import check_finite
 from analysis.learning.model import Learned, Model, Progress
 from analysis.learning.report import Report
 from analysis.learning.splits import group_folds

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
+from analysis.learning.explanation.shapley import Pullback, along, midpoints, secants, trace
 from analysis.learning.frozen import Step
-from analysis.learning.shapley import Pullback, along, midpoints, secants, trace
 
 _TINY = 1e-30  # keeps a flat spectrum finite; the domain check is what reports it
 

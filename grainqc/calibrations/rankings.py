@@ -8,7 +8,7 @@ from typing import Any
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 
-from analysis.learning.ranking import jaccard
+from analysis.learning.explanation.ranking import jaccard
 from analysis.learning.report import Ranking, ShapSummary
 from grainqc.calibrations.models import ModelVersion
 from grainqc.common.charts import COLOURS, INK, Figure, figure, text

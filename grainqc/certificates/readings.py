@@ -7,8 +7,8 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from analysis.learning.looks import added
-from analysis.learning.shares import Share, Shares
+from analysis.learning.contamination.looks import added
+from analysis.learning.contamination.shares import Share, Shares
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.certificates.models import Limit, Result

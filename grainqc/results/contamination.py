@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.contamination import contamination
-from analysis.learning.looks import Look, Sums, combined
-from analysis.learning.shares import UNKNOWN, Contamination, Fraction, Kernels, Shares, Tally
+from analysis.learning.contamination.looks import Look, Sums, combined
+from analysis.learning.contamination.shares import UNKNOWN, Contamination, Fraction, Kernels, Shares, Tally
+from analysis.learning.contamination.table import contamination
 from grainqc.calibrations.models import DAMAGED, ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.results.objects import NO_FRACTION, SampleObjects

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from django.utils.translation import gettext as _
 
-from analysis.learning.control import Tests
+from analysis.learning.monitoring.control import Tests
 from analysis.learning.report import Rate
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.upkeep.unseen import DAMAGED_OBJECTS, SOUND_OBJECTS

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.review import audit_keys, audited
+from analysis.learning.contamination.review import audit_keys, audited
 from grainqc.captures.labels import STRUCK, UNLABELLED, labels_of
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture

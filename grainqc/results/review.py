@@ -9,7 +9,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from numpy.typing import NDArray
 
-from analysis.learning.review import AUDIT_KERNELS, Queue, review_order
+from analysis.learning.contamination.review import AUDIT_KERNELS, Queue, review_order
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import DAMAGED
 from grainqc.captures.labels import STRUCK, UNLABELLED, Mark, set_labels

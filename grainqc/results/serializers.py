@@ -2,7 +2,7 @@ from typing import Any, get_args
 
 from rest_framework import serializers
 
-from analysis.learning.shares import Basis, Source
+from analysis.learning.contamination.shares import Basis, Source
 from grainqc.captures.labels import STRUCK, UNLABELLED, Mark
 from grainqc.captures.models import Label
 from grainqc.results.models import Prediction

@@ -4,7 +4,7 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from analysis.learning.correction import ErrorRates
+from analysis.learning.contamination.correction import ErrorRates
 from grainqc.calibrations.models import ModelVersion
 from grainqc.results.contamination import Table, contamination_table
 from grainqc.results.current import measured_captures, unanswered

@@ -9,8 +9,8 @@ from django.http import FileResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from analysis.learning.looks import complement
-from analysis.learning.shares import Share, Shares
+from analysis.learning.contamination.looks import complement
+from analysis.learning.contamination.shares import Share, Shares
 from grainqc.calibrations.models import DAMAGED
 from grainqc.common.charts import COLOURS, Figure, figure, text
 from grainqc.common.exports import download

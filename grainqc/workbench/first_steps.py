@@ -7,7 +7,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from analysis.learning.scanned import FEWEST_AUDITS
+from analysis.learning.contamination.scanned import FEWEST_AUDITS
 from analysis.pipeline import pipelines
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label

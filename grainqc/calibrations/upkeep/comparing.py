@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.learning.paired import (
+from analysis.learning.monitoring.paired import (
     FEWEST_GROUPS,
     Difference,
     class_difference,

@@ -4,7 +4,7 @@ import numpy as np
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
-from analysis.learning.adjustment import adjusted
+from analysis.learning.monitoring.adjustment import adjusted
 from analysis.learning.number_figures import FEWEST_SAMPLES
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import Correction

@@ -5,7 +5,7 @@ from zlib import crc32
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
-from analysis.learning.paired import FEWEST_GROUPS
+from analysis.learning.monitoring.paired import FEWEST_GROUPS
 from grainqc.calibrations.datasets import gather
 from grainqc.calibrations.models import DAMAGED, Comparison, ModelVersion, ScheduledRun, TrainingRun
 from grainqc.calibrations.registry import champion_of, load_model, retire_model, tell_managers

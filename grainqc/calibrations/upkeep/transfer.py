@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.features import MM_PER_INCH
 from analysis.learning.dataset import Target
-from analysis.learning.likeness import resolution_finding
+from analysis.learning.domain.likeness import resolution_finding
 from analysis.learning.model import Model
 from analysis.learning.renaming import with_targets
 from analysis.learning.report import Report

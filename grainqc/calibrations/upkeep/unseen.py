@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Features
-from analysis.learning.review import audit_keys, audited
+from analysis.learning.contamination.review import audit_keys, audited
 from grainqc.calibrations.datasets import captures_for, class_name
 from grainqc.calibrations.groups import GroupOf, groups_in
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun

@@ -4,7 +4,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
-from analysis.learning.control import ACTION_SEP, WARNING_SEP
+from analysis.learning.monitoring.control import ACTION_SEP, WARNING_SEP
 from grainqc.common.charts import COLOURS, INK, Figure, figure, text
 from grainqc.results.health import TargetHealth
 

@@ -9,7 +9,7 @@ import numpy as np
 from django.db.models import Min, Prefetch
 from numpy.typing import NDArray
 
-from analysis.learning.review import AUDIT_KERNELS
+from analysis.learning.contamination.review import AUDIT_KERNELS
 from grainqc.calibrations.datasets import class_name
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.upkeep.unseen import in_terms_of, learned_from, sound_and_damaged

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
 from analysis.learning.class_figures import rate
-from analysis.learning.control import (
+from analysis.learning.monitoring.control import (
     Series,
     Tests,
     chart_sep,

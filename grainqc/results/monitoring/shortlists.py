@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.errors import BadInputError
 from analysis.features import Features
-from analysis.learning.selection import most_informative
+from analysis.learning.monitoring.selection import most_informative
 from grainqc.accounts.models import User
 from grainqc.calibrations.datasets import captures_for
 from grainqc.calibrations.models import ModelVersion

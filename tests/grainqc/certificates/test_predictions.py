@@ -28,7 +28,9 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
         "&amp;", "&"
     )
     assert "Keep going" in viewer.page(settle)
-    monkeypatch.setattr("analysis.learning.review.AUDIT_KERNELS", 0)  # or all 60 would be audit picks
+    monkeypatch.setattr(
+        "analysis.learning.contamination.review.AUDIT_KERNELS", 0
+    )  # or all 60 would be audit picks
     assert (targeted("halves"), targeted("ergot")) == ([classes["halves"]] * 6, [])
     lab.sign(sample, expect=409)
 

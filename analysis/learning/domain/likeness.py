@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import Finding
 from analysis.features import MM_PER_INCH, Column, Features
+from analysis.learning.domain.shift import MIN_ROWS
 from analysis.learning.rates import wilson
 from analysis.learning.report import Report
-from analysis.learning.shift import MIN_ROWS
 
 RESOLUTION_TOLERANCE = 0.05
 USUAL_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a poor lot's

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from analysis.errors import BadInputError
-from analysis.learning.contamination import contamination
+from analysis.learning.contamination.shares import UNKNOWN, Fraction, Kernels, Tally
+from analysis.learning.contamination.table import contamination
 from analysis.learning.rates import wilson
-from analysis.learning.shares import UNKNOWN, Fraction, Kernels, Tally
 
 approx = pytest.approx
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.learning.margins import UNSEEN, Margins, Spread
+from analysis.learning.contamination.margins import UNSEEN, Margins, Spread
 from analysis.learning.rates import wilson
 
 Vector = NDArray[np.float64]

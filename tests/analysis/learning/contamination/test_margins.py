@@ -2,7 +2,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.stats import poisson
 
-from analysis.learning.margins import UNSEEN, Spread
+from analysis.learning.contamination.margins import UNSEEN, Spread
 
 
 @pytest.mark.parametrize("count", [0, 1, 2, 5, 30])

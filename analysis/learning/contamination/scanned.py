@@ -5,11 +5,11 @@ from math import sqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.correction import ErrorRates
-from analysis.learning.evidence import Evidence, Seen
-from analysis.learning.margins import UNSEEN, Spread
-from analysis.learning.review import AUDIT_KERNELS
-from analysis.learning.shares import UNKNOWN, Basis, Kernels, Source
+from analysis.learning.contamination.correction import ErrorRates
+from analysis.learning.contamination.evidence import Evidence, Seen
+from analysis.learning.contamination.margins import UNSEEN, Spread
+from analysis.learning.contamination.review import AUDIT_KERNELS
+from analysis.learning.contamination.shares import UNKNOWN, Basis, Kernels, Source
 
 FEWEST_AUDITS = 30  # a shorter audit is not extended to other kernels unless a model backs it
 

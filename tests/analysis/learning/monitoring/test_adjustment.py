@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from analysis.errors import BadInputError
-from analysis.learning.adjustment import adjusted
 from analysis.learning.model import Model
+from analysis.learning.monitoring.adjustment import adjusted
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.simulate.rice import simulate_paddy

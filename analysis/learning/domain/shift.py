@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.domain import NearestCentre, describe_classes
+from analysis.learning.domain.distance import NearestCentre, describe_classes
 from analysis.learning.frozen import Matrix, Step
 
 MIN_ROWS = 10  # for a group's or a scan's median to mean something

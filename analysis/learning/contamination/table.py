@@ -7,10 +7,10 @@ from math import hypot
 
 import numpy as np
 
-from analysis.learning.correction import ErrorRates
-from analysis.learning.evidence import Evidence, Seen, interval
-from analysis.learning.scanned import Scanned, kernel_masses
-from analysis.learning.shares import (
+from analysis.learning.contamination.correction import ErrorRates
+from analysis.learning.contamination.evidence import Evidence, Seen, interval
+from analysis.learning.contamination.scanned import Scanned, kernel_masses
+from analysis.learning.contamination.shares import (
     BASES,
     SOURCES,
     UNKNOWN,

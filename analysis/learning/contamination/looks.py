@@ -5,7 +5,7 @@ from dataclasses import replace
 from math import hypot
 from operator import attrgetter
 
-from analysis.learning.shares import BASES, SOURCES, Share, Shares
+from analysis.learning.contamination.shares import BASES, SOURCES, Share, Shares
 
 Sums = Sequence[Sequence[int]]
 Look = Callable[[Sums], Shares]  # the whole sample's share of each class, then of each of these sums

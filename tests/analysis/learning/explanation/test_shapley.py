@@ -4,8 +4,8 @@ import shap
 import torch
 from torch import nn
 
-from analysis.learning.ranking import jaccard
-from analysis.learning.shapley import shap_values
+from analysis.learning.explanation.ranking import jaccard
+from analysis.learning.explanation.shapley import shap_values
 from analysis.learning.steps import Activation, Affine, Chain, Join
 from analysis.learning.training import train
 from analysis.pipeline import pipelines

@@ -5,10 +5,10 @@ from collections.abc import Hashable, Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.learning.explanation.shapley import shap_values
 from analysis.learning.frozen import Matrix, Step
 from analysis.learning.number_figures import rounded
 from analysis.learning.report import RankedBand, Ranking, ShapSummary
-from analysis.learning.shapley import shap_values
 from analysis.learning.splits import evenly
 
 TOP = 20

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.errors import BadInputError
-from analysis.learning.control import run_tests
 from analysis.learning.frozen import Matrix
 from analysis.learning.model import Model
+from analysis.learning.monitoring.control import run_tests
 from analysis.learning.steps import Affine, Chain
 
 _PLAUSIBLE_SLOPES = (0.5, 2.0)

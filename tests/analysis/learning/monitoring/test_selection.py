@@ -1,6 +1,6 @@
 import numpy as np
 
-from analysis.learning.selection import most_informative
+from analysis.learning.monitoring.selection import most_informative
 
 
 def test_each_unknown_kind_is_picked_before_any_twin():

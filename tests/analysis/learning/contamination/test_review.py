@@ -1,6 +1,6 @@
 import numpy as np
 
-from analysis.learning.review import AUDIT_KERNELS, audited, review_order
+from analysis.learning.contamination.review import AUDIT_KERNELS, audited, review_order
 
 KEYS, CERTAINTY, CHANCE = np.random.default_rng(0).random((3, 2000))
 CERTAINTY = 1 - CERTAINTY**20 / 2

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from math import hypot
 from typing import NamedTuple
 
-from analysis.learning.correction import Corrected
-from analysis.learning.margins import Spread
+from analysis.learning.contamination.correction import Corrected
+from analysis.learning.contamination.margins import Spread
+from analysis.learning.contamination.shares import Basis, Source
 from analysis.learning.rates import wilson
-from analysis.learning.shares import Basis, Source
 
 # Excluded kernels are taken to be at most this many times more, or less, likely to be of a class.
 EXCLUDED_ODDS_RATIO = 4.0

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from analysis.learning.paired import class_difference, number_difference, verdict_on
+from analysis.learning.monitoring.paired import class_difference, number_difference, verdict_on
 
 
 def compared(rng, groups, challenger_sd, rows_each=1):

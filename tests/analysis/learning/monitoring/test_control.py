@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from analysis.learning.control import chart_sep, chart_signals, class_cusum, number_cusum, run_tests
+from analysis.learning.monitoring.control import (
+    chart_sep,
+    chart_signals,
+    class_cusum,
+    number_cusum,
+    run_tests,
+)
 
 
 def test_limits_match_the_standard_s_worked_values_and_scipy():
