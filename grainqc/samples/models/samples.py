@@ -168,6 +168,8 @@ class Sample(Grain):
         if stored:
             stored.refuse_if_locked()
         Lot.objects.filter(pk__in=[s.lot_id for s in (self, stored) if s and s.lot_id]).note_change()
+        if self.lot_id and (stored is None or stored.lot_id != self.lot_id):
+            Lot.objects.get(pk=self.lot_id).refuse_if_locked()  # read only now, with any signer done
 
     def refuse_if_locked(self) -> None:
         if self.locked_at:

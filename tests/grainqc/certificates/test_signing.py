@@ -155,3 +155,14 @@ def test_a_capture_that_is_being_measured_holds_the_signature_up(lab, technician
     assert "being measured" in lab.sign(sample, expect=409)["detail"]
     work()
     lab.sign(sample)
+
+
+def test_no_sample_joins_a_signed_lot(lab, technician, sample):
+    lab.sign(signed := lab.test(lab.receive()))
+    for joining in ({"lot": signed.lot_id}, {"retest_of": signed.pk}):
+        assert "reopen" in technician.send("/api/samples/", {"code": "late"} | joining, expect=409)["detail"]
+    technician.send(f"/api/samples/{sample.pk}/", {"lot": signed.lot_id}, "patch", expect=409)
+    form = {"code": "late", "lot": signed.lot.code, "received_at": "2026-01-01T00:00"}
+    assert "has been signed" in technician.post("/samples/new/", form).text
+    lab.reopen(signed)
+    technician.send(f"/api/samples/{sample.pk}/", {"lot": signed.lot_id}, "patch")
