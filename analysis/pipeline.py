@@ -6,7 +6,7 @@ The web process reads these declarations, so they name their functions instead o
 import pkgutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -20,6 +20,7 @@ from analysis.learning.domain.likeness import resolution_finding
 if TYPE_CHECKING:
     from analysis.learning.model import Model
     from analysis.readers.tables import Table
+    from analysis.spectra.profiles import Profile
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,7 @@ class Pipeline:
         sort: the captures that some files hold. What must be unpacked goes into a scratch folder.
         sensor: the one that a capture's header names.
         check_references: refuses a bad white or dark reference. None where captures take none.
+        profile_references: what such references hold, to be drawn.
 
     From a capture to rows:
         check: refuses at once what `extract` would refuse from the headers alone.
@@ -135,12 +137,14 @@ class Pipeline:
     recipes: tuple[Recipe, ...]  # the first is the default
     instruments: tuple[InstrumentPreset, ...]  # what a new lab starts with; the first is the default
     name_heading: str | None = "file"  # of the column that names a table's rows; None for the first
+    titles: Mapping[str, str] = field(default_factory=dict)  # the rules of `in_words` for its columns
 
     find: Callable[[Sequence[Path], Mapping[str, Path]], list[File]] = _as_given
     group: Callable[[Sequence[File]], Batch] | None = None
     sort: Callable[[Sequence[File], Path], Batch] = _one_capture_each
     sensor: Callable[[Source], str] = _no_sensor
     check_references: Callable[[Sequence[File]], None] | None = None
+    profile_references: Callable[[Sequence[File]], Sequence["Profile"]] | None = None
 
     check: Callable[[Source], None]
     extract: Callable[[Source], Extraction]

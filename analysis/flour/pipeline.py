@@ -1,5 +1,6 @@
 from functools import partial
 
+from analysis.flour.titles import TITLES
 from analysis.pipeline import InstrumentPreset, Lazy, Option, Pipeline, Recipe
 
 TEN_FOLD, LEAVE_ONE_GROUP_OUT = "10-fold", "leave-one-group-out"
@@ -39,6 +40,7 @@ PIPELINE = Pipeline(
             for learner, title in LEARNERS.items()
         ),
     ),
+    titles=TITLES,
     check=Lazy("analysis.readers.images:check_source"),
     extract=Lazy("analysis.flour.extraction:extract"),
     cases=Lazy("analysis.flour.pyramid:pool"),

@@ -1,3 +1,4 @@
+from analysis.kernels.titles import TITLES
 from analysis.pipeline import InstrumentPreset, Lazy, Option, Pipeline, Recipe
 
 PIPELINE = Pipeline(
@@ -22,6 +23,7 @@ PIPELINE = Pipeline(
             ),
         ),
     ),
+    titles=TITLES,
     check=Lazy("analysis.readers.images:check_source"),
     extract=Lazy("analysis.kernels.extraction:extract"),
     instruments=(InstrumentPreset("Flatbed scanner"),),

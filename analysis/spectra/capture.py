@@ -51,7 +51,7 @@ def check_references(files: Sequence[File]) -> None:
     for role in {file.role for file in files}:
         if len(given := [file for file in files if file.role == role]) > 2:
             raise BadInputError(f"{given[0].name}: a {role} reference is one header and one data file.")
-    white, dark = (_open(Source(tuple(files)), role) for role in ("white", "dark"))
+    white, dark = (open_role(Source(tuple(files)), role) for role in ("white", "dark"))
     if white and dark:
         _check_fit(dark.header, "dark", white.header)
         if _bright_level(white) <= _bright_level(dark):
@@ -61,7 +61,7 @@ def check_references(files: Sequence[File]) -> None:
 
 
 def open_capture(source: Source) -> Capture:
-    cube = _open(source, "")
+    cube = open_role(source, "")
     if cube is None:
         raise BadInputError(f"{source.name}: this is a reference, and no cube came with it.")
     header, nm = cube.header, cube.header.wavelengths_nm
@@ -76,7 +76,7 @@ def open_capture(source: Source) -> Capture:
     return Capture(cube, bands, nm[bands], _references(source, cube))
 
 
-def _open(source: Source, role: str) -> Cube | None:
+def open_role(source: Source, role: str) -> Cube | None:
     files = [file for file in source.files if file.role == role]
     if not files:
         return None
@@ -88,7 +88,7 @@ def _open(source: Source, role: str) -> Cube | None:
 
 
 def _references(source: Source, cube: Cube) -> tuple[Cube, Cube] | None:
-    white, dark = _open(source, "white"), _open(source, "dark")
+    white, dark = open_role(source, "white"), open_role(source, "dark")
     if _is_reflectance(cube, white):
         return None
     if white is None or dark is None:

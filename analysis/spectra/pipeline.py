@@ -23,6 +23,7 @@ PIPELINE = Pipeline(
     sort=Lazy("analysis.spectra.sorting:sort_files"),
     sensor=Lazy("analysis.spectra.capture:sensor_of"),
     check_references=Lazy("analysis.spectra.capture:check_references"),
+    profile_references=Lazy("analysis.spectra.profiles:profiles_of"),
     check=Lazy("analysis.spectra.capture:check_source"),
     extract=Lazy("analysis.spectra.extraction:extract"),
     write_example=Lazy("analysis.simulate.rice:write_example"),

@@ -1,26 +1,29 @@
 """A model's figures, as charts."""
 
-from collections.abc import Sequence
+from django.utils.translation import gettext as _
 
-from analysis.learning.report import Importance
+from analysis.learning.titles import in_words
+from grainqc.calibrations.models import ModelVersion
 from grainqc.common.charts import Figure, figure, text
 
 MOST_IMPORTANT = 15
 
 
-def importance_chart(importance: Sequence[Importance]) -> Figure:
-    leading = importance[:MOST_IMPORTANT][::-1]
+def importance_chart(version: ModelVersion) -> Figure | None:
+    if not (leading := version.report["importance"][:MOST_IMPORTANT][::-1]):
+        return None
     bars = {
         "type": "bar",
         "orientation": "h",
-        "y": [text(entry["column"]) for entry in leading],
+        "y": [text(in_words(version.method.titles, entry["column"])) for entry in leading],
+        "hovertext": [text(entry["column"]) for entry in leading],
         "x": [entry["value"] for entry in leading],
         "error_x": {"array": [entry["spread"] for entry in leading], "thickness": 1, "width": 2},
-        "hovertemplate": "%{y}: %{x:.3f}<extra></extra>",
+        "hovertemplate": "%{hovertext}: %{x:.3f}<extra></extra>",
     }
     return figure(
         [bars],
-        x="Rise in held-out loss when shuffled",
+        x=_("Rise in held-out loss when shuffled"),
         height=80 + 22 * len(leading),
         yaxis={"type": "category"},
     )

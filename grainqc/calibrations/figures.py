@@ -40,7 +40,7 @@ def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str 
     target = str(context["target"])
     if not (figures := _of(target, best.report["regression"])):
         ranked = [version for version in versions if version.report["importance"] and len(versions) > 1]
-        importance = [(version, importance_chart(version.report["importance"])) for version in ranked]
+        importance = [(version, importance_chart(version)) for version in ranked]
         return context | _class_comparison(run, versions, target) | {"importances": importance}
     split = list(SETS)[:3]
     of_each = ((version, _of(target, version.report["regression"])) for version in versions)

@@ -50,7 +50,7 @@ def model_version(request: HttpRequest, pk: int) -> HttpResponse:
         "classifications": [
             {**figures, "rows": _confusion_rows(figures)} for figures in report["classification"]
         ],
-        "importance": importance_chart(report["importance"]) if report["importance"] else None,
+        "importance": importance_chart(version),
         **model_figures(version, request.GET.get("target")),
     }
     return render(request, "calibrations/model.html", context)

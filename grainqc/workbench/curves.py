@@ -16,6 +16,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from analysis.errors import BadInputError
 from analysis.learning.splits import evenly
 from grainqc.captures.curves import (
     MOST_CULTIVARS,
@@ -55,6 +56,29 @@ def rows_chart(captures: Sequence[Capture], y_title: str) -> Figure | None:
     if whole := pooled([capture for capture in measured if capture.role == Capture.Role.PORTION]):
         traces.append(_thick(positions_of(whole), whole.values.mean(axis=0), _("Mean"), {"color": INK}))
     return figure(traces, x=_("Wavelength (nm)"), y=y_title, height=260, showlegend=True)
+
+
+def references_chart(instrument: Instrument) -> Figure | None:
+    files = [file.as_file() for file in instrument.present_references]
+    if not (files and instrument.method.profile_references):
+        return None
+    try:
+        profiles = instrument.method.profile_references(files)
+    except (BadInputError, OSError):  # the page must open, for it is where they are replaced
+        return None
+    in_nm = all(profile.wavelengths_nm is not None for profile in profiles)
+    looks = {"white": (_("White"), COLOURS[4]), "dark": (_("Dark"), INK)}
+    traces = []
+    for profile in profiles:
+        name, colour = looks[profile.role]
+        x = np.asarray(profile.wavelengths_nm if in_nm else range(1, len(profile.median) + 1)).tolist()
+        spread = _thin(x + x[::-1], np.r_[profile.low, profile.high[::-1]], name, colour)
+        traces += [
+            spread | {"fill": "toself", "opacity": 0.35, "hoverinfo": "skip", "hovertemplate": None},
+            _thick(x, profile.median, name, {"color": colour}) | {"hovertemplate": "%{x}: %{y:.4g}"},
+        ]
+    x_title = _("Wavelength (nm)") if in_nm else _("Band")
+    return figure(traces, x=x_title, y=_("Counts"), height=260, yaxis={"rangemode": "tozero"})
 
 
 def _cultivar_chart(curves: Sequence[SampleCurve], centred: bool) -> Figure:

@@ -23,6 +23,9 @@ def rows_chart(captures: Sequence[Capture] | Capture, y_title: str = "") -> Figu
     return curves.rows_chart([captures] if isinstance(captures, Capture) else captures, y_title)
 
 
+register.simple_tag(curves.references_chart)
+
+
 @register.filter
 def mean_of(captures: Sequence[Capture], path: str) -> float | None:
     """A fact, such as "lab.l", averaged over the portions that have it."""

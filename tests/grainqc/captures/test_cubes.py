@@ -4,6 +4,7 @@ import pytest
 
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture, Instrument
+from tests.support.mills import charts_in
 from tests.support.uploads import errors, files_in, lumo_folder, send_batch, zipped
 
 
@@ -98,7 +99,10 @@ def test_a_capture_keeps_the_instruments_references_of_its_day(technician, post,
         technician.get(f"{api}{kept[0]['id']}/").getvalue()
         == next(tmp_path.rglob(kept[0]["name"])).read_bytes()
     )
-    assert "WHITEREF_monday" not in technician.page(f"/instruments/{fx17.pk}/")
+    assert "WHITEREF_monday" not in (page := technician.page(f"/instruments/{fx17.pk}/"))
+    white, dark = (trace for trace in charts_in(page)[0]["data"] if "fill" not in trace)
+    assert (len(white["x"]), dark["y"][100]) == (224, pytest.approx(260, abs=10))
+    assert white["y"][100] > 2500
     assert "WHITEREF_monday" in technician.page(f"/instruments/{fx17.pk}/history/")
     technician.send(api, method="delete")
     post(files_in(lumo_folder(tmp_path, "D", references=False)), expect=400)
