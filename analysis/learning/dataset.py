@@ -22,6 +22,7 @@ class Target:
     name: str
     unit: str = ""
     classes: tuple[str, ...] = ()  # none for a number
+    basis: str = ""  # "as-is" or "dry", where it is known
 
     def called(self, index: float) -> str | None:
         """The class that a prediction stands for. None where classes tie."""
@@ -29,7 +30,7 @@ class Target:
 
     @staticmethod
     def from_json(plain: dict[str, Any]) -> "Target":
-        return Target(plain["name"], plain["unit"], tuple(plain["classes"]))
+        return Target(**plain | {"classes": tuple(plain["classes"])})
 
 
 @dataclass(frozen=True, eq=False, init=False)
@@ -71,12 +72,13 @@ class Dataset:
         """Only these targets, and only the rows that have a value for at least one of them."""
         values = self.values[:, [self.targets.index(target) for target in targets]]
         narrowed = Dataset(self.features, targets, values, self.groups, self.names, self.excluded)
-        return narrowed.take(np.flatnonzero(~np.isnan(values).all(axis=1)))
+        rows = ~np.isnan(values).all(axis=1)
+        return narrowed if rows.all() else narrowed.take(rows)
 
     def digest(self) -> str:
         """The SHA-256 of the contents, which saving and loading leave unchanged."""
         digest = hashlib.sha256(json.dumps(self._manifest()).encode())
-        digest.update(self.features.values.astype("<f4").tobytes())
+        digest.update(np.ascontiguousarray(self.features.values, "<f4").data)
         # NaN has many bit patterns, infinity one.
         digest.update(np.nan_to_num(self.values, nan=np.inf).astype("<f8").tobytes())
         return digest.hexdigest()

@@ -146,7 +146,7 @@ def class_name(value: Value | None) -> str:
 def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, list[float]]:
     if analyte.kind == Analyte.Kind.NUMBER:
         numbers = [np.nan if value is None else float(value) for value in values]
-        return Target(analyte.key, analyte.unit), numbers
+        return Target(analyte.key, analyte.unit, basis=analyte.basis), numbers
     words = [class_name(value) for value in values]
     classes = tuple(sorted(set(words) - {""}))
     return Target(analyte.key, classes=classes), [classes.index(word) if word else np.nan for word in words]

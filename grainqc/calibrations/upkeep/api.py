@@ -22,7 +22,7 @@ from grainqc.captures.models import Capture, Instrument
 from grainqc.common.api import FILE, RecordSerializer, RecordViewSet, ViewSet, optional, validated
 from grainqc.common.roles import Role, signed_in
 from grainqc.jobs.api import OfJobSerializer
-from grainqc.samples.models import Crop, SizeFraction
+from grainqc.samples.models import Analyte, Crop, SizeFraction
 
 
 class ComparisonSerializer(OfJobSerializer):
@@ -95,6 +95,12 @@ class ModelImportSerializer(serializers.Serializer):
     crop = serializers.PrimaryKeyRelatedField(queryset=Crop.objects.all())
     instrument = optional(Instrument)
     fraction = optional(SizeFraction)
+    basis = serializers.ChoiceField(
+        Analyte.Basis.choices,
+        allow_blank=True,
+        default="",
+        help_text="Of the lab values that it was trained on, if the file does not say.",
+    )
 
 
 class ModelContentsSerializer(serializers.Serializer):

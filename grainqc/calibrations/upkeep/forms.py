@@ -6,7 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Instrument
 from grainqc.common.forms import RecordForm
-from grainqc.samples.models import Crop, SizeFraction
+from grainqc.samples.models import Analyte, Crop, SizeFraction
 
 
 class ScheduleForm(RecordForm):
@@ -34,4 +34,12 @@ class ImportForm(forms.Form):
     )
     fraction = forms.ModelChoiceField(
         SizeFraction.objects.filter(archived=False), label=_("Fraction"), empty_label=_("All"), required=False
+    )
+    basis = forms.ChoiceField(
+        choices=[("", _("As the file says")), *Analyte.Basis.choices],
+        label=_("Moisture basis"),
+        help_text=_(
+            "Of the lab values that it learned from. For protein, a file from “grainqc fit” needs it."
+        ),
+        required=False,
     )

@@ -55,8 +55,9 @@ def import_model(
     crop: Crop,
     instrument: Instrument | None = None,
     fraction: SizeFraction | None = None,
+    basis: str = "",
 ) -> ModelVersion:
-    """Loading reads plain arrays with NumPy, and checks the answers that the file was saved with."""
+    """`basis` is that of the lab values it was trained on, for a file that does not say."""
     model = Model.load(path, name)
     if not (isinstance(model.report, dict) and Report.__required_keys__ <= model.report.keys()):
         raise BadInputError(_("%s is damaged: its validation figures are missing.") % name)
@@ -72,7 +73,7 @@ def import_model(
             purpose.class_ids = _class_ids(model, crop)
             targets = [replace(model.targets[0], name=OBJECT_CLASS)]
         else:
-            targets = [_as_analyte(target, purpose) for target in model.targets]
+            targets = [_as_analyte(target, purpose, basis) for target in model.targets]
         if len({target.name for target in targets}) < len(targets):
             raise BadInputError(_("Two of its targets are the same analyte."))
     except BadInputError as error:
@@ -123,7 +124,7 @@ def _class_ids(model: Model, crop: Crop) -> list[int]:
     return class_ids
 
 
-def _as_analyte(target: Target, purpose: ModelVersion) -> Target:
+def _as_analyte(target: Target, purpose: ModelVersion, basis: str) -> Target:
     analytes = predictable_analytes(purpose.method).filter(archived=False)
     by_name = {name: one for one in analytes for name in (one.name, one.key)}
     analyte = next((by_name[name] for name in by_name if name.casefold() == target.name.casefold()), None)
@@ -135,8 +136,28 @@ def _as_analyte(target: Target, purpose: ModelVersion) -> Target:
     if target.unit not in ("", analyte.unit):
         names = {"analyte": analyte, "its": target.unit, "ours": analyte.unit}
         raise BadInputError(_("It gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names)
+    # What a person says is for the analytes that have a basis, and never outranks the file.
+    _check_basis(target.basis or (basis if analyte.basis else ""), analyte)
     categories = ["yes", "no"] if analyte.kind == Analyte.Kind.FLAG else analyte.category_list
-    return Target(analyte.key, analyte.unit, _matched(target.classes, categories, str(analyte)))
+    classes = _matched(target.classes, categories, str(analyte))
+    return Target(analyte.key, analyte.unit, classes, analyte.basis)
+
+
+def _check_basis(its: str, analyte: Analyte) -> None:
+    """The two differ by about a seventh, and converting would take each sample's moisture."""
+    labels = dict(Analyte.Basis.choices)
+    ours = analyte.basis or Analyte.Basis.AS_IS
+    names = {"analyte": analyte, "its": labels.get(its, its), "ours": labels[ours]}
+    if analyte.basis and not its:
+        cause = _(
+            "It does not say whether it gives %(analyte)s as is or on dry matter, and this lab uses "
+            "“%(ours)s”. Choose the basis of the lab values that it was trained on."
+        )
+        raise BadInputError(cause % names)
+    if its not in ("", ours):
+        raise BadInputError(
+            _("It gives %(analyte)s on the basis “%(its)s”, but this lab uses “%(ours)s”.") % names
+        )
 
 
 def _matched(names: tuple[str, ...], known: list[str], owner: str) -> tuple[str, ...]:

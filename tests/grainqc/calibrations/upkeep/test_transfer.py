@@ -47,7 +47,7 @@ def test_an_export_names_no_sample_and_predicts_the_same_when_imported(
     assert "already here" in take_in(path.read_bytes(), "Wheat", 409)["detail"]
 
     as_fit_names_it = with_targets(replace(Model.load(path), seed=1), [Target("PROTEIN")])
-    imported = take_in(as_fit_names_it, "Wheat")
+    imported = take_in(as_fit_names_it, "Wheat", basis="dry")
     assert (imported["status"], imported["targets"], imported["version"]) == ("candidate", "protein", 2)
     for tab in ("", "monitoring/", "compare/", "training-set/", "measure-next/", "checks/"):
         assert "Wheat protein v2" in manager.page(f"/models/{imported['id']}/{tab}")
@@ -62,7 +62,14 @@ def test_an_export_names_no_sample_and_predicts_the_same_when_imported(
 def test_a_file_that_does_not_fit_the_lab_is_refused_with_the_cause(analyser, manager, take_in):
     version = analyser.calibrated()
     model, scanner = load_model(version), Instrument.objects.filter(pipeline="kernels").first()
+    as_is, unstated = (with_targets(model, [Target("protein", basis=basis)]) for basis in ("as-is", ""))
     refusals = {
+        "on the basis “as is”, but": take_in(as_is, expect=400, basis="dry"),
+        "this lab uses “dry matter”": take_in(unstated, expect=400, basis="as-is"),
+        "Choose the basis": take_in(unstated, expect=400),
+        "Moisture on the basis “dry": take_in(
+            with_targets(model, [Target("moisture", basis="dry")]), expect=400
+        ),
         "not a GrainQC model file": take_in(b"protein,12", expect=400),
         "no analyte": take_in(with_targets(model, [Target("gluten")]), expect=400),
         "in “g/kg”": take_in(with_targets(model, [Target("protein", "g/kg")]), expect=400),
