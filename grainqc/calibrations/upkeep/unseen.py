@@ -14,7 +14,7 @@ from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.contamination.review import audit_keys, audited
 from grainqc.calibrations.datasets import captures_for, class_name
-from grainqc.calibrations.groups import GroupOf, groups_in
+from grainqc.calibrations.groups import GroupOf, groups_in, ties_of
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun
 from grainqc.calibrations.registry import load_model
 from grainqc.calibrations.runs import usual_grouping
@@ -71,6 +71,25 @@ def learned_from(version: ModelVersion) -> QuerySet[Capture]:
 def grouping_of(version: ModelVersion) -> str:
     run = version.ancestry[-1].run
     return run.grouping if run else usual_grouping(version.analytes())
+
+
+def strangers_to(version: ModelVersion, samples: Iterable[Sample]) -> set[Sample]:
+    """Those that are no sample it learned from, no retest of one, and not of the lot or plot of one.
+
+    A known cultivar is let through, since few others ever come. Unlike `groups_in`, this follows no chain
+    of ties through the whole crop, so it is cheap enough to ask after every lab value.
+    """
+
+    def names(ids: Any) -> dict[int, set[str]]:
+        tied = ties_of(Sample.objects.filter(pk__in=ids), Grouping.LOT)
+        return {pk: {f"sample {pk}", *ties} for pk, ties in tied}
+
+    lineages = {sample: [one.pk for one in sample.lineage()] for sample in samples}
+    if not lineages:
+        return set()
+    known = set().union(*names(learned_from(version).values("sample")).values())
+    theirs = names(set().union(*lineages.values()))
+    return {sample for sample, ids in lineages.items() if all(known.isdisjoint(theirs[pk]) for pk in ids)}
 
 
 def unseen_cases(*versions: ModelVersion) -> list[Case]:

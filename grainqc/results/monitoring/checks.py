@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from analysis.learning.contamination.review import AUDIT_KERNELS
 from grainqc.calibrations.datasets import class_name
 from grainqc.calibrations.models import ModelVersion
-from grainqc.calibrations.upkeep.unseen import in_terms_of, learned_from, sound_and_damaged
+from grainqc.calibrations.upkeep.unseen import in_terms_of, sound_and_damaged, strangers_to
 from grainqc.captures.models import Capture, Extraction, Label
 from grainqc.results.calls import calls_of
 from grainqc.results.models import Check, Prediction
@@ -23,7 +23,7 @@ from grainqc.samples.references import reference_value, source_keys
 
 
 def checks_of(model: ModelVersion, sample_ids: Sequence[int]) -> list[Check]:
-    """As they stand now, unsaved. A sample that the model learned from has none, nor has its retest."""
+    """As they stand now, unsaved. The kin of what the model learned from have none: they would flatter it."""
     extractions = Extraction.objects.select_related("capture").only("capture__archived")
     predictions = (
         model.predictions.filter(sample__in=sample_ids, sample__archived=False)
@@ -35,11 +35,7 @@ def checks_of(model: ModelVersion, sample_ids: Sequence[int]) -> list[Check]:
         # A capture that was withdrawn may have been a bad scan, or another sample's.
         if not any(extraction.capture.archived for extraction in prediction.extractions.all()):
             made[prediction.sample].append(prediction)
-    kin = {sample: {one.pk for one in sample.lineage()} for sample in made}
-    learned = set(
-        learned_from(model).filter(sample__in=set().union(*kin.values())).values_list("sample", flat=True)
-    )
-    new = {sample: own for sample, own in made.items() if learned.isdisjoint(kin[sample])}
+    new = {sample: made[sample] for sample in strangers_to(model, made)}
     if model.method.labelled == "object":
         return [check for sample, own in new.items() for check in _of_audit(model, sample, own)]
     return [check for analyte in model.analytes() for check in _of_lab_values(model, analyte, new)]

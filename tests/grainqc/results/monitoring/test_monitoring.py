@@ -4,6 +4,7 @@ from grainqc.calibrations.models import Comparison, ModelVersion
 from grainqc.calibrations.registry import suspend_model
 from grainqc.results.models import Alarm, Check
 from grainqc.results.monitoring.lookout import monitor_models
+from grainqc.samples.models import Lot
 from tests.support.mills import RiceMill, charts_in
 
 
@@ -34,6 +35,18 @@ def test_only_a_prediction_made_before_the_value_is_checked_and_edits_are_follow
     assert "Secret-26" in technician.page(f"/models/{version.pk}/checks/")
     set_value(technician, later, "protein", None)
     assert not Check.objects.exists()
+
+
+def test_the_lot_mates_and_plot_mates_of_training_samples_check_nothing(analyser, new_sample):
+    seen, other = (Lot.objects.create(code=code, crop=analyser.crop) for code in ("seen", "other"))
+    for number, ties in {0: {"lot": seen}, 1: {"group": "North"}, 24: {"lot": seen}}.items():
+        new_sample(f"Secret-{number}", crop=analyser.crop, **ties)
+    new_sample("Secret-25", crop=analyser.crop, group="north")
+    stranger = new_sample("Secret-26", crop=analyser.crop, lot=other, group="South")
+    analyser.calibrated()
+    analyser.measure(analyser.receive(3))
+    monitor_models()
+    assert [check.sample for check in Check.objects.all()] == [stranger]
 
 
 def test_one_wild_value_calls_for_a_look_once_and_suspends_nothing(analyser, manager):
