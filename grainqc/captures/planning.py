@@ -1,16 +1,14 @@
 """From the names in a heap of files: what kind each is, and which must travel together."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
 
-from django.utils.translation import gettext as _
-
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
-from analysis.pipeline import Pipeline, pipelines
+from analysis.pipeline import pipelines
 from grainqc.captures.instruments import references_are_kept
+from grainqc.captures.kinds import Kinds
 from grainqc.captures.matching import Matcher
 from grainqc.captures.uploads import Upload
 
@@ -37,7 +35,6 @@ class Plan:
 def sort_kinds(upload: Upload) -> Plan:
     """Where only one kind fits a file, it outranks the kind that was chosen."""
     plan, files = Plan(), sorted(upload.files)
-    chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
     # Kinds that are made of several files go first, since a cube's preview is no scan.
     for pipeline in pipelines().values():
         if not pipeline.group:
@@ -47,10 +44,13 @@ def sort_kinds(upload: Upload) -> Plan:
         plan.refusals += batch.refusals
         plan.ignored += batch.ignored
         files = batch.others
-    for file in files:
+    sources = [Source((file,), sample_name=PurePath(file.name).stem) for file in files]
+    kinds = Kinds(sources, upload)
+    # The usual kind is taken first, or the start of a mixed load could set a habit for its own end.
+    plan.sources |= {pipeline.key: [] for pipeline in kinds.single if sources}
+    for source in sources:
         try:
-            pipeline = _kind_of(file, chosen)
-            plan.sources[pipeline.key].append(Source((file,), sample_name=PurePath(file.name).stem))
+            plan.sources[kinds.of(source).key].append(source)
         except BadInputError as error:
             plan.refusals.append(str(error))
     return plan
@@ -81,23 +81,6 @@ def parcels(sources: list[Source]) -> list[list[File]]:
             packed.append(own + references)
         shared = references if source.sample_name else None
     return packed
-
-
-def _kind_of(file: File, chosen: str) -> Pipeline:
-    single = [pipeline for pipeline in pipelines().values() if not pipeline.group]
-    fitting = [pipeline for pipeline in single if PurePath(file.name).suffix.lower() in pipeline.suffixes]
-    if chosen and not pipelines()[chosen].group:
-        return pipelines()[chosen]  # whatever its suffix: the content decides
-    if not fitting:
-        raise BadInputError(
-            _("%s: not a picture, an ENVI cube (a header and a data file), a table or a zip.") % file.name
-        )
-    if chosen:
-        kinds = _(" or ").join(f"“{pipeline.title}”" for pipeline in fitting)
-        names = {"file": file.name, "chosen": pipelines()[chosen].title, "kinds": kinds}
-        raise BadInputError(_("%(file)s: this is no “%(chosen)s”. Send it as %(kinds)s.") % names)
-    words = re.findall("[a-z]+", file.name.lower())
-    return max(fitting, key=lambda pipeline: (pipeline.key in words, pipeline.labelled == "object"))
 
 
 def _without_borrowed(source: Source) -> Source:

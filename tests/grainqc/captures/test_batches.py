@@ -2,7 +2,7 @@
 
 import pytest
 
-from grainqc.captures.models import Capture
+from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.storing import store_arrivals
 from grainqc.jobs.models import Job
 from grainqc.jobs.running import run_next_job
@@ -97,8 +97,25 @@ def test_new_samples_are_pooled_by_a_bare_number_only_if_asked(numbered, codes, 
 
 def test_pictures_are_kernel_scans_unless_their_folder_says_flour(technician, scans, sample, tmp_path):
     outcomes = send_batch(technician, [scans.file(), scans.file()], paths=["Flour/S-1.png", "trays/S-1.png"])
-    assert [outcome["capture"]["pipeline"] for outcome in outcomes] == ["flour", "kernels"]
+    assert [outcome["capture"]["pipeline"] for outcome in outcomes] == ["kernels", "flour"]
+    assert outcomes[1]["capture"]["id"] == sample.captures.get(files__name="Flour/S-1.png").pk
     assert destinations(outcomes) == {"S-1.png": "S-1"}
+
+
+def test_a_crops_habit_or_the_labs_instruments_settle_a_pictures_kind(
+    technician, scans, sample, rice, monkeypatch
+):
+    def kind_of(path, **fields):
+        (outcome,) = send_batch(technician, [scans.file()], paths=[path], **fields)
+        return outcome["capture"]["pipeline"]
+
+    monkeypatch.setattr("grainqc.captures.kinds.HABIT", 2)
+    for path in ("flour/R1.png", "flour/R2.png", "flour/S-1.png"):
+        kind_of(path, create_in=rice)
+    assert [kind_of("R3.png", create_in=rice), kind_of("S-1.png")] == ["flour", "kernels"]
+    assert [kind_of("kernels/R1.png"), kind_of("R2.png")] == ["kernels", "kernels"]
+    Instrument.objects.filter(pipeline="kernels").update(archived=True)
+    assert kind_of("S-1.png") == "flour"
 
 
 def test_a_truck_does_not_wait_behind_a_bulk_load(technician, scans, sample):

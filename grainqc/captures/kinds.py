@@ -1,0 +1,81 @@
+"""Which pipeline a file is for, where several take such files, as both kernels and flour take pictures."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PurePath
+
+from django.db.models import Count
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.extraction import Source
+from analysis.pipeline import Pipeline, pipelines
+from grainqc.captures.matching import Matcher
+from grainqc.captures.models import Capture, Instrument
+from grainqc.captures.uploads import Upload
+
+HABIT = 10  # captures; a lab that has only tried a kind on a crop has no habit yet
+
+
+class Kinds:
+    """For sources of one file each. It asks the database only if nobody has said."""
+
+    def __init__(self, sources: Sequence[Source], upload: Upload) -> None:
+        self.sources, self.upload = sources, upload
+        self.chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
+        single = (pipeline for pipeline in pipelines().values() if not pipeline.group)
+        # The usual one first: it gives results without a model.
+        self.single = sorted(single, key=lambda pipeline: pipeline.labelled != "object")
+
+    def of(self, source: Source) -> Pipeline:
+        if self.chosen and not pipelines()[self.chosen].group:
+            return pipelines()[self.chosen]  # whatever its suffix: the content decides
+        fitting = self._fitting(source)
+        words = re.findall("[a-z]+", source.name.lower())
+        if named := [pipeline for pipeline in fitting if pipeline.key in words]:
+            return named[0]
+        habit = self._habit_for(source)
+        return max(fitting, key=lambda pipeline: (pipeline.key in self._equipped, pipeline.key == habit))
+
+    def _fitting(self, source: Source) -> list[Pipeline]:
+        suffix = PurePath(source.name).suffix.lower()
+        if not (fitting := [pipeline for pipeline in self.single if suffix in pipeline.suffixes]):
+            cause = _("%s: not a picture, an ENVI cube (a header and a data file), a table or a zip.")
+            raise BadInputError(cause % source.name)
+        if self.chosen:
+            kinds = _(" or ").join(sorted(f"“{pipeline.title}”" for pipeline in fitting))
+            names = {"file": source.name, "chosen": pipelines()[self.chosen].title, "kinds": kinds}
+            raise BadInputError(_("%(file)s: this is no “%(chosen)s”. Send it as %(kinds)s.") % names)
+        return fitting
+
+    def _habit_for(self, source: Source) -> str | None:
+        if self._habits:
+            with suppress(BadInputError):  # it has no sample, for which it is refused later
+                return self._habits.get((self.upload.sample or self._matcher.sample_for(source)).crop_id)
+        return None
+
+    @cached_property
+    def _equipped(self) -> set[str]:
+        return set(Instrument.objects.filter(archived=False).values_list("pipeline", flat=True))
+
+    @cached_property
+    def _habits(self) -> dict[int, str]:
+        """By crop: a kind other than the usual one, if it is the only one that the crop has had."""
+        usual, *others = (pipeline.key for pipeline in self.single)
+        captures = Capture.objects.filter(archived=False).order_by()
+        counted = captures.filter(instrument__pipeline__in=others).values_list("sample__crop", "pipeline")
+        by_crop = defaultdict(list)
+        for crop, key, count in counted.annotate(Count("id")):
+            by_crop[crop].append((key, count))
+        return {
+            crop: key
+            for crop, ((key, count), *rivals) in by_crop.items()
+            if count >= HABIT and not (rivals or captures.filter(sample__crop=crop, pipeline=usual).exists())
+        }
+
+    @cached_property
+    def _matcher(self) -> Matcher:
+        return Matcher(self.sources, self.upload)
