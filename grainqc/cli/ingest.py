@@ -14,6 +14,7 @@ from grainqc.cli.terminal import add_dpi, tell
 
 if TYPE_CHECKING:
     from grainqc.captures.inbox import Inbox
+    from grainqc.captures.models import Capture
     from grainqc.captures.uploads import Outcome
 
 LOOK_EVERY_S = 1
@@ -23,7 +24,7 @@ REFERENCE_WAIT_S = 30
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="FOLDER", type=Path)
     parser.add_argument("--watch", action="store_true", help="go on taking new files until Ctrl-C")
-    parser.add_argument("--pipeline", choices=pipelines(), help="the kind; default: from the files")
+    parser.add_argument("--pipeline", choices=pipelines(), help="the kind; default: from the files and crop")
     parser.add_argument("--create", metavar="CROP", help="create missing samples, with this crop")
     parser.add_argument(
         "--numbered-replicates", action="store_true", help="with --create: make S12 of S12_1 and S12_2"
@@ -36,15 +37,21 @@ def run(arguments: Namespace) -> None:
     if not arguments.folder.is_dir():
         raise BadInputError(f"{arguments.folder}: there is no such folder.")
     open_database()
-    inbox, counts = _inbox(arguments), Counter[str]()
-    while True:
-        with database_errors():
-            counts.update(_report(outcome) for outcome in inbox.look(time.monotonic()))
-        if not (arguments.watch or inbox.waiting):
-            break
-        time.sleep(LOOK_EVERY_S)
-    print(f"{counts['taken']} taken, {counts['known']} already there, {counts['refused']} refused.")
-    if counts["refused"]:
+    from grainqc.captures.awaiting import Awaited
+
+    inbox, awaited, counts = _inbox(arguments), Awaited(), Counter[str]()
+    with database_errors():
+        while True:
+            counts.update(_report(outcome, awaited.ids) for outcome in inbox.look(time.monotonic()))
+            counts.update(map(_report_failure, awaited.failures()))
+            if not (arguments.watch or inbox.waiting):
+                break
+            time.sleep(LOOK_EVERY_S)
+        counts.update(map(_report_failure, awaited.finish()))
+    unmeasured = counts["failed"] + len(awaited.ids)
+    taken = f"{counts['taken']} taken" + (f" ({unmeasured} could not be measured)" if unmeasured else "")
+    print(f"{taken}, {counts['known']} already there, {counts['refused']} refused.")
+    if counts["refused"] or unmeasured:
         sys.exit(1)
 
 
@@ -77,7 +84,7 @@ def _named(model: Any, name: str | None) -> Any:
     return offered[name.casefold()]
 
 
-def _report(outcome: "Outcome") -> str:
+def _report(outcome: "Outcome", new_ids: list[int]) -> str:
     if outcome.error:
         tell(f"grainqc: {outcome.error}")
         return "refused"
@@ -86,7 +93,15 @@ def _report(outcome: "Outcome") -> str:
             f"{outcome.sheet} has lab values: import them at {outcome.sheet.get_absolute_url()}", flush=True
         )
         return "sheet"
-    if outcome.capture and outcome.created:
-        print(f"{outcome.capture} -> {outcome.capture.sample}", flush=True)
+    if (capture := outcome.capture) and outcome.created:
+        print(f"{capture} -> {capture.sample} ({capture.instrument})", flush=True)
+        new_ids.append(capture.pk)
         return "taken"
     return "known"
+
+
+def _report_failure(capture: "Capture") -> str:
+    assert capture.job
+    error = capture.job.error
+    tell(f"grainqc: {error}" if capture.name in error else f"grainqc: {capture}: {error}")
+    return "failed"

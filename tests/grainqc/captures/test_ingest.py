@@ -4,8 +4,10 @@ import shutil
 import sys
 
 import pytest
+from PIL import Image
 
 from analysis.extraction import File
+from analysis.simulate.flour import simulate_flour
 from grainqc.captures.inbox import Inbox
 from grainqc.captures.instruments import keep_references
 from grainqc.captures.models import Capture
@@ -65,13 +67,24 @@ def test_every_kind_is_taken_once_and_the_folder_is_left_alone(ingest, folder, s
     assert {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in files_in(folder)} == before
 
 
-def test_bad_input_ends_non_zero_after_the_rest_is_taken(ingest, folder, scans, sample):
-    scans.file().rename(folder / "S-1.png")
+def test_bad_input_ends_non_zero_after_the_rest_is_taken(ingest, folder, sample):
+    simulate_flour("naked", background=None, size_mm=(18, 18)).save(folder / "S-1.png")
     (folder / "S-1_2.png").write_text("notes")
     status, _, told = ingest("--pipeline", "flour")
     assert (status, told) == (1, "grainqc: out/S-1_2.png: not an image in JPEG, PNG, TIFF or BMP format.\n")
     assert sample.captures.get().pipeline == "flour"
     assert "no crop “teff”" in ingest("--create", "teff")[0]
+
+
+def test_a_scan_that_cannot_be_measured_ends_non_zero_with_its_cause(ingest, folder, scans, sample):
+    scans.file().rename(folder / "S-1_1.png")
+    Image.new("RGB", (300, 300)).save(folder / "S-1_2.png")
+    status, printed, told = ingest()
+    good, blank = sample.captures.all()
+    assert (status, good.status, blank.status) == (1, "done", "failed")
+    assert "2 taken (1 could not be measured)" in printed
+    assert "S-1_2.png" in told
+    assert blank.job.error in told
 
 
 def test_a_file_is_left_until_it_is_complete(folder, scans, sample):

@@ -1,0 +1,46 @@
+"""Following new captures until they are measured, for a command that must say how that ended."""
+
+import time
+from collections.abc import Iterator
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from grainqc.captures.models import Capture
+from grainqc.jobs.models import Job
+from grainqc.jobs.running import run_job
+
+POLL_S = 0.2
+AT_ONCE = 500
+
+
+class Awaited:
+    def __init__(self) -> None:
+        self.ids: list[int] = []  # of the captures that are not measured yet
+
+    def failures(self) -> Iterator[Capture]:
+        """Those that have failed since the last call."""
+        ids, self.ids = self.ids, []
+        for start in range(0, len(ids), AT_ONCE):
+            for capture in Capture.objects.filter(pk__in=ids[start : start + AT_ONCE]).select_related("job"):
+                if capture.status == Job.Status.FAILED:
+                    yield capture
+                elif capture.status in Job.UNFINISHED:
+                    self.ids.append(capture.pk)
+
+    def finish(self) -> Iterator[Capture]:
+        """All that fail. What no worker has begun is measured here: they may be training, or stopped."""
+        yield from self.failures()
+        while self.ids:
+            alive = False
+            heard = timezone.now() - timedelta(seconds=settings.SILENCE_S)
+            jobs = Job.objects.filter(pk__in=Capture.objects.filter(pk__in=self.ids[:AT_ONCE]).values("job"))
+            for job in jobs.order_by("id"):
+                if job.status == Job.Status.QUEUED:
+                    run_job(job)
+                alive |= job.status != Job.Status.RUNNING or job.heard_at > heard
+            if not alive:
+                return  # their worker has died, and only the lab's sweep can queue them again
+            time.sleep(POLL_S)
+            yield from self.failures()
