@@ -6,11 +6,7 @@ import sys
 from celery import Celery
 from django.conf import settings
 
-from grainqc.threads import cap_threads
-
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
-
-cap_threads()
 
 # A request that queues a job must not wait long for a Redis that is down or frozen.
 IMPATIENT = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
@@ -25,7 +21,7 @@ if not settings.REDIS_URL:
 
 search_path = list(sys.path)
 app = Celery("grainqc")
-# Celery puts the working folder first, and a process started from here would find a user's analysis.py.
+# Celery puts the working folder first, where any script of the user's could shadow a library.
 sys.path[:] = search_path
 app.conf.update(
     broker_url=settings.REDIS_URL or f"sqla+sqlite:///{settings.BROKER_FILE}",

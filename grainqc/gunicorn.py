@@ -2,10 +2,6 @@
 
 import os
 
-from grainqc.threads import cap_threads
-
-cap_threads()
-
 wsgi_app = "grainqc.wsgi"
 workers = int(os.environ.get("WEB_CONCURRENCY") or 2)
 # With threads, an upload that takes an hour neither blocks the pages nor counts as a worker that hangs.

@@ -3,9 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from grainqc.threads import cap_threads
-
-cap_threads()  # test processes share the cores, as workers do
+import grainqc  # noqa: F401  # it caps thread pools: test processes share the cores, as workers do
 
 ROOT = Path(__file__).parent.parent
 

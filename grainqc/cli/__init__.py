@@ -6,7 +6,6 @@ import sys
 from importlib import import_module
 
 from analysis.errors import BadInputError
-from grainqc.threads import cap_threads
 
 COMMANDS = {
     "demo": "serve a simulated lab",
@@ -25,7 +24,6 @@ COMMANDS = {
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
-    cap_threads()
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("-h", "--help"):
         print(_usage())
