@@ -29,6 +29,14 @@ def fields_of(model: Model) -> dict[str, models.Field]:
     return {str(field.column): field for field in model._meta.local_concrete_fields if not field.generated}
 
 
+def files_named_in(model: Model) -> Iterator[str]:
+    """A column whose name ends in `sha256` holds a stored file's hash, or nothing."""
+    for column, field in fields_of(model).items():
+        if column.endswith("sha256"):
+            hashes = model._base_manager.order_by().values_list(field.attname, flat=True)
+            yield from filter(None, hashes.iterator(ROWS_AT_ONCE))
+
+
 def dump_rows(model: Model) -> Iterator[bytes]:
     rows = model._base_manager.order_by("pk").values_list(*(f.attname for f in fields_of(model).values()))
     for row in rows.iterator(ROWS_AT_ONCE):

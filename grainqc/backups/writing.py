@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from django.conf import settings
@@ -15,15 +16,23 @@ from django.utils import timezone
 
 from analysis.errors import BadInputError
 from grainqc.backups.archive import Manifest, Table, is_backup, table_member
-from grainqc.backups.tables import Model, dump_rows, fields_of, last_id, models_after
-from grainqc.common.store import sha256_of
+from grainqc.backups.tables import Model, dump_rows, fields_of, files_named_in, last_id, models_after
+from grainqc.common.store import sha256_of, stored_path
 from grainqc.jobs.status import note_backup
 
 
-def write_backup(path: Path) -> tuple[Manifest, list[Path]]:
-    """Also returns the stored files that were left out because they no longer match their hash."""
-    if path.exists() and not is_backup(path):
-        raise BadInputError(f"{path}: this file is not a backup, so it is not replaced.")
+class Backup(NamedTuple):
+    path: Path
+    manifest: Manifest
+    lost: list[Path]  # stored files that are missing, or no longer match their hash
+
+
+def write_backup(path: Path) -> Backup:
+    """One that lacks files goes beside an earlier backup, which may hold their last copy."""
+    beside = path.parent / f"{path.name}.incomplete"
+    for target in (path, beside):
+        if target.exists() and not is_backup(target):
+            raise BadInputError(f"{target}: this file is not a backup, so it is not replaced.")
     if not path.parent.is_dir():
         raise BadInputError(f"{path}: there is no such folder.")
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as folder:
@@ -31,12 +40,12 @@ def write_backup(path: Path) -> tuple[Manifest, list[Path]]:
         draft.touch(mode=0o600)
         with draft.open("r+b") as output:
             with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-                manifest, damaged = _write(archive)
+                manifest, lost = _write(archive)
             output.flush()
             os.fsync(output.fileno())
-        draft.replace(path)  # the last backup stays until this one is whole
+        written = draft.replace(beside if lost and path.exists() else path)
     note_backup()
-    return manifest, damaged
+    return Backup(written, manifest, lost)
 
 
 def _write(archive: ZipFile) -> tuple[Manifest, list[Path]]:
@@ -48,19 +57,19 @@ def _write(archive: ZipFile) -> tuple[Manifest, list[Path]]:
             raise BadInputError(f"There is no lab in {settings.HOME}. GRAINQC_HOME names another folder.")
         if any(migration not in loader.graph for migration in migrations):
             raise BadInputError("A later release of GrainQC has used this database. Back it up with that.")
-        tables = {
-            name: _write_table(archive, name, model) for name, model in models_after(migrations).items()
-        }
+        models = models_after(migrations)
+        tables = {name: _write_table(archive, name, model) for name, model in models.items()}
+        named = {sha256 for model in models.values() for sha256 in files_named_in(model)}
     # A file is stored before the record that names it and never changes, so all of the snapshot's are here.
-    files, damaged = sorted((settings.HOME / "files").glob(f"??/{'?' * 64}")), []
-    for file in files:
+    found, copied = sorted((settings.HOME / "files").glob(f"??/{'?' * 64}")), set()
+    for file in found:
         if sha256_of(file) == file.name:
             archive.write(file, f"files/{file.name}", ZIP_STORED)
-        else:
-            damaged.append(file)
-    manifest = Manifest(made_at, migrations, tables, len(files) - len(damaged))
+            copied.add(file.name)
+    manifest = Manifest(made_at, migrations, tables, len(copied))
     manifest.write(archive)
-    return manifest, damaged
+    lost = named.union(file.name for file in found) - copied
+    return manifest, [stored_path(sha256) for sha256 in sorted(lost)]
 
 
 @contextmanager

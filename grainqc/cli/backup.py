@@ -19,10 +19,10 @@ def run(arguments: Namespace) -> None:
     from grainqc.backups.writing import write_backup
 
     with plain_errors(), database_errors():
-        manifest, damaged = write_backup(arguments.file)
-    tell(f"{arguments.file} holds {manifest.summary}.")
-    if damaged:
+        path, manifest, lost = write_backup(arguments.file)
+    tell(f"{path} holds {manifest.summary}.")
+    if lost:
         raise BadInputError(
-            f"Stored files damaged and left out: {len(damaged)}, such as {damaged[0]}. "
-            "Copy them back from an earlier backup."
+            f"It lacks stored files that are damaged or missing: {len(lost)}, such as {lost[0]}. "
+            "Check GRAINQC_HOME, or copy them back from an earlier backup."
         )

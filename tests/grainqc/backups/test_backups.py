@@ -17,12 +17,13 @@ from tests.support.live import live_lab
 WORK = """
 from django.core.management import call_command
 from grainqc.common.store import keep_bytes, stored_path
-from grainqc.samples.models import Analyte, Sample, Supplier
+from grainqc.samples.models import Analyte, Sample, SheetImport, Supplier
 call_command("migrate", verbosity=0)
 Analyte.objects.filter(key="protein").update(name="Crude protein")
 Sample.objects.create(code="Żółć 大麦", crop_id=1)
 Supplier.objects.create(name="Deleted").delete()
-keep_bytes(b"a scan")
+SheetImport.objects.create(name="kept.csv", sha256=keep_bytes(b"a scan"))
+SheetImport.objects.create(name="gone.csv", sha256="0" * 64)
 stored_path(keep_bytes(b"another")).write_bytes(b"rotten")
 call_command("migrate", "results", "zero", verbosity=0)  # as a release that had fewer migrations
 """
@@ -53,10 +54,18 @@ def test_a_backup_from_an_earlier_release_comes_back_whole_and_upgraded(old, tmp
         assert new.succeed("shell", "--no-imports", "-c", add) == "2\n"  # 1 is in the deleted one's history
 
 
-def test_a_rotten_file_is_named_but_does_not_prevent_the_backup(old):
+def test_a_rotten_or_missing_file_is_named_but_does_not_prevent_the_backup(old):
     assert old.ended.returncode == 1
-    assert "damaged and left out" in old.ended.stderr
+    assert "damaged or missing: 2" in old.ended.stderr
     assert (old.home / "last-backup").exists()
+
+
+def test_a_backup_that_lacks_files_leaves_the_earlier_one(old, tmp_path):
+    earlier = shutil.copy(old.backup, tmp_path / "nightly")
+    assert "nightly.incomplete holds" in old.command("backup", earlier).stderr
+    assert earlier.read_bytes() == old.backup.read_bytes()
+    with open_verified(tmp_path / "nightly.incomplete") as (_archive, manifest):
+        assert manifest.file_count == 1
 
 
 def test_a_backup_is_private_and_holds_no_key_and_no_session(old):
