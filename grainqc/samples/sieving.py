@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from grainqc.common.decimals import plain
 from grainqc.samples.models import LabValue, Sample, SizeFraction
-from grainqc.samples.models.values import SIEVE_MASS, TEST_PORTION, RuleError
+from grainqc.samples.models.values import DAMAGE_MASS, SIEVE_MASS, TEST_PORTION, RuleError
 
 
 @dataclass(frozen=True)
@@ -59,6 +59,26 @@ def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
             figures = {"total": plain(total), "portion": plain(portion), "tolerance": plain(tolerance)}
             weighed = (value for value in values if value.analyte.key in (SIEVE_MASS, TEST_PORTION))
             raise RuleError(message % figures, (value for value in weighed if value.replicate == replicate))
+
+
+def check_sorted_fractions(sample: Sample, values: Sequence[LabValue]) -> None:
+    """With the whole portion typed as the amount examined, the pan's defects would all but vanish."""
+    found = [v for v in values if v.analyte.key == DAMAGE_MASS and v.fraction and v.number and v.examined]
+    if not (found and sample.sieve_set):
+        return
+    for masses in _masses_by_replicate(values).values():
+        total = sum(masses.values(), Decimal(0))
+        for value in found:
+            assert value.fraction
+            assert value.examined
+            is_the_whole = abs(value.examined - total) <= total * sample.sieve_set.tolerance_percent / 100
+            if is_the_whole and (own := masses.get(value.fraction, total)) < total / 2:
+                message = _(
+                    "%(value)s: %(examined)s g is all that was sieved, and this fraction weighs %(own)s g. "
+                    "Give the amount of the fraction that was examined."
+                )
+                figures = {"value": value, "examined": plain(value.examined), "own": plain(own)}
+                raise RuleError(message % figures, [value])
 
 
 def _masses_by_replicate(values: Iterable[LabValue]) -> dict[int, dict[SizeFraction, Decimal]]:

@@ -18,7 +18,7 @@ from grainqc.samples.lock import hold_sample
 from grainqc.samples.milling import MASS_OF_RATE, check_milling
 from grainqc.samples.models import Analyte, DefectClass, LabValue, Sample, SizeFraction
 from grainqc.samples.models.values import RuleError, Value
-from grainqc.samples.sieving import check_sieving
+from grainqc.samples.sieving import check_sieving, check_sorted_fractions
 from grainqc.samples.typed import read_number, read_value
 
 NEVER_UNDER_ONE_PERCENT = {"moisture", "protein", "germination", *MASS_OF_RATE}
@@ -36,7 +36,7 @@ def check_percentages(sample: Sample, values: Sequence[LabValue]) -> None:
 
 
 # Each is given a sample and all the values that it would have, whether typed or imported.
-RULES = (check_percentages, check_milling, check_sieving, check_damage)
+RULES = (check_percentages, check_milling, check_sieving, check_damage, check_sorted_fractions)
 
 
 @dataclass(frozen=True)
