@@ -15,6 +15,7 @@ from grainqc.certificates.models import Limit, Result
 from grainqc.results.contamination import Table, contamination_table
 from grainqc.results.models import Prediction
 from grainqc.results.objects import SampleObjects
+from grainqc.samples.milling import MASS_OF_RATE, contradicted_by
 from grainqc.samples.models import Analyte, LabValue, Sample
 from grainqc.samples.models.values import DAMAGE_COUNT, SIEVE_MASS, TEST_PORTION
 from grainqc.samples.references import reference_value, source_keys
@@ -44,6 +45,9 @@ def objection_to(prediction: Prediction, sample: Sample) -> str:
     """Why no verdict may rest on a prediction. Empty if one may."""
     if prediction.model.status == ModelVersion.Status.SUSPENDED:
         return _("%s is suspended.") % prediction.model
+    # A signed sample is never predicted again, so it keeps the model that it was signed on.
+    if prediction.model.status != ModelVersion.Status.ACTIVE and not sample.locked_at:
+        return _("%s is no longer in use.") % prediction.model
     if prediction.model.simulated and not sample.simulated:
         return _("%s was trained on simulated data.") % prediction.model
     return "" if prediction.in_domain else _("%s cannot speak for this sample.") % prediction.model
@@ -71,11 +75,25 @@ class Readings:
 
     def of(self, limit: Limit) -> Reading:
         if limit.analyte:
-            return self._on_basis(self._analyte(limit.analyte), limit.analyte, limit.basis)
+            return self._on_basis(self._possible(limit.analyte), limit.analyte, limit.basis)
         return self._sum(limit) if limit.sums_classes else self._sieved(limit)
 
     def _typed(self, keys: Iterable[str]) -> list[LabValue]:
         return [value for value in self.values if value.analyte.key in keys]
+
+    def _possible(self, analyte: Analyte) -> Reading:
+        """A model keeps its own milling rates in order, but knows nothing of the lab's or another model's."""
+        reading = self._analyte(analyte)
+        if reading.source != PREDICTED or analyte.key not in MASS_OF_RATE:
+            return reading
+        if other := contradicted_by(analyte.key, self._milling_rates):
+            return Reading(lacking=_("The prediction is impossible beside this sample's %s.") % other)
+        return reading
+
+    @cached_property
+    def _milling_rates(self) -> dict[str, float]:
+        rates = {rate.key: self._analyte(rate).value for rate in Analyte.objects.filter(key__in=MASS_OF_RATE)}
+        return {key: float(percent) for key, percent in rates.items() if percent is not None}
 
     def _analyte(self, analyte: Analyte) -> Reading:
         """A lab value outranks a prediction. A cultivar's usual type is neither."""
@@ -162,7 +180,10 @@ class Readings:
         members = {defect.name: shares[place[defect.pk]] for defect in limit.classes.all()}
         unassessed = [name for name, share in members.items() if share is None]
         share = shares[len(place) + self._sums.index(limit)]
-        if unassessed or share is None:
+        if counted := _only_counted(limit, members):
+            members, share = members | dict.fromkeys(counted), None
+            why.insert(0, _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted))
+        elif unassessed or share is None:
             why.insert(0, _("Not assessed: %s.") % ", ".join(unassessed or members))
         elif round(share.covered, 9) < 1:
             why.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
@@ -176,7 +197,7 @@ class Readings:
         doubtful = [scan for scan in needed if scan.doubtful_count]
         look = _("Left out of %s until a person looks: objects that may be impurities.")
         return Reading(
-            None if unassessed else 100 * share.value,
+            None if unassessed or counted else 100 * share.value,
             (100 * share.low, 100 * share.high),
             share.source,
             _(share.basis),
@@ -204,6 +225,12 @@ class Readings:
 
 def _by(shares: Shares, kind: str) -> list[Share | None]:
     return shares.by_mass if kind == Limit.Kind.MASS else shares.by_count
+
+
+def _only_counted(limit: Limit, members: dict[str, Share | None]) -> list[str]:
+    """A count says nothing of mass, unless it is 0: a stone outweighs a kernel, and a half does not."""
+    by_mass = members if limit.kind == Limit.Kind.MASS else {}
+    return [name for name, share in by_mass.items() if share and share.basis == "count" and share.value]
 
 
 def _sorted_by_hand(limit: Limit, scan: Capture, sortings: Iterable[LabValue]) -> bool:

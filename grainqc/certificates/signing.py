@@ -12,7 +12,9 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
+from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
+from grainqc.captures.revising import queue_prediction
 from grainqc.certificates.deliveries import draw_sample
 from grainqc.certificates.document import certificate_pdf
 from grainqc.certificates.judging import Judgement
@@ -24,6 +26,7 @@ from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.common.store import keep_bytes
 from grainqc.jobs.models import Job
+from grainqc.results.current import measured_captures, unanswered
 from grainqc.samples.models import Lab, Lot, Sample
 
 
@@ -69,6 +72,8 @@ def objection_to_signing(verdict: Verdict, by: User) -> str:
     portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
     if failed := portions.filter(job__status=Job.Status.FAILED).first():
         return _("%s could not be measured. Try it again, or remove it.") % failed
+    if not verdict.sample.locked_at and (awaited := _awaited_model(verdict.judgement)):
+        return _("%(model)s has yet to predict %(sample)s.") % {"model": awaited, "sample": verdict.sample}
     if by.pk in verdict.statement["worker_ids"] and not Lab.current().may_sign_own_results:
         return _(
             "You entered or changed some of these results, so another manager must sign. "
@@ -94,8 +99,18 @@ def reopen(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
         sample = draw_sample(lot, retest_of=sample)
     else:
         _amend(sample, by, locked_at=None, signed_predictions=None)
+        if unanswered(sample, measured_captures(sample)):  # models that came after the signature
+            queue_prediction(sample, by)
     choose_terms(lot, sample=sample)
     return sample
+
+
+def _awaited_model(judgement: Judgement) -> ModelVersion | None:
+    """An active model that has not spoken yet, unless measurements leave it nothing to say."""
+    if all(result.source == Result.Source.MEASURED for result in judgement.results if result.limit_text):
+        return None
+    sample = judgement.readings.sample
+    return next((asked.model for asked in unanswered(sample, measured_captures(sample))), None)
 
 
 def _draft(

@@ -33,7 +33,8 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
     workers = _entered_or_withdrew(sample, judgement.readings.values)
     ever_measured = sample.captures.exclude(extraction=None).values("pk")  # no other file was evidence
     workers.update(Capture.history.filter(id__in=ever_measured).values_list("history_user", flat=True))
-    workers.update(labels.values_list("by", flat=True).distinct())
+    labelled = Label.history.filter(capture__in=captures).order_by()  # clearing a label leaves only history
+    workers.update(labelled.values_list("history_user", flat=True).distinct())
     return {
         "format": FORMAT_VERSION,
         "lab": {"name": lab.name, "address": lab.address, "time_zone": lab.time_zone},
@@ -92,9 +93,9 @@ def contamination_of(judgement: Judgement) -> list[Contamination]:
 
 
 def _entered_or_withdrew(sample: Sample, values: list[LabValue]) -> set[int | None]:
-    """Taking one replicate or class away changes a result as much as typing one does."""
-    places, analytes = {value.place for value in values}, {value.analyte_id for value in values}
-    withdrawn = LabValue.history.filter(sample=sample, history_type=DELETED, analyte__in=analytes)
+    """Taking a value away changes a result as much as typing one does: a prediction may take its place."""
+    places = {value.place for value in values}
+    withdrawn = LabValue.history.filter(sample=sample, history_type=DELETED)
     gone = withdrawn.values_list("history_user", "analyte", "fraction", "defect_class", "replicate")
     return {value.entered_by_id for value in values} | {
         by for by, *place in gone if tuple(place) not in places

@@ -122,11 +122,13 @@ def choose_terms(lot: Lot, revision: int | None = None, **terms: Any) -> Standin
     lot.refuse_if_locked()
     standing = Standing.objects.get_or_create(lot=lot)[0]
     standing.revision = revision or standing.revision
+    if (named := terms.get("specification")) and named.archived and named != standing.specification:
+        raise BadInputError(_("“%s” is archived.") % named)
     for name, chosen in terms.items():
         setattr(standing, name, chosen)
     if sample and (sample.lot_id != lot.pk or sample.archived):
         raise BadInputError(_("%(sample)s is not a sample of lot %(lot)s.") % {"sample": sample, "lot": lot})
-    if (named := terms.get("specification")) and named.crop_id != lot.crop_id:
+    if named and named.crop_id != lot.crop_id:
         raise BadInputError(_("“%(name)s” is not for %(crop)s.") % {"name": named, "crop": lot.crop})
     Lot.objects.filter(pk=lot.pk).note_change()
     return save_record(standing)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from django.utils.translation import gettext as _
 
 from grainqc.common.charts import Figure, figure, text
 from grainqc.results.objects import SampleObjects
@@ -28,14 +29,14 @@ class Sizes:
             for name, counts in self.counts.items()
         ]
         return figure(
-            bars, x=f"{self.name} ({self.unit})", y="count", height=200, barmode="stack", bargap=0.08
+            bars, x=f"{self.name} ({self.unit})", y=_("count"), height=200, barmode="stack", bargap=0.08
         )
 
 
 def sizes_of(objects: SampleObjects, name: str) -> list[Sizes]:
     """A histogram of one column for each unit, so that pixels never mix with millimetres."""
     values, units = objects.column(name), objects.units(name)
-    fractions = {c.fraction_id or 0: str(c.fraction or "unsieved") for c in objects.captures}
+    fractions = {c.fraction_id or 0: str(c.fraction or _("unsieved")) for c in objects.captures}
     histograms = []
     for unit in np.unique(units[objects.counted]).tolist():
         here = objects.counted & (units == unit)

@@ -1,7 +1,7 @@
 """The milling test: brown, milled and head rice as shares of the cleaned paddy."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
 from itertools import combinations
 from typing import NamedTuple
@@ -28,6 +28,14 @@ class Rate(NamedTuple):
 def rates_of(key: str, values: Iterable[LabValue]) -> dict[int, Rate]:
     """BRR, MRR or HRR by replicate: from the masses where both were weighed, or else as it was given."""
     return _rates(key, _millings(values))
+
+
+def contradicted_by(key: str, percents: Mapping[str, float]) -> str:
+    """The other rate with which this one breaks HRR ≤ MRR ≤ BRR, if there is one."""
+    for whole, part in combinations([rate for rate in MASS_OF_RATE if rate in percents], 2):
+        if key in (whole, part) and percents[part] > percents[whole]:
+            return part if key == whole else whole
+    return ""
 
 
 def check_milling(sample: Sample, values: Sequence[LabValue]) -> None:

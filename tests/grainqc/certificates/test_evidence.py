@@ -97,3 +97,30 @@ def test_removing_the_governing_sample_does_not_promote_a_better_one(
     assert lab.verdict(dry)["verdict"] == "incomplete"
     assert "must name another" in manager.page(wet.lot.get_absolute_url())
     assert manager.send(f"/api/lots/{dry.lot_id}/terms/", {"sample": dry.pk}, "patch")["verdict"] == "accept"
+
+
+@pytest.mark.parametrize("stones", [4, 40])
+def test_a_count_settles_a_limit_by_mass_only_if_it_is_zero(lab, limit_sum, stones):
+    sample, counted = limit_sum("halves", "foreign matter", accept_max=0.5), {"analyte": "damage_count"}
+    lab.pick(sample, {"halves": 0, "foreign matter": 0}, examined=1000, **counted)
+    assert lab.verdict(sample)["verdict"] == "accept"
+    lab.pick(sample, {"foreign matter": stones}, examined=1000, **counted)
+    assert first_result(lab, sample).items() >= {"zone": "incomplete", "value": None}.items()
+    assert "Weigh: foreign matter." in first_result(lab, sample)["note"]
+    lab.pick(sample, {"halves": 5})
+    assert lab.verdict(sample)["verdict"] == "reject"
+    lab.pick(sample, {"halves": 0, "foreign matter": 0.4})
+    assert first_result(lab, sample).items() >= {"zone": "accept", "basis": "weighed"}.items()
+
+
+def test_a_fractions_defects_are_not_diluted_in_the_whole_portion(lab, technician, limit_sum, classes):
+    lab.sieve(sample := limit_sum("halves", accept_max=0.5))
+    place = {
+        "analyte": "damage_mass",
+        "fraction": sample.fractions()[-1].pk,
+        "defect_class": classes["halves"],
+    }
+    url = f"/api/samples/{sample.pk}/values/"
+    refusal = technician.send(url, [place | {"value": 0.8, "examined": 100}], expect=400)
+    assert "this fraction weighs 1 g" in refusal["detail"]
+    technician.send(url, [place | {"value": 0.8, "examined": 1}])

@@ -3,11 +3,12 @@
 import re
 
 import numpy as np
+import pytest
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.registry import suspend_model
 from tests.support.analyser import Analyser
-from tests.support.mills import RiceMill
+from tests.support.mills import FlourMill, RiceMill
 
 
 def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
@@ -56,10 +57,15 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
     assert lab.sign(sample)["model_versions"] == []
 
 
-def test_a_calibration_counts_only_where_it_is_trusted_and_no_lab_value_outranks_it(lab, person, tmp_path):
+@pytest.fixture
+def mill(person, tmp_path):
     mill = RiceMill(person("manager", "miller"), tmp_path)
     mill.season()
     mill.activate(mill.train(recipes=["plsr"]))
+    return mill
+
+
+def test_a_calibration_counts_only_where_it_is_trusted_and_no_lab_value_outranks_it(lab, mill):
     sample, strange = lab.receive(crop=2), lab.receive(crop=2)
     mill.scan_all([sample.code, strange.code], [mill.spectra[43], -np.log10(mill.spectra[43])])
     answer = next(found for found in mill.prediction(sample)["answers"] if found["target"] == "HRR")
@@ -80,6 +86,74 @@ def test_a_calibration_counts_only_where_it_is_trusted_and_no_lab_value_outranks
     ModelVersion.objects.update(simulated=False)
     lab.enter(sample, HRR=30)
     assert head_rice_from(answer["low"] - 0.2) == ("measured", "reject")
+
+
+def test_rates_in_an_impossible_order_reach_no_verdict_and_no_certificate(lab, mill, viewer, monkeypatch):
+    lab.specify({"analyte": "HRR", "accept_min": 1}, specification=2)
+    beside_the_lab, by_itself = lab.receive(crop=2), lab.receive(crop=2)
+    mill.scan(beside_the_lab.code, mill.spectra[43])
+    assert lab.verdict(beside_the_lab)["verdict"] == "accept"
+    lab.enter(beside_the_lab, MRR=30)
+    assert "impossible beside this sample's MRR" in lab.verdict(beside_the_lab)["results"][0]["note"]
+
+    # The model's last rate is now taken for BRR, and its first for HRR.
+    monkeypatch.setattr("analysis.spectra.objections._milling_rates", lambda _names: [2, 1, 0])
+    mill.scan(by_itself.code, mill.spectra[44])
+    answers, page = mill.prediction(by_itself)["answers"], viewer.page(by_itself.get_absolute_url())
+    assert {(answer["flag"], answer["value"]) for answer in answers} == {("impossible-order", None)}
+    assert (page.count("Impossible order"), page.count("(95%)")) == (3, 0)
+
+    for sample in (beside_the_lab, by_itself):
+        assert "Incomplete" in lab.sign(sample, expect=409)["detail"]
+        conceded = lab.sign(sample, concession_reason="The buyer will mill it")
+        assert conceded["results"][0].items() >= {"factor": "HRR", "text": "", "zone": "incomplete"}.items()
+    assert (len(conceded["results"]), conceded["predictions"]) == (1, [])
+
+
+def test_an_undecided_vote_is_no_type(lab, person, tmp_path, viewer):
+    mill = FlourMill(person("manager", "miller"), tmp_path)
+    mill.season()
+    mill.activate(mill.train())
+    lab.specify({"analyte": "type", "expected": "malting"})
+    assert lab.verdict(mill.scan(lab.receive(), "malting"))["verdict"] == "accept"
+
+    sample = mill.scan(mill.scan(lab.receive(), "malting"), "naked")
+    (answer,) = mill.prediction(sample)["answers"]
+    assert (answer["value"], answer["probabilities"]) == (None, {"malting": 0.5, "naked": 0.5})
+    assert "undecided" in viewer.page(sample.get_absolute_url())
+    assert "Needs review" in lab.sign(sample, expect=409)["detail"]
+    (result,) = lab.sign(sample, concession_reason="For feed")["results"]
+    assert (result["text"], result["zone"]) == ("", "review")
+
+
+@pytest.mark.parametrize("required", [True, False])
+def test_no_lot_is_signed_between_one_model_and_the_next(lab, person, tmp_path, work, required):
+    analyser = Analyser(person("manager", "analyst"), tmp_path)
+    old, new = analyser.calibrated(), analyser.candidate(seed=1)
+    wheat = lab.manager.send("/api/specifications/", {"name": "Wheat", "crop": 3, "is_default": True})["id"]
+    protein = {"analyte": "protein", "accept_min": 1, "required": required}
+    lab.specify(protein, {"analyte": "moisture", "accept_max": 15}, specification=wheat)
+    signed, waiting, typed = samples = analyser.receive(3)
+    for sample in samples:
+        sample.lot_id = lab.receive(crop=3).lot_id
+        lab.technician.send(f"/api/samples/{sample.pk}/", {"lot": sample.lot_id}, "patch")
+        lab.manager.send(f"/api/lots/{sample.lot_id}/terms/", {"sample": sample.pk}, "patch")
+        lab.enter(sample, moisture=12)
+    lab.enter(typed, protein=12)
+    assert lab.sign(signed)["model_versions"] == [old.pk]
+
+    lab.manager.send(f"/api/models/{new.pk}/activate/")
+    assert "no longer in use" in lab.verdict(waiting)["results"][0]["note"]
+    assert "has yet to predict" in lab.sign(waiting, expect=409)["detail"]
+    assert lab.sign(typed)["model_versions"] == []
+    work()
+    assert lab.sign(waiting)["model_versions"] == [new.pk]
+
+    lab.reopen(signed)
+    work()
+    assert lab.verdict(signed)["results"][0]["evidence"]["models"] == [new.pk]
+    lab.manager.send(f"/api/models/{new.pk}/retire/")
+    assert lab.verdict(signed)["results"][0]["value"] is None
 
 
 def test_a_lot_that_waits_is_judged_by_the_model_that_was_rolled_back_to(lab, person, tmp_path):

@@ -46,13 +46,22 @@ def test_whoever_entered_a_result_signs_only_in_a_one_person_lab(lab, technician
     assert lab.sign(sample)["signed_by"] == "manager"
 
 
-def test_withdrawing_a_replicate_counts_as_entering_a_result_until_it_is_typed_again(lab, manager):
-    sample, wet = lab.test(lab.receive()), {"analyte": "moisture", "replicate": 2, "value": 22}
+@pytest.mark.parametrize("replicate", [1, 2])
+def test_withdrawing_a_value_counts_as_entering_a_result_until_it_is_typed_again(lab, manager, replicate):
+    optional = {"analyte": "moisture", "accept_max": 15, "required": False}
+    lab.specify({"analyte": "protein", "accept_max": 12}, optional)
+    sample, wet = lab.test(lab.receive()), {"analyte": "moisture", "replicate": replicate, "value": 22}
     lab.enter(sample, wet)
     manager.send(f"/api/samples/{sample.pk}/values/", [wet | {"value": None}])
     assert "another manager" in lab.sign(sample, expect=409)["detail"]
     lab.enter(sample, wet)
     assert lab.sign(sample)["outcome"] == "reject"
+
+
+def test_clearing_a_label_counts_as_entering_a_result(lab, manager, scans):
+    scans.label(capture := scans.add(sample := lab.test(lab.receive())))
+    manager.send(f"/api/samples/{sample.pk}/labels/", [{"extraction": capture.extraction_id, "row": 0}])
+    assert "another manager" in lab.sign(sample, expect=409)["detail"]
 
 
 @pytest.mark.parametrize("edit", ["tray_class", "archived"])

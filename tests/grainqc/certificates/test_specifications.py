@@ -55,3 +55,7 @@ def test_a_delivery_can_name_another_specification_of_its_crop(lab, manager, tec
     assert lab.verdict(sample)["verdict"] == "accept"
     technician.send("/api/deliveries/", {"supplier": "X", "crop": 2, "specification": feed}, expect=400)
     assert technician.read("/api/lots/")["count"] == 1
+
+    manager.send(f"/api/specifications/{feed}/", method="delete")
+    technician.send("/api/deliveries/", {"supplier": "X", "specification": feed}, expect=400)
+    assert manager.send(f"/api/lots/{sample.lot_id}/terms/", {"specification": feed}, "patch")["results"]
