@@ -1,16 +1,21 @@
+from dataclasses import replace
+
 import django_tables2 as tables
+from django.db.models import OuterRef, Subquery
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.certificates import api as endpoints
 from grainqc.certificates import views
-from grainqc.certificates.models import Certificate, Specification
+from grainqc.certificates.columns import VerdictColumn, certificate_column
+from grainqc.certificates.models import Certificate, Outcome, Specification, Zone
 from grainqc.certificates.worklist import WAITING
 from grainqc.common.api import routes
-from grainqc.common.listing import Listing, MomentColumn
+from grainqc.common.listing import Listing
 from grainqc.common.register import Register
+from grainqc.samples import registers
 
-ON_ONE_LINE = {"td": {"class": "nowrap"}}
+SIGNED = Certificate.objects.filter(lot=OuterRef("pk"), current=True).order_by()
 
 specifications = Register(
     "specifications",
@@ -32,11 +37,7 @@ certificates = Listing(
     ),
     search=endpoints.CERTIFICATE_SEARCH,
     filters=endpoints.CERTIFICATE_FILTERS,
-    special_columns={
-        "number": tables.Column(linkify=True, attrs=ON_ONE_LINE),
-        "lot": tables.Column(linkify=True, attrs=ON_ONE_LINE),
-        "signed_at": MomentColumn(attrs=ON_ONE_LINE),
-    },
+    special_columns={"outcome": VerdictColumn(_("Outcome"), dict(Outcome.choices))},
     empty=_("Register a delivery and enter its results. A manager then signs it, from the worklist."),
 )
 waiting = Listing(
@@ -44,11 +45,30 @@ waiting = Listing(
     columns=("lot", "supplier", "stage", "verdict", "deciding_name", "received_at"),
     search=("lot__code", "lot__supplier__name"),
     filters=("stage", "verdict"),
-    special_columns={"supplier": tables.Column(_("Supplier"), accessor="lot__supplier")},
+    special_columns={
+        "supplier": tables.Column(_("Supplier"), accessor="lot__supplier"),
+        "verdict": VerdictColumn(_("Verdict"), dict(Zone.choices)),
+    },
     empty=_("No lot is waiting. Register a delivery on the worklist."),
+)
+lots = replace(
+    registers.lots.listing,
+    # Subqueries that nothing sorts by run only for the rows on the page. A join would be counted too.
+    queryset=registers.lots.listing.queryset.annotate(
+        outcome=Subquery(SIGNED.values("outcome")),
+        certificate=Subquery(SIGNED.values("pk")),
+        certificate_number=Subquery(SIGNED.values("number")),
+    ),
+    columns=(*registers.lots.listing.columns, "outcome", "certificate_number"),
+    special_columns={
+        "outcome": VerdictColumn(_("Signed as"), dict(Outcome.choices), orderable=False),
+        "certificate_number": certificate_column(orderable=False),
+    },
+    template="certificates/lots.html",
 )
 
 urlpatterns = [
+    *replace(registers.lots, listing=lots).pages,
     *specifications.pages,
     path("specifications/<int:pk>/", views.specification_page, name="specification-detail"),
     path("specifications/<int:pk>/limits/", views.edit_limits, name="specification-limits"),

@@ -1,11 +1,10 @@
-from typing import Any
-
 import django_tables2 as tables
-from django.urls import path, reverse
+from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
+from grainqc.certificates.columns import VerdictColumn, certificate_column
 from grainqc.common.api import routes
-from grainqc.common.listing import Action, Listing
+from grainqc.common.listing import Action, DecimalColumn, Listing
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
 from grainqc.reports import views
@@ -19,19 +18,6 @@ class LotListing(Listing):
     filterset = LotFilters
 
 
-class OutcomeColumn(tables.Column):
-    def render(self, value: str) -> Any:
-        return OUTCOME_NAMES[value]
-
-
-class TonnesColumn(tables.Column):
-    def render(self, value: Any) -> str:
-        return f"{value:.3f}"
-
-    def value(self, value: Any) -> Any:
-        return value
-
-
 lots = LotListing(
     LOTS,
     columns=(
@@ -39,16 +25,11 @@ lots = LotListing(
         *("outcome", "decided_by", "payable_tonnes", "certificate_number"),
     ),
     special_columns={
-        "counted_tonnes": TonnesColumn(_("Tonnes")),
-        "outcome": OutcomeColumn(_("Outcome")),
+        "counted_tonnes": DecimalColumn(_("Tonnes")),
+        "outcome": VerdictColumn(_("Outcome"), OUTCOME_NAMES),
         "decided_by": tables.Column(_("Decided by")),
-        "payable_tonnes": TonnesColumn(_("Payable tonnes")),
-        "certificate_number": tables.Column(
-            _("Certificate"),
-            linkify=lambda record: (
-                record.certificate and reverse("certificate-detail", args=[record.certificate])
-            ),
-        ),
+        "payable_tonnes": DecimalColumn(_("Payable tonnes")),
+        "certificate_number": certificate_column(),
     },
     search=("code", "vehicle", "supplier__name"),
     empty=_("No lot was received in the last 90 days. Choose other dates."),

@@ -1,7 +1,10 @@
 """The records of this app that people keep through the shared pages and API."""
 
+from typing import Any
+
 from django.utils.translation import gettext_lazy as _
 
+from grainqc.common.forms import RecordForm
 from grainqc.common.listing import Listing
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
@@ -18,6 +21,13 @@ from grainqc.samples.models import (
     SizeFraction,
     Supplier,
 )
+
+
+class LabForm(RecordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields.pop("archived", None)
+
 
 samples = Register(
     "samples",
@@ -40,7 +50,7 @@ lots = Register(
         columns=("code", "supplier", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "received_at"),
         search=("code", "vehicle", "supplier__name"),
         filters=("supplier", "crop", "cultivar", "crop_year"),
-        empty=_("Add a lot for each delivery, then draw samples from it."),
+        empty=_("Register a delivery. That makes its lot and a first sample."),
     ),
     fields=(
         "code",
@@ -66,8 +76,8 @@ suppliers = Register(
         empty=_("Add the growers and merchants who deliver to you."),
     ),
     fields=("name", "address", "email"),
-    members=("lots",),
     editor=Role.TECHNICIAN,
+    detail_template="samples/supplier.html",
 )
 crops = Register(
     "crops",
@@ -154,17 +164,7 @@ labs = Register(
     Listing(Lab.objects.all(), columns=("name", "time_zone"), search=("name",), empty=""),
     fields=("name", "address", "time_zone", "default_crop", "site_address", "may_sign_own_results"),
     editor=Role.ADMINISTRATOR,
+    form=LabForm,
 )
 
-REGISTERS = (
-    samples,
-    lots,
-    suppliers,
-    crops,
-    cultivars,
-    defect_classes,
-    sieve_sets,
-    fractions,
-    analytes,
-    labs,
-)
+REGISTERS = (samples, suppliers, crops, cultivars, defect_classes, sieve_sets, fractions, analytes)

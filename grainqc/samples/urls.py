@@ -5,10 +5,12 @@ from grainqc.samples import views
 from grainqc.samples.api import LabValueViewSet, SampleValuesView
 from grainqc.samples.imports import views as import_views
 from grainqc.samples.imports.api import SheetViewSet
-from grainqc.samples.registers import REGISTERS
+from grainqc.samples.registers import REGISTERS, labs, lots
 
+# The pages of lots show verdicts, so they are in `certificates`.
 urlpatterns = [
     *(page for register in REGISTERS for page in register.pages),
+    *(page for page in labs.pages if page.name not in ("lab-list", "lab-new")),  # there is only one
     path("samples/<int:pk>/values/", views.edit_values, name="sample-values"),
     path("imports/", import_views.sheets.page, name="sheetimport-list"),
     path("imports/new/", import_views.upload, name="sheetimport-new"),
@@ -16,7 +18,7 @@ urlpatterns = [
     path("imports/<int:pk>/act/", import_views.act, name="sheetimport-act"),
 ]
 api = [
-    *(route for register in REGISTERS for route in register.api),
+    *(route for register in (*REGISTERS, lots, labs) for route in register.api),
     *routes("lab-values", LabValueViewSet),
     *routes("imports", SheetViewSet),
     path("samples/<int:pk>/values/", SampleValuesView.as_view(), name="sample-values"),

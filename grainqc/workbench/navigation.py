@@ -86,7 +86,7 @@ MAIN = (
         "chart-column",
         also=(Link(_("By e-mail"), "reportschedule-list"), Link(_("Sent reports"), "sentreport-list")),
     ),
-    Link(_("Setup"), "setup-index", "settings", also=(*SETUP, Link(_("Lab"), "lab-list"))),
+    Link(_("Setup"), "setup-index", "settings", also=SETUP),
 )
 
 
