@@ -16,7 +16,7 @@ OUTCOMES = {
     "accept": (gettext_lazy("Accepted in full"), "#009e73"),
     "deduct": (Outcome.DEDUCT.label, "#e69f00"),
     "concession": (Outcome.CONCESSION.label, "#56b4e9"),
-    "reject": (gettext_lazy("Refused"), "#b2182b"),
+    "reject": (Outcome.REJECT.label, "#b2182b"),
     UNSIGNED: (gettext_lazy("Not yet signed"), "#b4bdbd"),
 }
 MOST_BARS = 10
@@ -29,7 +29,7 @@ def deliveries(figures: Figures, to: Addresses) -> Section:
     columns = [
         Column(_("Outcome")),
         Column(_("Lots"), 0),
-        Column(_("Without tonnage"), 0),
+        Column(_("Without tonnage"), 0, rare=True),
         Column(_("Delivered (t)"), 3),
         Column(_("Payable (t)"), 3),
     ]
@@ -58,7 +58,7 @@ def deliveries(figures: Figures, to: Addresses) -> Section:
 def reasons(figures: Figures, to: Addresses) -> Section:
     title = _("Reasons")
     if not (ranked := figures["reasons"]):
-        return Section(title, _("No lot was refused, or accepted with a deduction or by concession."))
+        return Section(title, _("No lot was rejected, or accepted with a deduction or by concession."))
     shown = ranked[:MOST_BARS]
     places = [{"reason": reason["name"]} for reason in shown]
     unit, bars = _bars(shown, places, to)
@@ -74,7 +74,7 @@ def reasons(figures: Figures, to: Addresses) -> Section:
         Column(_("Lots"), 0),
         Column(_("Delivered (t)"), 1),
         Column(_("Deducted (t)"), 2),
-        Column(_("Refused (t)"), 1),
+        Column(_("Rejected (t)"), 1),
         Column(_("Cumulative (%)"), 0),
     ]
     rows = [
@@ -179,11 +179,11 @@ def _tonnage_columns() -> list[Column]:
     return [
         Column(_("Lots"), 0),
         Column(_("Not yet signed"), 0),
-        Column(_("Without tonnage"), 0),
+        Column(_("Without tonnage"), 0, rare=True),
         Column(_("Delivered (t)"), 1),
         Column(_("Payable (t)"), 1),
         Column(_("Deducted (t)"), 2),
-        Column(_("Refused (t)"), 1),
+        Column(_("Rejected (t)"), 1),
     ]
 
 

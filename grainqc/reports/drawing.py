@@ -89,12 +89,13 @@ class DrawnChart(Flowable):
             label.drawOn(canvas, left, self.bottom - 3 - label.height)
 
     def _draw_bars(self) -> None:
-        width = 0.8 * self.slot / (1 if self.chart.stacked else len(self.bars) or 1)
+        filled = self.chart.bar_share * self.slot
+        width = filled / (1 if self.chart.stacked else len(self.bars) or 1)
         bases = [0.0] * len(self.chart.labels)
         for number, series in enumerate(self.bars):
             self._use(series)
             for place, value in enumerate(series.values):
-                left = self._x(place) - 0.4 * self.slot + (0 if self.chart.stacked else number * width)
+                left = self._x(place) - filled / 2 + (0 if self.chart.stacked else number * width)
                 if value is not None:
                     # Side by side, a sliver tells a zero from no value.
                     height = self._y(value) - self._y(0) or (0 if self.chart.stacked else 0.7)

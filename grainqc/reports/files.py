@@ -15,7 +15,7 @@ from grainqc.reports.layout import Column, Section, Table
 from grainqc.reports.report import Report
 from grainqc.samples.models import Lab
 
-CELL_PT, GAP_PT = 7.5, 5
+CELL_PT, GAP_PT = 7.5, 7
 
 
 def report_pdf(report: Report) -> bytes:
@@ -69,13 +69,12 @@ def _flowables(section: Section) -> Iterator[platypus.Flowable]:
         row = [DrawnChart(chart, width - 8) for chart in charts[first : first + across]]
         style = [("LEFTPADDING", (0, 0), (-1, -1), 0), ("TOPPADDING", (0, 0), (-1, -1), 6)]
         yield platypus.Table([row], width, style=style, hAlign="LEFT")
-    for table in section.tables:
-        if not table.workbook_only:
-            yield platypus.CondPageBreak(70)
-            yield platypus.Spacer(0, 6)
-            if table.title != section.title:
-                yield pdf.text(table.title, 8.5, bold=True)
-            yield from _tables(table)
+    for table in section.tables_to_read:
+        yield platypus.CondPageBreak(70)
+        yield platypus.Spacer(0, 6)
+        if table.title != section.title:
+            yield pdf.text(table.title, 8.5, bold=True)
+        yield from _tables(table)
 
 
 def _tables(table: Table) -> Iterator[platypus.Flowable]:

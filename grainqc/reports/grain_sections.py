@@ -50,13 +50,14 @@ def quality(figures: Figures, to: Addresses) -> Section:
         workbook_only=True,
     )
     judged = [q for q in factors if q["limits"]]
+    trending = [q for q in judged if sum(bool(step["lots"]) for step in q["steps"]) > 1]
     return Section(
         title,
         _(
-            "Means of signed lots, refused ones too, weighted by tonnage. A lot without tonnage has no "
+            "Means of signed lots, rejected ones too, weighted by tonnage. A lot without tonnage has no "
             "weight, unless none of the lots in a mean has any."
         ),
-        [_trend(q, figures, to) for q in judged],
+        [_trend(q, figures, to) for q in trending or judged],
         [summary, *(_by_supplier(crop, own, figures, to) for crop, own in _by_crop(judged)), trends],
     )
 
@@ -195,8 +196,8 @@ def _limit_name(limit: Limit) -> str:
     wording = {
         "accept_min": _("accept from %g"),
         "accept_max": _("accept up to %g"),
-        "deduct_min": _("refuse below %g"),
-        "deduct_max": _("refuse above %g"),
+        "deduct_min": _("reject below %g"),
+        "deduct_max": _("reject above %g"),
     }
     return wording[limit["bound"]] % limit["value"]
 
@@ -205,7 +206,7 @@ def _mean_columns() -> list[Column]:
     return [
         Column(_("Mean"), 2),
         Column(_("Lots"), 0),
-        Column(_("Without tonnage"), 0),
+        Column(_("Without tonnage"), 0, rare=True),
         Column(_("Tonnes"), 1),
     ]
 

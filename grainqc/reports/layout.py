@@ -1,6 +1,7 @@
 """What a report is laid out from. The page, the PDF and the workbook each render the same sections."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any, Literal, NamedTuple
 from urllib.parse import urlencode
 
@@ -8,6 +9,8 @@ from django.urls import reverse
 
 from grainqc.common.templatetags.figures import NOTHING
 from grainqc.reports.selection import NONE, Selection
+
+WIDEST_BAR = 0.11  # of a chart's width
 
 
 class Link(NamedTuple):
@@ -18,6 +21,7 @@ class Link(NamedTuple):
 class Column(NamedTuple):
     heading: str
     decimals: int | None = None  # None for text
+    rare: bool = False  # only the workbook has it if it is all zeros
 
     def show(self, value: Any) -> str:
         if value in (None, ""):
@@ -34,6 +38,13 @@ class Table:
 
     def values(self) -> list[list[Any]]:
         return [[cell.value if isinstance(cell, Link) else cell for cell in row] for row in self.rows]
+
+    def for_reading(self) -> "Table":
+        kept = [
+            not column.rare or any(row[at] for row in self.rows) for at, column in enumerate(self.columns)
+        ]
+        rows = [list(compress(row, kept)) for row in self.rows]
+        return replace(self, columns=list(compress(self.columns, kept)), rows=rows)
 
 
 @dataclass(frozen=True)
@@ -61,6 +72,12 @@ class Chart:
     def has_legend(self) -> bool:
         return self.stacked or len(self.series) > 1
 
+    @property
+    def bar_share(self) -> float:
+        """Of the room for a label, how much its bars fill. A few bars would otherwise be slabs."""
+        abreast = 1 if self.stacked else len(self.series)
+        return min(0.8, WIDEST_BAR * len(self.labels) * abreast)
+
 
 @dataclass(frozen=True)
 class Section:
@@ -68,6 +85,11 @@ class Section:
     note: str  # how its figures are made, or why it has none
     charts: list[Chart] = field(default_factory=list)
     tables: list[Table] = field(default_factory=list)
+
+    @property
+    def tables_to_read(self) -> list[Table]:
+        """On the page and in the PDF."""
+        return [table.for_reading() for table in self.tables if not table.workbook_only]
 
 
 class Addresses:

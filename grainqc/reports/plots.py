@@ -42,6 +42,7 @@ def plot(chart: Chart) -> Figure:
             "automargin": True,
         },
         barmode="stack" if chart.stacked else "group",
+        bargap=1 - chart.bar_share,
         showlegend=False,  # the page's own wraps more tightly
     )
 

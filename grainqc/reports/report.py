@@ -53,7 +53,7 @@ def _headlines(figures: Figures) -> dict[str, str]:
         _("Delivered"): outcomes["all"]["tonnes"],
         _("Accepted and payable"): outcomes["all"]["payable_tonnes"],
         _("Deducted"): outcomes["deducted_tonnes"],
-        _("Refused"): outcomes["reject"]["tonnes"],
+        _("Rejected"): outcomes["reject"]["tonnes"],
         _("Not yet signed"): outcomes["unsigned"]["tonnes"],
     }
     return {

@@ -72,7 +72,7 @@ def _on_page(section: Section) -> dict[str, Any]:
         "title": section.title,
         "note": section.note,
         "charts": [(chart, plot(chart)) for chart in section.charts],
-        "tables": [_shown(table) for table in section.tables if not table.workbook_only],
+        "tables": [_shown(table) for table in section.tables_to_read],
     }
 
 

@@ -94,6 +94,14 @@ def test_each_bar_and_point_leads_to_the_lots_that_it_sums(march, viewer):
     assert len(viewer.get(f"/reports/lots/?{MARCH}&export=csv&sort=outcome").getvalue().splitlines()) == 7
 
 
+def test_a_column_of_lots_without_tonnage_is_shown_only_if_there_are_any(march, viewer):
+    assert "Without tonnage" in viewer.page(f"/reports/?{MARCH}")
+    weighed = "first=2025-03-01&last=2025-03-20"
+    assert "Without tonnage" not in viewer.page(f"/reports/?{weighed}")
+    workbook = viewer.get(f"/api/reports/figures/?{weighed}&export=xlsx").getvalue()
+    assert "Without tonnage" in next(load_workbook(io.BytesIO(workbook))["Outcomes"].values)
+
+
 def test_names_stay_text_and_the_files_hold_the_same_figures(march, viewer):
     page = viewer.page(f"/reports/?{MARCH}")
     assert "<b>" not in page
