@@ -1,5 +1,5 @@
 from django.contrib.auth import views as auth
-from django.urls import path, reverse_lazy
+from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.accounts import views
@@ -28,11 +28,6 @@ users = Register(
     viewset=UserViewSet,
 )
 
-change_password = auth.PasswordChangeView.as_view(
-    template_name="common/edit.html",
-    success_url=reverse_lazy("account"),
-    extra_context={"title": _("Change your password")},
-)
 login = auth.LoginView.as_view(
     template_name="accounts/login.html", extra_context={"has_users": User.objects.exists}
 )
@@ -42,7 +37,7 @@ urlpatterns = [
     path("logout/", auth.LogoutView.as_view(), name="logout"),
     path("setup/<str:key>/", views.setup, name="setup"),
     path("account/", views.account, name="account"),
-    path("account/password/", change_password, name="change-password"),
+    path("account/password/", views.ChangePassword.as_view(), name="change-password"),
     *users.pages,
 ]
 api = [*users.api, *routes("tokens", TokenViewSet)]

@@ -1,8 +1,12 @@
 from django.contrib.auth import login
 from django.contrib.auth.decorators import login_not_required
+from django.contrib.auth.views import PasswordChangeView
+from django.contrib.messages.views import SuccessMessageMixin
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse_lazy
 from django.utils.crypto import constant_time_compare
+from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from grainqc.accounts.api import TokenSerializer
@@ -28,3 +32,10 @@ def account(request: HttpRequest) -> HttpResponse:
     token = TokenSerializer(data=request.POST, context={"request": request})
     issued = token.save() if request.method == "POST" and token.is_valid() else None
     return render(request, "accounts/account.html", {"issued": issued})
+
+
+class ChangePassword(SuccessMessageMixin, PasswordChangeView):
+    template_name = "common/edit.html"
+    title = _("Change your password")
+    success_url = reverse_lazy("account")
+    success_message = _("Your password has been changed.")

@@ -2,6 +2,8 @@ from typing import Any
 
 from django import forms
 from django.db.models import Q
+from django.urls import reverse
+from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.certificates.deliveries import LOT_FIELDS
@@ -22,7 +24,7 @@ class DeliveryForm(forms.Form):
         label=_("Supplier"),
         max_length=200,
         widget=forms.TextInput({"list": "suppliers", "autofocus": True, "autocomplete": "off"}),
-        help_text=_("A new name is added."),
+        help_text=_("Choose one, or type a new name."),
     )
     specification = forms.ModelChoiceField(
         Specification.objects.filter(archived=False),
@@ -39,7 +41,9 @@ class DeliveryForm(forms.Form):
         self.fields["code"].label = _("Lot code")
         self.fields["code"].help_text = _("Left empty, the day's next number.")
         self.fields["crop"].help_text = ""
-        self.fields["cultivar"].help_text = _("Add cultivars under Setup.")
+        self.fields["cultivar"].help_text = format_html(
+            '<a href="{}">{}</a>', reverse("cultivar-new"), _("Add a cultivar")
+        )
         for name, model in (("crop", Crop), ("cultivar", Cultivar)):
             self.fields[name].queryset = model.objects.filter(archived=False)  # type: ignore[attr-defined]
         self.order_fields(self.field_order)
@@ -97,6 +101,7 @@ class LimitForm(forms.Form):
         self.fields["decimals"].initial = self.fields["deduction_percent"].initial = None
         self.fields["subject"].choices = subjects.choices  # type: ignore[attr-defined]
         self.fields["classes"].choices = list(subjects.classes.items())  # type: ignore[attr-defined]
+        self.fields["name"].widget.attrs["placeholder"] = _("Name, if another")
         for name, field in self.fields.items():
             field.required, field.help_text = False, ""
             if name != "classes":

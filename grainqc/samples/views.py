@@ -22,4 +22,6 @@ def edit_values(request: HttpRequest, pk: int) -> HttpResponse:
         else:
             messages.success(request, _("Values saved."))
             return redirect(sample)
-    return render(request, "samples/values.html", {"sample": sample, "sheet": sheet, "error": error})
+    typed_in = [grid for grid in sheet.damage if any(box.text for row in grid.rows for box in row.boxes)]
+    context = {"sample": sample, "sheet": sheet, "error": error, "typed_in": typed_in}
+    return render(request, "samples/values.html", context)

@@ -1,4 +1,4 @@
-"""What a new lab is shown until it has a first result, by whichever way."""
+"""What a new lab is shown until it is set up, and has a first result by whichever way."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -9,10 +9,11 @@ from django.utils.translation import gettext as _
 
 from analysis.learning.contamination.scanned import FEWEST_AUDITS
 from analysis.pipeline import pipelines
+from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
-from grainqc.certificates.models import Certificate
-from grainqc.samples.models import LabValue, Lot, Sample
+from grainqc.certificates.models import Certificate, SpecificationVersion
+from grainqc.samples.models import Lab, LabValue, Lot, Sample
 
 NEW_FOR = timedelta(days=30)  # a lab that only keeps lab values reaches the end of no way
 
@@ -22,6 +23,7 @@ class Step:
     text: str
     url: str
     done: bool = False
+    why: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,25 +33,50 @@ class Way:
     steps: list[Step]
 
 
-def ways_to_a_first_result() -> list[Way]:
-    return [] if _has_started() else [_by_typing(), _by_labelling(), _by_calibrating()]
-
-
-def _has_started() -> bool:
+def is_new() -> bool:
     first = Sample.objects.order_by("id").first()
-    return (
-        bool(first and timezone.now() - first.created_at > NEW_FOR)
-        or Certificate.objects.exists()
-        or Label.objects.order_by()[FEWEST_AUDITS - 1 :].exists()
-        or ModelVersion.objects.exclude(activated_at=None).exists()
-    )
+    return not (first and timezone.now() - first.created_at > NEW_FOR) and not Certificate.objects.exists()
+
+
+def preparations(lab: Lab) -> list[Step]:
+    """What an administrator has to do, unless it is all done."""
+    steps = [
+        Step(
+            _("Give the lab's name and time zone"),
+            reverse("lab-edit", args=[lab.pk]),
+            lab.revision > 1,
+            _("Certificates state them."),
+        ),
+        Step(
+            _("Add your colleagues"),
+            reverse("user-new"),
+            lab.may_sign_own_results or User.objects.count() > 1,
+            _("Nobody signs their own results, unless you tick “One-person lab” in step 1."),
+        ),
+        Step(
+            _("Set your own limits"),
+            reverse("specification-list"),
+            SpecificationVersion.objects.exclude(created_by=None).exists(),
+            _("Those that came with GrainQC are only examples."),
+        ),
+    ]
+    return [] if all(step.done for step in steps) else steps
+
+
+def ways_to_a_first_result() -> list[Way]:
+    labelled = Label.objects.order_by()[FEWEST_AUDITS - 1 :].exists()
+    if labelled or ModelVersion.objects.exclude(activated_at=None).exists():
+        return []
+    return [_by_typing(), _by_labelling(), _by_calibrating()]
 
 
 def _by_typing() -> Way:
     typed = LabValue.objects.exclude(sample__lot=None).exists()
+    sample = Sample.objects.filter(archived=False).exclude(lot=None).order_by("id").last()
+    values = reverse("sample-values", args=[sample.pk]) if sample else reverse("delivery-new")
     steps = [
         Step(_("Register a delivery"), reverse("delivery-new"), Lot.objects.exists()),
-        Step(_("Type its lab values"), reverse("worklist"), typed),
+        Step(_("Type its lab values"), values, typed),
         Step(_("Have a manager sign it"), reverse("worklist")),
     ]
     return Way(_("A verdict on a delivery"), _("Needs no scanner and no model."), steps)

@@ -48,6 +48,7 @@ def gallery(request: HttpRequest, pk: int) -> HttpResponse:
             dict.fromkeys(capture.fraction for capture in objects.captures if capture.fraction)
         ),
         "may_edit": may_edit(request, sample),
+        "has_calls": bool(objects.calls.any()),
         "gallery": _labelling(objects, selection) | {"sheets": _sheets(objects)},
     }
     return render(request, "workbench/gallery.html", context)

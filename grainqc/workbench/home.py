@@ -14,7 +14,7 @@ from grainqc.common.exports import attachment
 from grainqc.jobs.models import Job
 from grainqc.results.monitoring.views import attention
 from grainqc.samples.models import Lab, Sample
-from grainqc.workbench.first_steps import ways_to_a_first_result
+from grainqc.workbench.first_steps import is_new, preparations, ways_to_a_first_result
 from grainqc.workbench.navigation import SETUP, offered
 
 EXAMPLES = settings.HOME / "examples"  # the demo's files to try
@@ -26,7 +26,6 @@ def home(request: HttpRequest) -> HttpResponse:
     samples = Sample.objects.filter(archived=False)
     catch_up(PAGE_PATIENCE_S)
     context = {
-        "ways": ways_to_a_first_result(),
         "tour": json.loads(TOUR.read_text())["stops"] if TOUR.exists() else [],
         "waiting": {stage: WAITING.filter(stage=stage).count() for stage in Standing.Stage},
         "samples": samples.select_related("crop", "cultivar", "lot__supplier", "lot__standing__certificate")[
@@ -37,6 +36,8 @@ def home(request: HttpRequest) -> HttpResponse:
         "attention": attention(),
         "examples": sorted(path.name for path in EXAMPLES.glob("*")),
     }
+    if is_new():
+        context |= {"preparations": preparations(Lab.current()), "ways": ways_to_a_first_result()}
     return render(request, "workbench/home.html", context)
 
 

@@ -1,13 +1,13 @@
 """The sample page: what is this grain, and can that be trusted?"""
 
+from dataclasses import replace
+from itertools import compress
 from typing import Any
 
-from django.db.models import Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from analysis.pipeline import pipelines
-from grainqc.calibrations.registry import PREDICT_BACKLOG
 from grainqc.captures.instruments import usual_pipeline
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.revising import PREDICT
@@ -29,11 +29,7 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     captures = list(
         sample.captures.filter(archived=False).select_related("job", "extraction", "fraction", "tray_class")
     )
-    predicting = list(
-        Job.objects.filter(
-            Q(task=PREDICT, subject_id=pk) | Q(task=PREDICT_BACKLOG), status__in=Job.UNFINISHED
-        )
-    )
+    predicting = list(Job.objects.filter(task=PREDICT, subject_id=pk, status__in=Job.UNFINISHED))
     summary = Summary(sample)
     measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # rows share one
     scans = [capture for capture in captures if capture.method.labelled == "object"]
@@ -67,10 +63,15 @@ def contamination_context(summary: Summary, request: HttpRequest) -> dict[str, A
     by = request.GET["by"] if request.GET.get("by") in BY else BY[0]
     rows = rows_of(summary.sample, table, by)
     shares = [cell.share for row in rows for cell in row.cells if cell.share]
+    filled = [any(cell.share for cell in cells) for cells in zip(*(row.cells for row in rows), strict=True)]
+    filled[0] = True  # the whole sample keeps its column
     return {
         "by": by,
-        "columns": columns_of(table),
-        "rows": rows,
+        "unassessed": [
+            column.heading for column, has in zip(columns_of(table), filled, strict=True) if not has
+        ],
+        "rows": [replace(row, cells=list(compress(row.cells, filled))) for row in rows],
+        "few_bars": sum(bool(row.cells[0].share) for row in rows[2:]) < 4,
         "total": rows[1],
         "provisional": any(share.provisional for share in shares),
         "assessed": bool(shares),

@@ -1,10 +1,14 @@
 // Calling the API from a page, and showing why it refused.
 
 export const csrfHeader = { "X-CSRFToken": document.body.dataset.csrf };
+const box = document.getElementById("toast");
+export const words = box.dataset; // translated by the page
 
 export async function call(method, url, body) {
   const headers = { ...csrfHeader, "Content-Type": "application/json" };
-  const response = await fetch(url, { method, headers, body: JSON.stringify(body) });
+  const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
+    throw new Error(words.unreachable);
+  });
   if (!response.ok) throw new Error(refusal(response.status, await response.text()));
   return response.json();
 }
@@ -14,12 +18,11 @@ export function refusal(status, text) {
   try {
     return [...new Set(sentences(JSON.parse(text)))].join(" ");
   } catch {
-    return status ? `The server answered with error ${status}.` : "The server cannot be reached.";
+    return status ? `${words.failed} ${status}.` : words.unreachable;
   }
 }
 
 export function toast(message) {
-  const box = document.getElementById("toast");
   Object.assign(box, { textContent: message, hidden: false, onclick: () => (box.hidden = true) });
 }
 

@@ -12,18 +12,18 @@ async function draw(box) {
   await loadPlotly();
   const { data, layout } = JSON.parse(box.dataset.figure);
   await Plotly.newPlot(box, data, layout, { responsive: true, displayModeBar: false });
-  // Paper is narrower than the screen, and Plotly does not redraw for it.
-  addEventListener("beforeprint", () => {
-    for (const layer of box.querySelectorAll(".main-svg")) {
-      layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
-    }
-  });
-  addEventListener("afterprint", () => box.querySelectorAll(".main-svg").forEach((layer) => layer.removeAttribute("viewBox")));
   box.on("plotly_click", ({ points: [point] }) => {
     const path = point.customdata ?? point.data.meta; // a point's own page, or its curve's
     if (/^\/\w/.test(path)) location.assign(path);
   });
 }
+
+// Paper is narrower than the screen, and Plotly does not redraw for it.
+const layers = () => document.querySelectorAll(".chart .main-svg");
+addEventListener("beforeprint", () => {
+  for (const layer of layers()) layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
+});
+addEventListener("afterprint", () => layers().forEach((layer) => layer.removeAttribute("viewBox")));
 
 const watcher = new IntersectionObserver(
   (sightings) => {

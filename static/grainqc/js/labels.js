@@ -1,6 +1,6 @@
 // Labels change on screen at once and are saved behind the person's back, in the order given.
 
-import { call, toast } from "./api.js";
+import { call, toast, words } from "./api.js";
 
 const stateOf = ({ defect_class, struck }) => ({ defect_class, struck });
 
@@ -47,7 +47,7 @@ export class Labels {
         // What is on screen must be what is stored.
         for (const [object, saved] of [...this.#unsent, ...batch]) this.onChange(Object.assign(object, saved));
         this.#unsent.clear();
-        toast(`Not saved. ${error.message}`);
+        toast(`${words.unsaved} ${error.message}`);
       }
     }
     this.onSaving((this.#sending = false));

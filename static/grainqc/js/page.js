@@ -58,7 +58,8 @@ async function refreshLiveParts() {
   }
 }
 
-on("change", ({ target }) => target.closest("[data-submit-on-change]")?.requestSubmit());
+// A date changes with each digit that is typed, so it waits for the button.
+on("change", ({ target }) => target.type !== "date" && target.closest("[data-submit-on-change]")?.requestSubmit());
 
 on("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input, textarea, select")) {
@@ -67,4 +68,5 @@ on("keydown", (event) => {
   }
 });
 
+document.querySelector("[data-start-here] :is(input:not([type=hidden]), select)")?.focus({ preventScroll: true });
 drawCharts(document);

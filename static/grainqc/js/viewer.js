@@ -26,7 +26,7 @@ function paint(object) {
 }
 
 function describe(object) {
-  if (object.reason) return `${panel.dataset.excluded}: ${object.reason}`;
+  if (object.reason) return panel.dataset[object.reason];
   if (object.struck) return panel.dataset.struck;
   if (object.defect_class) return `✓ ${labels.classes.get(object.defect_class).name}`;
   return object.call ? `${labels.classes.get(object.call).name}?` : panel.dataset.unlabelled;

@@ -20,7 +20,6 @@ def test_in_the_browser(lab, log_in):
     def sign(verdict):
         manager.goto("/worklist/")
         manager.locator("#signature").get_by_role("link", name="D-1").click()
-        manager.get_by_role("link", name="Sign…").click()
         manager.get_by_role("button", name=f"Sign: {verdict}").click()
         return first_page()
 
@@ -66,12 +65,12 @@ def test_in_the_browser(lab, log_in):
     manager.get_by_role("link", name="15.0 %").click()
     expect(manager.get_by_role("row", name="Moisture")).to_contain_text("technician")
 
-    # Beside the reissued lot, one that is refused and one that waits.
-    refused = lab.api("/api/deliveries/", {"supplier": "=1+1", "tonnes": 10})
+    # Beside the reissued lot, one that is rejected and one that waits.
+    rejected = lab.api("/api/deliveries/", {"supplier": "=1+1", "tonnes": 10})
     values = [{"analyte": "moisture", "value": 12}, {"analyte": "protein", "value": 13}]
-    lab.api(f"/api/samples/{refused['sample']}/values/", values)
-    seen = lab.api(f"/api/lots/{refused['lot']}/verdict/")["stamp"]
-    lab.api(f"/api/lots/{refused['lot']}/sign/", {"seen": seen}, role="manager")
+    lab.api(f"/api/samples/{rejected['sample']}/values/", values)
+    seen = lab.api(f"/api/lots/{rejected['lot']}/verdict/")["stamp"]
+    lab.api(f"/api/lots/{rejected['lot']}/sign/", {"seen": seen}, role="manager")
     lab.api("/api/deliveries/", {"supplier": "=1+1", "tonnes": 4})
 
     manager.get_by_role("link", name="Reports").click()
@@ -81,4 +80,4 @@ def test_in_the_browser(lab, log_in):
     expect(manager.locator(".tile strong")).to_contain_text(["3", *totals])
     assert " ".join(totals) in first_page()
     manager.locator("#reasons .bars .point").first.click(force=True)  # Plotly listens on a layer above it
-    expect(manager.locator("tbody tr")).to_have_text([re.compile(f"D-1.*{SUPPLIER}.*24.850.*C-000002")])
+    expect(manager.locator("tbody tr")).to_have_text([re.compile(f"D-1.*{SUPPLIER}.*24.85.*C-000002")])

@@ -30,6 +30,31 @@ def test_the_checklist_ends_with_a_first_contamination_table(technician, scans, 
     assert CHECKLIST not in technician.page("/")
 
 
+def test_the_administrator_is_reminded_of_the_setup_after_a_first_result(administrator, scans, sample):
+    scans.label(scans.add(sample, {"good": 36}))
+    assert 'href="/labs/1/edit/"' in administrator.page("/")
+    administrator.send("/api/labs/1/", {"name": "Malt house"}, "patch")
+    page = administrator.page("/")
+    assert 'href="/labs/1/edit/"' not in page
+    assert "Set your own limits</a>" in page
+
+
+def test_the_one_lab_can_only_be_edited(administrator):
+    form = administrator.page("/labs/1/edit/")
+    assert "Remove" not in form
+    assert "Archived" not in form
+    assert "Remove" in administrator.page("/crops/1/edit/")
+    assert administrator.get("/labs/new/").status_code == 404
+
+
+def test_one_who_may_not_sign_their_own_results_is_shown_the_setting(administrator):
+    lab = Deliveries(administrator, administrator)
+    sample = lab.test(lab.receive())
+    sign = f"/lots/{sample.lot_id}/sign/"
+    assert f'href="{sign}"' in administrator.page("/worklist/")
+    assert 'href="/labs/1/edit/"' in administrator.page(sign)
+
+
 def test_the_checklist_does_not_stay_for_ever(technician, sample):
     assert CHECKLIST in technician.page("/")
     Sample.objects.update(created_at=timezone.now() - timedelta(days=31))

@@ -1,6 +1,8 @@
 """The sample's and the run's pages say what their figures rest on."""
 
 from grainqc.calibrations.models import ModelVersion
+from grainqc.samples.sheet import ValueSheet
+from tests.support.deliveries import Deliveries
 
 
 def test_a_model_is_credited_only_with_figures_that_rest_on_it(manager, scans, new_sample, work):
@@ -16,3 +18,18 @@ def test_a_model_is_credited_only_with_figures_that_rest_on_it(manager, scans, n
     assert "corrected for its errors" in manager.page(sample.get_absolute_url())
     scans.label(capture)
     assert "Called by" not in manager.page(sample.get_absolute_url())
+
+
+def test_fractions_without_a_result_are_named_under_the_table(technician, manager):
+    lab = Deliveries(technician, manager)
+    lab.sieve(sample := lab.receive())
+    lab.pick(sample, {"halves": 1}, fraction=sample.fractions()[0].pk, examined=60)
+    assert "2.5–2.8 mm; 2.2–2.5 mm; pan: not assessed." in technician.page(sample.get_absolute_url())
+
+
+def test_a_refused_sheet_opens_only_the_grids_that_were_typed_in(technician, sample):
+    sheet, url = ValueSheet(sample), f"/samples/{sample.pk}/values/"
+    for box, opened in ((sheet.results[0].boxes[0], 0), (sheet.damage[1].rows[0].boxes[0], 1)):
+        page = technician.post(url, {"stamp": sheet.stamp, box.name: "x"}).text
+        assert "Nothing was saved." in page
+        assert page.count(" open>") == opened
