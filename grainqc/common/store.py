@@ -4,8 +4,10 @@ import hashlib
 import os
 import shutil
 import tempfile
+import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from django.conf import settings
@@ -14,7 +16,7 @@ from django.utils.cache import get_conditional_response
 
 
 def stored_path(sha256: str) -> Path:
-    return settings.HOME / "files" / sha256[:2] / sha256
+    return settings.HOME.joinpath("files", sha256[:2], sha256)
 
 
 def sha256_of(path: Path) -> str:
@@ -26,29 +28,33 @@ def keep(path: Path, sha256: str = "") -> str:
     """Copy a file into the store, and return its hash."""
     sha256 = sha256 or sha256_of(path)
     target = stored_path(sha256)
-    if not target.exists():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with scratch() as folder:
-            draft = folder / sha256
-            if path.is_relative_to(settings.HOME / "tmp"):
-                draft.hardlink_to(path)  # ours, and about to be deleted: spare gigabytes a second writing
-            else:
-                shutil.copyfile(path, draft)
-            with draft.open("r+b") as written:
-                os.fsync(written.fileno())  # a record must never outlive its file in a power cut
-            draft.replace(target)
+    if target.exists():
+        return sha256
+    if not path.is_relative_to(settings.HOME / "tmp"):
+        return keep_saved(partial(shutil.copyfile, path), sha256)
+    with path.open("r+b") as written:
+        os.fsync(written.fileno())  # a record must never outlive its file in a power cut
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # another process was quicker
+        target.hardlink_to(path)  # ours, and about to be deleted: spare gigabytes a second writing
     return sha256
 
 
-def keep_saved(save: Callable[[Path], object]) -> str:
+def keep_saved(save: Callable[[Path], object], sha256: str = "") -> str:
     """Keep the file that `save` writes."""
-    with scratch() as folder:
-        save(folder / "file")
-        return keep(folder / "file")
+    draft = settings.HOME / "tmp" / uuid.uuid4().hex  # a folder of its own would cost more than a small file
+    try:
+        save(draft)
+        return keep(draft, sha256)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def keep_bytes(content: bytes) -> str:
-    return keep_saved(lambda path: path.write_bytes(content))
+    sha256 = hashlib.sha256(content).hexdigest()
+    if stored_path(sha256).exists():
+        return sha256
+    return keep_saved(lambda path: path.write_bytes(content), sha256)
 
 
 def serve(request: HttpRequest, sha256: str, content_type: str) -> HttpResponseBase:
