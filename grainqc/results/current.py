@@ -1,6 +1,7 @@
 """Which predictions a sample should have, and which of those it has stand today."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -33,11 +34,11 @@ def measured_captures(sample: Sample) -> list[Capture]:
     return list(sample.captures.measured().select_related("job", "extraction", "fraction"))
 
 
-def questions(sample: Sample, captures: Sequence[Capture]) -> list[Question]:
-    """What the active models can say about a sample's measured captures."""
+def questions(models: Iterable[ModelVersion], captures: Sequence[Capture]) -> list[Question]:
+    """What a sample's active models can say about its measured captures."""
     asked, answered = [], set()
     # Of two models that could label a scan, the one made for its fraction does.
-    for model in sorted(active_models(sample), key=lambda model: model.fraction_id is None):
+    for model in sorted(models, key=lambda model: model.fraction_id is None):
         served = [capture for capture in captures if serves(model, capture)]
         if model.method.labelled == "object":
             asked += [Question(model, [capture]) for capture in served if capture not in answered]
@@ -48,8 +49,23 @@ def questions(sample: Sample, captures: Sequence[Capture]) -> list[Question]:
 
 
 def unanswered(sample: Sample, captures: Sequence[Capture]) -> list[Question]:
-    made = set(sample.predictions.values_list("model_id", "basis"))
-    return [asked for asked in questions(sample, captures) if (asked.model.pk, asked.basis) not in made]
+    return unanswered_among([sample], captures)
+
+
+def unanswered_among(samples: Sequence[Sample], captures: Iterable[Capture]) -> list[Question]:
+    """In as few queries for many samples as for one."""
+    made = set(Prediction.objects.filter(sample__in=samples).values_list("model_id", "basis"))
+    kinds = {(sample.crop_id, sample.simulated): sample for sample in samples}
+    active = {kind: active_models(sample) for kind, sample in kinds.items()}
+    own = defaultdict(list)
+    for capture in captures:
+        own[capture.sample_id].append(capture)
+    return [
+        asked
+        for sample in samples
+        for asked in questions(active[sample.crop_id, sample.simulated], own[sample.pk])
+        if (asked.model.pk, asked.basis) not in made
+    ]
 
 
 def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Prediction]:
@@ -60,7 +76,7 @@ def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Pre
     if sample.signed_predictions is not None:
         pinned = sample.predictions.filter(pk__in=sample.signed_predictions)
         return list(pinned.select_related("model__crop", "model__fraction"))
-    preferred = {(asked.model.pk, asked.basis) for asked in questions(sample, captures)}
+    preferred = {(asked.model.pk, asked.basis) for asked in questions(active_models(sample), captures)}
     by_basis = {basis_of([capture]): capture for capture in captures}
     made = sample.predictions.select_related("model__crop", "model__fraction")
     current = {}

@@ -14,20 +14,20 @@ from grainqc.captures.models import Capture
 from grainqc.jobs.running import Run
 from grainqc.results.answers import answers_of
 from grainqc.results.calls import keep_calls
-from grainqc.results.current import Question, measured_captures, unanswered
+from grainqc.results.current import Question, unanswered_among
 from grainqc.results.explanations import keep_explanation
 from grainqc.results.models import Prediction
 from grainqc.samples.models import Lot, Sample
 
 Answered = tuple[Question, Prediction]
 REMARKS = ("interpolated", "unusable")  # findings that say nothing against the sample itself
+SAMPLES_AT_ONCE = 100
 
 
 def predict_sample(run: Run) -> None:
-    sample = Sample.objects.get(pk=run.job.subject_id)
-    answered = _ask(sample)
+    answered = [(question, _answer(question)) for question in _open_questions([run.job.subject_id])]
     with run.commit():
-        _store(sample, answered)
+        _store(answered)
 
 
 def predict_backlog(run: Run) -> None:
@@ -57,21 +57,25 @@ def predict_measured(run: Run) -> None:
 
 
 def _predict_each(waiting: QuerySet[Sample], run: Run) -> None:
-    for done, sample in enumerate(waiting):
-        run.progress(done / len(waiting), sample.code)
-        _store(sample, _ask(sample))
+    ids = list(waiting.values_list("pk", flat=True))
+    for start in range(0, len(ids), SAMPLES_AT_ONCE):
+        answered = []
+        for question in _open_questions(ids[start : start + SAMPLES_AT_ONCE]):
+            run.progress(start / len(ids), question.captures[0].name)
+            answered.append((question, _answer(question)))
+        _store(answered)
     with run.commit():
         pass
 
 
-def _ask(sample: Sample) -> list[Answered]:
-    return [
-        (question, _answer(sample, question)) for question in unanswered(sample, measured_captures(sample))
-    ]
+def _open_questions(sample_ids: Sequence[int]) -> list[Question]:
+    captures = Capture.objects.measured().filter(sample__in=sample_ids).select_related("extraction")
+    return unanswered_among(list(Sample.objects.filter(pk__in=sample_ids)), captures)
 
 
-def _answer(sample: Sample, question: Question) -> Prediction:
-    prediction = Prediction(sample=sample, model=question.model, basis=question.basis)
+def _answer(question: Question) -> Prediction:
+    sample_id = question.captures[0].sample_id
+    prediction = Prediction(sample_id=sample_id, model=question.model, basis=question.basis)
     try:
         model = load_model(question.model)
         cases = cases_of(question.captures)
@@ -94,11 +98,21 @@ def _answer(sample: Sample, question: Question) -> Prediction:
 
 
 @transaction.atomic
-def _store(sample: Sample, answered: Sequence[Answered]) -> None:
-    if not answered or Sample.objects.select_for_update().get(pk=sample.pk).locked_at:
-        return
-    Lot.objects.filter(samples=sample).note_change()
-    for question, prediction in answered:
-        if not Prediction.objects.filter(model=prediction.model, basis=prediction.basis).exists():
-            prediction.save()
-            prediction.extractions.set(capture.extraction_id or 0 for capture in question.captures)
+def _store(answered: Sequence[Answered]) -> None:
+    """Not for a sample that was signed meanwhile, nor what another job has answered."""
+    samples = Sample.objects.select_for_update().filter(pk__in={made.sample_id for _, made in answered})
+    lots = dict(samples.filter(locked_at=None).order_by("pk").values_list("pk", "lot"))
+    Lot.objects.filter(pk__in=lots.values()).note_change()
+    stored = set(Prediction.objects.filter(sample__in=lots).values_list("model_id", "basis"))
+    new = [
+        (question, made)
+        for question, made in answered
+        if made.sample_id in lots and (made.model_id, made.basis) not in stored
+    ]
+    Prediction.objects.bulk_create(made for _, made in new)
+    link = Prediction.extractions.through
+    link.objects.bulk_create(
+        link(prediction_id=made.pk, extraction_id=capture.extraction_id or 0)
+        for question, made in new
+        for capture in question.captures
+    )
