@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.dataset import mean_by_name
 from analysis.learning.frozen import Matrix
+from analysis.learning.splits import rows_of_each
 
 Batch = tuple[NDArray[np.float32], NDArray[np.intp]]  # rows and their classes
 
@@ -56,9 +56,9 @@ class Augmented:
 
 def _group_offsets(X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Matrix:
     """How far each class's mean in each group is from its mean in all, scaled so that OᵀO is a covariance."""
-    cell = np.unique_inverse(groups)[1] * (y.max() + 1) + y
-    _, first, cell, rows = np.unique(cell, return_index=True, return_inverse=True, return_counts=True)
-    offsets, trust = mean_by_name(X, cell)[first], rows / (rows + HALF_TRUSTED_ROWS)
+    cells = rows_of_each(np.unique_inverse(groups)[1] * (y.max() + 1) + y)
+    first, sizes = np.array([(rows[0], len(rows)) for rows in cells]).T
+    offsets, trust = np.array([X[rows].mean(axis=0) for rows in cells]), sizes / (sizes + HALF_TRUSTED_ROWS)
     for label in np.unique(y):
         own = y[first] == label
         offsets[own] -= np.average(offsets[own], axis=0, weights=trust[own])

@@ -12,7 +12,7 @@ from analysis.kernels.network import train_network
 from analysis.kernels.steps import Compress
 from analysis.learning.estimator import Classifier
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.splits import group_folds
+from analysis.learning.splits import evenly, group_folds
 from analysis.learning.steps import Activation, Chain, Mean, Scale, best_temper
 from analysis.learning.trees import from_boosting
 
@@ -24,6 +24,7 @@ INNER_FOLDS = 3
 NETWORKS = 2
 HIDDEN_UNITS, PILOT_HIDDEN_UNITS = 128, 48
 TREES = 220
+NORMALISING_ROWS = 20_000  # more would not move a median
 
 
 class Auto(Classifier):
@@ -32,7 +33,7 @@ class Auto(Classifier):
 
     def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
         rng, classes = np.random.default_rng(self.seed), len(self.classes_)
-        normalise = _normaliser(X)
+        normalise = _normaliser(X[evenly(len(X), NORMALISING_ROWS)])
         X = normalise(X)
         strength = self._choose_strength(X, y, groups, rng)
         data = Augmented(X, y, groups, rng)

@@ -36,16 +36,15 @@ def kennard_stone_test_rows(
 
     A group is the mean of its rows. Each mix of classes is chosen from by itself, so training gets them all.
     """
-    names, group_of_row = np.unique(groups, return_inverse=True)
-    members = [group_of_row == group for group in range(len(names))]
+    members = rows_of_each(groups)
     centres = np.array([X[rows].mean(axis=0) for rows in members])
     mixes = np.array([str(np.unique(classes[rows])) for rows in members])
-    is_test = np.zeros(len(names), bool)
+    is_test = np.zeros(len(members), bool)
     for mix in np.unique(mixes):
         alike = np.flatnonzero(mixes == mix)
         order = kennard_stone_order(centres[alike])
         is_test[alike[order[len(alike) - round(test_share * len(alike)) :]]] = True
-    return is_test[group_of_row]
+    return is_test[np.unique_inverse(groups)[1]]
 
 
 def kennard_stone_order(X: NDArray[np.float64]) -> list[int]:
@@ -75,6 +74,12 @@ def three_way_split(
         if not (part[rows] == TRAINING).any():
             part[groups == groups[rows[0]]] = TRAINING
     return part
+
+
+def rows_of_each(names: NDArray[Any]) -> list[NDArray[np.intp]]:
+    """The rows of each name, in the names' sorted order."""
+    _, index, counts = np.unique(names, return_inverse=True, return_counts=True)
+    return np.split(np.argsort(index, kind="stable"), np.cumsum(counts))[:-1]
 
 
 def evenly(count: int, most: int) -> NDArray[np.intp]:

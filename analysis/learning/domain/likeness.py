@@ -12,6 +12,7 @@ from analysis.features import MM_PER_INCH, Column, Features
 from analysis.learning.domain.shift import MIN_ROWS
 from analysis.learning.rates import wilson
 from analysis.learning.report import Report
+from analysis.learning.splits import rows_of_each
 
 RESOLUTION_TOLERANCE = 0.05
 USUAL_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a poor lot's
@@ -64,13 +65,12 @@ def unlike_scans(
     names: NDArray[np.str_],
 ) -> Iterator[tuple[NDArray[np.intp], Finding]]:
     """The rows of each scan whose objects are shifted one way or too often outside the domain, and why."""
-    scans = np.unique(names)
-    if len(scans) == len(names):  # a picture per object: they can only be judged together
-        scans, names = np.array([""]), np.full(len(names), "")
-    for scan in scans:
-        rows = np.flatnonzero(names == scan)
+    if len(np.unique(names)) == len(names):  # a picture per object: they can only be judged together
+        names = np.full(len(names), "")
+    for rows in rows_of_each(names):
         if len(rows) < MIN_ROWS:
             continue
+        scan = names[rows[0]]
         where, outside = f" in {scan}" if scan else "", int((~in_domain[rows]).sum())
         medians = np.median(shifts[rows], axis=0)
         column = int(np.abs(medians).argmax())

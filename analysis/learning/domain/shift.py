@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from analysis.learning.domain.distance import NearestCentre, describe_classes
 from analysis.learning.frozen import Matrix, Step
+from analysis.learning.splits import rows_of_each
 
 MIN_ROWS = 10  # for a group's or a scan's median to mean something
 # In a column's standard deviations within a class. With few groups, little is known of how scans vary.
@@ -38,8 +39,8 @@ def fit_shift(
         kept = fold_of_row != fold
         held = ~kept & np.isin(classes, classes[kept])
         residuals = _residuals(describe_classes(X[kept], classes[kept]), X[held])
-        names, sizes = np.unique(groups[held], return_counts=True)
-        medians += [np.median(residuals[groups[held] == name], axis=0) for name in names[sizes >= MIN_ROWS]]
+        large = (rows for rows in rows_of_each(groups[held]) if len(rows) >= MIN_ROWS)
+        medians += [np.median(residuals[rows], axis=0) for rows in large]
     nearest = describe_classes(X, classes)
     seen = np.abs(medians or [np.zeros(X.shape[1])])
     least = max(LEAST_ALLOWANCE, ALLOWANCE_WITH_ONE_GROUP / np.sqrt(len(seen))) * nearest.spread
