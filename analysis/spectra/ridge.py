@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import lapack
 
 from analysis.learning.frozen import Step
 from analysis.learning.splits import evenly, group_folds
@@ -13,6 +14,7 @@ from analysis.spectra.steps import Similarity
 
 MOST_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
 _PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
+_ROUNDING = 1e-13  # of the largest variance
 _LARGEST_CLOSED_FORM_GROUP = 100  # the closed form costs a group's size squared; beyond this, refitting wins
 
 
@@ -44,11 +46,12 @@ class Ridge:
         similarity = Similarity(landmarks, shape, gamma / (float(X.var(axis=0).sum()) or 1))
         gram = similarity(landmarks)
         centre = gram.mean(axis=0)
-        variances, vectors = _eigen(gram - centre - centre[:, None] + centre.mean())
-        vectors -= vectors.mean(axis=0)
+        gram = gram - centre - centre[:, None] + centre.mean()
         if len(landmarks) == len(X):
+            variances, vectors = _eigen(gram)
+            vectors -= vectors.mean(axis=0)
             return Ridge(vectors, variances, centre, vectors / variances, similarity)
-        features, embedding = similarity(X), vectors / np.sqrt(variances)
+        features, embedding = similarity(X), _whitener(gram)
         inner = Ridge.linear(features @ embedding)
         return Ridge(
             inner.scores, inner.variances, features.mean(axis=0), embedding @ inner.rotation, similarity
@@ -114,8 +117,17 @@ class Ridge:
 def _eigen(symmetric: NDArray) -> tuple[NDArray, NDArray]:
     """Eigenvalues and eigenvectors, without those that are only rounding."""
     values, vectors = np.linalg.eigh(symmetric)
-    real = values > 1e-13 * values.max(initial=0)
+    real = values > _ROUNDING * values.max(initial=0)
     return values[real], vectors[:, real]
+
+
+def _whitener(gram: NDArray) -> NDArray:
+    """W with WᵀGW = I, for a centred G. Any such W will do, and Cholesky's is ten times quicker to find."""
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_ROUNDING * np.trace(gram))
+    whitener = np.zeros((len(gram), rank))
+    if rank:
+        whitener[pivots[:rank] - 1] = np.triu(lapack.dtrtri(factor[:rank, :rank])[0])
+    return whitener - whitener.mean(axis=0)
 
 
 def _groups_by_size(groups: NDArray) -> Iterator[NDArray[np.intp]]:

@@ -135,3 +135,16 @@ def test_extended_msc_undoes_gain_and_a_curved_baseline():
 def test_too_few_bands_or_an_even_window_is_refused(estimator, bands, cause):
     with pytest.raises(BadInputError, match=cause):
         estimator.fit(*mixtures(20, bands))
+
+
+@pytest.mark.parametrize("shape", ["rbf", "matern", "poly"])
+def test_landmarks_that_span_the_rows_give_the_exact_kernel_fit(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y = np.repeat(rng.normal(size=(20, 5)), 4, axis=0), rng.normal(size=(80, 1))
+    exact = Ridge.kernel(X, shape, 0.5)
+    monkeypatch.setattr("analysis.spectra.ridge.MOST_LANDMARKS", 40)
+    fits = [
+        ridge.step(ridge.solve(y, np.array([0.1])), y.mean(axis=0))(X + 0.1)
+        for ridge in (exact, Ridge.kernel(X, shape, 0.5))
+    ]
+    np.testing.assert_allclose(*fits, atol=1e-7)
