@@ -7,10 +7,10 @@ import zipfile
 from collections import Counter
 from datetime import datetime, time
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import chardet
-from python_calamine import SheetVisibleEnum, load_workbook
+from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
@@ -21,7 +21,8 @@ Cell = str | float
 
 MAX_FILE_MB = 200
 MAX_UNPACKED_MB = 1000
-MAX_SHEET_CELLS = 50_000_000
+MAX_TEXT_CELLS = 50_000_000
+MAX_SHEET_CELLS = 12_000_000  # a workbook's cell takes 80 bytes to read, however few it takes on disk
 MAX_ROWS = 2_000_000
 SAMPLED_ROWS = 60
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also mark decimals
@@ -30,15 +31,20 @@ ACCENTED_WORD = re.compile(rb"(?<![^\s,;])[^\s,;\x80-\xff]*+[\x80-\xff][^\s,;]*"
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
-def read_cells(file: File) -> list[list[Cell]]:
-    """Every row, blank ones too, so that row `i` is the one a spreadsheet numbers `i + 1`."""
+class Cells(NamedTuple):
+    rows: list[list[Cell]]  # blank ones too, so that row `i` is the one a spreadsheet numbers `i + 1`
+    sheet: str = ""
+    other_sheets: tuple[str, ...] = ()  # those that were not read, though they hold a table or a number
+
+
+def read_cells(file: File) -> Cells:
     if file.path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BadInputError(f"{file.name}: a table may be at most {MAX_FILE_MB} MB.")
     data = file.path.read_bytes()
     if not data.startswith((ZIP, OLE)):
-        return _text_rows(data, file.name)
+        return Cells(_text_rows(data, file.name))
     try:
-        return _workbook_rows(data, file.name)
+        return _workbook_cells(data, file.name)
     except (BadInputError, MemoryError):
         raise
     except Exception as error:  # parsers of broken files raise anything from zlib's errors to IndexError
@@ -49,25 +55,15 @@ def read_cells(file: File) -> list[list[Cell]]:
         ) from error
 
 
-def sheet_names(file: File) -> list[str]:
-    """The visible sheets of a workbook that `read_cells` accepts; none for a text table."""
-    with file.path.open("rb") as stream:
-        if not stream.read(4).startswith((ZIP, OLE)):
-            return []
-        stream.seek(0)
-        sheets = load_workbook(stream).sheets_metadata
-    return [sheet.name for sheet in sheets if sheet.visible == SheetVisibleEnum.Visible]
-
-
 def _too_many_cells(name: str) -> BadInputError:
-    return BadInputError(f"{name}: a table may reach over at most {MAX_SHEET_CELLS:,} cells.")
+    return BadInputError(f"{name}: a sheet may reach over at most {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
 
 
 def _text_rows(data: bytes, name: str) -> list[list[Any]]:
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
         raise BadInputError(f"{name}: a table may have at most {MAX_ROWS:,} rows.")
-    if len(data) > MAX_SHEET_CELLS and max(map(data.count, SEPARATORS.encode())) > MAX_SHEET_CELLS:
-        raise _too_many_cells(name)
+    if len(data) > MAX_TEXT_CELLS and max(map(data.count, SEPARATORS.encode())) > MAX_TEXT_CELLS:
+        raise BadInputError(f"{name}: a table may reach over at most {MAX_TEXT_CELLS:,} cells.")
     # Among many plain words, the one accented word that shows the encoding would count for too little.
     telling = data if data.isascii() or b"\0" in data else b" ".join(ACCENTED_WORD.findall(data))
     encoding = chardet.detect(telling, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
@@ -103,28 +99,37 @@ def _fit(sample: list[str], separator: str) -> float:
     return (count + len(rows)) * (0.1 + clean / len(cells))
 
 
-def _workbook_rows(data: bytes, name: str) -> list[list[Cell]]:
-    """The first visible sheet that holds a table, passing over a cover or a page of notes."""
+def _workbook_cells(data: bytes, name: str) -> Cells:
     if data.startswith(ZIP):
         _check_archive(data, name)
+    rows, sheet, others = _first_table(data, name)
+    for row in rows:
+        if not set(map(type, row)) <= {str, float}:
+            row[:] = map(_plain, row)
+    for place, column, pattern in telling_formats(data, sheet, len(rows), len(rows[0])) if rows else ():
+        if isinstance(number := rows[place][column], float):
+            rows[place][column] = as_shown(number, pattern)
+    return Cells(rows, sheet, others)
+
+
+def _first_table(data: bytes, name: str) -> tuple[list[list[Any]], str, tuple[str, ...]]:
+    """The first visible sheet that holds a table, passing over a cover or a page of notes."""
     workbook = load_workbook(io.BytesIO(data))
-    chosen = ""
     rows: list[list[Any]] = []
-    for sheet in workbook.sheets_metadata:
-        if sheet.visible == SheetVisibleEnum.Visible:
-            found = workbook.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            is_table = sum(len(row) - row.count("") > 1 for row in found[:SAMPLED_ROWS]) > 1
-            if is_table or not rows:
-                chosen, rows = sheet.name, found
-            if is_table:
-                break
-    cells = [[cell if isinstance(cell, Cell) else _plain(cell) for cell in row] for row in rows]
-    for row, column, pattern in telling_formats(data, chosen, len(cells), len(cells[0])) if cells else ():
-        if isinstance(number := cells[row][column], float):
-            cells[row][column] = as_shown(number, pattern)
-    return cells
+    chosen, found, with_data = "", False, []
+    for listed in workbook.sheets_metadata:
+        if listed.typ != SheetTypeEnum.WorkSheet:
+            continue
+        sheet = workbook.get_sheet_by_name(listed.name, load_merged_cells=False)
+        if sheet.end and (sheet.end[0] + 1) * (sheet.end[1] + 1) > MAX_SHEET_CELLS:
+            raise _too_many_cells(name)
+        top = sheet.to_python(nrows=SAMPLED_ROWS)
+        is_table = sum(len(row) - row.count("") > 1 for row in top) > 1
+        if listed.visible == SheetVisibleEnum.Visible and not found and (is_table or not rows):
+            chosen, rows, found = listed.name, sheet.to_python(skip_empty_area=False), is_table
+        if is_table or any(isinstance(cell, int | float) for row in top for cell in row):
+            with_data.append(listed.name)
+    return rows, chosen, tuple(other for other in with_data if other != chosen)
 
 
 def _check_archive(data: bytes, name: str) -> None:
@@ -146,7 +151,7 @@ def _check_extent(sheet_xml: bytes, name: str) -> None:
         if columns * int(corner[2]) > MAX_SHEET_CELLS:
             raise BadInputError(
                 f"{name}: a sheet reaches to cell {corner[1]}{corner[2]}, which is over "
-                f"{MAX_SHEET_CELLS:,} cells. Copy the table to a new workbook."
+                f"{MAX_SHEET_CELLS:,} cells. Copy the table to a new workbook, or save it as CSV."
             )
 
 
@@ -165,6 +170,8 @@ def _open_document_cells(content: bytes) -> int:
 
 
 def _plain(cell: object) -> Cell:
+    if isinstance(cell, Cell):
+        return cell
     if isinstance(cell, bool):
         return str(cell).upper()
     if isinstance(cell, int):

@@ -36,10 +36,19 @@ class Table:
     columns: tuple[tuple[Cell, ...], ...]
     row_numbers: tuple[int, ...]  # as a spreadsheet shows them
     units: tuple[str, ...]  # from a row of them under the headings; else blank
+    sheet: str
+    other_sheets: tuple[str, ...]  # of its workbook, that hold data too
 
     @property
     def name(self) -> str:
-        return self.file.name
+        return f"{self.file.name}, sheet “{self.sheet}”" if self.other_sheets else self.file.name
+
+    @property
+    def omissions(self) -> list[str]:
+        """What the file holds beyond this table. Whoever uses the table must pass it on."""
+        others = ", ".join(f"“{other}”" for other in self.other_sheets)
+        cause = f"only sheet “{self.sheet}” is read, not {others}. Save each as its own file."
+        return [f"{self.file.name}: {cause}"] if others else []
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -133,7 +142,8 @@ class Table:
 
 
 def read_table(file: File) -> Table:
-    rows = [(number, row) for number, row in enumerate(read_cells(file), 1) if not _is_blank(row)]
+    every_row, sheet, other_sheets = read_cells(file)
+    rows = [(number, row) for number, row in enumerate(every_row, 1) if not _is_blank(row)]
     if not rows:
         raise BadInputError(f"{file.name}: the table is empty.")
     start = _header_place([row for _, row in rows[:SAMPLED_ROWS]])
@@ -156,7 +166,7 @@ def read_table(file: File) -> Table:
         if not _is_blank(column)
     ]
     headings, unit_names, columns = zip(*kept, strict=True)
-    return Table(file, headings, columns, row_numbers, unit_names)
+    return Table(file, headings, columns, row_numbers, unit_names, sheet, other_sheets)
 
 
 def _header_place(rows: list[list[Cell]]) -> int:

@@ -35,4 +35,4 @@ def split_table(file: File, scratch: Path) -> Batch:
             write_spectrum(path, sample, nm, values[row])
             name = f"{file.name} row {table.row_numbers[row]}{SUFFIX}"
             sources.append(Source((File(name, path),), sample_name=sample, table=file))
-    return Batch(sources, [str(faults[row]) for row in sorted(faults)])
+    return Batch(sources, [str(faults[row]) for row in sorted(faults)] + table.omissions)

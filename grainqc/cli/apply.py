@@ -7,11 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from analysis.extraction import File
 from analysis.learning.model import Model, Predicted
 from analysis.pipeline import pipelines
-from analysis.readers.tables import read_table
-from grainqc.cli.table_rows import add_table, name_column, naming, row_names
+from grainqc.cli.table_rows import add_table, name_column, naming, open_table, row_names
 from grainqc.cli.terminal import add_dpi, plain_errors, print_csv, tell, tell_some
 
 
@@ -24,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 @plain_errors()
 def run(arguments: Namespace) -> None:
     model = Model.load(arguments.model, str(arguments.model))
-    table = read_table(File(str(arguments.table), arguments.table))
+    table = open_table(arguments.table)
     pipeline = pipelines()[model.pipeline]
     named = name_column(pipeline, table)
     features = pipeline.read_cases(pipeline, table, arguments.dpi)

@@ -9,14 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.extraction import File
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
 from analysis.learning.report import RegressionFigures, Report, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
-from analysis.readers.tables import Table, read_table
-from grainqc.cli.table_rows import add_table, name_column, naming, row_names
+from analysis.readers.tables import Table
+from grainqc.cli.table_rows import add_table, name_column, naming, open_table, row_names
 from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, tell, tell_some
 
 
@@ -36,7 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     classifies = isinstance(pipeline.recipe(arguments.recipe).estimator(), Classifier)
-    table = read_table(File(str(arguments.table), arguments.table))
+    table = open_table(arguments.table)
     _check_writable(arguments.out, arguments.table)
     names = {table.find(name): name for name in map(str.strip, arguments.target.strip(", ").split(","))}
     targets, values = zip(*(_target(table, *pair, classifies) for pair in names.items()), strict=True)

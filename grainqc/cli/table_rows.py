@@ -6,12 +6,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from analysis.errors import BadInputError
+from analysis.extraction import File
 from analysis.pipeline import Pipeline
-from analysis.readers.tables import Table
+from analysis.readers.tables import Table, read_table
+from grainqc.cli.terminal import tell_some
 
 
 def add_table(parser: ArgumentParser) -> None:
     parser.add_argument("table", type=Path, metavar="TABLE", help="spectra, or a column `file` of pictures")
+
+
+def open_table(path: Path) -> Table:
+    table = read_table(File(str(path), path))
+    tell_some(table.omissions)
+    return table
 
 
 def name_column(pipeline: Pipeline, table: Table) -> int:

@@ -8,7 +8,6 @@ from typing import Any, TypedDict
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
-from analysis.readers.cells import sheet_names
 from analysis.readers.tables import Table
 from grainqc.samples.imports.columns import Column, Holds, band_count, gives_anything
 from grainqc.samples.imports.planning import Plan
@@ -107,11 +106,7 @@ def _notes(plan: Plan, table: Table, columns: Sequence[Column]) -> list[str]:
     keys = {column.analyte for column in columns}
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
         notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
-    if len(sheets := sheet_names(table.file)) > 1:
-        notes.append(
-            _("Of the sheets %s, only the first with a table is read. Upload others as separate files.")
-            % ", ".join(sheets)
-        )
+    notes += table.omissions
     if count := plan.repeated_samples:
         message = ngettext(
             "%d sample has several rows, which are stored as replicates.",

@@ -117,6 +117,30 @@ def test_a_workbook_reads_as_it_is_shown(read):
     assert table.numbers([4]).ravel().tolist() == [1.234, 2, 3]
 
 
+def test_every_other_sheet_with_a_table_is_named(read):
+    workbook = openpyxl.Workbook()
+    workbook.active.append(["Read me first"])
+    for name in ("Old", "March", "April"):
+        sheet = workbook.create_sheet(name)
+        sheet.append(["sample", "protein"])
+        sheet.append([name, 11.5])
+    workbook["Old"].sheet_state = "hidden"
+    table = read(saved(workbook))
+    assert (table.name, table.texts(0)) == ("lab.csv, sheet “March”", ["March"])
+    assert table.omissions == [
+        "lab.csv: only sheet “March” is read, not “Old”, “April”. Save each as its own file."
+    ]
+    del workbook["Old"], workbook["April"]
+    assert read(saved(workbook)).omissions == []
+
+
+def test_a_sheet_too_large_for_memory_is_refused(read):
+    workbook = openpyxl.Workbook()
+    workbook.active["A1"] = workbook.active["ALL13000"] = 1
+    with pytest.raises(BadInputError, match=r"12,000,000 cells.*save it as CSV"):
+        read(saved(workbook))
+
+
 def test_a_percent_sign_in_quotes_does_not_scale_the_number(read):
     workbook = openpyxl.Workbook()
     for row in (["sample", "protein"], ["A", 11.5], ["B", 0.0925]):

@@ -2,6 +2,7 @@
 
 from django.utils import timezone
 
+from analysis.spreadsheets import xlsx_bytes
 from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
 from grainqc.jobs.models import Job
@@ -46,6 +47,14 @@ def test_many_rows_take_few_queries_and_jobs(technician, rice, tmp_path, work, d
         assert capture.sample.code == f"N{row}"
         assert round(float(measurements_of(capture.extraction).features.values[0, -1]) * 1e4) == 6000 + row
     assert row == 209
+
+
+def test_a_sheet_that_is_not_read_is_named(technician, rice, tmp_path):
+    sheets = {name: (["sample", 1100, 1200, 1300], [[name, 0.3, 0.4, 0.5]]) for name in ("March", "April")}
+    (book := tmp_path / "t.xlsx").write_bytes(xlsx_bytes(sheets))
+    (refusal,) = errors(send_batch(technician, [book], create_in=rice))
+    assert "t.xlsx: only sheet “March” is read, not “April”" in refusal
+    assert Capture.objects.get().sample.code == "March"
 
 
 def test_a_table_that_has_grown_adds_only_its_new_rows(technician, rice, tmp_path):

@@ -25,7 +25,7 @@ def workbook(rows, *more_sheets):
     for row in rows:
         book.active.append(row)
     for name in more_sheets:
-        book.create_sheet(name)
+        book.create_sheet(name).append(rows[-1])
     book.save(stream)
     return stream.getvalue()
 
@@ -225,7 +225,7 @@ def test_damage_is_stored_per_class(sheets, stored, content, kind):
 
 def test_further_sheets_of_a_workbook_are_not_ignored_silently(sheets):
     content = workbook([["Sample", "Protein"], ["A", 10]], "Week 2")
-    assert "Of the sheets Sheet, Week 2, only" in sheets.preview(content)["preview"]["notes"][0]
+    assert "only sheet “Sheet” is read, not “Week 2”" in sheets.preview(content)["preview"]["notes"][0]
 
 
 def test_flags_and_categories_are_imported_in_any_case(sheets, stored):
