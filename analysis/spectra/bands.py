@@ -1,9 +1,10 @@
 """Spectra as features: a column per band, named by its wavelength in nm."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Column, Features
@@ -14,8 +15,13 @@ ROUNDING_NM = 0.501  # what writing wavelengths as whole numbers can move them b
 _PEAKS_AND_SHOULDERS_NM = ((1450, 1300), (1930, 1850), (1200, 1110))
 
 
-def band_columns(wavelengths: Iterable[float]) -> tuple[Column, ...]:
-    return tuple(Column(f"{round(float(nm), 3):.10g}") for nm in wavelengths)
+def band_columns(wavelengths: ArrayLike) -> tuple[Column, ...]:
+    return _band_columns(tuple(np.asarray(wavelengths).tolist()))
+
+
+@lru_cache(maxsize=16)  # every row of a table has the same
+def _band_columns(wavelengths: tuple[float, ...]) -> tuple[Column, ...]:
+    return tuple(Column(f"{round(nm, 3):.10g}") for nm in wavelengths)
 
 
 def wavelengths_nm(columns: Sequence[Column]) -> NDArray[np.float64]:

@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
-from copy import copy
 from functools import cached_property
 from itertools import chain
 
@@ -13,6 +12,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.extraction import Source
 from grainqc.captures.uploads import Upload
+from grainqc.common.bulk import clone
 from grainqc.samples.codes import with_codes
 from grainqc.samples.models import Sample
 
@@ -77,7 +77,7 @@ class Matcher:
         if not 0 < len(code) <= MAX_CODE_LETTERS:
             names = {"file": source.name, "most": MAX_CODE_LETTERS}
             raise BadInputError(_("%(file)s: a sample's code has 1 to %(most)d characters.") % names)
-        sample = copy(self._blank)
+        sample = clone(self._blank)
         sample.code = code
         self._index(sample)
         return sample

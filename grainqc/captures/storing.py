@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.db.models import Q
 from django.utils.translation import gettext as _
-from simple_history.utils import bulk_create_with_history
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, CaptureFile
 from grainqc.captures.revising import EXTRACT
+from grainqc.common.bulk import create_all
 from grainqc.common.errors import ConflictError
 from grainqc.common.records import archive_record
 from grainqc.jobs.models import Job
@@ -38,13 +38,13 @@ def store_arrivals(arrivals: Sequence[Arrival], by: User | None, queue: str) -> 
     _clear_failures([capture for capture in captures if capture.sample.pk])
     for capture in captures:
         check_replaceable(capture)
-    bulk_create_with_history([sample for sample in samples if not sample.pk], Sample, default_user=by)
+    create_all(Sample, samples, ("code",), by)
     first, more = captures[0], len(captures) - 1
     title = _("Measuring %(file)s and %(more)d more") if more else _("Measuring %(file)s")
     job = enqueue(EXTRACT, 0, title % {"file": first, "more": more}, by, queue)
     for capture in captures:
-        capture.job = job
-    bulk_create_with_history(captures, Capture, default_user=by)
+        capture.job, capture.sample = job, capture.sample  # takes up the id just given
+    create_all(Capture, captures, ("fingerprint",), by)
     CaptureFile.objects.bulk_create(file for arrival in arrivals for file in arrival.files)
     job.subject_id = first.pk
     job.save(update_fields=["subject_id"])

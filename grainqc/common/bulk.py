@@ -9,9 +9,11 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from django.db import connection, connections, models
+from django.db.models.base import ModelState
 from django.utils import timezone
 
 Item = TypeVar("Item")
+Record = TypeVar("Record", bound=models.Model)
 MOST_PARAMETERS = 5000
 CREATED, CHANGED, DELETED = "+", "~", "-"
 
@@ -22,12 +24,41 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     return (items[start : start + MOST_PARAMETERS] for start in range(0, len(items), MOST_PARAMETERS))
 
 
+def clone(unsaved: Record) -> Record:
+    """Several times quicker than `copy`, or than making the record afresh."""
+    twin = object.__new__(type(unsaved))
+    vars(twin).update(vars(unsaved), _state=ModelState())
+    twin._state.fields_cache = dict(unsaved._state.fields_cache)
+    return twin
+
+
 def insert_all(model: type[models.Model], records: Sequence[models.Model]) -> None:
     """Nothing is checked or filled in, and the records do not learn their ids."""
     fields = _stored_fields(model)
     names = ", ".join(_quoted(field.column) for field in fields)
     sql = f"INSERT INTO {_quoted(model._meta.db_table)} ({names}) VALUES ({', '.join(['%s'] * len(fields))})"
     _run_for_each(sql, fields, records)
+
+
+def create_all(
+    model: type[models.Model], records: Iterable[Any], key: Sequence[str], by: Any, reason: str = ""
+) -> list[int]:
+    """Store those that are unsaved, with their history, and give them their ids. `key` tells them apart."""
+    new = {tuple(getattr(r, name) for name in key): r for r in records if r and r.pk is None}
+    if not new:
+        return []
+    stored, now = model._default_manager, timezone.now()
+    last_id = stored.aggregate(last=models.Max("id"))["last"] or 0
+    for record in new.values():
+        record.created_at, record._state.adding = record.created_at or now, False
+    insert_all(model, list(new.values()))
+    for pk, *values in stored.filter(pk__gt=last_id).order_by("pk").values_list("pk", *key):
+        if record := new.get(tuple(values)):
+            record.pk = pk
+    ids = [record.pk for record in new.values()]
+    for batch in batches(ids):
+        write_history(stored.filter(pk__in=batch), CREATED, by, reason)
+    return ids
 
 
 def update_all(model: type[models.Model], records: Sequence[models.Model]) -> None:

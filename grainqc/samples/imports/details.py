@@ -10,6 +10,7 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.readers.tables import fold
+from grainqc.common.bulk import clone
 from grainqc.samples.imports.catalogue import Catalogue
 from grainqc.samples.imports.columns import Holds
 from grainqc.samples.imports.guessing import crop_key
@@ -36,6 +37,7 @@ class Details:
         self._named_crops = {crop_key(crop.name): crop for crop in self._crops.values()}
         self._cultivars = {(each.crop_id, fold(each.name)): each for each in Cultivar.objects.all()}
         self._lots = lots_coded({row.details[Holds.LOT] for row in rows if Holds.LOT in row.details})
+        self._blanks: dict[Crop, Sample] = {}
         self._padded = padded_codes() if any(row.code.isdecimal() for row in rows) else {}
 
     def sample(self, code: str, stored: Sample | None, named: dict[str, str], day: date | None) -> Sample:
@@ -45,7 +47,7 @@ class Details:
             raise DetailError(Holds.SAMPLE, message % {"padded": self._padded[code], "code": code})
         lot = self._lots.get(named.get(Holds.LOT, "").lower())
         crop = self._crop_of(stored, lot, named.get(Holds.CROP, ""))
-        sample = copy(stored) or Sample(code=code, crop=crop, sieve_set=crop.sieve_set, **self._new())
+        sample = copy(stored) or self._new_sample(code, crop)
         sample.group = named.get(Holds.GROUP, sample.group)
         if day and (self._redates or not stored) and day != self.day_of(sample):
             sample.received_at = datetime.combine(day, time(12), self._zone)
@@ -74,6 +76,13 @@ class Details:
 
     def day_of(self, sample: Sample) -> date:
         return sample.received_at.astimezone(self._zone).date()
+
+    def _new_sample(self, code: str, crop: Crop) -> Sample:
+        if crop not in self._blanks:
+            self._blanks[crop] = Sample(crop=crop, sieve_set=crop.sieve_set, **self._new())
+        sample = clone(self._blanks[crop])
+        sample.code = code
+        return sample
 
     def _new(self) -> dict[str, object]:
         return {"simulated": self._lab.simulated, "created_at": self._now, "received_at": self._now}

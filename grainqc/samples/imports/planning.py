@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.readers.tables import Table
-from grainqc.common.bulk import batches
+from grainqc.common.bulk import batches, clone
 from grainqc.samples.imports.catalogue import Catalogue
 from grainqc.samples.imports.columns import Column, Holds, gives_anything, mapping_faults
 from grainqc.samples.imports.details import DetailError, Details
@@ -94,6 +94,7 @@ class Planner:
         self._moisture = catalogue.analytes["moisture"]
         self._fraction_named = cache(catalogue.fraction_named)
         self._class_named = cache(catalogue.class_named)
+        self._empty: dict[tuple, LabValue] = {}
 
     def add(self, rows: list[Row], stored: Sample | None, values: Values) -> None:
         """Plan one sample. A row at fault is set aside and the rest tried again, to find every fault."""
@@ -187,7 +188,20 @@ class Planner:
         return wanted, sources
 
     def _value(self, sample: Sample, reading: Reading, others: Values) -> LabValue:
-        conversion, fraction, defect_class = reading.conversion, None, None
+        conversion = reading.conversion
+        where = conversion.analyte.key, reading.fraction, reading.defect_class, reading.replicate
+        if (key := (sample.crop_id, sample.sieve_set_id, where)) not in self._empty:
+            self._empty[key] = self._placed(sample, reading)
+        value, read = clone(self._empty[key]), reading.value
+        value.sample = sample
+        if isinstance(read, Decimal):
+            moisture = self._moisture_percent(sample, reading.replicate, others) if conversion.basis else None
+            read = conversion.apply(read, moisture)
+        return fill(value, read, reading.examined)
+
+    def _placed(self, sample: Sample, reading: Reading) -> LabValue:
+        """It is the same for all samples of one crop and set of sieves."""
+        fraction, defect_class = None, None
         if reading.fraction and not (fraction := self._fraction_named(reading.fraction, sample.sieve_set_id)):
             names = {"fraction": reading.fraction, "sample": sample}
             raise BadInputError(
@@ -196,12 +210,8 @@ class Planner:
         if (name := reading.defect_class) and not (defect_class := self._class_named(name, sample.crop_id)):
             names = {"name": name, "crop": sample.crop}
             raise BadInputError(_("“%(name)s” is not a defect class of %(crop)s.") % names)
-        read = reading.value
-        if isinstance(read, Decimal):
-            moisture = self._moisture_percent(sample, reading.replicate, others) if conversion.basis else None
-            read = conversion.apply(read, moisture)
-        entry = Entry(conversion.analyte, read, fraction, defect_class, reading.replicate)
-        return fill(placed(sample, entry), read, reading.examined)
+        analyte = reading.conversion.analyte
+        return placed(sample, Entry(analyte, None, fraction, defect_class, reading.replicate))
 
     def _moisture_percent(self, sample: Sample, replicate: int, values: Values) -> Decimal | None:
         """That replicate's own, or else the sample's."""

@@ -1,12 +1,12 @@
 """Carrying a plan out. The caller holds the transaction and the samples."""
 
-from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
 from django.db.models import Max
 from django.utils.translation import gettext as _
 
-from grainqc.common.bulk import CHANGED, CREATED, batches, insert_all, update_all, write_history
+from grainqc.common.bulk import CHANGED, CREATED, batches, create_all, insert_all, update_all, write_history
 from grainqc.common.models import Record
 from grainqc.samples.imports.planning import Plan
 from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
@@ -20,11 +20,12 @@ def write_plan(plan: Plan, sheet: SheetImport) -> dict[str, Any]:
     }
     samples = plan.new_samples + plan.changed_samples
     _note_changes(samples, plan.new_values + plan.changed_values)
-    journal["new_cultivars"] = _create(Cultivar, (s.cultivar for s in samples), ("crop_id", "name"), sheet)
-    journal["new_lots"] = _create(Lot, (sample.lot for sample in samples), ("code",), sheet)
+    create = partial(create_all, by=sheet.imported_by, reason=_reason(sheet))
+    journal["new_cultivars"] = create(Cultivar, (sample.cultivar for sample in samples), ("crop_id", "name"))
+    journal["new_lots"] = create(Lot, (sample.lot for sample in samples), ("code",))
     for sample in samples:
         sample.cultivar, sample.lot = sample.cultivar, sample.lot  # takes up the ids just given
-    journal["new_samples"] = _create(Sample, plan.new_samples, ("code",), sheet)
+    journal["new_samples"] = create(Sample, plan.new_samples, ("code",))
     journal["changed_samples"] = revise(Sample, plan.changed_samples, sheet.imported_by, _reason(sheet))
     journal["samples_after"] = _latest_version(Sample)
 
@@ -60,22 +61,6 @@ def _note_changes(samples: list[Sample], values: list[LabValue]) -> None:
         Lot.objects.filter(samples__in=ids).note_change()
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
         Lot.objects.filter(pk__in=ids).note_change()
-
-
-def _create(
-    model: type[Record], records: Iterable[Any], key: tuple[str, ...], sheet: SheetImport
-) -> list[int]:
-    """Store those that are unsaved, and give them their ids. `key` tells them apart."""
-    new = {tuple(getattr(r, name) for name in key): r for r in records if r and r.pk is None}
-    last_id = model._default_manager.aggregate(last=Max("id"))["last"] or 0
-    insert_all(model, list(new.values()))
-    for pk, *values in model._default_manager.filter(pk__gt=last_id).values_list("pk", *key):
-        if record := new.get(tuple(values)):
-            record.pk = pk
-    ids = [record.pk for record in new.values()]
-    for batch in batches(ids):
-        write_history(model._default_manager.filter(pk__in=batch), CREATED, sheet.imported_by, _reason(sheet))
-    return ids
 
 
 def _latest_version(model: type[Record]) -> int:
