@@ -1,38 +1,74 @@
 """The 55 colour, intensity and texture features of every tile."""
 
+from collections.abc import Callable, Sequence
+from itertools import pairwise, product
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import entr
 
 from analysis.extraction import Region
-from analysis.flour.pyramid import TILES_PER_SIDE, tiles
+from analysis.flour.pyramid import tiles
 from analysis.imaging.colour import LEVELS
 from analysis.imaging.colour_spaces import CHANNELS, by_level, fine_histograms
-from analysis.imaging.patterns import pattern_shares
+from analysis.imaging.patterns import pattern_counts
 from analysis.imaging.spectrum import spectrum_measures
-from analysis.imaging.texture import cooccurrence, cooccurrence_measures
+from analysis.imaging.texture import cooccurrence_measures
+from analysis.threads import in_threads
+
+Counts = NDArray[np.int32]
 
 HSV, LAB, INTENSITY = slice(0, 3), slice(3, 6), 6
-NEXT_ALONG_ROW = ((0, 1),)
 
 
 def describe(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     """(21, 55) for a BGR picture that is all flour: rows as `tiles`, columns as `COLUMNS`."""
     grey = np.asarray(cv2.transform(pixels, np.full((1, 3), 1 / 3)), np.uint8)
     boxes = tiles(Region(0, 0, grey.shape[1], grey.shape[0]))
-    # Histograms add up, so only the smallest tiles are counted.
-    side = TILES_PER_SIDE[-1]
-    finest = np.array([fine_histograms(box.crop(pixels).copy()) for box in boxes[-(side**2) :]])
-    histograms = np.concatenate(
-        [
-            finest.reshape(parts, side // parts, parts, side // parts, -1).sum(axis=(1, 3), dtype=np.int32)
-            for parts in TILES_PER_SIDE
-        ],
-        axis=None,
-    ).reshape(len(boxes), len(CHANNELS), -1)
-    textures = [_texture(np.ascontiguousarray(box.crop(grey))) for box in boxes]
-    return np.column_stack([_colour(histograms), textures]).astype(np.float32)
+    colours = _count_in_each(boxes, fine_histograms, pixels, reach=(0, 0))
+    patterns = _count_in_each(boxes, pattern_counts, grey, reach=(2, 2))
+    pairs = _count_in_each(boxes, _pairs_along_rows, grey, reach=(1, 0))
+    inertia, correlation, energy, homogeneity, entropy = np.transpose([*map(cooccurrence_measures, pairs)])
+    columns = (
+        _colour(colours),
+        patterns / patterns.sum(axis=1, keepdims=True),
+        *(entropy, inertia, energy, correlation, homogeneity),
+        [spectrum_measures(box.crop(grey)) for box in boxes],
+    )
+    return np.column_stack(columns).astype(np.float32)
+
+
+def _count_in_each(
+    boxes: Sequence[Region],
+    count: Callable[[NDArray[np.uint8]], Counts],
+    picture: NDArray[np.uint8],
+    reach: tuple[int, int],
+) -> Counts:
+    """`count` of each box, stacked. Counts add up, so where boxes overlap the picture is read only once.
+
+    What is counted starts at one pixel, and takes in `reach` more to the right and downwards.
+    """
+    spans = [(box.x, box.x + box.width - reach[0], box.y, box.y + box.height - reach[1]) for box in boxes]
+    across, down = (pairwise(np.unique(edges).tolist()) for edges in np.hsplit(np.array(spans), 2))
+    cells = [(*columns, *rows) for rows, columns in product(down, across)]
+
+    def count_cell(cell: tuple[int, ...]) -> Counts:
+        left, right, top, bottom = cell
+        return count(picture[top : bottom + reach[1], left : right + reach[0]])
+
+    counts = in_threads(count_cell, cells)
+    totals = np.zeros((len(boxes), *counts[0].shape), np.int32)
+    for total, (left, right, top, bottom) in zip(totals, spans, strict=True):
+        for (x, _, y, _), counted in zip(cells, counts, strict=True):
+            if left <= x < right and top <= y < bottom:
+                total += counted
+    return totals
+
+
+def _pairs_along_rows(grey: NDArray[np.uint8]) -> Counts:
+    """(256, 256) counts of each pixel's level and the next one's."""
+    pairs = cv2.calcHist([grey[:, :-1], grey[:, 1:]], [0, 1], None, [LEVELS] * 2, [0, LEVELS] * 2)
+    return pairs.astype(np.int32)
 
 
 def _colour(histograms: NDArray[np.int32]) -> NDArray[np.float64]:
@@ -46,7 +82,7 @@ def _colour(histograms: NDArray[np.int32]) -> NDArray[np.float64]:
     counts = by_level(histograms)
     heights = counts / counts.sum(axis=-1, keepdims=True)
     shapes = _height_moments(heights)
-    entropy_bits = entr(heights[:, INTENSITY]).sum(axis=-1) / np.log(2)
+    entropy_bits = -np.vecdot(heights[:, INTENSITY], np.log2(heights[:, INTENSITY] + 1e-300))
     parts = (moments[:, HSV], shapes[:, HSV], moments[:, LAB], shapes[:, LAB])
     parts_of_intensity = (moments[:, INTENSITY], entropy_bits, shapes[:, INTENSITY])
     return np.hstack([part.reshape(len(histograms), -1) for part in (*parts, *parts_of_intensity)])
@@ -60,17 +96,3 @@ def _height_moments(heights: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.stack(
         [deviation, (squares * squares).mean(axis=-1) - 3, (squares * scores).mean(axis=-1)], axis=-1
     )
-
-
-def _texture(grey: NDArray[np.uint8]) -> list[float]:
-    pairs = cooccurrence(grey, np.ones(grey.shape, bool), LEVELS, NEXT_ALONG_ROW)
-    inertia, correlation, energy, homogeneity, entropy = cooccurrence_measures(pairs)
-    return [
-        *pattern_shares(grey),
-        entropy,
-        inertia,
-        energy,
-        correlation,
-        homogeneity,
-        *spectrum_measures(grey),
-    ]

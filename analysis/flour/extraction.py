@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -70,7 +71,7 @@ def _facts(flour: NDArray[np.uint8], region: Region, features: Features) -> dict
         "area_cm2": area_cm2,
         "tile_levels": LEVELS.tolist(),
         "lab": {axis: float(features.column(f"lab_{axis}_mean")[0]) for axis in "lab"},
-        "rgb": [round(mean) for mean in flour[::4, ::4].mean(axis=(0, 1))[::-1]],
+        "rgb": [round(mean) for mean in cv2.mean(flour[::4])[2::-1]],
         "specks": specks.total,
         "specks_per_cm2": specks.total / area_cm2 if area_cm2 else None,
         "speck_outlines": [np.add(outline, (region.x, region.y)).tolist() for outline in specks.outlines],

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.fft import prev_fast_len
 from skimage.filters import threshold_otsu
 
 from analysis.extraction import Region
+from analysis.flour.pyramid import TILES_PER_SIDE
 from analysis.flour.specks import robust_deviation
 
 # The search runs on a map of cells, each judged from 4 × 4 of its pixels, so a large scan costs no more.
@@ -190,11 +192,16 @@ def _edge(cells: np.ndarray) -> np.ndarray:
 
 
 def _square(heap: NDArray[np.bool_], cell_px: int) -> Region:
-    """The largest square about the heap's centre of mass, kept a cell away from its contour."""
+    """The largest square about the heap's centre of mass, kept a cell away from its contour.
+
+    It gives up a few pixels more, since tiles whose side is a large prime take five times as long.
+    """
     reach = cv2.distanceTransform(np.pad(heap, 1).astype(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
     row, column = np.argwhere(heap).mean(axis=0).round().astype(int)
     if reach[row, column] < reach.max() / 2:  # a crescent's centre of mass lies near its rim, or beyond
         row, column = np.unravel_index(reach.argmax(), reach.shape)
     half = max(int(reach[row, column]) - 2, 0)
-    side_px = (2 * half + 1) * cell_px
-    return Region(int(column - half) * cell_px, int(row - half) * cell_px, side_px, side_px)
+    room_px, parts = (2 * half + 1) * cell_px, TILES_PER_SIDE[-1]
+    side_px = parts * prev_fast_len(room_px // parts)
+    left, top = (int(middle - half) * cell_px + (room_px - side_px) // 2 for middle in (column, row))
+    return Region(left, top, side_px, side_px)

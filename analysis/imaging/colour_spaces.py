@@ -1,10 +1,11 @@
-"""Histograms of an sRGB picture in HSV, L*a*b* (D65) and intensity, all from one pass over its pixels.
+"""Histograms of an sRGB picture in HSV, L*a*b* (D65) and intensity.
 
 OpenCV's conversions round a* and b* to whole units, which is more than they vary across a flour.
 """
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
@@ -36,6 +37,7 @@ CHANNELS = (
     Channel("lab_b", -128, 1),
     Channel("intensity", 0, 1),  # the mean of red, green and blue
 )
+_AT_ONCE = 512
 _STEPS = LEVELS * STEPS_PER_LEVEL
 _STEPS_PER_UNIT = np.array([STEPS_PER_LEVEL / channel.per_level for channel in CHANNELS])
 # The nudge keeps rounding from deciding where a ratio that lies exactly on a step's edge belongs.
@@ -59,16 +61,24 @@ def _compress(ratio: float) -> float:
     return root if ratio > 0.008856 else 7.787 * ratio + 16 / 116
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def fine_histograms(pixels: NDArray[np.uint8]) -> NDArray[np.int32]:
-    """(7, 256 × 15) counts of a BGR picture, a row for each of `CHANNELS`."""
+    """(7, 256 × 15) counts of an (h, w, 3) BGR picture, a row for each of `CHANNELS`."""
+    # A flour has far fewer colours than pixels, and sorting costs less than converting.
+    colours, pixel_counts = np.unique_counts(cv2.cvtColor(pixels, cv2.COLOR_BGR2BGRA).view(np.uint32))
+    return _histograms(colours.view(np.uint8).reshape(-1, 4), pixel_counts)
+
+
+@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+def _histograms(colours_bgra: NDArray[np.uint8], pixel_counts: NDArray[np.intp]) -> NDArray[np.int32]:
+    """Each step has a loop of its own, so that the arithmetic runs on vectors."""
     counts = np.zeros((7, _STEPS), np.int32)
-    width = pixels.shape[1]
-    encoded, linear, values = np.empty((3, width)), np.empty((3, width)), np.empty((7, width))
-    for y in range(pixels.shape[0]):
+    encoded, linear, values = np.empty((3, _AT_ONCE)), np.empty((3, _AT_ONCE)), np.empty((7, _AT_ONCE))
+    for start in range(0, len(colours_bgra), _AT_ONCE):
+        colours, weights = colours_bgra[start : start + _AT_ONCE], pixel_counts[start : start + _AT_ONCE]
+        width = len(colours)
         for x in range(width):
             for primary in range(3):
-                encoded[primary, x] = level = pixels[y, x, 2 - primary]
+                encoded[primary, x] = level = colours[x, 2 - primary]
                 linear[primary, x] = _LINEAR[level]
         for x in range(width):
             red, green, blue = encoded[0, x], encoded[1, x], encoded[2, x]
@@ -95,7 +105,7 @@ def fine_histograms(pixels: NDArray[np.uint8]) -> NDArray[np.int32]:
         for x in range(width):
             for channel in range(7):
                 step = values[channel, x] * _STEPS_PER_UNIT[channel] + _STEP_OF_ZERO[channel]
-                counts[channel, np.uint32(step)] += 1
+                counts[channel, np.uint32(step)] += weights[x]
     return counts
 
 

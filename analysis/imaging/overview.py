@@ -8,10 +8,16 @@ LONG_SIDE_PX = 4096
 
 
 def overview(pixels_bgr: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The picture as RGB, scaled down if its long side is over `LONG_SIDE_PX`."""
-    height, width = pixels_bgr.shape[:2]
-    scale = LONG_SIDE_PX / max(height, width)
-    if scale < 1:
-        size = (max(1, round(width * scale)), max(1, round(height * scale)))
-        pixels_bgr = np.asarray(cv2.resize(pixels_bgr, size, interpolation=cv2.INTER_AREA), np.uint8)
-    return np.asarray(cv2.cvtColor(pixels_bgr, cv2.COLOR_BGR2RGB), np.uint8)
+    """The picture as RGB, halved until its long side is at most `LONG_SIDE_PX`."""
+    shown = pixels_bgr
+    while max(shown.shape) > LONG_SIDE_PX:
+        shown = halved(shown)
+    in_place = None if shown is pixels_bgr else shown
+    return np.asarray(cv2.cvtColor(shown, cv2.COLOR_BGR2RGB, dst=in_place), np.uint8)
+
+
+def halved(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The mean of each whole 2 × 2 block, which OpenCV takes twenty times faster than at any other ratio."""
+    height, width = (max(1, side // 2) for side in pixels.shape[:2])
+    whole = pixels[: 2 * height, : 2 * width]
+    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), np.uint8)

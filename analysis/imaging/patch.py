@@ -1,10 +1,14 @@
 """One object found in a picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+
+OUTLINE_TOLERANCE_PX = 0.7  # enough to straighten the staircase of a slanting edge
 
 
 @dataclass(frozen=True)
@@ -15,12 +19,19 @@ class Patch:
     y: int
     mask: NDArray[np.bool_]  # (height, width)
 
+    @property
+    def window(self) -> tuple[slice, slice]:
+        """Its box, as an index into the picture."""
+        height, width = self.mask.shape
+        return slice(self.y, self.y + height), slice(self.x, self.x + width)
+
+    @cached_property
+    def boundaries(self) -> Sequence[cv2.typing.MatLike]:
+        """The chain of pixels around each part of the mask: (points, 1, 2) as x, y within the box."""
+        return cv2.findContours(self.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+
     def outline(self) -> NDArray[np.int32]:
         """The corners of the outer boundary: (points, 2) as x, y in the picture."""
-        contours, _ = cv2.findContours(
-            self.mask.astype(np.uint8),
-            cv2.RETR_EXTERNAL,
-            cv2.CHAIN_APPROX_SIMPLE,
-            offset=(int(self.x), int(self.y)),
-        )
-        return np.asarray(max(contours, key=cv2.contourArea), np.int32).reshape(-1, 2)
+        chain = max(self.boundaries, key=cv2.contourArea)
+        corners = cv2.approxPolyDP(chain, OUTLINE_TOLERANCE_PX, closed=True)
+        return np.add(corners[:, 0], (self.x, self.y), dtype=np.int32)

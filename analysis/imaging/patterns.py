@@ -20,15 +20,15 @@ def _pattern_of(code: int) -> int:
 _PATTERN_OF_CODE = np.array([_pattern_of(code) for code in range(256)])
 
 
-def pattern_shares(grey: NDArray[np.uint8]) -> NDArray[np.float64]:
-    """The share of each of the ten patterns, among the pixels that have all their neighbours."""
+def pattern_counts(grey: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """How often each of the ten patterns occurs, among the pixels that have all their neighbours."""
     codes = np.empty((grey.shape[0] - 2, grey.shape[1] - 2), np.uint8)
     _write_codes(np.ascontiguousarray(grey), codes)
     counts = cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel()
-    return np.bincount(_PATTERN_OF_CODE, counts) / codes.size
+    return np.bincount(_PATTERN_OF_CODE, counts).astype(np.int32)
 
 
-@njit(cache=True)
+@njit(cache=True, nogil=True)
 def _write_codes(grey: NDArray[np.uint8], codes: NDArray[np.uint8]) -> None:
     for row in range(codes.shape[0]):
         above, level, below = grey[row], grey[row + 1], grey[row + 2]

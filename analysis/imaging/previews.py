@@ -32,9 +32,10 @@ def sprite_sheet(crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The n crops in reading order, on a square sheet with ceil(√n) to a side."""
     count, height, width, _ = crops.shape
     side = ceil(sqrt(count))
-    cells = np.zeros((side * side, height, width, 3), np.uint8)
-    cells[:count] = crops
-    return cells.reshape(side, side, height, width, 3).swapaxes(1, 2).reshape(side * height, side * width, 3)
+    sheet = np.zeros((side, height, side, width, 3), np.uint8)
+    for index, crop in enumerate(crops):
+        sheet[index // side, :, index % side] = crop
+    return sheet.reshape(side * height, side * width, 3)
 
 
 def inner_point(outline: NDArray[np.int32]) -> list[int]:

@@ -6,7 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
-LINES_AT_ONCE = 64  # only one array is as large as the picture; the rest stay in the processor's cache
+from analysis.threads import in_threads
+
+PIXELS_AT_ONCE = 1 << 16  # only one array is as large as the picture; the rest stay in the processor's cache
 
 
 class SpectrumMeasures(NamedTuple):
@@ -24,19 +26,22 @@ def spectrum_measures(grey: NDArray[np.uint8]) -> SpectrumMeasures:
     across, down = fft.rfftfreq(width).astype(np.float32), fft.fftfreq(height).astype(np.float32)
     level = grey[::4, ::4].mean().round()  # taken out, it leaves single precision to the texture
     half = np.empty((len(across), height), np.complex64)
-    for rows in _blocks(height):
-        half[:, rows] = fft.rfft(np.subtract(grey[rows], level, dtype=np.float32)).T
     # Each frequency across stands for its mirror image too, but for the two that are their own.
     copies = np.where(np.arange(len(across)) * 2 % width == 0, 1.0, 2.0)
-    sums = np.zeros(5)
-    for block in _blocks(len(across)):
+
+    def transform_rows(rows: slice) -> None:
+        half[:, rows] = fft.rfft(np.subtract(grey[rows], level, dtype=np.float32)).T
+
+    def sum_columns(block: slice) -> NDArray[np.float64]:
         magnitude = np.abs(fft.fft(half[block], overwrite_x=True))
         if block.start == 0:
             magnitude[0, 0] = 0
         squared_frequency = across[block, None] ** 2 + down**2
         factors = (magnitude, np.log2(magnitude + 1e-20), squared_frequency, 1 / (1 + squared_frequency))
-        sums += [magnitude.sum(axis=1), *(np.vecdot(magnitude, factor) for factor in factors)] @ copies[block]
-    total, squares, logs, inertia, homogeneity = sums
+        return [magnitude.sum(axis=1), *(np.vecdot(magnitude, factor) for factor in factors)] @ copies[block]
+
+    in_threads(transform_rows, _blocks(height, width))
+    total, squares, logs, inertia, homogeneity = sum(in_threads(sum_columns, _blocks(*half.shape)))
     if total == 0:
         return SpectrumMeasures(0, 0, 0, 0)
     return SpectrumMeasures(
@@ -44,5 +49,6 @@ def spectrum_measures(grey: NDArray[np.uint8]) -> SpectrumMeasures:
     )
 
 
-def _blocks(lines: int) -> list[slice]:
-    return [slice(start, start + LINES_AT_ONCE) for start in range(0, lines, LINES_AT_ONCE)]
+def _blocks(lines: int, length: int) -> list[slice]:
+    at_once = 16 * (1 + PIXELS_AT_ONCE // (16 * length))  # the transform takes several lines in one vector
+    return [slice(start, start + at_once) for start in range(0, lines, at_once)]

@@ -10,22 +10,31 @@ Measures = tuple[float, float, float, float, float]
 
 
 @njit(cache=True, nogil=True)
-def cooccurrence(
-    grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int, offsets: tuple[tuple[int, int], ...]
-) -> NDArray[np.int32]:
-    """(levels, levels) counts of pixel pairs, summed over (down, right) offsets with down ≥ 0."""
-    height, width = grey.shape
-    counts = np.zeros((levels, levels), np.int32)
-    scale = np.uint32(levels)
-    for down, right in offsets:
-        start, stop = max(0, -right), width - max(0, right)
-        for y in range(height - down):
-            here, there = grey[y, start:stop], grey[y + down, start + right :]
-            here_inside, there_inside = mask[y, start:stop], mask[y + down, start + right :]
-            for x in range(len(here)):
-                if here_inside[x] & there_inside[x]:
-                    counts[here[x] * scale >> np.uint32(8), there[x] * scale >> np.uint32(8)] += 1
-    return counts
+def quantise(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int) -> NDArray[np.uint8]:
+    """Levels from 1, and 0 outside the mask, with a margin of 0 above and on both sides: (h + 1, w + 2)."""
+    quantised = np.zeros((grey.shape[0] + 1, grey.shape[1] + 2), np.uint8)
+    for y in range(grey.shape[0]):
+        row, greys, inside = quantised[y + 1, 1:], grey[y], mask[y]
+        for x in range(len(greys)):
+            row[x] = ((np.uint16(greys[x]) * np.uint16(levels) >> np.uint16(8)) + np.uint8(1)) * inside[x]
+    return quantised
+
+
+@njit(cache=True, nogil=True)
+def cooccurrence(quantised: NDArray[np.uint8], levels: int) -> NDArray[np.int32]:
+    """(levels, levels) counts of neighbouring pixels, in four directions together."""
+    # A count for each direction: with one for all, each addition would wait for the one before.
+    counts = np.zeros((levels + 1, levels + 1, 4), np.int32)
+    for y in range(len(quantised) - 1):
+        above, row = quantised[y], quantised[y + 1]
+        for x in range(len(row) - 2):
+            level = row[x + 1]
+            if level:
+                counts[level, row[x], 0] += 1
+                counts[level, above[x], 1] += 1
+                counts[level, above[x + 1], 2] += 1
+                counts[level, above[x + 2], 3] += 1
+    return counts[1:, 1:, 0] + counts[1:, 1:, 1] + counts[1:, 1:, 2] + counts[1:, 1:, 3]
 
 
 @njit(cache=True, nogil=True)
@@ -88,17 +97,15 @@ def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Measu
 
 
 @njit(cache=True, nogil=True)
-def run_length_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int) -> Measures:
+def run_length_measures(quantised: NDArray[np.uint8], levels: int) -> Measures:
     """Galloway's SRE, LRE, GLN, RLN and fraction in runs, of the mean of four directions' matrices."""
-    height, width = grey.shape
+    height, width = quantised.shape[0] - 1, quantised.shape[1] - 2
     longest = max(height, width)
-    # Two rows at a time, with a margin: each pixel's level (0 outside) and its runs' lengths so far.
-    above, row = np.zeros(width + 2, np.int32), np.zeros(width + 2, np.int32)
+    # Two rows at a time: the length so far of each pixel's four runs.
     runs_above, runs_here = np.zeros((width + 2, 4), np.uint32), np.zeros((width + 2, 4), np.uint32)
     by_level, reached = np.zeros(levels + 1, np.int64), np.zeros((longest + 2, 4), np.int64)
     for y in range(height):
-        for x in range(width):
-            row[x + 1] = ((grey[y, x] * levels >> 8) + 1) * mask[y, x]
+        above, row = quantised[y], quantised[y + 1]
         for x in range(width):
             level = row[x + 1]
             if level:
@@ -114,8 +121,8 @@ def run_length_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels
                     runs_here[x + 1, direction] = lengths[direction]
                     reached[lengths[direction], direction] += 1
                     started += int(lengths[direction] == 1)
-                by_level[np.uint32(level)] += started
-        above, row, runs_above, runs_here = row, above, runs_here, runs_above
+                by_level[level] += started
+        runs_above, runs_here = runs_here, runs_above
     runs = short = long = same_level = same_length = pixels = 0.0
     for length in range(1, longest + 1):
         count = 0.0

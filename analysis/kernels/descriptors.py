@@ -14,6 +14,7 @@ from analysis.imaging.texture import (
     cooccurrence,
     cooccurrence_measures,
     gradient_measures,
+    quantise,
     run_length_measures,
 )
 from analysis.kernels.shape import measure_shape
@@ -55,7 +56,6 @@ TEXTURE = (
 )
 
 GREY_LEVELS = 64
-FOUR_DIRECTIONS = ((0, 1), (1, 1), (1, 0), (1, -1))
 # The rim, where the background's colour bleeds in, as a share of the minor axis.
 RIM_SHARE = 0.03
 MIN_RIM_PX = 1
@@ -84,9 +84,8 @@ def _columns(length_unit: str) -> tuple[Column, ...]:
 
 
 def _describe(pixels: NDArray[np.uint8], patch: Patch) -> list[float]:
-    height, width = patch.mask.shape
-    crop = pixels[patch.y : patch.y + height, patch.x : patch.x + width].copy()
-    shape = measure_shape(patch.mask)
+    crop = pixels[patch.window].copy()
+    shape = measure_shape(patch)
     core = _core(patch.mask, max(MIN_RIM_PX, round(RIM_SHARE * shape["minor_axis"])))
     return [*map(shape.__getitem__, GEOMETRY), *_colour(crop, core), *_texture(crop, core)]
 
@@ -119,8 +118,9 @@ def _colour(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
 
 def _texture(crop: NDArray[np.uint8], core: NDArray[np.bool_]) -> list[float]:
     grey = np.asarray(cv2.cvtColor(crop, cv2.COLOR_BGR2GRAY), np.uint8)
+    quantised = quantise(grey, core, GREY_LEVELS)
     return [
         *gradient_measures(grey, core),
-        *run_length_measures(grey, core, GREY_LEVELS),
-        *cooccurrence_measures(cooccurrence(grey, core, GREY_LEVELS, FOUR_DIRECTIONS))[:4],
+        *run_length_measures(quantised, GREY_LEVELS),
+        *cooccurrence_measures(cooccurrence(quantised, GREY_LEVELS))[:4],
     ]

@@ -5,7 +5,6 @@ Points are complex numbers, x + iy. Every function takes many kernels at once, o
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -79,8 +78,7 @@ def lower_and_higher(name: str, pairs: NDArray[np.floating]) -> Measures:
 
 
 def _boundary(patch: Patch) -> NDArray[np.number]:
-    contours, _ = cv2.findContours(patch.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    contour = max(contours, key=len)[::-1, 0]  # reversed, so that a convex outline turns positively
+    contour = max(patch.boundaries, key=len)[::-1, 0]  # reversed, so that a convex outline turns positively
     return contour.take(np.arange(POINTS) * len(contour) // POINTS, axis=0)
 
 

@@ -7,15 +7,17 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from analysis.imaging.patch import Patch
+
 PIXEL_VARIANCE = 1 / 12  # of a unit square about its centre; it keeps a one-pixel line's width above zero
 DEPTH_SAMPLES_ACROSS = 24
 
 
-def measure_shape(mask: NDArray[np.bool_]) -> dict[str, float]:
-    padded = np.zeros((mask.shape[0] + 2, mask.shape[1] + 2), np.uint8)
-    padded[1:-1, 1:-1] = mask
-    contours, _ = cv2.findContours(padded, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE, offset=(-1, -1))
-    contour = np.concatenate(contours, dtype=np.int32).reshape(-1, 2)
+def measure_shape(patch: Patch) -> dict[str, float]:
+    """By the names of their columns."""
+    padded = np.zeros((patch.mask.shape[0] + 2, patch.mask.shape[1] + 2), np.uint8)
+    padded[1:-1, 1:-1] = patch.mask
+    contour = np.concatenate(patch.boundaries, dtype=np.int32).reshape(-1, 2)
     hull = np.asarray(cv2.convexHull(contour), np.int32).reshape(-1, 2)
 
     moments = cv2.moments(padded)

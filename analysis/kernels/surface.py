@@ -54,9 +54,7 @@ def faces(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch], series: Point
     places = (coefficients @ _disc_basis()).view(np.float32).reshape(len(patches), 2 * SIDE, 2 * SIDE, 2)
     sampled = np.empty((len(patches), 2 * SIDE, 2 * SIDE, 3), np.uint8)
     for patch, where, face in zip(patches, places, sampled, strict=True):
-        height, width = patch.mask.shape
-        crop = pixels_bgr[patch.y : patch.y + height, patch.x : patch.x + width]
-        cv2.remap(crop, where, None, cv2.INTER_LINEAR, face, cv2.BORDER_REPLICATE)
+        cv2.remap(pixels_bgr[patch.window], where, None, cv2.INTER_LINEAR, face, cv2.BORDER_REPLICATE)
     # Sampled twice as finely and averaged, so that fine grain does not pass for spots.
     small = cv2.resize(sampled.reshape(-1, 2 * SIDE, 3), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     logs = np.log(small.reshape(-1, 3) + np.float32(BLACK_LEVEL))

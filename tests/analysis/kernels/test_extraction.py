@@ -194,15 +194,18 @@ def test_sizes_unlike_any_grain_are_pointed_out(scan, dpi):
     assert codes(scan(tray(), dpi=dpi)) == ["implausible_size"]
 
 
-def test_crops_are_upright_and_share_one_magnification(scan):
+@pytest.mark.parametrize("zoom", [1, 3])
+def test_crops_are_upright_and_share_one_magnification(scan, zoom):
     picture = tray()
     draw(picture, (200, 300), angle=35)
     draw(picture, (400, 300), semi_axes=(20, 10), angle=120)
+    picture = cv2.resize(picture, None, fx=zoom, fy=zoom)
     pictures = scan(picture).pictures()
     assert pictures.crops.shape == (8, 96, 96, 3)
     assert np.array_equal(pictures.overview, picture)
     assert pictures.crops[6, 48, 48].tolist() == list(STRAW)
     lit = pictures.crops[..., 0] > 100
+    assert np.argwhere(lit[6]).mean(axis=0) == pytest.approx((47.5, 47.5), abs=0.7)
     heights, widths = lit.any(axis=2).sum(axis=1), lit.any(axis=1).sum(axis=1)
     assert heights[6] / widths[6] == pytest.approx(2.45, abs=0.15)
     assert heights[7] / heights[6] == pytest.approx(0.5, abs=0.04)
