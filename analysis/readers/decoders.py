@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Pixels = NDArray[np.uint8]
 
 BAND_ROWS = 256
+MOST_DEEP_PNG_PIXELS = 60e6
 # What libjpeg says when it has made pixels up. Its other complaints leave the picture whole.
 LOST_JPEG_DATA = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
 
@@ -47,18 +48,24 @@ def _bmp(path: Path) -> Pixels:
     return _with_pillow(path, "BMP")
 
 
-def _with_pillow(path: Path, format_name: str) -> Pixels:
+def _with_pillow(path: Path, format_name: str, with_alpha: bool = False) -> Pixels:
     with PILLOW_FORMATS[format_name](path) as image:
         pixels = np.empty((image.height, image.width, 3), np.uint8)
         for top in range(0, image.height, BAND_ROWS):
             band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
-            pixels[top : top + BAND_ROWS] = _bgr(np.asarray(band.convert("RGB")))
+            pixels[top : top + BAND_ROWS] = _bgr(np.asarray(band.convert("RGBA" if with_alpha else "RGB")))
     return pixels
 
 
 def _png(path: Path) -> Pixels:
     from imagecodecs import png_decode
 
+    with PILLOW_FORMATS["PNG"](path) as image:
+        # libpng is quicker, but holds the file and all 16 bits at once. Pillow keeps the upper 8 as it reads.
+        is_deep = image.mode in ("RGB", "RGBA") and image.tile[0].args != image.mode
+        if is_deep and image.width * image.height > MOST_DEEP_PNG_PIXELS:
+            image.verify()  # decoding skips the checksums
+            return _with_pillow(path, "PNG", with_alpha=image.mode == "RGBA")
     samples = np.atleast_3d(png_decode(path.read_bytes()))
     in_place = samples.dtype == np.uint8 and samples.shape[2] == 3
     pixels = samples if in_place else np.empty((*samples.shape[:2], 3), np.uint8)

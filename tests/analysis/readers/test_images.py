@@ -67,6 +67,17 @@ def test_every_colour_mode_reads_as_pillow_shows_it(stored, format_name, mode):
     np.testing.assert_allclose(pixels, expected, atol=1)
 
 
+def test_a_large_16_bit_png_is_read_without_holding_all_its_bits(stored, monkeypatch):
+    monkeypatch.setattr("analysis.readers.decoders.MOST_DEEP_PNG_PIXELS", 1000)
+    monkeypatch.setattr(imagecodecs, "png_decode", None)
+    data = imagecodecs.png_encode(DEEP)
+    assert np.array_equal(read_image(stored(data)).pixels, BGR)
+    transparent = imagecodecs.png_encode(np.dstack((DEEP, 0 * DEEP[..., 0])))
+    assert not read_image(stored(transparent)).pixels.any()
+    with pytest.raises(BadInputError, match="damaged"):
+        read_image(stored(data[:-13] + bytes([data[-13] ^ 1]) + data[-12:]))
+
+
 @pytest.mark.parametrize(
     "data",
     [
