@@ -24,7 +24,7 @@ from django_tables2.rows import BoundRow, BoundRows
 
 from grainqc.common.decimals import plain
 from grainqc.common.exports import FORMATS, download
-from grainqc.common.paging import records_on
+from grainqc.common.paging import Pages
 from grainqc.common.roles import Role
 from grainqc.common.searching import containing
 from grainqc.common.templatetags.figures import moment
@@ -84,14 +84,15 @@ class Listing:
             found = found.filter(archived=bool(request.GET.get("archived")))
         filters = self.filterset(request.GET, found)
         table = self._table(filters.qs)
+        tables.RequestConfig(request, paginate=False).configure(table)
         if (file_format := request.GET.get("export")) in FORMATS:
-            tables.RequestConfig(request, paginate=False).configure(table)
             header = [str(column.header) for column in table.columns]
             cells = [_cell_reader(table, column) for column in table.columns]
             rows = ([_exported(cell(record)) for cell in cells] for record in table.data.data.iterator(2000))
             return download(str(title), str(file_format), header, rows)
-        tables.RequestConfig(request, paginate={"per_page": ROWS_PER_PAGE}).configure(table)
-        table.page.object_list = BoundRows(records_on(table.page, table.data.data), table)
+        table.paginator = Pages(table.data.data, ROWS_PER_PAGE)
+        table.page = table.paginator.get_page(request.GET.get("page"))
+        table.page.object_list = BoundRows(table.page.object_list, table)
         context = {
             "title": title,
             "table": table,

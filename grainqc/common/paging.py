@@ -1,11 +1,52 @@
+"""Pages of a list, at a cost that does not grow with its length."""
+
+from contextlib import suppress
+from functools import cached_property, partial
 from typing import Any
 
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from rest_framework.pagination import PageNumberPagination
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+COUNTED_FOR_PEOPLE, COUNTED_FOR_PROGRAMS = 10_000, 200_000
+FURTHEST_PAGE = 10**9
 
 
-def records_on(page: Page, found: QuerySet) -> QuerySet:
+class Pages(Paginator):
+    """Counts only so many records beyond the page that is asked for."""
+
+    object_list: Any
+
+    def __init__(self, records: Any, per_page: int, most: int | None = None) -> None:
+        super().__init__(records, per_page)
+        self.most = most or COUNTED_FOR_PEOPLE
+
+    def validate_number(self, number: Any) -> int:
+        if "count" not in vars(self):
+            with suppress(TypeError, ValueError):
+                self.most += (min(max(int(number), 1), FURTHEST_PAGE) - 1) * self.per_page
+        return super().validate_number(number)
+
+    def page(self, number: Any) -> Page:
+        page = super().page(number)
+        if isinstance(self.object_list, QuerySet):
+            page.object_list = _records_on(page, self.object_list)
+        return page
+
+    @cached_property
+    def count(self) -> int:
+        if not isinstance(self.object_list, QuerySet):
+            return len(self.object_list)
+        return self.object_list.order_by().values("pk")[: self.most + 1].count()
+
+    @property
+    def counted_all(self) -> bool:
+        return self.count <= self.most or not isinstance(self.object_list, QuerySet)
+
+
+def _records_on(page: Page, found: QuerySet) -> QuerySet:
     """Only ids are sorted and skipped, and not whole rows with all that is joined to them."""
     order = found.query.order_by or found.model._meta.ordering
     # Without a last word on ties, a record could be on two pages or on none.
@@ -14,16 +55,26 @@ def records_on(page: Page, found: QuerySet) -> QuerySet:
     return found.filter(pk__in=list(ids))
 
 
-class Pages(Paginator):
-    def page(self, number: Any) -> Page:
-        page = super().page(number)
-        if isinstance(self.object_list, QuerySet):
-            page.object_list = records_on(page, self.object_list)
-        return page
-
-
 class Paging(PageNumberPagination):
-    django_paginator_class = Pages
+    page: Any
     page_size = 50
     page_size_query_param = "page_size"
     max_page_size = 1000
+    last_page_strings = ()  # the last is not always known
+
+    def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list | None:
+        # Each hit of a search costs far more to count than a row of a plain list.
+        most = COUNTED_FOR_PEOPLE if request.query_params.get("search") else COUNTED_FOR_PROGRAMS
+        self.django_paginator_class = partial(Pages, most=most)  # type: ignore[assignment]
+        return super().paginate_queryset(queryset, request, view)
+
+    def get_paginated_response(self, data: Any) -> Response:
+        response = super().get_paginated_response(data)
+        if not self.page.paginator.counted_all:
+            response.data["count"] = None
+        return response
+
+    def get_paginated_response_schema(self, schema: Any) -> dict[str, Any]:
+        paged = super().get_paginated_response_schema(schema)
+        paged["properties"]["count"] |= {"nullable": True, "description": "Null if there are very many."}
+        return paged

@@ -6,7 +6,6 @@ from typing import Any
 
 from django.contrib import messages
 from django.core.exceptions import ValidationError
-from django.core.paginator import Paginator
 from django.forms import modelform_factory
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -21,6 +20,7 @@ from grainqc.common.forms import RecordForm
 from grainqc.common.history import changes_of
 from grainqc.common.listing import Action, Listing
 from grainqc.common.models import Record
+from grainqc.common.paging import Pages
 from grainqc.common.records import save_record
 from grainqc.common.roles import Role
 
@@ -125,7 +125,7 @@ def history_route(slug: str, model: type[Record], reader: Role = Role.VIEWER) ->
     def history(request: HttpRequest, pk: int) -> HttpResponse:
         reader.require(request.user)
         record = get_object_or_404(model, pk=pk)
-        page = Paginator(changes_of(record), 100).get_page(request.GET.get("page"))
+        page = Pages(changes_of(record), 100).get_page(request.GET.get("page"))
         return render(request, "common/history.html", {"record": record, "page": page})
 
     return path(f"{slug}/<int:pk>/history/", history, name=f"{model._meta.model_name}-history")

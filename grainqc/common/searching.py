@@ -1,38 +1,57 @@
 """Finding the records that contain some words, alike on pages and in the API."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
+from django.db import connection
 from django.db.models import Model, Q, QuerySet
 from rest_framework.filters import SearchFilter
 from rest_framework.request import Request
 
+from grainqc.common.indexes import indexed_rows
+
 MAX_WORDS = 10
-FEW = 200
+FEW = 3000
 
 
 def containing(found: QuerySet, fields: Sequence[str], words: Sequence[str]) -> QuerySet:
     """Those with every word in one of the fields.
 
-    Each field is searched by itself, which lets an index serve. Where that finds few records, their ids
-    stand in for the search, and counting and paging need not make it again.
+    The indexes name the few records that hold a rare word. If all the words are common, reading the list in
+    its order soon fills a page.
     """
-    for word in words[:MAX_WORDS]:
-        anywhere = Q()
-        for name in fields:
-            within = _contains(found.model, name, word)
-            ids = list(found.filter(within).order_by().values_list("pk", flat=True)[:FEW])
-            anywhere |= Q(pk__in=ids) if len(ids) < FEW else within
-        found = found.filter(anywhere)
+    narrowed = False
+    for word in sorted(words[:MAX_WORDS], key=len, reverse=True) if fields else ():
+        if not narrowed and (ids := _few_holding(found.model, fields, word)) is not None:
+            found, narrowed = found.filter(pk__in=ids), True
+        else:
+            found = found.filter(Q.create([_holds(name, word) for name in fields], Q.OR))
     return found
 
 
-def _contains(model: type[Model], name: str, word: str) -> Q:
-    relation, _, rest = name.partition("__")
-    if not rest:
-        return Q(**{f"{name}__icontains": word})
-    related: Any = model._meta.get_field(relation).related_model
-    return Q(**{f"{relation}__in": related._base_manager.filter(_contains(related, rest, word))})
+def _few_holding(model: type[Model], fields: Sequence[str], word: str) -> set[int] | None:
+    """None if there are many. Each field is searched by itself, which lets its index serve."""
+    ids: set[int] = set()
+    for name in fields:
+        relation, _, rest = name.partition("__")
+        if rest:
+            other: Any = model._meta.get_field(relation).related_model
+            if (related := _few_holding(other, [rest], word)) is None:
+                return None
+            within = Q(**{f"{relation}__in": related})
+        else:
+            within = indexed_rows(model, name, word, FEW) or _holds(name, word)
+        ids.update(model._base_manager.filter(within).order_by().values_list("pk", flat=True)[:FEW])
+        if len(ids) >= FEW:
+            return None
+    return ids
+
+
+def _holds(name: str, word: str) -> Q:
+    if connection.vendor == "sqlite" and not word.isascii():  # its LIKE tells Ł from ł
+        return Q(**{f"{name}__iregex": re.escape(word)})
+    return Q(**{f"{name}__icontains": word})
 
 
 class Search(SearchFilter):

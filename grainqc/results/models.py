@@ -52,7 +52,10 @@ class Check(models.Model):
     class Meta:
         ordering = ["known_at", "sample_id"]
         constraints = [models.UniqueConstraint(fields=["model", "target", "sample"], name="checked_once")]
-        indexes = [models.Index(fields=["model", "target", "known_at", "sample"], name="checks_in_order")]
+        indexes = [
+            models.Index(fields=["model", "target", "known_at", "sample"], name="checks_in_order"),
+            models.Index(fields=["model", "known_at"], name="checks_by_time"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.sample}: {self.target}"

@@ -100,6 +100,7 @@ class Lot(Grain):
         ordering = ["-received_at", "-id"]
         indexes = [
             models.Index(fields=["received_at"], condition=models.Q(judged=False), name="unjudged"),
+            models.Index(fields=["supplier", "received_at"], name="lot_by_supplier"),
             SearchIndex(fields=["code", "vehicle"], name="lot_search"),
         ]
         constraints = [unique_whatever_the_case("code", name="lot_code")]
@@ -141,7 +142,10 @@ class Sample(Grain):
 
     class Meta:
         ordering = ["-received_at", "-id"]
-        indexes = [SearchIndex(fields=["code", "group"], name="sample_search")]
+        indexes = [
+            models.Index(fields=["cultivar", "received_at"], name="sample_by_cultivar"),
+            SearchIndex(fields=["code", "group"], name="sample_search"),
+        ]
         constraints = [unique_whatever_the_case("code", name="sample_code")]
         verbose_name = _("sample")
         verbose_name_plural = _("samples")
