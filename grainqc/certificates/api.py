@@ -14,7 +14,8 @@ from rest_framework.response import Response
 from analysis.errors import BadInputError
 from grainqc.certificates import serializers
 from grainqc.certificates.deliveries import label_pdf, register_delivery
-from grainqc.certificates.models import Certificate, SpecificationVersion
+from grainqc.certificates.models import Certificate, SpecificationVersion, Zone
+from grainqc.certificates.panel import sample_panel
 from grainqc.certificates.signing import Concession, reopen, sign
 from grainqc.certificates.specifications import publish_version
 from grainqc.certificates.verdicts import choose_terms, verdict_on
@@ -130,6 +131,18 @@ class DeliveryViewSet(ViewSet):
 class SampleLabelViewSet(ViewSet):
     queryset = Sample.objects.all()
     filter_backends = ()
+
+    @extend_schema(responses=serializers.SampleVerdictSerializer)
+    @action(detail=True)
+    def verdict(self, request: Request, pk: int) -> Response:
+        """What the sample's page opens with, also if it governs no lot."""
+        panel = sample_panel(self.get_object())
+        said = {
+            "zone": panel.zone if panel else Zone.INCOMPLETE,
+            "sentences": panel.sentences if panel else [],
+            "results": [result for result, _url in panel.rows] if panel else [],
+        }
+        return Response(serializers.SampleVerdictSerializer(said).data)
 
     @extend_schema(responses=A_PDF)
     @action(detail=True, url_path="qr-label", content_negotiation_class=WhateverIsAccepted)

@@ -107,6 +107,12 @@ class VerdictSerializer(serializers.Serializer):
     stamp = serializers.CharField(allow_null=True, help_text="Signing takes this as `seen`.")
 
 
+class SampleVerdictSerializer(serializers.Serializer):
+    zone = serializers.CharField(help_text="The verdict or, once signed, the outcome.")
+    sentences = serializers.ListField(child=serializers.CharField())
+    results = ResultSerializer(many=True)
+
+
 class SignSerializer(serializers.Serializer):
     seen = serializers.CharField(help_text="The `stamp` of the verdict that was read.")
     concession_reason = serializers.CharField(required=False, max_length=MAX_REASON)

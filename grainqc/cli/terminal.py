@@ -1,4 +1,4 @@
-"""What `measure`, `fit` and `apply` share: their arguments, and how they speak."""
+"""What the commands share: some arguments, and how they speak."""
 
 import io
 import math

@@ -7,6 +7,7 @@ from functools import cache
 from typing import Any
 
 from django.db import models
+from django.utils import timezone
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
@@ -87,6 +88,8 @@ def _show(field: models.Field, value: Any) -> str:
         return str(related._default_manager.filter(pk=value).first() or value)
     if isinstance(value, Decimal):
         return f"{plain(value):f}"
+    if isinstance(value, datetime):
+        return f"{timezone.localtime(value):%Y-%m-%d %H:%M:%S}"
     if isinstance(value, bool):
         return _("yes") if value else _("no")
     return str(dict(field.flatchoices).get(value, value))

@@ -117,6 +117,19 @@ def test_the_named_sample_governs(lab, technician, manager, new_sample, sample):
     assert change["differences"] == [{"field": "Governing sample", "before": first.code, "after": "second"}]
 
 
+def test_a_sample_that_governs_no_lot_has_a_verdict_for_information(lab, viewer, sample):
+    url = f"/api/samples/{sample.pk}/verdict/"
+    assert viewer.read(url) == {"zone": "incomplete", "sentences": [], "results": []}
+    lab.test(sample, moisture=20)
+    assert (viewer.read(url)["zone"], zones(viewer.read(url))["Moisture"]) == ("reject", "reject")
+
+
+def test_a_lots_history_tells_its_receipt_in_the_labs_time(lab, administrator):
+    administrator.send("/api/labs/1/", {"time_zone": "Europe/Warsaw"}, "patch")
+    sample = lab.receive(received_at="2026-07-31T22:01Z")
+    assert "2026-08-01 00:01:00" in administrator.page(f"/lots/{sample.lot_id}/history/")
+
+
 def test_a_crop_without_a_specification_says_so(lab, viewer):
     sample = lab.receive(crop=3)
     assert "No specification" in viewer.page(sample.get_absolute_url())
