@@ -80,7 +80,11 @@ class Certificate(models.Model):
             models.UniqueConstraint(fields=["lot"], condition=models.Q(current=True), name="one_current"),
         ]
         indexes = [
-            models.Index(fields=["received_at"], condition=models.Q(current=True), name="current_by_receipt"),
+            models.Index(  # with all that a report asks of every certificate, whose own row is long
+                fields=["received_at", "current", "simulated", "supplier", "lot", "signed_at"],
+                condition=models.Q(current=True),
+                name="current_by_receipt",
+            ),
             models.Index(fields=["outcome"], name="certificate_outcome"),
             SearchIndex(fields=["number"], name="certificate_search"),
         ]
