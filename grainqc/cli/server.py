@@ -129,5 +129,6 @@ def _start(role: str) -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,  # it closes when this process ends in any way, and the child then ends too
         stdout=subprocess.PIPE if role == WARMED_ROLE else None,
         env={**os.environ, "PYTHONPATH": packages},
-        start_new_session=True,
+        # Out of Ctrl-C's reach, but in this session: Linux ignores `nice` between sessions.
+        process_group=0,
     )
