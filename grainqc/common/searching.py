@@ -26,8 +26,14 @@ def containing(found: QuerySet, fields: Sequence[str], words: Sequence[str]) -> 
         if not narrowed and (ids := _few_holding(found.model, fields, word)) is not None:
             found, narrowed = found.filter(pk__in=ids), True
         else:
-            found = found.filter(Q.create([_holds(name, word) for name in fields], Q.OR))
+            found = found.filter(holding(fields, word))
     return found
+
+
+def holding(fields: Sequence[str], word: str) -> Q:
+    if connection.vendor == "sqlite" and not word.isascii():  # its LIKE tells Ł from ł
+        return Q(*((f"{name}__iregex", re.escape(word)) for name in fields), _connector=Q.OR)
+    return Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR)
 
 
 def _few_holding(model: type[Model], fields: Sequence[str], word: str) -> set[int] | None:
@@ -41,17 +47,11 @@ def _few_holding(model: type[Model], fields: Sequence[str], word: str) -> set[in
                 return None
             within = Q(**{f"{relation}__in": related})
         else:
-            within = indexed_rows(model, name, word, FEW) or _holds(name, word)
+            within = indexed_rows(model, name, word, FEW) or holding([name], word)
         ids.update(model._base_manager.filter(within).order_by().values_list("pk", flat=True)[:FEW])
         if len(ids) >= FEW:
             return None
     return ids
-
-
-def _holds(name: str, word: str) -> Q:
-    if connection.vendor == "sqlite" and not word.isascii():  # its LIKE tells Ł from ł
-        return Q(**{f"{name}__iregex": re.escape(word)})
-    return Q(**{f"{name}__icontains": word})
 
 
 class Search(SearchFilter):

@@ -2,7 +2,7 @@
 
 import re
 
-from django.db.models import Value
+from django.db.models import QuerySet, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 from django.http import HttpRequest, HttpResponse
@@ -10,10 +10,14 @@ from django.shortcuts import redirect, render
 
 from grainqc.certificates.models import Certificate
 from grainqc.certificates.urls import certificates
+from grainqc.common.indexes import TRIGRAM
+from grainqc.common.listing import Listing
+from grainqc.common.searching import holding
 from grainqc.samples import registers
 from grainqc.samples.models import Lot, Sample
 
 SEARCHED = (registers.samples.listing, registers.lots.listing, certificates, registers.suppliers.listing)
+LATEST = 5000
 # Whatever the host: labels outlive a change of the site's address.
 ON_A_LABEL = re.compile(r"https?://[^/]+/samples/(\d{1,18})/", re.ASCII | re.IGNORECASE)
 
@@ -23,9 +27,19 @@ def search(request: HttpRequest) -> HttpResponse:
     exact = _named(words)
     if len(exact) == 1:
         return redirect(exact[0])
-    alike = [record for listing in SEARCHED for record in listing.matching(words)[:20]] if words else []
+    alike = [record for listing in SEARCHED for record in _alike(listing, words)[:20]] if words else []
     hits = [{"record": record, "kind": record._meta.verbose_name} for record in dict.fromkeys(exact + alike)]
-    return render(request, "workbench/search.html", {"words": words, "hits": hits})
+    context = {"words": words, "hits": hits, "latest_only": 0 < len(words) < TRIGRAM and LATEST}
+    return render(request, "workbench/search.html", context)
+
+
+def _alike(listing: Listing, words: str) -> QuerySet:
+    """No index finds one or two letters, so they are looked for only in the latest records."""
+    if len(words) >= TRIGRAM:
+        return listing.matching(words)
+    latest = listing.queryset.order_by("-pk")
+    first = latest.values_list("pk", flat=True)[LATEST - 1 : LATEST].first() or 0
+    return latest.filter(holding(listing.search, words), pk__gte=first)
 
 
 def _named(words: str) -> list[Certificate | Sample | Lot]:

@@ -64,3 +64,12 @@ def test_a_page_says_when_it_has_not_counted_all(viewer, monkeypatch):
     monkeypatch.setattr(paging, "COUNTED_FOR_PEOPLE", 52)
     assert "1–50 of more than 52" in viewer.page("/lots/")
     assert "51–55 of 55" in viewer.page("/lots/?page=7")
+
+
+def test_the_search_box_looks_for_two_letters_only_in_the_latest_records(viewer, monkeypatch):
+    monkeypatch.setattr("grainqc.workbench.search.LATEST", 2)
+    for code in ("AB-1", "AB-2", "AB-3"):
+        add_lot(code)
+    for words, codes in {"ab": ["AB-2", "AB-3"], "ab-": ["AB-1", "AB-2", "AB-3"]}.items():
+        hits = viewer.get("/search/", {"q": words}).context["hits"]
+        assert sorted(str(hit["record"]) for hit in hits) == codes
