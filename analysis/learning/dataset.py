@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +30,7 @@ class Target:
 
     @staticmethod
     def from_json(plain: dict[str, Any]) -> "Target":
-        return Target(**plain | {"classes": tuple(plain["classes"])})
+        return replace(Target(**plain), classes=tuple(plain["classes"]))
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -6,7 +6,7 @@ from analysis.learning.titles import in_words
 from grainqc.calibrations.models import ModelVersion
 from grainqc.common.charts import Figure, figure, text
 
-MOST_IMPORTANT = 15
+MOST_IMPORTANT = 12
 
 
 def importance_chart(version: ModelVersion) -> Figure | None:
@@ -23,7 +23,7 @@ def importance_chart(version: ModelVersion) -> Figure | None:
     }
     return figure(
         [bars],
-        x=_("Rise in held-out loss when shuffled"),
+        x=_("Harm done by shuffling it (log loss)"),
         height=80 + 22 * len(leading),
         yaxis={"type": "category"},
     )

@@ -1,13 +1,23 @@
 """The pages and API of exclusions."""
 
+from django import forms
 from django.utils.translation import gettext_lazy as _
 
+from analysis.pipeline import pipelines
 from grainqc.calibrations.models import Exclusion
 from grainqc.common.api import RecordViewSet
+from grainqc.common.forms import RecordForm
 from grainqc.common.listing import Listing
 from grainqc.common.records import archive_record
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
+
+
+class ExclusionForm(RecordForm):
+    pipeline = forms.ChoiceField(
+        label=_("Kind"),
+        choices=[(key, one.title) for key, one in pipelines().items() if one.predicts == "numbers"],
+    )
 
 
 class ExclusionViewSet(RecordViewSet):
@@ -26,5 +36,6 @@ exclusions = Register(
     ),
     fields=("sample", "pipeline", "reason"),
     editor=Role.TECHNICIAN,
+    form=ExclusionForm,
     viewset=ExclusionViewSet,
 )

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.utils.translation import gettext as _
 
+from analysis.learning.report import ClassificationFigures
 from grainqc.calibrations import rankings
 from grainqc.calibrations.charts import importance_chart
 from grainqc.calibrations.comparison import recommended
@@ -12,13 +13,14 @@ from grainqc.calibrations.fit_charts import HARDEST_SAMPLES, SETS, fit_charts, m
 from grainqc.calibrations.models import Exclusion, ModelVersion, TrainingRun
 from grainqc.calibrations.rows import named_rows
 from grainqc.calibrations.verdicts import verdicts_of
+from grainqc.samples.models import Analyte
 
 MOST_OUTLIERS = 200
 
 
 def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
     report = version.report
-    context = _targets(version, wanted)
+    context: dict[str, Any] = _targets(version, wanted) | {"importance": importance_chart(version)}
     target = context["target"]
     if figures := _of(target, report["regression"]):
         context |= {
@@ -28,6 +30,8 @@ def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
             "shap": _shap(version, target, figures["unit"]),
             "outliers": _outliers(version),
         }
+    if figures := _of(target, report["classification"]):
+        context["classification"] = {**figures, "rows": _confusion_rows(figures)}
     if report.get("held_out"):
         context |= _class_comparison(version.run, [version], target)
     return context
@@ -42,7 +46,7 @@ def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str 
         ranked = [version for version in versions if version.report["importance"] and len(versions) > 1]
         importance = [(version, importance_chart(version)) for version in ranked]
         return context | _class_comparison(run, versions, target) | {"importances": importance}
-    split = list(SETS)[:3]
+    split = ("validation", "test")
     of_each = ((version, _of(target, version.report["regression"])) for version in versions)
     return context | {
         "regression": figures,
@@ -58,16 +62,31 @@ def _targets(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
     targets = [verdict.target for verdict in verdicts]
     shown = verdicts if version.method.labelled == "sample" else []
     said = {f"{verdict.target}: {verdict.sentence}" for verdict in shown}
+    target = wanted if wanted in targets else targets[0]
+    titles = {analyte.key: _title(analyte) for analyte in version.analytes()}
     return {
-        "verdicts": shown,
+        "verdicts": [(titles.get(verdict.target, verdict.target), verdict) for verdict in shown],
         "findings": [finding for finding in version.report["findings"] if finding not in said],
         "targets": targets,
-        "target": wanted if wanted in targets else targets[0],
+        "target": target,
+        "title": titles.get(target, target),
     }
+
+
+def _title(analyte: Analyte) -> str:
+    """Charts and tabs go by the key, so one that is not the name is given too."""
+    return analyte.name if analyte.name.casefold() == analyte.key.casefold() else f"{analyte}, {analyte.key}"
 
 
 def _of(target: str, figures: Sequence[Any]) -> Any:
     return next((one for one in figures if one["target"] == target), None)
+
+
+def _confusion_rows(figures: ClassificationFigures) -> list[dict[str, Any]]:
+    return [
+        {"name": of_class["name"], "cells": [{"count": n, "weight": n / max(sum(counts), 1)} for n in counts]}
+        for of_class, counts in zip(figures["classes"], figures["confusion"], strict=True)
+    ]
 
 
 def _class_comparison(
@@ -83,10 +102,10 @@ def _class_comparison(
         for version in versions
         if (own := [call for call in version.report.get("held_out", ()) if call["target"] == target])
     }
-    wavered = any(call["share"] < 1 for own in calls.values() for call in own)
+    erred = any(call["called"] != call["true"] for own in calls.values() for call in own)
     return {
         "class_tables": tables,
-        "mistakes": mistakes_chart(run, calls) if wavered or len(calls) > 1 else None,
+        "mistakes": mistakes_chart(run, calls) if erred or len(calls) > 1 else None,
         "hardest": HARDEST_SAMPLES if any(len(own) > HARDEST_SAMPLES for own in calls.values()) else None,
     }
 

@@ -78,7 +78,5 @@ class TrainingForm(forms.Form):
         only = f" ({named})" if others else ""
         common: dict[str, Any] = {"label": option.label + only, "help_text": option.help, "required": False}
         if option.choices:
-            return forms.ChoiceField(
-                choices=[("", _("Default")), *((name, name) for name in option.choices)], **common
-            )
+            return forms.ChoiceField(choices=[(name, name) for name in ("", *option.choices)], **common)
         return forms.IntegerField(min_value=option.minimum, max_value=option.maximum, **common)

@@ -1,4 +1,6 @@
 import django_tables2 as tables
+from django.db.models import Case, When
+from django.template.loader import render_to_string
 from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
@@ -14,9 +16,22 @@ from grainqc.common.roles import Role
 
 TRAIN = Action(_("Train a model"), "trainingrun-new", Role.TECHNICIAN)
 NOTHING_YET = _("Label some kernels, or give lab values to samples that have captures. Then train a model.")
+# One comparison of recipes makes a dozen candidates.
+IN_USE_FIRST = Case(
+    When(status__in=(ModelVersion.Status.ACTIVE, ModelVersion.Status.SUSPENDED), then=0), default=1
+)
+
+
+class StatusColumn(tables.Column):
+    def render(self, record: ModelVersion) -> str:
+        return render_to_string("calibrations/status.html", {"version": record})
+
+    def value(self, record: ModelVersion) -> str:
+        return record.get_status_display()
+
 
 versions = Listing(
-    ModelVersion.objects.select_related("crop", "fraction").defer("report"),
+    ModelVersion.objects.select_related("crop", "fraction").defer("report").order_by(IN_USE_FIRST, "-id"),
     columns=(
         "purpose",
         "version",
@@ -27,7 +42,10 @@ versions = Listing(
         "created_at",
         "activated_at",
     ),
-    special_columns={"purpose": tables.Column(_("Model"), linkify=True, order_by=("crop__name", "targets"))},
+    special_columns={
+        "purpose": tables.Column(_("Model"), linkify=True, order_by=("crop__name", "targets")),
+        "status": StatusColumn(),
+    },
     search=("crop__name", "targets", "recipe"),
     filters=("pipeline", "crop", "status"),
     empty=NOTHING_YET,

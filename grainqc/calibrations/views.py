@@ -1,12 +1,8 @@
-from typing import Any
-
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
 from analysis.errors import BadInputError
-from analysis.learning.report import ClassificationFigures
 from analysis.pipeline import pipelines
-from grainqc.calibrations.charts import importance_chart
 from grainqc.calibrations.figures import model_figures, run_figures
 from grainqc.calibrations.forms import TrainingForm
 from grainqc.calibrations.models import ModelVersion, TrainingRun
@@ -43,21 +39,7 @@ def training_run(request: HttpRequest, pk: int) -> HttpResponse:
 
 def model_version(request: HttpRequest, pk: int) -> HttpResponse:
     version = get_object_or_404(ModelVersion, pk=pk)
-    report = version.report
-    context = {
-        "version": version,
-        "report": report,
-        "classifications": [
-            {**figures, "rows": _confusion_rows(figures)} for figures in report["classification"]
-        ],
-        "importance": importance_chart(version),
-        **model_figures(version, request.GET.get("target")),
-    }
-    return render(request, "calibrations/model.html", context)
-
-
-def _confusion_rows(figures: ClassificationFigures) -> list[dict[str, Any]]:
-    return [
-        {"name": of_class["name"], "cells": [{"count": n, "weight": n / max(sum(counts), 1)} for n in counts]}
-        for of_class, counts in zip(figures["classes"], figures["confusion"], strict=True)
-    ]
+    figures = model_figures(version, request.GET.get("target"))
+    return render(
+        request, "calibrations/model.html", {"version": version, "report": version.report} | figures
+    )

@@ -1,6 +1,6 @@
 """What models are for, what they were trained on, and their versions."""
 
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from django.conf import settings
 from django.core.exceptions import ValidationError
@@ -16,6 +16,9 @@ from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
 from grainqc.samples.models import Analyte, Crop, Sample, SizeFraction
+
+if TYPE_CHECKING:
+    from grainqc.calibrations.models.upkeep import Schedule
 
 OBJECT_CLASS = "class"  # the target of every model that labels objects
 DAMAGED = -2  # in place of a class's id, where a model tells only sound from damaged
@@ -45,6 +48,12 @@ class Binding(OfPipeline):
     def purpose(self) -> str:
         what = _("defects") if self.targets == OBJECT_CLASS else self.targets.replace(",", ", ")
         return f"{self.crop} {what}" + (f" ({self.fraction})" if self.fraction else "")
+
+    @property
+    def training_url(self) -> str:
+        """The form that trains another model for the same purpose."""
+        query = {name.removesuffix("_id"): value for name, value in self.binding.items() if value}
+        return reverse("trainingrun-new", query=query)
 
     def analytes(self) -> list[Analyte]:
         if self.targets == OBJECT_CLASS:
@@ -185,6 +194,15 @@ class ModelVersion(Record, Binding):
     def siblings(self) -> models.QuerySet["ModelVersion"]:
         """Every version for the same purpose, this one too."""
         return ModelVersion.objects.filter(**self.binding).select_related("crop", "fraction")
+
+    @property
+    def recipe_summary(self) -> str:
+        return next((recipe.summary for recipe in self.method.recipes if recipe.name == self.recipe), "")
+
+    @property
+    def schedule(self) -> "Schedule | None":
+        """One that retrains this model, from whichever version it was set up."""
+        return self.schedules.model.objects.filter(model__in=self.siblings, archived=False).first()
 
     @property
     def predecessor(self) -> "ModelVersion | None":

@@ -1,6 +1,7 @@
 from typing import Any
 
 from django import forms
+from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.calibrations.models import ModelVersion
@@ -13,7 +14,8 @@ class ScheduleForm(RecordForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         fields: dict[str, Any] = self.fields
-        fields["model"].queryset = ModelVersion.objects.select_related("crop", "fraction").defer("report")
+        offered = ModelVersion.objects.filter(Q(activated_at__isnull=False) | Q(pk=self.instance.model_id))
+        fields["model"].queryset = offered.select_related("crop", "fraction").defer("report")
         fields["at"].widget = forms.TimeInput({"type": "time"}, "%H:%M")
 
 
@@ -22,14 +24,14 @@ class ImportForm(forms.Form):
         label=_("Model file"),
         help_text=_(
             "From “grainqc fit”, or exported by another lab. Its targets or classes are matched to yours by "
-            "name, and it arrives as a candidate."
+            "name."
         ),
     )
     crop = forms.ModelChoiceField(Crop.objects.filter(archived=False), label=_("Crop"))
     instrument = forms.ModelChoiceField(
         Instrument.objects.filter(archived=False),
         label=_("Instrument"),
-        empty_label=_("The default for its kind"),
+        empty_label=_("The one last used for this crop, or the default"),
         required=False,
     )
     fraction = forms.ModelChoiceField(

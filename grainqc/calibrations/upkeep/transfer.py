@@ -20,7 +20,7 @@ from grainqc.calibrations.registry import add_version, hold_versions, load_model
 from grainqc.calibrations.runs import predictable_analytes
 from grainqc.calibrations.upkeep.unseen import sound_class_id
 from grainqc.captures.instruments import default_instrument
-from grainqc.captures.models import Instrument
+from grainqc.captures.models import Capture, Instrument
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import attachment
 from grainqc.common.store import keep_saved, stored_path
@@ -64,7 +64,7 @@ def import_model(
     purpose = ModelVersion(
         pipeline=model.pipeline,
         crop=crop,
-        instrument=instrument or default_instrument(model.pipeline),
+        instrument=instrument or _usual_instrument(model.pipeline, crop),
         fraction=fraction,
     )
     try:
@@ -95,6 +95,13 @@ def _store(purpose: ModelVersion, model: Model, sha256: str, name: str) -> Model
         simulated=bool(model.report.get("simulated")),
         imported_from=name[-255:],
     )
+
+
+def _usual_instrument(pipeline: str, crop: Crop) -> Instrument:
+    """On any other, the model would wait for captures that never come."""
+    captures = Capture.objects.filter(pipeline=pipeline, sample__crop=crop, archived=False)
+    latest = captures.filter(instrument__archived=False).last()
+    return latest.instrument if latest else default_instrument(pipeline)
 
 
 def _check_setting(model: Model, purpose: ModelVersion) -> None:

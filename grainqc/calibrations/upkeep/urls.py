@@ -23,7 +23,7 @@ schedules = Register(
         search=("model__crop__name", "model__targets"),
         filters=("cadence", "enabled"),
         empty=_(
-            "Train a model once by hand. A schedule then retrains it as new lab values or labels arrive."
+            "Train and activate a model. A schedule then retrains it as new lab values or labels arrive."
         ),
         actions=(Action(_("Scheduled runs"), "scheduledrun-list"),),
     ),

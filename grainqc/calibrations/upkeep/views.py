@@ -38,8 +38,9 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
     }
     if other:
         ours, theirs = dict(_facts(version)), dict(_facts(other))
+        rows = [(label, ours.get(label), theirs.get(label)) for label in ours | theirs]
         context |= {
-            "rows": [(label, ours.get(label), theirs.get(label)) for label in ours | theirs],
+            "rows": [row for row in rows if any(cell not in (None, "") for cell in row[1:])],
             "rivals": other != version and other.binding == version.binding,
             "comparison": version.challenges.filter(champion=other).first(),
         }
@@ -49,8 +50,8 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
 def training_set(request: HttpRequest, pk: int) -> HttpResponseBase:
     version = get_object_or_404(ModelVersion, pk=pk)
     listing = Listing(
-        learned_from(version),
-        columns=("name", "sample", "fraction", "role", "created_at"),
+        learned_from(version).select_related("sample__lot", "sample__cultivar"),
+        columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at"),
         search=("name", "sample__code"),
         empty=_("This model was imported, and its file does not say what it was trained on."),
         template="calibrations/upkeep/training_set.html",
@@ -88,11 +89,22 @@ def take_in(request: HttpRequest) -> HttpResponse:
             return redirect(import_upload(**form.cleaned_data))
         except BadInputError as error:
             form.add_error(None, str(error))
-    return render(request, "common/edit.html", {"form": form, "title": _("Import a model")})
+    return render(request, "calibrations/upkeep/import.html", {"form": form})
 
 
 def _facts(version: ModelVersion) -> Iterator[tuple[str, Any]]:
     report, origin = version.report, version.ancestry[-1]
+    for figures in report["regression"]:
+        held = figures["cross_validation"]
+        error = f"{held['rmse']:.3g} {figures['unit']} (n = {held['n']})"
+        yield _("%s: typical error") % figures["target"], error
+        yield f"{figures['target']}: RPD", held["rpd"] and f"{held['rpd']:.1f}"
+    for figures in report["classification"]:
+        rates = [(figures["target"], _("accuracy"), figures["accuracy"])]
+        rates += [(one["name"], _("recall"), one["recall"]) for one in figures["classes"]]
+        yield from ((f"{name}: {measure}", describe_rate(rate)) for name, measure, rate in rates if rate["n"])
+    for verdict in verdicts_of(report):
+        yield _("%s: verdict") % verdict.target, verdict.sentence
     yield _("Status"), version.get_status_display()
     yield _("Instrument"), version.instrument
     yield _("Recipe"), version.recipe
@@ -107,13 +119,3 @@ def _facts(version: ModelVersion) -> Iterator[tuple[str, Any]]:
     yield _("Trained on"), _("%(rows)d rows in %(groups)d groups") % report
     yield _("Created"), version.created_at
     yield _("Activated"), version.activated_at and f"{moment(version.activated_at)}, {version.activated_by}"
-    for figures in report["regression"]:
-        held = figures["cross_validation"]
-        yield f"{figures['target']}: RMSECV", f"{held['rmse']:.3g} {figures['unit']} (n = {held['n']})"
-        yield f"{figures['target']}: RPD", held["rpd"] and f"{held['rpd']:.1f}"
-    for figures in report["classification"]:
-        rates = [(figures["target"], _("accuracy"), figures["accuracy"])]
-        rates += [(one["name"], _("recall"), one["recall"]) for one in figures["classes"]]
-        yield from ((f"{name}: {measure}", describe_rate(rate)) for name, measure, rate in rates if rate["n"])
-    for verdict in verdicts_of(report):
-        yield _("%s: verdict") % verdict.target, verdict.sentence

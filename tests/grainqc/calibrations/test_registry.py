@@ -39,6 +39,20 @@ def test_one_version_is_active_and_rolling_back_is_one_click(analyser, manager, 
         ModelVersion.objects.update(status="active")
 
 
+def test_the_pages_lead_on_to_the_next_step(analyser, manager, technician):
+    active, candidate = analyser.calibrated(), analyser.candidate(seed=1)
+    listed = manager.page("/models/")
+    assert listed.index(active.get_absolute_url()) < listed.index(candidate.get_absolute_url())
+    activate, run = f"/api/models/{candidate.pk}/activate/", candidate.run.get_absolute_url()
+    assert (activate in manager.page(run), activate in technician.page(run)) == (True, False)
+    assert manager.get(active.training_url).context["form"]["analytes"].value() == ["protein"]
+
+    assert list(manager.get("/schedules/new/").context["form"].fields["model"].queryset) == [active]
+    schedule = manager.send("/api/schedules/", {"model": active.pk})
+    manager.send(activate)
+    assert f"/schedules/{schedule['id']}/" in manager.page(candidate.get_absolute_url())
+
+
 def test_a_version_keeps_its_training_set_when_a_capture_is_removed(analyser, technician, viewer):
     version = analyser.calibrated()
     capture = viewer.read(f"/api/models/{version.pk}/training-set/")["results"][0]

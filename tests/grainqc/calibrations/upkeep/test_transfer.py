@@ -59,6 +59,14 @@ def test_an_export_names_no_sample_and_predicts_the_same_when_imported(
     assert ours.answers == theirs.answers
 
 
+def test_an_import_serves_the_instrument_that_scans_its_crop(analyser, take_in):
+    model = replace(load_model(version := analyser.calibrated()), seed=1)
+    default = Instrument.objects.create(name="Other", pipeline="spectra", is_default=True)
+    Instrument.objects.filter(pk=version.instrument_id).update(is_default=False)
+    assert take_in(model, "Wheat")["instrument"] == version.instrument_id
+    assert take_in(model, "Rice")["instrument"] == default.pk
+
+
 def test_a_file_that_does_not_fit_the_lab_is_refused_with_the_cause(analyser, manager, take_in):
     version = analyser.calibrated()
     model, scanner = load_model(version), Instrument.objects.filter(pipeline="kernels").first()
