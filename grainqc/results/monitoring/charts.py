@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from analysis.learning.monitoring.control import ACTION_SEP, WARNING_SEP
@@ -28,7 +29,7 @@ def control_chart(target: TargetHealth) -> Figure:
             _line(side * ACTION_SEP * sep, ACTION, "solid", _("action")),
         ]
     reach = 1.1 * max(ACTION_SEP * sep * 1.1, *abs(record.errors[-SHOWN:]))
-    title = _("Lab less predicted") + (f" ({target.unit})" if target.unit else "")
+    title = _("Measured − predicted") + (f" ({target.unit})" if target.unit else "")
     return _figure([_series(target, record.errors, target.name)], title, lines, range=[-reach, reach])
 
 
@@ -51,6 +52,7 @@ def _series(target: TargetHealth, values: Any, name: str) -> dict[str, Any]:
         "x": list(range(start + 1, target.n + 1)),
         "y": [round(float(value), 4) for value in values[-SHOWN:]],
         "text": [text(code) for code in target.record.columns["sample__code"][start:]],
+        "customdata": [reverse("sample-detail", args=[pk]) for pk in target.record.columns["sample"][start:]],
         "hovertemplate": "%{text}: %{y:.3g}<extra></extra>",
     }
 
@@ -64,7 +66,7 @@ def _line(y: float, colour: str, dash: str, label: str = "") -> dict[str, Any]:
         "y0": y,
         "y1": y,
         "line": {"color": colour, "dash": dash, "width": 1},
-        "label": {"text": label, "textposition": "start", "font": {"size": 10}},
+        "label": {"text": label, "textposition": "end", "font": {"size": 10}},
     }
 
 

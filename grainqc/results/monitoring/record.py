@@ -25,7 +25,7 @@ from grainqc.calibrations.upkeep.unseen import DAMAGED_OBJECTS, SOUND_OBJECTS
 
 TESTED = 60  # the latest checks, so that an old season does not hide a new fault
 CUSUM = "cusum"
-COLUMNS = ("known_at", "sample__code", "measured", "predicted", "calls", "wrong", "tolerated")
+COLUMNS = ("known_at", "sample", "sample__code", "measured", "predicted", "calls", "wrong", "tolerated")
 
 
 @dataclass(frozen=True)

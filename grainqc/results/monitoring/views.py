@@ -19,8 +19,8 @@ from grainqc.results.monitoring.shortlists import still_waiting
 
 
 class FigureColumn(tables.Column):
-    def render(self, value: float) -> str:
-        return f"{value:.4g}"
+    def render(self, value: float) -> float:
+        return float(f"{value:.4g}")
 
     def value(self, value: float) -> float:
         return value
@@ -47,8 +47,12 @@ def checks(request: HttpRequest, pk: int) -> HttpResponseBase:
     listing = Listing(
         version.checks.order_by("-known_at"),
         columns=("sample", "target", "known_at", *figures, "vouched"),
-        special_columns={"measured": FigureColumn(), "predicted": FigureColumn()},
-        search=("sample__code", "target"),
+        special_columns={
+            "measured": FigureColumn(),
+            "predicted": FigureColumn(),
+            "vouched": tables.BooleanColumn(verbose_name=_("Counted (not withheld)"), yesno="✓,–"),
+        },
+        search=("sample__code",),
         empty=_("No lab value or audit has come in for a sample that this model had predicted."),
         template="calibrations/upkeep/list.html",
     )

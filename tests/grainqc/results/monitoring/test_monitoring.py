@@ -87,6 +87,7 @@ def test_a_drift_suspends_until_a_manager_closes_the_alarm_and_activates(
     assert f"/certificates/?model_versions={version.pk}" in page
     errors = [check.measured - check.predicted for check in Check.objects.filter(vouched=True)]
     assert charts_in(page)[0]["data"][0]["y"] == pytest.approx(errors, abs=1e-4)
+    assert set(charts_in(page)[0]["data"][0]["customdata"]) <= {one.get_absolute_url() for one in samples}
 
     close = f"/api/alarms/{alarm.pk}/close/"
     manager.send(f"/api/models/{version.pk}/activate/", expect=409)
