@@ -27,7 +27,7 @@ instruments = Register(
             "Add each scanner and camera: a model is only used on the instrument that it was trained for."
         ),
     ),
-    fields=("name", "pipeline", "is_default", "dpi", "lowest_nm", "highest_nm", "sensor"),
+    fields=("name", "pipeline", "is_default", "dpi", "sensor", "lowest_nm", "highest_nm"),
     viewset=InstrumentViewSet,
     detail_template="captures/instrument.html",
 )

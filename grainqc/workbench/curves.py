@@ -37,7 +37,7 @@ MOST_ROWS = 120
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 
-def rows_chart(captures: Sequence[Capture], y_title: str) -> Figure | None:
+def rows_chart(captures: Sequence[Capture]) -> Figure | None:
     """A thin curve for each row of each capture, and a thick one for their sample."""
     measured = [capture for capture in captures if capture.measured]
     rows = [
@@ -53,8 +53,13 @@ def rows_chart(captures: Sequence[Capture], y_title: str) -> Figure | None:
         _thin(x, row, f"{capture}: {number}" if capture.object_count != 1 else str(capture), colours[capture])
         for capture, x, number, row in (rows[place] for place in evenly(len(rows), MOST_ROWS))
     ]
-    if whole := pooled([capture for capture in measured if capture.role == Capture.Role.PORTION]):
-        traces.append(_thick(positions_of(whole), whole.values.mean(axis=0), _("Mean"), {"color": INK}))
+    if len(traces) == 1:
+        traces[0] |= {"opacity": 1, "line": {"width": 2.5, "color": INK}}
+    elif whole := pooled([capture for capture in measured if capture.role == Capture.Role.PORTION]):
+        name = _("Mean; thin lines are single seeds or scans")
+        traces.append(_thick(positions_of(whole), whole.values.mean(axis=0), name, {"color": INK}))
+    quantity = measured[-1].extraction and measured[-1].extraction.facts.get("quantity")
+    y_title = {"reflectance": _("Reflectance"), "absorbance": _("Absorbance")}.get(str(quantity), "")
     return figure(traces, x=_("Wavelength (nm)"), y=y_title, height=260, showlegend=True)
 
 

@@ -19,8 +19,8 @@ MARGIN = 0.06  # of what is outlined, left around it
 
 
 @register.simple_tag
-def rows_chart(captures: Sequence[Capture] | Capture, y_title: str = "") -> Figure | None:
-    return curves.rows_chart([captures] if isinstance(captures, Capture) else captures, y_title)
+def rows_chart(captures: Sequence[Capture] | Capture) -> Figure | None:
+    return curves.rows_chart([captures] if isinstance(captures, Capture) else captures)
 
 
 register.simple_tag(curves.references_chart)

@@ -99,7 +99,8 @@ def test_a_capture_keeps_the_instruments_references_of_its_day(technician, post,
         technician.get(f"{api}{kept[0]['id']}/").getvalue()
         == next(tmp_path.rglob(kept[0]["name"])).read_bytes()
     )
-    assert "WHITEREF_monday" not in (page := technician.page(f"/instruments/{fx17.pk}/"))
+    page = technician.page(f"/instruments/{fx17.pk}/")
+    assert "WHITEREF_monday" not in page
     white, dark = (trace for trace in charts_in(page)[0]["data"] if "fill" not in trace)
     assert (len(white["x"]), dark["y"][100]) == (224, pytest.approx(260, abs=10))
     assert white["y"][100] > 2500

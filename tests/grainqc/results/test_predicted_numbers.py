@@ -24,8 +24,8 @@ def test_a_prediction_has_its_interval_and_an_explanation_that_adds_up(mill, vie
         assert abs(answer["value"] - true) < answer["high"] - answer["low"] < 6
         assert f"{answer['value']:.1f}% <small>{answer['low']:.1f}–{answer['high']:.1f}" in page
         assert why["baseline"] + sum(why["contributions"]) == pytest.approx(answer["value"], abs=1e-3)
-    assert "in its dataset" not in page
-    assert "in its dataset" in viewer.page(trained_on.get_absolute_url())
+    assert "trained on this sample" not in page
+    assert "trained on this sample" in viewer.page(trained_on.get_absolute_url())
 
     between = (mill.nm[1:] + mill.nm[:-1]) / 2
     finer = np.sort([*between, mill.nm[0], mill.nm[-1]])
