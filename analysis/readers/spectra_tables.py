@@ -26,6 +26,8 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     values = np.array([numbers[column] for column in columns])
     if values.min() <= 0 or (values.min() < 100 and not (values % 1).any()):
         raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
+    if values.max() >= 100:  # after 998 comes 1,000
+        values = np.where(values < 10, (values * 1000).round(6), values)
     nm = values * 1000 if values.max() < 30 else 1e7 / values if values.min() > LONGEST_NM else values
     order = np.argsort(nm)
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:

@@ -111,3 +111,12 @@ def test_bands_are_matched_by_wavelength_and_never_by_place():
 def test_a_column_among_the_bands_cuts_none_off(tmp_path):
     features = cases(tmp_path, "sample,1000,1010,note,1020,1030,1040,protein,1050\na,1,2,dry,3,4,5,11.5,6")
     assert features.values.tolist() == [[1, 2, 3, 4, 5, 6]]
+
+
+@pytest.mark.parametrize(
+    "headings", ["995;997.5;1,000;1,002.5", "995;997,5;1.000;1.002,5", "995;997,5;1 000;1 002,5"]
+)
+def test_wavelengths_may_have_their_thousands_marked(tmp_path, headings):
+    features = cases(tmp_path, f"sample;{headings}\nA;1;2;3;4\n")
+    assert features.columns == band_columns([995, 997.5, 1000, 1002.5])
+    assert features.values.tolist() == [[1, 2, 3, 4]]
