@@ -15,7 +15,8 @@ from analysis.spectra.steps import Similarity
 MOST_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
 _PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
 _ROUNDING = 1e-13  # of the largest variance
-_LARGEST_CLOSED_FORM_GROUP = 100  # the closed form costs a group's size squared; beyond this, refitting wins
+# The closed form costs each group's size squared. Beyond either of these, refitting in folds wins.
+_LARGEST_CLOSED_FORM_GROUP, _MOST_CLOSED_FORM_PAIRS = 100, 100_000
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,8 @@ class Ridge:
 
     def held_out_errors(self, y: NDArray, groups: NDArray) -> NDArray:
         """(rows, penalties, targets): each row's error when its whole group is left out of the fit."""
-        if np.bincount(groups).max() > _LARGEST_CLOSED_FORM_GROUP:
+        sizes = np.bincount(groups)
+        if sizes.max() > _LARGEST_CLOSED_FORM_GROUP or sizes @ sizes > _MOST_CLOSED_FORM_PAIRS:
             return self._refitted_errors(y, groups)
         y = y - y.mean(axis=0)
         kept = self.shrinkage(self.penalties)
@@ -107,10 +109,14 @@ class Ridge:
         errors = np.empty((len(y), len(_PENALTIES), y.shape[1]))
         for fold in np.unique(folds):
             out = folds == fold
-            rest, mean = Ridge.linear(features[~out]), y[~out].mean(axis=0)
-            amounts = rest.shrinkage(self.penalties)[..., None] * (rest.scores.T @ y[~out])[:, None]
-            scores = (features[out] - rest.centre) @ rest.rotation
-            errors[out] = (y[out] - mean)[:, None] - np.tensordot(scores, amounts, 1)
+            held, rest = features[out], np.count_nonzero(~out)
+            centre, mean = -held.sum(axis=0) / rest, y[~out].mean(axis=0)
+            # The rest's cross-products are those of all rows, which are diagonal, less the fold's.
+            products = np.diag(self.variances) - held.T @ held - rest * np.outer(centre, centre)
+            variances, axes = _eigen(products)
+            along = axes.T @ (features.T @ np.where(out[:, None], 0, y - mean))
+            weights = np.tensordot(axes, along[:, None] / (variances[:, None] + self.penalties)[..., None], 1)
+            errors[out] = (y[out] - mean)[:, None] - np.tensordot(held - centre, weights, 1)
         return errors
 
 
