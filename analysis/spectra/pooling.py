@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from itertools import compress
+from itertools import compress, groupby
 
 import numpy as np
 
 from analysis.errors import BadInputError
-from analysis.features import Features
+from analysis.features import Column, Features
 from analysis.spectra.bands import describe_grid, locate_bands, match_bands, quantity, wavelengths_nm
 
 MIN_SHARED = 0.8  # of a capture's bands: the ends may be trimmed differently, but the grid must be the same
@@ -34,13 +34,16 @@ def pool(extracted: Sequence[Features]) -> Features:
 
 def align(parts: Sequence[Features]) -> list[Features | None]:
     """The spectra on the bands that they share; None for those too far from the commonest grid."""
-    grids = [columns for columns, _ in Counter(part.columns for part in parts).most_common()]
-    usual, alike = wavelengths_nm(grids[0]), set()
+    counts: Counter[tuple[Column, ...]] = Counter()
+    for grid, run in groupby(part.columns for part in parts):  # comparing is far quicker than hashing
+        counts[grid] += len(list(run))
+    grids = [grid for grid, _ in counts.most_common()]
+    usual, alike = wavelengths_nm(grids[0]), []
     shared = np.ones(len(usual), bool)
     for grid in grids:
         narrower = shared & (locate_bands(wavelengths_nm(grid), usual) >= 0)
         if narrower.sum() >= MIN_SHARED * len(usual):
             shared = narrower
-            alike.add(grid)
+            alike.append(grid)
     columns = tuple(compress(grids[0], shared))
     return [match_bands(part, columns) if part.columns in alike else None for part in parts]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
@@ -16,9 +16,9 @@ from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Binding, Exclusio
 from grainqc.captures.labels import UNLABELLED, labels_of
 from grainqc.captures.measurements import cases_of, features_of
 from grainqc.captures.models import Capture
-from grainqc.samples.models import Analyte, Lab, Sample
+from grainqc.samples.models import Analyte, Lab, LabValue, Sample
 from grainqc.samples.models.values import Value
-from grainqc.samples.references import reference_value
+from grainqc.samples.references import reference_value, source_keys
 
 Owner = TypeVar("Owner", Capture, Sample)
 
@@ -35,7 +35,7 @@ class Gathered:
 
 def gather(run: TrainingRun, leave_out: Container[str] = ()) -> Gathered:
     """`leave_out` names groups."""
-    captures = list(captures_for(run))
+    captures = list(captures_for(run).prefetch_related(None))
     group_of = groups_in(run.crop_id, run.grouping)
     captures = [capture for capture in captures if group_of(capture) not in leave_out]
     collect = _labelled_objects if run.method.labelled == "object" else _measured_samples
@@ -88,6 +88,8 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture], group_of: Group
 
 def _measured_samples(run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> Gathered:
     analytes = run.analytes()
+    sources = LabValue.objects.filter(analyte__key__in=[key for one in analytes for key in source_keys(one)])
+    prefetch_related_objects(captures, Prefetch("sample__values", sources), "sample__values__analyte")
     references = {
         sample: [reference_value(sample, analyte, sample.values.all()) for analyte in analytes]
         for sample in {capture.sample for capture in captures}
