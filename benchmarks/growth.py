@@ -1,43 +1,65 @@
-"""Training through the web, and a list's export, at the usual size and at ten times it: time and memory.
+"""Time and memory at the usual size and at ten times it: `python -m benchmarks.growth [PART...]`.
 
-The measurements are noisy copies of one simulated capture.
+The parts are kernels, spectra and sheets. The measurements are noisy copies of one simulated capture, each
+moved a little by its label, so the models' accuracy means nothing.
 """
 
 import subprocess
 import sys
+import threading
 import time
-import tracemalloc
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from django.db import connection
+from threadpoolctl import threadpool_limits
 
 from benchmarks.empty_lab import empty_lab, logged_in
+from benchmarks.lab_sheets import SIZES, write_sheet
 
 KERNELS_PER_SCAN = 500
 CAPTURES = {"kernels": (40, 400), "spectra": (1000, 10_000)}
 UNSIGNED_EVERY = 10  # only those samples are predicted when a model is activated
 
+usual_cpu_s: dict[str, float] = {}
 
-def show(title: str, job: Callable[[], object], memory: bool = False) -> None:
-    queries: list[object] = []
+
+def show(title: str, job: Callable[[], object]) -> None:
+    """With the jobs that it queues. Memory is the whole process's, looked at every 10 ms."""
+    from grainqc.jobs.models import Job
+    from grainqc.jobs.running import run_queued_jobs
+
+    process, ended, queries = psutil.Process(), threading.Event(), 0
+    resident = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not ended.wait(0.01):
+            resident.append(process.memory_info().rss)
 
     def count(execute: Callable[..., Any], *query: Any) -> Any:
-        queries.append(None)
+        nonlocal queries
+        queries += 1
         return execute(*query)
 
-    started = time.perf_counter()
+    threading.Thread(target=watch, daemon=True).start()
+    started_s, cpu_before_s = time.perf_counter(), time.process_time()
     with connection.execute_wrapper(count):
         job()
-    line = f"  {title}: {time.perf_counter() - started:.2f} s, {len(queries):,} queries"
-    if memory:  # a run of its own, since tracing slows it
-        tracemalloc.start()
-        job()
-        line += f", at most {tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB"
-        tracemalloc.stop()
-    print(line, flush=True)
+        run_queued_jobs()
+    wall_s, cpu_s = time.perf_counter() - started_s, time.process_time() - cpu_before_s
+    ended.set()
+    assert not (errors := list(Job.objects.filter(status="failed").values_list("error"))), errors
+    growth = f" (×{cpu_s / usual_cpu_s[title]:.1f})" if title in usual_cpu_s else ""
+    usual_cpu_s.setdefault(title, cpu_s)
+    memory = f"from {resident[0] / 1e6:,.0f} to at most {max(resident) / 1e6:,.0f} MB"
+    print(
+        f"  {title}: {wall_s:.1f} s, {cpu_s:.2f} s of CPU{growth}, {queries:,} queries, {memory}", flush=True
+    )
 
 
 def add_labels(lab: Any) -> None:
@@ -58,47 +80,50 @@ def add_labels(lab: Any) -> None:
 def vary_measurements(lab: Any) -> None:
     from grainqc.captures.measurements import keep_features, measurements_of
     from grainqc.captures.models import Extraction
+    from grainqc.samples.models import LabValue
 
     features, positions = measurements_of(first := lab.scan.extraction)
     rows = np.arange(KERNELS_PER_SCAN if lab.scan.method.labelled == "object" else len(features))
-    rows %= len(features)
+    effect = np.random.default_rng(0).normal(0, 0.002, len(features.columns))
+    proteins = dict(LabValue.objects.filter(analyte__key="protein").values_list("sample", "number"))
     copies = list(Extraction.objects.filter(features_sha256=first.features_sha256).exclude(pk=first.pk))
     for copy in copies:
-        noise = np.random.default_rng(copy.pk).normal(1, 0.01, (len(rows), len(features.columns)))
-        varied = replace(features, values=(features.values[rows] * noise).astype(np.float32))
-        copy.features_sha256, copy.object_count = keep_features(varied, positions[rows]), len(rows)
+        labels = np.full(len(rows), 5 * (float(proteins[copy.pk]) - 13)) if proteins else rows % 2
+        noise = np.random.default_rng(copy.pk).normal(1, 0.01, (len(rows), len(effect)))
+        values = features.values[rows % len(features)] * (noise + np.outer(labels, effect))
+        varied = replace(features, values=values.astype(np.float32))
+        copy.features_sha256 = keep_features(varied, positions[rows % len(features)])
+        copy.object_count = len(rows)
     Extraction.objects.bulk_update(copies, ["features_sha256", "object_count"], 500)
 
 
-def time_training(lab: Any) -> None:
+def time_model(lab: Any) -> None:
+    from analysis.learning.dataset import Dataset
     from grainqc.calibrations.datasets import gather
-    from grainqc.calibrations.registry import activate_model
+    from grainqc.calibrations.models import TrainingRun
+    from grainqc.calibrations.registry import activate_model, load_model
     from grainqc.calibrations.runs import start_training
-    from grainqc.jobs.running import run_queued_jobs
-    from grainqc.jobs.services import cancel_job
+    from grainqc.common.store import keep_saved, stored_path
     from grainqc.samples.models import Analyte, Sample
 
-    of_objects = lab.scan.method.labelled == "object"
-    protein: dict[str, Any] = {"analytes": Analyte.objects.filter(key="protein"), "recipes": ["plsr"]}
-    wanted = {} if of_objects else protein
-    run = start_training(lab.manager, lab.scan.pipeline, instrument=lab.scan.instrument, **wanted)
-    show("gathering", lambda: gather(run), memory=True)
-    if of_objects and run.job:  # `kernel_classification` times the recipes
-        cancel_job(run.job, lab.manager)
-        return
-    show("the whole training job", run_queued_jobs)
-    unsigned = Sample.objects.filter(
-        pk__in=list(Sample.objects.values_list("pk", flat=True))[::UNSIGNED_EVERY]
-    )
+    wanted: dict[str, Any] = {"instrument": lab.scan.instrument, "recipes": ["auto"]}
+    if lab.scan.method.labelled == "sample":
+        wanted["analytes"] = Analyte.objects.filter(key="protein")
+    show("the training job", lambda: start_training(lab.manager, lab.scan.pipeline, **wanted))
+    run = TrainingRun.objects.latest("id")
+    show("of which, freezing the dataset", lambda: keep_saved(gather(run).dataset.save))
+    assert run.dataset
+    dataset, version = Dataset.load(stored_path(run.dataset.sha256)), run.versions.get()
+    show("predicting all rows at once", lambda: load_model(version).predict(dataset.features, dataset.names))
+    unsigned = list(Sample.objects.values_list("pk", flat=True))[::UNSIGNED_EVERY]
     Sample.objects.update(locked_at=run.created_at)
-    unsigned.update(locked_at=None)
-    activate_model(run.versions.get(), lab.manager)
-    show(f"predicting {unsigned.count():,} earlier samples", run_queued_jobs)
+    Sample.objects.filter(pk__in=unsigned).update(locked_at=None)
+    show("activating, and predicting a tenth of the samples", lambda: activate_model(version, lab.manager))
     client = logged_in(lab.manager)
-    show("exporting the samples", lambda: client.get("/samples/?export=csv"), memory=True)
+    show("exporting the samples", lambda: client.get("/samples/?export=csv"))
 
 
-def main(pipeline: str) -> None:
+def grow_captures(pipeline: str) -> None:
     from tests.support.full_lab import FullLab
 
     lab = FullLab(pipeline)
@@ -109,13 +134,33 @@ def main(pipeline: str) -> None:
         )
         vary_measurements(lab)
         print(f"{captures * KERNELS_PER_SCAN:,} labelled kernels" if of_objects else f"{captures:,} spectra")
-        time_training(lab)
+        time_model(lab)
+
+
+def grow_sheets(path: Path) -> None:
+    from grainqc.jobs.running import run_queued_jobs
+    from grainqc.samples.imports.services import commit_import, upload_sheet
+    from grainqc.samples.models import SheetImport
+
+    run_queued_jobs()  # its imports are no part of the first sheet's time
+    for rows in SIZES:
+        write_sheet(path, rows)
+        print(f"A milling sheet of {rows:,} rows")
+        show("previewing", lambda: upload_sheet(path, path.name, None))
+        show("storing", lambda: commit_import(SheetImport.objects.latest("id"), None))
+
+
+def run_apart(part: str) -> str:
+    """A process can hold only one lab."""
+    return subprocess.check_output([sys.executable, "-m", "benchmarks.growth", part], text=True)
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        with empty_lab():
-            main(sys.argv[1])
-    else:  # a process can hold only one lab
-        for key in CAPTURES:
-            subprocess.run([sys.executable, "-m", "benchmarks.growth", key], check=True)
+    parts = sys.argv[1:] or [*CAPTURES, "sheets"]
+    if len(parts) == 1:
+        with empty_lab() as home, threadpool_limits(1):  # as in a worker
+            grow_captures(parts[0]) if parts[0] in CAPTURES else grow_sheets(home / "mill.csv")
+    else:
+        with ThreadPoolExecutor(2) as pool:  # each part trains on one core
+            for output in pool.map(run_apart, parts):
+                print(output, end="", flush=True)

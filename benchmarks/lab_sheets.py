@@ -26,6 +26,11 @@ def milling_rows(count: int) -> list[list[Any]]:
     return [[f"{count}-{n}", f"P{n // 5}", *masses] for n, masses in enumerate(masses_g.round(1).tolist())]
 
 
+def write_sheet(path: Path, count: int) -> None:
+    with path.open("w", newline="") as stream:
+        write_csv(stream, ["Sample", "Plot", *KEYS], milling_rows(count))
+
+
 def timed(job: Callable[..., object], *arguments: object) -> tuple[float, float]:
     """Seconds on the clock and on the processor, with any job that it queues."""
     from grainqc.jobs.running import run_queued_jobs
@@ -56,8 +61,7 @@ def import_sheet(path: Path, count: int, plain_s: float) -> None:
         print(f"{count:,} rows: writing took {time.perf_counter() - start:.1f} s, within the commit")
         return journal
 
-    with path.open("w", newline="") as stream:
-        write_csv(stream, ["Sample", "Plot", *KEYS], milling_rows(count))
+    write_sheet(path, count)
     steps = {"preview": timed(services.upload_sheet, path, path.name, None)}
     sheet = SheetImport.objects.latest("id")
     with patch.object(services, "write_plan", write_plan):
