@@ -88,7 +88,7 @@ def vary_measurements(lab: Any) -> None:
     proteins = dict(LabValue.objects.filter(analyte__key="protein").values_list("sample", "number"))
     copies = list(Extraction.objects.filter(features_sha256=first.features_sha256).exclude(pk=first.pk))
     for copy in copies:
-        labels = np.full(len(rows), 5 * (float(proteins[copy.pk]) - 13)) if proteins else rows % 2
+        labels = np.full(len(rows), 5 * float(proteins[copy.pk] or 0) - 65) if proteins else rows % 2
         noise = np.random.default_rng(copy.pk).normal(1, 0.01, (len(rows), len(effect)))
         values = features.values[rows % len(features)] * (noise + np.outer(labels, effect))
         varied = replace(features, values=values.astype(np.float32))

@@ -72,8 +72,8 @@ class Dataset:
         """Only these targets, and only the rows that have a value for at least one of them."""
         values = self.values[:, [self.targets.index(target) for target in targets]]
         narrowed = Dataset(self.features, targets, values, self.groups, self.names, self.excluded)
-        rows = ~np.isnan(values).all(axis=1)
-        return narrowed if rows.all() else narrowed.take(rows)
+        rows = np.flatnonzero(~np.isnan(values).all(axis=1))
+        return narrowed if len(rows) == len(self) else narrowed.take(rows)
 
     def digest(self) -> str:
         """The SHA-256 of the contents, which saving and loading leave unchanged."""
