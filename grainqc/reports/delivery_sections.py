@@ -30,8 +30,8 @@ def deliveries(figures: Figures, to: Addresses) -> Section:
         Column(_("Outcome")),
         Column(_("Lots"), 0),
         Column(_("Without tonnage"), 0, rare=True),
-        Column(_("Delivered (t)"), 3),
-        Column(_("Payable (t)"), 3),
+        Column(_("Delivered (t)"), 2),
+        Column(_("Payable (t)"), 2),
     ]
     rows = [
         [
@@ -93,7 +93,7 @@ def reasons(figures: Figures, to: Addresses) -> Section:
     return Section(
         title,
         _("Lots that were not accepted in full, each under the one factor that decided."),
-        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True, whole=whole)],
+        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True, top=whole)],
         [Table(title, columns, rows)],
     )
 
@@ -148,7 +148,7 @@ def suppliers(figures: Figures, to: Addresses) -> Section:
         note,
         [
             Chart(_("Received (%s)") % unit, labels, bars, stacked=True),
-            Chart(_("Signed lots accepted in full (%)"), labels, halves, decimals=0),
+            Chart(_("Signed lots accepted in full (%)"), labels, halves, decimals=0, top=100),
         ],
         [Table(_("Supplier scorecards"), columns, rows)],
     )

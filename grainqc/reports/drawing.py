@@ -19,7 +19,7 @@ class DrawnChart(Flowable):
         super().__init__()
         self.chart, self.width = chart, width
         self.bars = [series for series in chart.series if series.kind == "bar"]
-        self.right = width - (AXIS_WIDTH if chart.whole else 10)
+        self.right = width - (AXIS_WIDTH if chart.has_shares else 10)
         self.slot = (self.right - AXIS_WIDTH) / len(chart.labels)
         self.every = ceil(48 / self.slot) if chart.in_time else 1
         self.title = pdf.text(chart.title, 8.5, bold=True)
@@ -67,7 +67,7 @@ class DrawnChart(Flowable):
         if self.chart.stacked:
             values += [sum(filter(None, pile)) for pile in zip(*(s.values for s in self.bars), strict=True)]
         if self.bars:
-            values += [0, self.chart.whole]
+            values += [0, self.chart.top]
         low, high = min(values, default=0), max(values, default=0)
         low, high, tick = find_good_grid(low, high if high > low else low + 1, n=(3, 4, 5, 6))
         return low, high, tick
@@ -82,8 +82,8 @@ class DrawnChart(Flowable):
             value = self.low + number * self.tick
             canvas.line(AXIS_WIDTH, self._y(value), self.right, self._y(value))
             canvas.drawRightString(AXIS_WIDTH - 3, self._y(value) - 2, f"{round(value, 9):,.10g}")
-        for percent in (0, 50, 100) if self.chart.whole else ():
-            canvas.drawString(self.right + 3, self._y(self.chart.whole * percent / 100) - 2, f"{percent}%")
+        for percent in (0, 50, 100) if self.chart.has_shares else ():
+            canvas.drawString(self.right + 3, self._y(self.chart.top * percent / 100) - 2, f"{percent}%")
         for number, label in enumerate(self.labels):
             left = self._x(number * self.every) - label.width / 2
             label.drawOn(canvas, left, self.bottom - 3 - label.height)
@@ -105,7 +105,7 @@ class DrawnChart(Flowable):
     def _draw_line(self, series: Series) -> None:
         self._use(series)
         points = [
-            (self._x(place), self._y(self.chart.whole * v / 100 if series.kind == "share" else v))
+            (self._x(place), self._y(self.chart.top * v / 100 if series.kind == "share" else v))
             for place, v in enumerate(series.values)
             if v is not None
         ]

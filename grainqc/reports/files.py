@@ -15,7 +15,7 @@ from grainqc.reports.layout import Column, Section, Table
 from grainqc.reports.report import Report
 from grainqc.samples.models import Lab
 
-CELL_PT, GAP_PT = 7.5, 7
+CELL_PT, GAP_PT = 7.5, 5
 
 
 def report_pdf(report: Report) -> bytes:

@@ -50,14 +50,13 @@ def quality(figures: Figures, to: Addresses) -> Section:
         workbook_only=True,
     )
     judged = [q for q in factors if q["limits"]]
-    trending = [q for q in judged if sum(bool(step["lots"]) for step in q["steps"]) > 1]
     return Section(
         title,
         _(
             "Means of signed lots, rejected ones too, weighted by tonnage. A lot without tonnage has no "
             "weight, unless none of the lots in a mean has any."
         ),
-        [_trend(q, figures, to) for q in trending or judged],
+        [_trend(q, figures, to) for q in judged],
         [summary, *(_by_supplier(crop, own, figures, to) for crop, own in _by_crop(judged)), trends],
     )
 
@@ -115,9 +114,11 @@ def milling(figures: Figures, to: Addresses) -> Section:
 def _trend(q: Quality, figures: Figures, to: Addresses) -> Chart:
     urls = [to.lots(crop=q["crop_id"], factor=q["factor"], **days_of(step)) for step in figures["steps"]]
     series = [Series(_("Mean"), "line", COLOURS[0], [step["mean"] for step in q["steps"]], urls)]
+    bounds = [limit["bound"] for limit in q["limits"]]
     for limit in q["limits"]:
-        # Unbroken from its first lot to its last, also through steps without a delivery.
-        first, after = limit["steps"].index(True), len(urls) - limit["steps"][::-1].index(True)
+        first, after = 0, len(urls)
+        if len(set(bounds)) < len(bounds):  # the limits changed, so each runs from its first lot to its last
+            first, after = limit["steps"].index(True), len(urls) - limit["steps"][::-1].index(True)
         values = [limit["value"] if first <= step < after else None for step in range(len(urls))]
         colour = OUTCOMES["reject" if limit["bound"].startswith("deduct") else "deduct"][1]
         series.append(Series(_limit_name(limit), "limit", colour, values))

@@ -49,7 +49,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """Has a value for each label. A `share` is a line in percent of the chart's `whole`."""
+    """Has a value for each label. A `share` is a line in percent of the chart's `top`."""
 
     name: str
     kind: Literal["bar", "line", "limit", "share"]
@@ -66,11 +66,15 @@ class Chart:
     stacked: bool = False
     in_time: bool = False  # its labels are steps of the period, so not each one need be shown
     decimals: int = 1
-    whole: float = 0  # the height of bar that a `share` of 100% stands level with
+    top: float = 0  # how high its axis must reach; a `share` of 100% stands level with that
 
     @property
     def has_legend(self) -> bool:
         return self.stacked or len(self.series) > 1
+
+    @property
+    def has_shares(self) -> bool:
+        return any(series.kind == "share" for series in self.series)
 
     @property
     def bar_share(self) -> float:

@@ -24,12 +24,18 @@ def plot(chart: Chart) -> Figure:
     else:
         lines = (wrap(label, 12, max_lines=3, placeholder="…") for label in chart.labels)
         ticks = {"tickvals": places, "ticktext": ["<br>".join(map(text, label)) for label in lines]}
+    bars = any(series.kind == "bar" for series in chart.series)
     axis = {"fixedrange": True, "tickfont": {"size": 11}}
     return figure(
         [_trace(series, labels, chart) for series in chart.series],
         height=200 if chart.in_time and not chart.stacked else 230,
         xaxis={**ticks, **axis, "showgrid": False, "range": [-0.5, len(labels) - 0.5]},
-        yaxis=axis | ({"range": [0, HEADROOM * chart.whole]} if chart.whole else {}),
+        yaxis=axis
+        | (
+            {"range": [0, HEADROOM * chart.top]}
+            if chart.top
+            else {"rangemode": "nonnegative" if bars else "normal"}
+        ),
         yaxis2={
             **axis,
             "overlaying": "y",

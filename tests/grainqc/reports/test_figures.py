@@ -102,6 +102,12 @@ def test_a_column_of_lots_without_tonnage_is_shown_only_if_there_are_any(march, 
     assert "Without tonnage" in next(load_workbook(io.BytesIO(workbook))["Outcomes"].values)
 
 
+def test_an_unchanged_limit_crosses_its_chart_and_shares_run_to_a_hundred(march, viewer):
+    charts = charts_on(viewer.page(f"/reports/?{MARCH}"))
+    assert [trace["x"] for trace in charts["Barley: Moisture (%)"]["data"][1:]] == [[-0.5, 30.5]] * 2
+    assert charts["Signed lots accepted in full (%)"]["layout"]["yaxis"]["range"] == [0, 105]
+
+
 def test_names_stay_text_and_the_files_hold_the_same_figures(march, viewer):
     page = viewer.page(f"/reports/?{MARCH}")
     assert "<b>" not in page
