@@ -19,6 +19,7 @@ class UserForm(RecordForm):
     new_password = forms.CharField(
         label=_("Password"), strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"})
     )
+    field_order = ["username", "name", "email", "new_password", "role"]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -29,6 +30,7 @@ class UserForm(RecordForm):
         if self.instance.pk:
             self.fields["new_password"].required = False
             self.fields["new_password"].help_text = _("Leave empty to keep the present one.")
+            self.fields["archived"].help_text = _("Can no longer log in. Records keep the name.")
 
     def clean_new_password(self) -> str:
         if password := self.cleaned_data["new_password"]:

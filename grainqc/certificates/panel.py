@@ -34,7 +34,7 @@ class Panel:
     @property
     def lacks_shares(self) -> bool:
         lines = self.judgement.lines if self.judgement else []
-        return any(line.limit.sums_classes and not line.result.text for line in lines)
+        return any(line.limit.sums_classes and line.result.zone == Zone.INCOMPLETE for line in lines)
 
     @property
     def settle_url(self) -> str:

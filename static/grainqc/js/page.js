@@ -64,7 +64,9 @@ on("change", ({ target }) => target.type !== "date" && target.closest("[data-sub
 on("keydown", (event) => {
   if (event.key === "/" && !event.target.matches("input, textarea, select")) {
     event.preventDefault();
-    document.getElementById("search").focus();
+    const search = document.getElementById("search");
+    search.focus();
+    search.select(); // a scanned label replaces the last search
   }
 });
 
