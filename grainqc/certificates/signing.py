@@ -119,6 +119,8 @@ def _draft(
     lot, sample, replaced = verdict.lot, judgement.readings.sample, verdict.standing.certificate
     outcome, deduction = _decision(verdict, concession)
     workers = User.objects.filter(pk__in=verdict.statement["worker_ids"])
+    # A test that was never made is not the supplier's fault, which is how reports read a deciding factor.
+    unsettled = {Zone.INCOMPLETE: _("Results missing"), Zone.REVIEW: _("Results too uncertain")}
     return Certificate(
         simulated=lot.simulated or sample.simulated or Lab.current().simulated,
         replaces=replaced,
@@ -130,8 +132,8 @@ def _draft(
         specification=judgement.version,
         verdict=verdict.zone,
         outcome=outcome,
-        deciding_factor=judgement.deciding.factor if judgement.deciding else "",
-        deciding_name=verdict.deciding_name,
+        deciding_factor=judgement.deciding.factor if judgement.deciding and verdict.settled else "",
+        deciding_name=unsettled.get(verdict.zone, verdict.deciding_name),
         deduction_percent=deduction,
         payable_tonnes=payable(lot.tonnes, ALL if outcome == Outcome.REJECT else deduction),
         concession_reason=concession.reason.strip() if concession else "",

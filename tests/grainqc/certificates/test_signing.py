@@ -108,7 +108,8 @@ def test_a_signer_who_is_overtaken_takes_the_next_number(lab, monkeypatch):
 
 
 def test_a_concession_stands_beside_the_computed_verdict(lab):
-    assert "Incomplete" in lab.sign(lab.receive(), expect=409)["detail"]
+    assert "Incomplete" in lab.sign(untested := lab.receive(), expect=409)["detail"]
+    assert lab.sign(untested, concession_reason="No time")["deciding_name"] == "Results missing"
     lab.sign(lab.test(lab.receive()), expect=400, concession_reason="Not needed")
     sample = lab.test(lab.receive(), protein=12.4)
     lab.sign(sample, expect=400, concession_deduction_percent=4)
