@@ -28,7 +28,8 @@ class Stack(LiveLab):
         self.url = f"http://127.0.0.1:{self.ports['web']}"
         self.services = self._read_services()
         environment = os.environ | self.services["web"]["environment"] | settings
-        environment |= {"GRAINQC_HOME": str(home), "PYTHONPATH": str(ROOT)}
+        packages = os.pathsep.join(filter(None, [str(ROOT), settings.get("PYTHONPATH")]))
+        environment |= {"GRAINQC_HOME": str(home), "PYTHONPATH": packages}
         environment["PATH"] = os.pathsep.join([*map(str, PROGRAMS), os.environ["PATH"]])
         super().__init__(home, environment)
         self.folder = folder

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ from tests.support.live import LiveLab, embedded_environment
 from tests.support.stack import compose_up
 
 QUICK = {"GRAINQC_HEARTBEAT_S": "0.5", "GRAINQC_SILENCE_S": "15"}
+FRAGILE = QUICK | {"PYTHONPATH": str(Path(__file__).with_name("poison"))}
 seeds = count()
 
 
@@ -32,14 +34,14 @@ def small_disk(folder):
 @pytest.fixture(scope="module")
 def embedded(tmp_path_factory):
     home = tmp_path_factory.mktemp("embedded")
-    with small_disk(home), LiveLab(home, embedded_environment(home) | QUICK).serving() as lab:
+    with small_disk(home), LiveLab(home, embedded_environment(home) | FRAGILE).serving() as lab:
         lab.add_users()
         yield lab
 
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    with small_disk(tmp_path_factory.mktemp("stack")) as home, compose_up(home, **QUICK) as lab:
+    with small_disk(tmp_path_factory.mktemp("stack")) as home, compose_up(home, **FRAGILE) as lab:
         lab.add_users()
         yield lab
         print(lab.logs())

@@ -42,12 +42,16 @@ def job_of(lab, path):
     return f"/api/jobs/{lab.api(path)['job']}/"
 
 
+def stored_in(lab, sha256):
+    (folder := lab.home / "files" / sha256[:2]).mkdir(parents=True, exist_ok=True)
+    return folder / sha256
+
+
 @contextmanager
 def stalling(lab, sha256, content=None):
     """A worker that opens this stored file waits there, so a fault surely comes in the middle of its job."""
-    stored = lab.home / "files" / sha256[:2] / sha256
+    stored = stored_in(lab, sha256)
     content = content or stored.read_bytes()
-    stored.parent.mkdir(parents=True, exist_ok=True)
     stored.unlink(missing_ok=True)
     os.mkfifo(stored)
     try:
@@ -107,12 +111,11 @@ def test_a_worker_killed_during_training_leaves_one_model(lab, new_scan):
 
 def test_a_file_that_kills_its_worker_fails_visibly_and_the_queue_moves_on(lab, new_scan):
     poison = new_scan()
-    with stalling(lab, sha256_of(poison), poison.read_bytes()):
-        poisoned, next_in_line = (lab.upload(scan, new_sample(lab)) for scan in (poison, new_scan()))
-        for attempt in (1, 2, 3):
-            worker_in(lab, job_of(lab, poisoned), attempt).kill()  # as the system does when memory runs out
-        assert "The worker stopped on this job 3 times" in lab.finished(poisoned)["error"]
-        assert_measured_once(lab, next_in_line)
+    (mark := stored_in(lab, sha256_of(poison)).with_suffix(".poison")).touch()
+    poisoned, next_in_line = (lab.upload(scan, new_sample(lab)) for scan in (poison, new_scan()))
+    assert "The worker stopped on this job 3 times" in lab.finished(poisoned)["error"]
+    assert_measured_once(lab, next_in_line)
+    mark.unlink()
     assert lab.api("/api/status/")["failures"][0]["id"] == lab.api(poisoned)["job"]
     lab.api(f"{job_of(lab, poisoned)}retry/", {})
     assert_measured_once(lab, poisoned)
