@@ -7,10 +7,11 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-CELL_PX = 28  # of the grid on which the light is followed
-SAMPLES_PER_CELL = 4
+from analysis.imaging.background import find_background
+
 DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
 FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
+HIDDEN_CONTRAST = 4.0  # the same, where nothing else is to be found
 HIGHEST_LEVEL = 38.0  # or a black card beside pale kernels would lift the level above them
 DEEPEST_SHADOW = 0.65  # the share of the light that a shadow may lose
 EDGE_LEVEL = 0.45  # a blurred edge lies about half way up its step
@@ -31,31 +32,18 @@ class Foreground:
     mask: NDArray[np.uint8]  # 1 on objects
 
 
-def commonest_colours(colours: NDArray[np.uint8], count: int) -> list[NDArray[np.float32]]:
-    """Up to `count` distinct colours that (n, 3) `colours` crowd around, the commonest first."""
-    found: list[NDArray[np.float32]] = []
-    enough = len(colours) / 20
-    while len(found) < count and len(colours) > enough:
-        bins = (colours >> 4) @ np.array([256, 16, 1])
-        found.append(np.median(colours[bins == np.bincount(bins).argmax()], axis=0).astype(np.float32))
-        colours = colours[np.abs(colours - found[-1]) @ np.ones(3, np.float32) > 120]
-    return found
+def find_foreground(
+    pixels: NDArray[np.uint8], colour: NDArray[np.float32], hides_objects: bool = False
+) -> Foreground:
+    """What stands out from a background that is `colour` somewhere and changes smoothly from there.
 
-
-def background_candidates(pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]]:
-    """Colours that the background may have, the likeliest first."""
-    return commonest_colours(_sample(pixels, 128).reshape(-1, 3), 3)
-
-
-def find_foreground(pixels: NDArray[np.uint8], colour: NDArray[np.float32]) -> Foreground:
-    """What stands out from a background that is `colour` somewhere and changes smoothly from there."""
-    # In a close-up, a finer grid would follow the shading of the kernels themselves.
-    cells = int(np.clip(max(pixels.shape[:2]) // CELL_PX, 6, 64))
-    samples = _sample(pixels, cells * SAMPLES_PER_CELL)
-    surface, noise = _follow_light(samples, colour, rounds=min(cells // 2, 8))
-    background = np.asarray(cv2.resize(surface, pixels.shape[1::-1]), np.uint8)
+    If it `hides_objects` of nearly its own colour, they are sought too, which needs it clean and even.
+    """
+    background, noise = find_background(pixels, colour, strict=hides_objects)
     contrast = contrast_between(pixels, background)
-    noise_level = max(FAINTEST_CONTRAST, 3.5 * noise)
+    if hides_objects:  # a marking of the background's own colour would part its object
+        contrast = np.asarray(cv2.morphologyEx(contrast, cv2.MORPH_CLOSE, SQUARE), np.uint8)
+    noise_level = max(HIDDEN_CONTRAST if hides_objects else FAINTEST_CONTRAST, 3.5 * noise)
     # Dark kernels on a dark ground need a low level; elsewhere it must clear the shadows.
     share = float(np.interp(colour.max(), (DARK_LEVEL, 2 * DARK_LEVEL), (0.13, 0.35)))
     level = max(noise_level, min(share * _object_contrast(contrast), HIGHEST_LEVEL))
@@ -146,6 +134,7 @@ def colour_contrast(
 
 
 def contrast_between(pixels: NDArray[np.uint8], background: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """(h, w) `colour_contrast` of two (h, w, 3) BGR pictures, in grey levels."""
     contrast = np.empty(pixels.shape[:2], np.uint8)
     _fill_contrast(pixels.ravel(), background.ravel(), contrast.ravel())
     return contrast
@@ -162,36 +151,6 @@ def _fill_contrast(pixels: NDArray[np.uint8], back: NDArray[np.uint8], contrast:
             np.float32(back[3 * i + 1]),
             np.float32(back[3 * i + 2]),
         )
-
-
-def _sample(pixels: NDArray[np.uint8], long_side: int) -> NDArray[np.uint8]:
-    """Points on a grid. Averaging would mix the narrow gaps of a crowded tray with its kernels."""
-    height, width = pixels.shape[:2]
-    scale = long_side / max(height, width)
-    size = [max(1, round(side * scale / SAMPLES_PER_CELL)) * SAMPLES_PER_CELL for side in (width, height)]
-    return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR), np.uint8)
-
-
-def _follow_light(
-    samples: NDArray[np.uint8], colour: NDArray[np.float32], rounds: int
-) -> tuple[NDArray[np.uint8], float]:
-    """A smooth surface through the samples that lie close to it, and their typical distance from it."""
-    height, width = samples.shape[:2]
-    grid = (width // SAMPLES_PER_CELL, height // SAMPLES_PER_CELL)
-    weighted = cv2.cvtColor(samples, cv2.COLOR_BGR2BGRA).astype(np.float32)
-    prior = np.append(colour, 255).astype(np.float32) * 1e-6
-    surface = np.full(samples.shape, colour.round(), np.uint8)
-    tolerance, noise = 8 + 0.04 * float(colour.max()), 0.0
-    for _ in range(rounds):
-        distance = cv2.transform(cv2.absdiff(samples, surface), np.full((1, 3), 1 / 3))
-        close = (distance < max(tolerance, 3 * noise)).view(np.uint8)
-        noise = 1.2 * cv2.mean(distance, close)[0]
-        sums = cv2.resize(cv2.copyTo(weighted, close), grid, interpolation=cv2.INTER_AREA)
-        # The wide blur speaks only where the narrow one has no background to go by.
-        sums = cv2.GaussianBlur(sums, (0, 0), 0.8) + 0.01 * cv2.GaussianBlur(sums, (0, 0), 4) + prior
-        cells = cv2.convertScaleAbs(sums[..., :3] / sums[..., 3:], alpha=255)
-        surface = np.asarray(cv2.resize(cells, (width, height)), np.uint8)
-    return surface, noise
 
 
 def _object_contrast(contrast: NDArray[np.uint8]) -> float:

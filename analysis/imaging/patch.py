@@ -30,6 +30,15 @@ class Patch:
         """The chain of pixels around each part of the mask: (points, 1, 2) as x, y within the box."""
         return cv2.findContours(self.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
 
+    def inner_point(self) -> tuple[int, int]:
+        """x, y in the picture: the box's middle if that is well inside, else the deepest pixel."""
+        height, width = self.mask.shape
+        y, x, margin = height // 2, width // 2, min(height, width) // 10
+        if not self.mask[y - margin : y + margin + 1, x - margin : x + margin + 1].all():
+            depth = cv2.distanceTransform(np.pad(self.mask, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
+            x, y = cv2.minMaxLoc(depth[1:-1, 1:-1])[3]
+        return self.x + x, self.y + y
+
     def outline(self) -> NDArray[np.int32]:
         """The corners of the outer boundary: (points, 2) as x, y in the picture."""
         chain = max(self.boundaries, key=cv2.contourArea)

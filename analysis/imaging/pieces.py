@@ -8,7 +8,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.imaging.patch import Patch
+
 SMALLEST_KERNEL_PX2 = 20
+KERNELS_SAMPLED = 100  # enough to tell how the kernels of a picture look
 MOST_SLENDER = 12  # length over width: wild rice is about 10, a hair far more
 
 
@@ -58,6 +61,10 @@ class Piece:
         return mask
 
     @property
+    def patch(self) -> Patch:
+        return Patch(self.box[0], self.box[1], self.mask.view(np.bool_))
+
+    @property
     def solidity(self) -> float:
         return self.area / self.hull_area
 
@@ -66,7 +73,12 @@ class Piece:
         """An ellipse fills 79% of the rectangle around it, and no seed much more."""
         return self.area > 0.91 * self.width * self.length and self.width > 12
 
+    def mean(self, plane: NDArray[np.uint8]) -> float:
+        """Of an (h, w) plane of the whole picture, over the piece."""
+        return cv2.mean(plane[self.window], self.mask)[0]
+
     def touches(self, other: "Piece") -> bool:
+        # Each point becomes one number, with y in the upper 32 bits.
         own, others = (piece.contour @ (1, 1 << 32) for piece in (self, other))
         return not set(own.tolist()).isdisjoint(
             (others[:, None] + (1, -1, 1 << 32, -1 << 32)).ravel().tolist()

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from simplejpeg import encode_jpeg
 
 from analysis.extraction import Pictures
+from analysis.imaging.patch import Patch
 
 THUMBNAIL_PX = 480
 OUTLINE_RGB = (64, 255, 160)
@@ -42,7 +43,7 @@ def inner_point(outline: NDArray[np.int32]) -> list[int]:
     """The x and y of a pixel deep inside an outline."""
     x, y, width, height = cv2.boundingRect(outline)
     scale = min(1.0, 200 / max(width, height))  # clutter can be as large as the scan
-    inside = np.zeros((round(height * scale) + 3, round(width * scale) + 3), np.uint8)
-    cv2.fillPoly(inside, [((outline - (x, y)) * scale + 1).astype(np.int32)], 1)
-    column, row = cv2.minMaxLoc(cv2.distanceTransform(inside, cv2.DIST_L2, cv2.DIST_MASK_3))[3]
-    return [x + max(0, round((column - 1) / scale)), y + max(0, round((row - 1) / scale))]
+    inside = np.zeros((ceil(height * scale), ceil(width * scale)), np.uint8)
+    cv2.fillPoly(inside, [((outline - (x, y)) * scale).astype(np.int32)], 1)
+    column, row = Patch(0, 0, inside.view(np.bool_)).inner_point()
+    return [x + round(column / scale), y + round(row / scale)]

@@ -41,7 +41,8 @@ def spectrum_measures(grey: NDArray[np.uint8]) -> SpectrumMeasures:
         return [magnitude.sum(axis=1), *(np.vecdot(magnitude, factor) for factor in factors)] @ copies[block]
 
     in_threads(transform_rows, _blocks(height, width))
-    total, squares, logs, inertia, homogeneity = sum(in_threads(sum_columns, _blocks(*half.shape)))
+    sums = in_threads(sum_columns, _blocks(*half.shape))
+    total, squares, logs, inertia, homogeneity = np.sum(sums, axis=0)
     if total == 0:
         return SpectrumMeasures(0, 0, 0, 0)
     return SpectrumMeasures(

@@ -55,15 +55,14 @@ def _set_apart_convex(mask: NDArray[np.uint8]) -> tuple[list[Piece], NDArray[np.
             and len(piece.contour) < 1.1 * cv2.arcLength(piece.hull, True)
             and len(find_notches([piece.contour]).indices) <= MOST_NOTCHES
         )
-        if piece.solidity > 0.95 and cv2.mean(mask[piece.window], piece.mask)[0] > (
-            0.75 if is_card else 0.97
-        ):
+        if piece.solidity > 0.95 and piece.mean(mask) > (0.75 if is_card else 0.97):
             lone.append(piece)
             cv2.floodFill(rest[piece.window], None, (piece.contour[0] - piece.box[:2]).tolist(), 0, flags=8)
     return lone, rest
 
 
 def _cost(typical: Typical, area: float, hull_area: float, width: float, length: float) -> float:
+    """How unlike one typical kernel a piece of these sizes, in pixels, is."""
     size = area / typical.area
     hollow = (hull_area - area) / typical.area
     too_large = 0.3 * min(max(size - 1.35, 0), 1) + 0.3 * min(max(length / typical.length - 1.3, 0), 0.5)
@@ -91,6 +90,7 @@ def _convexity_kept(first: Piece, second: Piece, together: float) -> float:
 
 
 def _gain(typical: Typical, first: Piece, second: Piece) -> float:
+    """Positive if two touching pieces are better taken for one."""
     hull = _joint_hull(first, second)
     hull_area = pixel_area(hull)
     together = _cost(typical, first.area + second.area, hull_area, *sides(hull))

@@ -5,13 +5,8 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
-from analysis.imaging.foreground import (
-    commonest_colours,
-    contrast_between,
-    is_crisp,
-    outline_at,
-    surroundings,
-)
+from analysis.imaging.background import commonest_colours
+from analysis.imaging.foreground import contrast_between, is_crisp, outline_at, surroundings
 from analysis.imaging.notches import find_notches
 from analysis.imaging.pieces import Piece
 from analysis.imaging.splitting import split

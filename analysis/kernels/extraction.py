@@ -4,13 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.extraction import Excluded, Extraction, Finding, Source
 from analysis.features import MM_PER_INCH
-from analysis.imaging.patch import Patch
 from analysis.kernels.descriptors import describe
 from analysis.kernels.details import with_details
 from analysis.kernels.finding import Found, find_kernels
@@ -32,7 +30,7 @@ def extract(source: Source) -> Extraction:
 
     areas_px2 = [np.count_nonzero(patch.mask) for patch in patches]
     diameter_px = float(np.sqrt(4 / np.pi * np.median(areas_px2)))
-    positions = np.array([_inner_point(patch) for patch in patches], np.int32)
+    positions = np.array([patch.inner_point() for patch in patches], np.int32)
     order = _reading_order(positions, diameter_px)
     patches = [patches[row] for row in order]
     dpi = source.dpi or image.dpi
@@ -49,16 +47,6 @@ def extract(source: Source) -> Extraction:
             *_crowding_findings(len(patches), found.excluded),
         ),
     )
-
-
-def _inner_point(patch: Patch) -> tuple[int, int]:
-    """The middle of the box if that is well inside, as in any convex kernel; else the deepest pixel."""
-    height, width = patch.mask.shape
-    y, x, margin = height // 2, width // 2, min(height, width) // 10
-    if not patch.mask[y - margin : y + margin + 1, x - margin : x + margin + 1].all():
-        depth = cv2.distanceTransform(np.pad(patch.mask, 1).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_3)
-        x, y = cv2.minMaxLoc(depth[1:-1, 1:-1])[3]
-    return patch.x + x, patch.y + y
 
 
 def _reading_order(positions: NDArray[np.int32], line_height_px: float) -> NDArray[np.intp]:

@@ -17,8 +17,13 @@ from analysis.kernels.triage import COARSEST_DIAMETER_PX, accept, triage
 
 DUST_COVER = 0.001  # tiny specks that cover less of the picture than this are an empty glass
 BLACK_LEVEL = 16  # what 12-bit values come to when saved as 16-bit without scaling
+MANY_PIECES = 50  # so many faint ones that are tiny, or mostly unfit to measure, are bits of kernels
 MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
 CLOSE_UP = Finding("close_up", "This was taken for a close-up of one kernel, and nothing else was measured.")
+FAINT = Finding(
+    "faint",
+    "The kernels barely differ from the background, so check their outlines. Another colour would be safer.",
+)
 
 
 class Found(NamedTuple):
@@ -28,6 +33,7 @@ class Found(NamedTuple):
 
 
 def find_kernels(source: Source, searched: NDArray[np.uint8], region: Region) -> Found:
+    """`searched` is the (h, w, 3) BGR part of the source's picture that `region` covers."""
     found = segment(searched)
     if found is None:
         if close_up := find_close_up(searched, [], 1):
@@ -39,18 +45,17 @@ def find_kernels(source: Source, searched: NDArray[np.uint8], region: Region) ->
     if not _are_kernels(found, measured) and (close_up := find_close_up(searched, measured, found.step)):
         return Found([close_up], findings=(CLOSE_UP,))
     _check(source, searched, found, measured)
+    is_faint = found.is_faint or found.backdrop.hides_objects
 
     corner = np.array((region.x, region.y), np.int32) + found.step // 2
     excluded = tuple(
-        Excluded(
-            reason,
-            (Patch(0, 0, piece.mask > 0).outline() + piece.contour.min(axis=0)) * found.step + corner,
-            objects,
-        )
+        Excluded(reason, piece.patch.outline() * found.step + corner, objects)
         for piece, reason, objects in verdicts
         if reason
     )
-    return Found(trace(searched, found.step, found.foreground, measured), excluded)
+    return Found(
+        trace(searched, found.step, found.foreground, measured), excluded, (FAINT,) if is_faint else ()
+    )
 
 
 def _are_kernels(found: Segmentation, measured: list[Piece]) -> bool:
@@ -63,13 +68,16 @@ def _are_kernels(found: Segmentation, measured: list[Piece]) -> bool:
 
 def _check(source: Source, searched: NDArray[np.uint8], found: Segmentation, measured: list[Piece]) -> None:
     measured_share = sum(piece.area for piece in measured) / found.foreground.mask.size
-    if found.covered_share - measured_share > 0.5 and len(measured) < FEW_KERNELS:
+    is_swamped = found.covered_share - measured_share > 0.5 and len(measured) < FEW_KERNELS
+    is_tiny = found.typical.length * found.step < COARSEST_DIAMETER_PX
+    is_scrappy = is_tiny or measured_share < found.covered_share / 2
+    is_shattered = found.is_faint and is_scrappy and len(found.pieces) > MANY_PIECES
+    if is_swamped or is_shattered:
         raise BadInputError(
             f"{source.name}: the kernels cannot be told from the background. "
             "Spread them on a plain background of another colour, or mark the region that holds them."
         )
-    is_dust = found.typical.length * found.step < COARSEST_DIAMETER_PX and measured_share < DUST_COVER
-    if is_dust or not measured:
+    if (is_tiny and measured_share < DUST_COVER) or not measured:
         raise _no_kernels(source, searched)
     if len(measured) > MOST_KERNELS:
         raise BadInputError(f"{source.name}: there are over {MOST_KERNELS:,} objects in this picture.")

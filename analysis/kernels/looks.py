@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.imaging.foreground import FAINTEST_CONTRAST, SQUARE, Foreground, is_crisp, surroundings
-from analysis.imaging.pieces import Piece, Typical
+from analysis.imaging.pieces import KERNELS_SAMPLED, Piece, Typical
 
 # From BGR to half the brightness, green less blue, and red less green: kernels vary most in brightness.
 TINT = np.array([[1 / 6, 1 / 6, 1 / 6], [-1, 1, 0], [0, -1, 1]])
-KERNELS_SAMPLED = 100
 
 
 class Looks:
@@ -56,7 +55,7 @@ class Looks:
         return np.array(cv2.mean(self.foreground.pixels[piece.window], covered)[:3])
 
     def _contrast(self, piece: Piece) -> float:
-        return cv2.mean(self.foreground.contrast[piece.window], piece.mask)[0]
+        return piece.mean(self.foreground.contrast)
 
     def _tint_distance(self, colour: NDArray[np.float64]) -> float:
         return float(np.abs(TINT @ (colour - self.kernel_colour)).max())

@@ -2,24 +2,36 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.imaging.foreground import SQUARE, Foreground, background_candidates, find_foreground
-from analysis.imaging.pieces import Piece, Typical
+from analysis.imaging.background import background_candidates
+from analysis.imaging.foreground import SQUARE, Foreground, find_foreground
+from analysis.imaging.pieces import KERNELS_SAMPLED, Piece, Typical
+from analysis.imaging.shadows import trim_shadows
 from analysis.imaging.splitting import split
 
 FIRST_LOOK_PX2 = 2.2e6
 LARGEST_LOOK_PX2 = 12e6
 KERNEL_WIDTHS_PX = (15, 26, 56)  # least, wanted and most
 FEW_KERNELS = 5
+AMPLE_CONTRAST = 35  # grey levels
+
+
+class Backdrop(NamedTuple):
+    """A guess at the background, as `find_foreground` takes it."""
+
+    colour: NDArray[np.float32]
+    hides_objects: bool = False
 
 
 @dataclass(frozen=True)
 class Segmentation:
     step: int  # pixels of the scan along the side of one reduced pixel
+    backdrop: Backdrop
     foreground: Foreground
     pieces: list[Piece]
     typical: Typical
@@ -29,29 +41,55 @@ class Segmentation:
         return [piece for piece in self.pieces if self.typical.resembles(piece)]
 
     @property
+    def is_mostly_kernels(self) -> bool:
+        alike_px2 = sum(piece.area for piece in self.alike)
+        return len(self.alike) >= FEW_KERNELS and alike_px2 > 0.4 * cv2.countNonZero(self.foreground.mask)
+
+    @cached_property
+    def is_faint(self) -> bool:
+        """Whether what passes for kernels barely clears the level, so that much of them may be missing."""
+        kernels = (self.alike or self.pieces)[:: len(self.alike) // KERNELS_SAMPLED + 1]
+        contrast = np.median([piece.mean(self.foreground.contrast) for piece in kernels])
+        return bool(contrast < min(2.2 * self.foreground.level, AMPLE_CONTRAST))
+
+    @property
     def covered_share(self) -> float:
         return cv2.countNonZero(self.foreground.mask) / self.foreground.mask.size
 
 
 def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
-    """None if nothing in the picture is shaped like a kernel."""
+    """The objects of a BGR picture; None if nothing in it is shaped like a kernel."""
     area_px2 = pixels.shape[0] * pixels.shape[1]
-    step = max(1, round((area_px2 / FIRST_LOOK_PX2) ** 0.5))
-    best = None
-    for colour in background_candidates(pixels):
-        found = _segment_at(pixels, step, colour)
-        if found and (best is None or _is_better(found, best)):
-            best, best_colour = found, colour
-        if best and _is_mostly_kernels(best):
-            break
+    best = _first_look(pixels, step=max(1, round((area_px2 / FIRST_LOOK_PX2) ** 0.5)))
     if best is None:
         return None
     least, wanted, most = KERNEL_WIDTHS_PX
     finest = int(np.ceil((area_px2 / LARGEST_LOOK_PX2) ** 0.5))
-    better_step = max(finest, round(step * best.typical.width / wanted))
-    if least <= best.typical.width <= most or better_step == step:
+    better_step = max(finest, round(best.step * best.typical.width / wanted))
+    if not least <= best.typical.width <= most and better_step != best.step:
+        best = _segment_at(pixels, better_step, best.backdrop) or best
+    if trim_shadows(best.foreground, best.typical.width):
+        return _split_up(best.step, best.backdrop, best.foreground) or best
+    return best
+
+
+def _first_look(pixels: NDArray[np.uint8], step: int) -> Segmentation | None:
+    """The best of the ways to read the background."""
+    best = None
+    colours = background_candidates(pixels)
+    for colour in colours:
+        found = _segment_at(pixels, step, Backdrop(colour))
+        if found and (best is None or _is_better(found, best)):
+            best = found
+        # Otherwise the kernels may lie on a sheet or dish that was itself taken for an object.
+        if best and (best.covered_share < 0.05 or best.is_mostly_kernels):
+            break
+    if best and not best.is_faint:
         return best
-    return _segment_at(pixels, better_step, best_colour) or best
+    found = _segment_at(pixels, step, Backdrop(colours[0], hides_objects=True))
+    if found and found.is_mostly_kernels:
+        return found if best is None or found.typical.support > best.typical.support else best
+    return best
 
 
 def reduce(pixels: NDArray[np.uint8], step: int) -> NDArray[np.uint8]:
@@ -60,12 +98,15 @@ def reduce(pixels: NDArray[np.uint8], step: int) -> NDArray[np.uint8]:
     return np.asarray(cv2.resize(pixels[: height * step, : width * step], (width, height)), np.uint8)
 
 
-def _segment_at(pixels: NDArray[np.uint8], step: int, colour: NDArray[np.float32]) -> Segmentation | None:
-    foreground = find_foreground(reduce(pixels, step), colour)
+def _segment_at(pixels: NDArray[np.uint8], step: int, backdrop: Backdrop) -> Segmentation | None:
+    return _split_up(step, backdrop, find_foreground(reduce(pixels, step), *backdrop))
+
+
+def _split_up(step: int, backdrop: Backdrop, foreground: Foreground) -> Segmentation | None:
     if cv2.countNonZero(cv2.erode(foreground.mask, SQUARE)) < 0.1 * cv2.countNonZero(foreground.mask):
         return None  # speckle
     pieces, typical = split(foreground.mask, foreground.contrast)
-    return Segmentation(step, foreground, pieces, typical) if typical else None
+    return Segmentation(step, backdrop, foreground, pieces, typical) if typical else None
 
 
 def _is_better(found: Segmentation, best: Segmentation) -> bool:
@@ -75,9 +116,3 @@ def _is_better(found: Segmentation, best: Segmentation) -> bool:
     whole_px2 = sum(piece.area for piece in found.pieces if not piece.is_cut_off(found.foreground.mask.shape))
     alike_px2 = sum(piece.area for piece in found.alike)
     return len(best.alike) < FEW_KERNELS <= len(found.alike) and alike_px2 > 0.7 * whole_px2
-
-
-def _is_mostly_kernels(found: Segmentation) -> bool:
-    """Otherwise the kernels may lie on a sheet or dish that was itself taken for an object."""
-    kernels_px2 = sum(piece.area for piece in found.alike) if len(found.alike) >= FEW_KERNELS else 0
-    return found.covered_share < 0.05 or kernels_px2 > 0.4 * found.covered_share * found.foreground.mask.size

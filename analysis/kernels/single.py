@@ -6,7 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.imaging.foreground import commonest_colours, find_foreground
+from analysis.imaging.background import commonest_colours
+from analysis.imaging.foreground import find_foreground
 from analysis.imaging.patch import Patch
 from analysis.imaging.pieces import Piece
 from analysis.kernels.segmentation import reduce

@@ -125,6 +125,49 @@ def test_shadows_and_uneven_light_are_not_measured(scan):
     assert not found.excluded
 
 
+def test_a_deep_shadow_on_white_is_trimmed_but_a_grey_stone_stays(scan):
+    shade = np.full((500, 700, 3), WHITE, np.uint8)
+    for x, y in ROW:
+        draw(shade, (x + 3, y + 9), (110, 110, 110))
+    picture = cv2.GaussianBlur(shade, (0, 0), 3)
+    for centre in ROW:
+        draw(picture, centre)
+    draw(picture, (70, 36), (130, 130, 130), semi_axes=(18, 18))
+    stone, *kernels = np.sort(scan(picture).features.column("area"))
+    assert kernels == pytest.approx([np.pi * 41 * 17] * 6, rel=0.06)
+    assert stone == pytest.approx(np.pi * 18.5**2, rel=0.1)
+
+
+def test_the_grey_flanks_of_kernels_on_white_are_not_shadows(scan):
+    picture = tray(WHITE)
+    for x, y in ROW:
+        draw(picture, (x, y), (120, 120, 120))
+        draw(picture, (x, y - 3), semi_axes=(36, 13))
+    assert scan(picture).features.column("area") == pytest.approx([np.pi * 41 * 17] * 6, rel=0.06)
+
+
+def test_ivory_kernels_on_white_are_found_whole_with_a_warning(scan):
+    rng = np.random.default_rng(0)
+    picture = np.full((400, 560, 3), WHITE, np.uint8)
+    for row, column in np.ndindex(6, 6):
+        draw(picture, (50 + 92 * column, 45 + 60 * row), (233, 229, 216))
+    mottle = cv2.GaussianBlur(rng.normal(0, 30, (400, 560)), (0, 0), 2) * (picture[..., 2] < 230)
+    picture = picture + (mottle + rng.normal(0, 1.5, mottle.shape))[..., None]
+    found = scan(picture.clip(0, 255).astype(np.uint8), dpi=300)
+    assert found.features.column("area") == pytest.approx([np.pi * 41 * 17 / 11.81**2] * 36, rel=0.1)
+    assert codes(found) == ["faint"]
+
+
+def test_bits_of_kernels_that_are_all_but_invisible_are_refused(scan):
+    picture = np.full((500, 700, 3), WHITE, np.uint8)
+    for row, column in np.ndindex(8, 8):  # all that shows is a rim in shadow, and a spot
+        centre = (45 + 85 * column, 35 + 60 * row)
+        cv2.ellipse(picture, centre, (30, 20), 0, 0, 200, (218, 218, 218), 4)
+        draw(picture, centre, (218, 218, 218), semi_axes=(5, 4))
+    with pytest.raises(BadInputError, match="cannot be told from the background"):
+        scan(picture)
+
+
 def test_a_label_is_clutter_and_dust_is_dropped(scan):
     picture = tray()
     picture[300:400, 200:500] = WHITE
