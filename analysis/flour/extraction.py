@@ -47,7 +47,10 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
     regions = find_regions(searched.crop(pixels))
     if not regions:
         what = "the region of interest" if source.region else "the scan"
-        raise BadInputError(f"{source.name}: no flour was found; {what} is blank, or the portion too small.")
+        raise BadInputError(
+            f"{source.name}: no flour was found; {what} is blank, or the portion too small. "
+            "Scan a very white, fine flour as a heap on a dark background."
+        )
     region = regions[0]
     _check_size(source, region)
     return region._replace(x=region.x + searched.x, y=region.y + searched.y), len(regions)

@@ -10,7 +10,7 @@ from skimage.filters import threshold_otsu
 
 from analysis.extraction import Region
 from analysis.flour.pyramid import TILES_PER_SIDE
-from analysis.flour.specks import robust_deviation
+from analysis.flour.specks import find_specks, robust_deviation
 
 # The search runs on a map of cells, each judged from 4 × 4 of its pixels, so a large scan costs no more.
 SAMPLES_PER_SIDE = 4
@@ -27,8 +27,10 @@ THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO = 4.0, 5.0
 # Grain is the standard deviation within a cell, in grey levels. An empty scanner has some too, so the less
 # a surface has the yellowness (b*) of flour, the more grain it needs.
 YELLOWNESS, LEAST_GRAIN = (4.0, 12.0), (5.0, 0.8)
-LEAST_LIGHTNESS = 15.0
-LEAST_MOTTLE_LAB = 0.25  # a sensor's noise averages out within a cell, and a powder's lumps do not
+LEAST_LIGHTNESS, LEAST_ROAST_YELLOWNESS = 15.0, 6.0  # a darker surface is a black lid, unless it is brown
+LEAST_MOTTLE = 0.5  # grey levels; a sensor's noise averages out within a cell, and a powder's lumps do not
+FLAT_GRAIN = 0.2  # so little is a filled rectangle, not a scan
+LEAST_SPECKS = 30  # and in most tiles, which dust on a lid is not
 
 COLDEST_TINT_LAB = -5.0  # in a* and b*: cloth and card are mottled too, but no flour is green or blue
 MOST_PATCHES = 4
@@ -71,11 +73,12 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     """
     height, width = pixels.shape[:2]
     step = -(-max(height, width) // (SAMPLES_PER_SIDE * MOST_CELLS_PER_SIDE))
-    lab, grain = _cells(pixels[::step, ::step])
+    samples = pixels[::step, ::step]
+    lab, grain = _cells(samples)
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
     surfaces = [_surface(patch, lab, grain) for material in materials for patch in _patches(material)]
     heaps = _heaps(surfaces)
-    if _lie_side_by_side(surfaces) or (not heaps and _is_mottled(lab)):
+    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab, grain)):
         return [Region(0, 0, width, height)]
     return [
         Region(0, 0, width, height)
@@ -154,16 +157,44 @@ def _lie_side_by_side(surfaces: list[Surface]) -> bool:
     )
 
 
-def _is_mottled(lab: NDArray[np.float32]) -> bool:
-    """What tells a white powder from edge to edge, with no grain to speak of, from an empty lid."""
-    lightness, *tint = np.median(lab, axis=(0, 1))
-    mottle = robust_deviation((lab - cv2.blur(lab, (9, 9)))[..., 0].ravel())
-    return bool(lightness >= LEAST_LIGHTNESS and min(tint) >= COLDEST_TINT_LAB and mottle >= LEAST_MOTTLE_LAB)
+def _is_smooth_powder(
+    samples: NDArray[np.uint8], lab: NDArray[np.float32], grain: NDArray[np.float32]
+) -> bool:
+    """What tells flour from edge to edge, with no grain to speak of, from an empty lid."""
+    lightness, redness, yellowness = np.median(lab, axis=(0, 1))
+    if _is_black(lightness, yellowness) or min(redness, yellowness) < COLDEST_TINT_LAB:
+        return False
+    return bool(
+        (yellowness >= max(YELLOWNESS) and np.median(grain) > FLAT_GRAIN)
+        or _mottle(samples, grain.shape) >= LEAST_MOTTLE
+        or (yellowness >= min(YELLOWNESS) and _is_speckled(np.ascontiguousarray(samples)))
+    )
+
+
+def _is_black(lightness: float, yellowness: float) -> bool:
+    return lightness < LEAST_LIGHTNESS and yellowness < LEAST_ROAST_YELLOWNESS
+
+
+def _mottle(samples: NDArray[np.uint8], shape: tuple[int, ...]) -> float:
+    """How far cells differ from those around them in grey levels, the scanner's own streaks aside."""
+    grey = cv2.cvtColor(samples.astype(np.float32), cv2.COLOR_BGR2GRAY)
+    cells = cv2.medianBlur(cv2.resize(grey, shape[::-1], interpolation=cv2.INTER_AREA), 3)
+    lumps = np.asarray(cells - cv2.blur(cells, (9, 9)), np.float32)
+    for axis in (0, 1):
+        lumps -= np.median(lumps, axis, keepdims=True)
+    return robust_deviation(lumps)
+
+
+def _is_speckled(samples: NDArray[np.uint8]) -> bool:
+    specks, parts = find_specks(samples, None), TILES_PER_SIDE[-1]
+    holding = {tuple(outline[0] * parts // samples.shape[1::-1]) for outline in specks.outlines}
+    return specks.total >= LEAST_SPECKS and len(holding) >= 0.75 * parts**2
 
 
 def _heaps(surfaces: list[Surface]) -> list[Surface]:
     """The surfaces that are portions of flour, largest first."""
-    lit = sorted((one for one in surfaces if one.lightness >= LEAST_LIGHTNESS), key=lambda one: -one.cells)
+    lit = [one for one in surfaces if not _is_black(one.lightness, one.yellowness)]
+    lit.sort(key=lambda one: -one.cells)
     # Something pale and fine counts only where it lies on a background, since an empty lid looks the same.
     flours = [one for one in lit if one.looks_like_flour] or [
         one for one in lit if one.could_be_flour and one.lies_inside

@@ -28,6 +28,12 @@ def lay(top, cover, under):
     return top * cover[..., None] + under * (1 - cover[..., None])
 
 
+def specked(picture, count):
+    for centre in np.random.default_rng(0).integers((600, 450), size=(count, 2)):
+        cv2.circle(picture, centre.tolist(), 2, (80, 110, 140), cv2.FILLED)
+    return picture
+
+
 def regions(picture):
     return find_regions(picture.clip(0, 255).astype(np.uint8))
 
@@ -87,6 +93,23 @@ def test_flour_from_edge_to_edge_is_used_whole_however_branny(flakes, radius):
     assert regions(picture) == [(0, 0, 600, 450)]
 
 
+@pytest.mark.parametrize(
+    "flour",
+    [
+        pytest.param(sheet((185, 212, 225), noise=0.4), id="smooth and cream"),
+        pytest.param(specked(sheet((218, 232, 238), noise=0.5), 60), id="smooth and white, with husks"),
+        pytest.param(sheet((22, 32, 48), noise=3), id="roasted"),
+    ],
+)
+def test_a_smooth_or_dark_flour_from_edge_to_edge_is_used_whole(flour):
+    assert regions(flour) == [(0, 0, 600, 450)]
+
+
+def test_a_heap_of_roasted_flour_on_white_is_found():
+    (region,) = regions(lay(sheet((22, 32, 48), noise=3), disc(), sheet(WHITE)))
+    assert region.crop(disc()).min() == 1
+
+
 def test_two_flours_side_by_side_are_used_whole():
     assert regions(lay(FLOUR * 0.7, X < 250, FLOUR)) == [(0, 0, 600, 450)]
 
@@ -104,6 +127,9 @@ def test_real_textures_are_used_whole(public_data):
         pytest.param(sheet(CARD, noise=0), id="one colour"),
         pytest.param(sheet(BLUE, noise=3), id="blue"),
         pytest.param(sheet((225, 238, 243)), id="yellowed lid"),
+        pytest.param(specked(sheet((225, 238, 243)), 8), id="dusty lid"),
+        pytest.param(sheet(WHITE) + 2 * np.sin(X / 3)[..., None], id="streaks"),
+        pytest.param(sheet((21, 26, 28), noise=3), id="warm black"),
         pytest.param(sheet(GREY, noise=3) + X[..., None] / 12, id="uneven light"),
         pytest.param(lay(sheet(BLACK), X < 25, sheet(WHITE)), id="scanner's edge"),
     ],
