@@ -33,6 +33,7 @@ class Lazy:
         return pkgutil.resolve_name(self.path)(*args, **kwargs)
 
 
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
 _READ_PICTURES = Lazy("analysis.learning.image_table:read_cases")
 
 

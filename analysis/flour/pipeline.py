@@ -1,7 +1,7 @@
 from functools import partial
 
 from analysis.flour.titles import TITLES
-from analysis.pipeline import InstrumentPreset, Lazy, Option, Pipeline, Recipe
+from analysis.pipeline import PICTURE_SUFFIXES, InstrumentPreset, Lazy, Option, Pipeline, Recipe
 
 TEN_FOLD, LEAVE_ONE_GROUP_OUT = "10-fold", "leave-one-group-out"
 VALIDATION = Option(
@@ -30,7 +30,7 @@ PIPELINE = Pipeline(
     version=1,
     title="Flour scan",
     row_name="tile",
-    suffixes=(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"),
+    suffixes=PICTURE_SUFFIXES,
     labelled="sample",
     recipes=(
         _recipe("auto", "A shrunken linear discriminant", "sppe", "lda"),

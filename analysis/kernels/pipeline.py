@@ -1,12 +1,12 @@
 from analysis.kernels.titles import TITLES
-from analysis.pipeline import InstrumentPreset, Lazy, Option, Pipeline, Recipe
+from analysis.pipeline import PICTURE_SUFFIXES, InstrumentPreset, Lazy, Option, Pipeline, Recipe
 
 PIPELINE = Pipeline(
     key="kernels",
     version=1,
     title="Kernel scan",
     row_name="kernel",
-    suffixes=(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp"),
+    suffixes=PICTURE_SUFFIXES,
     labelled="object",
     recipes=(
         Recipe(
