@@ -1,6 +1,8 @@
 """The `grainqc` command. Only the one asked for is imported, so those with no database start quickly."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -36,6 +38,7 @@ def main() -> None:
 
 
 def _run(name: str, words: list[str]) -> None:
+    atexit.register(gc.freeze)  # collecting numba's objects on the way out takes a fifth of a short run
     command = import_module(f"grainqc.cli.{name}")
     parser = argparse.ArgumentParser(prog=f"grainqc {name}", description=command.__doc__)
     command.add_arguments(parser)
