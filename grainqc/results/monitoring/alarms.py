@@ -14,11 +14,12 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.registry import hold_versions, lift_bar, suspend_model, tell_managers
 from grainqc.common.errors import ConflictError
-from grainqc.results.models import Alarm
+from grainqc.results.models import Alarm, Prediction
 from grainqc.results.monitoring.record import CUSUM, TESTED, track_records
 
 USUAL_SHARE_OUTSIDE = 0.15
 FEWEST_OUTSIDE = 5
+NEWEST = 1000  # predictions to look through; activation may have made 100,000 of earlier captures
 Status = ModelVersion.Status
 
 
@@ -77,7 +78,8 @@ def cusum_restart(model: ModelVersion) -> datetime | None:
 def share_outside(model: ModelVersion, since: datetime | None = None) -> Rate:
     """Of its latest predictions. Those that activation made of earlier captures are left out."""
     since = max(filter(None, [since, model.activated_at, model.created_at]))
-    fresh = model.predictions.filter(created_at__gt=since, extractions__created_at__gt=since).distinct()
+    newest = Prediction.objects.filter(pk__in=model.predictions.order_by("-id").values("pk")[:NEWEST])
+    fresh = newest.filter(created_at__gt=since, extractions__created_at__gt=since).distinct()
     inside = [in_domain for _pk, in_domain in fresh.order_by("-id").values_list("id", "in_domain")[:TESTED]]
     outside, n = inside.count(False), len(inside)
     low, high = wilson(outside, n)
