@@ -65,6 +65,19 @@ def test_a_token_is_stored_hashed_and_works_until_its_owner_revokes_it(technicia
     assert client.get("/api/samples/", headers=bearer).status_code == 401
 
 
+def test_a_changed_password_is_confirmed_and_works(ann, client):
+    log_in(client=client)
+    form = {"old_password": PASSWORD, "new_password1": NEW_PASSWORD, "new_password2": NEW_PASSWORD}
+    assert "Your password has been changed." in client.post("/account/password/", form, follow=True).text
+    assert log_in(NEW_PASSWORD).status_code == 302
+
+
+def test_a_form_without_its_token_says_what_to_do(ann):
+    refused = log_in(client=Client(enforce_csrf_checks=True))
+    assert refused.status_code == 403
+    assert "That form has expired" in refused.text
+
+
 def test_a_removed_user_loses_session_token_and_password(ann, administrator, client):
     log_in(client=(browser := Client()))
     bearer = {"Authorization": f"Token {browser.post('/api/tokens/').json()['key']}"}

@@ -1,62 +1,93 @@
 """Every kind of page, empty and full: axe-core finds nothing serious, and it fits a tablet."""
 
-import re
 from urllib.parse import urlsplit
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from django.template.loader import render_to_string
 from django.urls import resolve
 from playwright.sync_api import expect
 
-from grainqc.workbench.navigation import MAIN
+from tests.support.routes import all_routes
 
 pytestmark = pytest.mark.slow
 
 TABLET = {"width": 820, "height": 1180}
-DOWNLOADS = ("/api/", "/examples/")
 LINKS = """[...document.querySelectorAll("a[href^='/']")].map((link) => link.pathname + link.search)"""
+UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-tag))"
+NOT_PAGES = {
+    *("healthz", "schema", "example", "picture"),
+    *("logout", "sheetimport-act", "job-progress", "review-progress"),
+}
+DOORS = {"login", "setup", "password_reset", "password_reset_done", "password_reset_confirm"}
+PAGES = {
+    route.name: route
+    for route in all_routes()
+    if not route.name.startswith("api:") and route.name not in NOT_PAGES | DOORS
+}
+# The page of curves takes its records from the query.
+ABOUT_NO_RECORD = [page.url() for page in PAGES.values() if "<" not in page.pattern and page.name != "curves"]
 
 
 def faults_of(page):
-    expect(page.locator(".chart:visible:not(:has(.main-svg))")).to_have_count(0)
+    expect(page.locator(UNDRAWN)).to_have_count(0)
     faults = [
         f"{page.url}: {violation['id']} in {violation['nodes'][0]['html'][:150]}"
         for violation in Axe().run(page).response["violations"]
         if violation["impact"] in ("serious", "critical")
     ]
-    if (width := page.evaluate("document.documentElement.scrollWidth")) > TABLET["width"]:
+    # A table of figures may scroll within its card. A form may not.
+    widest = "Math.max(...[...document.querySelectorAll('html, .limits')].map((box) => box.scrollWidth))"
+    if (width := page.evaluate(widest)) > TABLET["width"]:
         faults.append(f"{page.url}: {width} px wide")
     return faults
 
 
 def kind_of(address):
-    """Forms and histories come from one template each, so one of them stands for all."""
-    name = resolve(urlsplit(address).path).url_name
-    return re.sub(r".*-(history|edit)$", r"\1", name)
+    return resolve(urlsplit(address).path).view_name
 
 
 def crawl(page, starts):
-    """The faults of these pages, and of one page of each other kind that their links lead to."""
+    """The faults of these pages and of one of each other kind that links lead to, and the kinds not met."""
     page.set_viewport_size(TABLET)
-    waiting, kinds, faults = list(starts), set(map(kind_of, starts)), []
-    while waiting:
-        assert page.goto(waiting.pop(0)).ok, page.url
+    waiting, unmet, faults = list(starts), PAGES.keys() - set(map(kind_of, starts)), []
+    for address in waiting:
+        if not (answer := page.goto(address)).ok:
+            faults.append(f"{address}: status {answer.status}")
         faults += faults_of(page)
-        for address in page.evaluate(LINKS):
-            if not address.startswith(DOWNLOADS) and kind_of(address) not in kinds:
-                kinds.add(kind_of(address))
-                waiting.append(address)
-    assert kinds > {link.page for link in MAIN}
-    return faults
+        for link in page.evaluate(LINKS):
+            if kind_of(link) in unmet:
+                unmet.remove(kind_of(link))
+                waiting.append(link)
+    return faults, unmet
 
 
-def test_an_empty_lab(lab, log_in, browser):
-    assert crawl(log_in(lab, "manager"), ["/", "/search/"]) == []
-    door = browser.new_page(base_url=lab.url, viewport=TABLET)
-    door.goto("/")
-    assert faults_of(door) == []
-    door.get_by_role("link", name="Forgotten your password?").click()
-    assert faults_of(door) == []
+def test_an_empty_lab(lab, log_in):
+    lists = [url for url in ABOUT_NO_RECORD if not url.startswith(("/users/", "/api/"))]
+    faults, _unmet = crawl(log_in(lab, "manager"), lists)
+    assert faults == []
+
+
+def test_the_doors_and_the_error_pages(lab, browser):
+    door, faults = browser.new_page(base_url=lab.url, viewport=TABLET), []
+    for address in ("/login/", "/password/", "/password/sent/", "/password/x/expired/", "/nowhere/"):
+        door.goto(address)
+        faults += faults_of(door)
+    # These take a fault, ten wrong passwords or a lab without users to reach.
+    for name in ("400", "403", "403_csrf", "500", "accounts/locked_out", "accounts/setup"):
+        door.set_content(render_to_string(f"{name}.html", {"csrf_token": "unused"}))
+        faults += [f"{name}: {fault}" for fault in faults_of(door)]
+    assert faults == []
+
+
+def test_the_api_reference_with_a_route_open(lab, log_in):
+    page = log_in(lab, "viewer")
+    page.set_viewport_size(TABLET)
+    page.goto("/api/docs/")
+    page.locator(".opblock-tag").first.click()
+    page.locator(".opblock-post .opblock-summary-control").first.click()
+    expect(page.locator(".responses-table")).to_be_visible()
+    assert faults_of(page) == []
 
 
 def test_the_demo(demo, log_in):
@@ -65,13 +96,20 @@ def test_the_demo(demo, log_in):
     def rows(path):
         return page.request.get(f"/api/{path}").json()["results"]
 
+    def add(path, **fields):
+        headers = {"X-CSRFToken": page.locator("body").get_attribute("data-csrf")}
+        assert page.request.post(f"/api/{path}/", data=fields, headers=headers).status == 201
+
     # What these pages hold depends on the pipeline, and on the record's state.
     codes = ("B-101", "B-102", "RICE-043", "RICE-044", "F-101")
-    starts = ["/", *(f"/samples/{rows(f'samples/?search={code}')[0]['id']}/" for code in codes)]
+    samples = [rows(f"samples/?search={code}")[0]["id"] for code in codes]
+    starts = [*ABOUT_NO_RECORD, *(f"/samples/{sample}/" for sample in samples)]
     starts += [f"/training-runs/{run['id']}/" for run in rows("training-runs/")]
     for model in rows("models/?status=active") + rows("models/?status=suspended"):
         starts += [f"/models/{model['id']}/", f"/models/{model['id']}/monitoring/"]
+    add("report-schedules", name="Month end", frequency="monthly", recipients="board@example.org")
+    add("exclusions", sample=samples[2], pipeline="spectra", reason="Spilled")
     page.goto("/imports/new/")
     page.locator("input[name=file]").set_input_files(demo.home / "examples/rice-milling-sheet.csv")
     page.get_by_role("button", name="Preview").click()
-    assert crawl(page, starts) == []
+    assert crawl(page, starts) == ([], set())
