@@ -128,7 +128,7 @@ class DeliveryViewSet(ViewSet):
         return Response(serializers.DrawnSerializer(sample).data, 201)
 
 
-class SampleLabelViewSet(ViewSet):
+class SampleDecisionViewSet(ViewSet):
     queryset = Sample.objects.all()
     filter_backends = ()
 

@@ -88,5 +88,5 @@ api = [
     *routes("deliveries", endpoints.DeliveryViewSet, "delivery"),
     *routes("worklist", endpoints.WorklistViewSet),
     *routes("lots", endpoints.LotDecisionViewSet),
-    *routes("samples", endpoints.SampleLabelViewSet),
+    *routes("samples", endpoints.SampleDecisionViewSet),
 ]
