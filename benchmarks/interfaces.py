@@ -3,6 +3,7 @@
 The inputs are simulated, and a model also calls the kernels. It needs the test extra and Chromium.
 """
 
+import os
 import shutil
 import statistics
 import tempfile
@@ -16,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from django.test.client import BOUNDARY, encode_multipart
 from playwright.sync_api import Page, sync_playwright
 
 from analysis.extraction import File
@@ -56,6 +58,15 @@ class Input:
         for path in self.paths:
             read_image(File(path.name, path)) if path.suffix == ".jpg" else np.fromfile(path, np.uint8)
 
+    def store(self) -> None:
+        """No upload can be accepted sooner than the disk has it."""
+        with tempfile.TemporaryFile() as copy:
+            for path in self.paths:
+                with path.open("rb") as original:
+                    shutil.copyfileobj(original, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+
     def analyse(self) -> None:
         pipeline, folder = pipelines()[self.pipeline], self.paths[0].parent
         for source in pipeline.sort(pipeline.find(self.paths, {}), folder).sources:
@@ -94,8 +105,9 @@ def through_api(lab: Any, given: Input, sample: int | None = None) -> float:
     fields = {"sample": sample or new_sample(lab), "pipeline": given.pipeline}
     with ExitStack() as opened:
         files = [opened.enter_context(path.open("rb")) for path in given.paths]
-        started = time.perf_counter()
-        capture = lab.api("/api/captures/", fields | {"files": files}, multipart=True)
+        body = encode_multipart(BOUNDARY, fields | {"files": files})
+    started = time.perf_counter()
+    capture = lab.api("/api/captures/", body, multipart=True)
     unfinished = "SELECT 1 FROM jobs_job WHERE status IN ('queued', 'running') AND queue = 'analysis'"
     wait_for(lambda: not lab.rows(unfinished), every_s=0.02)
     assert lab.api(f"/api/captures/{capture['id']}/")["object_count"]
@@ -125,6 +137,7 @@ def while_training(lab: Any, timed: Callable[[], list[float]]) -> list[float]:
 def time_uploads(lab: Any, page: Page, inputs: list[Input]) -> None:
     columns = {
         "floor": [best_seconds(given.read, 2) for given in inputs],
+        "to disk": [best_seconds(given.store, 2) for given in inputs],
         "analysis": (alone := [best_seconds(given.analyse, 3) for given in inputs]),
         "measure": [best_seconds(partial(lab.succeed, "measure", g.pipeline, *g.paths), 1) for g in inputs],
         "allowed": [ALLOWED_FACTOR * seconds + ALLOWED_EXTRA_S for seconds in alone],

@@ -142,7 +142,7 @@ DEFAULT_FROM_EMAIL = env.str("GRAINQC_EMAIL_FROM", default="") or "GrainQC <grai
 EMAIL_TIMEOUT = 10
 
 # Uploads stream to the disk that will keep them, however small: the readers take paths.
-FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
+FILE_UPLOAD_HANDLERS = ["grainqc.common.receiving.Receiver"]
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
 MAX_UPLOAD_BYTES = 64 * 10**9
 DATA_UPLOAD_MAX_NUMBER_FILES = 500

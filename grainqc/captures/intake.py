@@ -95,7 +95,8 @@ class _Intake:
 
     def __init__(self, upload: Upload, by: User | None, sources: Sequence[Source]) -> None:
         self.upload, self.by, self.sources = upload, by, sources
-        self.sha256_of = cache(sha256_of)  # one pair of references may serve a thousand cubes
+        # One pair of references may serve a thousand cubes.
+        self.sha256_of = cache(lambda path: upload.sha256s.get(path) or sha256_of(path))
         self.offered = cache(partial(offered_instruments, upload.pipeline))
         self.matcher: Matcher | None = None
 

@@ -53,8 +53,9 @@ class UploadSerializer(serializers.Serializer):
     def upload(self) -> Upload:
         self.is_valid(raise_exception=True)
         fields = dict(self.validated_data)
-        files = received(fields.pop("files"), fields.pop("paths"))
-        return Upload(files=files, **fields)
+        sent = fields.pop("files")
+        sha256s = {Path(file.temporary_file_path()): file.sha256 for file in sent}
+        return Upload(files=received(sent, fields.pop("paths")), sha256s=sha256s, **fields)
 
 
 class DestinationSerializer(serializers.Serializer):

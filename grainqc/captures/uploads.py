@@ -1,7 +1,8 @@
 """What is sent, and what became of it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from analysis.extraction import File
 from grainqc.captures.models import Capture, Instrument
@@ -25,6 +26,7 @@ class Upload:
     replaces: Capture | None = None
     bulk: bool = False  # part of a large load, which must keep nobody waiting
     unattended: bool = False  # nobody chose these files, so what a person has removed stays removed
+    sha256s: Mapping[Path, str] = field(default_factory=dict)  # of the files that were hashed as they arrived
 
 
 @dataclass(frozen=True)

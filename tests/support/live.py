@@ -112,7 +112,7 @@ class LiveLab:
         """GET, or POST if there is a body. Returns the answer's bytes, and fails on a refusal."""
         headers = {"Authorization": f"Token {self.tokens[role]}"}
         headers["Content-Type"] = MULTIPART_CONTENT if multipart else "application/json"
-        if body is not None:
+        if body is not None and not isinstance(body, bytes):
             body = encode_multipart(BOUNDARY, body) if multipart else json.dumps(body).encode()
         request = Request(self.url + path, body, headers, method=method)
         try:
