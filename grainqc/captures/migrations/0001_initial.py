@@ -933,6 +933,14 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="capture",
+            index=models.Index(fields=["pipeline"], name="capture_by_pipeline"),
+        ),
+        migrations.AddIndex(
+            model_name="capture",
+            index=models.Index(fields=["sample", "pipeline"], name="capture_by_sample_pipeline"),
+        ),
+        migrations.AddIndex(
+            model_name="capture",
             index=grainqc.common.indexes.SearchIndex(fields=["name"], name="capture_search"),
         ),
         migrations.AddConstraint(

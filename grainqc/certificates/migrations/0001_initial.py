@@ -860,7 +860,9 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="certificate",
             index=models.Index(
-                condition=models.Q(("current", True)), fields=["received_at"], name="current_by_receipt"
+                condition=models.Q(("current", True)),
+                fields=["received_at", "current", "simulated", "supplier", "lot", "signed_at"],
+                name="current_by_receipt",
             ),
         ),
         migrations.AddIndex(

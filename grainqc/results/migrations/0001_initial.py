@@ -179,7 +179,8 @@ class Migration(migrations.Migration):
             options={
                 "ordering": ["known_at", "sample_id"],
                 "indexes": [
-                    models.Index(fields=["model", "target", "known_at", "sample"], name="checks_in_order")
+                    models.Index(fields=["model", "target", "known_at", "sample"], name="checks_in_order"),
+                    models.Index(fields=["model", "known_at"], name="checks_by_time"),
                 ],
                 "constraints": [
                     models.UniqueConstraint(fields=("model", "target", "sample"), name="checked_once")

@@ -1877,6 +1877,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="sample",
+            index=models.Index(fields=["cultivar", "received_at"], name="sample_by_cultivar"),
+        ),
+        migrations.AddIndex(
+            model_name="sample",
             index=grainqc.common.indexes.SearchIndex(fields=["code", "group"], name="sample_search"),
         ),
         migrations.AddConstraint(
@@ -1932,6 +1936,10 @@ class Migration(migrations.Migration):
             index=models.Index(
                 condition=models.Q(("judged", False)), fields=["received_at"], name="unjudged"
             ),
+        ),
+        migrations.AddIndex(
+            model_name="lot",
+            index=models.Index(fields=["supplier", "received_at"], name="lot_by_supplier"),
         ),
         migrations.AddIndex(
             model_name="lot",
