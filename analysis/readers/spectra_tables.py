@@ -1,5 +1,7 @@
 """Tables with a row per spectrum, the sample's name first and wavelengths as headers."""
 
+import re
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,6 +9,7 @@ from analysis.errors import BadInputError
 from analysis.readers.tables import Table
 
 MIN_BANDS = 3
+MARKED_THOUSANDS = re.compile(r"(?<!\d)\d{1,2}[.,]\d{3}(?![\d.,])")
 YEARS = range(1980, 2100)
 LONGEST_NM = 2600  # of the near infrared; FT instruments count from about 3,600 cm⁻¹ up
 
@@ -23,17 +26,35 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     columns = _with_strays(columns, numbers)
     if columns[0] == 0:
         raise BadInputError(f"{table.name}: the first column must name the sample, but it holds a band.")
-    values = np.array([numbers[column] for column in columns])
+    values = _with_thousands(table, columns, np.array([numbers[column] for column in columns]))
     if values.min() <= 0 or (values.min() < 100 and not (values % 1).any()):
         raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
-    if values.max() >= 100:  # after 998 comes 1,000
-        values = np.where(values < 10, (values * 1000).round(6), values)
     nm = values * 1000 if values.max() < 30 else 1e7 / values if values.min() > LONGEST_NM else values
     order = np.argsort(nm)
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
         raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
     _check_headings(table, columns, values)
     return [columns[index] for index in order], nm[order]
+
+
+def _with_thousands(table: Table, columns: list[int], values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """1,000 is read as 1. It is a thousand if all the headings are like it, or if it carries on from 998."""
+    small, scaled = values < 30, (values * 1000).round(6)
+    if all(MARKED_THOUSANDS.search(table.header[column]) for column in columns):
+        return np.where(small, scaled, values)
+    if values.max() < 100 or not small.any():
+        return values
+    whole = np.where(small, scaled, values)
+    steps = np.abs(np.diff(whole))
+    plain = ~(small[:-1] | small[1:])
+    if (
+        jumps := np.flatnonzero(~plain & (steps > 5 * np.median(steps[plain] if plain.any() else steps)))
+    ).size:
+        heading = table.header[columns[jumps[0] if small[jumps[0]] else jumps[0] + 1]]
+        raise BadInputError(
+            f"{table.name}: “{heading}” is no wavelength like the other headings. Put a word in that heading."
+        )
+    return whole
 
 
 def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:

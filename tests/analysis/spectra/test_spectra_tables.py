@@ -120,3 +120,24 @@ def test_wavelengths_may_have_their_thousands_marked(tmp_path, headings):
     features = cases(tmp_path, f"sample;{headings}\nA;1;2;3;4\n")
     assert features.columns == band_columns([995, 997.5, 1000, 1002.5])
     assert features.values.tolist() == [[1, 2, 3, 4]]
+
+
+@pytest.mark.parametrize(
+    ("headings", "nm"),
+    [
+        ("996;998;1,000", [996, 998, 1000]),
+        ("4,000;5,000;10,000", [1000, 2000, 2500]),
+        ("0.998;1.000;1.002", [998, 1000, 1002]),
+        ("1.098;1.1;1.102", [1098, 1100, 1102]),
+    ],
+)
+def test_a_mark_before_three_digits_gives_the_same_bands_in_any_unit(tmp_path, headings, nm):
+    assert cases(tmp_path, f"sample;{headings}\nA;1;2;3\n").columns == band_columns(nm)
+
+
+@pytest.mark.parametrize(
+    "headings", ["2.8;2.5;2.2;moisture;1100;1102;1104", "id;lot;plot;1;950.5;952.5;954.5"]
+)
+def test_a_small_number_beside_the_bands_is_not_taken_for_one(tmp_path, headings):
+    with pytest.raises(BadInputError, match="is no wavelength like the other headings"):
+        cases(tmp_path, f"sample;{headings}\nA;1;2;3;4;5;6;7\n")
