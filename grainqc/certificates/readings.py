@@ -45,8 +45,8 @@ def objection_to(prediction: Prediction, sample: Sample) -> str:
     """Why no verdict may rest on a prediction. Empty if one may."""
     if prediction.model.status == ModelVersion.Status.SUSPENDED:
         return _("%s is suspended.") % prediction.model
-    # A signed sample is never predicted again, so it keeps the model that it was signed on.
-    if prediction.model.status != ModelVersion.Status.ACTIVE and not sample.locked_at:
+    # A new version predicts again only the samples of unsigned lots; the others keep the model they had.
+    if prediction.model.status != ModelVersion.Status.ACTIVE and sample.lot_id and not sample.locked_at:
         return _("%s is no longer in use.") % prediction.model
     if prediction.model.simulated and not sample.simulated:
         return _("%s was trained on simulated data.") % prediction.model

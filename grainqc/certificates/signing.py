@@ -1,7 +1,7 @@
 """Signing a verdict, and reopening a signed lot."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -28,6 +28,8 @@ from grainqc.common.store import keep_bytes
 from grainqc.jobs.models import Job
 from grainqc.results.current import measured_captures, unanswered
 from grainqc.samples.models import Lab, Lot, Sample
+
+ANY_TIME_ZONE = timedelta(days=1)  # a lab may type its local time before it has set its zone
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ def objection_to_signing(verdict: Verdict, by: User) -> str:
         return _("Lot %s has been signed already.") % verdict.lot
     if verdict.lot.archived:
         return _("Lot %s is archived.") % verdict.lot
+    if verdict.lot.received_at > timezone.now() + ANY_TIME_ZONE:
+        return _("Lot %s is dated in the future. Correct when it was received.") % verdict.lot
     if not (verdict.sample and verdict.judgement):
         return verdict.obstacle
     if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
@@ -72,7 +76,7 @@ def objection_to_signing(verdict: Verdict, by: User) -> str:
     portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
     if failed := portions.filter(job__status=Job.Status.FAILED).first():
         return _("%s could not be measured. Try it again, or remove it.") % failed
-    if not verdict.sample.locked_at and (awaited := _awaited_model(verdict.judgement)):
+    if awaited := awaited_model(verdict.judgement):
         return _("%(model)s has yet to predict %(sample)s.") % {"model": awaited, "sample": verdict.sample}
     if by.pk in verdict.statement["worker_ids"] and not Lab.current().may_sign_own_results:
         return _(
@@ -105,11 +109,11 @@ def reopen(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
     return sample
 
 
-def _awaited_model(judgement: Judgement) -> ModelVersion | None:
+def awaited_model(judgement: Judgement) -> ModelVersion | None:
     """An active model that has not spoken yet, unless measurements leave it nothing to say."""
-    if all(result.source == Result.Source.MEASURED for result in judgement.results if result.limit_text):
+    sample, limited = judgement.readings.sample, [result for result in judgement.results if result.limit_text]
+    if sample.locked_at or all(result.source == Result.Source.MEASURED for result in limited):
         return None
-    sample = judgement.readings.sample
     return next((asked.model for asked in unanswered(sample, measured_captures(sample))), None)
 
 

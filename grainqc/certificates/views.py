@@ -16,7 +16,7 @@ from grainqc.certificates.document import particulars, scope_note
 from grainqc.certificates.forms import DeliveryForm, LimitForm, LimitForms, Subjects, VersionForm
 from grainqc.certificates.models import Certificate, Result, Specification, Standing
 from grainqc.certificates.panel import certificate_panel, lot_panel, verdict_panel
-from grainqc.certificates.signing import objection_to_signing
+from grainqc.certificates.signing import awaited_model, objection_to_signing
 from grainqc.certificates.specifications import differences, publish_version, terms_of
 from grainqc.certificates.statement import trace_of
 from grainqc.certificates.verdicts import governing_sample, standing_of, verdict_on
@@ -88,6 +88,7 @@ def sign_page(request: HttpRequest, pk: int) -> HttpResponse:
         "verdict": verdict,
         "panel": verdict_panel(verdict),
         "objection": objection_to_signing(verdict, signed_in(request)),
+        "unpredicted": verdict.judgement and awaited_model(verdict.judgement),
         "own_results": verdict.judgement and request.user.pk in verdict.statement["worker_ids"],
     }
     return render(request, "certificates/sign.html", context)

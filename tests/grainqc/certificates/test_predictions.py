@@ -145,6 +145,7 @@ def test_no_lot_is_signed_between_one_model_and_the_next(lab, person, tmp_path, 
     lab.manager.send(f"/api/models/{new.pk}/activate/")
     assert "no longer in use" in lab.verdict(waiting)["results"][0]["note"]
     assert "has yet to predict" in lab.sign(waiting, expect=409)["detail"]
+    assert "Predict now" in lab.manager.page(f"/lots/{waiting.lot_id}/sign/")
     assert lab.sign(typed)["model_versions"] == []
     work()
     assert lab.sign(waiting)["model_versions"] == [new.pk]
@@ -160,9 +161,12 @@ def test_a_lot_that_waits_is_judged_by_the_model_that_was_rolled_back_to(lab, pe
     analyser = Analyser(person("manager", "analyst"), tmp_path)
     good, bad = analyser.calibrated(), analyser.candidate(seed=1)
     analyser.activate({"models": [bad.pk]})
+    wheat = lab.manager.send("/api/specifications/", {"name": "Wheat", "crop": 3, "is_default": True})["id"]
+    lab.specify({"analyte": "protein", "accept_min": 1}, specification=wheat)
     waiting, loose = analyser.receive(2)
     lot = lab.receive(crop=analyser.crop.pk).lot_id
     lab.technician.send(f"/api/samples/{waiting.pk}/", {"lot": lot}, "patch")
 
     analyser.activate({"models": [good.pk]})
     assert [analyser.prediction(sample)["model"] for sample in (waiting, loose)] == [good.pk, bad.pk]
+    assert lab.manager.read(f"/api/samples/{loose.pk}/verdict/")["results"][0]["zone"] == "accept"

@@ -176,3 +176,8 @@ def test_no_sample_joins_a_signed_lot(lab, technician, sample):
     assert "has been signed" in technician.post("/samples/new/", form).text
     lab.reopen(signed)
     technician.send(f"/api/samples/{sample.pk}/", {"lot": signed.lot_id}, "patch")
+
+
+def test_a_lot_dated_in_the_future_is_not_signed(lab):
+    sample = lab.receive(received_at="2199-01-01T08:00Z")
+    assert "dated in the future" in lab.sign(sample, expect=409)["detail"]
