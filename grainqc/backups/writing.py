@@ -44,7 +44,8 @@ def write_backup(path: Path) -> Backup:
             output.flush()
             os.fsync(output.fileno())
         written = draft.replace(beside if lost and path.exists() else path)
-    note_backup()
+    if not lost:
+        note_backup()
     return Backup(written, manifest, lost)
 
 

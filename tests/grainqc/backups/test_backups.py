@@ -57,7 +57,7 @@ def test_a_backup_from_an_earlier_release_comes_back_whole_and_upgraded(old, tmp
 def test_a_rotten_or_missing_file_is_named_but_does_not_prevent_the_backup(old):
     assert old.ended.returncode == 1
     assert "damaged or missing: 2" in old.ended.stderr
-    assert (old.home / "last-backup").exists()
+    assert not (old.home / "last-backup").exists()  # so the status page still asks for one
 
 
 def test_a_backup_that_lacks_files_leaves_the_earlier_one(old, tmp_path):
