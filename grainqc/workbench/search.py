@@ -2,11 +2,12 @@
 
 import re
 
-from django.db.models import QuerySet, Value
+from django.db.models import Model, QuerySet, Value
 from django.db.models.functions import Lower
 from django.db.models.lookups import Exact
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from grainqc.certificates.models import Certificate
 from grainqc.certificates.urls import certificates
@@ -17,7 +18,7 @@ from grainqc.samples import registers
 from grainqc.samples.models import Lot, Sample
 
 SEARCHED = (registers.samples.listing, registers.lots.listing, certificates, registers.suppliers.listing)
-LATEST = 5000
+SHOWN, LATEST = 20, 5000
 # Whatever the host: labels outlive a change of the site's address.
 ON_A_LABEL = re.compile(r"https?://[^/]+/samples/(\d{1,18})/", re.ASCII | re.IGNORECASE)
 
@@ -27,9 +28,11 @@ def search(request: HttpRequest) -> HttpResponse:
     exact = _named(words)
     if len(exact) == 1:
         return redirect(exact[0])
-    alike = [record for listing in SEARCHED for record in _alike(listing, words)[:20]] if words else []
+    kinds = [list(_alike(listing, words)[: SHOWN + 1]) for listing in SEARCHED] if words else []
+    alike = [record for records in kinds for record in records[:SHOWN]]
+    more = [_list_of(records[0], words) for records in kinds if len(records) > SHOWN]
     hits = [{"record": record, "kind": record._meta.verbose_name} for record in dict.fromkeys(exact + alike)]
-    context = {"words": words, "hits": hits, "latest_only": 0 < len(words) < TRIGRAM and LATEST}
+    context = {"words": words, "hits": hits, "more": more, "latest_only": 0 < len(words) < TRIGRAM and LATEST}
     return render(request, "workbench/search.html", context)
 
 
@@ -40,6 +43,11 @@ def _alike(listing: Listing, words: str) -> QuerySet:
     latest = listing.queryset.order_by("-pk")
     first = latest.values_list("pk", flat=True)[LATEST - 1 : LATEST].first() or 0
     return latest.filter(holding(listing.search, words), pk__gte=first)
+
+
+def _list_of(record: Model, words: str) -> dict[str, object]:
+    url = reverse(f"{record._meta.model_name}-list", query={"q": words})
+    return {"kind": record._meta.verbose_name_plural, "url": url}
 
 
 def _named(words: str) -> list[Certificate | Sample | Lot]:

@@ -73,3 +73,10 @@ def test_the_search_box_looks_for_two_letters_only_in_the_latest_records(viewer,
     for words, codes in {"ab": ["AB-2", "AB-3"], "ab-": ["AB-1", "AB-2", "AB-3"]}.items():
         hits = viewer.get("/search/", {"q": words}).context["hits"]
         assert sorted(str(hit["record"]) for hit in hits) == codes
+
+
+def test_the_search_box_leads_on_to_the_matches_that_it_does_not_show(viewer, monkeypatch):
+    monkeypatch.setattr("grainqc.workbench.search.SHOWN", 1)
+    add_lot("A&B-1"), add_lot("A&B-2")
+    (more,) = viewer.get("/search/", {"q": "a&b"}).context["more"]
+    assert viewer.get(more["url"]).context["table"].paginator.count == 2
