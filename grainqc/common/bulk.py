@@ -13,7 +13,7 @@ from django.db.models.base import ModelState
 from django.utils import timezone
 
 Item = TypeVar("Item")
-Record = TypeVar("Record", bound=models.Model)
+Unsaved = TypeVar("Unsaved", bound=models.Model)
 MOST_PARAMETERS = 5000
 CREATED, CHANGED, DELETED = "+", "~", "-"
 
@@ -24,7 +24,7 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     return (items[start : start + MOST_PARAMETERS] for start in range(0, len(items), MOST_PARAMETERS))
 
 
-def clone(unsaved: Record) -> Record:
+def clone(unsaved: Unsaved) -> Unsaved:
     """Several times quicker than `copy`, or than making the record afresh."""
     twin = object.__new__(type(unsaved))
     vars(twin).update(vars(unsaved), _state=ModelState())

@@ -1,9 +1,12 @@
+from decimal import Decimal
 from typing import Any
 
 from django import forms
 from django.db import models
 from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext_lazy as _
+
+from grainqc.common.decimals import plain
 
 
 class Renderer(TemplatesSetting):
@@ -58,6 +61,8 @@ class RecordForm(forms.ModelForm):
         if not self.instance.pk:
             self.fields.pop("archived", None)
         for name, field in self.fields.items():
+            if isinstance(number := self.initial.get(name), Decimal):
+                self.initial[name] = plain(number)
             if (
                 isinstance(field, forms.ModelChoiceField)
                 and field.queryset is not None
