@@ -7,10 +7,13 @@ from collections import Counter
 from urllib.parse import parse_qs, urljoin, urlsplit
 
 import plotly.graph_objects as go
+import pytest
 import requests
 from django.urls import resolve
 
 from tests.support.live import LiveLab, embedded_environment
+
+pytestmark = pytest.mark.slow
 
 # These differ by pipeline and by what has happened to the record, so more of them are opened.
 VISITS = {

@@ -1,9 +1,12 @@
 """From flour scans to a trained model and a verdict."""
 
+import pytest
 from playwright.sync_api import expect
 
 from analysis.simulate.flour import simulate_flour
 from tests.support.live import wait_for
+
+pytestmark = pytest.mark.slow
 
 PER_TYPE = 5
 

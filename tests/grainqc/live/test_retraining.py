@@ -2,10 +2,13 @@
 
 import csv
 
+import pytest
 from playwright.sync_api import expect
 
 from analysis.simulate.wheat import WAVELENGTHS_NM, simulate_wheat
 from tests.support.live import wait_for
+
+pytestmark = pytest.mark.slow
 
 
 def scan(lab, folder, wheat, name):

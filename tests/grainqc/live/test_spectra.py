@@ -9,6 +9,8 @@ from playwright.sync_api import expect
 from analysis.simulate.rice import TRUE_BANDS_NM, simulate_paddy, write_cube
 from tests.support.live import wait_for
 
+pytestmark = pytest.mark.slow
+
 MILLED = 30
 
 

@@ -82,3 +82,15 @@ def test_a_refusal_stays_while_the_next_fraction_is_dropped(lab, log_in, tmp_pat
         expect(page.locator(".outcomes")).to_contain_text(name)
         expect(page.get_by_role("button", name="Send the rest again")).to_be_visible()
     expect(page.locator(".outcomes")).to_contain_text("2 refused")
+
+
+def test_a_sample_of_a_lot_is_removed_from_its_form(lab, log_in):
+    lot = lab.api("/api/lots/", {"code": "L-1"})
+    sample = lab.api("/api/samples/", {"code": "mistaken", "lot": lot["id"]})
+    page = log_in(lab, "technician")
+    page.goto(f"/samples/{sample['id']}/edit/")
+    with page.expect_response(lambda answer: answer.request.method == "DELETE") as removal:
+        page.get_by_role("button", name="Remove").click()
+    # Sent along, the form's fields would act as filters, and a typed password would reach the logs.
+    assert (removal.value.status, "?" in removal.value.url) == (204, False)
+    assert lab.api("/api/samples/?search=mistaken")["count"] == 0
