@@ -3,6 +3,7 @@
 import csv
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.live import wait_for
@@ -16,6 +17,7 @@ def smallest_fifth(lab, scan):
     return [area < sorted(areas)[len(areas) // 5] for area in areas]
 
 
+@pytest.mark.slow
 def test_in_the_browser(lab, log_in, public_data, tmp_path):
     page = log_in(lab, "technician")
     scans = sorted((public_data / "scans/sorghum").glob("*.jpg"))
