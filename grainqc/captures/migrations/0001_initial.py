@@ -933,6 +933,10 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name="capture",
+            index=models.Index(fields=["name"], name="capture_by_name"),
+        ),
+        migrations.AddIndex(
+            model_name="capture",
             index=models.Index(fields=["pipeline"], name="capture_by_pipeline"),
         ),
         migrations.AddIndex(

@@ -94,6 +94,7 @@ class Capture(Record, OfPipeline):
         ]
         indexes = [
             models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument"),
+            models.Index(fields=["name"], name="capture_by_name"),
             models.Index(fields=["pipeline"], name="capture_by_pipeline"),
             # Or SQLite, which keeps no statistics, may look for a sample's captures by their pipeline.
             models.Index(fields=["sample", "pipeline"], name="capture_by_sample_pipeline"),
