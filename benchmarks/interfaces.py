@@ -31,7 +31,7 @@ from benchmarks.timing import best_seconds
 from tests.support.live import PASSWORD, wait_for
 
 ALLOWED_FACTOR, ALLOWED_EXTRA_S = 1.5, 0.5
-DPI, GALLERY_KERNELS, KEYSTROKES, QUEUED_TRAININGS = 600, 2500, 30, 40
+DPI, GALLERY_KERNELS, KEYSTROKES, QUEUED_TRAININGS = 600, 2500, 30, 120
 SCANS_IN_GALLERY = 4
 # Playwright's own waiting looks only every half second.
 UNTIL_SHOWN = """() => new Promise((shown, never) => {
@@ -135,15 +135,18 @@ def while_training(lab: Any, timed: Callable[[], list[float]]) -> list[float]:
 
 
 def time_uploads(lab: Any, page: Page, inputs: list[Input]) -> None:
+    def medians(upload: Callable[[Input], float]) -> list[float]:
+        return [statistics.median(upload(given) for _ in range(3)) for given in inputs]
+
     columns = {
         "floor": [best_seconds(given.read, 2) for given in inputs],
         "to disk": [best_seconds(given.store, 2) for given in inputs],
         "analysis": (alone := [best_seconds(given.analyse, 3) for given in inputs]),
         "measure": [best_seconds(partial(lab.succeed, "measure", g.pipeline, *g.paths), 1) for g in inputs],
         "allowed": [ALLOWED_FACTOR * seconds + ALLOWED_EXTRA_S for seconds in alone],
-        "API": [min(through_api(lab, given) for _ in range(2)) for given in inputs],
-        "page": [min(on_page(lab, page, given) for _ in range(2)) for given in inputs],
-        "+training": while_training(lab, lambda: [on_page(lab, page, given) for given in inputs]),
+        "API": medians(partial(through_api, lab)),
+        "page": medians(partial(on_page, lab, page)),
+        "+training": while_training(lab, lambda: medians(partial(on_page, lab, page))),
     }
     print(f"{'seconds':<18}", *(f"{name:>9}" for name in columns))
     for given, *row in zip(inputs, *columns.values(), strict=True):
