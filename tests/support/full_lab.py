@@ -207,7 +207,8 @@ def busy_pages(lab):
         "/api/jobs/": ("status=failed", "search=-1234"),
     }
     return [
-        *("/", "/reports/", "/worklist/", f"/samples/{FIRST_ID}/", f"/lots/{FIRST_ID}/", f"/suppliers/{supplier}/"),
+        *("/", "/reports/", "/worklist/", f"/samples/{FIRST_ID}/", f"/lots/{FIRST_ID}/"),
+        f"/suppliers/{supplier}/",
         *("/training-runs/new/?pipeline=spectra", "/api/worklist/", "/api/predictions/", "/api/checks/"),
         *(f"{path}?{query}".rstrip("?") for path, queries in lists.items() for query in ("", *queries)),
     ]
