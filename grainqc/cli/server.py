@@ -129,6 +129,6 @@ def _start(role: str) -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,  # it closes when this process ends in any way, and the child then ends too
         stdout=subprocess.PIPE if role == WARMED_ROLE else None,
         env={**os.environ, "PYTHONPATH": packages},
-        # Out of Ctrl-C's reach, but in this session: Linux ignores `nice` between sessions.
+        # Out of Ctrl-C's reach. After `setsid`, Linux would give it an equal share whatever its `nice`.
         process_group=0,
     )
