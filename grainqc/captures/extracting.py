@@ -18,8 +18,7 @@ from grainqc.common.records import archive_record
 from grainqc.common.store import keep_bytes
 from grainqc.jobs.running import Run
 from grainqc.jobs.services import enqueue
-from grainqc.samples.lock import hold_sample
-from grainqc.samples.models import Lot, Sample
+from grainqc.samples.lock import hold_sample, hold_unsigned
 
 
 def extract_captures(run: Run) -> None:
@@ -61,11 +60,9 @@ def _extract_rows(captures: list[Capture], run: Run) -> None:
         with suppress(BadInputError):
             extractions[capture.pk] = _keep(capture, capture.method.extract(source_of(capture)))
     with run.commit():
-        samples = Sample.objects.select_for_update().filter(pk__in={c.sample_id for c in captures})
-        lots = dict(samples.filter(locked_at=None).order_by("pk").values_list("pk", "lot"))
-        Lot.objects.filter(pk__in=lots.values()).note_change()
+        unsigned = hold_unsigned(capture.sample_id for capture in captures)
         ours = Capture.objects.filter(job=run.job)
-        for capture in ours.exclude(pk__in=extractions, sample__in=lots):
+        for capture in ours.exclude(pk__in=extractions, sample__in=unsigned):
             queue_extraction(capture, run.job.requested_by)
         if Extraction.objects.bulk_create(extractions[pk] for pk in ours.values_list("pk", flat=True)):
             ours.update(extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk")))

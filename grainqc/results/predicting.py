@@ -17,7 +17,8 @@ from grainqc.results.calls import keep_calls
 from grainqc.results.current import Question, unanswered_among
 from grainqc.results.explanations import keep_explanation
 from grainqc.results.models import Prediction
-from grainqc.samples.models import Lot, Sample
+from grainqc.samples.lock import hold_unsigned
+from grainqc.samples.models import Sample
 
 Answered = tuple[Question, Prediction]
 REMARKS = ("interpolated", "unusable")  # findings that say nothing against the sample itself
@@ -100,14 +101,12 @@ def _answer(question: Question) -> Prediction:
 @transaction.atomic
 def _store(answered: Sequence[Answered]) -> None:
     """Not for a sample that was signed meanwhile, nor what another job has answered."""
-    samples = Sample.objects.select_for_update().filter(pk__in={made.sample_id for _, made in answered})
-    lots = dict(samples.filter(locked_at=None).order_by("pk").values_list("pk", "lot"))
-    Lot.objects.filter(pk__in=lots.values()).note_change()
-    stored = set(Prediction.objects.filter(sample__in=lots).values_list("model_id", "basis"))
+    unsigned = hold_unsigned(made.sample_id for _, made in answered)
+    stored = set(Prediction.objects.filter(sample__in=unsigned).values_list("model_id", "basis"))
     new = [
         (question, made)
         for question, made in answered
-        if made.sample_id in lots and (made.model_id, made.basis) not in stored
+        if made.sample_id in unsigned and (made.model_id, made.basis) not in stored
     ]
     Prediction.objects.bulk_create(made for _, made in new)
     link = Prediction.extractions.through

@@ -1,5 +1,7 @@
 """The lock that signing sets. Every service that changes a sample's results takes it first."""
 
+from collections.abc import Iterable
+
 from django.utils.translation import gettext as _
 
 from grainqc.common.errors import ConflictError
@@ -19,3 +21,11 @@ def check_open(sample: Sample) -> None:
     sample.refuse_if_locked()
     if sample.archived:
         raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)
+
+
+def hold_unsigned(sample_ids: Iterable[int]) -> set[int]:
+    """As `hold_sample` for many at once, but it passes over the signed ones. Returns the ids of the rest."""
+    samples = Sample.objects.select_for_update().filter(pk__in=set(sample_ids), locked_at=None)
+    lots = dict(samples.order_by("pk").values_list("pk", "lot"))
+    Lot.objects.filter(pk__in=lots.values()).note_change()
+    return set(lots)
