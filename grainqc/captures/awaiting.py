@@ -8,6 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from grainqc.captures.models import Capture
+from grainqc.common.bulk import batches
 from grainqc.jobs.models import Job
 from grainqc.jobs.running import run_job
 
@@ -22,8 +23,8 @@ class Awaited:
     def failures(self) -> Iterator[Capture]:
         """Those that have failed since the last call."""
         ids, self.ids = self.ids, []
-        for start in range(0, len(ids), AT_ONCE):
-            for capture in Capture.objects.filter(pk__in=ids[start : start + AT_ONCE]).select_related("job"):
+        for batch in batches(ids):
+            for capture in Capture.objects.filter(pk__in=batch).select_related("job"):
                 if capture.status == Job.Status.FAILED:
                     yield capture
                 elif capture.status in Job.UNFINISHED:

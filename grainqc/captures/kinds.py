@@ -13,6 +13,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.extraction import Source
 from analysis.pipeline import Pipeline, pipelines
+from grainqc.captures.instruments import usual_pipeline
 from grainqc.captures.matching import Matcher
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.uploads import Upload
@@ -27,8 +28,8 @@ class Kinds:
         self.sources, self.upload = sources, upload
         self.chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
         single = (pipeline for pipeline in pipelines().values() if not pipeline.group)
-        # The usual one first: it gives results without a model.
-        self.single = sorted(single, key=lambda pipeline: pipeline.labelled != "object")
+        usual = usual_pipeline(None)
+        self.single = sorted(single, key=lambda pipeline: pipeline.key != usual)  # that one first
 
     def of(self, source: Source) -> Pipeline:
         if self.chosen and not pipelines()[self.chosen].group:
