@@ -47,9 +47,9 @@ def _with_thousands(table: Table, columns: list[int], values: NDArray[np.float64
     whole = np.where(small, scaled, values)
     steps = np.abs(np.diff(whole))
     plain = ~(small[:-1] | small[1:])
-    if (
-        jumps := np.flatnonzero(~plain & (steps > 5 * np.median(steps[plain] if plain.any() else steps)))
-    ).size:
+    usual_step = np.median(steps[plain] if plain.any() else steps)
+    jumps = np.flatnonzero(~plain & (steps > 5 * usual_step))
+    if jumps.size:
         heading = table.header[columns[jumps[0] if small[jumps[0]] else jumps[0] + 1]]
         raise BadInputError(
             f"{table.name}: “{heading}” is no wavelength like the other headings. Put a word in that heading."
