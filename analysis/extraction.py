@@ -13,7 +13,9 @@ from analysis.features import Features
 
 
 class File(NamedTuple):
-    name: str  # as its owner knows it; messages use this, since stored files are named by their hash
+    """An input file: the name to show, and where its bytes are."""
+
+    name: str  # the user's name for it; messages use this, since stored files are named by their hash
     path: Path
     role: str = ""  # "white" or "dark" for a reference, which captures may share
 
@@ -32,24 +34,24 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True)
 class Source:
-    """One capture: its files and what is known about how it was taken."""
+    """One capture to be measured: its files, and what is known about how it was taken."""
 
     files: tuple[File, ...]
-    dpi: float | None = None  # typed or from the instrument; outranks the file's own tag
+    dpi: float | None = None  # entered by the user or set on the instrument; overrides the file's own tag
     region: Region | None = None
     accepted: tuple[tuple[int, int], ...] = ()  # (x, y) in excluded objects that a person wants measured
     single_object: bool = False  # the picture is one object, which may touch the border
     range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
     sample_name: str = ""  # what the files themselves call the sample
-    lacks: tuple[str, ...] = ()  # the roles for which it has no reference, or only another capture's
-    table: File | None = None  # what it is a row of
+    lacks: tuple[str, ...] = ()  # roles for which it has no reference, or only another capture's
+    table: File | None = None  # the table that it is a row of, if any
 
     @property
     def name(self) -> str:
         return self.files[0].name
 
     def region_within(self, shape: tuple[int, ...]) -> Region:
-        """What to search in a picture of this shape: all of it, or its part of the region of interest."""
+        """The part of a picture of this shape to search: the region of interest, clipped to it, or all."""
         height, width = shape[:2]
         wanted = self.region or Region(0, 0, width, height)
         left, top = max(wanted.x, 0), max(wanted.y, 0)
@@ -64,14 +66,14 @@ class Batch:
     """Files that arrived together, sorted into captures."""
 
     sources: list[Source]
-    refusals: list[str] = field(default_factory=list)  # a line for each file that belongs to none
-    others: list[File] = field(default_factory=list)  # what `Pipeline.group` leaves to other pipelines
-    ignored: list[File] = field(default_factory=list)  # what it knows for previews, notes and litter
+    refusals: list[str] = field(default_factory=list)  # a message for each file that is in no capture
+    others: list[File] = field(default_factory=list)  # what `Pipeline.group_files` leaves to other pipelines
+    ignored: list[File] = field(default_factory=list)  # files recognised as previews, notes or junk
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Something a person should know before trusting a result."""
+    """A warning that a person should read before trusting a result."""
 
     code: str
     message: str
@@ -79,16 +81,16 @@ class Finding:
 
 @dataclass(frozen=True)
 class Excluded:
-    """Something that was found but not measured."""
+    """An object that was found but not measured."""
 
-    reason: str  # "border", "clump", "doubtful" (of kernel size, so it waits for a look) or "clutter"
+    reason: str  # "border", "clump", "doubtful" (of kernel size, so it needs review) or "clutter"
     outline: NDArray[np.int32]  # (points, 2) as x, y
     objects: int  # how many objects it is thought to hold; 0 for clutter
 
 
 @dataclass(frozen=True)
 class Pictures:
-    """What a person looks at. Coordinates are pixels of the upright, full-size picture."""
+    """The pictures shown to people. Coordinates are pixels of the upright, full-size picture."""
 
     overview: NDArray[np.uint8]  # (h, w, 3) RGB of the whole picture, possibly scaled down
     outlines: list[NDArray[np.int32]]  # per row, (points, 2) as x, y
@@ -97,10 +99,12 @@ class Pictures:
 
 @dataclass(frozen=True)
 class Extraction:
+    """The result of measuring one capture."""
+
     features: Features  # a row per kernel, seed or tile
     positions: NDArray[np.int32]  # (rows, 2) as x, y: a pixel well inside each row's object
     size_px: tuple[int, int]  # width and height of the upright picture
-    # Both are made on demand: a table of measurements should not pay for them.
+    # Both are computed on demand, because a table of measurements needs neither.
     pictures: Callable[[], Pictures]
     mask: Callable[[], NDArray[np.uint16]]  # (height, width): 0 for background, else row number + 1
     excluded: tuple[Excluded, ...] = ()

@@ -13,6 +13,8 @@ MM_PER_INCH = 25.4
 
 @dataclass(frozen=True)
 class Column:
+    """The name and unit of one feature. Datasets and model files store both fields."""
+
     name: str
     unit: str = ""
 
@@ -24,6 +26,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Features:
+    """A feature matrix with its columns' names, and the scale of the picture that it came from."""
+
     values: NDArray[np.float32]  # (rows, columns)
     columns: tuple[Column, ...]
     mm_per_px: float | None = None
@@ -39,6 +43,7 @@ class Features:
 
     @staticmethod
     def stack(parts: Sequence["Features"]) -> "Features":
+        """Join the rows of matrices that have the same columns."""
         first = parts[0]
         if any(part.columns != first.columns for part in parts):
             raise BadInputError("Some of these captures have a scale and others none: they do not compare.")

@@ -13,19 +13,23 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 MAX_PROCESSES = 8
-LEAST_SHARED_SECONDS = 1.0  # less work than this does not repay starting processes
-LARGE_ITEM_SECONDS = 0.3  # such an item has threads of its own, and several at once could fill memory
+LEAST_SHARED_SECONDS = 1.0  # for less work than this, starting processes costs more than it saves
+LARGE_ITEM_SECONDS = 0.3  # a slower item uses threads itself, and several at once could fill memory
 CHUNK_SECONDS = 0.1
 TIMED_ITEMS = 3
 
 
 def map_on_cores(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-    """`job`'s results in order, or its first error. The first few items show whether processes would pay."""
+    """Return `job`'s result for each item, in order, or raise its first error.
+
+    For work that is mostly Python, where threads would not help. The first few items are timed, and processes
+    are started only if they would save time.
+    """
     results, seconds_each = [], float("inf")
     for item in items[:TIMED_ITEMS]:
         started = time.perf_counter()
         results.append(job(item))
-        seconds_each = min(seconds_each, time.perf_counter() - started)  # the first also loads the code
+        seconds_each = min(seconds_each, time.perf_counter() - started)  # the first also imports code
     rest, cores = items[TIMED_ITEMS:], cv2.getNumThreads()
     if cores == 1 or seconds_each > LARGE_ITEM_SECONDS or seconds_each * len(rest) <= LEAST_SHARED_SECONDS:
         return [*results, *map(job, rest)]

@@ -39,7 +39,7 @@ _READ_PICTURES = Lazy("analysis.learning.image_table:read_cases")
 
 @dataclass(frozen=True)
 class Option:
-    """A whole number or a word that a person may set on a recipe. Left out, the recipe chooses."""
+    """A setting of a recipe: a whole number or one of some words. If it is not set, the recipe chooses."""
 
     name: str
     label: str
@@ -51,6 +51,8 @@ class Option:
 
 @dataclass(frozen=True)
 class Recipe:
+    """A named way to train a model for a pipeline."""
+
     name: str
     summary: str
     estimator: Callable[..., Any]  # a scikit-learn estimator, made with the chosen options and a seed
@@ -72,9 +74,11 @@ class Recipe:
 
 @dataclass(frozen=True)
 class InstrumentPreset:
+    """An instrument that a new lab starts with."""
+
     name: str
     range_nm: tuple[float, float] | None = None
-    sensor: str = ""  # what `Pipeline.sensor` says of its captures
+    sensor: str = ""  # what `Pipeline.sensor` returns for its captures
 
 
 def _as_given(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
@@ -92,6 +96,7 @@ def _no_sensor(source: Source) -> str:
 
 
 def _like_most(parts: Sequence[Features]) -> list[Features | None]:
+    """Return the parts, with None for each whose columns or resolution differ from the commonest."""
     (columns, scale), _ = Counter((part.columns, part.mm_per_px) for part in parts).most_common(1)[0]
     return [
         part if part.columns == columns and not resolution_finding(scale, part.mm_per_px) else None
@@ -105,31 +110,31 @@ def _unchanged(features: Features, model: "Model") -> tuple[Features, list[Findi
 
 @dataclass(frozen=True, kw_only=True)
 class Pipeline:
-    """The defaults suit a pipeline whose captures are single pictures.
+    """The functions and settings for one kind of capture. The defaults suit captures that are one picture.
 
     From files to captures:
-        find: the files that a person means by some paths, and by references given as {role: path}.
-        group: which files belong together, by their names alone. None where a capture is one file.
-        sort: the captures that some files hold. What must be unpacked goes into a scratch folder.
-        sensor: the one that a capture's header names.
+        find_files: lists the files at some paths, and the references given as {role: path}.
+        group_files: groups the files that belong together, by name alone. None where a capture is one file.
+        assemble_captures: returns the captures in some files. Archives are unpacked into a scratch folder.
+        sensor: returns the name of the sensor in a capture's header.
         check_references: refuses a bad white or dark reference. None where captures take none.
-        profile_references: what such references hold, to be drawn.
+        profile_references: returns the profiles of such references, for charts.
 
     From a capture to rows:
-        check: refuses at once what `extract` would refuse from the headers alone.
-        extract: measures it.
-        write_example: puts a small simulated capture into a folder, on which workers warm up.
+        check: reads only the headers, and refuses a capture that `extract` would refuse for them.
+        extract: measures a capture.
+        write_example: writes a small simulated capture into a folder. Workers warm up on it.
 
     From rows to a model:
-        cases: what a model learns from and predicts, given the extractions of one sample.
-        aligned: each part, ready to be stacked with the others; None for one measured unlike most.
-        read_cases: a case for each row of the table that `fit` or `apply` was given, at some dpi.
-        match: features on a model's own columns, and findings on what that took.
-        objections: (row, code, cause) for each prediction that cannot be right.
+        build_cases: turns one sample's extractions into cases, the rows that a model trains on and predicts.
+        align_features: makes feature matrices stackable, with None for each that is measured unlike most.
+        read_cases: returns a case for each row of the table that `fit` or `apply` was given, at some dpi.
+        match_columns: converts features to a model's columns, and returns findings about the conversion.
+        prediction_checks: yields (row, code, cause) for each prediction that cannot be right.
     """
 
     key: str
-    version: int  # raised whenever a column's meaning changes, which parts old extractions from new models
+    version: int  # raise it whenever a column's meaning changes, so that new models do not read old rows
     title: str
     row_name: str  # "kernel", "seed" or "tile"
     suffixes: tuple[str, ...]
@@ -138,7 +143,7 @@ class Pipeline:
     recipes: tuple[Recipe, ...]  # the first is the default
     instruments: tuple[InstrumentPreset, ...]  # what a new lab starts with; the first is the default
     name_heading: str | None = "file"  # of the column that names a table's rows; None for the first
-    titles: Mapping[str, str] = field(default_factory=dict)  # the rules of `in_words` for its columns
+    titles: Mapping[str, str] = field(default_factory=dict)  # {regex: replacement}, to title its columns
 
     find: Callable[[Sequence[Path], Mapping[str, Path]], list[File]] = _as_given
     group: Callable[[Sequence[File]], Batch] | None = None
@@ -167,6 +172,7 @@ class Pipeline:
 
 @cache
 def pipelines() -> dict[str, Pipeline]:
+    """Every pipeline, by its key."""
     folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/pipeline.py"))
     declared = (import_module(f"analysis.{folder}.pipeline").PIPELINE for folder in folders)
     return {pipeline.key: pipeline for pipeline in declared}

@@ -18,7 +18,7 @@ MAX_SHEET_NAME = 31
 
 
 def write_csv(stream: TextIO, header: Sequence[str], rows: Rows) -> None:
-    """None and NaN are left blank. Text that a spreadsheet would run gets an apostrophe in front."""
+    """Write a table as CSV. None and NaN are blank, and text that looks like a formula gets an apostrophe."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(_csv_cell, header))
     writer.writerows(map(_csv_cell, row) for row in rows)
@@ -35,7 +35,7 @@ def _csv_cell(value: Any) -> str:
 
 
 def xlsx_bytes(sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
-    """A workbook from each sheet's name, header and rows."""
+    """Return an XLSX workbook, given {sheet name: (header, rows)}."""
     from openpyxl import Workbook  # slow to import
     from openpyxl.cell import WriteOnlyCell
     from openpyxl.styles import Font

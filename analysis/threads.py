@@ -11,7 +11,10 @@ Result = TypeVar("Result")
 
 
 def in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
-    """The results in order. A worker that caps OpenCV's threads caps these too."""
+    """Return `work`'s result for each task, in order. For work that releases the GIL.
+
+    It uses as many threads as OpenCV, so a worker that limits OpenCV's threads limits these too.
+    """
     threads = min(cv2.getNumThreads(), len(tasks))
     if threads <= 1:
         return [work(task) for task in tasks]

@@ -14,18 +14,20 @@ _Z = float(ndtri(1 - CONFIDENCE))
 
 @dataclass
 class Node:
+    """A node of the tree: a leaf, or a test of one column against a threshold."""
+
     counts: NDArray[np.int64]  # training rows of each class
     column: int = -1
     threshold: float = 0.0
     branches: tuple["Node", ...] = ()  # none for a leaf; else up to the threshold, and above it
 
-    def part(self, X: NDArray[np.float64], rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], ...]:
+    def partition(self, X: NDArray[np.float64], rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], ...]:
         low = X[rows, self.column] <= self.threshold
         return rows[low], rows[~low]
 
 
 def learn_tree(X: NDArray[np.float64], y: NDArray[np.intp]) -> Node:
-    """A pruned tree for classes numbered from 0."""
+    """Grow and prune a tree, for classes numbered from 0."""
     learner = Learner(X, y)
     rows = np.arange(len(y))
     root, _ = learner.grow(rows)
@@ -46,6 +48,8 @@ def pessimistic_errors(counts: NDArray[np.int64]) -> float:
 
 
 class Learner:
+    """Grows and prunes trees on subsets of one training set, which are given as row indices."""
+
     def __init__(self, X: NDArray[np.float64], y: NDArray[np.intp]) -> None:
         self.X, self.y, self.classes = X, y, int(y.max()) + 1
         n = np.arange(len(y) + 1)
@@ -55,28 +59,31 @@ class Learner:
         return np.bincount(self.y[rows], minlength=self.classes)
 
     def grow(self, rows: NDArray[np.intp]) -> tuple[Node, int]:
-        """A tree and its training errors. A subtree that saves none collapses to a leaf."""
+        """Return a tree and its number of training errors. A subtree that saves none becomes a leaf."""
         counts = self.counts(rows)
         errors_as_leaf = len(rows) - int(counts.max())
         test = self.best_test(rows, counts) if errors_as_leaf else None
         if test:
             node = Node(counts, *test)
-            node.branches, errors = zip(*map(self.grow, node.part(self.X, rows)), strict=True)
+            node.branches, errors = zip(*map(self.grow, node.partition(self.X, rows)), strict=True)
             if sum(errors) < errors_as_leaf:
                 return node, sum(errors)
         return Node(counts), errors_as_leaf
 
     def best_test(self, rows: NDArray[np.intp], counts: NDArray[np.int64]) -> tuple[int, float] | None:
-        """Of the columns whose best cut gains at least the average, the one with the highest gain ratio."""
+        """Return the column and threshold to split on, or None.
+
+        Of the columns whose best cut gains at least the average, it is the one with the highest gain ratio.
+        """
         n, n_log_n = len(rows), self.n_log_n
-        least = np.clip(0.1 * n / self.classes, LEAST_ROWS_PER_BRANCH, 25)
-        if n < 2 * least:
+        min_rows = np.clip(0.1 * n / self.classes, LEAST_ROWS_PER_BRANCH, 25)
+        if n < 2 * min_rows:
             return None
         values = np.ascontiguousarray(self.X[rows].T)
         labels = self.y[rows][values.argsort()[:, :-1]]
         values.sort()
         below = np.arange(1, n)
-        allowed = (values[:, :-1] < values[:, 1:]) & (below >= least) & (n - below >= least)
+        allowed = (values[:, :-1] < values[:, 1:]) & (below >= min_rows) & (n - below >= min_rows)
 
         sides = n_log_n[below] + n_log_n[n - below]
         bits_left = np.where(allowed, sides, np.inf)
@@ -98,11 +105,11 @@ class Learner:
         return column, float(known[known <= values[column, cuts[column] : cuts[column] + 2].mean()].max())
 
     def prune(self, node: Node, rows: NDArray[np.intp]) -> Node:
-        """The subtree, a leaf or its own largest branch, whichever is expected to err least on these rows."""
+        """Return the subtree, a leaf or its largest branch, whichever has the fewest expected errors."""
         counts = self.counts(rows)
         if not node.branches:
             return Node(counts)
-        branches = tuple(map(self.prune, node.branches, node.part(self.X, rows)))
+        branches = tuple(map(self.prune, node.branches, node.partition(self.X, rows)))
         kept = Node(counts, node.column, node.threshold, branches)
         largest = max(branches, key=lambda branch: branch.counts.sum())
         if_kept, if_raised = self.expected_errors(kept, rows), self.expected_errors(largest, rows)
@@ -113,4 +120,4 @@ class Learner:
     def expected_errors(self, node: Node, rows: NDArray[np.intp]) -> float:
         if not node.branches:
             return pessimistic_errors(self.counts(rows))
-        return sum(map(self.expected_errors, node.branches, node.part(self.X, rows)))
+        return sum(map(self.expected_errors, node.branches, node.partition(self.X, rows)))

@@ -22,7 +22,7 @@ HSV, LAB, INTENSITY = slice(0, 3), slice(3, 6), 6
 
 
 def describe(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """(21, 55) for a BGR picture that is all flour: rows as `tiles`, columns as `COLUMNS`."""
+    """The (21, 55) features of a BGR picture of flour: rows as `pyramid_tiles`, columns as `COLUMNS`."""
     grey = np.asarray(cv2.transform(pixels, np.full((1, 3), 1 / 3)), np.uint8)
     boxes = tiles(Region(0, 0, grey.shape[1], grey.shape[0]))
     colours = _count_in_each(boxes, fine_histograms, pixels, reach=(0, 0))
@@ -44,9 +44,10 @@ def _count_in_each(
     picture: NDArray[np.uint8],
     reach: tuple[int, int],
 ) -> Counts:
-    """`count` of each box, stacked. Counts add up, so where boxes overlap the picture is read only once.
+    """Apply `count` to each box, and stack the results.
 
-    What is counted starts at one pixel, and takes in `reach` more to the right and downwards.
+    Counts add up, so the picture is cut into cells and each is read once, however many boxes overlap it.
+    `reach` is how many more pixels, to the right and downwards, `count` needs beyond the one it counts.
     """
     spans = [(box.x, box.x + box.width - reach[0], box.y, box.y + box.height - reach[1]) for box in boxes]
     across, down = (pairwise(np.unique(edges).tolist()) for edges in np.hsplit(np.array(spans), 2))
@@ -72,7 +73,7 @@ def _pairs_along_rows(grey: NDArray[np.uint8]) -> Counts:
 
 
 def _colour(histograms: NDArray[np.int32]) -> NDArray[np.float64]:
-    """(tiles, 36) from (tiles, channels, steps)."""
+    """The (tiles, 36) colour features, from histograms of shape (tiles, channels, steps)."""
     moments = np.array(
         [
             [one.mean_and_deviation(counts) for one, counts in zip(CHANNELS, tile, strict=True)]

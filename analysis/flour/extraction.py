@@ -24,6 +24,7 @@ MOST_CLIPPED_SHARE = 0.05
 
 
 def extract(source: Source) -> Extraction:
+    """Find the flour in a scan, and measure its 21 tiles, its colour and its husk specks."""
     image = read_image(source.files[0])
     pixels, dpi = image.pixels, source.dpi or image.dpi
     region, heaps = _locate(source, pixels)
@@ -100,7 +101,7 @@ def _corners(box: Region) -> NDArray[np.int32]:
 
 
 def _mask(shape: tuple[int, ...], boxes: list[Region]) -> NDArray[np.uint16]:
-    """Only the smallest tiles show, since they cover the others."""
+    """The tiles' numbers as a picture. Only the smallest tiles show, since they cover the others."""
     mask = np.zeros(shape, np.uint16)
     for number, box in enumerate(boxes, 1):
         box.crop(mask)[:] = number

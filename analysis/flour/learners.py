@@ -20,7 +20,7 @@ NEIGHBOURS = 5
 TREES, COLUMNS_PER_SPLIT = 100, 7
 GAMMA, DEGREE = 0.02, 3
 SQUASH_DEVIATIONS = 2
-# Features that vary by factors rather than by amounts, by the end of their name, with a floor below them.
+# Features that get a logarithm, since they vary by factors: {end of the name: lower bound of the values}.
 FLOORS = {"_sd": 0, "_energy": 0, "glcm_inertia": 0, "_kurtosis": -3, "_skewness": -1}
 
 Classes = NDArray[np.intp]
@@ -58,15 +58,17 @@ def support_vectors(X: Matrix, y: Classes, seed: int) -> Step:
             for first, second in combinations(range(classes), 2)
         ]
     )
-    sign = -1 if classes == 2 else 1  # scikit-learn turns a lone duel round
-    duels = Affine(sign * weights, sign * machine.intercept_)
-    return Chain((scale, PolynomialKernel(machine.support_vectors_, GAMMA, DEGREE), duels, PairWins(classes)))
+    sign = -1 if classes == 2 else 1  # scikit-learn flips the sign for a binary SVC
+    one_vs_one = Affine(sign * weights, sign * machine.intercept_)
+    return Chain(
+        (scale, PolynomialKernel(machine.support_vectors_, GAMMA, DEGREE), one_vs_one, PairWins(classes))
+    )
 
 
 def discriminant(X: Matrix, y: Classes, seed: int) -> Step:
-    """Linear discriminant analysis with Ledoit-Wolf shrinkage.
+    """Fit a linear discriminant with Ledoit-Wolf shrinkage.
 
-    Each feature is first squashed, so that no single odd one can outweigh all the others.
+    Each feature first passes through tanh, so that one outlying value cannot outweigh all the others.
     """
     floors = {
         index: floor

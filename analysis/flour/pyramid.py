@@ -11,9 +11,9 @@ from analysis.features import MM_PER_INCH, Column, Features
 from analysis.learning.domain.likeness import resolution_finding
 
 TILES_PER_SIDE = (1, 2, 4)
-LEVELS = np.repeat([0, 1, 2], np.square(TILES_PER_SIDE))  # of each row of an extraction
+LEVELS = np.repeat([0, 1, 2], np.square(TILES_PER_SIDE))  # the level of each row of an extraction
 TILES = len(LEVELS)
-# The paper's 1/3 and 1/12 as whole numbers, so that a tie is exact. The whole region does not vote.
+# The paper's weights of 1/3 and 1/12 as whole numbers, so that a tie is exact. The whole region has no vote.
 VOTE_WEIGHTS = np.array([0, 4, 1])[LEVELS]
 VOTING = np.flatnonzero(VOTE_WEIGHTS)
 
@@ -43,7 +43,7 @@ CASE_COLUMNS = tuple(Column(f"tile{tile}_{one.name}", one.unit) for tile in rang
 
 
 def tiles(region: Region) -> list[Region]:
-    """Level by level, in reading order. Each tile is exactly covered by four of the next level."""
+    """The 21 tiles, level by level in reading order. Four tiles of the next level cover each exactly."""
 
     def spans(start: int, length: int, parts: int) -> list[tuple[int, int]]:
         return list(pairwise(start + length * part // parts for part in range(parts + 1)))
@@ -57,7 +57,7 @@ def tiles(region: Region) -> list[Region]:
 
 
 def pool(extracted: Sequence[Features]) -> Features:
-    """A case for each scan: its 21 rows side by side."""
+    """Return one case for each scan, with its 21 rows side by side. Scans must share a resolution."""
     if any(resolution_finding(extracted[0].mm_per_px, scan.mm_per_px) for scan in extracted):
         scales = sorted({scan.mm_per_px or 0 for scan in extracted})
         named = ", ".join(f"{MM_PER_INCH / scale:.0f} dpi" if scale else "unknown" for scale in scales)

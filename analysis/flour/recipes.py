@@ -18,13 +18,17 @@ from analysis.learning.steps import Chain, Scale, Select
 
 TEST_SHARE = 20 / 110  # as in the paper
 WHOLE_REGION = Select(np.arange(len(COLUMNS)))
-# These two change with the number of pixels, and a larger heap of a familiar flour is still familiar.
+# The domain check skips these two. They depend on the number of pixels, and a heap's size must not matter.
 SIZE_BOUND = ("fft_energy", "fft_entropy")
 APPEARANCE = Select(np.flatnonzero([column.name not in SIZE_BOUND for column in COLUMNS]))
 
 
 class PyramidClassifier(Classifier):
-    """Of a case's 21 × 55 columns, reads the region's ("whole"), all ("spp") or each tile's ("sppe")."""
+    """Classifies flour from a case's 21 × 55 columns.
+
+    `method` says which it reads: the whole region's ("whole"), all at once ("spp"), or each tile's
+    separately, followed by a vote ("sppe"). `learner` is a key of `LEARNERS`.
+    """
 
     calibrate = False
 
@@ -57,12 +61,12 @@ class PyramidClassifier(Classifier):
         if self.learner not in ("rf", "lda"):
             return {}
         match step:
-            # A clear vote hides what one feature does to it, so the tiles are scored by themselves.
+            # Shuffling one feature rarely changes a clear vote, so score the tiles separately.
             case Chain((TileVote(voter), *rest)):
                 step, X, columns = Chain((voter, *rest)), voting_tiles(X), COLUMNS
                 y, held = y.repeat(len(VOTING)), held.repeat(len(VOTING))
         return super().importance(step, X, y, held, columns)
 
     def importance_sets(self, columns: Sequence[Column]) -> dict[str, list[int]]:
-        """Each feature, in all the tiles at once."""
+        """The columns to shuffle together: those of one feature in all the tiles."""
         return {one.name: list(range(first, len(columns), len(COLUMNS))) for first, one in enumerate(COLUMNS)}

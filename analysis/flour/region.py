@@ -1,4 +1,4 @@
-"""Find the part of a picture that is flour and nothing else."""
+"""Find the square of a picture that shows only flour."""
 
 from dataclasses import dataclass
 
@@ -16,8 +16,8 @@ from analysis.flour.specks import find_specks, robust_deviation
 SAMPLES_PER_SIDE = 4
 MOST_CELLS_PER_SIDE = 400
 
-# Otsu's method cuts anything in two. The halves of one material lie two or three standard deviations apart,
-# so only a much wider gap parts two materials.
+# Otsu's method always finds two classes. The halves of one material lie two or three standard deviations
+# apart, so only a much wider gap means two materials.
 LEAST_SEPARATION = 6.0
 LEAST_SPREAD_LAB = 0.5
 # A heap thins out towards its contour, and the background shows through. Such cells are left out: those this
@@ -29,8 +29,8 @@ THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO = 4.0, 5.0
 YELLOWNESS, LEAST_GRAIN = (4.0, 12.0), (5.0, 0.8)
 LEAST_LIGHTNESS, LEAST_ROAST_YELLOWNESS = 15.0, 6.0  # a darker surface is a black lid, unless it is brown
 LEAST_MOTTLE = 0.5  # grey levels; a sensor's noise averages out within a cell, and a powder's lumps do not
-FLAT_GRAIN = 0.2  # so little is a filled rectangle, not a scan
-LEAST_SPECKS = 30  # and in most tiles, which dust on a lid is not
+FLAT_GRAIN = 0.2  # with less grain than this, it is a drawn rectangle and not a scan
+LEAST_SPECKS = 30  # they must also be spread over most tiles, unlike dust on a lid
 
 COLDEST_TINT_LAB = -5.0  # in a* and b*: cloth and card are mottled too, but no flour is green or blue
 MOST_PATCHES = 4
@@ -67,9 +67,9 @@ class Surface:
 
 
 def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
-    """A square in each heap of flour in a BGR picture, the largest heap first.
+    """Return a square inside each heap of flour in a BGR picture, the largest heap first.
 
-    Flour from edge to edge gives the whole picture, and a blank scan gives nothing.
+    Flour from edge to edge gives the whole picture, and a blank scan gives an empty list.
     """
     height, width = pixels.shape[:2]
     step = -(-max(height, width) // (SAMPLES_PER_SIDE * MOST_CELLS_PER_SIDE))
@@ -103,9 +103,9 @@ def _cells(samples: NDArray[np.uint8]) -> tuple[NDArray[np.float32], NDArray[np.
 
 
 def _materials(lab: NDArray[np.float32], within: NDArray[np.bool_], cuts: int) -> list[NDArray[np.bool_]]:
-    """Part the cells by Otsu's threshold, on whichever of L*, a* and b* parts them best.
+    """Split the cells into materials by Otsu's threshold, on whichever of L*, a* and b* separates best.
 
-    Cream flour on a white lid differs in b* more than in L*. A second cut sets labels and dishes apart.
+    Cream flour on a white lid differs in b* more than in L*. A second cut separates labels and dishes.
     """
     if cuts == 0:
         return [within]
@@ -119,7 +119,7 @@ def _materials(lab: NDArray[np.float32], within: NDArray[np.bool_], cuts: int) -
 
 
 def _is_scattered(material: NDArray[np.bool_]) -> bool:
-    """Whether it lies mostly in many small pieces, as bran does, which is part of the flour."""
+    """Whether a material lies mostly in many small pieces. Bran does, and is part of the flour."""
     return bool(sum((patch & material).sum() for patch in _patches(material)) <= material.sum() / 2)
 
 
@@ -151,7 +151,7 @@ def _surface(mask: NDArray[np.bool_], lab: NDArray[np.float32], grain: NDArray[n
 
 
 def _lie_side_by_side(surfaces: list[Surface]) -> bool:
-    """Whether there are only shades of flour, none of them a heap on another."""
+    """Whether all surfaces are shades of flour that reach the edge, so that none is a heap on another."""
     return len(surfaces) > 1 and all(
         one.looks_like_flour and one.yellowness >= min(YELLOWNESS) and one.edge_share > 0 for one in surfaces
     )
@@ -160,7 +160,7 @@ def _lie_side_by_side(surfaces: list[Surface]) -> bool:
 def _is_smooth_powder(
     samples: NDArray[np.uint8], lab: NDArray[np.float32], grain: NDArray[np.float32]
 ) -> bool:
-    """What tells flour from edge to edge, with no grain to speak of, from an empty lid."""
+    """Whether a picture with almost no grain is flour from edge to edge, and not an empty lid."""
     lightness, redness, yellowness = np.median(lab, axis=(0, 1))
     if _is_black(lightness, yellowness) or min(redness, yellowness) < COLDEST_TINT_LAB:
         return False
@@ -176,7 +176,7 @@ def _is_black(lightness: float, yellowness: float) -> bool:
 
 
 def _mottle(samples: NDArray[np.uint8], shape: tuple[int, ...]) -> float:
-    """How far cells differ from those around them in grey levels, the scanner's own streaks aside."""
+    """How far cells differ from those around them, in grey levels, ignoring the scanner's streaks."""
     grey = cv2.cvtColor(samples.astype(np.float32), cv2.COLOR_BGR2GRAY)
     cells = cv2.medianBlur(cv2.resize(grey, shape[::-1], interpolation=cv2.INTER_AREA), 3)
     lumps = np.asarray(cells - cv2.blur(cells, (9, 9)), np.float32)
@@ -186,6 +186,7 @@ def _mottle(samples: NDArray[np.uint8], shape: tuple[int, ...]) -> float:
 
 
 def _is_speckled(samples: NDArray[np.uint8]) -> bool:
+    """Whether there are many husk specks, spread over most of the tiles."""
     specks, parts = find_specks(samples, None), TILES_PER_SIDE[-1]
     holding = {tuple(outline[0] * parts // samples.shape[1::-1]) for outline in specks.outlines}
     return specks.total >= LEAST_SPECKS and len(holding) >= 0.75 * parts**2
@@ -204,6 +205,7 @@ def _heaps(surfaces: list[Surface]) -> list[Surface]:
 
 
 def _thick_part(heap: NDArray[np.bool_], lab: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """The heap without its thin rim, where the background shows through."""
     distance = np.linalg.norm(lab - np.median(lab[heap], axis=0), axis=2)
     limit = max(THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO * np.median(distance[heap]))
     thick = heap & _smoothed(distance <= limit)
@@ -211,7 +213,7 @@ def _thick_part(heap: NDArray[np.bool_], lab: NDArray[np.float32]) -> NDArray[np
 
 
 def _without_holes(flour: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Everything but the background, which is what runs along the picture's edge for some way."""
+    """The flour with its holes filled. A gap is background only if it covers enough of the picture's edge."""
     count, gaps = cv2.connectedComponents((~flour).astype(np.uint8))
     edge = _edge(gaps)
     is_background = np.bincount(edge, minlength=count) >= LEAST_BACKGROUND_EDGE_SHARE * len(edge)
@@ -223,9 +225,9 @@ def _edge(cells: np.ndarray) -> np.ndarray:
 
 
 def _square(heap: NDArray[np.bool_], cell_px: int) -> Region:
-    """The largest square about the heap's centre of mass, kept a cell away from its contour.
+    """The largest square about the heap's centre of mass that stays one cell inside its contour.
 
-    It gives up a few pixels more, since tiles whose side is a large prime take five times as long.
+    It is shrunk to a length with a fast FFT: tiles whose side is a large prime take five times as long.
     """
     reach = cv2.distanceTransform(np.pad(heap, 1).astype(np.uint8), cv2.DIST_C, 3)[1:-1, 1:-1]
     row, column = np.argwhere(heap).mean(axis=0).round().astype(int)

@@ -22,6 +22,8 @@ MOST_OUTLINES = 500
 
 
 class Specks(NamedTuple):
+    """How many specks were found, and the outlines of the largest."""
+
     total: int
     outlines: list[NDArray[np.int32]]  # of the largest only, each (points, 2) as x, y
 
@@ -32,17 +34,17 @@ def find_specks(pixels: NDArray[np.uint8], mm_per_px: float | None) -> Specks:
     step = max(ceil(sqrt(grey.size / MOST_PIXELS)), round(FINEST_MM_PER_PX / mm_per_px) if mm_per_px else 1)
     step = min(step, *grey.shape)
     grey = cv2.resize(grey, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    surround_px, least_px = min(grey.shape) / 4, 0.0
+    surround_px, min_area_px = min(grey.shape) / 4, 0.0
     if mm_per_px:
         surround_px = SURROUND_MM / (mm_per_px * step)
-        least_px = pi / 4 * (LEAST_DIAMETER_MM / (mm_per_px * step)) ** 2
+        min_area_px = pi / 4 * (LEAST_DIAMETER_MM / (mm_per_px * step)) ** 2
 
     darkening = _darkening(grey, surround_px)
     grain = robust_deviation(darkening[::5, ::5])
     dark = darkening > max(LEAST_DARKENING, LEAST_DEVIATIONS * grain)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
     areas_px = stats[1:, cv2.CC_STAT_AREA]
-    total = int(np.count_nonzero(areas_px >= max(least_px, LEAST_AREA_PX)))
+    total = int(np.count_nonzero(areas_px >= max(min_area_px, LEAST_AREA_PX)))
     outlines = []
     for label in 1 + np.argsort(-areas_px, kind="stable")[: min(total, MOST_OUTLINES)]:
         x, y, width, height = stats[label, :4].tolist()
@@ -53,7 +55,7 @@ def find_specks(pixels: NDArray[np.uint8], mm_per_px: float | None) -> Specks:
 
 
 def robust_deviation(values: NDArray[np.float32]) -> float:
-    """The standard deviation of the bulk, from the median absolute deviation."""
+    """Estimate the standard deviation from the median absolute deviation, which ignores outliers."""
     return MAD_TO_SD * float(np.median(np.abs(values - np.median(values))))
 
 

@@ -12,7 +12,7 @@ from analysis.learning.frozen import Matrix, Step
 
 @dataclass(frozen=True, eq=False)
 class TileVote(Step):
-    """Each class's share of the weighted vote of a case's tiles. A tile that is torn splits its vote."""
+    """Each class's share of the weighted vote of a case's tiles. A tile with tied scores splits its vote."""
 
     voter: Step  # from a tile's features to a score per class
 
@@ -29,7 +29,7 @@ class TileVote(Step):
 
 
 def voting_tiles(X: Matrix) -> Matrix:
-    """Cases as (cases × 20, features)."""
+    """Reshape cases to a row for each voting tile: (cases × 20, features)."""
     return X.reshape(len(X), TILES, -1)[:, VOTING].reshape(-1, X.shape[1] // TILES)
 
 
@@ -66,6 +66,8 @@ class Neighbours(Step):
 
 @dataclass(frozen=True, eq=False)
 class PolynomialKernel(Step):
+    """An SVM's polynomial kernel between each row and each support vector."""
+
     holds_training_rows = True
 
     support: Matrix
@@ -78,7 +80,7 @@ class PolynomialKernel(Step):
 
 @dataclass(frozen=True, eq=False)
 class PairWins(Step):
-    """Each class's share of the duels between all pairs; a positive input goes to the pair's first."""
+    """Each class's share of the one-vs-one decisions. A positive input is a win for the pair's first."""
 
     classes: int
 

@@ -1,5 +1,6 @@
 """The rules that put the features' names in words."""
 
+# Regular expressions and their replacements, which turn a column's name into its title.
 TITLES = {
     "^lab_l_": "L* (lightness), ",
     "^lab_a_": "a* (redness), ",

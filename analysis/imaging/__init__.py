@@ -1,1 +1,1 @@
-"""Foreground, colour and texture measures that the pipelines share."""
+"""Image processing that the pipelines share: segmentation, colour, texture and previews."""

@@ -4,13 +4,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-CELL_PX = 28  # of the grid on which the light is followed
+CELL_PX = 28  # of the grid on which the background is estimated
 SAMPLES_PER_CELL = 4
 STRICT_ROUNDS = 6
 
 
 def commonest_colours(colours: NDArray[np.uint8], count: int) -> list[NDArray[np.float32]]:
-    """Up to `count` distinct colours that (n, 3) `colours` crowd around, the commonest first."""
+    """Up to `count` distinct modes of (n, 3) `colours`, the commonest first."""
     found: list[NDArray[np.float32]] = []
     enough = len(colours) / 20
     while len(found) < count and len(colours) > enough:
@@ -28,9 +28,10 @@ def background_candidates(pixels: NDArray[np.uint8]) -> list[NDArray[np.float32]
 def find_background(
     pixels: NDArray[np.uint8], colour: NDArray[np.float32], strict: bool
 ) -> tuple[NDArray[np.uint8], float]:
-    """The (h, w, 3) background that is `colour` somewhere, and its noise in grey levels.
+    """Estimate the (h, w, 3) picture without its objects, and its noise in grey levels.
 
-    A `strict` one leaves out objects that are within a few levels of it.
+    The background is `colour` somewhere and changes smoothly with the light. With `strict`, objects within a
+    few grey levels of it are left out of the estimate too.
     """
     # In a close-up, a finer grid would follow the shading of the kernels themselves.
     cells = int(np.clip(max(pixels.shape[:2]) // CELL_PX, 6, 64))
@@ -40,7 +41,7 @@ def find_background(
 
 
 def _sample(pixels: NDArray[np.uint8], long_side: int) -> NDArray[np.uint8]:
-    """Points on a grid. Averaging would mix the narrow gaps of a crowded tray with its kernels."""
+    """Sample the picture on a grid. Averaging would mix a crowded tray's narrow gaps with its kernels."""
     height, width = pixels.shape[:2]
     scale = long_side / max(height, width)
     size = [max(1, round(side * scale / SAMPLES_PER_CELL)) * SAMPLES_PER_CELL for side in (width, height)]
@@ -52,7 +53,7 @@ def _follow_light(
 ) -> tuple[NDArray[np.uint8], float]:
     """A smooth surface through the samples that lie close to it, and their typical distance from it.
 
-    The first rounds let it grow over the picture. The strict ones then shed what is merely near its colour.
+    The first rounds grow it over the picture. The strict ones then drop samples that are only near it.
     """
     height, width = samples.shape[:2]
     grid = (width // SAMPLES_PER_CELL, height // SAMPLES_PER_CELL)
@@ -65,7 +66,7 @@ def _follow_light(
         close = (distance < (max(tolerance, 3 * noise) if turn < rounds else 1 + 1.5 * noise)).view(np.uint8)
         noise = 1.2 * cv2.mean(distance, close)[0]
         sums = cv2.resize(cv2.copyTo(weighted, close), grid, interpolation=cv2.INTER_AREA)
-        # The wide blur speaks only where the narrow one has no background to go by.
+        # The wide blur matters only where the narrow one covers no background samples.
         sums = cv2.GaussianBlur(sums, (0, 0), 0.8) + 0.01 * cv2.GaussianBlur(sums, (0, 0), 4) + prior
         cells = cv2.convertScaleAbs(sums[..., :3] / sums[..., 3:], alpha=255)
         surface = np.asarray(cv2.resize(cells, (width, height)), np.uint8)

@@ -18,11 +18,14 @@ SPECK_PX2 = 6
 def find_basins(
     mask: NDArray[np.uint8], contrast: NDArray[np.uint8]
 ) -> tuple[dict[int, Piece], list[tuple[int, int]]]:
-    """The watershed basins of the distance to the nearest edge or seam, and the pairs of them that touch."""
+    """Cut a mask at every neck and seam. Return the pieces by label, and the pairs of labels that touch.
+
+    The pieces are the watershed basins of the distance to the nearest edge or seam.
+    """
     bridged = cv2.morphologyEx(contrast, cv2.MORPH_CLOSE, np.ones((5, 5), np.uint8))
     core = mask & (contrast > cv2.convertScaleAbs(bridged, alpha=SEAM))
     cv2.polylines(core, list(find_contacts(core)), False, 0, lineType=cv2.LINE_4)
-    # The margin spares the flood its bounds checks.
+    # With this margin, `_flood` needs no bounds checks.
     distance = cv2.distanceTransform(np.pad(core, 1), cv2.DIST_L2, cv2.DIST_MASK_5).ravel()
     places = np.flatnonzero(np.pad(mask, 1).view(np.bool_))
     heights = np.minimum(distance[places] * STEPS_PER_PX, 65535).astype(np.uint16)

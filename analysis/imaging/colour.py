@@ -50,7 +50,7 @@ def summarise(histogram: NDArray[np.int32]) -> Summary:
 
 
 def summarise_hue(histogram: NDArray[np.int32]) -> Summary:
-    """The same for hue, in degrees, with the circle cut opposite the mean hue.
+    """Like `histogram_statistics`, for hue in degrees, with the circle cut opposite the mean hue.
 
     Red is 0 and pink is negative: grain is never cyan, so that is where the mean jumps from 180 to -180.
     """

@@ -16,7 +16,7 @@ STEPS_PER_LEVEL = 15  # odd, so that each whole level is the middle of a step
 
 
 class Channel(NamedTuple):
-    """A channel's 256 levels stand for `lowest`, `lowest + per_level` and so on."""
+    """A colour channel, whose 256 levels stand for `lowest`, `lowest + per_level` and so on."""
 
     name: str
     lowest: float
@@ -40,7 +40,7 @@ CHANNELS = (
 _AT_ONCE = 512
 _STEPS = LEVELS * STEPS_PER_LEVEL
 _STEPS_PER_UNIT = np.array([STEPS_PER_LEVEL / channel.per_level for channel in CHANNELS])
-# The nudge keeps rounding from deciding where a ratio that lies exactly on a step's edge belongs.
+# The 1e-9 puts a value that lies exactly on a step's edge into the upper step, whatever the rounding.
 _STEP_OF_ZERO = STEPS_PER_LEVEL / 2 + 1e-9 - _STEPS_PER_UNIT * [channel.lowest for channel in CHANNELS]
 
 _ENCODED = np.arange(LEVELS) / 255
@@ -52,7 +52,7 @@ _XYZ_FROM_RGB = np.array(
 
 @njit(cache=True, nogil=True, inline="always")
 def _compress(ratio: float) -> float:
-    """CIE's cube root, by Halley's method, which unlike a library call runs on vectors."""
+    """CIE's cube root, by Halley's method, which the compiler can vectorise, unlike a library call."""
     root = np.sqrt(np.sqrt(ratio))
     root *= 0.8 + 0.2 * root
     for _ in range(2):
@@ -70,7 +70,7 @@ def fine_histograms(pixels: NDArray[np.uint8]) -> NDArray[np.int32]:
 
 @njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
 def _histograms(colours_bgra: NDArray[np.uint8], pixel_counts: NDArray[np.intp]) -> NDArray[np.int32]:
-    """Each step has a loop of its own, so that the arithmetic runs on vectors."""
+    """Convert distinct colours and count them. Each stage has its own loop, so that it is vectorised."""
     counts = np.zeros((7, _STEPS), np.int32)
     encoded, linear, values = np.empty((3, _AT_ONCE)), np.empty((3, _AT_ONCE)), np.empty((7, _AT_ONCE))
     for start in range(0, len(colours_bgra), _AT_ONCE):
@@ -110,5 +110,5 @@ def _histograms(colours_bgra: NDArray[np.uint8], pixel_counts: NDArray[np.intp])
 
 
 def by_level(histograms: NDArray[np.int32]) -> NDArray[np.int64]:
-    """Fine histograms, gathered into 256 bins each."""
+    """Sum fine histograms into 256 bins each."""
     return histograms.reshape(*histograms.shape[:-1], LEVELS, STEPS_PER_LEVEL).sum(axis=-1)

@@ -11,7 +11,7 @@ from analysis.imaging.background import find_background
 
 DARK_LEVEL = 60.0  # on a background darker than this, shadows do not show
 FAINTEST_CONTRAST = 7.0  # grey levels; JPEG ringing and smears on the glass stay below it
-HIDDEN_CONTRAST = 4.0  # the same, where nothing else is to be found
+HIDDEN_CONTRAST = 4.0  # the same, when searching for objects of nearly the background's colour
 HIGHEST_LEVEL = 38.0  # or a black card beside pale kernels would lift the level above them
 DEEPEST_SHADOW = 0.65  # the share of the light that a shadow may lose
 EDGE_LEVEL = 0.45  # a blurred edge lies about half way up its step
@@ -22,7 +22,7 @@ SQUARE = np.ones((3, 3), np.uint8)
 
 @dataclass(frozen=True)
 class Foreground:
-    """All arrays have the height and width of the picture."""
+    """Which pixels of a picture belong to objects. All arrays have the picture's height and width."""
 
     pixels: NDArray[np.uint8]  # BGR
     background: NDArray[np.uint8]  # BGR: the picture as it would be with nothing on it
@@ -35,13 +35,14 @@ class Foreground:
 def find_foreground(
     pixels: NDArray[np.uint8], colour: NDArray[np.float32], hides_objects: bool = False
 ) -> Foreground:
-    """What stands out from a background that is `colour` somewhere and changes smoothly from there.
+    """Find what stands out from a background that is `colour` somewhere and changes smoothly from there.
 
-    If it `hides_objects` of nearly its own colour, they are sought too, which needs it clean and even.
+    With `hides_objects`, objects of nearly the background's colour are found too. That needs a clean, even
+    background.
     """
     background, noise = find_background(pixels, colour, strict=hides_objects)
     contrast = contrast_between(pixels, background)
-    if hides_objects:  # a marking of the background's own colour would part its object
+    if hides_objects:  # a marking of the background's own colour would split its object
         contrast = np.asarray(cv2.morphologyEx(contrast, cv2.MORPH_CLOSE, SQUARE), np.uint8)
     noise_level = max(HIDDEN_CONTRAST if hides_objects else FAINTEST_CONTRAST, 3.5 * noise)
     # Dark kernels on a dark ground need a low level; elsewhere it must clear the shadows.
@@ -88,7 +89,7 @@ def surroundings(
 
 
 def is_crisp(contrast: NDArray[np.uint8], inside: NDArray[np.uint8], others: cv2.typing.MatLike) -> bool:
-    """An object's contrast falls off at its outline; that of a smear or a shadow fades away."""
+    """Whether the contrast drops at the outline, as an object's does. That of a smear or a shadow fades."""
     rim = inside - cv2.erode(inside, SQUARE, iterations=3)
     ring = cv2.dilate(inside, SQUARE, iterations=3) - cv2.dilate(inside, SQUARE)
     open_ring = cv2.subtract(ring, others)
@@ -98,7 +99,7 @@ def is_crisp(contrast: NDArray[np.uint8], inside: NDArray[np.uint8], others: cv2
 
 
 def outline_at(contrast: NDArray[np.uint8], level: float) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
-    """The edge levels and the mask of what exceeds `level`, less the blur around bright objects."""
+    """Return the edge levels, and the mask of what exceeds `level` without the blur around bright objects."""
     steps = cv2.convertScaleAbs(cv2.dilate(contrast, SQUARE), alpha=EDGE_LEVEL)
     edge_levels = np.asarray(cv2.max(steps, np.full_like(steps, min(255, round(level)))), np.uint8)
     above = (contrast > round(level)).view(np.uint8)
@@ -115,7 +116,7 @@ def colour_contrast(
     back_green: np.float32,
     back_red: np.float32,
 ) -> np.float32:
-    """Root-mean-square difference of two colours, in which a mere dimming of the second counts for less."""
+    """Root-mean-square difference of a colour from the background's, discounted where it may be a shadow."""
     zero, one = np.float32(0), np.float32(1)
     d_blue, d_green, d_red = blue - back_blue, green - back_green, red - back_red
     power = back_blue * back_blue + back_green * back_green + back_red * back_red + one

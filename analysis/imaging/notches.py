@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
 REACH_PX = 5  # along the outline, to either side of a notch
-LEAST_TURN = 0.8  # radians
+LEAST_TURN = 0.8
 LONGEST_CONTACT_PX = 80
-WIDEST_AIM = 0.7  # radians by which a notch may miss its partner
+WIDEST_AIM = 0.7  # how far a notch may point away from the one opposite
 
 
 class Notches(NamedTuple):
-    """The sharpest first."""
+    """Concave corners of outlines, the sharpest first. Touching kernels have one at each end of a seam."""
 
     indices: NDArray[np.intp]  # into the contours, laid end to end
     points: NDArray[np.complex128]  # x + iy
@@ -23,7 +23,7 @@ class Notches(NamedTuple):
 
 
 def find_notches(contours: Sequence[cv2.typing.MatLike]) -> Notches:
-    """Contours are chains of pixels as OpenCV walks them, around objects or around holes."""
+    """Find the notches of contours: chains of pixels in OpenCV's order, around objects or around holes."""
     points = np.concatenate(contours).reshape(-1, 2) @ np.array((1, 1j))
     sizes = np.array([len(contour) for contour in contours])
     starts, lengths = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)

@@ -21,7 +21,10 @@ _PATTERN_OF_CODE = np.array([_pattern_of(code) for code in range(256)])
 
 
 def pattern_counts(grey: NDArray[np.uint8]) -> NDArray[np.int32]:
-    """How often each of the ten patterns occurs, among the pixels that have all their neighbours."""
+    """Count the ten local binary patterns, among the pixels that have all their neighbours.
+
+    The patterns are rotation-invariant and uniform, of 8 neighbours at radius 1 (Ojala et al., 2002).
+    """
     codes = np.empty((grey.shape[0] - 2, grey.shape[1] - 2), np.uint8)
     _write_codes(np.ascontiguousarray(grey), codes)
     counts = cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel()

@@ -1,4 +1,4 @@
-"""Parts of the foreground, and what a typical kernel among them looks like."""
+"""Connected parts of the foreground, and the size of a typical kernel among them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -70,11 +70,11 @@ class Piece:
 
     @property
     def is_rectangle(self) -> bool:
-        """An ellipse fills 79% of the rectangle around it, and no seed much more."""
+        """Whether it fills its bounding rectangle. An ellipse fills 79%, and no seed much more."""
         return self.area > 0.91 * self.width * self.length and self.width > 12
 
     def mean(self, plane: NDArray[np.uint8]) -> float:
-        """Of an (h, w) plane of the whole picture, over the piece."""
+        """The mean over the piece of an (h, w) plane of the whole picture."""
         return cv2.mean(plane[self.window], self.mask)[0]
 
     def touches(self, other: "Piece") -> bool:
@@ -85,7 +85,7 @@ class Piece:
         )
 
     def is_cut_off(self, shape: tuple[int, ...]) -> bool:
-        """Whether the border of a picture of this shape takes a part of the piece, not merely touches it."""
+        """Whether the border of a picture of this shape cuts through the piece. Touching is not enough."""
         x, y, width, height = self.box
         if x > 0 and y > 0 and x + width < shape[1] and y + height < shape[0]:
             return False
@@ -115,6 +115,7 @@ class Typical:
 
     @staticmethod
     def among(pieces: Sequence[Piece]) -> "Typical | None":
+        """The commonest size of the kernel-shaped pieces; None if there are none."""
         plump = [
             (piece.area, piece.width, piece.length)
             for piece in pieces
@@ -127,7 +128,7 @@ class Typical:
             return None
         sizes = np.array(sorted(plump))
         areas = sizes[:, 0]
-        # By number dust would win, and by area a single label.
+        # Weighted by count, dust would win; weighted by area, a single paper label would.
         votes = np.append(0, np.cumsum(areas**0.75))
         starts, ends = np.searchsorted(areas, areas / 1.4), np.searchsorted(areas, areas * 1.4)
         support = (votes[ends] - votes[starts]) * (1 - 0.8 / (ends - starts))

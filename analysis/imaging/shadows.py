@@ -14,7 +14,10 @@ LEAST_SHADOW_SHARE = 0.05  # of the foreground; less is only the grey markings o
 
 
 def trim_shadows(found: Foreground, kernel_width_px: float) -> bool:
-    """Clear the narrow, untinted strips beside objects, in place. Returns whether the picture had any."""
+    """Remove shadows from the foreground, in place, and return whether there were any.
+
+    On white or grey, a deep shadow passes for part of its object. It is a narrow, untinted strip beside it.
+    """
     if min(cv2.mean(found.background)[:3]) < 2 * DARK_LEVEL:
         return False
     grey = _merely_dimmed(found)
@@ -38,13 +41,13 @@ def trim_shadows(found: Foreground, kernel_width_px: float) -> bool:
 
 
 def _fade_away(strips: NDArray[np.uint8], found: Foreground) -> bool:
-    """Shadows go on faintly past the outline, and the grey ends of mouldy kernels stop there."""
+    """Whether the strips continue faintly past the outline. Shadows do; mouldy kernels' grey ends do not."""
     beyond = cv2.subtract(cv2.dilate(strips, SQUARE, iterations=3), cv2.dilate(found.mask, SQUARE))
     return cv2.mean(found.contrast, beyond)[0] > LEAST_FADE * cv2.mean(found.contrast, strips)[0]
 
 
 def _merely_dimmed(found: Foreground) -> NDArray[np.uint8]:
-    """1 where the foreground is the background in less light. All 0 unless most of it has a tint."""
+    """1 where the foreground is only a darker background. All 0 unless most of the foreground has a tint."""
     places = found.mask.view(np.bool_)
     colours, back = found.pixels[places].astype(np.float32), found.background[places].astype(np.float32)
     light = np.vecdot(colours, back) / (np.vecdot(back, back) + 1)

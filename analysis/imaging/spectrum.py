@@ -8,11 +8,15 @@ from scipy import fft
 
 from analysis.threads import in_threads
 
-PIXELS_AT_ONCE = 1 << 16  # only one array is as large as the picture; the rest stay in the processor's cache
+# Working in blocks, only one array is as large as the picture; the rest stay in the processor's cache.
+PIXELS_AT_ONCE = 1 << 16
 
 
 class SpectrumMeasures(NamedTuple):
-    """With p the magnitudes scaled to sum 1 without the zero frequency, and f in cycles per pixel."""
+    """Texture from the magnitudes of a picture's Fourier transform.
+
+    p is the magnitudes without the zero frequency, scaled to sum to 1, and f is in cycles per pixel.
+    """
 
     energy: float  # Σ p²
     entropy: float  # −Σ p log₂ p
@@ -21,12 +25,12 @@ class SpectrumMeasures(NamedTuple):
 
 
 def spectrum_measures(grey: NDArray[np.uint8]) -> SpectrumMeasures:
-    """All four are 0 for a flat picture, which has no spectrum."""
+    """Measure the Fourier spectrum of a grey picture. All four measures are 0 for a flat one."""
     height, width = grey.shape
     across, down = fft.rfftfreq(width).astype(np.float32), fft.fftfreq(height).astype(np.float32)
-    level = grey[::4, ::4].mean().round()  # taken out, it leaves single precision to the texture
+    level = grey[::4, ::4].mean().round()  # subtracted, so that float32 is precise enough for the texture
     half = np.empty((len(across), height), np.complex64)
-    # Each frequency across stands for its mirror image too, but for the two that are their own.
+    # A real FFT omits the negative frequencies, so each counts twice, except zero and Nyquist.
     copies = np.where(np.arange(len(across)) * 2 % width == 0, 1.0, 2.0)
 
     def transform_rows(rows: slice) -> None:
@@ -51,5 +55,6 @@ def spectrum_measures(grey: NDArray[np.uint8]) -> SpectrumMeasures:
 
 
 def _blocks(lines: int, length: int) -> list[slice]:
-    at_once = 16 * (1 + PIXELS_AT_ONCE // (16 * length))  # the transform takes several lines in one vector
-    return [slice(start, start + at_once) for start in range(0, lines, at_once)]
+    # A multiple of 16, since the FFT vectorises over several lines.
+    block_lines = 16 * (1 + PIXELS_AT_ONCE // (16 * length))
+    return [slice(start, start + block_lines) for start in range(0, lines, block_lines)]

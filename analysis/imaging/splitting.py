@@ -131,23 +131,23 @@ def _cut_all(
 ) -> list[tuple[int, int]]:
     """Cut pieces in place. Returns the touching pairs that hold a new part."""
     labels = count(max(pieces, default=0) + 1)
-    heirs = {}
+    part_labels = {}
     for label, piece in list(pieces.items()):
         parts = _cut(piece, typical)
-        # Any ragged thing has notches, so cuts stand only if they free something smooth.
+        # Any ragged thing has notches, so keep the cuts only if they give smooth parts.
         if len(parts) > 1 and sum(part.area for part in parts if part.solidity > 0.9) > 0.3 * piece.area:
             del pieces[label]
-            heirs[label] = [next(labels) for _ in parts]
-            pieces.update(zip(heirs[label], parts, strict=True))
-    near = [pair for parts in heirs.values() for pair in combinations(parts, 2)]
+            part_labels[label] = [next(labels) for _ in parts]
+            pieces.update(zip(part_labels[label], parts, strict=True))
+    near = [pair for parts in part_labels.values() for pair in combinations(parts, 2)]
     for one, other in pairs:
-        if one in heirs or other in heirs:
-            near += product(heirs.get(one, [one]), heirs.get(other, [other]))
+        if one in part_labels or other in part_labels:
+            near += product(part_labels.get(one, [one]), part_labels.get(other, [other]))
     return [(one, other) for one, other in near if pieces[one].touches(pieces[other])]
 
 
 def _cut(piece: Piece, typical: Typical) -> list[Piece]:
-    """Part kernels that lie so close side by side that no neck shows between them."""
+    """Cut apart kernels that lie so close side by side that no neck shows between them."""
     if not 1.2 < piece.area / typical.area < 12:
         return [piece]
     contour = piece.contour

@@ -23,7 +23,7 @@ def quantise(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int) -> N
 @njit(cache=True, nogil=True)
 def cooccurrence(quantised: NDArray[np.uint8], levels: int) -> NDArray[np.int32]:
     """(levels, levels) counts of neighbouring pixels, in four directions together."""
-    # A count for each direction: with one for all, each addition would wait for the one before.
+    # Separate counters per direction are faster: with one, each addition would wait for the one before.
     counts = np.zeros((levels + 1, levels + 1, 4), np.int32)
     for y in range(len(quantised) - 1):
         above, row = quantised[y], quantised[y + 1]
@@ -43,7 +43,7 @@ def cooccurrence_measures(counts: NDArray[np.int32]) -> Measures:
 
     They follow scikit-image's `graycoprops`. With no pairs at all, they are those of a flat picture.
     """
-    total = first = second = contrast = squares = homogeneity = surprise = 0.0
+    total = first = second = contrast = squares = homogeneity = sum_n_log_n = 0.0
     for i in range(len(counts)):
         for j in range(len(counts)):
             pairs = float(counts[i, j] + counts[j, i])
@@ -55,12 +55,12 @@ def cooccurrence_measures(counts: NDArray[np.int32]) -> Measures:
                 contrast += pairs * gap
                 squares += pairs * pairs
                 homogeneity += pairs / (1 + gap)
-                surprise += pairs * math.log(pairs)
+                sum_n_log_n += pairs * math.log(pairs)
     if total == 0:
         return 0.0, 1.0, 1.0, 1.0, 0.0
     variance = second / total - (first / total) * (first / total)
     correlation = 1 - contrast / total / (2 * variance) if contrast else 1.0
-    entropy = math.log(total) - surprise / total
+    entropy = math.log(total) - sum_n_log_n / total
     return contrast / total, correlation, math.sqrt(squares) / total, homogeneity / total, entropy
 
 
@@ -72,7 +72,7 @@ def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Measu
         above, row, below = grey[y], grey[y + 1], grey[y + 2]
         top, middle, bottom = mask[y], mask[y + 1], mask[y + 2]
         for x in range(grey.shape[1] - 2):
-            # A weight instead of a branch lets the loop run on vectors.
+            # A weight instead of a branch lets the compiler vectorise the loop.
             weight = np.float32(top[x + 1] & middle[x] & middle[x + 1] & middle[x + 2] & bottom[x + 1])
             across = np.float32(row[x + 2]) - np.float32(row[x])
             down = np.float32(below[x + 1]) - np.float32(above[x + 1])

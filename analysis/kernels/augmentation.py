@@ -19,11 +19,11 @@ DISTINCT_SHIFTS = 4096
 
 
 class Augmented:
-    """Draws rows, each moved by a random shift like those between the groups.
+    """Draws training rows, each moved by a random shift like those between the groups (scans).
 
     Kernels of one class differ from scan to scan in colour cast, exposure, focus, scale and cultivar. Shifts
-    with the same covariance teach a learner to lean on what holds across scans. Where scans agree, as on a
-    steady scanner, the shifts are small and colour and size keep their say.
+    with the same covariance make a learner rely on features that are stable across scans. Where scans agree,
+    as on a steady scanner, the shifts are small, so colour and size are still used.
     """
 
     def __init__(
@@ -34,14 +34,14 @@ class Augmented:
         chances = np.maximum(RAREST_SHARE * len(y) / counts[y], 1)
         self.chances = chances / chances.sum()
         offsets = _group_offsets(X, y, groups)
-        # A few groups show only a few ways to differ, so columns are let move on their own as well.
-        alone = min(UNSEEN_GROUPS / len(np.unique(groups)), 1) ** 0.5 * np.linalg.norm(offsets, axis=0)
-        root = np.asarray(np.linalg.qr(np.vstack([offsets, np.diag(alone)]), mode="r"), np.float32)
+        # Few groups give a covariance of low rank, so each column also gets an independent shift.
+        independent = min(UNSEEN_GROUPS / len(np.unique(groups)), 1) ** 0.5 * np.linalg.norm(offsets, axis=0)
+        root = np.asarray(np.linalg.qr(np.vstack([offsets, np.diag(independent)]), mode="r"), np.float32)
         self.shifts = rng.standard_normal((DISTINCT_SHIFTS, len(root)), np.float32) @ root
         self.jitter = JITTER * rng.standard_normal(self.shifts.shape, np.float32)
 
     def batches(self, count: int, rows: int, strength: float) -> Iterator[Batch]:
-        """`strength` multiplies the shifts."""
+        """Yield `count` random batches of `rows` rows. `strength` multiplies the shifts."""
         noise = strength * self.shifts + self.jitter
         for drawn in self.rng.choice(len(self.y), (count, rows), p=self.chances):
             start = self.rng.integers(DISTINCT_SHIFTS - rows)

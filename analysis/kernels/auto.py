@@ -16,10 +16,11 @@ from analysis.learning.splits import evenly, group_folds
 from analysis.learning.steps import Activation, Chain, Mean, Scale, best_temper
 from analysis.learning.trees import from_boosting
 
-# Of the shifts. Weak suits groups that differ in what they hold; strong, in how they were pictured.
+# Weak shifts suit groups that differ in their contents; strong ones, groups that differ in imaging.
 STRENGTHS = (0.25, 2.0)
-CONVINCING_STANDARD_ERRORS = (0.5, 1.5)  # the strong shifts' lead at which they begin to count, and prevail
-UNTESTED_STRENGTH = 0.7  # where the groups cannot decide
+# As the strong shifts' gain in log loss rises over this range, the strength goes from weak to strong.
+CONVINCING_STANDARD_ERRORS = (0.5, 1.5)
+UNTESTED_STRENGTH = 0.7  # used when the groups cannot be cross-validated
 INNER_FOLDS = 3
 NETWORKS = 2
 HIDDEN_UNITS, PILOT_HIDDEN_UNITS = 128, 48
@@ -28,6 +29,8 @@ NORMALISING_ROWS = 20_000  # more would not move a median
 
 
 class Auto(Classifier):
+    """Averages two small networks and boosted trees, all trained on rows from `ShiftAugmenter`."""
+
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
@@ -45,7 +48,7 @@ class Auto(Classifier):
     def _choose_strength(
         self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any], rng: np.random.Generator
     ) -> float:
-        """As strong as quick networks show to be better, on groups that they have not seen."""
+        """Choose the shift strength by cross-validating small pilot networks on held-out groups."""
         if len(np.unique(groups)) == len(y):  # the scans are unknown, so none can be left out
             return UNTESTED_STRENGTH
         fold_of_row, classes = group_folds(groups, INNER_FOLDS, self.seed, y), len(self.classes_)
@@ -82,7 +85,7 @@ class Auto(Classifier):
 
 
 def _steps(rows: int) -> int:
-    """About 60 passes over the rows, within bounds."""
+    """The number of training steps: about 60 passes over the rows, within bounds."""
     return min(max(rows // 2, 150), 800)
 
 
@@ -95,7 +98,7 @@ def _lead_of_second(probabilities: Matrix, y: NDArray[np.intp], groups: NDArray[
 
 
 def _normaliser(X: Matrix) -> Step:
-    """Logarithms where they make a column more symmetric, then robust scores with their tails drawn in."""
+    """Fit a step that takes logarithms of skewed columns, standardises robustly and compresses the tails."""
     size = np.abs(X).max(axis=0) + 1e-9
     knee = 0.1 * np.median(np.abs(X), axis=0) + 1e-6 * size
     varies = X.std(axis=0) > 1e-6 * size

@@ -20,7 +20,7 @@ from analysis.imaging.texture import (
 from analysis.kernels.shape import measure_shape
 from analysis.threads import in_threads
 
-# Each with the power of length in its unit.
+# {name: power of length in its unit}: 2 is mm², 1 is mm and 0 has no unit.
 GEOMETRY = {
     "area": 2,
     "perimeter": 1,
@@ -63,7 +63,7 @@ PATCHES_PER_TASK = 32
 
 
 def describe(pixels: NDArray[np.uint8], patches: Sequence[Patch], mm_per_px: float | None) -> Features:
-    """A row for each patch of a BGR picture, in millimetres or, without a scale, in pixels."""
+    """Return the 65 descriptors of each patch of a BGR picture, in mm or, without a scale, in pixels."""
 
     def describe_from(start: int) -> list[list[float]]:
         return [_describe(pixels, patch) for patch in patches[start : start + PATCHES_PER_TASK]]

@@ -12,11 +12,11 @@ from analysis.kernels.outlines import Measures, fourier_outlines, measure_outlin
 from analysis.kernels.surface import faces, measure_faces
 from analysis.threads import in_threads
 
-KERNELS_AT_ONCE = 64  # their faces fit the processor's cache
+KERNELS_AT_ONCE = 64  # so that their discs fit the processor's cache
 
 
 def with_details(features: Features, pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch]) -> Features:
-    """`features`, a row per patch, with the details appended. They have no units and need no scale."""
+    """Append outline and surface descriptors to `features`, which has a row per patch. They need no scale."""
     batches = [patches[start : start + KERNELS_AT_ONCE] for start in range(0, len(patches), KERNELS_AT_ONCE)]
     measured = in_threads(partial(_measure, pixels_bgr), batches)
     values = np.hstack([np.array(list(batch.values()), np.float32) for batch in measured]).T

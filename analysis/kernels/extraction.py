@@ -21,6 +21,7 @@ GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small
 
 
 def extract(source: Source) -> Extraction:
+    """Find the kernels of a picture and measure each. The rows are in reading order."""
     image = read_image(source.files[0])
     pixels = image.pixels
     region = source.region_within(pixels.shape)

@@ -17,8 +17,8 @@ from analysis.kernels.triage import COARSEST_DIAMETER_PX, accept, triage
 
 DUST_COVER = 0.001  # tiny specks that cover less of the picture than this are an empty glass
 BLACK_LEVEL = 16  # what 12-bit values come to when saved as 16-bit without scaling
-MANY_PIECES = 50  # so many faint ones that are tiny, or mostly unfit to measure, are bits of kernels
-MOST_KERNELS = np.iinfo(np.uint16).max  # what a mask can number
+MANY_PIECES = 50  # more faint pieces than this, if tiny or mostly excluded, are fragments of kernels
+MOST_KERNELS = np.iinfo(np.uint16).max  # the highest label in a uint16 mask
 CLOSE_UP = Finding("close_up", "This was taken for a close-up of one kernel, and nothing else was measured.")
 FAINT = Finding(
     "faint",
@@ -27,21 +27,23 @@ FAINT = Finding(
 
 
 class Found(NamedTuple):
+    """The kernels found in a picture, the objects excluded, and any warnings."""
+
     patches: list[Patch]  # in the coordinates of the region
     excluded: tuple[Excluded, ...] = ()  # in those of the whole picture
     findings: tuple[Finding, ...] = ()
 
 
 def find_kernels(source: Source, searched: NDArray[np.uint8], region: Region) -> Found:
-    """`searched` is the (h, w, 3) BGR part of the source's picture that `region` covers."""
+    """Find the kernels in `searched`, the (h, w, 3) BGR part of the source's picture that `region` covers."""
     found = segment(searched)
     if found is None:
         if close_up := find_close_up(searched, [], 1):
             return Found([close_up], findings=(CLOSE_UP,))
         raise _no_kernels(source, searched)
     points = [((x - region.x) // found.step, (y - region.y) // found.step) for x, y in source.accepted]
-    verdicts = accept(triage(found), points)
-    measured = [verdict.piece for verdict in verdicts if not verdict.reason]
+    triaged = accept(triage(found), points)
+    measured = [entry.piece for entry in triaged if not entry.reason]
     if not _are_kernels(found, measured) and (close_up := find_close_up(searched, measured, found.step)):
         return Found([close_up], findings=(CLOSE_UP,))
     _check(source, searched, found, measured)
@@ -50,7 +52,7 @@ def find_kernels(source: Source, searched: NDArray[np.uint8], region: Region) ->
     corner = np.array((region.x, region.y), np.int32) + found.step // 2
     excluded = tuple(
         Excluded(reason, piece.patch.outline() * found.step + corner, objects)
-        for piece, reason, objects in verdicts
+        for piece, reason, objects in triaged
         if reason
     )
     return Found(
@@ -59,7 +61,7 @@ def find_kernels(source: Source, searched: NDArray[np.uint8], region: Region) ->
 
 
 def _are_kernels(found: Segmentation, measured: list[Piece]) -> bool:
-    """Kernels are alike, and the patches of one mottled kernel are not."""
+    """Whether the pieces are alike enough to be kernels, and not the patches of one mottled kernel."""
     alike = [piece.area for piece in measured if found.typical.resembles(piece)]
     if len(alike) > 2:
         return sum(alike) > 0.7 * sum(piece.area for piece in measured)
@@ -67,11 +69,12 @@ def _are_kernels(found: Segmentation, measured: list[Piece]) -> bool:
 
 
 def _check(source: Source, searched: NDArray[np.uint8], found: Segmentation, measured: list[Piece]) -> None:
+    """Refuse a picture whose kernels cannot be told from the background, or that has none or too many."""
     measured_share = sum(piece.area for piece in measured) / found.foreground.mask.size
     is_swamped = found.covered_share - measured_share > 0.5 and len(measured) < FEW_KERNELS
     is_tiny = found.typical.length * found.step < COARSEST_DIAMETER_PX
-    is_scrappy = is_tiny or measured_share < found.covered_share / 2
-    is_shattered = found.is_faint and is_scrappy and len(found.pieces) > MANY_PIECES
+    is_mostly_scraps = is_tiny or measured_share < found.covered_share / 2
+    is_shattered = found.is_faint and is_mostly_scraps and len(found.pieces) > MANY_PIECES
     if is_swamped or is_shattered:
         raise BadInputError(
             f"{source.name}: the kernels cannot be told from the background. "

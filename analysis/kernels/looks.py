@@ -14,6 +14,8 @@ TINT = np.array([[1 / 6, 1 / 6, 1 / 6], [-1, 1, 0], [0, -1, 1]])
 
 
 class Looks:
+    """Compares a piece's size, colour and contrast with those of the kernels in its own scan."""
+
     def __init__(self, foreground: Foreground, typical: Typical, pieces: Sequence[Piece]) -> None:
         self.foreground, self.typical = foreground, typical
         self.shape = foreground.mask.shape
@@ -26,7 +28,7 @@ class Looks:
         self._tint_reach = 10 + 2.5 * np.median([self._tint_distance(colour) for colour in colours])
 
     def size(self, piece: Piece) -> float:
-        """In typical kernels."""
+        """The piece's area, as a multiple of the typical kernel's."""
         return piece.area / self.typical.area
 
     def has_kernel_colour(self, piece: Piece) -> bool:
@@ -36,7 +38,7 @@ class Looks:
         return self._contrast(piece) < max(0.45 * self.kernel_contrast, 1.5 * self.foreground.level)
 
     def is_smear(self, piece: Piece) -> bool:
-        """Faint, and without the smooth, crisp outline of a dark object on a dark ground."""
+        """Whether a piece is faint, and lacks the smooth, sharp outline of a dark object on a dark ground."""
         if not self.is_faint(piece):
             return False
         if piece.solidity < 0.85 or self._contrast(piece) < 2 * FAINTEST_CONTRAST:

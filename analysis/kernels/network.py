@@ -9,11 +9,14 @@ from analysis.learning.steps import Activation, Affine, Chain, softmax
 BATCH_ROWS = 128
 LEARNING_RATE = 4e-3  # at first; it falls to 0
 WEIGHT_DECAY = 1.5
-MEAN_MEMORY, SQUARE_MEMORY = 0.9, 0.99  # Adam's betas
+MEAN_MEMORY, SQUARE_MEMORY = 0.9, 0.99
 
 
 def train_network(data: Augmented, strength: float, classes: int, hidden_units: int, steps: int) -> Step:
-    """One ReLU layer and a softmax, by AdamW on the cross-entropy."""
+    """Train one ReLU layer and a softmax, by AdamW on the cross-entropy.
+
+    It is written in NumPy, since importing torch takes longer than training several such networks.
+    """
     into, out = (
         data.rng.standard_normal(shape, np.float32) * 0.5 / shape[0] ** 0.5
         for shape in ((data.X.shape[1], hidden_units), (hidden_units, classes))

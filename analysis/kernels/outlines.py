@@ -31,7 +31,10 @@ def fourier_outlines(patches: Sequence[Patch]) -> Points:
 
 
 def measure_outlines(series: Points) -> Measures:
-    """None depends on size, on which end comes first, or on which side lies up."""
+    """Measure taper, bend, corners and notches from `fourier_outlines`.
+
+    No measure depends on size, on which end comes first, or on which side lies up.
+    """
     points = np.fft.ifft(series, norm="forward")
     rounded = _rounded(points)
     radius = np.abs(rounded)

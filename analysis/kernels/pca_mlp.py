@@ -50,7 +50,7 @@ class PcaMlp(Classifier):
         return super().importance_sets(columns[:PAPER_DESCRIPTORS])
 
     def _principal_components(self, X: Matrix) -> Step:
-        """Of the correlation matrix, each scaled to unit variance."""
+        """Fit principal components of the correlation matrix, each scaled to unit variance."""
         select = Select(np.arange(min(X.shape[1], PAPER_DESCRIPTORS)))
         scale = Scale.standardising(select(X))
         scaled = scale(select(X))
@@ -67,14 +67,14 @@ class PcaMlp(Classifier):
     def _train_networks(
         self, scores: Matrix, y: NDArray[np.intp], training: NDArray[np.bool_], validation: NDArray[np.bool_]
     ) -> list[Step]:
-        wanted = np.eye(y.max() + 1)[y, -_outputs(y) :]
-        batch = Perceptrons(scores.shape[1], HIDDEN_UNITS, wanted.shape[1], self.seed)
-        cases = Cases.of(scores[training], wanted[training])
+        targets = np.eye(y.max() + 1)[y, -_outputs(y) :]
+        batch = Perceptrons(scores.shape[1], HIDDEN_UNITS, targets.shape[1], self.seed)
+        cases = Cases.of(scores[training], targets[training])
         batch.backpropagate(cases)
-        batch.descend_conjugate_gradients(cases, Cases.of(scores[validation], wanted[validation]))
+        batch.descend_conjugate_gradients(cases, Cases.of(scores[validation], targets[validation]))
 
-        # A single output p answers for two classes, as 1 − p and p.
-        mirror = np.array([-1.0, 1.0] if wanted.shape[1] == 1 else [1.0])
+        # With two classes, the single output p becomes the pair 1 − p and p.
+        mirror = np.array([-1.0, 1.0] if targets.shape[1] == 1 else [1.0])
         networks: list[Step] = []
         for index, width in enumerate(HIDDEN_UNITS):
             into, bias, out, out_bias = (
@@ -91,7 +91,7 @@ def _outputs(y: NDArray[np.intp]) -> int:
 
 
 def _figures(network: Step, scores: Matrix, y: NDArray[np.intp]) -> tuple[float, float]:
-    """The RMS error of the outputs, and the share of rows called correctly."""
+    """The RMS error of the outputs, and the share of rows classified correctly."""
     if not len(y):
         return np.nan, np.nan
     outputs = network(scores)

@@ -15,22 +15,24 @@ LEARNING_RATES = (0.2, 0.1)  # first and last
 MOMENTUM = 0.4
 CONJUGATE_EPOCHS = 600
 PATIENCE = 20  # epochs in which the validation error may fail to fall
-REAL_GAIN = 0.999  # a smaller fall than this is not worth waiting for
+REAL_GAIN = 0.999  # an error above this share of the best does not count as an improvement
 
 
 class Cases(NamedTuple):
+    """Inputs and target outputs, as float32 tensors."""
+
     inputs: Tensor  # (rows, inputs)
-    wanted: Tensor  # (outputs, rows)
+    targets: Tensor  # (outputs, rows)
 
     @staticmethod
-    def of(inputs: Matrix, wanted: Matrix) -> "Cases":
+    def of(inputs: Matrix, targets: Matrix) -> "Cases":
         return Cases(
-            torch.tensor(inputs, dtype=torch.float32), torch.tensor(wanted.T.copy(), dtype=torch.float32)
+            torch.tensor(inputs, dtype=torch.float32), torch.tensor(targets.T.copy(), dtype=torch.float32)
         )
 
 
 class Layers(NamedTuple):
-    """Of a batch of networks. Narrow ones are padded with units that are wired to no output."""
+    """The weights of a batch of networks. Narrow ones are padded with units that feed no output."""
 
     hidden_weights: Tensor  # (networks, hidden, inputs)
     hidden_bias: Tensor  # (networks, hidden, 1)
@@ -39,7 +41,10 @@ class Layers(NamedTuple):
 
 
 class Perceptrons:
-    """Each network's weights are one row of a matrix, so a training step is the same few sums for all."""
+    """Logistic networks with one hidden layer, of several widths, trained together.
+
+    Each network's weights are one row of a matrix, so one training step updates them all.
+    """
 
     def __init__(self, inputs: int, widths: Sequence[int], outputs: int, seed: int) -> None:
         hidden = max(widths)
@@ -57,12 +62,12 @@ class Perceptrons:
     def errors(self, weights: Tensor, cases: Cases) -> Tensor:
         """Per network: half the squared error, summed over the outputs and averaged over the rows."""
         _, outputs = _forward(self.layers(weights), cases.inputs)
-        return (outputs - cases.wanted).square_().sum(dim=1).mean(dim=1) / 2
+        return (outputs - cases.targets).square_().sum(dim=1).mean(dim=1) / 2
 
     def gradients(self, weights: Tensor, cases: Cases) -> Tensor:
         layers = self.layers(weights)
         hidden, outputs = _forward(layers, cases.inputs)
-        at_outputs = (outputs - cases.wanted) * outputs * (1 - outputs) / len(cases.inputs)
+        at_outputs = (outputs - cases.targets) * outputs * (1 - outputs) / len(cases.inputs)
         at_hidden = (layers.output_weights.mT @ at_outputs).mul_(hidden).mul_(1 - hidden)
         parts = (
             at_hidden @ cases.inputs,
@@ -76,14 +81,14 @@ class Perceptrons:
         velocity = torch.zeros_like(self.weights)
         for rate in np.linspace(*LEARNING_RATES, BACKPROPAGATION_STEPS).tolist():
             rows = torch.randint(len(training.inputs), (BATCH_ROWS,), generator=self.random)
-            batch = Cases(training.inputs[rows], training.wanted[:, rows])
+            batch = Cases(training.inputs[rows], training.targets[:, rows])
             # The paper's rates are per case, and the gradient is a mean; the root keeps the noise alike.
             step = rate * BATCH_ROWS**0.5 * self.gradients(self.weights, batch) * self.free
             velocity = MOMENTUM * velocity - step
             self.weights += velocity
 
     def descend_conjugate_gradients(self, training: Cases, validation: Cases) -> None:
-        """Polak-Ribière. Each network keeps its best weights on `validation`, and stops when they stall."""
+        """Train by Polak-Ribière. Each network keeps its best weights on `validation`, and stops early."""
         live, weights = torch.arange(len(self.weights)), self.weights.clone()
         best, stalled = self.errors(weights, validation), torch.zeros(len(weights))
         error, gradient = self.errors(weights, training), self.gradients(weights, training) * self.free

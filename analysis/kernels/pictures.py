@@ -16,11 +16,13 @@ CROP_PX = 96
 
 
 def draw_pictures(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch]) -> Pictures:
+    """The overview of a scan, with each kernel's outline and upright crop."""
     outlines = [patch.outline() for patch in patches]
     return Pictures(overview(pixels_bgr), outlines, _upright_crops(pixels_bgr, outlines))
 
 
 def draw_mask(shape: tuple[int, ...], patches: Sequence[Patch]) -> NDArray[np.uint16]:
+    """A label picture: 0 for the background, and the row number + 1 on each kernel."""
     mask = np.zeros(shape[:2], np.uint16)
     for number, patch in enumerate(patches, 1):
         mask[patch.window][patch.mask] = number
@@ -28,7 +30,10 @@ def draw_mask(shape: tuple[int, ...], patches: Sequence[Patch]) -> NDArray[np.ui
 
 
 def _upright_crops(pixels_bgr: NDArray[np.uint8], outlines: Sequence[NDArray[np.int32]]) -> NDArray[np.uint8]:
-    """All at one magnification, so that a half looks like a half. A rare long straw overflows its crop."""
+    """Crop each kernel with its long axis vertical: (kernels, CROP_PX, CROP_PX, 3) RGB.
+
+    All have one magnification, so that a half looks like a half. A rare long straw overflows its crop.
+    """
     centres, axes, lengths_px = zip(*map(_long_axis, outlines), strict=True)
     px_per_crop_px = 1.15 * float(np.percentile(lengths_px, 95)) / CROP_PX
     shrunk = 1

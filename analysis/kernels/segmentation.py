@@ -16,7 +16,7 @@ from analysis.imaging.splitting import split
 
 FIRST_LOOK_PX2 = 2.2e6
 LARGEST_LOOK_PX2 = 12e6
-KERNEL_WIDTHS_PX = (15, 26, 56)  # least, wanted and most
+KERNEL_WIDTHS_PX = (15, 26, 56)  # minimum, target and maximum
 FEW_KERNELS = 5
 AMPLE_CONTRAST = 35  # grey levels
 
@@ -30,6 +30,8 @@ class Backdrop(NamedTuple):
 
 @dataclass(frozen=True)
 class Segmentation:
+    """The pieces found on a reduced copy of a scan."""
+
     step: int  # pixels of the scan along the side of one reduced pixel
     backdrop: Backdrop
     foreground: Foreground
@@ -47,7 +49,7 @@ class Segmentation:
 
     @cached_property
     def is_faint(self) -> bool:
-        """Whether what passes for kernels barely clears the level, so that much of them may be missing."""
+        """Whether the kernels' contrast barely exceeds the threshold, so that parts may be missing."""
         kernels = (self.alike or self.pieces)[:: len(self.alike) // KERNELS_SAMPLED + 1]
         contrast = np.median([piece.mean(self.foreground.contrast) for piece in kernels])
         return bool(contrast < min(2.2 * self.foreground.level, AMPLE_CONTRAST))
@@ -63,10 +65,10 @@ def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
     best = _first_look(pixels, step=max(1, round((area_px2 / FIRST_LOOK_PX2) ** 0.5)))
     if best is None:
         return None
-    least, wanted, most = KERNEL_WIDTHS_PX
+    min_width, wanted, max_width = KERNEL_WIDTHS_PX
     finest = int(np.ceil((area_px2 / LARGEST_LOOK_PX2) ** 0.5))
     better_step = max(finest, round(best.step * best.typical.width / wanted))
-    if not least <= best.typical.width <= most and better_step != best.step:
+    if not min_width <= best.typical.width <= max_width and better_step != best.step:
         best = _segment_at(pixels, better_step, best.backdrop) or best
     if trim_shadows(best.foreground, best.typical.width):
         return _split_up(best.step, best.backdrop, best.foreground) or best
@@ -74,7 +76,7 @@ def segment(pixels: NDArray[np.uint8]) -> Segmentation | None:
 
 
 def _first_look(pixels: NDArray[np.uint8], step: int) -> Segmentation | None:
-    """The best of the ways to read the background."""
+    """Segment with each likely background colour, and return the best result."""
     best = None
     colours = background_candidates(pixels)
     for colour in colours:

@@ -14,7 +14,7 @@ DEPTH_SAMPLES_ACROSS = 24
 
 
 def measure_shape(patch: Patch) -> dict[str, float]:
-    """By the names of their columns."""
+    """Measure one mask in pixels, along its own axis. Return the values by column name."""
     padded = np.zeros((patch.mask.shape[0] + 2, patch.mask.shape[1] + 2), np.uint8)
     padded[1:-1, 1:-1] = patch.mask
     contour = np.concatenate(patch.boundaries, dtype=np.int32).reshape(-1, 2)
@@ -60,7 +60,7 @@ def measure_shape(patch: Patch) -> dict[str, float]:
 
 @njit(cache=True, nogil=True)
 def _crofton_perimeter(padded: NDArray[np.uint8]) -> float:
-    """From how often lines in four directions cross the boundary."""
+    """Estimate the perimeter from how often lines in four directions cross the boundary."""
     straight = diagonal = 0
     for y in range(padded.shape[0] - 1):
         row, below = padded[y], padded[y + 1]
@@ -121,10 +121,10 @@ def _summed_depth(padded: NDArray[np.uint8], step: int) -> float:
     total = 0.0
     for y in range((height - 1) % step // 2, height, step):
         for x in range((width - 1) % step // 2, width, step):
-            nearest, aside = vertical[y, x] * vertical[y, x], 1
-            while aside * aside < nearest:  # the empty border ends this before the row does
-                rise = min(vertical[y, x - aside], vertical[y, x + aside])
-                nearest = min(nearest, aside * aside + rise * rise)
-                aside += 1
+            nearest, offset = vertical[y, x] * vertical[y, x], 1
+            while offset * offset < nearest:  # the empty border ends this before the row does
+                rise = min(vertical[y, x - offset], vertical[y, x + offset])
+                nearest = min(nearest, offset * offset + rise * rise)
+                offset += 1
             total += math.sqrt(nearest)
     return max(total * step * step, 1.0)

@@ -19,7 +19,10 @@ LEAST_CLOSE_UP_SHARE = 0.03  # of the picture
 
 
 def find_single(pixels: NDArray[np.uint8]) -> Patch:
-    """The large object nearest the middle; the whole picture if nothing stands out."""
+    """Outline the one kernel of a crop, which may touch the border.
+
+    It is the large object nearest the middle, or the whole picture if nothing stands out.
+    """
     step = max(1, min(pixels.shape[:2]) // SHORT_SIDE_PX)
     reduced = reduce(pixels, step)
     foreground = find_foreground(reduced, _background_colour(reduced))
@@ -32,7 +35,10 @@ def find_single(pixels: NDArray[np.uint8]) -> Patch:
 
 
 def find_close_up(pixels: NDArray[np.uint8], others: Sequence[Piece], step: int) -> Patch | None:
-    """The one kernel that a small picture is about, if it is: the `others` are then only its markings."""
+    """Return the kernel if a small picture is a close-up of one, else None.
+
+    `others` are the pieces found earlier, on a copy `step` times smaller. In a close-up they are markings.
+    """
     height, width = pixels.shape[:2]
     if height * width > LARGEST_CLOSE_UP_PX2:
         return None
@@ -55,7 +61,10 @@ def find_close_up(pixels: NDArray[np.uint8], others: Sequence[Piece], step: int)
 
 
 def _background_colour(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """A tight crop is nearly all kernel, but not in its corners; a neighbour fills a corner, but no more."""
+    """The commonest colour of the corners and the border.
+
+    A tight crop is nearly all kernel except in its corners, and a neighbour fills at most one corner.
+    """
     reach = max(1, min(pixels.shape[:2]) // 12)
     ends = np.r_[:reach, -reach:0]
     corners = pixels[np.ix_(ends, ends)].reshape(-1, 3)
@@ -76,7 +85,7 @@ def _most_prominent(pieces: list[Piece], shape: tuple[int, ...]) -> Piece:
 
 
 def _without_neighbours(piece: Piece, shape: tuple[int, ...]) -> Piece:
-    """Leave out what hangs on by a neck and runs off a roomy crop."""
+    """Cut off neighbours that are joined to the piece by a neck and run off the edge of a loose crop."""
     x, y, width, height = piece.box
     is_tight = width > 0.9 * shape[1] and height > 0.9 * shape[0]
     if is_tight or piece.solidity > 0.95 or min(x, y, shape[1] - x - width, shape[0] - y - height) > 0:

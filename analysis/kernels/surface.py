@@ -1,4 +1,4 @@
-"""A kernel's face stretched onto a disc, and what it says of ends, crease, spots and wrinkles.
+"""Surface descriptors of a kernel (ends, crease, spots and wrinkles), from its picture warped onto a disc.
 
 On the disc every kernel has the same size and lies along the rows, so one set of zones and filters serves
 all. Colours are logarithms relative to the kernel's median, which removes exposure and colour cast.
@@ -49,7 +49,7 @@ ZONES /= ZONES.sum(axis=0)
 
 
 def faces(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch], series: Points) -> Planes:
-    """(channels, kernels, SIDE, SIDE). The square's corners repeat the disc's edge."""
+    """Warp each kernel onto a disc: (channels, kernels, SIDE, SIDE). The corners repeat the disc's edge."""
     coefficients = series[:, FOLLOWED_HARMONICS].astype(np.complex64)
     places = (coefficients @ _disc_basis()).view(np.float32).reshape(len(patches), 2 * SIDE, 2 * SIDE, 2)
     sampled = np.empty((len(patches), 2 * SIDE, 2 * SIDE, 3), np.uint8)
@@ -62,6 +62,7 @@ def faces(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch], series: Point
 
 
 def measure_faces(planes: Planes) -> Measures:
+    """Measure colour by zone, spots, streaks, crease and asymmetry on the discs from `warp_to_discs`."""
     measures: Measures = {}
     inside = _inside(planes)
     for channel, values in zip(CHANNELS, inside, strict=True):
@@ -100,7 +101,7 @@ def _by_zone(name: str, means: Planes) -> Measures:
 
 
 def _spots(name: str, detail: Planes) -> Measures:
-    """How strong the detail of one scale is, then its extremes and its places relative to that."""
+    """The strength of one scale's detail, and its extremes and zone means relative to that strength."""
     size = np.abs(detail)
     strength = size.mean(axis=1)
     unit = strength + 1e-4
@@ -116,7 +117,7 @@ def _spots(name: str, detail: Planes) -> Measures:
 
 
 def _streaks(name: str, plane: Planes) -> Measures:
-    """The share of the change in brightness that is met going across the kernel, as over a wrinkle."""
+    """The share of the change in brightness that runs across the kernel, as over a lengthwise wrinkle."""
     middle = plane[:, SIDE // 6 : -(SIDE // 6), SIDE // 6 : -(SIDE // 6)]
     across, along = (np.abs(np.diff(middle, axis=axis)).mean(axis=(1, 2)) + 1e-4 for axis in (1, 2))
     return {name: across / (across + along)}
@@ -166,7 +167,7 @@ def _blur_matrix(width: float) -> Planes:
 
 @cache
 def _disc_basis() -> NDArray[np.complex64]:
-    """Carries an outline's harmonics inwards, each fading as smoothly as it can."""
+    """The matrix from an outline's harmonics to points inside it (their harmonic extension to the disc)."""
     grid, harmonics = _grid(2 * SIDE).ravel(), FOLLOWED_HARMONICS[:, None]
     radius = REACH * np.minimum(np.abs(grid), 1)
     basis = radius ** np.abs(harmonics) * np.exp(1j * harmonics * np.angle(grid))

@@ -1,5 +1,6 @@
 """The rules that put the descriptors' names in words."""
 
+# Regular expressions and their replacements, which turn a column's name into its title.
 TITLES = {
     "^radius_max$": "largest radius",
     "^radius_min$": "smallest radius",

@@ -11,7 +11,7 @@ from analysis.imaging.pieces import Piece
 
 
 def trace(pixels: NDArray[np.uint8], step: int, foreground: Foreground, pieces: list[Piece]) -> list[Patch]:
-    """A patch of `pixels` for each piece of its `step` times smaller copy. No two overlap."""
+    """Redraw at full resolution the pieces found on a copy `step` times smaller. No two patches overlap."""
     owners = np.zeros(foreground.mask.shape, np.float32)
     # Small pieces last, in case one lies in a hole of another.
     for index in np.argsort([-piece.area for piece in pieces], kind="stable").tolist():

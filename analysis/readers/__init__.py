@@ -1,1 +1,1 @@
-"""Files to arrays."""
+"""Read pictures, ENVI cubes, tables and zips, and refuse damaged ones with a clear message."""

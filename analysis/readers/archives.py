@@ -1,4 +1,4 @@
-"""Unpacking a zip that anyone may have made."""
+"""Unpack untrusted zips, with limits on their size and their members' paths."""
 
 import errno
 import lzma
@@ -14,7 +14,7 @@ from analysis.extraction import File
 MAX_UNPACKED_BYTES = 32 * 10**9
 MAX_MEMBERS = 50_000
 MAX_EXPANSION = 100  # real cubes pack about 2 to 1
-ALWAYS_ALLOWED_BYTES = 250 * 10**6  # however well it packs
+ALWAYS_ALLOWED_BYTES = 250 * 10**6  # up to this size, MAX_EXPANSION does not apply
 
 
 def is_zip(file: File) -> bool:
@@ -22,7 +22,10 @@ def is_zip(file: File) -> bool:
 
 
 def unpack(archive: File, scratch: Path) -> list[File]:
-    """The files in a zip, named `archive/member`. They are stored by number, never under their own paths."""
+    """Unpack a zip into `scratch`, and return its files, named `archive/member`.
+
+    They are stored by number, never under their own paths.
+    """
     try:
         with zipfile.ZipFile(archive.path) as opened:
             members = [member for member in opened.infolist() if not member.is_dir()]
@@ -38,7 +41,7 @@ def unpack(archive: File, scratch: Path) -> list[File]:
             return files
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
-            raise  # the disk's fault; the others are a broken bzip2 stream and a seek before the start
+            raise  # a disk error; no errno is a broken bzip2 stream, and EINVAL a seek before the start
         raise BadInputError(f"{archive.name}: the zip is damaged or not fully copied.") from None
     except NotImplementedError:
         raise BadInputError(
@@ -52,7 +55,7 @@ def _check(archive: File, members: list[zipfile.ZipInfo], free_bytes: int) -> No
             f"{archive.name}: the zip holds {len(members):,} files; 1 to {MAX_MEMBERS:,} fit."
         )
     for member in members:
-        path = PureWindowsPath(member.filename)  # which knows both kinds of slash, and drives
+        path = PureWindowsPath(member.filename)  # this understands both kinds of slash, and drives
         if path.anchor or ".." in path.parts:
             raise BadInputError(f"{archive.name}: {member.filename!r} points outside the zip's own folder.")
         if member.flag_bits & 1:

@@ -32,12 +32,15 @@ ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 class Cells(NamedTuple):
+    """The rows of a text table, or of one sheet of a workbook."""
+
     rows: list[list[Cell]]  # blank ones too, so that row `i` is the one a spreadsheet numbers `i + 1`
     sheet: str = ""
     other_sheets: tuple[str, ...] = ()  # those that were not read, though they hold a table or a number
 
 
 def read_cells(file: File) -> Cells:
+    """Read a CSV, TSV, XLSX, XLS or ODS file. The format is detected from its contents."""
     if file.path.stat().st_size > MAX_FILE_MB * 1e6:
         raise BadInputError(f"{file.name}: a table may be at most {MAX_FILE_MB} MB.")
     data = file.path.read_bytes()
@@ -64,9 +67,9 @@ def _text_rows(data: bytes, name: str) -> list[list[Any]]:
         raise BadInputError(f"{name}: a table may have at most {MAX_ROWS:,} rows.")
     if len(data) > MAX_TEXT_CELLS and max(map(data.count, SEPARATORS.encode())) > MAX_TEXT_CELLS:
         raise BadInputError(f"{name}: a table may reach over at most {MAX_TEXT_CELLS:,} cells.")
-    # Among many plain words, the one accented word that shows the encoding would count for too little.
-    telling = data if data.isascii() or b"\0" in data else b" ".join(ACCENTED_WORD.findall(data))
-    encoding = chardet.detect(telling, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
+    # Detect the encoding from the non-ASCII words only: among many ASCII words, a single one would be missed.
+    evidence = data if data.isascii() or b"\0" in data else b" ".join(ACCENTED_WORD.findall(data))
+    encoding = chardet.detect(evidence, include_encodings=ENCODINGS, max_bytes=len(data) + 1)["encoding"]
     if encoding is None or "\0" in (text := data.decode(encoding, "replace")):
         raise BadInputError(f"{name}: not a table in CSV, TSV, XLSX, XLS or ODS format.")
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
@@ -88,7 +91,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _fit(sample: list[str], separator: str) -> float:
-    """How many rows come out equally wide, discounted by cells that still hold another separator."""
+    """Score a separator: how many rows come out equally wide, less for cells that contain another one."""
     rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if len(row) > 1]
     if not rows:
         return 0
@@ -133,7 +136,7 @@ def _first_table(data: bytes, name: str) -> tuple[list[list[Any]], str, tuple[st
 
 
 def _check_archive(data: bytes, name: str) -> None:
-    """Refuse what would exhaust memory."""
+    """Refuse a zipped workbook that would exhaust memory."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
             raise BadInputError(f"{name}: a workbook may unpack to at most {MAX_UNPACKED_MB:,} MB.")
@@ -156,7 +159,7 @@ def _check_extent(sheet_xml: bytes, name: str) -> None:
 
 
 def _open_document_cells(content: bytes) -> int:
-    """How many cells the sheets reach over, up to their last values. One tag can stand for millions."""
+    """Count the cells that ODS sheets span, up to their last values. One tag can stand for millions."""
     cells = 0
     for sheet in content.split(b"</table:table>"):
         row = column = rows = columns = 0

@@ -19,7 +19,7 @@ Pixels = NDArray[np.uint8]
 
 BAND_ROWS = 256
 MOST_DEEP_PNG_PIXELS = 60e6
-# What libjpeg says when it has made pixels up. Its other complaints leave the picture whole.
+# libjpeg's warnings that mean pixels were lost. After its other warnings the picture is complete.
 LOST_JPEG_DATA = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
 
 
@@ -41,7 +41,7 @@ def _jpeg(path: Path) -> Pixels:
     except ValueError as error:
         if any(complaint in str(error).lower() for complaint in LOST_JPEG_DATA):
             raise
-    return _with_pillow(path, "JPEG")  # slower, but it knows inks and forgives stray bytes
+    return _with_pillow(path, "JPEG")  # slower, but it reads CMYK and tolerates stray bytes
 
 
 def _bmp(path: Path) -> Pixels:
@@ -108,6 +108,7 @@ def _tiff_pieces(page: "TiffPage") -> Iterator[tuple[int, int, NDArray]]:
 
 
 def _tiff_converter(page: "TiffPage") -> Callable[[NDArray], Pixels]:
+    """Return a function that converts this page's samples to 8-bit BGR."""
     from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
     bits = page.bitspersample
@@ -142,7 +143,7 @@ def _eight_bit(samples: NDArray, bits: int) -> Pixels:
 
 
 def _bgr(samples: Pixels) -> Pixels:
-    """From grey or RGB, with or without alpha. What is transparent is laid on black."""
+    """Convert grey or RGB, with or without alpha, to BGR. Transparent pixels are blended onto black."""
     channels = samples.shape[2]
     if channels < 3:
         pixels = cv2.cvtColor(samples[..., 0], cv2.COLOR_GRAY2BGR)

@@ -21,12 +21,14 @@ MAX_HEADER_BYTES = 1 << 20
 BLOCK_BYTES = 32 << 20
 KEEP_MAPPED_BYTES = 350 << 20
 
-# Otherwise it warns about every Specim header. Keys are lowered below.
+# Without this, spectral warns about every Specim header. `_fields` makes the keys lower case.
 spectral.settings.envi_support_nonlowercase_params = True
 
 
 @dataclass(frozen=True)
 class Header:
+    """The fields of an ENVI header that GrainQC uses."""
+
     name: str
     lines: int
     samples: int  # ENVI's word for the columns across the belt
@@ -49,6 +51,8 @@ class Header:
 
 @dataclass(frozen=True)
 class Cube:
+    """An ENVI data file with its header."""
+
     header: Header
     path: Path
 
@@ -60,12 +64,12 @@ class Cube:
         return np.asarray(stored).transpose(np.argsort(axes))
 
     def blocks(self) -> list[slice]:
-        """Runs of lines, small enough to work on one at a time."""
+        """Slices of lines, each small enough to process in memory."""
         step = max(1, BLOCK_BYTES // self.header.line_bytes)
         return [slice(start, start + step) for start in range(0, self.header.lines, step)]
 
     def block(self, lines: slice) -> NDArray:
-        """Some lines, in this machine's byte order."""
+        """Read some lines, as a read-only array in native byte order."""
         # Mapping costs as much as reading the seeds, so it is done once, unless the cube would fill memory.
         small = self.header.lines * self.header.line_bytes <= KEEP_MAPPED_BYTES
         values = self._mapped if small else self.values()
@@ -79,6 +83,7 @@ class Cube:
 
 
 def open_cube(header_file: File, data_file: File) -> Cube:
+    """Read the header, and check that the data file has the size that it describes."""
     header = read_header(header_file)
     needed = header.offset_bytes + header.lines * header.line_bytes
     size = data_file.path.stat().st_size

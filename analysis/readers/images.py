@@ -34,12 +34,12 @@ PILLOW_FORMATS: dict[str, Callable[[Path], ImageFile]] = {
     "PNG": PngImageFile,
     "BMP": BmpImageFile,
 }
-SCANNER_DPI = (100, 20_000)  # 72 and 96, which programs write when they know nothing, fall below it
+SCANNER_DPI = (100, 20_000)  # 72 and 96, which programs write by default, fall below it
 SCREEN_DPI = (120, 144, 168, 192)  # what scaled displays stamp on screenshots and exports
 CAMERA_TAGS = (Base.ExposureTime, Base.FNumber, Base.FocalLength)  # scanners name a make and model too
 INCHES_PER_TIFF_UNIT = {2: 1.0, 3: 1 / 2.54}
 
-# Decoders remark on harmless oddities, such as a colour profile; what matters, they raise.
+# Silence the decoders' warnings about harmless things, such as colour profiles. Real faults raise errors.
 for library in ("tifffile", "imagecodecs"):
     logging.getLogger(library).setLevel(logging.CRITICAL)
 warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg|Png)ImagePlugin")
@@ -60,6 +60,7 @@ class Header(NamedTuple):
 
 
 def check_source(source: Source) -> None:
+    """Refuse a capture whose picture is of an unknown format, too large or truncated."""
     for file in source.files:
         format_name = read_header(file).format
         with _refusing_damage(file, format_name):
@@ -68,6 +69,7 @@ def check_source(source: Source) -> None:
 
 
 def read_image(file: File) -> Image:
+    """Decode a picture, or raise `BadInputError` if it is damaged or too large."""
     from analysis.readers import decoders  # checking an upload should not load OpenCV and the codecs
 
     header = read_header(file)
@@ -101,6 +103,7 @@ def _format(file: File) -> str:
 
 @contextmanager
 def _refusing_damage(file: File, format_name: str) -> Iterator[None]:
+    """Turn a parser's errors into a `BadInputError` that names the file."""
     try:
         yield
     except BadInputError as error:
@@ -137,7 +140,7 @@ def _exif_tags(block: bytes | None) -> dict[int, Any]:
     try:
         exif.load(block)
         return {**exif, **exif.get_ifd(IFD.Exif)}
-    except (SyntaxError, ValueError):  # editors leave broken blocks in sound pictures
+    except (SyntaxError, ValueError):  # editors leave broken blocks in valid pictures
         return {}
 
 
@@ -173,6 +176,7 @@ def _header(
 
 
 def _credible_dpi(across: float, down: float) -> float | None:
+    """The dpi tag if a scanner could have written it, else None."""
     if not abs(across - down) < 0.01 * across:
         return None
     # PNG and BMP store whole pixels per metre, so 600 dpi comes back as 599.9988.

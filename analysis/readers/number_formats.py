@@ -16,12 +16,17 @@ TABLE, OFFICE = (f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for nam
 
 
 def telling_formats(workbook: bytes, sheet: str, rows: int, columns: int) -> Formatted:
+    """Yield the cells whose number format changes their meaning: 0.82 shown as 82%, or 7 as 007.
+
+    Calamine does not report formats, so other libraries read them.
+    """
     for row, column, pattern in _formats(workbook, sheet, rows, columns):
         if row < rows and column < columns and (_is_percentage(pattern) or PADDED.fullmatch(pattern)):
             yield row, column, pattern
 
 
 def as_shown(number: float, pattern: str) -> str | float:
+    """The number as the spreadsheet shows it: a percentage, or padded with zeros."""
     if _is_percentage(pattern):
         return f"{100 * number:#.12g}%"
     return f"{number:0{len(pattern)}.0f}" if number.is_integer() else number
@@ -67,7 +72,7 @@ def _xls_formats(workbook: bytes, sheet: str) -> Formatted:
 
 
 def _ods_formats(content: bytes, sheet: str, rows: int, columns: int) -> Formatted:
-    """ODS keeps each cell's type and the text shown, and writes a run of equal rows or cells once."""
+    """Infer formats from each ODS cell's type and shown text. A run of equal rows or cells is stored once."""
     row, is_wanted = 0, False
     for event, element in ElementTree.iterparse(io.BytesIO(content), ("start", "end")):
         if (event, element.tag) == ("start", f"{TABLE}table"):
@@ -92,5 +97,5 @@ def _ods_pattern(cell: ElementTree.Element) -> str:
     return "0" * len(shown) if shown.startswith("0") and shown.isdecimal() else ""
 
 
-def _run(element: ElementTree.Element, of: str, most: int) -> int:
-    return min(int(element.get(f"{TABLE}number-{of}-repeated", 1)), most)
+def _run(element: ElementTree.Element, of: str, limit: int) -> int:
+    return min(int(element.get(f"{TABLE}number-{of}-repeated", 1)), limit)

@@ -1,4 +1,4 @@
-"""Numbers as people type them: 1234.5, 1234,5, 1,234.5, 1 234,5, −3, 82 %."""
+"""Parse numbers as people type them: 1234.5, 1234,5, 1,234.5, 1 234,5, −3, 82 %."""
 
 import math
 import re
@@ -12,19 +12,19 @@ NUMBER = re.compile(
     )""",
     re.VERBOSE | re.ASCII,
 )
-EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # one and a bit, or over a thousand
+EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")  # 1,234 may be 1.234 or 1234
 TYPOGRAPHY = str.maketrans("−–\u00a0\u202f\u2009’０１２３４５６７８９．％－", "--   '0123456789.%-")
 
 
 class Style(NamedTuple):
-    """The jobs that some numbers show, beyond doubt, the point and the comma to have."""
+    """Which of the point and the comma are known to be decimal marks, and which thousands separators."""
 
     decimal: set[str]
     grouping: set[str]
 
 
 class UnreadableNumberError(ValueError):
-    """The message finishes a sentence that starts with the cell's text."""
+    """A text cannot be read as a number. The message finishes a sentence that starts with that text."""
 
 
 def is_number(text: str) -> bool:
@@ -32,6 +32,7 @@ def is_number(text: str) -> bool:
 
 
 def style_of(texts: Iterable[str]) -> Style:
+    """Infer the decimal mark and the thousands separator from those of `texts` that are unambiguous."""
     decimal, grouping = set(), set()
     for text in map(_tidy, texts):
         if (match := NUMBER.fullmatch(text)) and not EITHER_WAY.fullmatch(text):
@@ -42,14 +43,14 @@ def style_of(texts: Iterable[str]) -> Style:
 
 
 def parse_number(text: str, style: Style) -> float:
-    """`style` is that of the numbers around it, which may settle 1,234 and 1.234."""
+    """Parse a number. `style` is that of the numbers around it, and decides what 1,234 and 1.234 mean."""
     text = _tidy(text)
     match = NUMBER.fullmatch(text)
     if not match:
         raise UnreadableNumberError("is not a number.")
     grouping = match["grouping"] or " "
-    if (doubt := EITHER_WAY.fullmatch(text)) and doubt[1] not in style.decimal:
-        grouping = doubt[1]
+    if (ambiguous := EITHER_WAY.fullmatch(text)) and ambiguous[1] not in style.decimal:
+        grouping = ambiguous[1]
         if grouping not in style.grouping:
             whole, decimal = text.replace(grouping, ""), text.replace(",", ".")
             raise UnreadableNumberError(f"could be {whole} or {decimal}. Write it as {whole} or {text}0.")

@@ -18,7 +18,7 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     """The indices of the columns that hold the spectrum and their wavelengths in nm, rising."""
     numbers = table.header_numbers()
     indices = np.array(sorted(numbers), int)
-    # A lone number, such as a year, heads something else.
+    # A single numeric heading, such as a year, is not a band.
     runs = [run.tolist() for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)]
     columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
     if not columns:
@@ -38,7 +38,10 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
 
 
 def _with_thousands(table: Table, columns: list[int], values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """1,000 is read as 1. It is a thousand if all the headings are like it, or if it carries on from 998."""
+    """Correct headings such as 1,000, which were parsed as 1.
+
+    They mean thousands if all the headings are like that, or if they continue a series such as 996, 998.
+    """
     small, scaled = values < 30, (values * 1000).round(6)
     if all(MARKED_THOUSANDS.search(table.header[column]) for column in columns):
         return np.where(small, scaled, values)
@@ -58,7 +61,7 @@ def _with_thousands(table: Table, columns: list[int], values: NDArray[np.float64
 
 
 def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:
-    """Add the one or two bands that a column of notes has cut off. They carry on from the others."""
+    """Add the one or two bands that a column of notes has cut off, if they continue the others' spacing."""
     values = [numbers[column] for column in columns]
     step = np.median(np.abs(np.diff(values))) if len(values) > 1 else 0
     strays = sorted(
@@ -75,7 +78,7 @@ def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:
 
 
 def _check_headings(table: Table, columns: list[int], values: NDArray[np.float64]) -> None:
-    """A column of numbers just where a band is missing is that band, under a spoilt heading."""
+    """Refuse a numeric column that stands where a band is missing: that band's heading is mistyped."""
     steps = np.abs(np.diff(values))
     for place in np.flatnonzero(np.diff(columns) == 2):
         between = columns[place] + 1
@@ -87,7 +90,7 @@ def _check_headings(table: Table, columns: list[int], values: NDArray[np.float64
 
 
 def _without_years(run: list[int], numbers: dict[int, float]) -> list[int]:
-    """A year right beside the bands shows itself by the jump to its neighbour."""
+    """Drop a year at either end of a run of bands. It is recognised by the jump to its neighbour."""
     values = np.array([numbers[column] for column in run])
     steps = np.abs(np.diff(values))
     years = [run[end] for end in (0, -1) if values[end] in YEARS and steps[end] > 10 * np.median(steps)]

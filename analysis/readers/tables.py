@@ -1,4 +1,4 @@
-"""Tables as people save them. docs/tables.md says what is understood and what is refused."""
+"""Read a table from a CSV file or a workbook. docs/tables.md says what is understood and what is refused."""
 
 import re
 import unicodedata
@@ -31,6 +31,8 @@ BARE_NUMBERS = re.compile(r"[-+\d.,eE\n]*", re.ASCII)
 
 @dataclass(frozen=True)
 class Table:
+    """The headings and columns of a table that was read from a file. Rows and columns are indexed from 0."""
+
     file: File
     header: tuple[str, ...]
     columns: tuple[tuple[Cell, ...], ...]
@@ -45,7 +47,7 @@ class Table:
 
     @property
     def omissions(self) -> list[str]:
-        """What the file holds beyond this table. Whoever uses the table must pass it on."""
+        """A warning if other sheets hold data that was not read. Callers must show it to the user."""
         others = ", ".join(f"“{other}”" for other in self.other_sheets)
         cause = f"only sheet “{self.sheet}” is read, not {others}. Save each as its own file."
         return [f"{self.file.name}: {cause}"] if others else []
@@ -54,11 +56,12 @@ class Table:
         return len(self.row_numbers)
 
     def error(self, row: int, column: int, cause: str) -> BadInputError:
+        """An error that names the file, the row and the column of a cell."""
         heading = f"“{self.header[column]}”" if self.header[column] else column + 1
         return BadInputError(f"{self.name}, row {self.row_numbers[row]}, column {heading}: {cause}")
 
     def find(self, name: str) -> int:
-        """The column with this heading, in any letter case and with or without a unit."""
+        """The index of the column with this heading, in any letter case and with or without a unit."""
         for key in (str, _heading_key, lambda heading: _heading_key(UNIT.sub("", heading))):
             found = [index for index, heading in enumerate(self.header) if key(heading) == key(name)]
             if len(found) == 1:
@@ -89,37 +92,40 @@ class Table:
         return [spellings[fold(text)] for text in texts]
 
     def is_numeric(self, column: int) -> bool:
-        """Whether most of what is filled in is numbers, so that the rest are slips and not classes."""
+        """Whether most filled cells are numbers, so that the rest are typing errors and not classes."""
         filled = [text for text in self.texts(column) if text.casefold() not in MISSING_NUMBER]
         return 2 * sum(map(is_number, filled)) > len(filled)
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
-        """(rows, columns), with NaN where a cell is missing. 82% is 82."""
+        """The columns as a (rows, columns) array, with NaN where a cell is missing. 82% is 82."""
         values = np.empty((len(self), len(columns)))
         for place, column in enumerate(columns):
-            bare = self._bare_numbers(column)
-            values[:, place] = self._typed_numbers(column) if bare is None else bare
+            bare = self._parse_in_bulk(column)
+            values[:, place] = self._parse_cells(column) if bare is None else bare
         return values
 
     def style(self, column: int) -> Style:
-        """How the column writes its numbers or, if it does not show that, how the table does."""
+        """The column's decimal mark and thousands separator or, if it does not show them, the table's."""
         style = style_of({cell for cell in self.columns[column] if isinstance(cell, str)})
-        return style if any(style) else Style(self._marks, set())
+        return style if any(style) else Style(self._decimal_marks, set())
 
-    def _bare_numbers(self, column: int) -> NDArray[np.float64] | None:
-        """A whole column in one call, if an instrument wrote it: no gaps, no signs but the table's mark."""
+    def _parse_in_bulk(self, column: int) -> NDArray[np.float64] | None:
+        """Parse a column in one call, if it has no gaps and only the table's decimal mark; else None."""
         cells = self.columns[column]
         if set(map(type, cells)) == {float}:
             return np.array(cells)
         with suppress(TypeError, ValueError):
             text = "\n".join(cells)  # type: ignore[arg-type]
-            if BARE_NUMBERS.fullmatch(text) and {mark for mark in ".," if mark in text} <= self._marks:
+            if (
+                BARE_NUMBERS.fullmatch(text)
+                and {mark for mark in ".," if mark in text} <= self._decimal_marks
+            ):
                 values = np.array(text.replace(",", ".").split("\n"), np.float64)
-                if len(values) == len(cells) and np.isfinite(values).all() and len(self._marks) == 1:
+                if len(values) == len(cells) and np.isfinite(values).all() and len(self._decimal_marks) == 1:
                     return values
         return None
 
-    def _typed_numbers(self, column: int) -> list[float]:
+    def _parse_cells(self, column: int) -> list[float]:
         cells, style = self.columns[column], self.style(column)
         values = []
         for row, cell in enumerate(cells):
@@ -135,7 +141,7 @@ class Table:
         return values
 
     @cached_property
-    def _marks(self) -> set[str]:
+    def _decimal_marks(self) -> set[str]:
         """The table's decimal marks, from the top of some columns spread across it."""
         spread = self.columns[:: max(1, len(self.columns) // 20)]
         cells = chain.from_iterable(column[:SAMPLED_ROWS] for column in spread)
@@ -143,6 +149,7 @@ class Table:
 
 
 def read_table(file: File) -> Table:
+    """Read a file's table, skipping titles above it, blank rows and columns, and totals and notes below."""
     every_row, sheet, other_sheets = read_cells(file)
     rows = [(number, row) for number, row in enumerate(every_row, 1) if not _is_blank(row)]
     if not rows:
@@ -171,7 +178,7 @@ def read_table(file: File) -> Table:
 
 
 def _header_place(rows: list[list[Cell]]) -> int:
-    """The first row that spans the table. Titles and notes above it are narrower."""
+    """The index of the header: the first row that spans the table. Titles and notes are narrower."""
     filled = [_filled(row) for row in rows]
     most = max(map(len, filled))
     reach = median_low(columns[-1] for columns in filled if 2 * len(columns) > most)
@@ -187,6 +194,7 @@ def _header_place(rows: list[list[Cell]]) -> int:
 
 
 def _holds_values(row: list[Cell]) -> bool:
+    """Whether a row has numbers that do not look like wavelength headings."""
     texts = [text for text in map(_text, row) if is_number(text)]
     wavelengths = len(texts) > 2 and all(re.match(r"[1-9]\d\d", text) for text in texts)
     return bool(texts) and not wavelengths
@@ -200,7 +208,7 @@ def _holds_units(row: list[Cell]) -> bool:
 
 
 def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[Cell]]]:
-    """Less the totals at the end, and the lone sentences set apart from a table of several columns."""
+    """Drop totals at the end, and one-cell notes after a blank row below a table of several columns."""
     end = len(rows)
     for place in range(len(rows) - 1, 0, -1):
         (number, row), (number_above, row_above) = rows[place], rows[place - 1]
@@ -229,6 +237,7 @@ def _text(cell: Cell) -> str:
 
 
 def fold(text: str) -> str:
+    """Normalise Unicode, letter case and spacing, so that texts can be compared."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 

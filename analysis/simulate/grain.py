@@ -15,7 +15,7 @@ ROOTLET_REACH_MM = 2.2
 
 @dataclass(frozen=True)
 class Lot:
-    """What the objects of one scan share."""
+    """The random generator, scale, plumpness and tint that the objects of one scan share."""
 
     rng: np.random.Generator
     px_per_mm: float
@@ -67,7 +67,7 @@ class Seed(Sprite):
         self.light *= 1 - depth * np.exp(-((self.off_axis_mm / width_mm) ** 2))
 
     def severity(self) -> float:
-        """From barely visible to plain, so that no classifier is perfect."""
+        """Draw a defect's strength, 0 to 1. Some are barely visible, so that no classifier is perfect."""
         return self.rng.beta(2.4, 1.3)
 
 

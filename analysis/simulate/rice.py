@@ -20,7 +20,7 @@ BAND_SIGMA_NM = 12.0
 # Percentage points gained per standard deviation of the absorption at each band.
 _EFFECTS = {"BRR": {1200.0: 1.5}, "MRR": {1200.0: 1.5, 1360.0: -1.6}, "HRR": {1360.0: -2.2, 1570.0: 3.2}}
 TRUE_BANDS_NM = {target: tuple(effects) for target, effects in _EFFECTS.items()}
-_IDLE_BANDS_NM = (1080.0, 1460.0)  # vary as much as the true ones, and tell nothing
+_IDLE_BANDS_NM = (1080.0, 1460.0)  # vary as much as the true ones, but do not affect the rates
 _MEAN_RATES = (81.0, 71.0, 58.0)
 _LAB_ERRORS = (0.25, 0.35, 0.7)
 
@@ -55,6 +55,7 @@ def _peak(centre_nm: float, sigma_nm: float) -> NDArray[np.float64]:
 
 
 def simulate_paddy(count: int, seed: int = 0) -> Paddy:
+    """Simulate the mean spectra and the milling rates of `count` samples."""
     rng = np.random.default_rng(seed)
     cultivar = np.arange(count) % len(CULTIVARS)
     bands_nm = sorted({*_IDLE_BANDS_NM, *(band for bands in TRUE_BANDS_NM.values() for band in bands)})

@@ -24,6 +24,8 @@ def ramp(values: ArrayLike) -> Field:
 
 
 class Sprite:
+    """A canvas, in millimetres, on which one simulated object is painted lying along x."""
+
     def __init__(self, rng: np.random.Generator, px_per_mm: float, length_mm: float, width_mm: float) -> None:
         self.rng = rng
         self.px_per_mm = px_per_mm

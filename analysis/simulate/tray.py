@@ -14,6 +14,8 @@ PROBES = 40
 
 
 class Tray:
+    """Places objects on the scanner's glass, apart or touching, and records them in a label mask."""
+
     def __init__(self, rng: np.random.Generator, shape: tuple[int, int], gap_px: int) -> None:
         self.rng = rng
         self.gap_px = gap_px
@@ -21,6 +23,7 @@ class Tray:
         self.centres: list[NDArray[np.float64]] = []
 
     def lay_apart(self, body: NDArray[np.bool_]) -> Corner:
+        """Place a body at a random spot that is at least `gap_px` from every other."""
         gap = self.gap_px
         padded = cv2.copyMakeBorder(body.view(np.uint8), gap, gap, gap, gap, cv2.BORDER_CONSTANT)
         clearing = cv2.dilate(padded, np.ones((2 * gap + 1, 2 * gap + 1), np.uint8)).astype(bool)

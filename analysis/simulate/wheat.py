@@ -1,4 +1,4 @@
-"""Simulated NIR spectra of wheat, for trying out the upkeep of a calibration."""
+"""Simulated NIR spectra of wheat, for trying out the monitoring and retraining of a calibration."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class Wheat:
 
 
 def simulate_wheat(count: int, seed: int = 0, lamp_wear: ArrayLike = 0) -> Wheat:
-    """`lamp_wear`, from 0 to 1 for each sample, adds a faint band that is easily taken for protein."""
+    """Simulate `count` samples. `lamp_wear`, 0 to 1 for each, adds a faint band that resembles protein."""
     rng = np.random.default_rng(seed)
     moisture, protein = rng.uniform(11, 16, count), rng.uniform(9.5, 15, count)
     amounts = np.column_stack([moisture, protein, np.broadcast_to(lamp_wear, count)])
