@@ -10,6 +10,7 @@ MOST_IMPORTANT = 12
 
 
 def importance_chart(version: ModelVersion) -> Figure | None:
+    """Return a bar chart of permutation importance, or None if the report has none."""
     if not (leading := version.report["importance"][:MOST_IMPORTANT][::-1]):
         return None
     bars = {

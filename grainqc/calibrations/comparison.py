@@ -16,12 +16,18 @@ NUMBER_FIGURES = ("n", "r", "rmse", "bias", "sep", "rpd")
 
 
 def recommended(versions: Sequence[ModelVersion]) -> ModelVersion | None:
-    """The best on validation, over all targets; of equals, the first. The test set has no say."""
+    """Return the version with the lowest validation loss over all targets; in a tie, the first.
+
+    The test set is not used, so that its figures stay unbiased.
+    """
     return min(versions, key=lambda version: _validation_loss(version.report), default=None)
 
 
 def _validation_loss(report: Report) -> float:
-    """A product of errors, so that no target's unit outweighs another's."""
+    """Return the product of the validation RMSEs, minus the sum of the balanced accuracies.
+
+    A product is used so that no target dominates because of its unit.
+    """
     loss = 1.0
     for figures in report["regression"]:
         loss *= figures["validation"]["rmse"] or 1
@@ -29,7 +35,10 @@ def _validation_loss(report: Report) -> float:
 
 
 def comparison_records(versions: Sequence[ModelVersion]) -> list[dict[str, Any]]:
-    """A record for each model, target and set; where classes are predicted, for each class too."""
+    """Return a record for each model, target and set; for classifiers, also for each class.
+
+    The versions should be those of one run, which share a dataset and a split.
+    """
     best = recommended(versions)
     return [
         {"model": version.pk, "recipe": version.recipe, "recommended": version == best}

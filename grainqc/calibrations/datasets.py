@@ -1,12 +1,13 @@
 """Gathering what a run trains on. Only lab values and people's labels are ever taken as truth."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from django.db.models import Prefetch, QuerySet, prefetch_related_objects
 from django.utils.translation import gettext as _
+from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Features
@@ -25,6 +26,8 @@ Owner = TypeVar("Owner", Capture, Sample)
 
 @dataclass(frozen=True)
 class Gathered:
+    """A run's dataset, the captures that it came from, and notes on what was left out."""
+
     dataset: Dataset
     captures: list[Capture]
     notes: list[str]
@@ -33,8 +36,16 @@ class Gathered:
     exclusions: list[dict[str, Any]] = field(default_factory=list)
 
 
+class PooledSample(NamedTuple):
+    """A sample, its captures, and the feature rows that a model reads from them together."""
+
+    sample: Sample
+    captures: list[Capture]
+    features: Features
+
+
 def gather(run: TrainingRun, leave_out: Container[str] = ()) -> Gathered:
-    """`leave_out` names groups."""
+    """Collect the dataset that `run` trains on, without the validation groups named in `leave_out`."""
     captures = list(captures_for(run).prefetch_related(None))
     group_of = groups_in(run.crop_id, run.grouping)
     captures = [capture for capture in captures if group_of(capture) not in leave_out]
@@ -43,7 +54,7 @@ def gather(run: TrainingRun, leave_out: Container[str] = ()) -> Gathered:
 
 
 def captures_for(purpose: Binding) -> QuerySet[Capture]:
-    """All that a model for this purpose could learn from."""
+    """Return the measured captures that a model for this purpose could learn from."""
     captures = Capture.objects.measured().filter(
         pipeline=purpose.pipeline,
         instrument=purpose.instrument_id,
@@ -59,14 +70,65 @@ def captures_for(purpose: Binding) -> QuerySet[Capture]:
     return captures.prefetch_related("sample__values__analyte")
 
 
-def _labelled_objects(run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> Gathered:
+def current_captures(purpose: Binding) -> QuerySet[Capture]:
+    """Return the eligible captures that the current version of the pipeline measured."""
+    return captures_for(purpose).filter(extraction__pipeline_version=purpose.method.version)
+
+
+def source_lab_values(analytes: Iterable[Analyte]) -> QuerySet[LabValue]:
+    """Return the lab values from which these analytes' reference values are computed."""
+    return LabValue.objects.filter(analyte__key__in=[key for one in analytes for key in source_keys(one)])
+
+
+def references_by_sample(
+    captures: Sequence[Capture], analytes: Sequence[Analyte]
+) -> dict[Sample, list[Value | None]]:
+    """Return each sample's reference value for each analyte. Samples that have none are left out."""
+    sources = Prefetch("sample__values", source_lab_values(analytes))
+    prefetch_related_objects(captures, sources, "sample__values__analyte")
+    references = {
+        sample: [reference_value(sample, analyte, sample.values.all()) for analyte in analytes]
+        for sample in {capture.sample for capture in captures}
+    }
+    return {sample: row for sample, row in references.items() if any(value is not None for value in row)}
+
+
+def labels_by_capture(captures: Sequence[Capture]) -> dict[Capture, NDArray[np.int64]]:
+    """Return the label of each object, for the captures in which at least one object has a class."""
     labels = labels_of(captures)
-    captures = [capture for capture in captures if (labels[capture.pk] > UNLABELLED).any()]
-    captures, notes = _current(run, captures, _("labels"))
+    return {capture: labels[capture.pk] for capture in captures if (labels[capture.pk] > UNLABELLED).any()}
+
+
+def pool_by_sample(captures: Iterable[Capture], notes: list[str] | None = None) -> Iterator[PooledSample]:
+    """Yield each sample's pooled features, in the order of `captures`.
+
+    A sample whose captures cannot be pooled can be neither trained on nor predicted. It is skipped, and the
+    reason is appended to `notes`.
+    """
+    by_sample: dict[Sample, list[Capture]] = {}
+    for capture in captures:
+        by_sample.setdefault(capture.sample, []).append(capture)
+    for sample, own in by_sample.items():
+        try:
+            features = cases_of(own)
+        except BadInputError as error:
+            if notes is not None:
+                notes.append(_("%(sample)s was left out. %(why)s") % {"sample": sample, "why": error})
+        else:
+            yield PooledSample(sample, own, features)
+
+
+def active_exclusions(purpose: Binding) -> QuerySet[Exclusion]:
+    return Exclusion.objects.filter(pipeline=purpose.pipeline, sample__crop=purpose.crop_id, archived=False)
+
+
+def _labelled_objects(run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> Gathered:
+    labels = labels_by_capture(captures)
+    captures, notes = _current(run, list(labels), _("labels"))
     features, unlike = _alike(run, dict(zip(captures, features_of(captures), strict=True)))
     captures = list(features)
-    rows = {capture: np.flatnonzero(labels[capture.pk] > UNLABELLED) for capture in captures}
-    given = np.concatenate([labels[capture.pk][labelled] for capture, labelled in rows.items()])
+    rows = {capture: np.flatnonzero(labels[capture] > UNLABELLED) for capture in captures}
+    given = np.concatenate([labels[capture][labelled] for capture, labelled in rows.items()])
 
     classes = list(run.crop.defect_classes.all())
     names = {defect.pk: defect.name for defect in classes}
@@ -88,26 +150,13 @@ def _labelled_objects(run: TrainingRun, captures: list[Capture], group_of: Group
 
 def _measured_samples(run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> Gathered:
     analytes = run.analytes()
-    sources = LabValue.objects.filter(analyte__key__in=[key for one in analytes for key in source_keys(one)])
-    prefetch_related_objects(captures, Prefetch("sample__values", sources), "sample__values__analyte")
-    references = {
-        sample: [reference_value(sample, analyte, sample.values.all()) for analyte in analytes]
-        for sample in {capture.sample for capture in captures}
-    }
-    captures = [c for c in captures if any(value is not None for value in references[c.sample])]
+    references = references_by_sample(captures, analytes)
+    captures = [capture for capture in captures if capture.sample in references]
     captures, notes = _current(run, captures, _("lab values for %s") % ", ".join(map(str, analytes)))
-    by_sample: dict[Sample, list[Capture]] = {}
-    for capture in captures:
-        by_sample.setdefault(capture.sample, []).append(capture)
-    pooled = {}
-    for sample, own in by_sample.items():
-        try:
-            pooled[sample] = cases_of(own)
-        except BadInputError as error:
-            notes.append(_("%(sample)s was left out. %(why)s") % {"sample": sample, "why": error})
+    pooled = {one.sample: one for one in pool_by_sample(captures, notes)}
     if not pooled:
         raise BadInputError(notes[-1])
-    cases, unlike = _alike(run, pooled)
+    cases, unlike = _alike(run, {sample: one.features for sample, one in pooled.items()})
 
     columns = list(zip(*(references[sample] for sample in cases), strict=True))
     targets, values = zip(*map(_encode, analytes, columns), strict=True)
@@ -118,7 +167,7 @@ def _measured_samples(run: TrainingRun, captures: list[Capture], group_of: Group
         Features.stack(list(cases.values())),
         targets,
         np.repeat(np.transpose(values), sizes, axis=0),
-        groups=np.repeat([group_of(by_sample[sample][0]) for sample in cases], sizes),
+        groups=np.repeat([group_of(pooled[sample].captures[0]) for sample in cases], sizes),
         names=np.repeat([sample.code for sample in cases], sizes),
         excluded=np.isin(row_samples, [exclusion["sample"] for exclusion in exclusions]),
     )
@@ -127,7 +176,7 @@ def _measured_samples(run: TrainingRun, captures: list[Capture], group_of: Group
 
 
 def _exclusions(run: TrainingRun, samples: Container[Sample]) -> list[dict[str, Any]]:
-    standing = Exclusion.objects.filter(pipeline=run.pipeline, sample__crop=run.crop, archived=False)
+    """Describe the active exclusions of these samples, as `FrozenDataset.exclusions` stores them."""
     return [
         {
             "id": exclusion.pk,
@@ -136,16 +185,18 @@ def _exclusions(run: TrainingRun, samples: Container[Sample]) -> list[dict[str, 
             "reason": exclusion.reason,
             "by": str(exclusion.history.latest().history_user or ""),
         }
-        for exclusion in standing.select_related("sample")
+        for exclusion in active_exclusions(run).select_related("sample")
         if exclusion.sample in samples
     ]
 
 
 def class_name(value: Value | None) -> str:
+    """Return the class that a categorical or yes/no reference value stands for; "" for none."""
     return ("yes" if value else "no") if isinstance(value, bool) else str(value or "")
 
 
 def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, list[float]]:
+    """Return the analyte's target, and its values as numbers or class indices. NaN means missing."""
     if analyte.kind == Analyte.Kind.NUMBER:
         numbers = [np.nan if value is None else float(value) for value in values]
         return Target(analyte.key, analyte.unit, basis=analyte.basis), numbers
@@ -154,11 +205,13 @@ def _encode(analyte: Analyte, values: Sequence[Value | None]) -> tuple[Target, l
     return Target(analyte.key, classes=classes), [classes.index(word) if word else np.nan for word in words]
 
 
-def _current(run: TrainingRun, captures: list[Capture], truth: str) -> tuple[list[Capture], list[str]]:
-    """The captures that today's pipeline measured, and a note on the rest."""
+def _current(
+    run: TrainingRun, captures: list[Capture], reference_kind: str
+) -> tuple[list[Capture], list[str]]:
+    """Return the captures that the current pipeline version measured, and a note on the rest."""
     current = [c for c in captures if c.measured and c.measured.pipeline_version == run.method.version]
     if not current:
-        names = {"crop": run.crop, "instrument": run.instrument, "truth": truth}
+        names = {"crop": run.crop, "instrument": run.instrument, "truth": reference_kind}
         raise BadInputError(
             _("No capture of %(crop)s from %(instrument)s has %(truth)s to learn from.") % names
         )
@@ -166,19 +219,26 @@ def _current(run: TrainingRun, captures: list[Capture], truth: str) -> tuple[lis
 
 
 def _alike(run: TrainingRun, measured: dict[Owner, Features]) -> tuple[dict[Owner, Features], list[str]]:
-    """Those measured like most of the others, and notes on what that leaves out."""
+    """Keep the features whose resolution and wavelengths match the majority's, on shared columns.
+
+    Also return notes on what was left out.
+    """
     aligned = zip(measured, run.method.aligned(list(measured.values())), strict=True)
-    alike = {owner: features for owner, features in aligned if features is not None}
+    matching = {owner: features for owner, features in aligned if features is not None}
     note = _("Left out, being measured at another resolution or at other wavelengths: %s.")
-    notes = _note(note, measured, alike)
-    shared, most = len(next(iter(alike.values())).columns), max(len(measured[one].columns) for one in alike)
+    notes = _note(note, measured, matching)
+    shared, most = (
+        len(next(iter(matching.values())).columns),
+        max(len(measured[one].columns) for one in matching),
+    )
     if shared < most:
         counts = {"shared": shared, "most": most}
         notes.append(_("Only the %(shared)d of %(most)d columns that all samples share were used.") % counts)
-    return alike, notes
+    return matching, notes
 
 
-def _note(sentence: str, everyone: Iterable[Owner], kept: Container[Owner]) -> list[str]:
-    if not (others := [str(owner) for owner in everyone if owner not in kept]):
+def _note(sentence: str, candidates: Iterable[Owner], kept: Container[Owner]) -> list[str]:
+    """Return `sentence` filled with up to ten of those that were not kept, or nothing if all were."""
+    if not (others := [str(owner) for owner in candidates if owner not in kept]):
         return []
     return [sentence % (", ".join(others[:10]) + (f" (+{len(others) - 10})" if others[10:] else ""))]

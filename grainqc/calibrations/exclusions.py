@@ -22,7 +22,7 @@ class ExclusionForm(RecordForm):
 
 class ExclusionViewSet(RecordViewSet):
     def perform_destroy(self, instance: Exclusion) -> None:
-        archive_record(instance)  # earlier datasets cite it
+        archive_record(instance)  # frozen datasets refer to it, so it is never deleted
 
 
 exclusions = Register(

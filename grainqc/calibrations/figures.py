@@ -9,8 +9,9 @@ from analysis.learning.report import ClassificationFigures
 from grainqc.calibrations import rankings
 from grainqc.calibrations.charts import importance_chart
 from grainqc.calibrations.comparison import recommended
+from grainqc.calibrations.datasets import active_exclusions
 from grainqc.calibrations.fit_charts import HARDEST_SAMPLES, SETS, fit_charts, mistakes_chart
-from grainqc.calibrations.models import Exclusion, ModelVersion, TrainingRun
+from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.calibrations.rows import named_rows
 from grainqc.calibrations.verdicts import verdicts_of
 from grainqc.samples.models import Analyte
@@ -18,9 +19,10 @@ from grainqc.samples.models import Analyte
 MOST_OUTLIERS = 200
 
 
-def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
+def model_figures(version: ModelVersion, requested: str | None) -> dict[str, Any]:
+    """Return the template context for one target of a model. It depends on what the report holds."""
     report = version.report
-    context: dict[str, Any] = _targets(version, wanted) | {"importance": importance_chart(version)}
+    context: dict[str, Any] = _targets(version, requested) | {"importance": importance_chart(version)}
     target = context["target"]
     if figures := _of(target, report["regression"]):
         context |= {
@@ -37,10 +39,11 @@ def model_figures(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
     return context
 
 
-def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str | None) -> dict[str, Any]:
+def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], requested: str | None) -> dict[str, Any]:
+    """Return the template context that compares a run's recipes on one target."""
     if not (best := recommended(versions)):
         return {}
-    context = {"best": best, **_targets(best, wanted)}
+    context = {"best": best, **_targets(best, requested)}
     target = str(context["target"])
     if not (figures := _of(target, best.report["regression"])):
         ranked = [version for version in versions if version.report["importance"] and len(versions) > 1]
@@ -57,16 +60,17 @@ def run_figures(run: TrainingRun, versions: Sequence[ModelVersion], wanted: str 
     }
 
 
-def _targets(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
-    verdicts = verdicts_of(version.report)
-    targets = [verdict.target for verdict in verdicts]
-    shown = verdicts if version.method.labelled == "sample" else []
-    said = {f"{verdict.target}: {verdict.sentence}" for verdict in shown}
-    target = wanted if wanted in targets else targets[0]
+def _targets(version: ModelVersion, requested: str | None) -> dict[str, Any]:
+    """Choose the target to show: the requested one, or else the first. Add all targets' grades."""
+    grades = verdicts_of(version.report)
+    targets = [verdict.target for verdict in grades]
+    shown = grades if version.method.labelled == "sample" else []
+    grade_sentences = {f"{verdict.target}: {verdict.sentence}" for verdict in shown}
+    target = requested if requested in targets else targets[0]
     titles = {analyte.key: _title(analyte) for analyte in version.analytes()}
     return {
         "verdicts": [(titles.get(verdict.target, verdict.target), verdict) for verdict in shown],
-        "findings": [finding for finding in version.report["findings"] if finding not in said],
+        "findings": [finding for finding in version.report["findings"] if finding not in grade_sentences],
         "targets": targets,
         "target": target,
         "title": titles.get(target, target),
@@ -74,7 +78,7 @@ def _targets(version: ModelVersion, wanted: str | None) -> dict[str, Any]:
 
 
 def _title(analyte: Analyte) -> str:
-    """Charts and tabs go by the key, so one that is not the name is given too."""
+    """Return the analyte's name, and also its key if that differs: charts and tabs show the key."""
     return analyte.name if analyte.name.casefold() == analyte.key.casefold() else f"{analyte}, {analyte.key}"
 
 
@@ -97,16 +101,26 @@ def _class_comparison(
         for key, title in (("classification", _("Validation")), ("test_set", _("Kennard-Stone test set")))
         if (rows := [(one, own) for one in versions if (own := _of(target, one.report.get(key, ())))])
     ]
-    calls = {
+    predictions = {
         version.recipe: own
         for version in versions
-        if (own := [call for call in version.report.get("held_out", ()) if call["target"] == target])
+        if (
+            own := [
+                prediction
+                for prediction in version.report.get("held_out", ())
+                if prediction["target"] == target
+            ]
+        )
     }
-    erred = any(call["called"] != call["true"] for own in calls.values() for call in own)
+    any_wrong = any(
+        prediction["called"] != prediction["true"] for own in predictions.values() for prediction in own
+    )
     return {
         "class_tables": tables,
-        "mistakes": mistakes_chart(run, calls) if erred or len(calls) > 1 else None,
-        "hardest": HARDEST_SAMPLES if any(len(own) > HARDEST_SAMPLES for own in calls.values()) else None,
+        "mistakes": mistakes_chart(run, predictions) if any_wrong or len(predictions) > 1 else None,
+        "hardest": HARDEST_SAMPLES
+        if any(len(own) > HARDEST_SAMPLES for own in predictions.values())
+        else None,
     }
 
 
@@ -125,10 +139,7 @@ def _shap(version: ModelVersion, target: str, unit: str) -> dict[str, Any]:
 def _outliers(version: ModelVersion) -> list[dict[str, Any]]:
     messages = _outlier_messages(version)
     rows = named_rows(version.run, list(messages)[:MOST_OUTLIERS])
-    standing = Exclusion.objects.filter(
-        pipeline=version.pipeline, sample__crop=version.crop_id, archived=False
-    )
-    exclusions = {exclusion.sample_id: exclusion for exclusion in standing}
+    exclusions = {exclusion.sample_id: exclusion for exclusion in active_exclusions(version)}
     return [
         {"row": one, "messages": messages[row], "exclusion": exclusions.get(one.sample_id or 0)}
         for row, one in rows.items()
@@ -136,7 +147,7 @@ def _outliers(version: ModelVersion) -> list[dict[str, Any]]:
 
 
 def _outlier_messages(version: ModelVersion) -> dict[int, list[str]]:
-    """By row; the row with most against it comes first."""
+    """Return the messages by dataset row, starting with the row that has the most."""
     messages: dict[int, list[str]] = {}
     for outlier in version.report["outliers"]:
         messages.setdefault(outlier["row"], []).append(outlier["message"])

@@ -28,6 +28,7 @@ HARDEST_SAMPLES = 50
 
 
 def fit_charts(run: TrainingRun | None, figures: RegressionFigures) -> dict[str, Figure]:
+    """Return the predicted-against-measured chart and the residual chart. Points link to samples."""
     sets: dict[str, SetFigures] = {name: figures[name] for name in SETS}  # type: ignore[literal-required]
     rows = named_rows(run, (row for one in sets.values() for row in one["rows"]))
     what = f"{figures['target']} ({figures['unit']})" if figures["unit"] else figures["target"]
@@ -71,25 +72,28 @@ def _rule(dash: str) -> dict[str, Any]:
     return {"line": {"color": INK, "width": 1, "dash": dash}, "layer": "below"}
 
 
-def mistakes_chart(run: TrainingRun | None, calls: Mapping[str, Sequence[HeldOutCall]]) -> Figure:
-    """Recipes against samples, the hardest sample first. `calls` are by recipe."""
+def mistakes_chart(run: TrainingRun | None, predictions: Mapping[str, Sequence[HeldOutCall]]) -> Figure:
+    """Return a heat map of wrong votes, recipes by samples, with the hardest sample first.
+
+    `predictions` holds the held-out predictions of each recipe.
+    """
     by_row: dict[int, dict[str, HeldOutCall]] = defaultdict(dict)
-    for recipe, own in calls.items():
-        for call in own:
-            by_row[call["row"]][recipe] = call
+    for recipe, own in predictions.items():
+        for cell in own:
+            by_row[cell["row"]][recipe] = cell
 
     def ease(row: int) -> tuple[int, float]:
         own = by_row[row].values()
-        return sum(call["called"] == call["true"] for call in own), sum(call["share"] for call in own)
+        return sum(cell["called"] == cell["true"] for cell in own), sum(cell["share"] for cell in own)
 
     rows = named_rows(run, sorted(by_row, key=ease)[:HARDEST_SAMPLES])
-    grid = [[by_row[row].get(recipe) for row in rows] for recipe in calls]
+    grid = [[by_row[row].get(recipe) for row in rows] for recipe in predictions]
     heat = {
         "type": "heatmap",
         "x": [text(f"{one.name} ({next(iter(by_row[row].values()))['true']})") for row, one in rows.items()],
-        "y": [text(recipe) for recipe in calls],
-        "z": [[call and round(100 - 100 * call["share"]) for call in line] for line in grid],
-        "text": [[_mark(call) if call else "" for call in line] for line in grid],
+        "y": [text(recipe) for recipe in predictions],
+        "z": [[cell and round(100 - 100 * cell["share"]) for cell in line] for line in grid],
+        "text": [[_mark(cell) if cell else "" for cell in line] for line in grid],
         "customdata": [[one.url for one in rows.values()]] * len(grid),
         "texttemplate": "%{text}",
         "textfont": {"size": 15, "color": INK},
@@ -111,5 +115,5 @@ def mistakes_chart(run: TrainingRun | None, calls: Mapping[str, Sequence[HeldOut
     )
 
 
-def _mark(call: HeldOutCall) -> str:
-    return "" if call["called"] == call["true"] else "?" if call["called"] is None else "✕"
+def _mark(prediction: HeldOutCall) -> str:
+    return "" if prediction["called"] == prediction["true"] else "?" if prediction["called"] is None else "✕"

@@ -61,20 +61,23 @@ class TrainingForm(forms.Form):
         fields |= {f"option_{name}": self._option_field(option) for name, option in self.options.items()}
 
     def has_hidden_errors(self) -> bool:
+        """Return whether a field outside `essential`, in the collapsed part of the form, has an error."""
         return bool(self.errors.keys() - self.essential)
 
-    def wanted(self) -> dict[str, Any]:
-        """The arguments of `start_training`."""
-        wanted = dict(self.cleaned_data)
+    def training_arguments(self) -> dict[str, Any]:
+        """Return the keyword arguments for `start_training`."""
+        arguments = dict(self.cleaned_data)
         given = {
-            name: value for name in self.options if (value := wanted.pop(f"option_{name}")) not in (None, "")
+            name: value
+            for name in self.options
+            if (value := arguments.pop(f"option_{name}")) not in (None, "")
         }
-        return wanted | {"options": given, "compare_all": "compare_all" in self.data}
+        return arguments | {"options": given, "compare_all": "compare_all" in self.data}
 
     def _option_field(self, option: Option) -> forms.Field:
-        takers = [recipe.name for recipe in self.pipeline.recipes if option in recipe.options]
-        others = [recipe.name for recipe in self.pipeline.recipes if recipe.name not in takers]
-        named = ", ".join(takers) if len(takers) <= len(others) else _("not %s") % ", ".join(others)
+        with_option = [recipe.name for recipe in self.pipeline.recipes if option in recipe.options]
+        others = [recipe.name for recipe in self.pipeline.recipes if recipe.name not in with_option]
+        named = ", ".join(with_option) if len(with_option) <= len(others) else _("not %s") % ", ".join(others)
         only = f" ({named})" if others else ""
         common: dict[str, Any] = {"label": option.label + only, "help_text": option.help, "required": False}
         if option.choices:

@@ -13,31 +13,38 @@ GroupOf = Callable[[Capture], str]
 
 
 def ties_of(samples: QuerySet[Sample], grouping: str) -> Iterator[tuple[int, list[str]]]:
-    """For each sample's id, the names of what it shares with the others of its group."""
+    """Yield each sample's id and the names of what links it to others, such as "lot 7".
+
+    A link is the sample that it retests and, depending on `grouping`, its cultivar or its lot and plot.
+    """
     rows = samples.order_by().values_list("pk", "retest_of", "cultivar", "lot", "group")
     for pk, retest_of, cultivar, lot, plot in rows:
-        ties: dict[str, object] = {"sample": retest_of}
+        links: dict[str, object] = {"sample": retest_of}
         if grouping == Grouping.CULTIVAR and cultivar:
-            ties["cultivar"] = cultivar
+            links["cultivar"] = cultivar
         elif grouping != Grouping.SAMPLE:
-            ties |= {"lot": lot, "plot": plot.casefold()}
-        yield pk, [f"{kind} {key}" for kind, key in ties.items() if key]
+            links |= {"lot": lot, "plot": plot.casefold()}
+        yield pk, [f"{kind} {key}" for kind, key in links.items() if key]
 
 
 def groups_in(crop_id: int, grouping: str) -> GroupOf:
-    """Ties chain: a retest brings its lot to the sample that it repeats, and a plot joins its lots."""
+    """Return a function that names the validation group of any capture of this crop.
+
+    Samples in one group are too alike to be split between training and validation. Links are transitive
+    (union-find): a retest joins its lot to the sample that it repeats, and a plot joins all of its lots.
+    """
     if grouping == Grouping.CAPTURE:
         return lambda capture: f"capture {capture.pk}"
     joined: dict[str, str] = {}
 
     def root(name: str) -> str:
         while (parent := joined.get(name, name)) != name:
-            joined[name] = joined.get(parent, parent)  # shortens the path for the next walk
+            joined[name] = joined.get(parent, parent)  # path compression
             name = parent
         return name
 
-    for pk, ties in ties_of(Sample.objects.filter(crop=crop_id), grouping):
-        for tie in ties:
-            first, second = sorted([root(f"sample {pk}"), root(tie)])
+    for pk, links in ties_of(Sample.objects.filter(crop=crop_id), grouping):
+        for link in links:
+            first, second = sorted([root(f"sample {pk}"), root(link)])
             joined[second] = first
     return lambda capture: root(f"sample {capture.sample_id}")

@@ -15,13 +15,13 @@ from grainqc.common.charts import COLOURS, INK, Figure, figure, text
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download_records
 
-MULTI = "-multi"  # ends the name of a recipe's multi-task form
+MULTI = "-multi"  # a multi-task recipe is named after its single-task form, plus this
 SWARM_BINS = 50
 
 
 @dataclass(frozen=True)
 class Overlap:
-    """The top wavelengths of one target, by a recipe's single-task and multi-task form."""
+    """How far a recipe's single-task and multi-task forms agree on one target's top wavelengths."""
 
     recipe: str
     target: str
@@ -38,7 +38,7 @@ def overlaps(versions: Iterable[ModelVersion]) -> Iterator[Overlap]:
 
 
 def counterpart_of(version: ModelVersion) -> ModelVersion | None:
-    """The multi-task model that was trained beside a single-task one, or the reverse."""
+    """Return the multi-task model from the same run as a single-task one, or the reverse."""
     name = version.recipe.removesuffix(MULTI) if version.recipe.endswith(MULTI) else version.recipe + MULTI
     return version.run.versions.filter(recipe=name).first() if version.run else None
 
@@ -48,7 +48,10 @@ def ranking_of(version: ModelVersion, target: str) -> Ranking:
 
 
 def ranking_records(version: ModelVersion) -> list[dict[str, object]]:
-    """Every band of every target, the most important first. Only the top ones were followed over refits."""
+    """Return a record for every band of every target, the most important first.
+
+    Only the top bands have figures for how their rank varied over refits.
+    """
     if not (shap := version.report.get("shap")):
         raise ConflictError(_("%s is no calibration, so it ranks no wavelengths.") % version)
     records = []
@@ -70,13 +73,14 @@ def ranking_download(version: ModelVersion, file_format: str) -> FileResponse:
 
 
 def spectrum_chart(shap: ShapSummary, rankings: dict[str, Ranking], unit: str) -> Figure:
-    """Mean |SHAP| over the mean spectrum. Of the `rankings`, by recipe, the first is drawn as bars."""
+    """Plot mean |SHAP| over the mean spectrum. `rankings` is by recipe; the first is drawn as bars."""
     nm = shap["wavelengths_nm"]
     steps = {"mode": "lines", "line": {"width": 1.3, "shape": "hvh", "color": COLOURS[1]}}
-    looks: list[dict[str, Any]] = [{"type": "bar"}, steps]
+    styles: list[dict[str, Any]] = [{"type": "bar"}, steps]
     traces = [
-        {"name": text(recipe), "x": nm, "y": ranking["mean_abs"], "hovertemplate": "%{x} nm: %{y:.3g}"} | look
-        for (recipe, ranking), look in zip(rankings.items(), looks, strict=False)
+        {"name": text(recipe), "x": nm, "y": ranking["mean_abs"], "hovertemplate": "%{x} nm: %{y:.3g}"}
+        | style
+        for (recipe, ranking), style in zip(rankings.items(), styles, strict=False)
     ]
     spectrum = {
         "name": _("Mean spectrum"),
@@ -127,7 +131,7 @@ def beeswarm_chart(ranking: Ranking, unit: str) -> Figure:
 
 
 def _swarm(values: list[float], bin_width: float) -> list[float]:
-    """How far above or below its line each point goes, so that like values pile up on both sides."""
+    """Return each point's vertical offset, so that similar values stack on both sides of the line."""
     piled: Counter[int] = Counter()
     places = []
     for value in values:

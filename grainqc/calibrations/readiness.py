@@ -11,11 +11,14 @@ from grainqc.calibrations.models import TrainingRun
 NAMED = 5
 
 
-def require_enough_groups(run: TrainingRun, gathered: Gathered) -> None:
-    """The learners refuse this too, but do not know what a group is in this run."""
-    if (found := len(np.unique(gathered.dataset.groups))) >= MIN_GROUPS:
+def require_enough_groups(run: TrainingRun, training_set: Gathered) -> None:
+    """Raise `BadInputError`, saying what data to add, if there are too few validation groups.
+
+    The learners refuse such a dataset too, but their message cannot say what a group is in this run.
+    """
+    if (found := len(np.unique(training_set.dataset.groups))) >= MIN_GROUPS:
         return
-    codes = sorted({capture.sample.code for capture in gathered.captures})
+    codes = sorted({capture.sample.code for capture in training_set.captures})
     words = {
         "groups": _plural(run.grouping),
         "found": found,
@@ -32,11 +35,11 @@ def require_enough_groups(run: TrainingRun, gathered: Gathered) -> None:
         if run.method.labelled == "object"
         else _("Add captures and lab values from at least %(more)d more, and train again."),
     ]
-    if sum(bool(capture.tray_class_id) for capture in gathered.captures) >= MIN_GROUPS:
+    if sum(bool(capture.tray_class_id) for capture in training_set.captures) >= MIN_GROUPS:
         sentences.append(
             _("If the sorted trays hold unrelated grain, keep each scan whole in validation instead.")
         )
-    raise BadInputError(" ".join([*(sentence % words for sentence in sentences), *gathered.notes]))
+    raise BadInputError(" ".join([*(sentence % words for sentence in sentences), *training_set.notes]))
 
 
 def _plural(grouping: str) -> str:

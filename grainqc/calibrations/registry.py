@@ -25,6 +25,7 @@ Status = ModelVersion.Status
 
 @transaction.atomic
 def add_version(purpose: Binding, model: Model, sha256: str, **details: Any) -> ModelVersion:
+    """Store `model` as the next version for this purpose, with the status of a candidate."""
     latest = hold_versions(purpose).aggregate(latest=Max("version"))["latest"] or 0
     return ModelVersion.objects.create(
         **purpose.binding,
@@ -38,7 +39,10 @@ def add_version(purpose: Binding, model: Model, sha256: str, **details: Any) -> 
 
 @transaction.atomic
 def activate_model(version: ModelVersion, by: User) -> None:
-    """Put `version` to use, and retire the one that was. Earlier predictions keep their version."""
+    """Make `version` the active one, and retire the previous one.
+
+    Earlier predictions keep their version. A job is queued to predict earlier samples.
+    """
     versions = hold_versions(version)
     version.refresh_from_db()
     if version.status == Status.ACTIVE:
@@ -51,7 +55,7 @@ def activate_model(version: ModelVersion, by: User) -> None:
         _set_status(active, Status.RETIRED)
     version.activated_by, version.activated_at = by, timezone.now()
     _set_status(version, Status.ACTIVE)
-    # The backlog may be long, so it keeps off the queue that new scans use.
+    # The backlog may be long, so use the training queue, where it does not delay new scans.
     enqueue(
         PREDICT_BACKLOG, version.pk, _("Predicting earlier samples with %s") % version, by, Job.Queue.TRAINING
     )
@@ -70,7 +74,7 @@ def retire_model(version: ModelVersion) -> None:
 
 @transaction.atomic
 def suspend_model(version: ModelVersion) -> None:
-    """Take `version` out of use, and bar its activation until `lift_bar`."""
+    """Take `version` out of use, and block its activation until `allow_activation` is called."""
     hold_versions(version)
     version.refresh_from_db()
     version.barred = True
@@ -79,7 +83,7 @@ def suspend_model(version: ModelVersion) -> None:
 
 @transaction.atomic
 def lift_bar(version: ModelVersion) -> None:
-    """It stays suspended, but a manager may now activate it."""
+    """Let a manager activate a suspended version again. It stays suspended until then."""
     hold_versions(version)
     version.refresh_from_db()
     version.barred = False
@@ -87,12 +91,12 @@ def lift_bar(version: ModelVersion) -> None:
 
 
 def champion_of(version: ModelVersion) -> ModelVersion | None:
-    """The version for the same purpose that is in use or, if none is, that last was."""
+    """Return the active version for the same purpose or, if there is none, the last one that was."""
     return version.siblings.exclude(activated_at=None).order_by("activated_at").last()
 
 
 def waiting_candidates() -> list[ModelVersion]:
-    """For each purpose, the latest candidate, if it is newer than the last decision."""
+    """Return the latest candidate for each purpose, if it is newer than the last activation."""
     versions = ModelVersion.objects.select_related("crop", "fraction").defer("report")
     latest: dict[str, ModelVersion] = {}
     for version in sorted(versions, key=lambda version: version.activated_at or version.created_at):
@@ -102,16 +106,21 @@ def waiting_candidates() -> list[ModelVersion]:
 
 
 def tell_managers(subject: str, message: str, path: str) -> None:
+    """E-mail the managers a message that ends with a link to `path` on this site."""
     mail_managers(subject, f"{message}\n\n{Lab.current().site_url}{path}\n")
 
 
 def active_models(sample: Sample) -> list[ModelVersion]:
-    """Those for the sample's crop, the latest activated first. A real sample gets no simulated model."""
+    """Return the active models for the sample's crop, the most recently activated first.
+
+    A real sample never gets a model that was trained on simulated data.
+    """
     active = ModelVersion.objects.filter(status=Status.ACTIVE, crop_id=sample.crop_id).defer("report")
     return list((active if sample.simulated else active.filter(simulated=False)).order_by("-activated_at"))
 
 
 def serves(version: ModelVersion, capture: Capture) -> bool:
+    """Return whether the capture has the pipeline, instrument and fraction that the model is for."""
     same_kind = (version.pipeline, version.instrument_id) == (capture.pipeline, capture.instrument_id)
     return same_kind and version.fraction_id in (None, capture.fraction_id)
 
@@ -126,11 +135,16 @@ def _load(sha256: str, name: str) -> Model:
 
 
 def hold_versions(purpose: Binding) -> Any:
-    Crop.objects.select_for_update(no_key=True).get(pk=purpose.crop_id)  # there may be no version to lock yet
+    """Lock the versions for this purpose until the transaction ends, and return their queryset.
+
+    The lock is on the crop's row, because there may be no version yet.
+    """
+    Crop.objects.select_for_update(no_key=True).get(pk=purpose.crop_id)
     return ModelVersion.objects.filter(**purpose.binding)
 
 
 def _set_status(version: ModelVersion, status: str) -> None:
+    """Save the status, and invalidate the verdicts of the lots that this version has predicted."""
     version.status = status
     version.revision += 1
     version.save()

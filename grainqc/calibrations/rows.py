@@ -11,16 +11,21 @@ from grainqc.samples.models import Sample
 
 
 class Row(NamedTuple):
+    """The sample behind one row of a frozen dataset."""
+
     name: str
     url: str = ""
     sample_id: int | None = None
 
 
 def named_rows(run: TrainingRun | None, rows: Iterable[int]) -> dict[int, Row]:
-    """A model that was trained elsewhere has no run, and its rows no names."""
+    """Look up the sample of each row number in a report.
+
+    An imported model has no run, so its rows are named by their numbers.
+    """
     if not (run and run.dataset and run.dataset.row_samples):
         return {row: Row(_("Row %d") % (row + 1)) for row in rows}
     ids = {row: run.dataset.row_samples[row] for row in rows}
     codes = dict(Sample.objects.filter(pk__in=ids.values()).values_list("pk", "code"))
-    samples = reverse("sample-list")  # reversing each of a thousand addresses would take 40 ms
+    samples = reverse("sample-list")  # once: reversing a thousand URLs would take 40 ms
     return {row: Row(codes[pk], f"{samples}{pk}/", pk) for row, pk in ids.items()}

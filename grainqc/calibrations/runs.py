@@ -32,10 +32,11 @@ def start_training(
     grouping: str = "",
     seed: int = 0,
 ) -> TrainingRun:
-    method = pipelines()[pipeline]
-    chosen = [method.recipe(name) for name in dict.fromkeys(recipes)] or [method.recipes[0]]
+    """Check a request to train, store it as a run, and queue its job."""
+    pipeline_spec = pipelines()[pipeline]
+    chosen = [pipeline_spec.recipe(name) for name in dict.fromkeys(recipes)] or [pipeline_spec.recipes[0]]
     if compare_all:
-        chosen = list(method.recipes)
+        chosen = list(pipeline_spec.recipes)
     _check_options(chosen, options or {})
     run = TrainingRun(
         pipeline=pipeline,
@@ -54,19 +55,23 @@ def start_training(
 
 
 def usual_grouping(analytes: Sequence[Analyte]) -> str:
-    # A type belongs to the cultivar, so a model that has seen the cultivar could merely recognise it.
+    """Group by cultivar if any analyte is a property of the cultivar, and otherwise by lot.
+
+    A model that had seen a cultivar could predict its type merely by recognising the cultivar.
+    """
     by_cultivar = any(analyte.from_cultivar for analyte in analytes)
     return TrainingRun.Grouping.CULTIVAR if by_cultivar else TrainingRun.Grouping.LOT
 
 
-def predictable_analytes(method: Pipeline) -> QuerySet[Analyte]:
-    """Those measured once per sample, of the kind that the pipeline's recipes predict."""
+def predictable_analytes(pipeline: Pipeline) -> QuerySet[Analyte]:
+    """Return the analytes measured once per sample, of the kind that the pipeline predicts."""
     analytes = Analyte.objects.filter(scope=Analyte.Scope.SAMPLE)
     numeric = Q(kind=Analyte.Kind.NUMBER)
-    return analytes.filter(numeric if method.predicts == "numbers" else ~numeric)
+    return analytes.filter(numeric if pipeline.predicts == "numbers" else ~numeric)
 
 
 def options_for(recipe: Recipe, options: Mapping[str, int | str]) -> dict[str, int | str]:
+    """Return those of `options` that this recipe accepts."""
     return {option.name: options[option.name] for option in recipe.options if option.name in options}
 
 

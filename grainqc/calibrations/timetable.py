@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 def next_due(
     after: datetime, at: time, zone: str, weekday: int | None = None, day_of_month: int | None = None
 ) -> datetime:
-    """The first such moment later than `after`. In a short month, the 31st is its last day."""
+    """Return the first matching time after `after`, in UTC. A shorter month uses its last day."""
     clock = ZoneInfo(zone)
 
     def fits(day: date) -> bool:
@@ -16,6 +16,6 @@ def next_due(
         return weekday in (None, day.weekday()) and min(day_of_month or day.day, last) == day.day
 
     days = (after.astimezone(clock).date() + timedelta(ahead) for ahead in range(33))
-    # In UTC, an hour that the clocks skip or repeat still comes exactly once.
+    # Compare in UTC, so that a time which daylight saving skips or repeats occurs exactly once.
     moments = (datetime.combine(day, at, clock).astimezone(UTC) for day in days if fits(day))
     return next(moment for moment in moments if moment > after)

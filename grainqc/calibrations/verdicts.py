@@ -11,6 +11,8 @@ UNUSABLE = "unusable"
 
 @dataclass(frozen=True)
 class Verdict:
+    """What a model is good enough for on one target, according to its validation."""
+
     target: str
     grade: str  # a calibration's grade; for classes "usable" or "unusable"
     sentence: str
@@ -22,8 +24,9 @@ def verdicts_of(report: Report) -> list[Verdict]:
 
 
 def chance_findings(report: Report) -> list[str]:
-    verdicts = map(_on_classes, report["classification"])
-    return [f"{verdict.target}: {verdict.sentence}" for verdict in verdicts if verdict.grade == UNUSABLE]
+    """Return a sentence for each class target that the model predicts no better than chance."""
+    grades = map(_on_classes, report["classification"])
+    return [f"{one.target}: {one.sentence}" for one in grades if one.grade == UNUSABLE]
 
 
 def _on_classes(figures: ClassificationFigures) -> Verdict:
@@ -32,8 +35,8 @@ def _on_classes(figures: ClassificationFigures) -> Verdict:
     words = {"right": round((accuracy["value"] or 0) * n), "n": n}
     words |= {end: round(100 * accuracy[end]) for end in ("low", "high")}
     record = _("on unseen groups it called %(right)d of %(n)d samples right (%(low)d–%(high)d%%)") % words
-    # By the mean recall, so that always calling the commonest class does not pass.
-    least = figures["balanced_accuracy"] - ((accuracy["value"] or 0) - accuracy["low"])
-    if classes and least > 1 / classes:
+    # Use the mean recall, so that always predicting the commonest class does not pass.
+    lower_bound = figures["balanced_accuracy"] - ((accuracy["value"] or 0) - accuracy["low"])
+    if classes and lower_bound > 1 / classes:
         return Verdict(figures["target"], "usable", _("Better than chance: %s.") % record)
     return Verdict(figures["target"], UNUSABLE, _("Unusable: %s, which may be chance.") % record)

@@ -24,7 +24,7 @@ def train(request: HttpRequest) -> HttpResponse:
     form = TrainingForm(pipelines()[key], request.POST or None, initial=initial)
     if form.is_valid():
         try:
-            return redirect(start_training(signed_in(request), key, **form.wanted()))
+            return redirect(start_training(signed_in(request), key, **form.training_arguments()))
         except BadInputError as error:
             form.add_error(None, str(error))
     return render(request, "calibrations/train.html", {"form": form, "pipelines": pipelines().values()})

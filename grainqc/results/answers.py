@@ -7,15 +7,16 @@ from analysis.learning.model import Model, Predicted
 from grainqc.calibrations.verdicts import UNUSABLE, verdicts_of
 from grainqc.captures.models import Capture
 
-Answer = dict[str, Any]
+Answer = dict[str, Any]  # one entry of `Prediction.answers`, as it is stored and as the API gives it
 
 
 def answers_of(model: Model, predicted: Predicted, flag: str, captures: Sequence[Capture]) -> list[Answer]:
-    """One for each target. What cannot be trusted moves under "withheld", so no reader takes it for a result.
+    """Return the entries of `Prediction.answers`, one for each target.
 
-    `flag` is the code of what speaks against the sample, if anything does.
+    `flag` is the code of the finding against the sample, or "". A flagged or unusable value is moved under
+    "withheld", so that no reader mistakes it for a result.
     """
-    grades = {verdict.target: verdict.grade for verdict in verdicts_of(model.report)}
+    grades = {one.target: one.grade for one in verdicts_of(model.report)}
     answers = []
     for column, target in enumerate(model.targets):
         grade = grades[target.name]
@@ -30,7 +31,10 @@ def answers_of(model: Model, predicted: Predicted, flag: str, captures: Sequence
 
 
 def _said(model: Model, predicted: Predicted, column: int, captures: Sequence[Capture]) -> Answer:
-    """All the cases of one sample share its answer, so the first row has it."""
+    """Return one target's value with its interval, or its class with probabilities and votes.
+
+    All rows of one sample have the same prediction, so the first is read.
+    """
     target, value = model.targets[column], float(predicted.values[0, column])
     if not target.classes:
         low, high = (float(end[0, column]) for end in (predicted.low, predicted.high))

@@ -53,9 +53,9 @@ class SampleResultsViewSet(ViewSet):
     @extend_schema(responses=serializers.PredictionSerializer(many=True))
     @action(detail=True, pagination_class=None)
     def predictions(self, request: Request, pk: int) -> Response:
-        """Those that stand today, as the sample's page shows them."""
-        standing = Summary(self.get_object()).objects.all_predictions
-        return Response(serializers.PredictionSerializer(standing, many=True).data)
+        """The current predictions, as the sample's page shows them."""
+        current = Summary(self.get_object()).objects.all_predictions
+        return Response(serializers.PredictionSerializer(current, many=True).data)
 
     @extend_schema(responses=serializers.SizesSerializer(many=True))
     @action(detail=True, pagination_class=None)
@@ -68,7 +68,7 @@ class SampleResultsViewSet(ViewSet):
     )
     @action(detail=True)
     def kernels(self, request: Request, pk: int) -> Response:
-        """The scanned objects with their labels and calls, as the gallery shows them."""
+        """The scanned objects with their labels and predicted classes, as the gallery shows them."""
         selection = serializers.SelectionSerializer(data=request.query_params).selection()
         page = self.paginate_queryset(selected(Summary(self.get_object()).objects, selection))
         return self.get_paginated_response(page)

@@ -14,17 +14,21 @@ FORMAT_VERSION = 1
 
 
 class Calls(NamedTuple):
+    """The predicted class of each object in a scan, and its probability. Both have shape (objects,)."""
+
     class_ids: NDArray[np.int64]
-    certainty: NDArray[np.float32]  # 0 for an object unlike any it learned, so that a person looks early
+    certainty: NDArray[np.float32]  # 0 for an object outside the model's domain, so it is reviewed early
 
 
 def keep_calls(predicted: Predicted) -> str:
+    """Store each object's class probabilities as a file, and return its SHA-256."""
     (probabilities,) = predicted.probabilities.values()
     arrays = {"probabilities": probabilities.astype(np.float32), "in_domain": predicted.in_domain}
     return keep_arrays("calls", FORMAT_VERSION, {}, arrays)
 
 
 def calls_of(prediction: Prediction) -> Calls:
+    """Read the predicted class of each object from the prediction's file."""
     return _read(prediction.calls_sha256, tuple(prediction.model.class_ids))
 
 

@@ -18,12 +18,15 @@ from grainqc.samples.models import DefectClass, LabValue, SizeFraction
 from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS
 from grainqc.samples.sieving import Sieving, sieving_of
 
-SOUND = 0  # its place among the classes
+SOUND = 0  # the sound class comes first among the classes
 
 
 @dataclass(frozen=True)
 class Table:
-    """Each `Shares` has an entry for each class, then for each sum."""
+    """Each class's share of each fraction and of the whole sample.
+
+    Each `Shares` has an entry for each class, followed by one for each requested sum of classes.
+    """
 
     classes: list[DefectClass]
     fractions: dict[SizeFraction | None, Shares]  # None is what was examined unsieved
@@ -34,16 +37,19 @@ class Table:
 def contamination_table(
     objects: SampleObjects, values: Sequence[LabValue], sums: Sequence[Sequence[int]] = ()
 ) -> Table | None:
-    """`sums` are lists of class ids. None if nothing has been scanned or typed."""
-    place = {defect.pk: index for index, defect in enumerate(objects.classes)}
-    members = [[place[class_id] for class_id in ids if class_id in place] for ids in sums]
+    """Estimate the table, or return None if nothing has been scanned or entered.
+
+    Each of `sums` is a list of class ids whose combined share is also wanted.
+    """
+    class_index = {defect.pk: index for index, defect in enumerate(objects.classes)}
+    members = [[class_index[class_id] for class_id in ids if class_id in class_index] for ids in sums]
     sieves = objects.sample.fractions()
     sieving = sieving_of(sieves, values)
-    table = _Estimator(objects, values, place, sieving).table(sieves, members)
+    table = _Estimator(objects, values, class_index, sieving).table(sieves, members)
     if table and DAMAGED in objects.calls:
-        # A model that only tells sound from damaged speaks of no defect class, but does of what is sound.
-        coarse_place = dict.fromkeys([*place, DAMAGED], 1) | {objects.classes[SOUND].pk: SOUND}
-        if coarse := _Estimator(objects, values, coarse_place, sieving).table(sieves, []):
+        # A sound-or-damaged model cannot estimate single defects, but can estimate the sound share.
+        coarse_index = dict.fromkeys([*class_index, DAMAGED], 1) | {objects.classes[SOUND].pk: SOUND}
+        if coarse := _Estimator(objects, values, coarse_index, sieving).table(sieves, []):
             for fine, rough in zip(*([t.whole, *t.fractions.values()] for t in (table, coarse)), strict=True):
                 fine.by_count[SOUND], fine.by_mass[SOUND] = rough.by_count[SOUND], rough.by_mass[SOUND]
     return table
@@ -51,37 +57,39 @@ def contamination_table(
 
 @dataclass(frozen=True)
 class _Estimator:
+    """Collects each fraction's evidence for the estimate. Classes with the same index are merged."""
+
     objects: SampleObjects
     values: Sequence[LabValue]
-    place: dict[int, int]  # of each class id
+    class_index: dict[int, int]  # by class id
     sieving: Sieving | None
 
     @property
     def class_count(self) -> int:
-        return max(self.place.values()) + 1
+        return max(self.class_index.values()) + 1
 
     def table(self, sieves: list[SizeFraction], sums: list[list[int]]) -> Table | None:
         fractions: dict[SizeFraction | None, Shares] = {}
-        looks: list[Look] = []
+        estimators: list[Look] = []
         comparable = len(set(self.objects.units("area")[self.objects.counted])) <= 1
 
         def estimate(evidence: list[Fraction], wanted: Sums) -> Contamination:
             return contamination(evidence, self.class_count, SOUND, wanted, comparable)
 
-        def look_at(evidence: list[Fraction]) -> Look:
+        def whole_estimator(evidence: list[Fraction]) -> Look:
             return lambda wanted: estimate(evidence, wanted).whole
 
-        # Grain examined unsieved is a second look at the whole sample, not another part of it.
+        # Grain examined unsieved gives a second estimate of the whole sample. It is not another fraction.
         parts: list[Sequence[SizeFraction | None]] = [sieves, [None]]
         for part in parts:
             evidence = [self._fraction(fraction) for fraction in part]
             if any(found.kernels or found.counted or found.weighed for found in evidence):
                 shares = estimate(evidence, sums)
                 fractions |= dict(zip(part, shares.fractions, strict=True))
-                looks.append(look_at(evidence))
-        if not looks:
+                estimators.append(whole_estimator(evidence))
+        if not estimators:
             return None
-        whole = shares.whole if len(looks) == 1 else combined(looks, SOUND, sums)
+        whole = shares.whole if len(estimators) == 1 else combined(estimators, SOUND, sums)
         return Table(self.objects.classes, fractions, whole, self.sieving)
 
     def _fraction(self, fraction: SizeFraction | None) -> Fraction:
@@ -97,9 +105,9 @@ class _Estimator:
         by_class, examined = damage_of(self.values, key, fraction_id)
         amounts: dict[int, float] = {}
         for class_id, amount in by_class.items():
-            amounts[self.place[class_id]] = amounts.get(self.place[class_id], 0) + float(amount)
-        # Merged into "damaged", a few typed classes would pass for all of them.
-        if not amounts or (DAMAGED in self.place and len(by_class) < len(self.objects.classes) - 1):
+            amounts[self.class_index[class_id]] = amounts.get(self.class_index[class_id], 0) + float(amount)
+        # If only some classes were entered, their sum under "damaged" would be taken for all defects.
+        if not amounts or (DAMAGED in self.class_index and len(by_class) < len(self.objects.classes) - 1):
             return None
         return Tally(amounts, float(examined))
 
@@ -114,26 +122,26 @@ class _Estimator:
         one_unit = len(set(objects.units("area")[here])) == 1
         kernels = Kernels(
             sizes=objects.column("area")[here] if one_unit else np.ones(here.sum()),
-            labels=self._places(objects.labels[here]),
+            labels=self._indices(objects.labels[here]),
             audited=objects.audited[here],
             excluded=sum(scan.excluded_count for scan in scans),
         )
-        # One confusion matrix corrects a fraction, so only the calls of one model can enter it.
+        # A fraction is corrected with one confusion matrix, so use the predictions of one model only.
         models = {objects.captures.index(scan): p.model for scan in scans if (p := objects.trusted(scan))}
-        usable = Counter(m for m in models.values() if set(m.class_ids) <= self.place.keys())
+        usable = Counter(m for m in models.values() if set(m.class_ids) <= self.class_index.keys())
         if not usable:
             return kernels
         model = usable.most_common(1)[0][0]
         by_model = np.isin(objects.scan[here], [scan for scan, own in models.items() if own == model])
-        calls = np.where(by_model, self._places(objects.calls[here]), UNKNOWN)
+        calls = np.where(by_model, self._indices(objects.calls[here]), UNKNOWN)
         return replace(kernels, calls=calls, confusion=self._confusion(model))
 
     def _confusion(self, model: ModelVersion) -> NDArray[np.float64]:
-        places = [self.place[class_id] for class_id in model.class_ids]
+        indices = [self.class_index[class_id] for class_id in model.class_ids]
         confusion = np.zeros((self.class_count, self.class_count))
-        np.add.at(confusion, np.ix_(places, places), model.report["classification"][0]["confusion"])
+        np.add.at(confusion, np.ix_(indices, indices), model.report["classification"][0]["confusion"])
         return confusion
 
-    def _places(self, class_ids: NDArray[np.int64]) -> NDArray[np.int64]:
+    def _indices(self, class_ids: NDArray[np.int64]) -> NDArray[np.int64]:
         distinct, index = np.unique_inverse(class_ids)
-        return np.array([self.place.get(class_id, UNKNOWN) for class_id in distinct.tolist()])[index]
+        return np.array([self.class_index.get(class_id, UNKNOWN) for class_id in distinct.tolist()])[index]

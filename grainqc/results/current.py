@@ -14,7 +14,7 @@ from grainqc.samples.models import Sample
 
 @dataclass(frozen=True)
 class Question:
-    """A model, and the captures that it should be asked about together."""
+    """A model, and the captures that it should predict together."""
 
     model: ModelVersion
     captures: list[Capture]
@@ -25,6 +25,7 @@ class Question:
 
 
 def basis_of(captures: Iterable[Capture]) -> str:
+    """Return the hash that identifies these captures' extractions, as in `Prediction.basis`."""
     return hashlib.sha256(
         str(sorted(capture.extraction_id or 0 for capture in captures)).encode()
     ).hexdigest()
@@ -35,25 +36,26 @@ def measured_captures(sample: Sample) -> list[Capture]:
 
 
 def questions(models: Iterable[ModelVersion], captures: Sequence[Capture]) -> list[Question]:
-    """What a sample's active models can say about its measured captures."""
-    asked, answered = [], set()
-    # Of two models that could label a scan, the one made for its fraction does.
+    """Return the predictions that these active models should make from one sample's captures."""
+    required, covered = [], set()
+    # If two models could label a scan, the one made for its fraction takes precedence.
     for model in sorted(models, key=lambda model: model.fraction_id is None):
         served = [capture for capture in captures if serves(model, capture)]
         if model.method.labelled == "object":
-            asked += [Question(model, [capture]) for capture in served if capture not in answered]
-            answered.update(served)
+            required += [Question(model, [capture]) for capture in served if capture not in covered]
+            covered.update(served)
         elif portions := _portions(served):
-            asked.append(Question(model, portions))
-    return asked
+            required.append(Question(model, portions))
+    return required
 
 
 def unanswered(sample: Sample, captures: Sequence[Capture]) -> list[Question]:
+    """Return the predictions that the sample should have, but does not have yet."""
     return unanswered_among([sample], captures)
 
 
 def unanswered_among(samples: Sequence[Sample], captures: Iterable[Capture]) -> list[Question]:
-    """In as few queries for many samples as for one."""
+    """Return the missing predictions of many samples, in as few queries as for one."""
     made = set(Prediction.objects.filter(sample__in=samples).values_list("model_id", "basis"))
     kinds = {(sample.crop_id, sample.simulated): sample for sample in samples}
     active = {kind: active_models(sample) for kind, sample in kinds.items()}
@@ -61,22 +63,23 @@ def unanswered_among(samples: Sequence[Sample], captures: Iterable[Capture]) -> 
     for capture in captures:
         own[capture.sample_id].append(capture)
     return [
-        asked
+        required
         for sample in samples
-        for asked in questions(active[sample.crop_id, sample.simulated], own[sample.pk])
-        if (asked.model.pk, asked.basis) not in made
+        for required in questions(active[sample.crop_id, sample.simulated], own[sample.pk])
+        if (required.model.pk, required.basis) not in made
     ]
 
 
 def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Prediction]:
-    """For each scan, and for each set of a sample's targets: the active model's, else the last one made.
+    """Return the current prediction for each scan, and for each set of the sample's targets.
 
-    A prediction lapses when the captures that it was made from are no longer the ones that count.
+    That is the active model's, or else the latest. A prediction stops being current when the captures that it
+    was made from are no longer the sample's measured ones. A signed sample keeps those it was signed with.
     """
     if sample.signed_predictions is not None:
         pinned = sample.predictions.filter(pk__in=sample.signed_predictions)
         return list(pinned.select_related("model__crop", "model__fraction"))
-    preferred = {(asked.model.pk, asked.basis) for asked in questions(active_models(sample), captures)}
+    preferred = {(one.model.pk, one.basis) for one in questions(active_models(sample), captures)}
     by_basis = {basis_of([capture]): capture for capture in captures}
     made = sample.predictions.select_related("model__crop", "model__fraction")
     current = {}

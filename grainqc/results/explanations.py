@@ -15,7 +15,7 @@ FORMAT_VERSION = 1
 
 @dataclass(frozen=True)
 class Explanation:
-    """The baseline and the contributions add up to the value."""
+    """The SHAP values of one predicted number. The baseline plus the contributions equals the value."""
 
     target: str
     unit: str
@@ -41,6 +41,10 @@ class Explanation:
 
 
 def keep_explanation(model: Model, cases: Features) -> str:
+    """Compute each band's SHAP value, store them as a file, and return its SHA-256.
+
+    The worker does this, so that a page only has to read the file.
+    """
     explained = model.explain(cases)
     manifest = {
         "wavelengths_nm": model.report["shap"]["wavelengths_nm"],
@@ -50,7 +54,7 @@ def keep_explanation(model: Model, cases: Features) -> str:
 
 
 def explanations_of(prediction: Prediction) -> list[Explanation]:
-    """One for each answer that is not withheld."""
+    """Read the stored explanation of each target whose prediction is not withheld."""
     if not prediction.explanation_sha256:
         return []
     manifest, arrays = read_arrays(prediction.explanation_sha256, "explanation", FORMAT_VERSION)

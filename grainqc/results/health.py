@@ -17,8 +17,8 @@ class TargetHealth:
     name: str
     unit: str
     n: int  # samples checked
-    tests: Tests | None  # of numbers
-    agreement: Rate | None  # of classes
+    tests: Tests | None  # for a regression target
+    agreement: Rate | None  # for a class target
     cusum: list[float]  # since it last restarted; 1 suspends the model
     record: TrackRecord
 
@@ -41,7 +41,7 @@ class TargetHealth:
 @dataclass(frozen=True)
 class Health:
     state: str
-    outside: Rate  # the share of predictions out of its domain
+    outside: Rate  # the share of recent predictions outside the model's domain
     targets: list[TargetHealth]
 
     @property
@@ -51,9 +51,13 @@ class Health:
 
 
 def health_of(version: ModelVersion, latest: int | None = None, withheld_too: bool = False) -> Health:
-    """`latest` reads only so many checks of each target. The state and summaries need `TESTED` of them."""
+    """Return the model's state in use, with the tests and CUSUM of each target.
+
+    `latest` limits how many checks of each target are read. The state and the summaries need `CHECK_WINDOW`
+    of them.
+    """
     restart = cusum_restart(version)
-    # While it is suspended, the evidence that did that stays on show.
+    # A suspended model keeps showing the CUSUM that suspended it, even after its alarm is closed.
     suspended = version.status == ModelVersion.Status.SUSPENDED
     names = {SOUND_OBJECTS: _("Sound kernels"), DAMAGED_OBJECTS: _("Damaged kernels")}
     names |= {analyte.key: analyte.name for analyte in version.analytes()}

@@ -10,7 +10,7 @@ from grainqc.samples.models import Sample
 
 
 class Prediction(models.Model):
-    """What a model said of the objects in one extraction, or of a whole sample. It never changes."""
+    """A model's output for the objects in one extraction, or for a whole sample. It never changes."""
 
     sample = models.ForeignKey(Sample, models.PROTECT, related_name="predictions")
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="predictions")
@@ -34,7 +34,10 @@ class Prediction(models.Model):
 
 
 class Check(models.Model):
-    """What people found later, beside what a model had said. It follows the lab values and the labels."""
+    """A prediction paired with the lab value or audit labels that came later.
+
+    The poller rebuilds it whenever those values or labels change.
+    """
 
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="checks")
     sample = models.ForeignKey(Sample, models.CASCADE, related_name="+")
@@ -62,7 +65,7 @@ class Check(models.Model):
 
 
 class Lookout(models.Model):
-    """Its one row says how far monitoring has read the lab's changes."""
+    """The poller's cursor: a single row that records how far the lab's changes have been read."""
 
     since = models.DateTimeField(help_text="Every change before then has been read.")
     stamp = models.JSONField(help_text="Of the later changes that have been read too.")
@@ -72,7 +75,7 @@ class Lookout(models.Model):
 
 
 class Alarm(models.Model):
-    """Something about a model that a person must look into. While it is open, further signs join it."""
+    """A problem with a model that a person must look into. While open, it collects further signals."""
 
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="alarms", verbose_name=_("model"))
     signs = models.JSONField(default=list, help_text="target, rule and message, for each.")
@@ -103,7 +106,7 @@ class Alarm(models.Model):
 
 
 class Shortlist(models.Model):
-    """The unmeasured samples that would teach a model most, the best first."""
+    """The samples without reference values that would improve a model most, the best first."""
 
     model = models.ForeignKey(ModelVersion, models.PROTECT, related_name="shortlists")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")

@@ -20,7 +20,12 @@ NO_CALL = NO_FRACTION = 0
 
 
 class SampleObjects:
-    """Each array has an entry per object, scan after scan."""
+    """Every object in a sample's scans, with its label and its predicted class.
+
+    Each array has shape (objects,), scan after scan. `scan` indexes `captures`, and `rows` is the object's
+    row in that scan. `labels` holds the class ids that people gave, and `calls` the predicted ones. `counted`
+    marks the objects that count towards the sample's results.
+    """
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
@@ -49,9 +54,9 @@ class SampleObjects:
     @cached_property
     def classes(self) -> list[DefectClass]:
         """The sound class first. An archived one stays while this sample's results use it."""
-        typed = self.sample.values.values_list("defect_class_id", flat=True)
+        entered = self.sample.values.values_list("defect_class_id", flat=True)
         learned = (class_id for made in self.predictions.values() for class_id in made.model.class_ids)
-        used = {*np.unique(self.labels).tolist(), *learned, *typed}
+        used = {*np.unique(self.labels).tolist(), *learned, *entered}
         return [
             c
             for c in DefectClass.objects.filter(crop_id=self.sample.crop_id)
@@ -60,7 +65,7 @@ class SampleObjects:
 
     @cached_property
     def keys(self) -> NDArray[np.uint64]:
-        """A random key per object, made from its place so that measuring again leaves the audit as it was."""
+        """A random audit key per object, made from its position so that measuring again keeps the audit."""
         return self._join(lambda c: audit_keys(c.pk, measurements_of(c.extraction).positions), np.uint64)
 
     @cached_property
@@ -71,10 +76,11 @@ class SampleObjects:
 
     @property
     def flagged(self) -> NDArray[np.bool_]:
+        """Whether each object is predicted to be a defect."""
         return ~np.isin(self.calls, (NO_CALL, self.classes[0].pk))
 
     def trusted(self, capture: Capture) -> Prediction | None:
-        """Calls on a scan that is unlike the training set are used for nothing."""
+        """Return the scan's prediction, or None if it has none or is outside the model's domain."""
         prediction = self.predictions.get(capture)
         return prediction if prediction and prediction.in_domain else None
 
@@ -89,5 +95,6 @@ class SampleObjects:
         return self._join(unit, "U8")
 
     def _join(self, of_capture: Callable[[Capture], Any], dtype: Any = np.int64) -> NDArray[Any]:
+        """Concatenate what `of_capture` gives for each scan. A scalar is repeated for each object."""
         parts = [np.broadcast_to(of_capture(capture), capture.object_count or 0) for capture in self.captures]
         return np.concatenate([np.empty(0, dtype), *parts], dtype=dtype)

@@ -14,6 +14,8 @@ from grainqc.samples.models import Analyte
 
 @dataclass(frozen=True)
 class PredictedValue:
+    """The prediction of one analyte for a whole sample, ready to show."""
+
     prediction: Prediction
     analyte: Analyte
     answer: Answer | None  # None where the model could not be applied at all
@@ -21,7 +23,7 @@ class PredictedValue:
 
     @property
     def shares(self) -> list[tuple[str, float]]:
-        """Of the vote, the largest first."""
+        """Each class's share of the vote, the largest first."""
         shares = (self.answer or {}).get("probabilities", {})
         return sorted(shares.items(), key=lambda pair: -pair[1])
 
@@ -33,8 +35,8 @@ class PredictedValue:
 def predicted_values(predictions: Sequence[Prediction]) -> list[PredictedValue]:
     keys = {made: made.model.targets.split(",") for made in predictions}
     analytes = Analyte.objects.filter(key__in=[key for own in keys.values() for key in own])
-    asked = Prediction.objects.filter(pk__in=[made.pk for made in predictions])
-    seen = set(asked.filter(extractions__datasets=F("model__run__dataset")).values_list("pk", flat=True))
+    queryset = Prediction.objects.filter(pk__in=[made.pk for made in predictions])
+    seen = set(queryset.filter(extractions__datasets=F("model__run__dataset")).values_list("pk", flat=True))
     answers = {(made, answer["target"]): answer for made in predictions for answer in made.answers}
     return [
         PredictedValue(made, analyte, answers.get((made, analyte.key)), made.pk in seen)

@@ -21,20 +21,22 @@ from grainqc.samples.lock import hold_unsigned
 from grainqc.samples.models import Sample
 
 Answered = tuple[Question, Prediction]
-REMARKS = ("interpolated", "unusable")  # findings that say nothing against the sample itself
+REMARKS = ("interpolated", "unusable")  # these do not put a sample outside the domain
 SAMPLES_AT_ONCE = 100
 
 
 def predict_sample(run: Run) -> None:
-    answered = [(question, _answer(question)) for question in _open_questions([run.job.subject_id])]
+    """Make the missing predictions of one sample."""
+    completed = [(request, _answer(request)) for request in _open_questions([run.job.subject_id])]
     with run.commit():
-        _store(answered)
+        _store(completed)
 
 
 def predict_backlog(run: Run) -> None:
-    """Predict the samples that came before there was a model, newest first. A second attempt carries on.
+    """Predict the samples that arrived before the model was activated, newest first.
 
-    Those of unsigned lots are predicted again, so that a version which was rolled back decides no load.
+    A retry continues where the job stopped. Samples of unsigned lots are predicted again, so that a version
+    that was rolled back does not decide any lot's verdict.
     """
     model = ModelVersion.objects.get(pk=run.job.subject_id)
     predicted = Prediction.objects.filter(
@@ -60,11 +62,11 @@ def predict_measured(run: Run) -> None:
 def _predict_each(waiting: QuerySet[Sample], run: Run) -> None:
     ids = list(waiting.values_list("pk", flat=True))
     for start in range(0, len(ids), SAMPLES_AT_ONCE):
-        answered = []
-        for question in _open_questions(ids[start : start + SAMPLES_AT_ONCE]):
-            run.progress(start / len(ids), question.captures[0].name)
-            answered.append((question, _answer(question)))
-        _store(answered)
+        completed = []
+        for request in _open_questions(ids[start : start + SAMPLES_AT_ONCE]):
+            run.progress(start / len(ids), request.captures[0].name)
+            completed.append((request, _answer(request)))
+        _store(completed)
     with run.commit():
         pass
 
@@ -74,12 +76,13 @@ def _open_questions(sample_ids: Sequence[int]) -> list[Question]:
     return unanswered_among(list(Sample.objects.filter(pk__in=sample_ids)), captures)
 
 
-def _answer(question: Question) -> Prediction:
-    sample_id = question.captures[0].sample_id
-    prediction = Prediction(sample_id=sample_id, model=question.model, basis=question.basis)
+def _answer(request: Question) -> Prediction:
+    """Run the model and return an unsaved prediction. If it refuses the input, the findings say why."""
+    sample_id = request.captures[0].sample_id
+    prediction = Prediction(sample_id=sample_id, model=request.model, basis=request.basis)
     try:
-        model = load_model(question.model)
-        cases = cases_of(question.captures)
+        model = load_model(request.model)
+        cases = cases_of(request.captures)
         predicted = model.predict(cases)
     except BadInputError as error:
         prediction.in_domain, prediction.findings = False, [str(error)]
@@ -87,10 +90,10 @@ def _answer(question: Question) -> Prediction:
     prediction.findings = [finding.message for finding in predicted.findings]
     flag = next((finding.code for finding in predicted.findings if finding.code not in REMARKS), "")
     prediction.in_domain = not flag
-    if question.model.method.labelled == "object":
+    if request.model.method.labelled == "object":
         prediction.calls_sha256 = keep_calls(predicted)
         return prediction
-    prediction.answers = answers_of(model, predicted, flag, question.captures)
+    prediction.answers = answers_of(model, predicted, flag, request.captures)
     prediction.findings += chance_findings(model.report)
     prediction.in_domain = not all(answer["flag"] for answer in prediction.answers)
     if prediction.in_domain and "shap" in model.report:
@@ -99,19 +102,19 @@ def _answer(question: Question) -> Prediction:
 
 
 @transaction.atomic
-def _store(answered: Sequence[Answered]) -> None:
-    """Not for a sample that was signed meanwhile, nor what another job has answered."""
-    unsigned = hold_unsigned(made.sample_id for _, made in answered)
+def _store(completed: Sequence[Answered]) -> None:
+    """Save the predictions, except for samples signed meanwhile and those another job has saved."""
+    unsigned = hold_unsigned(made.sample_id for _, made in completed)
     stored = set(Prediction.objects.filter(sample__in=unsigned).values_list("model_id", "basis"))
     new = [
-        (question, made)
-        for question, made in answered
+        (request, made)
+        for request, made in completed
         if made.sample_id in unsigned and (made.model_id, made.basis) not in stored
     ]
     Prediction.objects.bulk_create(made for _, made in new)
     link = Prediction.extractions.through
     link.objects.bulk_create(
         link(prediction_id=made.pk, extraction_id=capture.extraction_id or 0)
-        for question, made in new
-        for capture in question.captures
+        for request, made in new
+        for capture in request.captures
     )

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from django.db import models
-from django.utils.translation import gettext_lazy as _
+from django.utils.translation import gettext_lazy
 from numpy.typing import NDArray
 
 from analysis.learning.contamination.review import AUDIT_KERNELS, Queue, review_order
@@ -19,24 +19,28 @@ from grainqc.samples.models import Sample
 
 
 class Show(models.TextChoices):
-    REVIEW = "review", _("To review")
-    ALL = "all", _("All")
-    UNLABELLED = "unlabelled", _("Unlabelled")
-    CLASS = "class", _("One class")
-    STRUCK = "struck", _("Struck out")
+    REVIEW = "review", gettext_lazy("To review")
+    ALL = "all", gettext_lazy("All")
+    UNLABELLED = "unlabelled", gettext_lazy("Unlabelled")
+    CLASS = "class", gettext_lazy("One class")
+    STRUCK = "struck", gettext_lazy("Struck out")
 
 
 @dataclass(frozen=True)
 class Selection:
+    """Which of a sample's objects the gallery or the API should list."""
+
     show: str = Show.ALL
     defect_class: int | None = None  # DAMAGED for any defect
     fraction: int | None = None  # 0 for unsieved
     capture: int | None = None
-    settle: Sequence[int] = ()  # review only what bears on the sum of these classes
+    settle: Sequence[int] = ()  # review only the objects that affect the combined share of these classes
 
 
 @dataclass(frozen=True)
 class Progress:
+    """How many of a sample's objects are labelled, flagged by the model and audited."""
+
     objects: int
     labelled: int
     flagged: int
@@ -59,7 +63,10 @@ def progress_of(objects: SampleObjects) -> Progress:
 
 
 def selected(objects: SampleObjects, selection: Selection) -> list[dict[str, Any]]:
-    """In the order to show them. An audit pick comes without the model's call, which would sway the eye."""
+    """Return a record for each selected object, in the order in which to show them.
+
+    An audit pick has no predicted class, which would bias the reviewer.
+    """
     reviewing = selection.show == Show.REVIEW
     chosen, blind = _queue(objects, selection.settle) if reviewing else _matching(objects, selection)
     keep = np.ones(len(chosen), bool)
@@ -87,7 +94,11 @@ def selected(objects: SampleObjects, selection: Selection) -> list[dict[str, Any
 
 
 def record_review(sample: Sample, marks: Sequence[Mark], by: User) -> None:
-    """A mark is stored as an audit only if its sender says that it was blind and the program did pick it."""
+    """Store a reviewer's labels.
+
+    A label is stored as an audit only if the client says that it was given blind, and the object really is an
+    audit pick.
+    """
     picked = set()
     if any(mark.origin == Label.Origin.AUDIT for mark in marks):
         offered = selected(SampleObjects(sample), Selection(Show.REVIEW))
@@ -116,10 +127,10 @@ def _matching(objects: SampleObjects, selection: Selection) -> Queue:
     elif selection.show == Show.STRUCK:
         wanted = objects.labels == STRUCK
     elif selection.show == Show.CLASS:
-        taken_for = np.where(objects.labels == UNLABELLED, objects.calls, objects.labels)
-        any_defect = ~np.isin(taken_for, (UNLABELLED, objects.classes[0].pk))
+        assumed_class = np.where(objects.labels == UNLABELLED, objects.calls, objects.labels)
+        any_defect = ~np.isin(assumed_class, (UNLABELLED, objects.classes[0].pk))
         wanted = objects.counted & (
-            any_defect if selection.defect_class == DAMAGED else taken_for == selection.defect_class
+            any_defect if selection.defect_class == DAMAGED else assumed_class == selection.defect_class
         )
     chosen = np.flatnonzero(wanted)
     if selection.show == Show.CLASS:

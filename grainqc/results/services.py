@@ -9,5 +9,5 @@ from grainqc.samples.models import Sample
 
 @transaction.atomic
 def predict_again(sample: Sample, by: User) -> Job:
-    """Ask the models that are active now."""
+    """Queue a job that predicts the sample with the models that are active now."""
     return queue_prediction(hold_sample(sample.pk), by)

@@ -34,7 +34,7 @@ class Sizes:
 
 
 def sizes_of(objects: SampleObjects, name: str) -> list[Sizes]:
-    """A histogram of one column for each unit, so that pixels never mix with millimetres."""
+    """Return a histogram of one column for each unit, so that pixels never mix with millimetres."""
     values, units = objects.column(name), objects.units(name)
     fractions = {c.fraction_id or 0: str(c.fraction or _("unsieved")) for c in objects.captures}
     histograms = []

@@ -19,6 +19,8 @@ from grainqc.samples.values import values_of
 
 
 class Summary:
+    """All results of one sample, each computed on first use. Pages and the API both read this."""
+
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
 
@@ -65,8 +67,11 @@ class Summary:
 
     @cached_property
     def models_unasked(self) -> list[ModelVersion]:
+        """The active models that have not predicted this sample yet."""
         return list(
-            dict.fromkeys(asked.model for asked in unanswered(self.sample, measured_captures(self.sample)))
+            dict.fromkeys(
+                missing.model for missing in unanswered(self.sample, measured_captures(self.sample))
+            )
         )
 
     @cached_property
@@ -102,6 +107,7 @@ class Summary:
 
 
 def _not_learned(model: ModelVersion, sound_id: int) -> list[str]:
+    """Return the names of the classes that the model detects no better than chance."""
     (figures,) = model.report["classification"]
     if sound_id not in model.class_ids:
         return [known["name"] for known in figures["classes"]]

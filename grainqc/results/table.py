@@ -43,6 +43,7 @@ class Row:
 
 
 def columns_of(table: Table) -> list[Column]:
+    """Return a column for the whole sample and, if it was sieved, one for each fraction."""
     parts = [
         Column(f.name if f else _("Unsieved"), f.pk if f else NO_FRACTION, s)
         for f, s in table.fractions.items()
@@ -51,7 +52,7 @@ def columns_of(table: Table) -> list[Column]:
 
 
 def rows_of(sample: Sample, table: Table, by: str) -> list[Row]:
-    """The sound class, all defects together, then each defect."""
+    """Return rows for the sound class, all defects together, then each defect, by "mass" or "count"."""
     gallery = reverse("gallery", args=[sample.pk])
 
     def row(name: str, class_id: int, place: int) -> Row:

@@ -47,9 +47,12 @@ class Correction(models.Model):
 
 
 class Comparison(models.Model):
-    """Two versions, scored on the groups that neither has trained on."""
+    """Two versions of a model, scored on the groups that neither was trained on.
 
-    class Verdict(models.TextChoices):
+    The champion is the version in use, and the challenger is the one that might replace it.
+    """
+
+    class Recommendation(models.TextChoices):
         BETTER = "better", _("Recommended")
         WORSE = "worse", _("Worse")
         UNCLEAR = "unclear", _("No clear gain")
@@ -58,7 +61,7 @@ class Comparison(models.Model):
     champion = models.ForeignKey(ModelVersion, models.PROTECT, related_name="defences")
     challenger = models.ForeignKey(ModelVersion, models.PROTECT, related_name="challenges")
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+", editable=False)
-    verdict = models.CharField(max_length=20, choices=Verdict, blank=True, editable=False)
+    verdict = models.CharField(max_length=20, choices=Recommendation, blank=True, editable=False)
     advice = models.TextField(blank=True, editable=False)
     differences = models.JSONField(default=list, editable=False, help_text="One for each target.")
     created_at = models.DateTimeField(auto_now_add=True)
@@ -74,6 +77,8 @@ class Comparison(models.Model):
 
 
 class Schedule(Record):
+    """When to retrain a model: at fixed times, or after a number of new reference values."""
+
     class Cadence(models.TextChoices):
         DAILY = "daily", _("Daily")
         WEEKLY = "weekly", _("Weekly")
@@ -134,7 +139,10 @@ class Schedule(Record):
         }
 
     def next_run_in(self, time_zone: str) -> datetime | None:
-        """In the past if a run was missed. None if it is off, or waits for values instead."""
+        """Return when the next run is due, which is in the past if one was missed.
+
+        Return None if the schedule is off, or waits for reference values instead of a time.
+        """
         if self.archived or not self.enabled or self.cadence == self.Cadence.VALUES:
             return None
         weekday = self.weekday if self.cadence == self.Cadence.WEEKLY else None
@@ -143,7 +151,7 @@ class Schedule(Record):
 
     @property
     def next_run(self) -> datetime | None:
-        """Within a request, which runs in the lab's time zone."""
+        """When the next run is due. Use it only in a request, where the lab's time zone is active."""
         return self.next_run_in(timezone.get_current_timezone_name())
 
     def clean(self) -> None:
@@ -151,6 +159,7 @@ class Schedule(Record):
             raise ValidationError({"model": _("This model was trained on simulated data.")})
 
     def guard(self, stored: Self | None) -> None:
+        """Restart the count from now if the timing was edited."""
         if stored:
             timing = ("cadence", "at", "weekday", "day_of_month", "enabled", "archived")
             retimed = any(self.differs_from(stored, name) for name in timing)
@@ -158,6 +167,8 @@ class Schedule(Record):
 
 
 class ScheduledRun(models.Model):
+    """One retraining that a schedule started, and the candidate that it made, if any."""
+
     schedule = models.ForeignKey(Schedule, models.PROTECT, related_name="runs", verbose_name=_("schedule"))
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
     digest = models.CharField(max_length=64, blank=True, help_text="Of the data, with nothing held out.")

@@ -21,11 +21,14 @@ if TYPE_CHECKING:
     from grainqc.calibrations.models.upkeep import Schedule
 
 OBJECT_CLASS = "class"  # the target of every model that labels objects
-DAMAGED = -2  # in place of a class's id, where a model tells only sound from damaged
+DAMAGED = -2  # stands for any defect class's id, in a model that only separates sound from damaged
 
 
 class Binding(OfPipeline):
-    """What a model is for."""
+    """The purpose of a model: its pipeline, crop, instrument, fraction and targets.
+
+    Versions with the same binding are versions of one model, and at most one of them is active.
+    """
 
     crop = models.ForeignKey(Crop, models.PROTECT, verbose_name=_("crop"))
     instrument = models.ForeignKey(Instrument, models.PROTECT, verbose_name=_("instrument"))
@@ -41,17 +44,19 @@ class Binding(OfPipeline):
 
     @property
     def binding(self) -> dict[str, object]:
+        """The five fields, as keyword arguments for a filter or a constructor."""
         names = ("pipeline", "crop_id", "instrument_id", "fraction_id", "targets")
         return {name: getattr(self, name) for name in names}
 
     @property
     def purpose(self) -> str:
+        """The binding as text, such as "Wheat protein"."""
         what = _("defects") if self.targets == OBJECT_CLASS else self.targets.replace(",", ", ")
         return f"{self.crop} {what}" + (f" ({self.fraction})" if self.fraction else "")
 
     @property
     def training_url(self) -> str:
-        """The form that trains another model for the same purpose."""
+        """The URL of the form that trains another model for the same purpose."""
         query = {name.removesuffix("_id"): value for name, value in self.binding.items() if value}
         return reverse("trainingrun-new", query=query)
 
@@ -62,7 +67,7 @@ class Binding(OfPipeline):
 
 
 class Exclusion(Record, OfPipeline):
-    """A person's word that calibrations should not learn from a sample. Archiving it takes that back."""
+    """A person's decision to leave a sample out of calibrations. Archiving it undoes that."""
 
     sample = models.ForeignKey(Sample, models.PROTECT, related_name="exclusions", verbose_name=_("sample"))
     reason = models.CharField(_("reason"), max_length=300)
@@ -95,7 +100,7 @@ class Exclusion(Record, OfPipeline):
 
 
 class FrozenDataset(models.Model):
-    """The rows that a run trained on, as they were then."""
+    """An unchanging copy of the rows that a run trained on."""
 
     sha256 = models.CharField(max_length=64)
     digest = models.CharField(max_length=64, default="", help_text="Of the contents, whatever the file.")
@@ -192,7 +197,7 @@ class ModelVersion(Record, Binding):
 
     @property
     def siblings(self) -> models.QuerySet["ModelVersion"]:
-        """Every version for the same purpose, this one too."""
+        """Every version for the same purpose, including this one."""
         return ModelVersion.objects.filter(**self.binding).select_related("crop", "fraction")
 
     @property
@@ -201,15 +206,18 @@ class ModelVersion(Record, Binding):
 
     @property
     def schedule(self) -> "Schedule | None":
-        """One that retrains this model, from whichever version it was set up."""
+        """A schedule that retrains this model, whichever of its versions it was created for."""
         return self.schedules.model.objects.filter(model__in=self.siblings, archived=False).first()
 
     @property
     def predecessor(self) -> "ModelVersion | None":
-        """If this is the version last put to use: the sound one before it, to roll back to."""
+        """The version to roll back to: the retired one that was activated last before this one.
+
+        None unless this is the most recently activated version. Suspended versions are skipped.
+        """
         used = list(self.siblings.exclude(activated_at=None).order_by("-activated_at").defer("report"))
-        sound = (version for version in used[1:] if version.status == self.Status.RETIRED)
-        return next(sound, None) if used[:1] == [self] else None
+        retired = (version for version in used[1:] if version.status == self.Status.RETIRED)
+        return next(retired, None) if used[:1] == [self] else None
 
     @property
     def ancestry(self) -> list["ModelVersion"]:

@@ -129,13 +129,13 @@ class ModelFileViewSet(ViewSet):
     @extend_schema(responses=ModelContentsSerializer)
     @action(detail=True)
     def contents(self, request: Request, pk: int) -> Response:
-        """What its file gives away."""
+        """What the exported file would reveal of the lab's data."""
         return Response(asdict(contents_of(self.get_object())))
 
     @extend_schema(responses=TrainingCaptureSerializer(many=True))
     @action(detail=True, url_path="training-set", reader=Role.VIEWER)
     def training_set(self, request: Request, pk: int) -> Response:
-        """The captures that it learned from."""
+        """The captures that the model was trained on."""
         page = self.paginate_queryset(learned_from(self.get_object()))
         return self.get_paginated_response(TrainingCaptureSerializer(page, many=True).data)
 
@@ -143,7 +143,7 @@ class ModelFileViewSet(ViewSet):
     @action(
         detail=False, methods=["post"], url_path="import", url_name="import", parser_classes=[MultiPartParser]
     )
-    def take_in(self, request: Request) -> Response:
+    def import_file(self, request: Request) -> Response:
         """Add a file from `grainqc fit` or from another lab, as a candidate."""
         version = import_upload(**validated(ModelImportSerializer, request.data))
         return Response(ModelVersionSerializer(version).data, status=201)

@@ -31,7 +31,7 @@ from grainqc.jobs.running import Run
 from grainqc.jobs.services import queue_request
 
 COMPARE = "calibrations.compare"
-Verdict = Comparison.Verdict
+Recommendation = Comparison.Recommendation
 
 
 def start_comparison(champion: ModelVersion, challenger: ModelVersion, by: User) -> Comparison:
@@ -41,6 +41,7 @@ def start_comparison(champion: ModelVersion, challenger: ModelVersion, by: User)
 
 
 def compare_versions(attempt: Run) -> None:
+    """The comparison job: score both versions on their common holdout cases."""
     comparison = Comparison.objects.get(pk=attempt.job.subject_id)
     versions = comparison.champion, comparison.challenger
     differences = differences_between(*versions, unseen_cases(*versions))
@@ -51,11 +52,15 @@ def compare_versions(attempt: Run) -> None:
 def differences_between(
     champion: ModelVersion, challenger: ModelVersion, cases: list[Case]
 ) -> dict[str, Difference]:
-    """By target. Neither version may have seen the cases."""
+    """Return the paired difference in error for each target.
+
+    Neither version may have been trained on the cases.
+    """
     return dict(_differences(champion, challenger, cases))
 
 
 def conclude(comparison: Comparison, differences: dict[str, Difference]) -> None:
+    """Save the comparison with its differences, its recommendation and a sentence of advice."""
     challenger = comparison.challenger
     units = {figures["target"]: figures["unit"] for figures in challenger.report["regression"]}
     comparison.differences = [
@@ -63,16 +68,22 @@ def conclude(comparison: Comparison, differences: dict[str, Difference]) -> None
         | asdict(difference)
         for target, difference in differences.items()
     ]
-    wanted = 2 if challenger.targets == OBJECT_CLASS else len(challenger.targets.split(","))
+    target_count = 2 if challenger.targets == OBJECT_CLASS else len(challenger.targets.split(","))
     verdict = verdict_on(list(differences.values()))
-    comparison.verdict = Verdict.TOO_FEW if len(differences) < wanted and verdict != "worse" else verdict
-    groups = min((one.groups for one in differences.values()), default=0) if len(differences) == wanted else 0
+    comparison.verdict = (
+        Recommendation.TOO_FEW if len(differences) < target_count and verdict != "worse" else verdict
+    )
+    groups = (
+        min((one.groups for one in differences.values()), default=0)
+        if len(differences) == target_count
+        else 0
+    )
     comparison.advice = _advice(comparison, groups)
     unusable = any(one.grade == UNUSABLE for one in verdicts_of(challenger.report))
-    if unusable and comparison.verdict == Verdict.BETTER:
-        comparison.verdict = Verdict.UNCLEAR
+    if unusable and comparison.verdict == Recommendation.BETTER:
+        comparison.verdict = Recommendation.UNCLEAR
         comparison.advice = _("Not recommended: %s errs less, but it failed its own validation.") % challenger
-    undecided = comparison.verdict in (Verdict.UNCLEAR, Verdict.TOO_FEW)
+    undecided = comparison.verdict in (Recommendation.UNCLEAR, Recommendation.TOO_FEW)
     if undecided and comparison.champion.status == ModelVersion.Status.SUSPENDED:
         note = _("But v%d is suspended, so weigh the challenger by its own validation.")
         comparison.advice += " " + note % comparison.champion.version
@@ -82,7 +93,7 @@ def conclude(comparison: Comparison, differences: dict[str, Difference]) -> None
 def _differences(
     champion: ModelVersion, challenger: ModelVersion, cases: list[Case]
 ) -> Iterator[tuple[str, Difference]]:
-    answered = [
+    predicted = [
         (case, old, new)
         for case in cases
         if (old := answers_to(case, champion)) and (new := answers_to(case, challenger))
@@ -90,7 +101,7 @@ def _differences(
     for target in challenger.targets.split(","):
         rows = [
             (truth, old[target], new[target], np.full(len(truth), case.group))
-            for case, old, new in answered
+            for case, old, new in predicted
             if (truth := case.truth.get(target)) is not None
         ]
         if not rows:
@@ -100,13 +111,14 @@ def _differences(
             yield from _of_objects(champion, challenger, columns)
         elif columns[0].dtype.kind == "f":
             yield target, number_difference(*columns)
-        elif len(set(columns[0])) > 1:  # on one class alone, a model that always calls it would win
+        elif len(set(columns[0])) > 1:  # with one class, a model that always predicts it would win
             yield target, class_difference(*columns)
 
 
 def _of_objects(
     champion: ModelVersion, challenger: ModelVersion, columns: list[NDArray[Any]]
 ) -> Iterator[tuple[str, Difference]]:
+    """Yield the difference on sound objects and that on damaged ones."""
     sound_id = sound_class_id(challenger.crop)
     *classes, groups = columns
     truth, old, new = (in_terms_of([champion, challenger], column, sound_id) for column in classes)

@@ -26,16 +26,19 @@ def start_correction(correction: Correction, by: User) -> Correction:
 
 
 def correct_model(attempt: Run) -> None:
+    """The correction job: fit the adjustment on the latest samples that are new to the model."""
     correction = Correction.objects.get(pk=attempt.job.subject_id)
     version = correction.model
     cases = cases_beyond(learned_from(version), version, [Grouping.SAMPLE])
-    answered = [(case, said) for case in cases if (said := answers_to(case, version, in_domain_only=True))]
+    predicted = [
+        (case, values) for case in cases if (values := answers_to(case, version, in_domain_only=True))
+    ]
     pairs, used = {}, set()
     for target in version.targets.split(","):
-        latest = [(case, said) for case, said in answered if target in case.truth][-correction.latest :]
+        latest = [(case, values) for case, values in predicted if target in case.truth][-correction.latest :]
         if len(latest) == correction.latest:
-            pairs[target] = np.hstack([(case.truth[target], said[target]) for case, said in latest])
-            used |= {case.sample for case, _said in latest}
+            pairs[target] = np.hstack([(case.truth[target], values[target]) for case, values in latest])
+            used |= {case.sample for case, _values in latest}
     if not pairs:
         raise BadInputError(
             _("Fewer than %(wanted)d samples with lab values are new to %(model)s and within its domain.")

@@ -8,10 +8,10 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
-from grainqc.calibrations.datasets import captures_for
+from grainqc.calibrations.datasets import captures_for, source_lab_values
 from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
 from grainqc.calibrations.registry import hold_versions, tell_managers
-from grainqc.calibrations.upkeep.unseen import has_reference, lab_values_for
+from grainqc.calibrations.upkeep.unseen import has_reference
 from grainqc.captures.models import Label
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job
@@ -26,7 +26,7 @@ def enabled_schedules() -> QuerySet[Schedule]:
 
 
 def runs_for(version: ModelVersion) -> QuerySet[ScheduledRun]:
-    """Those of every schedule that retrains this model."""
+    """Return the runs of every schedule that retrains this model."""
     return ScheduledRun.objects.filter(schedule__model__in=version.siblings)
 
 
@@ -35,13 +35,13 @@ def start_run(schedule: Schedule, by: User | None) -> ScheduledRun:
     hold_versions(schedule.model)
     if runs_for(schedule.model).filter(job__status__in=Job.UNFINISHED).exists():
         raise ConflictError(_("%s is already being retrained.") % schedule.model.purpose)
-    # Counting from now, and not from when it was due, makes up for any downtime with one run.
+    # Count from now, not from when it was due, so that any downtime is followed by only one run.
     Schedule.objects.filter(pk=schedule.pk).update(counted_from=timezone.now())
     return queue_request(ScheduledRun(schedule=schedule), RETRAIN, by)
 
 
 def fire_schedules() -> None:
-    """Safe to call at any time, and from several processes."""
+    """Start the schedules that are due. Safe to call at any time, and from several processes."""
     time_zone = Lab.current().time_zone
     for schedule in enabled_schedules():
         if _is_due(schedule, time_zone):
@@ -50,14 +50,15 @@ def fire_schedules() -> None:
 
 
 def new_references(schedule: Schedule) -> int:
-    """How many samples have got lab values, or objects labels, since the model was last trained."""
+    """Count the samples with new lab values, or the newly labelled objects, since the last training."""
     model, since = schedule.model, _last_trained(schedule)
     captures = captures_for(model)
     if model.method.labelled == "object":
         trays = captures.filter(tray_class__isnull=False, created_at__gt=since)
         labels = Label.objects.filter(capture__in=captures, struck=False, at__gt=since)
         return labels.count() + (trays.aggregate(n=Sum("extraction__object_count"))["n"] or 0)
-    entered = Q(sample__in=lab_values_for(model).filter(entered_at__gt=since).values("sample"))
+    new_values = source_lab_values(model.analytes()).filter(entered_at__gt=since)
+    entered = Q(sample__in=new_values.values("sample"))
     scanned = has_reference(model) & Q(created_at__gt=since)
     return captures.filter(entered | scanned).values("sample").distinct().count()
 
@@ -77,7 +78,10 @@ def _start_unless_started(schedule: Schedule) -> None:
 
 
 def _last_trained(schedule: Schedule) -> datetime:
-    """A run that failed or was skipped counts too, or it would be fired again at once."""
+    """Return when training last started.
+
+    Failed and skipped runs count too. Otherwise the schedule would fire again at once.
+    """
     moments = (
         schedule.model.siblings.aggregate(last=Max("run__created_at"))["last"],
         schedule.runs.aggregate(last=Max("created_at"))["last"],
@@ -86,7 +90,7 @@ def _last_trained(schedule: Schedule) -> datetime:
 
 
 def _tell_of_failures() -> None:
-    """From here, because a worker that was killed tells nobody."""
+    """E-mail the managers once about each failed run. A killed worker could not do so itself."""
     for run in ScheduledRun.objects.filter(job__status=Job.Status.FAILED, failure_told=False):
         with transaction.atomic():
             if ScheduledRun.objects.filter(pk=run.pk, failure_told=False).update(failure_told=True):

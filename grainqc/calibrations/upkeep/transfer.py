@@ -29,7 +29,7 @@ from grainqc.samples.models import Analyte, Crop, SizeFraction
 
 @dataclass(frozen=True)
 class Contents:
-    """What a model's file gives away. It never names a sample, a lot or a supplier."""
+    """What a model's file reveals of the lab's data. It never names a sample, a lot or a supplier."""
 
     holds_training_rows: bool
     holds_lab_values: bool
@@ -57,7 +57,10 @@ def import_model(
     fraction: SizeFraction | None = None,
     basis: str = "",
 ) -> ModelVersion:
-    """`basis` is that of the lab values it was trained on, for a file that does not say."""
+    """Check a model file, match its targets to the lab's, and store it as a candidate.
+
+    `basis` is the moisture basis of the lab values that it was trained on, for a file that does not say.
+    """
     model = Model.load(path, name)
     if not (isinstance(model.report, dict) and Report.__required_keys__ <= model.report.keys()):
         raise BadInputError(_("%s is damaged: its validation figures are missing.") % name)
@@ -85,8 +88,8 @@ def import_model(
 
 @transaction.atomic
 def _store(purpose: ModelVersion, model: Model, sha256: str, name: str) -> ModelVersion:
-    if twin := hold_versions(purpose).filter(sha256=sha256).first():
-        raise ConflictError(_("%(file)s is already here, as %(model)s.") % {"file": name, "model": twin})
+    if duplicate := hold_versions(purpose).filter(sha256=sha256).first():
+        raise ConflictError(_("%(file)s is already here, as %(model)s.") % {"file": name, "model": duplicate})
     return add_version(
         purpose,
         model,
@@ -98,13 +101,17 @@ def _store(purpose: ModelVersion, model: Model, sha256: str, name: str) -> Model
 
 
 def _usual_instrument(pipeline: str, crop: Crop) -> Instrument:
-    """On any other, the model would wait for captures that never come."""
+    """Return the instrument last used for this crop, or else the default one.
+
+    A model for any other instrument would get no captures to predict.
+    """
     captures = Capture.objects.filter(pipeline=pipeline, sample__crop=crop, archived=False)
     latest = captures.filter(instrument__archived=False).last()
     return latest.instrument if latest else default_instrument(pipeline)
 
 
 def _check_setting(model: Model, purpose: ModelVersion) -> None:
+    """Refuse a model that does not suit the instrument, or a fraction that the crop does not have."""
     instrument, fraction = purpose.instrument, purpose.fraction
     if instrument.pipeline != model.pipeline:
         names = {"kind": purpose.method.title, "instrument": instrument}
@@ -119,6 +126,7 @@ def _check_setting(model: Model, purpose: ModelVersion) -> None:
 
 
 def _class_ids(model: Model, crop: Crop) -> list[int]:
+    """Return the id of the crop's defect class for each of the model's classes, matched by name."""
     if len(model.targets) != 1:
         raise BadInputError(_("It predicts several things, where a lab's model gives each object one class."))
     classes, sound_id = model.targets[0].classes, sound_class_id(crop)
@@ -132,6 +140,7 @@ def _class_ids(model: Model, crop: Crop) -> list[int]:
 
 
 def _as_analyte(target: Target, purpose: ModelVersion, basis: str) -> Target:
+    """Return `target` with the key, unit, classes and basis of the lab's analyte of that name."""
     analytes = predictable_analytes(purpose.method).filter(archived=False)
     by_name = {name: one for one in analytes for name in (one.name, one.key)}
     analyte = next((by_name[name] for name in by_name if name.casefold() == target.name.casefold()), None)
@@ -143,32 +152,35 @@ def _as_analyte(target: Target, purpose: ModelVersion, basis: str) -> Target:
     if target.unit not in ("", analyte.unit):
         names = {"analyte": analyte, "its": target.unit, "ours": analyte.unit}
         raise BadInputError(_("It gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names)
-    # What a person says is for the analytes that have a basis, and never outranks the file.
+    # The file's own basis takes precedence. The user's applies only to analytes that have a basis.
     _check_basis(target.basis or (basis if analyte.basis else ""), analyte)
     categories = ["yes", "no"] if analyte.kind == Analyte.Kind.FLAG else analyte.category_list
     classes = _matched(target.classes, categories, str(analyte))
     return Target(analyte.key, analyte.unit, classes, analyte.basis)
 
 
-def _check_basis(its: str, analyte: Analyte) -> None:
-    """The two differ by about a seventh, and converting would take each sample's moisture."""
+def _check_basis(file_basis: str, analyte: Analyte) -> None:
+    """Refuse a moisture basis that is missing or differs from the analyte's.
+
+    As-is and dry-matter values differ by about a seventh, and converting would need each sample's moisture.
+    """
     labels = dict(Analyte.Basis.choices)
-    ours = analyte.basis or Analyte.Basis.AS_IS
-    names = {"analyte": analyte, "its": labels.get(its, its), "ours": labels[ours]}
-    if analyte.basis and not its:
+    lab_basis = analyte.basis or Analyte.Basis.AS_IS
+    names = {"analyte": analyte, "its": labels.get(file_basis, file_basis), "ours": labels[lab_basis]}
+    if analyte.basis and not file_basis:
         cause = _(
             "It does not say whether it gives %(analyte)s as is or on dry matter, and this lab uses "
             "“%(ours)s”. Choose the basis of the lab values that it was trained on."
         )
         raise BadInputError(cause % names)
-    if its not in ("", ours):
+    if file_basis not in ("", lab_basis):
         raise BadInputError(
             _("It gives %(analyte)s on the basis “%(its)s”, but this lab uses “%(ours)s”.") % names
         )
 
 
 def _matched(names: tuple[str, ...], known: list[str], owner: str) -> tuple[str, ...]:
-    """The lab's own spelling of each name."""
+    """Return the lab's spelling of each class name, ignoring case. Refuse an unknown name."""
     spelling = {name.casefold(): name for name in known}
     matched = tuple(spelling.pop(name.casefold(), "") for name in names)
     if "" in matched:

@@ -1,12 +1,10 @@
 import django_tables2 as tables
-from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.calibrations.models import Schedule, ScheduledRun
+from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
 from grainqc.calibrations.upkeep import api as endpoints
-from grainqc.calibrations.upkeep import views
 from grainqc.calibrations.upkeep.forms import ScheduleForm
-from grainqc.common.api import routes
+from grainqc.calibrations.upkeep.unseen import learned_from
 from grainqc.common.listing import Action, Listing, MomentColumn
 from grainqc.common.register import Register
 
@@ -33,7 +31,7 @@ schedules = Register(
     viewset=endpoints.ScheduleViewSet,
     detail_template=None,
 )
-runs = Listing(
+scheduled_runs = Listing(
     ScheduledRun.objects.select_related("job", "schedule__model__crop", "schedule__model__fraction")
     .select_related("candidate__crop", "candidate__fraction")
     .defer("schedule__model__report", "candidate__report"),
@@ -44,19 +42,13 @@ runs = Listing(
     actions=(Action(_("Schedules"), "schedule-list"),),
 )
 
-pages = [
-    path("models/import/", views.take_in, name="modelversion-import"),
-    path("models/<int:pk>/compare/", views.compare, name="modelversion-compare"),
-    path("models/<int:pk>/training-set/", views.training_set, name="modelversion-training-set"),
-    path("models/<int:pk>/export/", views.export, name="modelversion-export"),
-    *schedules.pages,
-    path("schedules/<int:pk>/", views.schedule, name="schedule-detail"),
-    path("scheduled-runs/", runs.page, name="scheduledrun-list"),
-]
-api = [
-    *routes("models", endpoints.ModelFileViewSet),
-    *routes("comparisons", endpoints.ComparisonViewSet),
-    *routes("corrections", endpoints.CorrectionViewSet),
-    *schedules.api,
-    *routes("scheduled-runs", endpoints.ScheduledRunViewSet),
-]
+
+def training_set_listing(version: ModelVersion) -> Listing:
+    return Listing(
+        learned_from(version).select_related("sample__lot", "sample__cultivar"),
+        columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at"),
+        search=("name", "sample__code"),
+        empty=_("This model was imported, and its file does not say what it was trained on."),
+        template="calibrations/upkeep/training_set.html",
+        hides_archived=False,
+    )

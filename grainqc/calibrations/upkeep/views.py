@@ -13,9 +13,8 @@ from grainqc.calibrations.upkeep.api import import_upload
 from grainqc.calibrations.upkeep.forms import ImportForm
 from grainqc.calibrations.upkeep.schedules import new_references
 from grainqc.calibrations.upkeep.transfer import contents_of
-from grainqc.calibrations.upkeep.unseen import learned_from
+from grainqc.calibrations.upkeep.urls import training_set_listing
 from grainqc.calibrations.verdicts import verdicts_of
-from grainqc.common.listing import Listing
 from grainqc.common.roles import Role, requires
 from grainqc.common.templatetags.figures import moment
 
@@ -49,15 +48,7 @@ def compare(request: HttpRequest, pk: int) -> HttpResponse:
 
 def training_set(request: HttpRequest, pk: int) -> HttpResponseBase:
     version = get_object_or_404(ModelVersion, pk=pk)
-    listing = Listing(
-        learned_from(version).select_related("sample__lot", "sample__cultivar"),
-        columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at"),
-        search=("name", "sample__code"),
-        empty=_("This model was imported, and its file does not say what it was trained on."),
-        template="calibrations/upkeep/training_set.html",
-        hides_archived=False,
-    )
-    return listing.page(request, version=version)
+    return training_set_listing(version).page(request, version=version)
 
 
 def schedule(request: HttpRequest, pk: int) -> HttpResponse:
@@ -93,6 +84,7 @@ def take_in(request: HttpRequest) -> HttpResponse:
 
 
 def _facts(version: ModelVersion) -> Iterator[tuple[str, Any]]:
+    """Yield the label and value of each row that the comparison page shows for one version."""
     report, origin = version.report, version.ancestry[-1]
     for figures in report["regression"]:
         held = figures["cross_validation"]

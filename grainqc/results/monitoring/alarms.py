@@ -19,45 +19,49 @@ from grainqc.results.monitoring.record import CUSUM, TESTED, track_records
 
 USUAL_SHARE_OUTSIDE = 0.15
 FEWEST_OUTSIDE = 5
-NEWEST = 1000  # predictions to look through; activation may have made 100,000 of earlier captures
+NEWEST = 1000  # activation may have predicted 100,000 earlier captures
 Status = ModelVersion.Status
 
 
 def raise_alarms(model: ModelVersion) -> None:
+    """Open or extend the model's alarm, if its checks or predictions break a monitoring rule."""
     closed = model.alarms.exclude(closed_at=None)
     closed_before = closed.count()
-    if signs := _signs(model):
+    if signals := _signs(model):
         with transaction.atomic():
             hold_versions(model)
-            if closed.count() == closed_before:  # or someone has just answered these very signs
-                _sound(model, signs)
+            if closed.count() == closed_before:  # otherwise someone just closed an alarm for these signals
+                _sound(model, signals)
 
 
-def _sound(model: ModelVersion, signs: list[dict[str, str]]) -> None:
-    """Add what is new to the model's open alarm, or open one. Managers hear of that, and of suspension."""
+def _sound(model: ModelVersion, signals: list[dict[str, str]]) -> None:
+    """Add new signals to the model's open alarm, or open one. A CUSUM signal suspends the model.
+
+    Managers are e-mailed when the alarm opens, and when it suspends the model.
+    """
     model.refresh_from_db(fields=["status"])
     alarm = model.alarms.filter(closed_at=None).first() or Alarm(model=model)
     if model.status == Status.SUSPENDED and not alarm.pk:
         return
-    told = {(sign["target"], sign["rule"]) for sign in alarm.signs}
-    new = [sign for sign in signs if (sign["target"], sign["rule"]) not in told]
+    known = {(signal["target"], signal["rule"]) for signal in alarm.signs}
+    new = [signal for signal in signals if (signal["target"], signal["rule"]) not in known]
     if not new:
         return
-    suspends = not alarm.suspends and any(sign["rule"] == CUSUM for sign in new)
-    is_news = suspends or not alarm.pk
+    suspends = not alarm.suspends and any(signal["rule"] == CUSUM for signal in new)
+    notify = suspends or not alarm.pk
     alarm.signs += new
     alarm.suspends |= suspends
     alarm.save()
     if suspends:
         suspend_model(model)
-    if is_news:
-        lines = [f"{sign['target']}: {sign['message']}".removeprefix(": ") for sign in alarm.signs]
+    if notify:
+        lines = [f"{signal['target']}: {signal['message']}".removeprefix(": ") for signal in alarm.signs]
         tell_managers(str(alarm), "\n".join(lines), alarm.get_absolute_url())
 
 
 @transaction.atomic
 def close_alarm(alarm: Alarm, conclusion: str, by: User) -> None:
-    """A suspended model stays suspended until a manager also activates it."""
+    """Close an alarm with a conclusion. A suspended model stays so until a manager activates it."""
     hold_versions(alarm.model)
     alarm.refresh_from_db()
     if alarm.closed_at:
@@ -72,11 +76,15 @@ def close_alarm(alarm: Alarm, conclusion: str, by: User) -> None:
 
 
 def cusum_restart(model: ModelVersion) -> datetime | None:
+    """Return the time of the last check that a closed suspension covers. The CUSUM restarts there."""
     return model.alarms.filter(suspends=True).aggregate(latest=Max("covers_until"))["latest"]
 
 
 def share_outside(model: ModelVersion, since: datetime | None = None) -> Rate:
-    """Of its latest predictions. Those that activation made of earlier captures are left out."""
+    """Return the share of the latest predictions that were outside the model's domain.
+
+    The predictions of earlier captures, which activation makes, are left out.
+    """
     since = max(filter(None, [since, model.activated_at, model.created_at]))
     newest = Prediction.objects.filter(pk__in=model.predictions.order_by("-id").values("pk")[:NEWEST])
     fresh = newest.filter(created_at__gt=since, extractions__created_at__gt=since).distinct()
@@ -87,13 +95,16 @@ def share_outside(model: ModelVersion, since: datetime | None = None) -> Rate:
 
 
 def _signs(model: ModelVersion) -> list[dict[str, str]]:
-    """Closing an alarm spends the evidence so far, but only a suspension restarts the CUSUM."""
+    """Return the target, rule and message of each monitoring rule that the model now breaks.
+
+    Checks that a closed alarm covers raise no further warning, but only a suspension restarts the CUSUM.
+    """
     closed = model.alarms.aggregate(at=Max("closed_at"), until=Max("covers_until"))
     restart, in_use = cusum_restart(model), model.status != Status.RETIRED
     found = {
-        record.target: record.after(restart).stop_signs()
-        | (record.after(closed["until"]).signs() if in_use else {})
-        for record in track_records(model)
+        series.target: series.after(restart).suspension_signals()
+        | (series.after(closed["until"]).warning_signals() if in_use else {})
+        for series in track_records(model)
     }
     outside = share_outside(model, closed["at"])
     count = round((outside["value"] or 0) * outside["n"])
@@ -102,6 +113,6 @@ def _signs(model: ModelVersion) -> list[dict[str, str]]:
         found[""] = {"domain": sentence % {"count": count, "n": outside["n"]}}
     return [
         {"target": target, "rule": rule, "message": message}
-        for target, signs in found.items()
-        for rule, message in signs.items()
+        for target, signals in found.items()
+        for rule, message in signals.items()
     ]

@@ -14,6 +14,7 @@ WARNING, ACTION = COLOURS[4], COLOURS[8]
 
 
 def control_chart(target: TargetHealth) -> Figure:
+    """Plot each check's error with warning and action lines; for classes, the error rate."""
     record = target.record
     if not record.calibration:
         calls = record.numbers("calls")
@@ -34,6 +35,7 @@ def control_chart(target: TargetHealth) -> Figure:
 
 
 def cusum_chart(target: TargetHealth) -> Figure:
+    """Plot the CUSUM as a percentage of the limit at which the model is suspended."""
     shares = [100 * evidence for evidence in target.cusum]
     limit = _line(100, ACTION, "solid", _("suspends"))
     top = 1.15 * max([100, *shares[-SHOWN:]])
@@ -41,7 +43,7 @@ def cusum_chart(target: TargetHealth) -> Figure:
 
 
 def _series(target: TargetHealth, values: Any, name: str) -> dict[str, Any]:
-    """`values` belong to the latest checks."""
+    """Return a trace of `values`, whose last entry belongs to the target's latest check."""
     start = target.n - len(values[-SHOWN:])
     return {
         "name": text(name),

@@ -23,7 +23,11 @@ from grainqc.samples.references import reference_value, source_keys
 
 
 def checks_of(model: ModelVersion, sample_ids: Sequence[int]) -> list[Check]:
-    """As they stand now, unsaved. The kin of what the model learned from have none: they would flatter it."""
+    """Return unsaved checks for these samples, from their current lab values or audit labels.
+
+    Only predictions made before the reference was known count. Samples related to the training set are
+    skipped, because they would make the model look better than it is.
+    """
     extractions = Extraction.objects.select_related("capture").only("capture__archived")
     predictions = (
         model.predictions.filter(sample__in=sample_ids, sample__archived=False)
@@ -45,10 +49,10 @@ def _of_lab_values(
     model: ModelVersion, analyte: Analyte, made: dict[Sample, list[Prediction]]
 ) -> Iterator[Check]:
     keys = source_keys(analyte)
-    # From the history, so that withdrawing a value and typing it again does not make it new.
-    ever = LabValue.history.filter(sample__in=list(made), analyte__key__in=keys, fraction=None)
-    ever = ever.exclude(analyte__key=PADDY_MASS)  # it is weighed before the milling that gives the rate
-    first_entered = dict(ever.order_by().values_list("sample").annotate(Min("created_at")))
+    # Read the history, so that withdrawing a value and entering it again does not make it new.
+    history = LabValue.history.filter(sample__in=list(made), analyte__key__in=keys, fraction=None)
+    history = history.exclude(analyte__key=PADDY_MASS)  # it is weighed before the milling that gives the rate
+    first_entered = dict(history.order_by().values_list("sample").annotate(Min("created_at")))
     for sample, predictions in made.items():
         values = [value for value in sample.values.all() if value.analyte.key in keys]
         if not values or (truth := reference_value(sample, analyte, values)) is None:
@@ -58,26 +62,27 @@ def _of_lab_values(
         if not earlier:
             continue
         answer = next(answer for answer in earlier[-1].answers if answer["target"] == analyte.key)
-        said = answer.get("withheld", answer)["value"]
+        predicted = answer.get("withheld", answer)["value"]
         check = Check(
             model=model, sample=sample, target=analyte.key, known_at=known_at, vouched=not answer["flag"]
         )
         if analyte.kind == Analyte.Kind.NUMBER:
-            check.measured, check.predicted = float(truth), said
+            check.measured, check.predicted = float(truth), predicted
         else:
-            check.calls, check.wrong = 1, int(said != class_name(truth))
+            check.calls, check.wrong = 1, int(predicted != class_name(truth))
             check.tolerated = _tolerated(model, analyte.key).get(class_name(truth), 1)
         yield check
 
 
 def _of_audit(model: ModelVersion, sample: Sample, predictions: list[Prediction]) -> Iterator[Check]:
+    """Yield a check for the sound and one for the damaged objects of the sample's blind audit."""
     labels = Label.objects.filter(capture__sample=sample, row__isnull=False)
     if not labels.filter(origin=Label.Origin.AUDIT).exists():
         return
     objects = SampleObjects(sample)
     audit = np.flatnonzero(objects.audited)
     audit = audit[np.argsort(objects.keys[audit])[:AUDIT_KERNELS]]  # later picks are not all shown blind
-    truths, calls, moments = [], [], []
+    truths, predictions_by_scan, moments = [], [], []
     for scan, capture in enumerate(objects.captures):
         picks = audit[objects.scan[audit] == scan]
         known_at = _audited_blind_at(capture, objects.rows[picks])
@@ -85,12 +90,15 @@ def _of_audit(model: ModelVersion, sample: Sample, predictions: list[Prediction]
             on_scan = capture.extraction_id in [extraction.pk for extraction in prediction.extractions.all()]
             if on_scan and prediction.in_domain and known_at and prediction.created_at < known_at:
                 truths.append(objects.labels[picks])
-                calls.append(calls_of(prediction).class_ids[objects.rows[picks]])
+                predictions_by_scan.append(calls_of(prediction).class_ids[objects.rows[picks]])
                 moments.append(known_at)
     if not truths:
         return
     sound_id = objects.classes[0].pk
-    truth, called = in_terms_of([model], np.concatenate(truths), sound_id), np.concatenate(calls)
+    truth, predicted = (
+        in_terms_of([model], np.concatenate(truths), sound_id),
+        np.concatenate(predictions_by_scan),
+    )
     tolerated = dict(zip(model.class_ids, _tolerated(model, model.targets).values(), strict=True))
     for target, rows in sound_and_damaged(truth, sound_id).items():
         if rows.any():
@@ -101,16 +109,16 @@ def _of_audit(model: ModelVersion, sample: Sample, predictions: list[Prediction]
                 known_at=min(moments),
                 vouched=True,
                 calls=int(rows.sum()),
-                wrong=int((truth != called)[rows].sum()),
+                wrong=int((truth != predicted)[rows].sum()),
                 tolerated=float(np.mean([tolerated.get(class_id, 1) for class_id in truth[rows].tolist()])),
             )
 
 
 def _audited_blind_at(capture: Capture, rows: NDArray[Any]) -> datetime | None:
-    """When these random picks were first labelled, if that was done blind.
+    """Return when these audit picks were first labelled, or None unless most were labelled blind.
 
-    A few will have been labelled earlier as suspects. They stay in: without them, only the defects that
-    the model missed would be left.
+    A few will have been labelled earlier as suspected defects. They are kept: without them, the only defects
+    left would be those that the model missed.
     """
     given = list(capture.labels.filter(row__in=rows.tolist()).values_list("origin", "at"))
     blind = sum(origin == Label.Origin.AUDIT for origin, _at in given)
@@ -118,6 +126,6 @@ def _audited_blind_at(capture: Capture, rows: NDArray[Any]) -> datetime | None:
 
 
 def _tolerated(model: ModelVersion, target: str) -> dict[str, float]:
-    """By class: the largest share of wrong calls that its validation leaves plausible."""
+    """Return, by class, the highest error rate that is consistent with the model's validation."""
     figures = next(one for one in model.report["classification"] if one["target"] == target)
     return {one["name"]: 1 - one["recall"]["low"] for one in figures["classes"]}

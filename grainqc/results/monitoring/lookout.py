@@ -20,7 +20,7 @@ SAMPLES_AT_ONCE = 500
 
 
 def monitor_models() -> None:
-    """Bring the checks up to date, and raise the alarms they call for. Doing so twice changes nothing."""
+    """Bring the checks up to date, and raise any alarms. Running it twice changes nothing."""
     last, since = Lookout.objects.first(), timezone.now() - OVERLAP
     if last and last.stamp == _stamp(last.since):
         return
@@ -28,8 +28,8 @@ def monitor_models() -> None:
     for model in ModelVersion.objects.exclude(activated_at=None).defer("report"):
         samples = sorted(set(model.predictions.filter(changed).values_list("sample", flat=True)))
         for start in range(0, len(samples), SAMPLES_AT_ONCE):
-            some = samples[start : start + SAMPLES_AT_ONCE]
-            _store(model, some, checks_of(model, some))
+            batch = samples[start : start + SAMPLES_AT_ONCE]
+            _store(model, batch, checks_of(model, batch))
         if samples or model.status == ModelVersion.Status.ACTIVE:  # its predictions may be leaving its domain
             raise_alarms(model)
     Lookout.objects.update_or_create(pk=1, defaults={"since": since, "stamp": stamp})
@@ -40,11 +40,12 @@ def _edits(since: datetime) -> list[QuerySet]:
 
 
 def _stamp(since: datetime) -> list[int | None]:
-    """Changes with every edit and every prediction."""
+    """Return a value that changes with every edit after `since`, and with every new prediction."""
     return [*(edits.count() for edits in _edits(since)), Prediction.objects.aggregate(last=Max("id"))["last"]]
 
 
 def _changed(since: datetime) -> Q:
+    """Return a filter for the samples whose values, labels, captures or details changed after `since`."""
     values, labels, captures, samples = _edits(since)
     labelled = Capture.objects.filter(pk__in=labels.values("capture_id"))
     ids = (

@@ -23,17 +23,19 @@ from analysis.learning.report import Rate, RegressionFigures
 from grainqc.calibrations.models import OBJECT_CLASS, ModelVersion
 from grainqc.calibrations.upkeep.unseen import DAMAGED_OBJECTS, SOUND_OBJECTS
 
-TESTED = 60  # the latest checks, so that an old season does not hide a new fault
+TESTED = 60  # only the latest checks are tested, so that an old season does not hide a new fault
 CUSUM = "cusum"
 COLUMNS = ("known_at", "sample", "sample__code", "measured", "predicted", "calls", "wrong", "tolerated")
 
 
 @dataclass(frozen=True)
 class TrackRecord:
+    """A model's checks on one target, in the order in which their references became known."""
+
     target: str
     target_count: int  # of the model
-    calibration: RegressionFigures | None  # None where classes are called
-    columns: dict[str, NDArray[Any]]  # each of COLUMNS, the oldest check first
+    calibration: RegressionFigures | None  # None for a class target
+    columns: dict[str, NDArray[Any]]  # each of CHECK_COLUMNS, the oldest check first
 
     def __len__(self) -> int:
         return len(self.columns["known_at"])
@@ -64,20 +66,22 @@ class TrackRecord:
         return class_cusum(calls, wrong, tolerated, self.target_count)
 
     def tests(self) -> Tests | None:
+        """Test the bias, SEP and slope of the latest checks. None for classes, or under three checks."""
         if not self.calibration or len(self) < 3:
             return None
         measured, predicted = (self.numbers(name)[-TESTED:] for name in ("measured", "predicted"))
         return run_tests(measured, predicted, self.calibration["secv"], self.calibration["secv_freedom"])
 
     def agreement(self) -> Rate | None:
+        """Return the share of the latest predicted classes that were right. None for numbers."""
         if self.calibration:
             return None
         calls, wrong = (self.columns[name][-TESTED:].astype(int) for name in ("calls", "wrong"))
         right = np.repeat(np.tile([True, False], len(calls)), np.column_stack([calls - wrong, wrong]).ravel())
         return rate(right, np.repeat(np.arange(len(calls)), calls))
 
-    def stop_signs(self) -> dict[str, str]:
-        """By rule, as are `signs`."""
+    def suspension_signals(self) -> dict[str, str]:
+        """Return a message, by rule, if the CUSUM has reached its limit."""
         if not (tripped := self.cusum() >= 1).any():
             return {}
         sentence = (
@@ -87,8 +91,11 @@ class TrackRecord:
         )
         return {CUSUM: sentence % self.columns["sample__code"][tripped.argmax()]}
 
-    def signs(self) -> dict[str, str]:
-        """Those that call for a look. The tests are run after every 20 values, or they would cry wolf."""
+    def warning_signals(self) -> dict[str, str]:
+        """Return a message, by rule, for each control-chart rule or test that fails.
+
+        The tests are run only after every 20 values, to limit false alarms.
+        """
         if not self.calibration:
             return {}
         wording = {
@@ -97,27 +104,27 @@ class TrackRecord:
             "run": _("The nine samples up to %s all err to one side."),
         }
         codes = self.columns["sample__code"]
-        signs = {
+        signals = {
             rule: wording[rule] % codes[at] for rule, at in chart_signals(self.errors / self.sep).items()
         }
         tests = self.take(slice(len(self) - len(self) % FEWEST_SAMPLES)).tests()
-        return signs | (_failures(tests) if tests else {})
+        return signals | (_failures(tests) if tests else {})
 
 
 def track_records(
     model: ModelVersion, latest: int | None = None, withheld_too: bool = False
 ) -> list[TrackRecord]:
-    """Of the answers that the model stood by. Those that it withheld are not held against it."""
+    """Return a series for each target. By default, predictions that the model withheld are left out."""
     targets = [SOUND_OBJECTS, DAMAGED_OBJECTS] if model.targets == OBJECT_CLASS else model.targets.split(",")
     calibrations = {figures["target"]: figures for figures in model.report["regression"]}
     counted = model.checks.all() if withheld_too else model.checks.filter(vouched=True)
-    records = []
+    series = []
     for target in targets:
         checks = counted.filter(target=target).reverse().values_list(*COLUMNS)[:latest]
         rows = np.array(checks, object).reshape(-1, len(COLUMNS))[::-1]
         columns = dict(zip(COLUMNS, rows.T, strict=True))
-        records.append(TrackRecord(target, len(targets), calibrations.get(target), columns))
-    return records
+        series.append(TrackRecord(target, len(targets), calibrations.get(target), columns))
+    return series
 
 
 def _failures(tests: Tests) -> dict[str, str]:

@@ -1,12 +1,9 @@
 import django_tables2 as tables
-from django.urls import path
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.common.api import routes
+from grainqc.calibrations.models import ModelVersion
 from grainqc.common.listing import Listing
 from grainqc.results.models import Alarm
-from grainqc.results.monitoring import api as endpoints
-from grainqc.results.monitoring import views
 
 alarms = Listing(
     Alarm.objects.select_related("model__crop", "model__fraction").defer("model__report"),
@@ -17,15 +14,26 @@ alarms = Listing(
     empty=_("No model has raised an alarm. Lab values typed after a prediction are what checks it."),
 )
 
-pages = [
-    path("alarms/", alarms.page, name="alarm-list"),
-    path("models/<int:pk>/monitoring/", views.monitoring, name="modelversion-monitoring"),
-    path("models/<int:pk>/checks/", views.checks, name="modelversion-checks"),
-    path("models/<int:pk>/measure-next/", views.measure_next, name="modelversion-measure-next"),
-]
-api = [
-    *routes("alarms", endpoints.AlarmViewSet),
-    *routes("checks", endpoints.CheckViewSet),
-    *routes("shortlists", endpoints.ShortlistViewSet),
-    *routes("models", endpoints.ModelHealthViewSet),
-]
+
+class FigureColumn(tables.Column):
+    def render(self, value: float) -> float:
+        return float(f"{value:.4g}")
+
+    def value(self, value: float) -> float:
+        return value
+
+
+def checks_listing(version: ModelVersion) -> Listing:
+    figures = ("measured", "predicted") if version.report["regression"] else ("calls", "wrong")
+    return Listing(
+        version.checks.order_by("-known_at"),
+        columns=("sample", "target", "known_at", *figures, "vouched"),
+        special_columns={
+            "measured": FigureColumn(),
+            "predicted": FigureColumn(),
+            "vouched": tables.BooleanColumn(verbose_name=_("Counted (not withheld)"), yesno="✓,–"),
+        },
+        search=("sample__code",),
+        empty=_("No lab value or audit has come in for a sample that this model had predicted."),
+        template="calibrations/upkeep/list.html",
+    )

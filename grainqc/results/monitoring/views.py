@@ -1,6 +1,5 @@
 from typing import Any
 
-import django_tables2 as tables
 from django.db.models import Max
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
@@ -9,21 +8,13 @@ from django.utils.translation import gettext as _
 from grainqc.calibrations.models import ModelVersion, ScheduledRun
 from grainqc.calibrations.registry import waiting_candidates
 from grainqc.common.exports import FORMATS, download
-from grainqc.common.listing import Listing
 from grainqc.jobs.models import Job
 from grainqc.results.health import health_of
 from grainqc.results.models import Alarm
 from grainqc.results.monitoring.charts import control_chart, cusum_chart
 from grainqc.results.monitoring.record import TESTED
 from grainqc.results.monitoring.shortlists import still_waiting
-
-
-class FigureColumn(tables.Column):
-    def render(self, value: float) -> float:
-        return float(f"{value:.4g}")
-
-    def value(self, value: float) -> float:
-        return value
+from grainqc.results.monitoring.urls import checks_listing
 
 
 def monitoring(request: HttpRequest, pk: int) -> HttpResponse:
@@ -43,20 +34,7 @@ def monitoring(request: HttpRequest, pk: int) -> HttpResponse:
 
 def checks(request: HttpRequest, pk: int) -> HttpResponseBase:
     version = get_object_or_404(ModelVersion, pk=pk)
-    figures = ("measured", "predicted") if version.report["regression"] else ("calls", "wrong")
-    listing = Listing(
-        version.checks.order_by("-known_at"),
-        columns=("sample", "target", "known_at", *figures, "vouched"),
-        special_columns={
-            "measured": FigureColumn(),
-            "predicted": FigureColumn(),
-            "vouched": tables.BooleanColumn(verbose_name=_("Counted (not withheld)"), yesno="✓,–"),
-        },
-        search=("sample__code",),
-        empty=_("No lab value or audit has come in for a sample that this model had predicted."),
-        template="calibrations/upkeep/list.html",
-    )
-    return listing.page(request, version=version)
+    return checks_listing(version).page(request, version=version)
 
 
 def measure_next(request: HttpRequest, pk: int) -> HttpResponseBase:
@@ -72,7 +50,7 @@ def measure_next(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 
 def attention() -> dict[str, Any]:
-    """What the home page tells of the models."""
+    """Return the open alarms, waiting candidates and failed retrainings, for the home page."""
     candidates = waiting_candidates()
     advice = dict(ScheduledRun.objects.filter(candidate__in=candidates).values_list("candidate", "summary"))
     latest = ScheduledRun.objects.filter(schedule__archived=False).values("schedule").annotate(last=Max("id"))
