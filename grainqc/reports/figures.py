@@ -81,7 +81,7 @@ def _outcomes(rows: list[Row]) -> Outcomes:
 
 
 def _faults(rows: list[Row]) -> list[tuple[str, list[Row]]]:
-    """The lots that were not accepted in full, by the factor that decided, the most tonnes first."""
+    """Group the lots not accepted in full by their deciding factor, the most tonnes first."""
     reasons = split(
         (row for row in rows if row[0].outcome not in (Outcome.ACCEPT, UNSIGNED)), "deciding_name"
     )
@@ -105,7 +105,7 @@ def _reasons(rows: list[Row]) -> list[Reason]:
 
 
 def _scorecards(steps: list[list[Row]]) -> list[Scorecard]:
-    """Those with the most tonnes not accepted in full come first."""
+    """Return a scorecard for each supplier, the most tonnes not accepted in full first."""
     earlier, later = (
         split((row for rows in half for row in rows), "supplier")
         for half in (steps[: len(steps) // 2], steps[len(steps) // 2 :])
@@ -145,7 +145,7 @@ def _turnaround(rows: list[Row]) -> Turnaround:
     whole, bands = total(rows), totals(rows, "band")
     return Turnaround(
         lots=whole.lots,
-        mean_hours=whole.plain / whole.lots if whole.lots else None,
+        mean_hours=whole.unweighted / whole.lots if whole.lots else None,
         bands=[
             {"up_to_hours": hours, "lots": bands.get(band, Sums()).lots}
             for band, hours in enumerate([*BANDS_H, None])
