@@ -32,7 +32,10 @@ A_PDF = {(200, "application/pdf"): OpenApiTypes.BINARY}
 
 
 class WhateverIsAccepted(DefaultContentNegotiation):
-    """A client that asks for a PDF would otherwise be refused, since errors are only written as JSON."""
+    """Ignore the `Accept` header.
+
+    Only JSON has a renderer (for errors), so a client that asks for a PDF would otherwise be refused.
+    """
 
     def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
         return renderers[0], renderers[0].media_type
@@ -43,7 +46,7 @@ def shown_pdf(content: Any, name: str) -> FileResponse:
 
 
 class VersionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet):
-    """A version never changes. Posting one adds the specification's next."""
+    """Versions of specifications. A version never changes: posting one adds the specification's next."""
 
     queryset = SpecificationVersion.objects.select_related("created_by").prefetch_related(
         "limits__analyte", "limits__classes"
@@ -70,7 +73,7 @@ class CertificateViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
     @extend_schema(responses=A_PDF)
     @action(detail=True, filter_backends=[], content_negotiation_class=WhateverIsAccepted)
     def pdf(self, request: Request, pk: int) -> FileResponse:
-        """The file that was made at signing."""
+        """The PDF that was made at signing."""
         certificate = self.get_object()
         return shown_pdf(stored_path(certificate.pdf_sha256).open("rb"), certificate.number)
 
@@ -91,7 +94,7 @@ class LotDecisionViewSet(ViewSet):
     @extend_schema(request=serializers.TermsSerializer, responses=serializers.VerdictSerializer)
     @action(detail=True, methods=["patch"])
     def terms(self, request: Request, pk: int) -> Response:
-        """Name the governing sample or the specification."""
+        """Choose the lot's governing sample, its specification, or both."""
         choose_terms(self.get_object(), **validated(serializers.TermsSerializer, request.data))
         return self.verdict(request, pk)
 
@@ -135,14 +138,14 @@ class SampleDecisionViewSet(ViewSet):
     @extend_schema(responses=serializers.SampleVerdictSerializer)
     @action(detail=True)
     def verdict(self, request: Request, pk: int) -> Response:
-        """What the sample's page opens with, also if it governs no lot."""
+        """The verdict shown at the top of the sample's page, even if the sample governs no lot."""
         panel = sample_panel(self.get_object())
-        said = {
+        payload = {
             "zone": panel.zone if panel else Zone.INCOMPLETE,
             "sentences": panel.sentences if panel else [],
             "results": [result for result, _url in panel.rows] if panel else [],
         }
-        return Response(serializers.SampleVerdictSerializer(said).data)
+        return Response(serializers.SampleVerdictSerializer(payload).data)
 
     @extend_schema(responses=A_PDF)
     @action(detail=True, url_path="qr-label", content_negotiation_class=WhateverIsAccepted)

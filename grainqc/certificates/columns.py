@@ -13,7 +13,7 @@ from django_tables2.columns import BoundColumn
 
 
 class VerdictColumn(tables.Column):
-    """An outcome or a zone by its name, in its colour."""
+    """Shows the label of an outcome or a zone, in its colour."""
 
     def __init__(self, heading: StrOrPromise, names: Mapping[str, StrOrPromise], **options: Any) -> None:
         super().__init__(heading, **options)
@@ -28,7 +28,7 @@ class VerdictColumn(tables.Column):
 
 
 def certificate_column(**options: Any) -> tables.Column:
-    """For lots that are annotated with the id of their `certificate`, and its `certificate_number`."""
+    """A link to a lot's certificate. Needs the annotations `certificate` (an id) and `certificate_number`."""
     return tables.Column(
         _("Certificate"),
         linkify=lambda record: (

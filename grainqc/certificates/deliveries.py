@@ -27,8 +27,11 @@ LOT_FIELDS = ("code", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "des
 def register_delivery(
     supplier: str, specification: Specification | None = None, code: str = "", **details: Any
 ) -> Sample:
-    """`supplier` is a name, which is added if it is new. Without a `code`, the lot gets the day's next."""
-    Lab.objects.select_for_update().get()  # two weighbridges must not draw the same code
+    """Create a lot with its first sample, and return the sample.
+
+    `supplier` is a name, and is added if it is new. Without a `code`, the lot gets the day's next number.
+    """
+    Lab.objects.select_for_update().get()  # so that two weighbridges cannot get the same code
     lot = Lot(code=code or _next_code(), supplier=_supplier(supplier), **details)
     sample = draw_sample(save_record(lot), received_at=lot.received_at)
     choose_terms(lot, sample=sample, specification=specification)
@@ -36,12 +39,14 @@ def register_delivery(
 
 
 def draw_sample(lot: Lot, **details: Any) -> Sample:
+    """Add a sample to the lot, coded with the lot's code and the next free number."""
     stem = f"{lot.code[:95]}/"
     taken = Sample.objects.filter(code__istartswith=stem).values_list("code", flat=True)
     return save_record(Sample(code=_first_free(stem, "", taken), lot=lot, **details))
 
 
 def label_pdf(sample: Sample, url: str) -> bytes:
+    """Return a sample's label, with a QR code that opens `url`."""
     code = io.BytesIO()
     segno.make_qr(url).save(code, kind="png", scale=10)
     lot = sample.lot
@@ -69,5 +74,6 @@ def _next_code() -> str:
 
 
 def _first_free(stem: str, digits: str, codes: Iterable[str]) -> str:
+    """Return `stem` plus the lowest number not used in `codes`. `digits` is the number's format spec."""
     taken = {code.casefold() for code in codes}
     return next(code for number in count(1) if (code := f"{stem}{number:{digits}}").casefold() not in taken)

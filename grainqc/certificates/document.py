@@ -15,19 +15,19 @@ from grainqc.common.pdf import document, heading, table, text
 
 
 def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> bytes:
-    said = certificate.statement
+    statement = certificate.statement
     kind = _("Simulated certificate") if certificate.simulated else _("Certificate of analysis")
     title = f"{kind} {certificate.number}"
     rows = [[text(name, 8.5, muted=True), value] for name, value in particulars(certificate)]
     decision, *reasons = decision_of(certificate)
     signature = _("Authorised by %(name)s, %(when)s (%(zone)s). Signed in GrainQC.") % {
-        "name": said["signer"],
+        "name": statement["signer"],
         "when": _local(certificate, certificate.signed_at),
-        "zone": said["lab"]["time_zone"],
+        "zone": statement["lab"]["time_zone"],
     }
     story = [
-        text(said["lab"]["name"], 11, bold=True),
-        text(said["lab"]["address"], 8.5, muted=True),
+        text(statement["lab"]["name"], 11, bold=True),
+        text(statement["lab"]["address"], 8.5, muted=True),
         Spacer(0, 10),
         text(title, 17, bold=True),
         *(text(line) for line in _replacement(certificate)),
@@ -43,36 +43,37 @@ def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> byte
             right=[1],
         ),
         *_section(_("Methods")),
-        *(text(method, 8.5) for method in _methods(said)),
+        *(text(method, 8.5) for method in _methods(statement)),
         *_section(_("Decision rule")),
-        text(" ".join(said["rule"]), 8.5),
+        text(" ".join(statement["rule"]), 8.5),
         KeepTogether([Spacer(0, 8), text(scope_note(), 8.5), Spacer(0, 12), text(signature, bold=True)]),
     ]
-    return document(title, story, f"{title} · {said['lot']}", certificate.simulated)
+    return document(title, story, f"{title} · {statement['lot']}", certificate.simulated)
 
 
 def particulars(certificate: Certificate) -> list[tuple[str, str]]:
-    said = certificate.statement
+    """Return the (heading, text) pairs at the top of a certificate, without the empty ones."""
+    statement = certificate.statement
     year = certificate.crop_year and _("crop year %d") % certificate.crop_year
     tonnes = "" if certificate.tonnes is None else f"{plain(certificate.tonnes)} t"
-    tested = dict.fromkeys(_local(certificate, datetime.fromisoformat(at)) for at in said["tested"])
-    customer = said["customer"] or {"name": "", "address": ""}
+    tested = dict.fromkeys(_local(certificate, datetime.fromisoformat(at)) for at in statement["tested"])
+    customer = statement["customer"] or {"name": "", "address": ""}
     facts = [
         (_("Customer"), _joined(customer["name"], *customer["address"].splitlines())),
-        (_("Lot"), _joined(said["lot"], said["crop"], said["cultivar"], year, tonnes)),
-        (_("Vehicle"), said["vehicle"]),
-        (_("Destination"), said["destination"]),
-        (_("Sample"), said["sample"]),
+        (_("Lot"), _joined(statement["lot"], statement["crop"], statement["cultivar"], year, tonnes)),
+        (_("Vehicle"), statement["vehicle"]),
+        (_("Destination"), statement["destination"]),
+        (_("Sample"), statement["sample"]),
         (_("Received"), _local(certificate, certificate.received_at)),
-        (_("Tested"), _joined(" – ".join(tested), *said["workers"])),
+        (_("Tested"), _joined(" – ".join(tested), *statement["workers"])),
         (_("Issued"), _local(certificate, certificate.signed_at)),
-        (_("Specification"), said["specification"]["name"]),
+        (_("Specification"), statement["specification"]["name"]),
     ]
     return [(name, value) for name, value in facts if value]
 
 
 def decision_of(certificate: Certificate) -> list[str]:
-    """The outcome, then sentences that explain it."""
+    """Return the outcome's label, followed by the sentences that explain it."""
     sentences = [certificate.get_outcome_display()]
     if certificate.outcome == Outcome.CONCESSION:
         sentences.append(_("Computed verdict: %s.") % certificate.get_verdict_display().lower())
@@ -84,6 +85,7 @@ def decision_of(certificate: Certificate) -> list[str]:
 
 
 def payment(deduction_percent: Decimal, payable: Decimal | None, tonnes: Decimal | None) -> list[str]:
+    """Return sentences on the deduction and the payable tonnes, where there are any."""
     sentences = [_("Deduction: %s%%.") % plain(deduction_percent)] if deduction_percent else []
     if tonnes and payable is not None:
         weights = {"payable": plain(payable), "all": plain(tonnes)}
@@ -99,7 +101,10 @@ def scope_note() -> str:
 
 
 def _section(title: str) -> list[Flowable]:
-    """A heading that needs only a few lines below it: a long table would otherwise leave the page blank."""
+    """Return a heading that needs room for only a few lines below it.
+
+    Keeping it with the whole of a long table would leave the rest of the page blank.
+    """
     paragraph = heading(title)
     paragraph.keepWithNext = False
     return [CondPageBreak(80), paragraph]
@@ -127,21 +132,24 @@ def _row(result: Result) -> list[Any]:
     ]
 
 
-def _methods(said: dict[str, Any]) -> list[str]:
-    methods = [said["specification"]["notes"], *said["sums"]]
-    if said["values"]:
+def _methods(statement: dict[str, Any]) -> list[str]:
+    methods = [statement["specification"]["notes"], *statement["sums"]]
+    if statement["values"]:
         methods.append(_("Lab values were obtained by the lab's own methods; replicates are averaged."))
-    setups = dict.fromkeys(f"{found['kind']} ({found['instrument']['name']})" for found in said["captures"])
+    setups = dict.fromkeys(
+        f"{found['kind']} ({found['instrument']['name']})" for found in statement["captures"]
+    )
     if setups:
         methods.append(_("Captures: %s.") % "; ".join(setups))
     methods += [
         _("Model: %(name)s, SHA-256 %(hash)s.") % {"name": model["name"], "hash": model["sha256"][:16]}
-        for model in said["models"]
+        for model in statement["models"]
     ]
     return [method for method in methods if method] or [_("No test was made.")]
 
 
 def _local(certificate: Certificate, moment: datetime) -> str:
+    """Format a datetime in the time zone that the lab had at signing."""
     return f"{moment.astimezone(ZoneInfo(certificate.statement['lab']['time_zone'])):%Y-%m-%d %H:%M}"
 
 

@@ -59,7 +59,10 @@ class VersionForm(forms.ModelForm):
 
 
 class Subjects:
-    """All that a limit on one crop can be about, each under a key whose start tells the page what to ask."""
+    """Everything that a limit for one crop can apply to: analytes, size fractions and defect classes.
+
+    Each subject has a key, whose prefix tells the page which inputs to show.
+    """
 
     def __init__(self, crop: Crop, limits: list[Limit]) -> None:
         used = Q(pk__in=[limit.analyte_id for limit in limits if limit.analyte_id])
@@ -86,8 +89,8 @@ class Subjects:
             return f"classes:{limit.kind}"
         if not (analyte := limit.analyte):
             return f"sieve:{limit.fraction_id or limit.kind}"
-        asks = "choice" if analyte.kind != Analyte.Kind.NUMBER else "basis" if analyte.basis else "number"
-        return f"{asks}:{analyte.key}"
+        prefix = "choice" if analyte.kind != Analyte.Kind.NUMBER else "basis" if analyte.basis else "number"
+        return f"{prefix}:{analyte.key}"
 
 
 class LimitForm(forms.Form):
@@ -116,7 +119,10 @@ class LimitForm(forms.Form):
         return chosen | figures | {name: getattr(limit, name) for name in PLAIN_FIELDS}
 
     def limit(self) -> dict[str, Any] | None:
-        """None for a row without a subject. What the page hides for this subject is left out."""
+        """Return the row as `Limit` fields, or None if it has no subject.
+
+        Inputs that the page hides for this subject are left out.
+        """
         given = dict(self.cleaned_data)
         if not (key := given.pop("subject", "")):
             return None

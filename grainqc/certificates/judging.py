@@ -14,6 +14,8 @@ from grainqc.samples.models import Analyte, Sample
 
 @dataclass(frozen=True)
 class Line:
+    """One limit, the sample's reading for it, and the result of comparing them."""
+
     limit: Limit
     reading: Reading
     result: Result
@@ -21,6 +23,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Judgement:
+    """A sample compared with every limit of one version of a specification."""
+
     version: SpecificationVersion
     readings: Readings
     lines: list[Line]
@@ -36,7 +40,7 @@ class Judgement:
 
     @property
     def deciding(self) -> Result | None:
-        """The largest deduction, or else the first in the specification's order."""
+        """The result that decides the zone: the largest deduction, or else the specification's first."""
         worst = [result for result in self.results if result.zone == self.zone != Zone.ACCEPT]
         return max(worst, key=lambda result: result.deduction_percent, default=None)
 
@@ -46,16 +50,16 @@ class Judgement:
 
 
 def judge(sample: Sample, version: SpecificationVersion) -> Judgement:
-    """A line for each limit, then one for each other figure that the sample has."""
+    """Judge the sample against each limit, and add an unjudged line for each other value that it has."""
     limits = list(version.limits.select_related("analyte", "fraction").prefetch_related("classes"))
     readings = Readings(sample, limits)
-    lines = [_line(limit, readings.of(limit), version.rounding) for limit in limits]
+    lines = [_line(limit, readings.for_limit(limit), version.rounding) for limit in limits]
     others = Analyte.objects.filter(
         Q(crop=None) | Q(crop=sample.crop_id), kind=Analyte.Kind.NUMBER, scope=Analyte.Scope.SAMPLE
     ).exclude(Q(unit="g") | Q(pk__in=[limit.analyte_id for limit in limits if limit.analyte_id]))
     for analyte in others:
         unlimited = Limit(name=analyte.name, analyte=analyte, basis=analyte.basis, decimals=analyte.decimals)
-        if (reading := readings.of(unlimited)).value is not None:
+        if (reading := readings.for_limit(unlimited)).value is not None:
             lines.append(Line(unlimited, reading, _stated(unlimited, reading, version.rounding)))
     return Judgement(version, readings, lines)
 
@@ -76,12 +80,13 @@ def _line(limit: Limit, reading: Reading, rounding: str) -> Line:
 
 
 def _zone(limit: Limit, reading: Reading, rounding: str) -> str:
+    """Return the reading's zone, or "" if it is missing and the limit is optional."""
     ends = [rounded(end, limit.decimals, rounding) for end in reading.interval or ()]
-    if reading.lacking:
+    if reading.missing_reason:
         if ends and exceeds(limit, ends[0]):
             return Zone.REJECT
         return Zone.INCOMPLETE if limit.required else ""
-    if reading.value is None:  # a model that is undecided
+    if reading.value is None:  # the model could not decide
         return Zone.REVIEW
     if isinstance(reading.value, str):
         if reading.value.casefold() == limit.expected.casefold():
@@ -90,10 +95,11 @@ def _zone(limit: Limit, reading: Reading, rounding: str) -> str:
     if reading.source == MEASURED:
         ends = [rounded(reading.value, limit.decimals, rounding)] * 2
     zone = zone_of(limit, *ends)
-    return Zone.REVIEW if reading.doubtful and zone != Zone.REJECT else zone
+    return Zone.REVIEW if reading.doubtful_scans and zone != Zone.REJECT else zone
 
 
 def _stated(limit: Limit, reading: Reading, rounding: str) -> Result:
+    """Return an unsaved result with the rounded reading and its evidence, but no limit or zone."""
     result = Result(
         factor=limit.factor,
         name=limit.name,
@@ -101,7 +107,7 @@ def _stated(limit: Limit, reading: Reading, rounding: str) -> Result:
         basis=reading.basis,
         n=reading.n,
         source=reading.source,
-        note=reading.lacking or reading.note,
+        note=reading.missing_reason or reading.note,
         deduction_percent=NO_DEDUCTION,
         evidence={
             "values": [value.pk for value in reading.values],

@@ -14,17 +14,19 @@ from grainqc.samples.models import Lot, Sample
 
 @dataclass(frozen=True)
 class Panel:
+    """The verdict as it is shown at the top of the sample, lot and certificate pages."""
+
     zone: str
     title: str
     sentences: list[str]
-    rows: list[tuple[Result, str]] = field(default_factory=list)  # each with where it leads
+    rows: list[tuple[Result, str]] = field(default_factory=list)  # each result, with the URL it links to
     judgement: Judgement | None = None
-    verdict: Verdict | None = None  # if it is a lot's, and unsigned
+    verdict: Verdict | None = None  # only for an unsigned lot
     certificate: Certificate | None = None
 
     @property
     def remarks(self) -> dict[str, list[str]]:
-        """Each note on a figure once, with the factors that it is about."""
+        """Each distinct note on a result, with the names of the results that have it."""
         names: dict[str, list[str]] = {}
         for result, _url in self.rows:
             if result.text and result.note:
@@ -33,12 +35,13 @@ class Panel:
 
     @property
     def lacks_shares(self) -> bool:
+        """Whether a limit on defect classes is still incomplete."""
         lines = self.judgement.lines if self.judgement else []
         return any(line.limit.sums_classes and line.result.zone == Zone.INCOMPLETE for line in lines)
 
     @property
     def settle_url(self) -> str:
-        """The kernels that can settle the first open limit, if the verdict waits for that."""
+        """The page on which to review kernels for the first undecided limit, if the verdict needs that."""
         return next((url for _result, url in self.rows if url), "") if self.zone == Zone.REVIEW else ""
 
 
@@ -49,7 +52,10 @@ def lot_panel(lot: Lot) -> Panel:
 
 
 def sample_panel(sample: Sample) -> Panel | None:
-    """None for a sample without a lot, of which a specification has nothing to say yet."""
+    """Return the sample's panel, or None if no specification has anything to judge yet.
+
+    A sample that governs its lot gets the lot's panel. One without a lot needs a value for some limit.
+    """
     standing = sample.lot and standing_of(sample.lot)
     if standing and governing_sample(standing) == sample:
         return lot_panel(standing.lot)
@@ -59,12 +65,12 @@ def sample_panel(sample: Sample) -> Panel | None:
     judgement = version and judge(sample, version)
     if not judgement or not (standing or any(r.text and r.limit_text for r in judgement.results)):
         return None
-    aside = (
+    footnote = (
         _("For information: another sample governs lot %s.") % sample.lot
         if standing
         else _("To sign it, put the sample in a lot.")
     )
-    sentences = [*_reasons(judgement), aside]
+    sentences = [*_reasons(judgement), footnote]
     return Panel(judgement.zone, str(judgement.zone.label), sentences, _rows(judgement), judgement)
 
 
@@ -96,14 +102,14 @@ def _reasons(judgement: Judgement) -> list[str]:
 
 
 def _rows(judgement: Judgement) -> list[tuple[Result, str]]:
-    """Figures without a limit are left to the rest of the page."""
+    """Return each result that has a limit, with its review URL. The rest of the page shows the others."""
     return [(line.result, _settle_url(judgement, line)) for line in judgement.lines if line.result.limit_text]
 
 
 def _settle_url(judgement: Judgement, line: Line) -> str:
     if line.result.zone != Zone.REVIEW or not line.limit.sums_classes:
         return ""
-    if line.reading.doubtful:
-        return line.reading.doubtful[0].get_absolute_url()
+    if line.reading.doubtful_scans:
+        return line.reading.doubtful_scans[0].get_absolute_url()
     query = {"show": "review", "limit": line.limit.pk}
     return reverse("gallery", args=[judgement.readings.sample.pk], query=query)

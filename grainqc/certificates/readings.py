@@ -28,24 +28,26 @@ Number = Decimal | float
 
 @dataclass(frozen=True)
 class Reading:
+    """A sample's value for one limit, with its 95% interval and the records that it came from."""
+
     value: Number | str | None = None
     interval: tuple[Number, Number] | None = None
     source: str = ""
     basis: str = ""
     n: int | None = None
-    lacking: str = ""  # why it cannot pass; an interval's lower end still holds
+    missing_reason: str = ""  # why it cannot pass; an interval's lower end still holds
     note: str = ""
     values: Sequence[LabValue] = field(default_factory=list)
     captures: Sequence[Capture] = field(default_factory=list)
     predictions: Sequence[Prediction] = field(default_factory=list)
-    doubtful: Sequence[Capture] = field(default_factory=list)  # scans with objects that wait for a look
+    doubtful_scans: Sequence[Capture] = field(default_factory=list)  # with objects that a person must check
 
 
 def objection_to(prediction: Prediction, sample: Sample) -> str:
-    """Why no verdict may rest on a prediction. Empty if one may."""
+    """Return why a verdict may not use this prediction, or "" if it may."""
     if prediction.model.status == ModelVersion.Status.SUSPENDED:
         return _("%s is suspended.") % prediction.model
-    # A new version predicts again only the samples of unsigned lots; the others keep the model they had.
+    # A new model version re-predicts only the samples of unsigned lots. Others keep their old model.
     if prediction.model.status != ModelVersion.Status.ACTIVE and sample.lot_id and not sample.locked_at:
         return _("%s is no longer in use.") % prediction.model
     if prediction.model.simulated and not sample.simulated:
@@ -54,70 +56,86 @@ def objection_to(prediction: Prediction, sample: Sample) -> str:
 
 
 class FitObjects(SampleObjects):
+    """A sample's objects, with only those predictions that a verdict may use."""
+
     def trusted(self, capture: Capture) -> Prediction | None:
         prediction = super().trusted(capture)
         return None if prediction and objection_to(prediction, self.sample) else prediction
 
 
 class Readings:
+    """Looks up one sample's reading for each of the given limits."""
+
     def __init__(self, sample: Sample, limits: Sequence[Limit]) -> None:
         self.sample, self.values, self.objects = sample, values_of(sample), FitObjects(sample)
-        self._sums = [limit for limit in limits if limit.sums_classes]
+        self._class_limits = [limit for limit in limits if limit.sums_classes]
 
     @cached_property
     def table(self) -> Table | None:
-        table = contamination_table(self.objects, self.values, [limit.class_ids for limit in self._sums])
+        table = contamination_table(
+            self.objects, self.values, [limit.class_ids for limit in self._class_limits]
+        )
         if table and not table.sieving:
-            # Without their masses, the fractions that happen to have been examined are not the sample.
+            # Without sieve masses, the examined fractions cannot be combined into the whole sample.
             unsieved = table.fractions.get(None)
             return replace(table, whole=unsieved, fractions={None: unsieved}) if unsieved else None
         return table
 
-    def of(self, limit: Limit) -> Reading:
+    def for_limit(self, limit: Limit) -> Reading:
         if limit.analyte:
-            return self._on_basis(self._possible(limit.analyte), limit.analyte, limit.basis)
-        return self._sum(limit) if limit.sums_classes else self._sieved(limit)
+            return self._convert_basis(self._consistent_reading(limit.analyte), limit.analyte, limit.basis)
+        return self._class_sum_reading(limit) if limit.sums_classes else self._sieve_reading(limit)
 
-    def _typed(self, keys: Iterable[str]) -> list[LabValue]:
+    def _lab_values(self, keys: Iterable[str]) -> list[LabValue]:
         return [value for value in self.values if value.analyte.key in keys]
 
-    def _possible(self, analyte: Analyte) -> Reading:
-        """A model keeps its own milling rates in order, but knows nothing of the lab's or another model's."""
-        reading = self._analyte(analyte)
+    def _consistent_reading(self, analyte: Analyte) -> Reading:
+        """Return the analyte's reading, unless it is a predicted milling rate that contradicts another.
+
+        A model keeps its own milling rates in order, but does not know the lab's or another model's.
+        """
+        reading = self._analyte_reading(analyte)
         if reading.source != PREDICTED or analyte.key not in MASS_OF_RATE:
             return reading
         if other := contradicted_by(analyte.key, self._milling_rates):
-            return Reading(lacking=_("The prediction is impossible beside this sample's %s.") % other)
+            return Reading(missing_reason=_("The prediction is impossible beside this sample's %s.") % other)
         return reading
 
     @cached_property
     def _milling_rates(self) -> dict[str, float]:
-        rates = {rate.key: self._analyte(rate).value for rate in Analyte.objects.filter(key__in=MASS_OF_RATE)}
+        rates = {
+            rate.key: self._analyte_reading(rate).value
+            for rate in Analyte.objects.filter(key__in=MASS_OF_RATE)
+        }
         return {key: float(percent) for key, percent in rates.items() if percent is not None}
 
-    def _analyte(self, analyte: Analyte) -> Reading:
-        """A lab value outranks a prediction. A cultivar's usual type is neither."""
-        typed = self._typed(source_keys(analyte))
-        value = reference_value(self.sample, analyte, typed) if typed else None
+    def _analyte_reading(self, analyte: Analyte) -> Reading:
+        """Return the lab value, or else the newest usable prediction. A cultivar's usual type is not used."""
+        entered = self._lab_values(source_keys(analyte))
+        value = reference_value(self.sample, analyte, entered) if entered else None
         if isinstance(value, bool):
             value = "yes" if value else "no"
-        if value is not None and (analyte.kind != Analyte.Kind.CATEGORY or _any_unsieved(typed)):
-            return Reading(value, source=MEASURED, values=typed)
-        if analyte.kind == Analyte.Kind.CATEGORY and _any_unsieved(typed):
-            return Reading(lacking=_("The replicates disagree."), values=typed)
+        if value is not None and (analyte.kind != Analyte.Kind.CATEGORY or _any_unsieved(entered)):
+            return Reading(value, source=MEASURED, values=entered)
+        if analyte.kind == Analyte.Kind.CATEGORY and _any_unsieved(entered):
+            return Reading(missing_reason=_("The replicates disagree."), values=entered)
         predicted = [
-            self._predicted(prediction, answer)
-            for prediction in sorted(self.objects.all_predictions, key=lambda made: -made.pk)
+            self._predicted_reading(prediction, answer)
+            for prediction in sorted(self.objects.all_predictions, key=lambda prediction: -prediction.pk)
             for answer in prediction.answers
             if answer["target"] == analyte.key and not prediction.model.fraction_id
         ]
-        return min(predicted, key=lambda found: bool(found.lacking), default=Reading(lacking=_("No result.")))
+        return min(
+            predicted,
+            key=lambda found: bool(found.missing_reason),
+            default=Reading(missing_reason=_("No result.")),
+        )
 
-    def _predicted(self, prediction: Prediction, answer: dict) -> Reading:
-        if objection := objection_to(prediction, self.sample):
-            return Reading(lacking=objection)
+    def _predicted_reading(self, prediction: Prediction, answer: dict) -> Reading:
+        if reason := objection_to(prediction, self.sample):
+            return Reading(missing_reason=reason)
         if answer["flag"] or answer.get("grade") == "ranking":
-            return Reading(lacking=_("%s is not reliable enough here to judge by.") % prediction.model)
+            return Reading(missing_reason=_("%s is not reliable enough here to judge by.") % prediction.model)
         return Reading(
             answer["value"],
             (answer["low"], answer["high"]) if "low" in answer else None,
@@ -126,16 +144,21 @@ class Readings:
             predictions=[prediction],
         )
 
-    def _on_basis(self, reading: Reading, analyte: Analyte, basis: str) -> Reading:
+    def _convert_basis(self, reading: Reading, analyte: Analyte, basis: str) -> Reading:
+        """Convert a reading between dry matter and as-is, using the sample's measured moisture."""
         if reading.value is None or not basis:
             return reading
         reading = replace(reading, basis=str(Analyte.Basis(basis).label))
         if basis == analyte.basis:
             return reading
-        typed = [value for value in self._typed(["moisture"]) if value.fraction_id is None]
-        moisture = Decimal(reference_value(self.sample, typed[0].analyte, typed) or 0) if typed else None
+        entered = [value for value in self._lab_values(["moisture"]) if value.fraction_id is None]
+        moisture = (
+            Decimal(reference_value(self.sample, entered[0].analyte, entered) or 0) if entered else None
+        )
         if moisture is None or moisture >= 100:
-            return Reading(lacking=_("A measured moisture is needed to convert it to %s.") % reading.basis)
+            return Reading(
+                missing_reason=_("A measured moisture is needed to convert it to %s.") % reading.basis
+            )
         dry_matter = 100 - moisture
 
         def convert(number: Number | str | None) -> Decimal:
@@ -147,80 +170,85 @@ class Readings:
             value=convert(reading.value),
             interval=reading.interval and (convert(reading.interval[0]), convert(reading.interval[1])),
             note=_("Converted at %(moisture).2f%% moisture.") % {"moisture": moisture},
-            values=[*reading.values, *typed],
+            values=[*reading.values, *entered],
         )
 
-    def _sieved(self, limit: Limit) -> Reading:
+    def _sieve_reading(self, limit: Limit) -> Reading:
         if not (sieving := sieving_of(self.sample.fractions(), self.values)):
-            return Reading(lacking=_("Not every sieve mass is typed."))
+            return Reading(missing_reason=_("Not every sieve mass is typed."))
         if limit.fraction:
             percent = sieving.percents.get(limit.fraction)
         else:
             percent = sieving.full_percent if limit.kind == Limit.Kind.FULL else sieving.screenings_percent
         if percent is None:
-            return Reading(lacking=_("The sample's sieves have no such fraction."))
-        return Reading(percent, source=MEASURED, values=self._typed([SIEVE_MASS, TEST_PORTION]))
+            return Reading(missing_reason=_("The sample's sieves have no such fraction."))
+        return Reading(percent, source=MEASURED, values=self._lab_values([SIEVE_MASS, TEST_PORTION]))
 
-    def _sum(self, limit: Limit) -> Reading:
-        place = {defect.pk: index for index, defect in enumerate(self.objects.classes)}
-        if gone := [defect.name for defect in limit.classes.all() if defect.pk not in place]:
-            return Reading(lacking=_("Archived, but still in the specification: %s.") % ", ".join(gone))
+    def _class_sum_reading(self, limit: Limit) -> Reading:
+        """Return the summed share of the limit's defect classes, in percent."""
+        class_index = {defect.pk: index for index, defect in enumerate(self.objects.classes)}
+        if archived := [defect.name for defect in limit.classes.all() if defect.pk not in class_index]:
+            return Reading(
+                missing_reason=_("Archived, but still in the specification: %s.") % ", ".join(archived)
+            )
         sortings = [value for value in self.values if value.defect_class_id in limit.class_ids]
         scans = [capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION]
-        objections = [objection_to(made, self.sample) for made in self.objects.predictions.values()]
-        why = list(dict.fromkeys(filter(None, objections)))
+        rejections = [
+            objection_to(prediction, self.sample) for prediction in self.objects.predictions.values()
+        ]
+        reasons = list(dict.fromkeys(filter(None, rejections)))
         needed = [scan for scan in self._portions if not _sorted_by_hand(limit, scan, sortings)]
         unmeasured = [_("%s is not measured.") % scan for scan in needed if not scan.measured]
         if not self.table:
             return Reading(
-                lacking=_("Not every sieve mass is typed.") if sortings or scans else _("No result.")
+                missing_reason=_("Not every sieve mass is typed.") if sortings or scans else _("No result.")
             )
 
         shares = _by(self.table.whole, limit.kind)
-        members = {defect.name: shares[place[defect.pk]] for defect in limit.classes.all()}
+        members = {defect.name: shares[class_index[defect.pk]] for defect in limit.classes.all()}
         unassessed = [name for name, share in members.items() if share is None]
-        share = shares[len(place) + self._sums.index(limit)]
+        share = shares[len(class_index) + self._class_limits.index(limit)]
         if counted := _only_counted(limit, members):
             members, share = members | dict.fromkeys(counted), None
-            why.insert(0, _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted))
+            reasons.insert(0, _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted))
         elif unassessed or share is None:
-            why.insert(0, _("Not assessed: %s.") % ", ".join(unassessed or members))
+            reasons.insert(0, _("Not assessed: %s.") % ", ".join(unassessed or members))
         elif round(share.covered, 9) < 1:
-            why.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
+            reasons.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
         else:
-            why = []
-        # The classes that are known may be too much already.
+            reasons = []
+        # The assessed classes alone may already exceed the limit, so keep their lower bound.
         if share is None and (found := [member for member in members.values() if member and member.low]):
             share = replace(added(found), high=1.0)
         if share is None:
-            return Reading(lacking=" ".join(why))
-        doubtful = [scan for scan in needed if scan.doubtful_count]
-        look = _("Left out of %s until a person looks: objects that may be impurities.")
+            return Reading(missing_reason=" ".join(reasons))
+        doubtful_scans = [scan for scan in needed if scan.doubtful_count]
+        doubtful_note = _("Left out of %s until a person looks: objects that may be impurities.")
         return Reading(
             None if unassessed or counted else 100 * share.value,
             (100 * share.low, 100 * share.high),
             share.source,
             _(share.basis),
             share.n,
-            lacking=" ".join(why + unmeasured),
-            note=look % ", ".join(map(str, doubtful)) if doubtful else "",
-            doubtful=doubtful,
-            values=sortings + (self._typed([SIEVE_MASS]) if any(self.table.fractions) else []),
+            missing_reason=" ".join(reasons + unmeasured),
+            note=doubtful_note % ", ".join(map(str, doubtful_scans)) if doubtful_scans else "",
+            doubtful_scans=doubtful_scans,
+            values=sortings + (self._lab_values([SIEVE_MASS]) if any(self.table.fractions) else []),
             captures=scans,
-            predictions=[] if share.source == MEASURED else self.calling,
+            predictions=[] if share.source == MEASURED else self._table_predictions,
         )
 
     @cached_property
     def _portions(self) -> list[Capture]:
-        """The scans that should make up the table, whether or not they have been measured."""
+        """The scans that should make up the contamination table, whether or not they have been measured."""
         captures = self.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
         return [c for c in captures.select_related("job", "extraction") if c.method.labelled == "object"]
 
     @property
-    def calling(self) -> list[Prediction]:
-        """The predictions whose calls enter the contamination table."""
+    def _table_predictions(self) -> list[Prediction]:
+        """The predictions that the contamination table uses."""
         portions = (capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION)
-        return [made for capture in portions if (made := self.objects.trusted(capture))]
+        return [prediction for capture in portions if (prediction := self.objects.trusted(capture))]
 
 
 def _by(shares: Shares, kind: str) -> list[Share | None]:
@@ -228,20 +256,23 @@ def _by(shares: Shares, kind: str) -> list[Share | None]:
 
 
 def _only_counted(limit: Limit, members: dict[str, Share | None]) -> list[str]:
-    """A count says nothing of mass, unless it is 0: a stone outweighs a kernel, and a half does not."""
+    """Return the classes of a limit by mass that have only a count, and one above 0.
+
+    Such a count says nothing about mass: a stone is heavier than a kernel, and half a kernel is lighter.
+    """
     by_mass = members if limit.kind == Limit.Kind.MASS else {}
     return [name for name, share in by_mass.items() if share and share.basis == "count" and share.value]
 
 
 def _sorted_by_hand(limit: Limit, scan: Capture, sortings: Iterable[LabValue]) -> bool:
-    """Whether typed amounts say all that this scan could of the limit's classes."""
-    typed = {
+    """Whether hand-sorted amounts cover all of the limit's classes, so that this scan is not needed."""
+    entered = {
         value.defect_class_id
         for value in sortings
         if value.fraction_id in (None, scan.fraction_id)
         and (limit.kind == Limit.Kind.MASS or value.analyte.key == DAMAGE_COUNT)
     }
-    return typed >= set(limit.class_ids)
+    return entered >= set(limit.class_ids)
 
 
 def _any_unsieved(values: Iterable[LabValue]) -> bool:

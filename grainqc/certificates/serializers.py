@@ -24,7 +24,7 @@ MAX_LIMITS = 200
 
 
 def related(model: Any, **options: Any) -> Any:
-    """Unlike `optional`, it tells a field that is left out from one that is null."""
+    """A primary key field that, unlike one with a default, tells an omitted value from null."""
     return serializers.PrimaryKeyRelatedField(queryset=model.objects.all(), required=False, **options)
 
 
@@ -90,7 +90,7 @@ class TracedCertificateSerializer(CertificateSerializer):
 
 
 class VerdictSerializer(serializers.Serializer):
-    """Of a `Verdict`, or of a `Certificate`. A field that only the other has is null."""
+    """An unsigned lot's verdict, or a signed lot's certificate. Fields that do not apply are null."""
 
     verdict = serializers.ChoiceField(Zone.choices)
     outcome = serializers.ChoiceField(Outcome.choices, allow_null=True, help_text="Once signed.")

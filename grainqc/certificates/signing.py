@@ -29,11 +29,13 @@ from grainqc.jobs.models import Job
 from grainqc.results.current import measured_captures, unanswered
 from grainqc.samples.models import Lab, Lot, Sample
 
-ANY_TIME_ZONE = timedelta(days=1)  # a lab may type its local time before it has set its zone
+ANY_TIME_ZONE = timedelta(days=1)  # a lab may enter local times before setting its time zone
 
 
 @dataclass(frozen=True)
 class Concession:
+    """A manager's decision to accept a lot that does not meet its specification."""
+
     reason: str
     deduction_percent: Decimal = NO_DEDUCTION
 
@@ -41,10 +43,14 @@ class Concession:
 def sign(
     lot: Lot, by: User, seen: str, concession: Concession | None = None, at: datetime | None = None
 ) -> Certificate:
-    """Freeze the verdict whose stamp is `seen`, and issue its certificate."""
+    """Freeze the lot's verdict and issue its certificate.
+
+    `seen` is the `stamp` of the verdict that the signer read. If the verdict has changed since, this raises
+    `ConflictError`.
+    """
     verdict = verdict_on(lot)
-    if objection := objection_to_signing(verdict, by):
-        raise ConflictError(objection)
+    if refusal := objection_to_signing(verdict, by):
+        raise ConflictError(refusal)
     if seen != verdict.stamp:
         raise _changed(lot)
     assert verdict.judgement
@@ -62,7 +68,7 @@ def sign(
 
 
 def objection_to_signing(verdict: Verdict, by: User) -> str:
-    """What stops this person from signing, even by concession. Empty if nothing does."""
+    """Return why this user may not sign the verdict, even by concession, or "" if they may."""
     if verdict.lot.locked_at:
         return _("Lot %s has been signed already.") % verdict.lot
     if verdict.lot.archived:
@@ -88,10 +94,13 @@ def objection_to_signing(verdict: Verdict, by: User) -> str:
 
 @transaction.atomic
 def reopen(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
-    """The sample to work on: the signed one, or a new one. The certificate stands until it is replaced."""
+    """Unlock a signed lot, and return the sample to work on: the signed one, or a new one for a retest.
+
+    The certificate stays current until it is replaced.
+    """
     if not reason.strip():
         raise BadInputError(_("Give the reason. The replacement will state it."))
-    Lab.objects.select_for_update().get()  # as signing does, so that the two take turns
+    Lab.objects.select_for_update().get()  # signing takes this lock too, so the two never overlap
     current = lot.certificates.filter(current=True).first()
     sample = current and Sample.objects.select_for_update().get(pk=current.sample_id)
     lot = Lot.objects.select_for_update().get(pk=lot.pk)
@@ -103,14 +112,17 @@ def reopen(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
         sample = draw_sample(lot, retest_of=sample)
     else:
         _amend(sample, by, locked_at=None, signed_predictions=None)
-        if unanswered(sample, measured_captures(sample)):  # models that came after the signature
+        if unanswered(sample, measured_captures(sample)):  # models activated since the signature
             queue_prediction(sample, by)
     choose_terms(lot, sample=sample)
     return sample
 
 
 def awaited_model(judgement: Judgement) -> ModelVersion | None:
-    """An active model that has not spoken yet, unless measurements leave it nothing to say."""
+    """Return an active model that has yet to predict the sample.
+
+    None if there is no such model, or if the sample is signed or has a measured result for every limit.
+    """
     sample, limited = judgement.readings.sample, [result for result in judgement.results if result.limit_text]
     if sample.locked_at or all(result.source == Result.Source.MEASURED for result in limited):
         return None
@@ -123,8 +135,8 @@ def _draft(
     lot, sample, replaced = verdict.lot, judgement.readings.sample, verdict.standing.certificate
     outcome, deduction = _decision(verdict, concession)
     workers = User.objects.filter(pk__in=verdict.statement["worker_ids"])
-    # A test that was never made is not the supplier's fault, which is how reports read a deciding factor.
-    unsettled = {Zone.INCOMPLETE: _("Results missing"), Zone.REVIEW: _("Results too uncertain")}
+    # Reports blame the supplier for a deciding factor, so a missing or uncertain result must not be one.
+    inconclusive = {Zone.INCOMPLETE: _("Results missing"), Zone.REVIEW: _("Results too uncertain")}
     return Certificate(
         simulated=lot.simulated or sample.simulated or Lab.current().simulated,
         replaces=replaced,
@@ -137,7 +149,7 @@ def _draft(
         verdict=verdict.zone,
         outcome=outcome,
         deciding_factor=judgement.deciding.factor if judgement.deciding and verdict.settled else "",
-        deciding_name=unsettled.get(verdict.zone, verdict.deciding_name),
+        deciding_name=inconclusive.get(verdict.zone, verdict.deciding_name),
         deduction_percent=deduction,
         payable_tonnes=payable(lot.tonnes, ALL if outcome == Outcome.REJECT else deduction),
         concession_reason=concession.reason.strip() if concession else "",
@@ -168,6 +180,7 @@ def _next_serial(simulated: bool) -> int:
 
 
 def _issue(certificate: Certificate, verdict: Verdict, judgement: Judgement) -> None:
+    """Save the certificate, and lock its sample and lot. The caller holds a transaction."""
     sample = Sample.objects.select_for_update().get(pk=certificate.sample_id)
     lot = Lot.objects.select_for_update().get(pk=certificate.lot_id)
     if (lot.changes, lot.revision) != (verdict.lot.changes, verdict.lot.revision):
@@ -184,15 +197,15 @@ def _issue(certificate: Certificate, verdict: Verdict, judgement: Judgement) -> 
     certificate.model_versions.set({prediction.model_id for prediction in predictions})
 
     by, at = certificate.signed_by, certificate.signed_at
-    standing_predictions = [prediction.pk for prediction in judgement.readings.objects.all_predictions]
-    _amend(sample, by, locked_at=at, signed_predictions=standing_predictions)
+    current_predictions = [prediction.pk for prediction in judgement.readings.objects.all_predictions]
+    _amend(sample, by, locked_at=at, signed_predictions=current_predictions)
     _amend(lot, by, locked_at=at, judged=True)
     standing = Standing.objects.get_or_create(lot=lot)[0]
     _amend(standing, by, sample=sample, certificate=certificate, reopened_because="", stage="")
 
 
 def _amend(record: Record, by: User, **fields: Any) -> None:
-    """Past the record's guard, which is there to keep everyone else out. The caller holds the row."""
+    """Save without `guard()`, which refuses changes to signed records. The caller holds the row lock."""
     for name, value in (fields | {"revision": record.revision + 1, "_history_user": by}).items():
         setattr(record, name, value)
     record.save()

@@ -18,7 +18,7 @@ from grainqc.common.history import Difference
 from grainqc.samples.models import Analyte, DefectClass, Lot
 from grainqc.samples.typed import read_value
 
-BOUNDS = ("deduct_min", "accept_min", "accept_max", "deduct_max")  # in the order that they must rise in
+BOUNDS = ("deduct_min", "accept_min", "accept_max", "deduct_max")  # in ascending order
 
 
 @transaction.atomic
@@ -30,7 +30,11 @@ def publish_version(
     based_on: int | None = None,
     **details: Any,
 ) -> SpecificationVersion:
-    """Each limit is a dict of `Limit`'s fields. `based_on` is the number of the version that was edited."""
+    """Validate and add the specification's next version.
+
+    Each limit is a dict of `Limit`'s fields. `based_on` is the number of the version that was edited: if a
+    newer one exists, this raises `ConflictError`.
+    """
     Specification.objects.select_for_update(no_key=True).get(pk=specification.pk)
     latest = specification.versions.first()
     number = latest.number if latest else 0
@@ -47,14 +51,14 @@ def publish_version(
     if not any(limit.required for limit in stored):
         raise BadInputError(_("A specification needs at least one required limit."))
     factors, names = Counter(limit.factor for limit in stored), Counter(limit.name for limit in stored)
-    if twice := [limit.name for limit in stored if max(factors[limit.factor], names[limit.name]) > 1]:
-        raise BadInputError(_("These have one name or limit one thing: %s.") % ", ".join(twice))
+    if duplicates := [limit.name for limit in stored if max(factors[limit.factor], names[limit.name]) > 1]:
+        raise BadInputError(_("These have one name or limit one thing: %s.") % ", ".join(duplicates))
     Lot.objects.filter(crop=specification.crop_id).note_change()
     return version
 
 
 def terms_of(version: SpecificationVersion) -> dict[str, str]:
-    """All that a version lays down, in words."""
+    """Return a version's settings and limits in words, by heading."""
     terms = {_("Effective from"): str(version.effective_from), _("Rounding"): version.get_rounding_display()}
     for limit in version.limits.select_related("analyte").prefetch_related("classes"):
         details = ", ".join(filter(None, [measure_of(limit), "" if limit.required else _("optional")]))
@@ -63,12 +67,13 @@ def terms_of(version: SpecificationVersion) -> dict[str, str]:
 
 
 def differences(before: dict[str, str], after: dict[str, str]) -> list[Difference]:
+    """Return the entries that differ between two results of `describe_version`."""
     pairs = (Difference(name, before.get(name, ""), after.get(name, "")) for name in before | after)
     return [pair for pair in pairs if pair.before != pair.after]
 
 
 def measure_of(limit: Limit) -> str:
-    """Such as “%, dry matter” or “% by mass of halves + sprouted”."""
+    """Return the limit's unit and basis, such as “%, dry matter” or “% by mass of halves + sprouted”."""
     if limit.sums_classes:
         by = _("%% by mass of %s") if limit.kind == Limit.Kind.MASS else _("%% by count of %s")
         return by % " + ".join(defect.name for defect in limit.classes.all())
@@ -107,8 +112,8 @@ def _check_subject(limit: Limit, classes: Sequence[DefectClass]) -> None:
     if limit.sums_classes != bool(classes):
         raise BadInputError(_("choose the defect classes to add up, for a limit on classes and no other."))
     crop = limit.version.specification.crop
-    if strange := [defect.name for defect in classes if defect.crop_id != crop.pk or defect.is_sound]:
-        raise BadInputError(_("“%(name)s” is not a defect of %(crop)s.") % {"name": strange[0], "crop": crop})
+    if invalid := [defect.name for defect in classes if defect.crop_id != crop.pk or defect.is_sound]:
+        raise BadInputError(_("“%(name)s” is not a defect of %(crop)s.") % {"name": invalid[0], "crop": crop})
     if limit.analyte and limit.analyte.scope != Analyte.Scope.SAMPLE:
         raise BadInputError(_("it has no single value for a sample."))
     own_basis = limit.analyte.basis if limit.analyte else ""
@@ -118,6 +123,7 @@ def _check_subject(limit: Limit, classes: Sequence[DefectClass]) -> None:
 
 
 def _settle_choice(limit: Limit, analyte: Analyte) -> None:
+    """Validate a limit on a yes/no or category analyte, and normalise `expected`."""
     if any(getattr(limit, name) is not None for name in BOUNDS) or limit.per_unit:
         raise BadInputError(_("it is not a number. Say only what it must be."))
     expected = read_value(analyte, limit.expected)
@@ -125,6 +131,7 @@ def _settle_choice(limit: Limit, analyte: Analyte) -> None:
 
 
 def _settle_range(limit: Limit, decimals: int | None) -> None:
+    """Validate a numeric limit's bounds, and set its `decimals`."""
     bounds = [bound for name in BOUNDS if (bound := getattr(limit, name)) is not None]
     if limit.expected or (limit.accept_min is None and limit.accept_max is None):
         raise BadInputError(_("give the least or the most that is accepted."))

@@ -20,6 +20,7 @@ FORMAT_VERSION = 1
 
 
 def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
+    """Return the JSON for `Certificate.statement`: names, dates, rules and evidence as they are now."""
     lab, sample, version = Lab.current(), judgement.readings.sample, judgement.version
     values = {value.pk: value for line in judgement.lines for value in line.reading.values}
     captures = list(
@@ -31,7 +32,7 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
     worked_at = [value.entered_at for value in values.values()] + [capture.created_at for capture in captures]
     worked_at += filter(None, labels.aggregate(last=Max("at")).values())
     workers = _entered_or_withdrew(sample, judgement.readings.values)
-    ever_measured = sample.captures.exclude(extraction=None).values("pk")  # no other file was evidence
+    ever_measured = sample.captures.exclude(extraction=None).values("pk")  # only these were evidence
     workers.update(Capture.history.filter(id__in=ever_measured).values_list("history_user", flat=True))
     labelled = Label.history.filter(capture__in=captures).order_by()  # clearing a label leaves only history
     workers.update(labelled.values_list("history_user", flat=True).distinct())
@@ -57,10 +58,10 @@ def statement_of(lot: Lot, judgement: Judgement) -> dict[str, Any]:
 
 
 def trace_of(result: Result) -> dict[str, Any]:
-    """The parts of its certificate's statement that are the evidence for one result."""
-    said, evidence = result.certificate.statement, result.evidence
+    """Return the lab values, captures, models and defect classes behind one result of a certificate."""
+    statement, evidence = result.certificate.statement, result.evidence
     trace = {
-        name: [part for part in said[name] if part["id"] in evidence[name]]
+        name: [part for part in statement[name] if part["id"] in evidence[name]]
         for name in ("values", "captures", "models")
     }
     values = [value | {"at": datetime.fromisoformat(value["at"])} for value in trace["values"]]
@@ -68,10 +69,13 @@ def trace_of(result: Result) -> dict[str, Any]:
 
 
 def relied_on(judgement: Judgement) -> list[Prediction]:
-    return list(dict.fromkeys(made for line in judgement.lines for made in line.reading.predictions))
+    return list(
+        dict.fromkeys(prediction for line in judgement.lines for prediction in line.reading.predictions)
+    )
 
 
 def contamination_of(judgement: Judgement) -> list[Contamination]:
+    """Return an unsaved row for each fully assessed cell of the contamination table, by mass."""
     if not (table := judgement.readings.table):
         return []
     columns = [(None, table.whole), *(column for column in table.fractions.items() if column[0])]
@@ -87,13 +91,16 @@ def contamination_of(judgement: Judgement) -> list[Contamination]:
             source=share.source,
         )
         for fraction, shares in columns
-        for defect, share in zip(table.classes, shares.by_mass, strict=False)  # the sums come after
+        for defect, share in zip(table.classes, shares.by_mass, strict=False)  # skips the class sums
         if share and round(share.covered, 9) == 1
     ]
 
 
 def _entered_or_withdrew(sample: Sample, values: list[LabValue]) -> set[int | None]:
-    """Taking a value away changes a result as much as typing one does: a prediction may take its place."""
+    """Return the ids of the users who entered these values, or deleted one that was not replaced.
+
+    Deleting a value changes a result as much as entering one does: a prediction may take its place.
+    """
     places = {value.place for value in values}
     withdrawn = LabValue.history.filter(sample=sample, history_type=DELETED)
     gone = withdrawn.values_list("history_user", "analyte", "fraction", "defect_class", "replicate")

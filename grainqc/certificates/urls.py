@@ -53,7 +53,7 @@ waiting = Listing(
 )
 lots = replace(
     registers.lots.listing,
-    # Subqueries that nothing sorts by run only for the rows on the page. A join would be counted too.
+    # Unsorted subqueries run only for the rows on the page. A join would also slow the row count.
     queryset=registers.lots.listing.queryset.annotate(
         outcome=Subquery(SIGNED.values("outcome")),
         certificate=Subquery(SIGNED.values("pk")),
@@ -66,9 +66,10 @@ lots = replace(
     },
     template="certificates/lots.html",
 )
+lot_register = replace(registers.lots, listing=lots)
 
 urlpatterns = [
-    *replace(registers.lots, listing=lots).pages,
+    *lot_register.pages,
     *specifications.pages,
     path("specifications/<int:pk>/", views.specification_page, name="specification-detail"),
     path("specifications/<int:pk>/limits/", views.edit_limits, name="specification-limits"),

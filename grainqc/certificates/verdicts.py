@@ -24,6 +24,8 @@ from grainqc.samples.models import Lab, Lot, Sample
 
 @dataclass(frozen=True)
 class Verdict:
+    """The computed, unsigned decision on a lot."""
+
     lot: Lot
     standing: Standing
     sample: Sample | None
@@ -33,10 +35,11 @@ class Verdict:
     def zone(self) -> Zone:
         return self.judgement.zone if self.judgement else Zone.INCOMPLETE
 
-    verdict = zone  # as a certificate and the API call it
+    verdict = zone  # its name on `Certificate` and in the API
 
     @property
     def obstacle(self) -> str:
+        """Why the lot cannot be judged, or "" if it can."""
         if self.judgement:
             return ""
         if self.standing.sample_id and not self.sample:
@@ -53,6 +56,7 @@ class Verdict:
 
     @property
     def settled(self) -> bool:
+        """Whether the lot can be signed without a concession: no result is missing or needs review."""
         return self.zone not in (Zone.INCOMPLETE, Zone.REVIEW)
 
     @property
@@ -75,15 +79,15 @@ class Verdict:
 
     @cached_property
     def stamp(self) -> str:
-        """Changes with anything that a certificate would state."""
+        """A hash of everything that a certificate would state. Signing uses it to detect changes."""
         rows = [*self.results, *self.contamination]
         stated = [self.statement, self.lot.revision, self.standing.revision, *map(model_to_dict, rows)]
         return hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()
 
 
 def verdict_on(lot: Lot) -> Verdict:
-    """As the records stand now. What was signed is on the lot's certificate."""
-    # Read first: if `changes` is the same later, then so is everything read in between.
+    """Judge the lot from its records as they are now. For what was signed, read its certificate."""
+    # Read the lot first: if its `changes` counter is the same later, nothing read in between has changed.
     lot = Lot.objects.select_related("supplier", "crop", "cultivar").get(pk=lot.pk)
     standing = standing_of(lot)
     sample = governing_sample(standing)
@@ -92,17 +96,21 @@ def verdict_on(lot: Lot) -> Verdict:
 
 
 def standing_of(lot: Lot) -> Standing:
+    """Return the lot's `Standing`, or an unsaved one if it has none yet."""
     return Standing.objects.filter(lot=lot).select_related("certificate").first() or Standing(lot=lot)
 
 
 def governing_sample(standing: Standing) -> Sample | None:
-    """The one named, or if none was, the first drawn. Removing a bad sample must not promote a good one."""
+    """Return the sample that the lot is judged by: the one chosen, or the first if none was.
+
+    If the chosen one was archived or moved, return None: removing a bad sample must not promote a good one.
+    """
     samples = Sample.objects.filter(lot=standing.lot_id, archived=False).order_by("id")
     return (samples.filter(pk=standing.sample_id) if standing.sample_id else samples).first()
 
 
 def version_for(grain: Lot | Sample, specification_id: int | None = None) -> SpecificationVersion | None:
-    """Of the specification named, or else of the crop's default."""
+    """Return the version in force on the day of receipt, of the given or the crop's default specification."""
     default = Q(
         specification__crop=grain.crop_id, specification__is_default=True, specification__archived=False
     )
@@ -115,8 +123,11 @@ def version_for(grain: Lot | Sample, specification_id: int | None = None) -> Spe
 
 @transaction.atomic
 def choose_terms(lot: Lot, revision: int | None = None, **terms: Any) -> Standing:
-    """Name the governing `sample`, the `specification`, or both. `revision` is that of the standing seen."""
-    if sample := terms.get("sample"):  # held before its lot, as every writer does
+    """Set the lot's governing `sample`, its `specification`, or both.
+
+    `revision` is that of the `Standing` that the user saw, so that a stale edit is refused.
+    """
+    if sample := terms.get("sample"):  # every writer locks the sample before its lot
         sample = Sample.objects.select_for_update().get(pk=sample.pk)
     lot = Lot.objects.select_for_update().get(pk=lot.pk)
     lot.refuse_if_locked()

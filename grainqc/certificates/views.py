@@ -83,13 +83,13 @@ def sign_page(request: HttpRequest, pk: int) -> HttpResponse:
     verdict = verdict_on(lot := get_object_or_404(Lot, pk=pk))
     if lot.locked_at:
         return redirect(lot)
-    objection = objection_to_signing(verdict, signed_in(request))
+    refusal = objection_to_signing(verdict, signed_in(request))
     context = {
         "record": lot,
         "verdict": verdict,
         "panel": verdict_panel(verdict),
-        "objection": objection,
-        "unpredicted": objection and verdict.judgement and awaited_model(verdict.judgement),
+        "objection": refusal,
+        "unpredicted": refusal and verdict.judgement and awaited_model(verdict.judgement),
         "own_results": verdict.judgement and request.user.pk in verdict.statement["worker_ids"],
     }
     return render(request, "certificates/sign.html", context)

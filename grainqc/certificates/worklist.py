@@ -11,15 +11,15 @@ from grainqc.samples.models import Lot
 
 Stage = Standing.Stage
 STAGE_OF = {Zone.INCOMPLETE: Stage.RESULTS, Zone.REVIEW: Stage.REVIEW}
-WAITING = Standing.objects.filter(stage__in=Stage.values).select_related("lot__supplier")
-PAGE_PATIENCE_S = 0.1  # what a page leaves undone, the scheduler does
+WAITING = Standing.objects.filter(stage__in=Standing.Stage.values).select_related("lot__supplier")
+PAGE_PATIENCE_S = 0.1  # the scheduled task refreshes the lots that a page has no time for
 BATCH = 5000
 
 logger = logging.getLogger(__name__)
 
 
 def catch_up(seconds: float) -> None:
-    """Judge the lots that have changed, the latest first, for about so long."""
+    """Judge the lots that have changed, newest first, and store their stages. Stops after about `seconds`."""
     deadline = time.monotonic() + seconds
     for lot_id in Lot.objects.filter(judged=False).values_list("id", flat=True)[:BATCH]:
         try:
@@ -31,6 +31,7 @@ def catch_up(seconds: float) -> None:
 
 
 def _restage(lot_id: int) -> None:
+    """Store the lot's stage and verdict, unless the lot changed while it was being judged."""
     verdict = verdict_on(Lot(pk=lot_id))
     lot = verdict.lot
     stage = "" if lot.locked_at or lot.archived else STAGE_OF.get(verdict.zone, Stage.SIGNATURE)

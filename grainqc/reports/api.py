@@ -3,7 +3,7 @@ from typing import Any
 
 from django.http import FileResponse, Http404, HttpResponseBase
 from django.urls import reverse
-from django.utils.translation import gettext as _
+from django.utils.translation import gettext
 from django_filters.utils import translate_validation
 from drf_spectacular.plumbing import resolve_type_hint
 from drf_spectacular.types import OpenApiTypes
@@ -70,7 +70,7 @@ class ReportViewSet(ViewSet):
         if not (kind := request.query_params.get("export")):
             return Response(figures_of(selection))
         if kind not in FILES:
-            raise BadInputError(_("Export as pdf or as xlsx."))
+            raise BadInputError(gettext("Export as pdf or as xlsx."))
         report = report_on(selection)
         return attachment(io.BytesIO(FILES[kind](report)), report.file_name(kind))
 

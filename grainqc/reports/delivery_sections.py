@@ -22,20 +22,20 @@ OUTCOMES = {
 MOST_BARS = 10
 
 
-def deliveries(figures: Figures, to: Addresses) -> Section:
+def deliveries(figures: Figures, links: Addresses) -> Section:
     steps, outcomes = figures["steps"], dict[str, Any](figures["outcomes"])
     labels = [step["label"] for step in steps]
-    unit, bars = _bars(steps, [days_of(step) for step in steps], to)
+    unit, bars = _bars(steps, [days_of(step) for step in steps], links)
     columns = [
         Column(_("Outcome")),
         Column(_("Lots"), 0),
-        Column(_("Without tonnage"), 0, rare=True),
+        Column(_("Without tonnage"), 0, hide_if_zero=True),
         Column(_("Delivered (t)"), 2),
         Column(_("Payable (t)"), 2),
     ]
     rows = [
         [
-            Link(str(label), to.lots(outcome=name) if name in OUTCOMES else to.lots()),
+            Link(str(label), links.lots(outcome=name) if name in OUTCOMES else links.lots()),
             *(outcomes[name][part] for part in ("lots", "lots_without_tonnage", "tonnes")),
             None if name == UNSIGNED else outcomes[name]["payable_tonnes"],
         ]
@@ -50,24 +50,24 @@ def deliveries(figures: Figures, to: Addresses) -> Section:
     return Section(
         _("Deliveries"),
         _("Each lot counts once, on the day it was received, as its latest certificate states it."),
-        [Chart(_("Received (%s)") % unit, labels, bars, stacked=True, in_time=True)],
+        [Chart(_("Received (%s)") % unit, labels, bars, stacked=True, is_time_series=True)],
         [Table(_("Outcomes"), columns, rows), by_step],
     )
 
 
-def reasons(figures: Figures, to: Addresses) -> Section:
+def reasons(figures: Figures, links: Addresses) -> Section:
     title = _("Reasons")
     if not (ranked := figures["reasons"]):
         return Section(title, _("No lot was rejected, or accepted with a deduction or by concession."))
     shown = ranked[:MOST_BARS]
-    places = [{"reason": reason["name"]} for reason in shown]
-    unit, bars = _bars(shown, places, to)
+    queries = [{"reason": reason["name"]} for reason in shown]
+    unit, bars = _bars(shown, queries, links)
     running = Series(
         _("Cumulative (%)"),
         "share",
         INK,
         [reason["cumulative_percent"] for reason in shown],
-        [to.lots(**place) for place in places],
+        [links.lots(**query) for query in queries],
     )
     columns = [
         Column(_("Decided by")),
@@ -79,7 +79,7 @@ def reasons(figures: Figures, to: Addresses) -> Section:
     ]
     rows = [
         [
-            Link(reason["name"], to.lots(reason=reason["name"])),
+            Link(reason["name"], links.lots(reason=reason["name"])),
             reason["outcomes"]["all"]["lots"],
             reason["outcomes"]["all"]["tonnes"],
             reason["outcomes"]["deducted_tonnes"],
@@ -93,23 +93,26 @@ def reasons(figures: Figures, to: Addresses) -> Section:
     return Section(
         title,
         _("Lots that were not accepted in full, each under the one factor that decided."),
-        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True, top=whole)],
+        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True, y_max=whole)],
         [Table(title, columns, rows)],
     )
 
 
-def suppliers(figures: Figures, to: Addresses) -> Section:
+def suppliers(figures: Figures, links: Addresses) -> Section:
     cards = figures["suppliers"]
     shown = cards[:MOST_BARS]
     labels = [supplier_name(card) for card in shown]
-    unit, bars = _bars(shown, [{"supplier": card["id"]} for card in shown], to)
+    unit, bars = _bars(shown, [{"supplier": card["id"]} for card in shown], links)
     halves = [
         Series(
             name,
             "bar",
             colour,
             [dict[str, Any](card)[f"in_full_percent_{half}"] for card in shown],
-            [to.lots(supplier=card["id"], first=steps[0]["first"], last=steps[-1]["last"]) for card in shown],
+            [
+                links.lots(supplier=card["id"], first=steps[0]["first"], last=steps[-1]["last"])
+                for card in shown
+            ],
         )
         for name, half, colour, steps in (
             (_("First half"), "earlier", "#b4bdbd", figures["steps"][: len(figures["steps"]) // 2]),
@@ -127,8 +130,8 @@ def suppliers(figures: Figures, to: Addresses) -> Section:
     ]
     rows = [
         [
-            Link(supplier_name(card), to.report(supplier=card["id"])),
-            Link(card["outcomes"]["all"]["lots"], to.lots(supplier=card["id"])),
+            Link(supplier_name(card), links.report(supplier=card["id"])),
+            Link(card["outcomes"]["all"]["lots"], links.lots(supplier=card["id"])),
             *_tonnage_cells(card)[1:],
             card["in_full_percent"],
             card["in_full_percent_earlier"],
@@ -148,7 +151,7 @@ def suppliers(figures: Figures, to: Addresses) -> Section:
         note,
         [
             Chart(_("Received (%s)") % unit, labels, bars, stacked=True),
-            Chart(_("Signed lots accepted in full (%)"), labels, halves, decimals=0, top=100),
+            Chart(_("Signed lots accepted in full (%)"), labels, halves, decimals=0, y_max=100),
         ],
         [Table(_("Supplier scorecards"), columns, rows)],
     )
@@ -159,27 +162,31 @@ def supplier_name(card: Scorecard) -> str:
 
 
 def days_of(step: Step) -> dict[str, Any]:
+    """Return the query parameters that narrow a report to this step's days."""
     return {"first": step["first"], "last": step["last"]}
 
 
-def _bars(groups: Sequence[Any], places: list[dict[str, Any]], to: Addresses) -> tuple[str, list[Series]]:
-    """A series for each outcome that occurs, and their unit: tonnes, unless no lot has any."""
-    weighed = any(group["outcomes"]["all"]["tonnes"] for group in groups)
+def _bars(groups: Sequence[Any], queries: list[dict[str, Any]], links: Addresses) -> tuple[str, list[Series]]:
+    """Return the unit and a bar series for each outcome that occurs.
+
+    The unit is tonnes, or lots if no lot has a tonnage. `queries` has the filter for each group's link.
+    """
+    has_tonnage = any(group["outcomes"]["all"]["tonnes"] for group in groups)
     series = []
     for name, (label, colour) in OUTCOMES.items():
         parts = [group["outcomes"][name] for group in groups]
         if any(part["lots"] for part in parts):
-            values = [part["tonnes" if weighed else "lots"] for part in parts]
-            urls = [to.lots(outcome=name, **place) for place in places]
+            values = [part["tonnes" if has_tonnage else "lots"] for part in parts]
+            urls = [links.lots(outcome=name, **query) for query in queries]
             series.append(Series(str(label), "bar", colour, values, urls))
-    return (_("t") if weighed else _("lots")), series
+    return (_("t") if has_tonnage else _("lots")), series
 
 
 def _tonnage_columns() -> list[Column]:
     return [
         Column(_("Lots"), 0),
         Column(_("Not yet signed"), 0),
-        Column(_("Without tonnage"), 0, rare=True),
+        Column(_("Without tonnage"), 0, hide_if_zero=True),
         Column(_("Delivered (t)"), 1),
         Column(_("Payable (t)"), 1),
         Column(_("Deducted (t)"), 2),

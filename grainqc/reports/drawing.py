@@ -15,30 +15,34 @@ LABEL_PT, PLOT_HEIGHT, AXIS_WIDTH, KEY_HEIGHT = 6.5, 88, 30, 10
 
 
 class DrawnChart(Flowable):
+    """Draws a chart in the PDF. Its labels are paragraphs, because those find a font for any script."""
+
     def __init__(self, chart: Chart, width: float) -> None:
         super().__init__()
         self.chart, self.width = chart, width
         self.bars = [series for series in chart.series if series.kind == "bar"]
         self.right = width - (AXIS_WIDTH if chart.has_shares else 10)
         self.slot = (self.right - AXIS_WIDTH) / len(chart.labels)
-        self.every = ceil(48 / self.slot) if chart.in_time else 1
+        self.label_step = ceil(48 / self.slot) if chart.is_time_series else 1
         self.title = pdf.text(chart.title, 8.5, bold=True)
-        self.labels = [pdf.text(_cut(label), LABEL_PT, muted=True) for label in chart.labels[:: self.every]]
+        self.labels = [
+            pdf.text(_cut(label), LABEL_PT, muted=True) for label in chart.labels[:: self.label_step]
+        ]
         for label in self.labels:
             label.style.alignment = TA_CENTER
-        self.bottom = 3 + max(label.wrap(self.slot * self.every - 2, 0)[1] for label in self.labels)
-        self.keys = self._keys()
+        self.bottom = 3 + max(label.wrap(self.slot * self.label_step - 2, 0)[1] for label in self.labels)
+        self.legend = self._legend_entries()
         self.low, self.high, self.tick = self._scale()
-        key_rows = self.keys[-1][1] + 1 if self.keys else 0
-        self.title_base = self.bottom + PLOT_HEIGHT + 7 + key_rows * KEY_HEIGHT
+        legend_rows = self.legend[-1][1] + 1 if self.legend else 0
+        self.title_base = self.bottom + PLOT_HEIGHT + 7 + legend_rows * KEY_HEIGHT
         self.height = self.title_base + self.title.wrap(width, 0)[1]
 
     def draw(self) -> None:
         self.title.drawOn(self.canv, 0, self.title_base)
         self._draw_axes()
-        for left, row, series, name in self.keys:
+        for left, row, series, name in self.legend:
             base = self.title_base - (row + 1) * KEY_HEIGHT
-            self._use(series)
+            self._set_style(series)
             if series.kind == "bar":
                 self.canv.rect(left + 2, base + 1.5, 5.5, 5.5, stroke=0, fill=1)
             else:
@@ -49,25 +53,26 @@ class DrawnChart(Flowable):
             if series.kind != "bar":
                 self._draw_line(series)
 
-    def _keys(self) -> list[tuple[float, int, Series, Flowable]]:
-        """Each series' place in the legend, which wraps."""
-        keys, left, row = [], 0.0, 0
+    def _legend_entries(self) -> list[tuple[float, int, Series, Flowable]]:
+        """Return (left, row, series, name) for each entry of the legend, which wraps onto further rows."""
+        legend, left, row = [], 0.0, 0
         for series in self.chart.series if self.chart.has_legend else []:
             name = pdf.text(_cut(series.name), LABEL_PT)
             name.wrap(2 * self.width, 0)
             width = 17 + name.getActualLineWidths0()[0]
             if left and left + width > self.width:
                 left, row = 0, row + 1
-            keys.append((left, row, series, name))
+            legend.append((left, row, series, name))
             left += width
-        return keys
+        return legend
 
     def _scale(self) -> tuple[float, float, float]:
+        """Return the y axis's lowest value, highest value and tick spacing."""
         values = [v for s in self.chart.series if s.kind != "share" for v in s.values if v is not None]
         if self.chart.stacked:
             values += [sum(filter(None, pile)) for pile in zip(*(s.values for s in self.bars), strict=True)]
         if self.bars:
-            values += [0, self.chart.top]
+            values += [0, self.chart.y_max]
         low, high = min(values, default=0), max(values, default=0)
         low, high, tick = find_good_grid(low, high if high > low else low + 1, n=(3, 4, 5, 6))
         return low, high, tick
@@ -83,30 +88,30 @@ class DrawnChart(Flowable):
             canvas.line(AXIS_WIDTH, self._y(value), self.right, self._y(value))
             canvas.drawRightString(AXIS_WIDTH - 3, self._y(value) - 2, f"{round(value, 9):,.10g}")
         for percent in (0, 50, 100) if self.chart.has_shares else ():
-            canvas.drawString(self.right + 3, self._y(self.chart.top * percent / 100) - 2, f"{percent}%")
+            canvas.drawString(self.right + 3, self._y(self.chart.y_max * percent / 100) - 2, f"{percent}%")
         for number, label in enumerate(self.labels):
-            left = self._x(number * self.every) - label.width / 2
+            left = self._x(number * self.label_step) - label.width / 2
             label.drawOn(canvas, left, self.bottom - 3 - label.height)
 
     def _draw_bars(self) -> None:
-        filled = self.chart.bar_share * self.slot
+        filled = self.chart.bar_fill * self.slot
         width = filled / (1 if self.chart.stacked else len(self.bars) or 1)
         bases = [0.0] * len(self.chart.labels)
         for number, series in enumerate(self.bars):
-            self._use(series)
-            for place, value in enumerate(series.values):
-                left = self._x(place) - filled / 2 + (0 if self.chart.stacked else number * width)
+            self._set_style(series)
+            for index, value in enumerate(series.values):
+                left = self._x(index) - filled / 2 + (0 if self.chart.stacked else number * width)
                 if value is not None:
-                    # Side by side, a sliver tells a zero from no value.
+                    # In a grouped chart, draw zero as a sliver, to tell it from a missing value.
                     height = self._y(value) - self._y(0) or (0 if self.chart.stacked else 0.7)
-                    self.canv.rect(left, self._y(bases[place]), width, height, stroke=0, fill=1)
-                    bases[place] += value * self.chart.stacked
+                    self.canv.rect(left, self._y(bases[index]), width, height, stroke=0, fill=1)
+                    bases[index] += value * self.chart.stacked
 
     def _draw_line(self, series: Series) -> None:
-        self._use(series)
+        self._set_style(series)
         points = [
-            (self._x(place), self._y(self.chart.top * v / 100 if series.kind == "share" else v))
-            for place, v in enumerate(series.values)
+            (self._x(index), self._y(self.chart.y_max * v / 100 if series.kind == "share" else v))
+            for index, v in enumerate(series.values)
             if v is not None
         ]
         if series.kind == "limit":
@@ -117,19 +122,19 @@ class DrawnChart(Flowable):
         for x, y in points:
             self.canv.circle(x, y, 1.4, stroke=0, fill=1)
 
-    def _use(self, series: Series) -> None:
+    def _set_style(self, series: Series) -> None:
         self.canv.setFillColor(HexColor(series.colour))
         self.canv.setStrokeColor(HexColor(series.colour))
         self.canv.setLineWidth(0.9)
         self.canv.setDash([3, 2] if series.kind == "limit" else [])
 
-    def _x(self, place: int) -> float:
-        return AXIS_WIDTH + (place + 0.5) * self.slot
+    def _x(self, index: int) -> float:
+        return AXIS_WIDTH + (index + 0.5) * self.slot
 
     def _y(self, value: float) -> float:
         return self.bottom + PLOT_HEIGHT * (value - self.low) / (self.high - self.low)
 
 
 def _cut(name: str) -> str:
-    """The tables give names in full."""
+    """Shorten a long label. The tables give names in full."""
     return name if len(name) <= 36 else f"{name[:35]}…"

@@ -63,13 +63,13 @@ def _flowables(section: Section) -> Iterator[platypus.Flowable]:
     yield platypus.CondPageBreak(190 if charts else 90 if section.tables else 40)
     yield pdf.heading(section.title)
     yield pdf.text(section.note, 8, muted=True)
-    across = 2 if len(charts) > 1 and all(c.in_time or len(c.labels) <= 5 for c in charts) else 1
-    width = pdf.WIDTH / across
-    for first in range(0, len(charts), across):
-        row = [DrawnChart(chart, width - 8) for chart in charts[first : first + across]]
+    per_row = 2 if len(charts) > 1 and all(c.is_time_series or len(c.labels) <= 5 for c in charts) else 1
+    width = pdf.WIDTH / per_row
+    for first in range(0, len(charts), per_row):
+        row = [DrawnChart(chart, width - 8) for chart in charts[first : first + per_row]]
         style = [("LEFTPADDING", (0, 0), (-1, -1), 0), ("TOPPADDING", (0, 0), (-1, -1), 6)]
         yield platypus.Table([row], width, style=style, hAlign="LEFT")
-    for table in section.tables_to_read:
+    for table in section.visible_tables:
         yield platypus.CondPageBreak(70)
         yield platypus.Spacer(0, 6)
         if table.title != section.title:
@@ -78,19 +78,19 @@ def _flowables(section: Section) -> Iterator[platypus.Flowable]:
 
 
 def _tables(table: Table) -> Iterator[platypus.Flowable]:
-    """Columns that do not fit across the page go on in a further table, which repeats the leading names."""
+    """Yield the table, split into several if it is wider than the page. Each repeats the leading names."""
     columns = [
         _column(column, values) for column, *values in zip(table.columns, *table.values(), strict=True)
     ]
     names = next(at for at, column in enumerate(table.columns) if column.decimals is not None)
     parts = [columns[:names]]
     for column in columns[names:]:
-        if sum(other.least for other in parts[-1]) + column.least > pdf.WIDTH:
+        if sum(other.min_width for other in parts[-1]) + column.min_width > pdf.WIDTH:
             parts.append(columns[:names])
         parts[-1].append(column)
     for part in parts:
-        spare, wished = pdf.WIDTH - sum(c.least for c in part), sum(c.wish for c in part)
-        widths = [column.least + spare * column.wish / wished for column in part]
+        spare, total_stretch = pdf.WIDTH - sum(c.min_width for c in part), sum(c.stretch for c in part)
+        widths = [column.min_width + spare * column.stretch / total_stretch for column in part]
         drawn: Any = pdf.table([], zip(*(column.cells for column in part), strict=True), widths)
         drawn.repeatRows, drawn.spaceAfter = 1, 6
         drawn.setStyle(
@@ -105,16 +105,16 @@ def _tables(table: Table) -> Iterator[platypus.Flowable]:
 
 class _SetColumn(NamedTuple):
     cells: list[platypus.Paragraph]
-    least: float  # the width that breaks no ordinary word, in points
-    wish: float  # its claim on the width left over
+    min_width: float  # in points; wide enough to break no ordinary word
+    stretch: float  # its weight when spare width is shared out
 
 
 def _column(column: Column, values: list[Any]) -> _SetColumn:
-    right, texts = column.decimals is not None, [column.show(value) for value in values]
+    right, texts = column.decimals is not None, [column.format_value(value) for value in values]
     # A paragraph would not break a heading at its hyphen.
     cells = [pdf.text(column.heading.replace("-", "-\n"), CELL_PT - 0.5, bold=True, muted=True, right=right)]
     cells += [pdf.text(text, CELL_PT, right=right) for text in texts]
     widest_word = min(max(cell.minWidth() for cell in cells), 90)
     unwrapped = 0.55 * CELL_PT * min(max(map(len, texts), default=0), 70)
-    least = widest_word if right else max(widest_word, min(unwrapped, 50))
-    return _SetColumn(cells, least + GAP_PT + 0.5, max(0, unwrapped - least) + 2)
+    min_width = widest_word if right else max(widest_word, min(unwrapped, 50))
+    return _SetColumn(cells, min_width + GAP_PT + 0.5, max(0, unwrapped - min_width) + 2)

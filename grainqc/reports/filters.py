@@ -61,7 +61,7 @@ def _record(model: Any, label: Any, **options: Any) -> filters.ModelChoiceFilter
 
 
 class ReportFilters(filters.FilterSet):
-    """Without dates, the last 90 days."""
+    """Reads a report's period and filters from a query string. The default period is the last 90 days."""
 
     first = _day(_("From"))
     last = _day(_("To"))
@@ -81,13 +81,15 @@ class ReportFilters(filters.FilterSet):
 
     @property
     def selection(self) -> Selection:
-        """Once it is valid."""
+        """The chosen period and filters. Call `is_valid()` first."""
         chosen = self.form.cleaned_data
         stated = {name: None if chosen[name] == NONE else chosen[name] for name in FILTERS if chosen[name]}
         return Selection(Period(chosen["first"], chosen["last"]), Lab.current().simulated, stated)
 
 
 class LotFilters(ReportFilters):
+    """Narrows a report's lots to those behind one of its figures."""
+
     outcome = filters.ChoiceFilter(
         label=_("Outcome"),
         choices=[*OUTCOME_NAMES.items(), (SIGNED, _("Any that is signed"))],

@@ -12,6 +12,7 @@ from grainqc.samples.models import Crop, Cultivar, DefectClass, SizeFraction
 
 
 def quality(steps: list[Signed], whole: Signed) -> list[Quality]:
+    """Return the mean, trend and limits of each factor of each crop, over the signed lots."""
     # Results of one factor under one version of a specification share their name, unit and limits.
     example_ids = {(key.specification, key.factor): key.example for key, _sums in whole.results}
     examples = Result.objects.defer("evidence").in_bulk(example_ids.values())
@@ -44,7 +45,7 @@ def quality(steps: list[Signed], whole: Signed) -> list[Quality]:
 
 
 def contamination(rows: list[Row]) -> list[Share]:
-    """Ordered by cultivar, then from the whole sample to the finest fraction, then as the classes are."""
+    """Return mean defect shares, by cultivar, fraction (whole sample first, finest last) and class."""
     classes = DefectClass.objects.in_bulk()
     fractions = [(None, None), *SizeFraction.objects.values_list("id", "name")]
     shares = []
@@ -89,12 +90,16 @@ def _mean(sums: Sums) -> Mean:
 
 
 def _unit(result: Result) -> str:
-    """A share's own basis may be weighed for one lot and estimated for the next."""
+    """Return the result's unit and basis.
+
+    A defect share's basis comes from its factor: its own may be weighed in one lot and estimated in the next.
+    """
     basis = {"mass": _("by mass"), "count": _("by count")}.get(result.factor.rpartition(":")[0], result.basis)
     return ", ".join(filter(None, [result.unit, basis]))
 
 
 def _limits(steps: list[list[Result]]) -> list[Limit]:
+    """Return each bound that was applied, with the steps in which it was."""
     applied: dict[tuple[str, float], list[bool]] = defaultdict(lambda: [False] * len(steps))
     for step, results in enumerate(steps):
         for result in results:

@@ -14,7 +14,7 @@ from grainqc.reports.selection import SIGNED
 from grainqc.reports.shapes import Figures, Limit, Mean, OfCultivar, Quality, Share
 
 
-def quality(figures: Figures, to: Addresses) -> Section:
+def quality(figures: Figures, links: Addresses) -> Section:
     title = _("Quality against limits")
     if not (factors := figures["quality"]):
         return Section(title, _("No lot of this period has signed results."))
@@ -29,7 +29,7 @@ def quality(figures: Figures, to: Addresses) -> Section:
         [
             [
                 q["crop"],
-                Link(_heading(q), to.lots(crop=q["crop_id"], factor=q["factor"])),
+                Link(_heading(q), links.lots(crop=q["crop_id"], factor=q["factor"])),
                 "; ".join(map(_limit_name, q["limits"])),
                 *_mean_cells(q),
                 q["lots_beyond_limit"],
@@ -56,12 +56,12 @@ def quality(figures: Figures, to: Addresses) -> Section:
             "Means of signed lots, rejected ones too, weighted by tonnage. A lot without tonnage has no "
             "weight, unless none of the lots in a mean has any."
         ),
-        [_trend(q, figures, to) for q in judged],
-        [summary, *(_by_supplier(crop, own, figures, to) for crop, own in _by_crop(judged)), trends],
+        [_trend(q, figures, links) for q in judged],
+        [summary, *(_by_supplier(crop, own, figures, links) for crop, own in _by_crop(judged)), trends],
     )
 
 
-def contamination(figures: Figures, to: Addresses) -> Section:
+def contamination(figures: Figures, links: Addresses) -> Section:
     title = _("Contamination")
     if not (shares := figures["contamination"]):
         return Section(title, _("No signed lot of this period was examined for defects."))
@@ -75,11 +75,13 @@ def contamination(figures: Figures, to: Addresses) -> Section:
     charts, tables = [], []
     for crop, own in _by_crop(shares):
         if together := [share for share in own if not share["defect_class"]]:
-            charts.append(_by_cultivar(_("%s: all defects, by fraction (%%)") % crop, together, fraction, to))
+            charts.append(
+                _by_cultivar(_("%s: all defects, by fraction (%%)") % crop, together, fraction, links)
+            )
         if classes := [share for share in own if share["defect_class"] and not share["fraction"]]:
             name = _("%s: defects in the whole sample (%%)") % crop
-            charts.append(_by_cultivar(name, classes, defect, to, stacked=True))
-        tables.append(_pivot(_("%s defects (%%)") % crop, own, defect, to, (_("Fraction"), fraction)))
+            charts.append(_by_cultivar(name, classes, defect, links, stacked=True))
+        tables.append(_pivot(_("%s defects (%%)") % crop, own, defect, links, (_("Fraction"), fraction)))
     cells = Table(
         title,
         [*map(Column, (_("Crop"), _("Cultivar"), _("Fraction"), _("Defect class"))), *_mean_columns()],
@@ -93,7 +95,7 @@ def contamination(figures: Figures, to: Addresses) -> Section:
     return Section(title, note, charts, [*tables, cells])
 
 
-def milling(figures: Figures, to: Addresses) -> Section:
+def milling(figures: Figures, links: Addresses) -> Section:
     title = _("Milling yields")
     if not (yields := figures["milling"]):
         return Section(title, _("No signed lot of this period has a milling yield."))
@@ -106,13 +108,13 @@ def milling(figures: Figures, to: Addresses) -> Section:
     return Section(
         title,
         _("Percent of the paddy's mass in signed lots, weighted by tonnage."),
-        [_by_cultivar(name, own, rate, to) for name, own in crops],
-        [_pivot(name, own, rate, to) for name, own in crops],
+        [_by_cultivar(name, own, rate, links) for name, own in crops],
+        [_pivot(name, own, rate, links) for name, own in crops],
     )
 
 
-def _trend(q: Quality, figures: Figures, to: Addresses) -> Chart:
-    urls = [to.lots(crop=q["crop_id"], factor=q["factor"], **days_of(step)) for step in figures["steps"]]
+def _trend(q: Quality, figures: Figures, links: Addresses) -> Chart:
+    urls = [links.lots(crop=q["crop_id"], factor=q["factor"], **days_of(step)) for step in figures["steps"]]
     series = [Series(_("Mean"), "line", COLOURS[0], [step["mean"] for step in q["steps"]], urls)]
     bounds = [limit["bound"] for limit in q["limits"]]
     for limit in q["limits"]:
@@ -123,14 +125,14 @@ def _trend(q: Quality, figures: Figures, to: Addresses) -> Chart:
         colour = OUTCOMES["reject" if limit["bound"].startswith("deduct") else "deduct"][1]
         series.append(Series(_limit_name(limit), "limit", colour, values))
     labels = [step["label"] for step in figures["steps"]]
-    return Chart(f"{q['crop']}: {_heading(q)}", labels, series, in_time=True, decimals=2)
+    return Chart(f"{q['crop']}: {_heading(q)}", labels, series, is_time_series=True, decimals=2)
 
 
-def _by_supplier(crop: str, factors: list[Quality], figures: Figures, to: Addresses) -> Table:
+def _by_supplier(crop: str, factors: list[Quality], figures: Figures, links: Addresses) -> Table:
     means = [{mean["supplier_id"]: mean["mean"] for mean in q["suppliers"]} for q in factors]
     rows = [
         [
-            Link(supplier_name(card), to.report(supplier=card["id"], crop=factors[0]["crop_id"])),
+            Link(supplier_name(card), links.report(supplier=card["id"], crop=factors[0]["crop_id"])),
             *(of_factor.get(card["id"]) for of_factor in means),
         ]
         for card in figures["suppliers"]
@@ -141,16 +143,16 @@ def _by_supplier(crop: str, factors: list[Quality], figures: Figures, to: Addres
 
 
 def _by_cultivar(
-    title: str, means: Sequence[Any], name_of: Callable[[Any], str], to: Addresses, stacked: bool = False
+    title: str, means: Sequence[Any], name_of: Callable[[Any], str], links: Addresses, stacked: bool = False
 ) -> Chart:
-    """Bars for the cultivars with the most lots, in a series for each name."""
+    """Return a bar chart of the cultivars with the most lots, with a series for each `name_of(mean)`."""
     largest = {mean["cultivar_id"]: mean for mean in sorted(means, key=itemgetter("lots"))}
     shown = sorted(largest.values(), key=lambda mean: -mean["lots"])[:MOST_BARS]
     if len(largest) > MOST_BARS:
         title = _("%(chart)s, the %(count)d commonest cultivars") % {"chart": title, "count": MOST_BARS}
     shown.sort(key=_cultivar)
     values = {(name_of(mean), mean["cultivar_id"]): mean["mean"] for mean in means}
-    urls = [_lots_of(cultivar, to) for cultivar in shown]
+    urls = [_lots_of(cultivar, links) for cultivar in shown]
     series = [
         Series(name, "bar", colour, [values.get((name, cultivar["cultivar_id"])) for cultivar in shown], urls)
         for name, colour in zip(dict.fromkeys(map(name_of, means)), cycle(COLOURS))
@@ -162,17 +164,20 @@ def _pivot(
     title: str,
     means: Sequence[Any],
     name_of: Callable[[Any], str],
-    to: Addresses,
+    links: Addresses,
     *parts: tuple[str, Callable[[Any], str]],
 ) -> Table:
-    """A column for each name, and a row for each cultivar, or for each of its `parts`."""
+    """Return a table with a column for each `name_of(mean)` and a row for each cultivar.
+
+    Each of `parts` is a heading and a key function, and splits a cultivar's row further.
+    """
     names = list(dict.fromkeys(map(name_of, means)))
     rows = []
     for (_id, *labels), group in groupby(means, lambda m: [m["cultivar_id"], *(of(m) for _h, of in parts)]):
         own = {name_of(mean): mean for mean in group}
         most = max(own.values(), key=itemgetter("lots"))
         values = (own[name]["mean"] if name in own else None for name in names)
-        rows.append([Link(_cultivar(most), _lots_of(most, to)), *labels, most["lots"], *values])
+        rows.append([Link(_cultivar(most), _lots_of(most, links)), *labels, most["lots"], *values])
     columns = [Column(_("Cultivar")), *(Column(heading) for heading, _of in parts), Column(_("Lots"), 0)]
     return Table(title, [*columns, *(Column(name, 2) for name in names)], rows)
 
@@ -181,8 +186,8 @@ def _by_crop(figures: Iterable[Any]) -> list[tuple[str, list[Any]]]:
     return [(crop, list(own)) for crop, own in groupby(figures, itemgetter("crop"))]
 
 
-def _lots_of(cultivar: OfCultivar, to: Addresses) -> str:
-    return to.lots(crop=cultivar["crop_id"], cultivar=cultivar["cultivar_id"], outcome=SIGNED)
+def _lots_of(cultivar: OfCultivar, links: Addresses) -> str:
+    return links.lots(crop=cultivar["crop_id"], cultivar=cultivar["cultivar_id"], outcome=SIGNED)
 
 
 def _cultivar(figure: OfCultivar) -> str:
@@ -207,7 +212,7 @@ def _mean_columns() -> list[Column]:
     return [
         Column(_("Mean"), 2),
         Column(_("Lots"), 0),
-        Column(_("Without tonnage"), 0, rare=True),
+        Column(_("Without tonnage"), 0, hide_if_zero=True),
         Column(_("Tonnes"), 1),
     ]
 

@@ -13,7 +13,7 @@ IN_USE = (ModelVersion.Status.ACTIVE, ModelVersion.Status.SUSPENDED)
 
 
 def model_health(selection: Selection) -> list[ModelHealth]:
-    """Of the models in use, and of any other that was checked or raised an alarm in the period."""
+    """Return the health of each model that is in use, or was checked or raised an alarm in the period."""
     start, end = selection.period.start, selection.period.end
     checks = Check.objects.filter(vouched=True, known_at__gte=start, known_at__lt=end)
     checked = dict(checks.values_list("model").annotate(Count("sample", distinct=True)))

@@ -21,7 +21,7 @@ def band_names() -> list[str]:
     ]
 
 
-def turnaround(figures: Figures, to: Addresses) -> Section:
+def turnaround(figures: Figures, links: Addresses) -> Section:
     title, steps = _("Turnaround"), figures["steps"]
     if not (signed := figures["turnaround"]["lots"]):
         return Section(title, _("No lot of this period has been signed."))
@@ -30,21 +30,21 @@ def turnaround(figures: Figures, to: Addresses) -> Section:
         "bar",
         COLOURS[0],
         [step["turnaround_hours"] for step in steps],
-        [to.lots(outcome=SIGNED, **days_of(step)) for step in steps],
+        [links.lots(outcome=SIGNED, **days_of(step)) for step in steps],
     )
     rows = [
-        [Link(name, to.lots(turnaround=number)), band["lots"], 100 * band["lots"] / signed]
+        [Link(name, links.lots(turnaround=number)), band["lots"], 100 * band["lots"] / signed]
         for number, (name, band) in enumerate(zip(band_names(), figures["turnaround"]["bands"], strict=True))
     ]
     return Section(
         title,
         _("From a lot's receipt to its first certificate, nights and weekends included."),
-        [Chart(_("Mean turnaround (h)"), [step["label"] for step in steps], [hours], in_time=True)],
+        [Chart(_("Mean turnaround (h)"), [step["label"] for step in steps], [hours], is_time_series=True)],
         [Table(title, [Column(_("Signed within")), Column(_("Lots"), 0), Column(_("Share (%)"), 0)], rows)],
     )
 
 
-def models(figures: Figures, _to: Addresses) -> Section:
+def models(figures: Figures, _links: Addresses) -> Section:
     title = _("Model health")
     if not figures["models"]:
         return Section(

@@ -10,7 +10,7 @@ from django.urls import reverse
 from grainqc.common.templatetags.figures import NOTHING
 from grainqc.reports.selection import NONE, Selection
 
-WIDEST_BAR = 0.11  # of a chart's width
+WIDEST_BAR = 0.11  # as a fraction of the chart's width
 
 
 class Link(NamedTuple):
@@ -21,9 +21,9 @@ class Link(NamedTuple):
 class Column(NamedTuple):
     heading: str
     decimals: int | None = None  # None for text
-    rare: bool = False  # only the workbook has it if it is all zeros
+    hide_if_zero: bool = False  # if it is all zeros, only the workbook shows it
 
-    def show(self, value: Any) -> str:
+    def format_value(self, value: Any) -> str:
         if value in (None, ""):
             return NOTHING
         return str(value) if self.decimals is None else f"{value:,.{self.decimals}f}"
@@ -33,15 +33,16 @@ class Column(NamedTuple):
 class Table:
     title: str
     columns: list[Column]
-    rows: list[list[Any]]  # of values, or of links around values
+    rows: list[list[Any]]  # each cell is a value or a `LinkedValue`
     workbook_only: bool = False  # the figures behind a chart
 
     def values(self) -> list[list[Any]]:
         return [[cell.value if isinstance(cell, Link) else cell for cell in row] for row in self.rows]
 
-    def for_reading(self) -> "Table":
+    def without_zero_columns(self) -> "Table":
         kept = [
-            not column.rare or any(row[at] for row in self.rows) for at, column in enumerate(self.columns)
+            not column.hide_if_zero or any(row[at] for row in self.rows)
+            for at, column in enumerate(self.columns)
         ]
         rows = [list(compress(row, kept)) for row in self.rows]
         return replace(self, columns=list(compress(self.columns, kept)), rows=rows)
@@ -49,7 +50,7 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """Has a value for each label. A `share` is a line in percent of the chart's `top`."""
+    """One value for each label of a chart. A `share` is a line, in percent of the chart's `y_max`."""
 
     name: str
     kind: Literal["bar", "line", "limit", "share"]
@@ -64,9 +65,9 @@ class Chart:
     labels: list[str]
     series: list[Series]
     stacked: bool = False
-    in_time: bool = False  # its labels are steps of the period, so not each one need be shown
+    is_time_series: bool = False  # its labels are steps of the period, so some may be skipped
     decimals: int = 1
-    top: float = 0  # how high its axis must reach; a `share` of 100% stands level with that
+    y_max: float = 0  # the y axis reaches at least this; a `share` of 100% is drawn at this height
 
     @property
     def has_legend(self) -> bool:
@@ -77,10 +78,10 @@ class Chart:
         return any(series.kind == "share" for series in self.series)
 
     @property
-    def bar_share(self) -> float:
-        """Of the room for a label, how much its bars fill. A few bars would otherwise be slabs."""
-        abreast = 1 if self.stacked else len(self.series)
-        return min(0.8, WIDEST_BAR * len(self.labels) * abreast)
+    def bar_fill(self) -> float:
+        """The fraction of each label's width that its bars fill. Smaller with few bars, to keep them slim."""
+        bars_per_label = 1 if self.stacked else len(self.series)
+        return min(0.8, WIDEST_BAR * len(self.labels) * bars_per_label)
 
 
 @dataclass(frozen=True)
@@ -91,23 +92,23 @@ class Section:
     tables: list[Table] = field(default_factory=list)
 
     @property
-    def tables_to_read(self) -> list[Table]:
-        """On the page and in the PDF."""
-        return [table.for_reading() for table in self.tables if not table.workbook_only]
+    def visible_tables(self) -> list[Table]:
+        """The tables as the page and the PDF show them."""
+        return [table.without_zero_columns() for table in self.tables if not table.workbook_only]
 
 
 class Addresses:
-    """Of the pages that narrow a selection down."""
+    """Builds the URLs of the report and of its list of lots, with filters added to the selection."""
 
     def __init__(self, selection: Selection) -> None:
         self._query, self._lots, self._report = selection.query, reverse("report-lots"), reverse("report")
 
-    def lots(self, **narrower: Any) -> str:
-        return self._address(self._lots, narrower)
+    def lots(self, **filters: Any) -> str:
+        return self._url(self._lots, filters)
 
-    def report(self, **narrower: Any) -> str:
-        return self._address(self._report, narrower)
+    def report(self, **filters: Any) -> str:
+        return self._url(self._report, filters)
 
-    def _address(self, path: str, narrower: dict[str, Any]) -> str:
-        stated = {name: NONE if value is None else value for name, value in narrower.items()}
+    def _url(self, path: str, filters: dict[str, Any]) -> str:
+        stated = {name: NONE if value is None else value for name, value in filters.items()}
         return f"{path}?{urlencode(self._query | stated)}"

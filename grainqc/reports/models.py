@@ -84,7 +84,7 @@ class ReportSchedule(Record):
 
 
 class SentReport(models.Model):
-    """A schedule's report on one period, with the files as they were sent."""
+    """A schedule's report on one period, with the files that were sent."""
 
     schedule = models.ForeignKey(
         ReportSchedule, models.PROTECT, related_name="reports", verbose_name=_("schedule")

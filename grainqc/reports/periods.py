@@ -13,6 +13,8 @@ DAY = timedelta(days=1)
 
 @dataclass(frozen=True)
 class Period:
+    """The days from `first` to `last`, both included."""
+
     first: date
     last: date
 
@@ -25,7 +27,7 @@ class Period:
 
     @property
     def end(self) -> datetime:
-        """The first moment after it. Where the clocks change, a day is not 24 hours."""
+        """Midnight after the last day (exclusive). When the clocks change, a day is not 24 hours."""
         return _midnight(self.last + DAY)
 
     @property
@@ -33,9 +35,9 @@ class Period:
         return {"first": str(self.first), "last": str(self.last)}
 
     def steps(self) -> dict[str, "Period"]:
-        """Its days, weeks, months or years, whichever are few enough to chart, by their labels."""
+        """Split the period into days, weeks, months or years, few enough to chart. Keyed by label."""
         days = (self.last - self.first).days + 1
-        unit, label = next((unit, label) for most, unit, label in STEPS if days <= most)
+        unit, label = next((unit, label) for max_days, unit, label in STEPS if days <= max_days)
         steps, day = {}, self.first
         while day <= self.last:
             step = steps[f"{day:{label}}"] = Period(day, min(unit(day).last, self.last))
@@ -72,16 +74,20 @@ STEPS: tuple[tuple[float, Unit, str], ...] = (
 
 
 def before(unit: Unit, day: date) -> Period:
-    """The last whole week or month that ended before `day`."""
+    """Return the last whole week or month that ended before `day`."""
     return unit(unit(day).first - DAY)
 
 
 def days_until(last: date, count: int) -> Period:
+    """Return the period of `count` days that ends on `last`."""
     return Period(last - (count - 1) * DAY, last)
 
 
 def step_number(field: str, steps: list[Period], offset: int = 0) -> Expression:
-    """In SQL, which step a moment lies in. A bisection, since SQLite would convert time zones in Python."""
+    """Return an SQL expression for the index of the step in which the datetime `field` lies.
+
+    It bisects the steps, because truncating dates on SQLite would convert each row's time zone in Python.
+    """
     if len(steps) == 1:
         return Value(offset)
     half = len(steps) // 2

@@ -14,7 +14,7 @@ HEADROOM = 1.05
 def plot(chart: Chart) -> Figure:
     labels = [text(label) for label in chart.labels]
     places = list(range(len(labels)))
-    if chart.in_time:
+    if chart.is_time_series:
         every = ceil(len(labels) / MOST_DATES)
         ticks = {
             "tickvals": places[every // 2 :: every],
@@ -28,12 +28,12 @@ def plot(chart: Chart) -> Figure:
     axis = {"fixedrange": True, "tickfont": {"size": 11}}
     return figure(
         [_trace(series, labels, chart) for series in chart.series],
-        height=200 if chart.in_time and not chart.stacked else 230,
+        height=200 if chart.is_time_series and not chart.stacked else 230,
         xaxis={**ticks, **axis, "showgrid": False, "range": [-0.5, len(labels) - 0.5]},
         yaxis=axis
         | (
-            {"range": [0, HEADROOM * chart.top]}
-            if chart.top
+            {"range": [0, HEADROOM * chart.y_max]}
+            if chart.y_max
             else {"rangemode": "nonnegative" if bars else "normal"}
         ),
         yaxis2={
@@ -48,8 +48,8 @@ def plot(chart: Chart) -> Figure:
             "automargin": True,
         },
         barmode="stack" if chart.stacked else "group",
-        bargap=1 - chart.bar_share,
-        showlegend=False,  # the page's own wraps more tightly
+        bargap=1 - chart.bar_fill,
+        showlegend=False,  # the page draws its own legend, which wraps more tightly
     )
 
 
@@ -65,7 +65,7 @@ def _trace(series: Series, labels: list[str], chart: Chart) -> dict[str, Any]:
         "hovertemplate": f"%{{hovertext}}<br>{text(series.name)}: %{{y:,.{chart.decimals}f}}<extra></extra>",
     }
     if series.kind == "bar":
-        # Side by side, an outline tells a zero from no value.
+        # In a grouped chart, an outline makes zero visible, to tell it from a missing value.
         outline = {"color": series.colour, "width": 0 if chart.stacked else 1}
         return trace | {"type": "bar", "marker": {"color": series.colour, "line": outline}}
     return trace | {

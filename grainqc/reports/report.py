@@ -24,6 +24,8 @@ ABOUT_LOTS = (
 
 @dataclass(frozen=True)
 class Report:
+    """A report's figures, worded and laid out, ready for the page, the PDF or the workbook."""
+
     selection: Selection
     has_lots: bool
     headlines: dict[str, str]
@@ -41,9 +43,9 @@ class Report:
 
 
 def report_on(selection: Selection) -> Report:
-    figures, addresses = figures_of(selection), Addresses(selection)
+    figures, links = figures_of(selection), Addresses(selection)
     has_lots = bool(figures["outcomes"]["all"]["lots"])
-    sections = [part(figures, addresses) for part in (*(ABOUT_LOTS if has_lots else ()), lab_sections.models)]
+    sections = [part(figures, links) for part in (*(ABOUT_LOTS if has_lots else ()), lab_sections.models)]
     return Report(selection, has_lots, _headlines(figures), _cautions(figures), sections)
 
 

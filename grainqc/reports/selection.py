@@ -13,16 +13,18 @@ from grainqc.reports.periods import Period
 from grainqc.samples.models import Lot
 
 FILTERS = ("crop", "cultivar", "supplier", "crop_year")
-NONE = "null"  # in an address, asks for the lots that name no supplier or no cultivar
-SIGNED, UNSIGNED = "signed", "unsigned"  # beside the outcomes: any of them, and none yet
+NONE = "null"  # in a query string, selects the lots with no supplier or no cultivar
+SIGNED, UNSIGNED = "signed", "unsigned"  # extra outcome filters: any outcome, and none yet
 EARLIEST, LATEST = date(1900, 1, 1), date(2200, 12, 31)
 
 
 @dataclass(frozen=True)
 class Selection:
+    """Which lots a report covers: a period of receipt, and filters."""
+
     period: Period
-    simulated: bool  # whether the lab is; lots of the other kind are only counted as left out
-    filters: dict[str, Any]  # of FILTERS, those that are set: to a record, a year or None
+    simulated: bool  # whether the lab is simulated; lots of the other kind are only counted as left out
+    filters: dict[str, Any]  # the filters that are set; each is a record, a year or None
 
     @property
     def query(self) -> dict[str, Any]:
@@ -31,6 +33,7 @@ class Selection:
 
     @property
     def scope(self) -> str:
+        """The filters in words."""
         chosen = (
             f"{capfirst(Certificate._meta.get_field(name).verbose_name)}: {value or _('not stated')}"  # type: ignore[union-attr]
             for name, value in self.filters.items()
@@ -41,7 +44,7 @@ class Selection:
         return self._within(Certificate.objects.filter(current=True))
 
     def open(self) -> QuerySet:
-        """The lots that wait for a signature. One that is `reopened` is among the signed ones as well."""
+        """Return the lots that wait for a signature. A `reopened` one is also among the signed ones."""
         certificate = Certificate.objects.filter(current=True, lot=OuterRef("pk"))
         return self._within(Lot.objects.filter(locked_at=None).annotate(reopened=Exists(certificate)))
 

@@ -40,7 +40,7 @@ def queue_due_reports() -> None:
 
 @transaction.atomic
 def send_now(schedule: ReportSchedule, by: User) -> SentReport:
-    """An extra report on the last whole week or month."""
+    """Queue an extra report on the last whole week or month."""
     period = before(schedule.unit, timezone.localdate())
     return _queue(schedule.reports.create(first=period.first, last=period.last, requested_by=by))
 
@@ -54,6 +54,7 @@ def due_at(period: Period) -> datetime:
 
 
 def make_and_mail(run: Run) -> None:
+    """Run the job of one `SentReport`: store its PDF and workbook, and queue the e-mail."""
     sent, lab = SentReport.objects.get(pk=run.job.subject_id), Lab.current()
     schedule = sent.schedule
     filters = {name: value for name in FILTERS if (value := getattr(schedule, name))}
@@ -72,7 +73,7 @@ def make_and_mail(run: Run) -> None:
 
 
 def _owed(schedule: ReportSchedule) -> Iterator[Period]:
-    """Without end: each period that has not been sent and falls due while the schedule runs."""
+    """Yield, without end, each period that has not been sent and falls due after `running_since`."""
     done = set(schedule.reports.filter(requested_by=None).values_list("first", "last"))
     period = before(schedule.unit, timezone.localdate(schedule.running_since))
     while True:

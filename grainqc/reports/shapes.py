@@ -40,7 +40,7 @@ class Reason(TypedDict):
 
 
 class Mean(TypedDict):
-    """Weighted by tonnage."""
+    """A mean weighted by tonnage, and the lots that it covers."""
 
     mean: float | None
     lots: int
@@ -61,7 +61,7 @@ class Scorecard(TypedDict):
 
 
 class Limit(TypedDict):
-    """`steps` says of each step whether any of its lots was judged by this bound."""
+    """A bound that was applied. `steps` says, for each step, whether any lot was judged by it."""
 
     bound: str
     value: float
@@ -93,7 +93,7 @@ class OfCultivar(TypedDict):
 
 
 class Share(OfCultivar, Mean):
-    """Percent by mass. No fraction means the whole sample; no defect class, all that is not sound."""
+    """Percent by mass. A null fraction is the whole sample; a null defect class is all defects together."""
 
     fraction: str | None
     defect_class: str | None
@@ -109,7 +109,7 @@ class Band(TypedDict):
 
 
 class Turnaround(TypedDict):
-    """From a lot's receipt to its first certificate."""
+    """The time from a lot's receipt to its first certificate."""
 
     lots: int
     mean_hours: float | None
@@ -129,7 +129,7 @@ class ModelHealth(TypedDict):
 
 
 class LeftOut(TypedDict):
-    """Lots archived unsigned, and simulated lots in a real lab or the reverse."""
+    """Counts of the lots left out: archived unsigned, or simulated in a real lab (or the reverse)."""
 
     archived: int
     other_kind: int

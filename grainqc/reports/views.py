@@ -25,17 +25,17 @@ def dashboard(request: HttpRequest) -> HttpResponse:
     if not filters.is_valid():
         return render(request, "reports/dashboard.html", {"filters": filters}, status=400)
     selection = filters.selection
-    report, to = report_on(selection), Addresses(selection)
+    report, links = report_on(selection), Addresses(selection)
     context = {
         "filters": filters,
         "report": report,
         "sections": [_on_page(section) for section in report.sections if section.tables],
         "absent": [section for section in report.sections if not section.tables],
         "periods": [
-            (name, to.report(**period.query), period == selection.period)
+            (name, links.report(**period.query), period == selection.period)
             for name, period in _periods().items()
         ],
-        "lots_url": to.lots(),
+        "lots_url": links.lots(),
         "files_url": reverse("api:report-figures", query=selection.query),
     }
     return render(request, "reports/dashboard.html", context)
@@ -72,7 +72,7 @@ def _on_page(section: Section) -> dict[str, Any]:
         "title": section.title,
         "note": section.note,
         "charts": [(chart, plot(chart)) for chart in section.charts],
-        "tables": [_shown(table) for table in section.tables_to_read],
+        "tables": [_shown(table) for table in section.visible_tables],
     }
 
 
@@ -82,8 +82,8 @@ def _shown(table: Table) -> dict[str, Any]:
 
 
 def _cell(column: Column, cell: Any) -> str:
-    """Here and not in the template, which takes several times as long over a thousand cells."""
-    content = column.show(cell.value if isinstance(cell, Link) else cell)
+    """Return a cell's HTML. A template would take several times as long over a thousand cells."""
+    content = column.format_value(cell.value if isinstance(cell, Link) else cell)
     if isinstance(cell, Link):
         content = format_html('<a href="{}">{}</a>', cell.url, content)
     return format_html("<td>{}</td>" if column.decimals is None else '<td class="figure">{}</td>', content)

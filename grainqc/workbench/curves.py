@@ -38,7 +38,7 @@ DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
 
 
 def rows_chart(captures: Sequence[Capture]) -> Figure | None:
-    """A thin curve for each row of each capture, and a thick one for their sample."""
+    """Chart a thin curve for each spectrum of each capture, and a thick one for the sample's mean."""
     measured = [capture for capture in captures if capture.measured]
     rows = [
         (capture, x, number, row)
@@ -64,18 +64,19 @@ def rows_chart(captures: Sequence[Capture]) -> Figure | None:
 
 
 def references_chart(instrument: Instrument) -> Figure | None:
+    """Chart the median and spread of an instrument's white and dark references, or return None."""
     files = [file.as_file() for file in instrument.present_references]
     if not (files and instrument.method.profile_references):
         return None
     try:
         profiles = instrument.method.profile_references(files)
-    except (BadInputError, OSError):  # the page must open, for it is where they are replaced
+    except (BadInputError, OSError):  # the page must still open: references are replaced there
         return None
     in_nm = all(profile.wavelengths_nm is not None for profile in profiles)
-    looks = {"white": (_("White"), COLOURS[4]), "dark": (_("Dark"), INK)}
+    styles = {"white": (_("White"), COLOURS[4]), "dark": (_("Dark"), INK)}
     traces = []
     for profile in profiles:
-        name, colour = looks[profile.role]
+        name, colour = styles[profile.role]
         x = np.asarray(profile.wavelengths_nm if in_nm else range(1, len(profile.median) + 1)).tolist()
         spread = _thin(x + x[::-1], np.r_[profile.low, profile.high[::-1]], name, colour)
         traces += [
@@ -87,6 +88,10 @@ def references_chart(instrument: Instrument) -> Figure | None:
 
 
 def _cultivar_chart(curves: Sequence[SampleCurve], centred: bool) -> Figure:
+    """Chart a thin curve for each sample and a thick one for each cultivar's mean.
+
+    If `centred`, the mean of all the curves is subtracted.
+    """
     centre = np.mean([curve.y for curve in curves], axis=0) if centred else 0
     thin, thick = [], []
     cultivars = sorted({curve.sample.cultivar for curve in curves}, key=str)

@@ -15,7 +15,7 @@ from grainqc.captures.models import Capture, Label
 from grainqc.certificates.models import Certificate, SpecificationVersion
 from grainqc.samples.models import Lab, LabValue, Lot, Sample
 
-NEW_FOR = timedelta(days=30)  # a lab that only keeps lab values reaches the end of no way
+NEW_FOR = timedelta(days=30)  # a lab that only records lab values never finishes a checklist
 
 
 @dataclass(frozen=True)
@@ -28,18 +28,21 @@ class Step:
 
 @dataclass(frozen=True)
 class Way:
+    """The steps to one kind of first result, shown to a new lab."""
+
     title: str
     needs: str
     steps: list[Step]
 
 
 def is_new() -> bool:
+    """Whether the lab has no certificate, and no sample older than `NEW_LAB_PERIOD`."""
     first = Sample.objects.order_by("id").first()
     return not (first and timezone.now() - first.created_at > NEW_FOR) and not Certificate.objects.exists()
 
 
 def preparations(lab: Lab) -> list[Step]:
-    """What an administrator has to do, unless it is all done."""
+    """Return the administrator's setup steps, or [] once they are all done."""
     steps = [
         Step(
             _("Give the lab's name and time zone"),
@@ -64,6 +67,7 @@ def preparations(lab: Lab) -> list[Step]:
 
 
 def ways_to_a_first_result() -> list[Way]:
+    """Return a checklist for each kind of first result, or [] once the lab has enough labels or a model."""
     labelled = Label.objects.order_by()[FEWEST_AUDITS - 1 :].exists()
     if labelled or ModelVersion.objects.exclude(activated_at=None).exists():
         return []

@@ -66,7 +66,7 @@ def review_progress(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _settling(request: HttpRequest, sample: Sample) -> Result | None:
-    """How the limit stands that the gallery was opened to settle, if it was."""
+    """Return the current result for the limit named by `?limit=`, if the gallery was opened to review one."""
     if not (wanted := request.GET.get("limit", "")).isdecimal():
         return None
     limit = get_object_or_404(Limit, pk=wanted[:18], version__specification__crop=sample.crop_id)
@@ -92,7 +92,8 @@ def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _labelling(objects: SampleObjects, selection: Selection) -> dict[str, Any]:
-    defect_colours = [colour for colour in COLOURS if colour != COLOURS[2]]  # green is kept for sound
+    """Return the objects, classes and label URL that the gallery's and the viewer's scripts need."""
+    defect_colours = [colour for colour in COLOURS if colour != COLOURS[2]]  # green is reserved for sound
     classes = [
         {
             "id": defect.pk,
@@ -111,6 +112,7 @@ def _labelling(objects: SampleObjects, selection: Selection) -> dict[str, Any]:
 
 
 def _sheets(objects: SampleObjects) -> dict[int, dict[str, Any]]:
+    """Return each extraction's sheet of object crops: its URL, and the number of crops per side."""
     return {
         extraction.pk: {
             "url": reverse("picture", args=[extraction.pk, "crops"]),

@@ -17,8 +17,8 @@ from grainqc.samples.models import Lab, Sample
 from grainqc.workbench.first_steps import is_new, preparations, ways_to_a_first_result
 from grainqc.workbench.navigation import SETUP, offered
 
-EXAMPLES = settings.HOME / "examples"  # the demo's files to try
-TOUR = settings.HOME / "tour.json"  # and its pages to see first
+EXAMPLES = settings.HOME / "examples"  # files that the demo writes for the user to upload
+TOUR = settings.HOME / "tour.json"  # the pages that the demo suggests seeing first
 
 
 def home(request: HttpRequest) -> HttpResponse:
@@ -57,5 +57,5 @@ def example(request: HttpRequest, name: str) -> FileResponse:
 
 @login_not_required
 def healthz(request: HttpRequest) -> JsonResponse:
-    """Getting this far has read the lab's settings from the database."""
+    """Report that the server is up. To get here, the request has already read the lab from the database."""
     return JsonResponse({"status": "ok"})

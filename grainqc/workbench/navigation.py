@@ -17,15 +17,16 @@ class Link:
     role: Role = Role.VIEWER
     about: StrOrPromise = ""
     parts: tuple["Link", ...] = ()  # listed under it while one of its pages is open
-    also: tuple["Link", ...] = ()  # count as its pages, and are not listed
+    unlisted: tuple["Link", ...] = ()  # pages that belong to it but have no menu entry
 
     @property
     def url(self) -> str:
         return reverse(self.page)
 
     def covers(self, path: str) -> bool:
+        """Whether the page at `path` belongs to this link or to one below it."""
         own = path == self.url or (self.url != "/" and path.startswith(self.url))
-        return own or any(link.covers(path) for link in (*self.parts, *self.also))
+        return own or any(link.covers(path) for link in (*self.parts, *self.unlisted))
 
 
 SETUP = (
@@ -60,14 +61,14 @@ SETUP = (
 )
 MAIN = (
     Link(_("Today"), "home", "house"),
-    Link(_("Worklist"), "worklist", "list-checks", also=(Link(_("New delivery"), "delivery-new"),)),
+    Link(_("Worklist"), "worklist", "list-checks", unlisted=(Link(_("New delivery"), "delivery-new"),)),
     Link(_("Lots"), "lot-list", "truck", parts=(Link(_("Certificates"), "certificate-list"),)),
     Link(
         _("Samples"),
         "sample-list",
         "flask-conical",
         parts=(Link(_("Captures"), "capture-list"), Link(_("Lab sheets"), "sheetimport-list")),
-        also=(Link(_("Spectra"), "curves"),),
+        unlisted=(Link(_("Spectra"), "curves"),),
     ),
     Link(
         _("Models"),
@@ -75,22 +76,23 @@ MAIN = (
         "brain-circuit",
         parts=(
             Link(_("Training runs"), "trainingrun-list"),
-            Link(_("Schedules"), "schedule-list", also=(Link(_("Scheduled runs"), "scheduledrun-list"),)),
+            Link(_("Schedules"), "schedule-list", unlisted=(Link(_("Scheduled runs"), "scheduledrun-list"),)),
             Link(_("Alarms"), "alarm-list"),
         ),
-        also=(Link(_("Exclusions"), "exclusion-list"),),
+        unlisted=(Link(_("Exclusions"), "exclusion-list"),),
     ),
     Link(
         _("Reports"),
         "report",
         "chart-column",
-        also=(Link(_("By e-mail"), "reportschedule-list"), Link(_("Sent reports"), "sentreport-list")),
+        unlisted=(Link(_("By e-mail"), "reportschedule-list"), Link(_("Sent reports"), "sentreport-list")),
     ),
-    Link(_("Setup"), "setup-index", "settings", also=SETUP),
+    Link(_("Setup"), "setup-index", "settings", unlisted=SETUP),
 )
 
 
 def offered(links: tuple[Link, ...], request: HttpRequest) -> list[Link]:
+    """Return the links that the user's role may open."""
     return [link for link in links if link.role.held_by(getattr(request, "user", None))]
 
 

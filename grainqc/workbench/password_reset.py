@@ -6,14 +6,13 @@ from django.contrib.auth import views as auth
 from django.contrib.auth.forms import PasswordResetForm
 from django.core.cache import cache
 from django.template.loader import render_to_string
-from django.urls import path
 from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
 from grainqc.jobs.mail import send_mail
 from grainqc.samples.models import Lab
 
-ONE_MESSAGE_EVERY_S = 300  # anyone can ask, so nobody's mailbox may be flooded this way
+ONE_MESSAGE_EVERY_S = 300  # anyone can request a reset, so this stops them flooding a mailbox
 
 
 class ResetForm(PasswordResetForm):
@@ -35,9 +34,3 @@ ask = auth.PasswordResetView.as_view(
 )
 asked = auth.PasswordResetDoneView.as_view(template_name="accounts/reset.html")
 choose = auth.PasswordResetConfirmView.as_view(template_name="accounts/new_password.html", success_url="/")
-
-urlpatterns = [
-    path("password/", ask, name="password_reset"),
-    path("password/sent/", asked, name="password_reset_done"),
-    path("password/<str:uidb64>/<str:token>/", choose, name="password_reset_confirm"),
-]

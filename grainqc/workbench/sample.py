@@ -25,13 +25,13 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     sample = get_object_or_404(
         Sample.objects.select_related("crop", "cultivar", "lot__supplier", "retest_of"), pk=pk
     )
-    # Read before the results: a job that ends in between is then watched once too often, never missed.
+    # Read jobs before results: one that ends in between is then polled once more, rather than missed.
     captures = list(
         sample.captures.filter(archived=False).select_related("job", "extraction", "fraction", "tray_class")
     )
     predicting = list(Job.objects.filter(task=PREDICT, subject_id=pk, status__in=Job.UNFINISHED))
     summary = Summary(sample)
-    measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # rows share one
+    measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # may share a job
     scans = [capture for capture in captures if capture.method.labelled == "object"]
     context = {
         "sample": sample,
@@ -58,6 +58,7 @@ def may_edit(request: HttpRequest, sample: Sample) -> bool:
 
 
 def contamination_context(summary: Summary, request: HttpRequest) -> dict[str, Any] | None:
+    """Return the template context of the contamination table, without its empty columns."""
     if not (table := summary.table):
         return None
     by = request.GET["by"] if request.GET.get("by") in BY else BY[0]
@@ -82,7 +83,7 @@ def contamination_context(summary: Summary, request: HttpRequest) -> dict[str, A
 
 
 def _sections(summary: Summary, captures: list[Capture]) -> list[dict[str, Any]]:
-    """One for each pipeline that the sample has captures of, shown by that pipeline's template."""
+    """Return a section for each pipeline that the sample has captures of, with that pipeline's template."""
     return [
         {
             "template": f"pipelines/{key}.html",
@@ -98,7 +99,7 @@ def _sections(summary: Summary, captures: list[Capture]) -> list[dict[str, Any]]
 
 
 def _findings(captures: list[Capture]) -> list[tuple[str, list[str]]]:
-    """Each message once, with the captures that it is about."""
+    """Return each distinct finding's message, with the names of the captures that have it."""
     names: dict[str, list[str]] = {}
     for capture in captures:
         for finding in capture.measured.findings if capture.measured else []:
@@ -111,6 +112,7 @@ def _lacks_scale(capture: Capture) -> bool:
 
 
 def _measured(summary: Summary, panel: Panel | None) -> list[dict[str, Any]]:
+    """Return the sample's lab values, except masses and those that the verdict panel already shows."""
     in_verdict = {result.factor for result, _url in panel.rows} if panel and summary.sample.lot else set()
     return [
         {"analyte": analyte, "value": value}
@@ -122,6 +124,6 @@ def _measured(summary: Summary, panel: Panel | None) -> list[dict[str, Any]]:
 
 
 def _usual_pipeline(sample: Sample, captures: list[Capture]) -> str:
-    """What the next upload probably is: like this sample's last, or else this crop's."""
+    """Guess the next upload's pipeline from the sample's last capture, or else from its crop's."""
     last = captures[-1] if captures else Capture.objects.filter(sample__crop=sample.crop_id).last()
     return usual_pipeline(last)

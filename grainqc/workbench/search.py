@@ -19,7 +19,7 @@ from grainqc.samples.models import Lot, Sample
 
 SEARCHED = (registers.samples.listing, registers.lots.listing, certificates, registers.suppliers.listing)
 SHOWN, LATEST = 20, 5000
-# Whatever the host: labels outlive a change of the site's address.
+# Matches any host, because printed labels outlive a change of the site's address.
 ON_A_LABEL = re.compile(r"https?://[^/]+/samples/(\d{1,18})/", re.ASCII | re.IGNORECASE)
 
 
@@ -29,15 +29,20 @@ def search(request: HttpRequest) -> HttpResponse:
     if len(exact) == 1:
         return redirect(exact[0])
     kinds = [list(_alike(listing, words)[: SHOWN + 1]) for listing in SEARCHED] if words else []
-    alike = [record for records in kinds for record in records[:SHOWN]]
+    partial = [record for records in kinds for record in records[:SHOWN]]
     more = [_list_of(records[0], words) for records in kinds if len(records) > SHOWN]
-    hits = [{"record": record, "kind": record._meta.verbose_name} for record in dict.fromkeys(exact + alike)]
+    hits = [
+        {"record": record, "kind": record._meta.verbose_name} for record in dict.fromkeys(exact + partial)
+    ]
     context = {"words": words, "hits": hits, "more": more, "latest_only": 0 < len(words) < TRIGRAM and LATEST}
     return render(request, "workbench/search.html", context)
 
 
 def _alike(listing: Listing, words: str) -> QuerySet:
-    """No index finds one or two letters, so they are looked for only in the latest records."""
+    """Return the records that contain `words`.
+
+    The trigram index cannot find one or two letters, so those are looked for only in the latest records.
+    """
     if len(words) >= TRIGRAM:
         return listing.matching(words)
     latest = listing.queryset.order_by("-pk")
@@ -51,6 +56,7 @@ def _list_of(record: Model, words: str) -> dict[str, object]:
 
 
 def _named(words: str) -> list[Certificate | Sample | Lot]:
+    """Return the records whose code or number is `words`, or the sample whose label's URL it is."""
     if label := ON_A_LABEL.fullmatch(words):
         return list(Sample.objects.filter(pk=label[1]))
     same_code = Exact(Lower("code"), Lower(Value(words)))  # unlike iexact, this can use their indexes

@@ -15,6 +15,8 @@ urlpatterns = [
     path("samples/<int:pk>/kernels/progress/", gallery.review_progress, name="review-progress"),
     path("spectra/", curves.curves_page, name="curves"),
     path("captures/<int:pk>/", gallery.capture_page, name="capture-detail"),
-    *password_reset.urlpatterns,
+    path("password/", password_reset.ask, name="password_reset"),
+    path("password/sent/", password_reset.asked, name="password_reset_done"),
+    path("password/<str:uidb64>/<str:token>/", password_reset.choose, name="password_reset_confirm"),
 ]
 api: list[URLPattern] = [path("spectra/", curves.CurvesView.as_view(), name="curves")]

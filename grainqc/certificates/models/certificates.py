@@ -1,4 +1,4 @@
-"""Where each lot stands, and what was signed. A certificate copies all that it states."""
+"""Certificates, which copy everything that they state, and each lot's place on the worklist."""
 
 from django.conf import settings
 from django.db import models
@@ -15,7 +15,7 @@ from grainqc.samples.models import Crop, Cultivar, DefectClass, Lot, Sample, Siz
 
 
 class Zone(models.TextChoices):
-    """Of one result, or of a lot. A lot takes the first of these that any of its results is in."""
+    """The verdict on one result or on a lot. A lot takes the first zone here that any of its results has."""
 
     REJECT = "reject", _("Reject")
     INCOMPLETE = "incomplete", _("Incomplete")
@@ -80,7 +80,7 @@ class Certificate(models.Model):
             models.UniqueConstraint(fields=["lot"], condition=models.Q(current=True), name="one_current"),
         ]
         indexes = [
-            models.Index(  # with all that a report asks of every certificate, whose own row is long
+            models.Index(  # covers what a report reads of every certificate, whose rows are wide
                 fields=["received_at", "current", "simulated", "supplier", "lot", "signed_at"],
                 condition=models.Q(current=True),
                 name="current_by_receipt",
@@ -99,7 +99,7 @@ class Certificate(models.Model):
 
 
 class Result(Bounds):
-    """One figure against its limit. Unsaved, it is a line of a verdict that nobody has signed yet."""
+    """One value compared with its limit. An unsigned verdict holds unsaved instances."""
 
     class Source(models.TextChoices):
         MEASURED = "measured", _("measured")
@@ -134,7 +134,7 @@ class Result(Bounds):
 
 
 class Contamination(models.Model):
-    """An assessed cell of the contamination table, by mass, as it stood at signing."""
+    """A copy, made at signing, of one assessed cell of the contamination table (by mass)."""
 
     certificate = models.ForeignKey(Certificate, models.PROTECT, related_name="contamination")
     defect_class = models.ForeignKey(DefectClass, models.PROTECT, related_name="certified")
@@ -156,7 +156,7 @@ class Contamination(models.Model):
 
 
 class Standing(Record):
-    """How a lot is judged, and what it waits for."""
+    """A lot's governing sample and specification, its current certificate, and its worklist stage."""
 
     class Stage(models.TextChoices):
         RESULTS = "results", _("Waiting for results")
@@ -174,9 +174,9 @@ class Standing(Record):
         Certificate, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("certificate")
     )
     reopened_because = models.TextField(_("reopened because"), blank=True)
-    archived = None  # type: ignore[assignment]  # it follows its lot
+    archived = None  # type: ignore[assignment]  # only its lot is archived
 
-    # Kept up by `worklist`, so that no page judges thousands of lots. Empty once signed or archived.
+    # Set by `refresh_worklist`, so that no page judges thousands of lots. Empty once signed or archived.
     stage = models.CharField(_("stage"), max_length=20, choices=Stage, blank=True, editable=False)
     verdict = models.CharField(_("verdict"), max_length=20, choices=Zone, blank=True, editable=False)
     deciding_name = models.CharField(_("decided by"), max_length=100, blank=True, editable=False)

@@ -77,7 +77,10 @@ def bound(name: Any) -> "models.DecimalField[Any, Decimal | None]":
 
 
 class Bounds(models.Model):
-    """Accepted from `accept_min` to `accept_max`; beyond, deducted as far as the `deduct_` bound, if any."""
+    """Values from `accept_min` to `accept_max` are accepted.
+
+    Beyond those, a value is deducted for as far as `deduct_min` or `deduct_max`, if set, and else rejected.
+    """
 
     accept_min = bound(_("accept from"))
     accept_max = bound(_("accept up to"))
@@ -132,6 +135,7 @@ class Limit(Bounds):
 
     @property
     def sums_classes(self) -> bool:
+        """Whether the limit applies to the sum of some defect classes."""
         return self.kind in (self.Kind.MASS, self.Kind.COUNT)
 
     @property
@@ -140,7 +144,7 @@ class Limit(Bounds):
 
     @property
     def factor(self) -> str:
-        """Names what is measured, alike in every specification and version."""
+        """A key for what is measured, which is the same in every specification and version."""
         if self.analyte:
             return self.analyte.key + (f":{self.basis}" if self.basis != self.analyte.basis else "")
         if self.sums_classes:
@@ -149,7 +153,7 @@ class Limit(Bounds):
 
 
 class LimitClass(models.Model):
-    """Spelled out so that a class which a limit sums is archived, never deleted."""
+    """An explicit through model, so that a defect class used by a limit is archived, never deleted."""
 
     limit = models.ForeignKey(Limit, models.CASCADE, related_name="+")
     defect_class = models.ForeignKey(DefectClass, models.PROTECT, related_name="limit_memberships")

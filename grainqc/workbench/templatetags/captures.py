@@ -1,4 +1,4 @@
-"""What any pipeline's template may draw of its captures."""
+"""Template tags that chart and outline captures, for any pipeline's template."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from grainqc.workbench import curves
 
 register = template.Library()
 
-MARGIN = 0.06  # of what is outlined, left around it
+MARGIN = 0.06  # around the outlines, as a fraction of their longer side
 
 
 @register.simple_tag
@@ -28,7 +28,7 @@ register.simple_tag(curves.references_chart)
 
 @register.filter
 def mean_of(captures: Sequence[Capture], path: str) -> float | None:
-    """A fact, such as "lab.l", averaged over the portions that have it."""
+    """Average an extraction's fact, at a dotted path such as "lab.l", over the portions that have it."""
     values = []
     for capture in captures:
         if capture.measured and capture.role == Capture.Role.PORTION:
@@ -41,7 +41,7 @@ def mean_of(captures: Sequence[Capture], path: str) -> float | None:
 
 @register.inclusion_tag("workbench/overlay.html")
 def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: Any = ()) -> dict[str, Any]:
-    """The picture, with each part's outline and vote, and further outlines as `marks`."""
+    """Draw the picture with each object's outline and predicted class, and `marks` as further outlines."""
     stored = json.loads(stored_path(extraction.outlines_sha256).read_bytes())["objects"]
     outlines = [np.reshape(outline, (-1, 2)) for outline in stored]
     low, high = np.vstack(outlines).min(axis=0), np.vstack(outlines).max(axis=0)
@@ -67,7 +67,7 @@ def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: An
 
 
 def _symbols(classes: list[str]) -> dict[str, dict[str, Any]]:
-    """A letter, a shape and a colour for each class; numbers, should two begin alike."""
+    """Return a letter, a shape and a colour for each class. If two letters clash, numbers are used."""
     letters = [name[0].upper() for name in classes]
     if len(set(letters)) < len(letters):
         letters = [str(place + 1) for place in range(len(classes))]
@@ -78,7 +78,7 @@ def _symbols(classes: list[str]) -> dict[str, dict[str, Any]]:
 
 
 def _place(outline: Any, side: float) -> str:
-    """An SVG transform to the middle of a part, which grows with the part."""
+    """Return an SVG transform that centres a symbol on an outline, and scales it with the outline's size."""
     size = 0.08 * np.sqrt(side * np.ptp(outline, axis=0).max())
     return f"translate({_numbers(outline.mean(axis=0))}) scale({size / 10:.3f})"
 
