@@ -1,1 +1,1 @@
-"""Instruments, what they capture, what is extracted from it, and the labels that people give."""
+"""Instruments, uploaded scans and spectra (captures), their extractions, and people's labels."""

@@ -25,7 +25,7 @@ from grainqc.jobs.models import Job
 MAX_PX = 10**6
 
 
-def _pixels(length: int, **options: Any) -> serializers.ListField:
+def _pixel_list_field(length: int, **options: Any) -> serializers.ListField:
     pixel = serializers.IntegerField(min_value=0, max_value=MAX_PX)
     return serializers.ListField(child=pixel, min_length=length, max_length=length, **options)
 
@@ -58,9 +58,11 @@ class CaptureSerializer(RecordSerializer):
     excluded_count = serializers.IntegerField(read_only=True)
     files = CaptureFileSerializer(many=True, read_only=True)
     extraction = ExtractionSerializer(source="measured", read_only=True, allow_null=True)
-    region = _pixels(4, required=False, allow_null=True, help_text="x, y, width and height, in pixels.")
-    accepted = serializers.ListField(child=_pixels(2), required=False, max_length=1000)
-    dismissed = serializers.ListField(child=_pixels(2), required=False, max_length=1000)
+    region = _pixel_list_field(
+        4, required=False, allow_null=True, help_text="x, y, width and height, in pixels."
+    )
+    accepted = serializers.ListField(child=_pixel_list_field(2), required=False, max_length=1000)
+    dismissed = serializers.ListField(child=_pixel_list_field(2), required=False, max_length=1000)
 
     class Meta:
         model = Capture

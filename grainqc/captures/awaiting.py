@@ -17,11 +17,13 @@ AT_ONCE = 500
 
 
 class Awaited:
+    """Tracks new captures until they are measured, so that a command can report the failures."""
+
     def __init__(self) -> None:
         self.ids: list[int] = []  # of the captures that are not measured yet
 
     def failures(self) -> Iterator[Capture]:
-        """Those that have failed since the last call."""
+        """Yield the captures that have failed since the last call, and stop tracking the finished ones."""
         ids, self.ids = self.ids, []
         for batch in batches(ids):
             for capture in Capture.objects.filter(pk__in=batch).select_related("job"):
@@ -31,17 +33,20 @@ class Awaited:
                     self.ids.append(capture.pk)
 
     def finish(self) -> Iterator[Capture]:
-        """All that fail. What no worker has begun is measured here: they may be training, or stopped."""
+        """Wait for the remaining captures, and yield those that fail.
+
+        Jobs that no worker has started are run in this process, since the workers may be training or stopped.
+        """
         yield from self.failures()
         while self.ids:
             alive = False
-            heard = timezone.now() - timedelta(seconds=settings.SILENCE_S)
+            heartbeat_cutoff = timezone.now() - timedelta(seconds=settings.SILENCE_S)
             jobs = Job.objects.filter(pk__in=Capture.objects.filter(pk__in=self.ids[:AT_ONCE]).values("job"))
             for job in jobs.order_by("id"):
                 if job.status == Job.Status.QUEUED:
                     run_job(job)
-                alive |= job.status != Job.Status.RUNNING or job.heard_at > heard
+                alive |= job.status != Job.Status.RUNNING or job.heard_at > heartbeat_cutoff
             if not alive:
-                return  # their worker has died, and only the lab's sweep can queue them again
+                return  # their worker has died, and only the job sweep can queue them again
             time.sleep(POLL_S)
             yield from self.failures()

@@ -10,6 +10,7 @@ from grainqc.common.exports import download
 
 
 def measurements_download(capture: Capture, file_format: str) -> FileResponse:
+    """Return a file with a row per object of the capture: its position, label and features."""
     features, positions = measurements_of(capture.measured)
     names = {STRUCK: _("struck out"), **dict(capture.sample.crop.defect_classes.values_list("id", "name"))}
     labels = labels_of([capture])[capture.pk].tolist()

@@ -22,6 +22,7 @@ from grainqc.samples.lock import hold_sample, hold_unsigned
 
 
 def extract_captures(run: Run) -> None:
+    """Measure the job's captures: a single one, or several rows of a table."""
     captures = list(
         Capture.objects.filter(job=run.job).select_related("instrument").prefetch_related("files")
     )
@@ -34,43 +35,50 @@ def extract_captures(run: Run) -> None:
 def _extract_one(capture: Capture, run: Run) -> None:
     measured = capture.method.extract(source_of(capture))
     run.progress(0.6, "Drawing outlines")
-    extraction = _keep(capture, measured)
+    extraction = _store_extraction_files(capture, measured)
     # Only a capture that was measured before can have labels.
     mask = measured.mask() if capture.extraction_id else None
     with run.commit():
         sample = hold_sample(capture.sample_id)
-        if not (present := Capture.objects.filter(pk=capture.pk, job=run.job).first()):
+        if not (current := Capture.objects.filter(pk=capture.pk, job=run.job).first()):
             return  # it was edited meanwhile, and a later job measures it
         extraction.save()
         Capture.objects.filter(pk=capture.pk).update(extraction=extraction)
         if mask is not None:
             reattach_labels(capture, mask)
-        # Only now, so that a rescan which cannot be measured costs the sample nothing.
-        for replaced in present.predecessors():
-            if not (replaced.archived or present.archived):
+        # Archive replaced captures only now, so that they stay in use if the rescan cannot be measured.
+        for replaced in current.predecessors():
+            if not (replaced.archived or current.archived):
                 archive_record(replaced)
         queue_prediction(sample, run.job.requested_by)
 
 
 def _extract_rows(captures: list[Capture], run: Run) -> None:
-    """New captures that replace none. One that goes wrong gets a job of its own, to fail with its cause."""
+    """Measure new captures that replace none. One that fails gets its own job, which reports the cause."""
     extractions = {}
     for done, capture in enumerate(captures):
         run.progress(done / len(captures), capture.name)
         with suppress(BadInputError):
-            extractions[capture.pk] = _keep(capture, capture.method.extract(source_of(capture)))
+            extractions[capture.pk] = _store_extraction_files(
+                capture, capture.method.extract(source_of(capture))
+            )
     with run.commit():
         unsigned = hold_unsigned(capture.sample_id for capture in captures)
-        ours = Capture.objects.filter(job=run.job)
-        for capture in ours.exclude(pk__in=extractions, sample__in=unsigned):
+        job_captures = Capture.objects.filter(job=run.job)
+        for capture in job_captures.exclude(pk__in=extractions, sample__in=unsigned):
             queue_extraction(capture, run.job.requested_by)
-        if Extraction.objects.bulk_create(extractions[pk] for pk in ours.values_list("pk", flat=True)):
-            ours.update(extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk")))
+        if Extraction.objects.bulk_create(
+            extractions[pk] for pk in job_captures.values_list("pk", flat=True)
+        ):
+            job_captures.update(
+                extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk"))
+            )
             title = _("Predicting %(file)s and the rows after it") % {"file": captures[0]}
             enqueue(PREDICT_MEASURED, run.job.pk, title, run.job.requested_by, run.job.queue)
 
 
 def source_of(capture: Capture) -> Source:
+    """Return the capture's files and settings as a pipeline's input."""
     return Source(
         files=tuple(file.as_file() for file in capture.files.all() if file.role != CaptureFile.TABLE),
         dpi=capture.dpi or capture.instrument.dpi,
@@ -80,7 +88,8 @@ def source_of(capture: Capture) -> Source:
     )
 
 
-def _keep(capture: Capture, measured: Measured) -> Extraction:
+def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
+    """Put the features, outlines and pictures in the file store, and return an unsaved `Extraction`."""
     pictures = measured.pictures()
     width_px, height_px = measured.size_px
     return Extraction(

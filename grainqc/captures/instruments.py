@@ -20,7 +20,7 @@ def default_instrument(pipeline: str) -> Instrument:
 
 
 def offered_instruments(pipeline: str) -> list[Instrument]:
-    """The default comes first."""
+    """Return the pipeline's unarchived instruments, the default first. Raise `BadInputError` if none."""
     offered = Instrument.objects.filter(pipeline=pipeline, archived=False)
     if instruments := list(offered.prefetch_related("references")):
         return instruments
@@ -34,11 +34,11 @@ def check_instrument(instrument: Instrument, pipeline: str) -> None:
 
 
 def instrument_for(source: Source, offered: Sequence[Instrument]) -> Instrument:
-    """The one whose sensor the files name, or else the default."""
+    """Return the instrument whose sensor the source's files name, or else the default, `offered[0]`."""
     default = offered[0]
     sensor = default.method.sensor(source).casefold()
     named = [one for one in offered if one.sensor and one.sensor.casefold() in sensor]
-    # A default that was given references is the lab's camera, whether or not its sensor was typed.
+    # A default with stored references is the lab's camera, even if its sensor field is empty.
     if not named or default in named or (not default.sensor and default.present_references):
         return default
     if len(named) > 1:
@@ -48,21 +48,26 @@ def instrument_for(source: Source, offered: Sequence[Instrument]) -> Instrument:
 
 
 def with_references(source: Source, instrument: Instrument) -> Source:
-    """The source, with the instrument's references for those that it did not bring."""
+    """Return the source, with the instrument's stored references in place of those that it lacks."""
     if not source.lacks:
         return source
-    kept = [file for file in instrument.present_references if file.role in source.lacks]
-    brought = (file for file in source.files if file.role not in {reference.role for reference in kept})
-    lent = (file.as_file()._replace(name=f"{instrument}/{file.name}") for file in kept)
-    return replace(source, files=(*brought, *lent))
+    stored_references = [file for file in instrument.present_references if file.role in source.lacks]
+    own_files = (
+        file for file in source.files if file.role not in {reference.role for reference in stored_references}
+    )
+    instrument_files = (
+        file.as_file()._replace(name=f"{instrument}/{file.name}") for file in stored_references
+    )
+    return replace(source, files=(*own_files, *instrument_files))
 
 
 def references_are_kept() -> bool:
+    """Return whether any active instrument has a stored white or dark reference."""
     return ReferenceFile.objects.filter(archived=False, instrument__archived=False).exists()
 
 
 def keep_references(instrument: Instrument, files: Sequence[File], by: User | None) -> None:
-    """Replace the references of the roles that `files` have. Earlier captures keep the earlier ones."""
+    """Replace the instrument's references for the roles in `files`. Earlier captures keep the old ones."""
     if not (check := instrument.method.check_references):
         raise BadInputError(_("A “%s” takes no references.") % instrument.method.title)
     if not (roles := {file.role for file in files}):
@@ -78,12 +83,13 @@ def keep_references(instrument: Instrument, files: Sequence[File], by: User | No
 
 @transaction.atomic
 def retire_references(instrument: Instrument, **only: object) -> None:
+    """Archive the instrument's references. `only` filters them."""
     Instrument.objects.select_for_update().get(pk=instrument.pk)  # or two people could each add a white
     for file in instrument.references.filter(archived=False, **only):
         archive_record(file)
 
 
 def usual_pipeline(latest: Capture | None) -> str:
-    """The key of the latest capture's. With none, that of a pipeline which gives results without a model."""
+    """Return the latest capture's pipeline key, or else that of one which needs no model for results."""
     labelling = (key for key, pipeline in pipelines().items() if pipeline.labelled == "object")
     return latest.pipeline if latest else next(labelling)

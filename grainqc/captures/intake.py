@@ -31,6 +31,7 @@ ROWS_PER_JOB = 200
 
 
 def take_one(upload: Upload, by: User | None) -> Outcome:
+    """Store an upload that holds exactly one capture. Raise `BadInputError` if it is refused."""
     with scratch() as folder:
         plan = open_upload(upload, folder)
         if plan.refusals:
@@ -45,14 +46,17 @@ def take_one(upload: Upload, by: User | None) -> Outcome:
         if key != upload.pipeline:
             names = {"file": sources[0].name, "key": key, "chosen": upload.pipeline}
             raise BadInputError(_("%(file)s: this is for the pipeline “%(key)s”, not “%(chosen)s”.") % names)
-        (taken,) = _Intake(upload, by, sources).take(sources)
-    if isinstance(taken, BadInputError):
-        raise taken
-    return taken
+        (results,) = _Uploader(upload, by, sources).store(sources)
+    if isinstance(results, BadInputError):
+        raise results
+    return results
 
 
 def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
-    """An outcome for each capture and each stray file. One that is refused does not stop the rest."""
+    """Store every capture in the upload. One that is refused does not stop the rest.
+
+    Returns an outcome for each capture, lab sheet and refused file.
+    """
     with scratch() as folder:
         plan = open_upload(upload, folder, find_sheets=True)
         outcomes = [Outcome(error=refusal) for refusal in plan.refusals]
@@ -61,9 +65,9 @@ def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
             for table, run in groupby(sources, lambda source: source.table):
                 rows = list(run)
                 if table and upload.sample:
-                    rows = _rows_of(upload.sample, table, rows, outcomes)
-                intake = _Intake(replace(upload, pipeline=key, bulk=bulk), by, rows)
-                outcomes += intake.take_all(ROWS_PER_JOB if table and not upload.replaces else 1)
+                    rows = _rows_of_sample(upload.sample, table, rows, outcomes)
+                uploader = _Uploader(replace(upload, pipeline=key, bulk=bulk), by, rows)
+                outcomes += uploader.store_all(ROWS_PER_JOB if table and not upload.replaces else 1)
         for table in plan.sheets:  # last, so that the preview knows the new samples
             try:
                 outcomes.append(Outcome(sheet=offer_sheet(table, by)))
@@ -72,8 +76,11 @@ def take_batch(upload: Upload, by: User | None) -> list[Outcome]:
     return outcomes
 
 
-def _rows_of(sample: Sample, table: File, rows: list[Source], outcomes: list[Outcome]) -> list[Source]:
-    """A table of several samples gives one sample its own rows only, so that they are never pooled."""
+def _rows_of_sample(sample: Sample, table: File, rows: list[Source], outcomes: list[Outcome]) -> list[Source]:
+    """Return the rows of the table that belong to the sample, and add an error for the others.
+
+    A table that names one sample is taken whole. Rows of different samples must never be pooled.
+    """
     if len({row.sample_name for row in rows}) == 1:
         return rows
     matcher, own = Matcher(rows, Upload("", [])), []
@@ -90,8 +97,8 @@ def _rows_of(sample: Sample, table: File, rows: list[Source], outcomes: list[Out
     return own
 
 
-class _Intake:
-    """Takes the sources of one pipeline."""
+class _Uploader:
+    """Checks and stores the sources of one pipeline."""
 
     def __init__(self, upload: Upload, by: User | None, sources: Sequence[Source]) -> None:
         self.upload, self.by, self.sources = upload, by, sources
@@ -100,51 +107,54 @@ class _Intake:
         self.offered = cache(partial(offered_instruments, upload.pipeline))
         self.matcher: Matcher | None = None
 
-    def take_all(self, per_job: int) -> Iterator[Outcome]:
+    def store_all(self, per_job: int) -> Iterator[Outcome]:
         for start in range(0, len(self.sources), per_job):
             some = self.sources[start : start + per_job]
-            for source, taken in zip(some, self.take(some), strict=True):
-                if isinstance(taken, BadInputError):
-                    named = any(file.name in str(taken) for file in source.files)
-                    taken = Outcome(error=str(taken) if named else f"{source.name}: {taken}")
-                yield taken
+            for source, results in zip(some, self.store(some), strict=True):
+                if isinstance(results, BadInputError):
+                    named = any(file.name in str(results) for file in source.files)
+                    results = Outcome(error=str(results) if named else f"{source.name}: {results}")
+                yield results
 
-    def take(self, sources: Sequence[Source]) -> list[Outcome | BadInputError]:
+    def store(self, sources: Sequence[Source]) -> list[Outcome | BadInputError]:
+        """Store the sources under one job. Return an outcome or an error for each."""
         try:
-            return self._take(sources)
+            return self._store(sources)
         except (IntegrityError, ConflictError):
             # Between the checks and the write, someone sent the same file or signed the sample.
             self.matcher = None
-            return self._take(sources)
+            return self._store(sources)
 
-    def _take(self, sources: Sequence[Source]) -> list[Outcome | BadInputError]:
-        twins = Capture.objects.filter(fingerprint__in=map(self._fingerprint, sources))
-        twins = twins.all() if self.upload.unattended else twins.filter(archived=False)
+    def _store(self, sources: Sequence[Source]) -> list[Outcome | BadInputError]:
+        duplicates = Capture.objects.filter(fingerprint__in=map(self._fingerprint, sources))
+        duplicates = duplicates.all() if self.upload.unattended else duplicates.filter(archived=False)
         known = {
-            twin.fingerprint: twin
-            for twin in twins.select_related("job", "sample", "extraction").order_by("-archived")
+            duplicate.fingerprint: duplicate
+            for duplicate in duplicates.select_related("job", "sample", "extraction").order_by("-archived")
         }
-        taken: list[Outcome | BadInputError] = []
-        arrivals = []
+        results: list[Outcome | BadInputError] = []
+        new_captures = []
         for source in sources:
             try:
                 sample = self._sample_for(source)
                 instrument = self.upload.instrument or instrument_for(source, self.offered())
                 source = with_references(source, instrument)
-                capture = self._describe(source, sample, instrument)
-                twin = known.get(capture.fingerprint)
-                if twin and self._is_repeat(capture, source, twin):
-                    taken.append(Outcome(twin))
+                capture = self._build_capture(source, sample, instrument)
+                duplicate = known.get(capture.fingerprint)
+                if duplicate and self._is_repeat(capture, source, duplicate):
+                    results.append(Outcome(duplicate))
                 else:
-                    arrivals.append(self._admit(capture, source))
+                    new_captures.append(self._check_and_store_files(capture, source))
                     known[capture.fingerprint] = capture
-                    taken.append(Outcome(capture, created=True))
+                    results.append(Outcome(capture, created=True))
             except BadInputError as error:
-                taken.append(error)
-        if arrivals:
-            # The worker that trains does bulk loads too, which leaves the other free for a waiting truck.
-            store_arrivals(arrivals, self.by, Job.Queue.TRAINING if self.upload.bulk else Job.Queue.ANALYSIS)
-        return taken
+                results.append(error)
+        if new_captures:
+            # Bulk loads go to the training queue, which keeps the analysis worker free for urgent samples.
+            store_arrivals(
+                new_captures, self.by, Job.Queue.TRAINING if self.upload.bulk else Job.Queue.ANALYSIS
+            )
+        return results
 
     def _sample_for(self, source: Source) -> Sample:
         if self.upload.sample:
@@ -156,10 +166,10 @@ class _Intake:
         own = sorted(self.sha256_of(file.path) for file in source.files if not file.role)
         return hashlib.sha256("".join(own).encode()).hexdigest()
 
-    def _describe(self, source: Source, sample: Sample, instrument: Instrument) -> Capture:
+    def _build_capture(self, source: Source, sample: Sample, instrument: Instrument) -> Capture:
         upload, earlier = self.upload, self.upload.replaces
-        # A sorted tray is no random portion, so it counts towards the sample only if its sender says so.
-        usual_role = Capture.Role.TRAINING if upload.tray_class else Capture.Role.PORTION
+        # A sorted tray is not a random portion, so by default it does not count in the sample's results.
+        default_role = Capture.Role.TRAINING if upload.tray_class else Capture.Role.PORTION
         name = PurePosixPath(source.name)
         return Capture(
             sample=sample,
@@ -168,29 +178,38 @@ class _Intake:
             fingerprint=self._fingerprint(source),
             instrument=instrument,
             fraction=upload.fraction or (earlier.fraction if earlier else None),
-            role=upload.role or (earlier.role if earlier and not upload.tray_class else usual_role),
+            role=upload.role or (earlier.role if earlier and not upload.tray_class else default_role),
             replaces=earlier,
             tray_class=upload.tray_class or (earlier.tray_class if earlier else None),
             dpi=upload.dpi,
             uploaded_by=self.by,
         )
 
-    def _is_repeat(self, capture: Capture, source: Source, twin: Capture) -> bool:
-        """False for a second try at what failed: as another kind, or with other references."""
-        if twin.archived:
+    def _is_repeat(self, capture: Capture, source: Source, duplicate: Capture) -> bool:
+        """Return whether the upload repeats a stored capture. Raise `ConflictError` if it contradicts it.
+
+        A retry of a failed capture, with another pipeline or other references, is not a repeat.
+        """
+        if duplicate.archived:
             return True
-        if twin.sample.code == capture.sample.code:
-            same_kind = twin.pipeline == capture.pipeline
-            if twin.status == Job.Status.FAILED:
+        if duplicate.sample.code == capture.sample.code:
+            same_kind = duplicate.pipeline == capture.pipeline
+            if duplicate.status == Job.Status.FAILED:
                 hashes = {self.sha256_of(file.path) for file in source.files}
-                return same_kind and hashes <= {file.sha256 for file in twin.files.all()}
+                return same_kind and hashes <= {file.sha256 for file in duplicate.files.all()}
             if same_kind:
                 return True
-        names = {"file": source.name, "twin": twin.name, "sample": twin.sample, "kind": twin.method.title}
+        names = {
+            "file": source.name,
+            "twin": duplicate.name,
+            "sample": duplicate.sample,
+            "kind": duplicate.method.title,
+        }
         where = _("%(file)s: this file is already on sample %(sample)s, as %(twin)s (%(kind)s).") % names
         raise ConflictError(where + " " + _("If that was a mistake, remove it there first."))
 
-    def _admit(self, capture: Capture, source: Source) -> Arrival:
+    def _check_and_store_files(self, capture: Capture, source: Source) -> Arrival:
+        """Validate the capture, and put its files in the file store."""
         check_open(capture.sample)
         check_capture(capture)
         check_replaceable(capture)

@@ -18,30 +18,36 @@ from grainqc.captures.matching import Matcher
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.uploads import Upload
 
-HABIT = 10  # captures; a lab that has only tried a kind on a crop has no habit yet
+HABIT = 10  # fewer captures may only be a trial of the pipeline
 
 
 class Kinds:
-    """For sources of one file each. It asks the database only if nobody has said."""
+    """Chooses the pipeline for single-file sources, where several accept them: kernels and flour, say.
+
+    It queries the database only if neither the upload nor the file's name says which.
+    """
 
     def __init__(self, sources: Sequence[Source], upload: Upload) -> None:
         self.sources, self.upload = sources, upload
         self.chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
         single = (pipeline for pipeline in pipelines().values() if not pipeline.group)
-        usual = usual_pipeline(None)
-        self.single = sorted(single, key=lambda pipeline: pipeline.key != usual)  # that one first
+        default = usual_pipeline(None)
+        self.single = sorted(single, key=lambda pipeline: pipeline.key != default)  # the default first
 
-    def of(self, source: Source) -> Pipeline:
+    def choose(self, source: Source) -> Pipeline:
         if self.chosen and not pipelines()[self.chosen].group:
             return pipelines()[self.chosen]  # whatever its suffix: the content decides
-        fitting = self._fitting(source)
+        fitting = self._accepting_suffix(source)
         words = re.findall("[a-z]+", source.name.lower())
         if named := [pipeline for pipeline in fitting if pipeline.key in words]:
             return named[0]
-        habit = self._habit_for(source)
-        return max(fitting, key=lambda pipeline: (pipeline.key in self._equipped, pipeline.key == habit))
+        crop_default = self._crop_default_for(source)
+        return max(
+            fitting,
+            key=lambda pipeline: (pipeline.key in self._with_instruments, pipeline.key == crop_default),
+        )
 
-    def _fitting(self, source: Source) -> list[Pipeline]:
+    def _accepting_suffix(self, source: Source) -> list[Pipeline]:
         suffix = PurePath(source.name).suffix.lower()
         if not (fitting := [pipeline for pipeline in self.single if suffix in pipeline.suffixes]):
             cause = _("%s: not a picture, an ENVI cube (a header and a data file), a table or a zip.")
@@ -52,20 +58,22 @@ class Kinds:
             raise BadInputError(_("%(file)s: this is no “%(chosen)s”. Send it as %(kinds)s.") % names)
         return fitting
 
-    def _habit_for(self, source: Source) -> str | None:
-        if self._habits:
+    def _crop_default_for(self, source: Source) -> str | None:
+        if self._crop_defaults:
             with suppress(BadInputError):  # it has no sample, for which it is refused later
-                return self._habits.get((self.upload.sample or self._matcher.sample_for(source)).crop_id)
+                return self._crop_defaults.get(
+                    (self.upload.sample or self._matcher.sample_for(source)).crop_id
+                )
         return None
 
     @cached_property
-    def _equipped(self) -> set[str]:
+    def _with_instruments(self) -> set[str]:
         return set(Instrument.objects.filter(archived=False).values_list("pipeline", flat=True))
 
     @cached_property
-    def _habits(self) -> dict[int, str]:
-        """By crop: a kind other than the usual one, if it is the only one that the crop has had."""
-        usual, *others = (pipeline.key for pipeline in self.single)
+    def _crop_defaults(self) -> dict[int, str]:
+        """By crop id, the pipeline that the crop's captures all use, where that is not the default one."""
+        default, *others = (pipeline.key for pipeline in self.single)
         captures = Capture.objects.filter(archived=False).order_by()
         counted = captures.filter(instrument__pipeline__in=others).values_list("sample__crop", "pipeline")
         by_crop = defaultdict(list)
@@ -73,8 +81,9 @@ class Kinds:
             by_crop[crop].append((key, count))
         return {
             crop: key
-            for crop, ((key, count), *rivals) in by_crop.items()
-            if count >= HABIT and not (rivals or captures.filter(sample__crop=crop, pipeline=usual).exists())
+            for crop, ((key, count), *other_pipelines) in by_crop.items()
+            if count >= HABIT
+            and not (other_pipelines or captures.filter(sample__crop=crop, pipeline=default).exists())
         }
 
     @cached_property

@@ -18,20 +18,22 @@ from grainqc.common.errors import ConflictError
 from grainqc.samples.lock import hold_sample
 from grainqc.samples.models import Sample
 
-# Where a label is otherwise a defect class's id.
+# Special labels. Any other label is a defect class's id.
 UNLABELLED, STRUCK = 0, -1
 
 
 @dataclass(frozen=True)
 class Mark:
-    extraction: int  # a row means nothing without it
+    """A label to set on one row of an extraction: a defect class's id, `UNLABELLED` or `STRUCK_OUT`."""
+
+    extraction: int  # its id: row numbers change when a capture is measured again
     row: int
     label: int
     origin: str = Label.Origin.REVIEW
 
 
 def labels_of(captures: Sequence[Capture]) -> dict[int, NDArray[np.int64]]:
-    """For each measured capture's id, the label of each of its rows."""
+    """Return, by capture id, the label of each object of these measured captures, shape (objects,)."""
     labels = {c.pk: np.full(c.object_count or 0, c.tray_class_id or UNLABELLED, np.int64) for c in captures}
     # A worker may just have re-attached the labels to an extraction that the caller has not read.
     stored = Label.objects.filter(
@@ -44,11 +46,11 @@ def labels_of(captures: Sequence[Capture]) -> dict[int, NDArray[np.int64]]:
 
 @transaction.atomic
 def set_labels(sample: Sample, marks: Sequence[Mark], by: User | None) -> None:
-    """Store all the marks or none."""
+    """Store all the label edits or none."""
     sample = hold_sample(sample.pk)
     allowed = {UNLABELLED, STRUCK, *sample.crop.defect_classes.values_list("id", flat=True)}
-    if strange := {mark.label for mark in marks} - allowed:
-        raise BadInputError(_("%(crop)s has no class %(id)d.") % {"crop": sample.crop, "id": min(strange)})
+    if unknown := {mark.label for mark in marks} - allowed:
+        raise BadInputError(_("%(crop)s has no class %(id)d.") % {"crop": sample.crop, "id": min(unknown)})
     current = {c.extraction_id: c for c in sample.captures.measured().select_related("extraction")}
     for extraction_id in {mark.extraction for mark in marks}:
         capture = current.get(extraction_id)
@@ -56,11 +58,17 @@ def set_labels(sample: Sample, marks: Sequence[Mark], by: User | None) -> None:
             raise ConflictError(
                 _("That scan was measured again or removed, or takes no labels. Reload the page.")
             )
-        _write(capture, capture.extraction, {m.row: m for m in marks if m.extraction == extraction_id}, by)
+        _store_labels(
+            capture, capture.extraction, {m.row: m for m in marks if m.extraction == extraction_id}, by
+        )
 
 
 def reattach_labels(capture: Capture, mask: NDArray[np.uint16]) -> None:
-    """Give each label the row now found at its point. Where two objects became one, the later label wins."""
+    """Point each label at the object now found at its position, after the capture was measured again.
+
+    `mask` has shape (height, width) and holds row + 1, or 0 for background. Where two objects became one, the
+    later label wins.
+    """
     labels = list(capture.labels.order_by("-at", "-id"))
     taken = {-1}
     for label in labels:
@@ -71,7 +79,7 @@ def reattach_labels(capture: Capture, mask: NDArray[np.uint16]) -> None:
     Label.objects.bulk_update(labels, ["row"], batch_size=500)
 
 
-def _write(capture: Capture, extraction: Extraction, marks: dict[int, Mark], by: User | None) -> None:
+def _store_labels(capture: Capture, extraction: Extraction, marks: dict[int, Mark], by: User | None) -> None:
     if not all(0 <= row < extraction.object_count for row in marks):
         raise BadInputError(
             _("%(file)s has rows 0 to %(last)d.") % {"file": capture, "last": extraction.object_count - 1}

@@ -29,28 +29,30 @@ _NUMBERED_REPLICATE = re.compile(rf"{_SEPARATOR}+r?\d\d?$", re.IGNORECASE)
 
 
 class Matcher:
-    """Finds the samples for some sources in a few queries. A sample that it adds is not yet saved."""
+    """Finds the samples that sources are named after, in a few queries. New samples are returned unsaved."""
 
     def __init__(self, sources: Iterable[Source], upload: Upload) -> None:
         self.upload = upload
         self.by_code: dict[str, Sample] = {}
-        self.by_words: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
-        names = {_plain(source.sample_name) for source in sources}
-        self._read(names)
+        self.by_tokens: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
+        names = {_normalize_name(source.sample_name) for source in sources}
+        self._load_samples(names)
         inexact = (name for name in names if name.casefold() not in self.by_code)
-        self._read({re.sub(_SEPARATOR, "", form) for name in inexact for form in _forms(name)}, SEPARATORS)
+        self._load_samples(
+            {re.sub(_SEPARATOR, "", form) for name in inexact for form in _name_variants(name)}, SEPARATORS
+        )
 
     def sample_for(self, source: Source) -> Sample:
-        """The sample whose code is the name; else the only one that the name could mean; else a new one."""
-        name = _plain(source.sample_name)
+        """Return the sample whose code is the source's name, else the only near match, else a new sample."""
+        name = _normalize_name(source.sample_name)
         if exact := self.by_code.get(name.casefold()):
             return exact
-        whole, unmarked, unnumbered = _forms(name)
+        whole, unmarked, unnumbered = _name_variants(name)
         candidates = {
             sample.code: sample
             for form in (whole, unmarked, unnumbered)
-            for sample in self.by_words.get(_words(form), [])
-            # In a table of new samples, 7 and 7-1 are two.
+            for sample in self.by_tokens.get(_code_tokens(form), [])
+            # In a table of new samples, 7 and 7-1 are different samples.
             if sample.pk or not source.table or form == unmarked or self.upload.numbered_replicates
         }
         if len(candidates) > 1:
@@ -65,42 +67,45 @@ class Matcher:
             raise BadInputError(_("%(file)s: there is no sample “%(code)s”.") % names)
         return self._add(unnumbered if self.upload.numbered_replicates else unmarked, source)
 
-    def _read(self, names: set[str], ignoring: str = "") -> None:
+    def _load_samples(self, names: set[str], ignoring: str = "") -> None:
         for sample in chain.from_iterable(with_codes(Sample.objects.all(), names, ignoring)):
             self._index(sample)
 
     def _index(self, sample: Sample) -> None:
         if self.by_code.setdefault(sample.code.casefold(), sample) is sample:
-            self.by_words[_words(sample.code)].append(sample)
+            self.by_tokens[_code_tokens(sample.code)].append(sample)
 
     def _add(self, code: str, source: Source) -> Sample:
         if not 0 < len(code) <= MAX_CODE_LETTERS:
             names = {"file": source.name, "most": MAX_CODE_LETTERS}
             raise BadInputError(_("%(file)s: a sample's code has 1 to %(most)d characters.") % names)
-        sample = clone(self._blank)
+        sample = clone(self._prototype)
         sample.code = code
         self._index(sample)
         return sample
 
     @cached_property
-    def _blank(self) -> Sample:
+    def _prototype(self) -> Sample:
         sample = Sample(crop=self.upload.create_in)
         sample.clean()
         return sample
 
 
-def _plain(name: str) -> str:
+def _normalize_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip()  # macOS writes é as two characters
 
 
-def _forms(name: str) -> tuple[str, str, str]:
-    """The name; without a marked replicate; and, if it had none, without a bare number after it."""
+def _name_variants(name: str) -> tuple[str, str, str]:
+    """Return the name, the name without a replicate suffix such as -rep2, and without a bare number too.
+
+    The bare number is removed only if the name had no “rep” or “scan” suffix.
+    """
     unmarked = _MARKED_REPLICATE.sub("", name)
     numbered = not re.search(r"rep|scan", name[len(unmarked) :], re.IGNORECASE)
     unnumbered = _NUMBERED_REPLICATE.sub("", unmarked) if numbered else unmarked
     return name, unmarked, unnumbered
 
 
-def _words(code: str) -> tuple[str, ...]:
-    """Equal for S-12 and s12, but not for S1-2 and S12."""
+def _code_tokens(code: str) -> tuple[str, ...]:
+    """Split a code into tokens that are equal for S-12 and s12, but not for S1-2 and S12."""
     return tuple(re.findall(rf"\d+|[^\d{re.escape(SEPARATORS)}]", code.casefold()))

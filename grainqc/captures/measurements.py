@@ -19,11 +19,14 @@ FORMAT_VERSION = 1
 
 
 class Measurements(NamedTuple):
+    """An extraction's features, and each object's x and y in pixels, shape (objects, 2)."""
+
     features: Features
     positions: NDArray[np.int32]
 
 
 def keep_features(features: Features, positions: NDArray[np.int32]) -> str:
+    """Write a feature matrix and its objects' positions to the file store, and return the SHA-256."""
     manifest = {"columns": [vars(column) for column in features.columns], "mm_per_px": features.mm_per_px}
     return keep_arrays(
         "features", FORMAT_VERSION, manifest, {"values": features.values, "positions": positions}
@@ -31,6 +34,7 @@ def keep_features(features: Features, positions: NDArray[np.int32]) -> str:
 
 
 def keep_outlines(objects: Sequence[NDArray[np.int32]], excluded: Sequence[NDArray[np.int32]]) -> str:
+    """Write the outlines of measured and excluded objects to the file store, and return the SHA-256."""
     outlines = {
         "format_version": FORMAT_VERSION,
         "objects": [outline.ravel().tolist() for outline in objects],
@@ -42,7 +46,7 @@ def keep_outlines(objects: Sequence[NDArray[np.int32]], excluded: Sequence[NDArr
 def measurements_of(extraction: Extraction | None) -> Measurements:
     if extraction is None:
         raise ConflictError(_("That capture has not been measured."))
-    return _read(extraction.features_sha256)
+    return _read_measurements(extraction.features_sha256)
 
 
 def features_of(captures: Iterable[Capture]) -> list[Features]:
@@ -50,12 +54,15 @@ def features_of(captures: Iterable[Capture]) -> list[Features]:
 
 
 def cases_of(captures: Sequence[Capture]) -> Features:
-    """What a model sees of these captures of one sample. Refuses those that cannot be pooled."""
+    """Return the rows that a model takes for these captures of one sample.
+
+    Raises `BadInputError` if the captures cannot be pooled.
+    """
     return captures[0].method.cases(features_of(captures))
 
 
 @lru_cache(maxsize=64)
-def _read(sha256: str) -> Measurements:
+def _read_measurements(sha256: str) -> Measurements:
     manifest, arrays = read_arrays(sha256, "features", FORMAT_VERSION)
     columns = _shared_columns(tuple((column["name"], column["unit"]) for column in manifest["columns"]))
     return Measurements(Features(arrays["values"], columns, manifest["mm_per_px"]), arrays["positions"])
@@ -63,5 +70,5 @@ def _read(sha256: str) -> Measurements:
 
 @lru_cache(maxsize=16)
 def _shared_columns(described: tuple[tuple[str, str], ...]) -> tuple[Column, ...]:
-    """A spectrum's own columns would take many times the memory of its values."""
+    """Return one shared tuple of columns: a copy per spectrum would take far more memory than its values."""
     return tuple(Column(name, unit) for name, unit in described)

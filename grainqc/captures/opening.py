@@ -24,7 +24,7 @@ WIDEST_LAB_SHEET = 60  # columns; a wider table was meant to hold spectra
 
 
 def open_upload(upload: Upload, scratch: Path, find_sheets: bool = False) -> Plan:
-    """A plan in which each source is one capture."""
+    """Unpack the upload's zips and split its tables into rows. Return a plan with one source per capture."""
     files, refusals = _unzipped(upload, scratch)
     plan = sort_kinds(replace(upload, files=files))
     plan.refusals += refusals
@@ -43,9 +43,9 @@ def open_upload(upload: Upload, scratch: Path, find_sheets: bool = False) -> Pla
 
 
 def offer_sheet(table: File, by: User | None) -> SheetImport:
-    """Lab values are only ever imported from a preview that a person has seen."""
+    """Create an import preview for a table of lab values. They are imported only after a user has seen it."""
     sheet = upload_sheet(table.path, table.name.rpartition("/")[2], by)[0]
-    # An instrument's table grows all day, and only its latest state is worth a look.
+    # An instrument appends to its table all day, so `ingest` keeps only the latest preview.
     earlier = SheetImport.objects.filter(name=sheet.name, uploaded_by=None, status=SheetImport.Status.PREVIEW)
     for preview in [] if by else earlier.exclude(pk=sheet.pk):
         with suppress(BadInputError):
@@ -69,6 +69,7 @@ def _unzipped(upload: Upload, scratch: Path) -> tuple[list[File], list[str]]:
 
 
 def _width_if_lab_values(file: File) -> int:
+    """Return the number of columns if the file is a table with lab values, else 0."""
     with suppress(BadInputError):
         table = read_table(file)
         if any(column.holds == Holds.VALUE for column in guess_columns(table, Catalogue())):

@@ -18,6 +18,8 @@ FILES_PER_PARCEL = 20
 
 @dataclass
 class Plan:
+    """An upload's files, grouped into sources by pipeline, with those that are refused or ignored."""
+
     sources: dict[str, list[Source]] = field(default_factory=lambda: defaultdict(list))  # by pipeline
     refusals: list[str] = field(default_factory=list)
     ignored: list[File] = field(default_factory=list)  # previews, manifests and the like
@@ -28,14 +30,18 @@ class Plan:
         return [source for sources in self.sources.values() for source in sources]
 
     def is_bulk(self, upload: Upload) -> bool:
+        """Return whether the upload is a bulk load, to be measured on the training queue."""
         most = MOST_URGENT_ON_ONE_SAMPLE if upload.sample else MOST_URGENT_CAPTURES
         return upload.bulk or len(self.all_sources) > most
 
 
 def sort_kinds(upload: Upload) -> Plan:
-    """Where only one kind fits a file, it outranks the kind that was chosen."""
+    """Group the files into sources by their names, and give each source a pipeline.
+
+    Where only one pipeline accepts a file, it overrides the one that the user chose.
+    """
     plan, files = Plan(), sorted(upload.files)
-    # Kinds that are made of several files go first, since a cube's preview is no scan.
+    # Pipelines with multi-file sources go first, so that a cube's preview picture is not taken for a scan.
     for pipeline in pipelines().values():
         if not pipeline.group:
             continue
@@ -46,18 +52,19 @@ def sort_kinds(upload: Upload) -> Plan:
         files = batch.others
     sources = [Source((file,), sample_name=PurePath(file.name).stem) for file in files]
     kinds = Kinds(sources, upload)
-    # The usual kind is taken first, or the start of a mixed load could set a habit for its own end.
+    # Store the default pipeline's sources first, or the start of a mixed load could change the crop's
+    # default pipeline for the rest of it.
     plan.sources |= {pipeline.key: [] for pipeline in kinds.single if sources}
     for source in sources:
         try:
-            plan.sources[kinds.of(source).key].append(source)
+            plan.sources[kinds.choose(source).key].append(source)
         except BadInputError as error:
             plan.refusals.append(str(error))
     return plan
 
 
 def narrow(plan: Plan, upload: Upload) -> Plan:
-    """Leave out what has no sample to go to, before gigabytes are sent or read in vain."""
+    """Refuse the sources that match no sample, before large files are sent or read for nothing."""
     if references_are_kept():
         for key, sources in plan.sources.items():
             plan.sources[key] = [_without_borrowed(source) for source in sources]
@@ -69,7 +76,10 @@ def narrow(plan: Plan, upload: Upload) -> Plan:
 
 
 def parcels(sources: list[Source]) -> list[list[File]]:
-    """The files of each request. Only captures with the same references share one, so none is mispaired."""
+    """Return the files to send in each request.
+
+    Only captures with the same references share a request, so that none is paired with the wrong ones.
+    """
     packed: list[list[File]] = []
     shared: list[File] | None = None
     for source in sources:
@@ -84,7 +94,7 @@ def parcels(sources: list[Source]) -> list[list[File]]:
 
 
 def _without_borrowed(source: Source) -> Source:
-    """Sent without its owner, another cube's reference would outrank the instrument's."""
+    """Drop references borrowed from another cube: sent without it, they would override the instrument's."""
     return replace(source, files=tuple(file for file in source.files if file.role not in source.lacks))
 
 

@@ -3,7 +3,7 @@ from grainqc.captures.models import Instrument
 
 
 def install_presets() -> None:
-    """Give each pipeline that has no instrument the ones it names."""
+    """Create the preset instruments of each pipeline that has no instrument yet."""
     for key, pipeline in pipelines().items():
         if not Instrument.objects.filter(pipeline=key).exists():
             for rank, preset in enumerate(pipeline.instruments):

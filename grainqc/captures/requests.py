@@ -30,6 +30,7 @@ def path_list(**options: Any) -> serializers.ListField:
 
 
 def received(files: Sequence[TemporaryUploadedFile], paths: Sequence[str] = (), role: str = "") -> list[File]:
+    """Return uploaded files as `File`s, named by `paths` if they are given."""
     names = paths or [str(file.name) for file in files]
     if len(names) != len(files):
         raise BadInputError(_("Give a path for each file, or for none."))
@@ -81,7 +82,7 @@ class PathsSerializer(DestinationSerializer):
     instrument = optional(Instrument)
 
     def upload(self) -> Upload:
-        """A file's `path` is its place in the list, since none has been sent."""
+        """Return an upload of names only. No file was sent, so each `path` is its index in the list."""
         self.is_valid(raise_exception=True)
         fields = dict(self.validated_data)
         files = [File(name, Path(str(place))) for place, name in enumerate(fields.pop("paths"))]

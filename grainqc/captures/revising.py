@@ -22,7 +22,7 @@ MEASURED_WITH = ("dpi", "region", "accepted", "instrument")
 
 @transaction.atomic
 def revise_capture(capture: Capture, by: User, measure_again: bool = False) -> Capture:
-    """Store an edited capture. It is measured again if the edit bears on its measurements."""
+    """Save an edited capture. Queue its extraction if the edit affects that, and otherwise a prediction."""
     hold_sample(capture.sample_id)
     stored = Capture.objects.select_for_update().get(pk=capture.pk)
     # A worker may have finished since `capture` was read.
@@ -39,6 +39,7 @@ def revise_capture(capture: Capture, by: User, measure_again: bool = False) -> C
 
 
 def check_capture(capture: Capture) -> None:
+    """Check that the capture's instrument, fraction and tray class suit its pipeline and sample."""
     check_instrument(capture.instrument, capture.pipeline)
     if capture.fraction:
         check_fraction(capture.sample, capture.fraction)
@@ -56,8 +57,9 @@ def queue_extraction(capture: Capture, by: User | None) -> None:
 
 
 def queue_prediction(sample: Sample, by: User | None) -> Job:
+    """Return the sample's queued prediction job, creating one if there is none."""
     waiting = Job.objects.filter(task=PREDICT, subject_id=sample.pk, status=Job.Status.QUEUED)
-    # Held until our commit, so that the job cannot start too early to see what we have changed.
+    # Lock the job until this transaction commits, so that it cannot start before our changes are visible.
     return waiting.select_for_update().first() or enqueue(PREDICT, sample.pk, _("Predicting %s") % sample, by)
 
 
@@ -65,8 +67,8 @@ def _check_restorable(capture: Capture) -> None:
     later = list(capture.replacements.all())
     for replacement in later:
         later += replacement.replacements.all()
-    twins = Capture.objects.filter(fingerprint=capture.fingerprint).exclude(pk=capture.pk)
-    for other in [*later, *capture.predecessors(), *twins]:
+    duplicates = Capture.objects.filter(fingerprint=capture.fingerprint).exclude(pk=capture.pk)
+    for other in [*later, *capture.predecessors(), *duplicates]:
         if not other.archived:
             names = {"other": other, "sample": other.sample}
             raise ConflictError(

@@ -22,20 +22,23 @@ from grainqc.samples.models import Sample
 
 @dataclass(frozen=True)
 class Arrival:
-    """Unsaved records of files that are checked and in the store."""
+    """An unsaved capture and its file records. The files are validated and already in the file store."""
 
     capture: Capture
     files: list[CaptureFile]
 
 
 @transaction.atomic
-def store_arrivals(arrivals: Sequence[Arrival], by: User | None, queue: str) -> None:
-    """They share one job: a row of a table is measured in far less time than a job takes to start."""
-    captures = [arrival.capture for arrival in arrivals]
+def store_arrivals(new_captures: Sequence[Arrival], by: User | None, queue: str) -> None:
+    """Save the captures and their new samples, all or none, and queue one job to measure them.
+
+    They share a job because a table's row is measured in far less time than a job takes to start.
+    """
+    captures = [new.capture for new in new_captures]
     samples = {capture.sample.code: capture.sample for capture in captures}.values()
     for sample_id in sorted(sample.pk for sample in samples if sample.pk):
         hold_sample(sample_id)
-    _clear_failures([capture for capture in captures if capture.sample.pk])
+    _archive_failed_attempts([capture for capture in captures if capture.sample.pk])
     for capture in captures:
         check_replaceable(capture)
     create_all(Sample, samples, ("code",), by)
@@ -43,14 +46,15 @@ def store_arrivals(arrivals: Sequence[Arrival], by: User | None, queue: str) -> 
     title = _("Measuring %(file)s and %(more)d more") if more else _("Measuring %(file)s")
     job = enqueue(EXTRACT, 0, title % {"file": first, "more": more}, by, queue)
     for capture in captures:
-        capture.job, capture.sample = job, capture.sample  # takes up the id just given
+        capture.job, capture.sample = job, capture.sample  # copies the sample's new id
     create_all(Capture, captures, ("fingerprint",), by)
-    CaptureFile.objects.bulk_create(file for arrival in arrivals for file in arrival.files)
+    CaptureFile.objects.bulk_create(file for new in new_captures for file in new.files)
     job.subject_id = first.pk
     job.save(update_fields=["subject_id"])
 
 
 def check_replaceable(capture: Capture) -> None:
+    """Check that the capture may replace the one named in `replaces`, if any."""
     if not (earlier := capture.replaces):
         return
     if (earlier.sample_id, earlier.pipeline) != (capture.sample.pk, capture.pipeline):
@@ -63,8 +67,8 @@ def check_replaceable(capture: Capture) -> None:
         raise ConflictError(_("%s has been removed or replaced, so it cannot be replaced.") % earlier)
 
 
-def _clear_failures(captures: Sequence[Capture]) -> None:
-    """A second try takes the place of the one that could not be measured."""
+def _archive_failed_attempts(captures: Sequence[Capture]) -> None:
+    """Archive the failed captures that these captures are retries of."""
     tries = Q(fingerprint__in=[capture.fingerprint for capture in captures])
     if len(captures) == 1:
         tries |= Q(sample=captures[0].sample, name=captures[0].name)

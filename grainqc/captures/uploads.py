@@ -11,9 +11,9 @@ from grainqc.samples.models import Crop, DefectClass, Sample, SheetImport, SizeF
 
 @dataclass(frozen=True)
 class Upload:
-    """Files, and what their sender says about them."""
+    """Uploaded files, and the options that were sent with them."""
 
-    pipeline: str  # empty, it is worked out from the files
+    pipeline: str  # if empty, it is worked out from the files
     files: Sequence[File]
     sample: Sample | None = None  # without one, each capture goes to the sample that it is named after
     create_in: Crop | None = None  # the crop of the samples that are missing; without one, none is made
@@ -24,13 +24,15 @@ class Upload:
     role: str = ""
     tray_class: DefectClass | None = None
     replaces: Capture | None = None
-    bulk: bool = False  # part of a large load, which must keep nobody waiting
-    unattended: bool = False  # nobody chose these files, so what a person has removed stays removed
+    bulk: bool = False  # part of a large load, which must not delay urgent work
+    unattended: bool = False  # from `ingest`: a capture that a user has removed is not added again
     sha256s: Mapping[Path, str] = field(default_factory=dict)  # of the files that were hashed as they arrived
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result for one item of an upload: a capture, a lab sheet's preview or an error."""
+
     capture: Capture | None = None
     created: bool = False  # False for a file that this sample already has
     error: str = ""

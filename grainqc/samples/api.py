@@ -27,7 +27,7 @@ class DefectClassSerializer(RecordSerializer):
 )
 class ValueField(serializers.Field):
     def to_internal_value(self, data: Any) -> Any:
-        return data  # the analyte says how to read it
+        return data  # parsed later, according to the analyte's kind
 
     def to_representation(self, value: Any) -> Any:
         return value

@@ -12,11 +12,14 @@ ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 def with_codes(records: QuerySet, codes: Iterable[str], ignoring: str = "") -> Iterator[QuerySet]:
-    """In batches. To drop the signs in `ignoring` from the stored codes costs a pass over the table."""
+    """Yield querysets, one per batch of codes, of the records with these codes in any letter case.
+
+    The characters in `ignoring` are removed from the stored codes first, which costs a full table scan.
+    """
     folded: Func = Lower("code")
-    for sign in ignoring:
-        folded = Replace(folded, Value(sign))
-    # SQLite lowers only ASCII, so other letters are tried three ways.
+    for character in ignoring:
+        folded = Replace(folded, Value(character))
+    # SQLite's LOWER handles only ASCII, so try other letters as given, in lower case and in upper case.
     spellings = {one.translate(ASCII_LOWER) for code in codes for one in (code, code.lower(), code.upper())}
     for batch in batches(sorted(spellings)):
         yield records.alias(folded=folded).filter(folded__in=batch).order_by()

@@ -14,7 +14,7 @@ Sorting = tuple[str, int | None, int]  # analyte key, fraction and replicate
 
 
 def sortings(values: Iterable[LabValue]) -> dict[Sorting, list[LabValue]]:
-    """The damage values, grouped by the portion that they were picked out of."""
+    """Group the damage values by the portion that they were sorted from."""
     found: dict[Sorting, list[LabValue]] = defaultdict(list)
     for value in values:
         if value.analyte.scope == Analyte.Scope.CLASS:
@@ -25,20 +25,24 @@ def sortings(values: Iterable[LabValue]) -> dict[Sorting, list[LabValue]]:
 def damage_of(
     values: Iterable[LabValue], key: str, fraction_id: int | None
 ) -> tuple[dict[int, Decimal], Decimal]:
-    """The amount of each class and the amount examined, pooled over replicates."""
+    """Return the amount of each defect class, by its id, and the amount examined, summed over replicates.
+
+    `key` is that of the damage count (in kernels) or the damage mass (in grams).
+    """
     replicates = [found for place, found in sortings(values).items() if place[:2] == (key, fraction_id)]
     amounts: dict[int, Decimal] = defaultdict(Decimal)
     for value in (value for replicate in replicates for value in replicate):
         amounts[value.defect_class_id or 0] += value.number or 0
-    # A class that one replicate was not searched for has no share of the pooled amount.
-    searched = [{value.defect_class_id for value in replicate} for replicate in replicates]
+    # Leave out a class that some replicate did not assess: its share of the total examined is unknown.
+    assessed = [{value.defect_class_id for value in replicate} for replicate in replicates]
     in_all = {
-        class_id: amount for class_id, amount in amounts.items() if all(class_id in ids for ids in searched)
+        class_id: amount for class_id, amount in amounts.items() if all(class_id in ids for ids in assessed)
     }
     return in_all, sum((replicate[0].examined or Decimal(0) for replicate in replicates), Decimal(0))
 
 
 def check_damage(sample: Sample, values: Sequence[LabValue]) -> None:
+    """Check that each sorted portion has one amount examined, and that its defects fit within it."""
     for found in sortings(values).values():
         first = found[0]
         where = ", ".join(str(part) for part in (first.analyte, first.fraction) if part)

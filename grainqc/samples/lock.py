@@ -9,7 +9,10 @@ from grainqc.samples.models import Lot, Sample
 
 
 def hold_sample(sample_id: int) -> Sample:
-    """Within a transaction: the sample, kept from other writers until the end. Refuses a signed one."""
+    """Lock the sample's row until the transaction ends, invalidate its lot's verdict, and return it.
+
+    Raises `ConflictError` if the sample is signed or archived. Call it inside a transaction.
+    """
     sample = Sample.objects.select_for_update().get(pk=sample_id)
     check_open(sample)
     if sample.lot_id:
@@ -18,13 +21,14 @@ def hold_sample(sample_id: int) -> Sample:
 
 
 def check_open(sample: Sample) -> None:
+    """Raise `ConflictError` if the sample is signed or archived."""
     sample.refuse_if_locked()
     if sample.archived:
         raise ConflictError(_("Sample %s is archived. Restore it first.") % sample)
 
 
 def hold_unsigned(sample_ids: Iterable[int]) -> set[int]:
-    """As `hold_sample` for many at once, but it passes over the signed ones. Returns the ids of the rest."""
+    """Like `lock_sample` for many samples, but skip the signed ones. Return the ids that were locked."""
     samples = Sample.objects.select_for_update().filter(pk__in=set(sample_ids), locked_at=None)
     lots = dict(samples.order_by("pk").values_list("pk", "lot"))
     Lot.objects.filter(pk__in=lots.values()).note_change()

@@ -5,15 +5,15 @@ from django.utils import timezone
 
 from grainqc.samples.models import Lab
 
-Respond = Callable[[HttpRequest], HttpResponse]
+GetResponse = Callable[[HttpRequest], HttpResponse]
 
 
-def in_the_lab(respond: Respond) -> Respond:
-    """Give each request the lab's settings as `request.lab`, and its time zone."""
+def in_the_lab(get_response: GetResponse) -> GetResponse:
+    """Set `request.lab` to the lab's settings, and activate the lab's time zone."""
 
     def middleware(request: HttpRequest) -> HttpResponse:
         lab = request.lab = Lab.current()  # type: ignore[attr-defined]
         with timezone.override(lab.time_zone):
-            return respond(request)
+            return get_response(request)
 
     return middleware

@@ -13,25 +13,27 @@ from grainqc.samples.models import LabValue, Sample
 from grainqc.samples.models.values import RuleError
 
 PADDY_MASS = "paddy_mass"
-MASS_OF_RATE = {"BRR": "brown_mass", "MRR": "milled_mass", "HRR": "head_mass"}  # in falling order
+MASS_OF_RATE = {"BRR": "brown_mass", "MRR": "milled_mass", "HRR": "head_mass"}  # largest first
 MASSES = (PADDY_MASS, *MASS_OF_RATE.values())
-ROUNDING_PERCENT = Decimal("0.5")  # a rate beside its masses may be rounded to a whole number
+ROUNDING_PERCENT = Decimal("0.5")  # a rate entered with its masses may be rounded to a whole number
 
 Milling = dict[str, LabValue]  # one replicate's values, by analyte key
 
 
 class Rate(NamedTuple):
+    """A milling rate in percent of the paddy mass, with the lab values that it comes from."""
+
     percent: Decimal
     sources: list[LabValue]
 
 
 def rates_of(key: str, values: Iterable[LabValue]) -> dict[int, Rate]:
-    """BRR, MRR or HRR by replicate: from the masses where both were weighed, or else as it was given."""
-    return _rates(key, _millings(values))
+    """Return BRR, MRR or HRR by replicate: from the two masses if both were weighed, else as entered."""
+    return _rates_by_replicate(key, _milling_values_by_replicate(values))
 
 
 def contradicted_by(key: str, percents: Mapping[str, float]) -> str:
-    """The other rate with which this one breaks HRR ≤ MRR ≤ BRR, if there is one."""
+    """Return the key of the rate with which rate `key` breaks HRR ≤ MRR ≤ BRR, or an empty string."""
     for whole, part in combinations([rate for rate in MASS_OF_RATE if rate in percents], 2):
         if key in (whole, part) and percents[part] > percents[whole]:
             return part if key == whole else whole
@@ -39,11 +41,12 @@ def contradicted_by(key: str, percents: Mapping[str, float]) -> str:
 
 
 def check_milling(sample: Sample, values: Sequence[LabValue]) -> None:
-    if not (millings := _millings(values)):
+    """Check that HRR ≤ MRR ≤ BRR, and that each replicate's masses and rates agree."""
+    if not (millings := _milling_values_by_replicate(values)):
         return
     for milling in millings.values():
-        _check_masses(milling)
-    rates = {key: _rates(key, millings) for key in MASS_OF_RATE}
+        _check_milling_masses(milling)
+    rates = {key: _rates_by_replicate(key, millings) for key in MASS_OF_RATE}
     for whole, part in combinations(rates, 2):
         wholes, parts = rates[whole], rates[part]
         pairs = [(wholes[replicate], parts[replicate]) for replicate in wholes if replicate in parts]
@@ -56,32 +59,37 @@ def check_milling(sample: Sample, values: Sequence[LabValue]) -> None:
                         "%(part)s %(high)s%% is above %(whole)s %(low)s%%, which milling cannot give: "
                         "HRR ≤ MRR ≤ BRR. Are they swapped, or is one a share of something other than paddy?"
                     )
-                    % {"part": part, "high": _shown(smaller), "whole": whole, "low": _shown(larger)},
+                    % {
+                        "part": part,
+                        "high": _rounded_percent(smaller),
+                        "whole": whole,
+                        "low": _rounded_percent(larger),
+                    },
                     smaller.sources + larger.sources,
                 )
 
 
-def _check_masses(milling: Milling) -> None:
+def _check_milling_masses(milling: Milling) -> None:
     if PADDY_MASS in milling and not milling[PADDY_MASS].number:
         raise RuleError(_("The paddy mass must be above 0 g."), [milling[PADDY_MASS]])
     for whole, part in combinations([milling[key] for key in MASSES if key in milling], 2):
-        if _number(part) > _number(whole):
+        if _number_or_zero(part) > _number_or_zero(whole):
             raise RuleError(
                 _("%(part)s, %(high)s g, is above the %(whole)s that it came from, %(low)s g.")
                 % {"part": part, "high": part.value, "whole": str(whole).lower(), "low": whole.value},
                 [part, whole],
             )
     for key in MASS_OF_RATE:
-        given, weighed = milling.get(key), _weighed(key, milling)
-        if given and weighed and abs(_number(given) - weighed.percent) > ROUNDING_PERCENT:
+        given, weighed = milling.get(key), _rate_from_masses(key, milling)
+        if given and weighed and abs(_number_or_zero(given) - weighed.percent) > ROUNDING_PERCENT:
             raise RuleError(
                 _("%(rate)s is given as %(given)s%%, but the masses make it %(weighed)s%% of the paddy.")
-                % {"rate": key, "given": given.value, "weighed": _shown(weighed)},
+                % {"rate": key, "given": given.value, "weighed": _rounded_percent(weighed)},
                 [given, *weighed.sources],
             )
 
 
-def _millings(values: Iterable[LabValue]) -> dict[int, Milling]:
+def _milling_values_by_replicate(values: Iterable[LabValue]) -> dict[int, Milling]:
     millings: dict[int, Milling] = defaultdict(dict)
     for value in values:
         key = value.analyte.key
@@ -90,22 +98,24 @@ def _millings(values: Iterable[LabValue]) -> dict[int, Milling]:
     return millings
 
 
-def _rates(key: str, millings: dict[int, Milling]) -> dict[int, Rate]:
+def _rates_by_replicate(key: str, millings: dict[int, Milling]) -> dict[int, Rate]:
     rates = {}
     for replicate, milling in millings.items():
-        if weighed := _weighed(key, milling):
+        if weighed := _rate_from_masses(key, milling):
             rates[replicate] = weighed
         elif given := milling.get(key):
-            rates[replicate] = Rate(_number(given), [given])
+            rates[replicate] = Rate(_number_or_zero(given), [given])
     return rates
 
 
-def _weighed(key: str, milling: Milling) -> Rate | None:
+def _rate_from_masses(key: str, milling: Milling) -> Rate | None:
     mass, paddy = milling.get(MASS_OF_RATE[key]), milling.get(PADDY_MASS)
-    return Rate(100 * _number(mass) / _number(paddy), [mass, paddy]) if mass and paddy else None
+    return (
+        Rate(100 * _number_or_zero(mass) / _number_or_zero(paddy), [mass, paddy]) if mass and paddy else None
+    )
 
 
-def _number(value: LabValue) -> Decimal:
+def _number_or_zero(value: LabValue) -> Decimal:
     return value.number or Decimal(0)
 
 
@@ -113,5 +123,5 @@ def _percent(rate: Rate) -> Decimal:
     return rate.percent
 
 
-def _shown(rate: Rate) -> Decimal:
+def _rounded_percent(rate: Rate) -> Decimal:
     return plain(round(rate.percent, 2))

@@ -1,4 +1,4 @@
-"""What a new lab starts with. All of it can be edited."""
+"""The sieves, crops and analytes that a new lab starts with. All of them can be edited."""
 
 from decimal import Decimal
 from typing import Any
@@ -28,11 +28,11 @@ def install_presets() -> None:
     rice = Crop.objects.create(name="Rice")
     Crop.objects.create(name="Wheat")
     Lab.objects.create(name="Grain quality lab", default_crop=barley)
-    for key, name, details in _analytes(barley, rice):
+    for key, name, details in _preset_analytes(barley, rice):
         Analyte.objects.create(key=key, name=name, **details)
 
 
-def _analytes(barley: Crop, rice: Crop) -> list[tuple[str, str, dict[str, Any]]]:
+def _preset_analytes(barley: Crop, rice: Crop) -> list[tuple[str, str, dict[str, Any]]]:
     percent = {"unit": "%", "minimum": 0, "maximum": 100}
     grams = {"unit": "g", "minimum": 0, "decimals": 2, "built_in": True}
     milling = percent | {"crop": rice, "built_in": True}

@@ -9,7 +9,11 @@ from grainqc.samples.models.values import Value
 
 
 def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]) -> Value | None:
-    """The mean of the replicates; yes if any says yes; a category if they agree on it."""
+    """Return the sample's single value for an analyte, which models train on and specifications read.
+
+    Numbers give the mean of the replicates. A flag is true if any replicate is. A category is returned only
+    if all replicates agree. With no value, an analyte may default to the cultivar's type.
+    """
     own: list[Value | None]
     if analyte.key in MASS_OF_RATE:
         own = [rate.percent for rate in rates_of(analyte.key, values).values()]
@@ -25,14 +29,14 @@ def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]
 
 
 def measured_analytes(values: Iterable[LabValue]) -> list[Analyte]:
-    """Those of the whole sample that these values are of, or that may follow from them."""
+    """Return the whole-sample analytes of these values, and the milling rates that their masses may give."""
     keys = {value.analyte.key for value in values}
     keys |= {rate for rate, mass in MASS_OF_RATE.items() if mass in keys}
     return list(Analyte.objects.filter(key__in=keys, scope=Analyte.Scope.SAMPLE))
 
 
 def source_keys(analyte: Analyte) -> list[str]:
-    """The analytes that `reference_value` reads for this one: a milling rate may come from two masses."""
+    """Return the keys of the analytes that `reference_value` reads: a milling rate also uses two masses."""
     masses = [MASS_OF_RATE[analyte.key], PADDY_MASS] if analyte.key in MASS_OF_RATE else []
     return [analyte.key, *masses]
 

@@ -43,6 +43,7 @@ samples = Register(
     serializer=SampleSerializer,
     detail_template=None,
 )
+# `certificates` adds the verdict columns to this register, and routes its pages.
 lots = Register(
     "lots",
     Listing(

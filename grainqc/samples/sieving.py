@@ -14,6 +14,8 @@ from grainqc.samples.models.values import DAMAGE_MASS, SIEVE_MASS, TEST_PORTION,
 
 @dataclass(frozen=True)
 class Sieving:
+    """The mass of each size fraction, and the shares that follow from them."""
+
     masses_g: dict[SizeFraction, Decimal]  # summed over the replicates in which every fraction was weighed
 
     @property
@@ -38,15 +40,21 @@ class Sieving:
 
 
 def sieving_of(fractions: Sequence[SizeFraction], values: Iterable[LabValue]) -> Sieving | None:
-    """None until every fraction has a mass: without the pan, all the other shares would read too high."""
-    complete = [masses for masses in _masses_by_replicate(values).values() if masses.keys() >= set(fractions)]
+    """Return the sieve result, or None until one replicate has a mass for every fraction.
+
+    Without the pan, for example, all the other shares would be too high.
+    """
+    complete = [
+        masses for masses in _sieve_masses_by_replicate(values).values() if masses.keys() >= set(fractions)
+    ]
     sieving = Sieving({f: plain(sum((masses[f] for masses in complete), Decimal(0))) for f in fractions})
     return sieving if sieving.total_g else None
 
 
 def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
+    """Check that each replicate's sieve masses add up to its test portion, within the tolerance."""
     portions = {value.replicate: value.number for value in values if value.analyte.key == TEST_PORTION}
-    for replicate, masses in _masses_by_replicate(values).items():
+    for replicate, masses in _sieve_masses_by_replicate(values).items():
         if (portion := portions.get(replicate)) is None or sample.sieve_set is None:
             continue
         total, tolerance = sum(masses.values(), Decimal(0)), sample.sieve_set.tolerance_percent
@@ -62,11 +70,14 @@ def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
 
 
 def check_sorted_fractions(sample: Sample, values: Sequence[LabValue]) -> None:
-    """With the whole portion typed as the amount examined, the pan's defects would all but vanish."""
+    """Refuse the whole sieved mass as the amount examined of a small fraction.
+
+    That mistake would make the defect shares of a fraction such as the pan almost zero.
+    """
     found = [v for v in values if v.analyte.key == DAMAGE_MASS and v.fraction and v.number and v.examined]
     if not (found and sample.sieve_set):
         return
-    for masses in _masses_by_replicate(values).values():
+    for masses in _sieve_masses_by_replicate(values).values():
         total = sum(masses.values(), Decimal(0))
         for value in found:
             assert value.fraction
@@ -81,7 +92,7 @@ def check_sorted_fractions(sample: Sample, values: Sequence[LabValue]) -> None:
                 raise RuleError(message % figures, [value])
 
 
-def _masses_by_replicate(values: Iterable[LabValue]) -> dict[int, dict[SizeFraction, Decimal]]:
+def _sieve_masses_by_replicate(values: Iterable[LabValue]) -> dict[int, dict[SizeFraction, Decimal]]:
     masses: dict[int, dict[SizeFraction, Decimal]] = defaultdict(dict)
     for value in values:
         if value.analyte.key == SIEVE_MASS and value.fraction and value.number is not None:

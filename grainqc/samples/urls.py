@@ -1,17 +1,18 @@
 from django.urls import path
 
 from grainqc.common.api import routes
-from grainqc.samples import views
 from grainqc.samples.api import LabValueViewSet, SampleValuesView
 from grainqc.samples.imports import views as import_views
 from grainqc.samples.imports.api import SheetViewSet
 from grainqc.samples.registers import REGISTERS, labs, lots
+from grainqc.samples.views import edit_values
 
 # The pages of lots show verdicts, so they are in `certificates`.
 urlpatterns = [
     *(page for register in REGISTERS for page in register.pages),
-    *(page for page in labs.pages if page.name not in ("lab-list", "lab-new")),  # there is only one
-    path("samples/<int:pk>/values/", views.edit_values, name="sample-values"),
+    # There is only one lab.
+    *(page for page in labs.pages if page.name not in ("lab-list", "lab-new")),
+    path("samples/<int:pk>/values/", edit_values, name="sample-values"),
     path("imports/", import_views.sheets.page, name="sheetimport-list"),
     path("imports/new/", import_views.upload, name="sheetimport-new"),
     path("imports/<int:pk>/", import_views.detail, name="sheetimport-detail"),

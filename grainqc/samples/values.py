@@ -25,6 +25,7 @@ NEVER_UNDER_ONE_PERCENT = {"moisture", "protein", "germination", *MASS_OF_RATE}
 
 
 def check_percentages(sample: Sample, values: Sequence[LabValue]) -> None:
+    """Refuse a percentage that looks like a fraction of 1, such as a moisture of 0.12."""
     for value in values:
         analyte, number = value.analyte, value.number
         if number and 0 < number < 1 and analyte.key in NEVER_UNDER_ONE_PERCENT and analyte.unit == "%":
@@ -35,14 +36,16 @@ def check_percentages(sample: Sample, values: Sequence[LabValue]) -> None:
             )
 
 
-# Each is given a sample and all the values that it would have, whether typed or imported.
+# Run on all the values that a sample would have, whether typed or imported.
 RULES = (check_percentages, check_milling, check_sieving, check_damage, check_sorted_fractions)
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A lab value as it was submitted, before parsing."""
+
     analyte: Analyte
-    value: object  # as typed; None withdraws the value in this place
+    value: object  # as typed; None withdraws the stored value
     fraction: SizeFraction | None = None
     defect_class: DefectClass | None = None
     replicate: int = 1
@@ -54,7 +57,7 @@ def values_of(sample: Sample) -> list[LabValue]:
 
 
 def stamp_of(values: Iterable[LabValue]) -> str:
-    """Changes whenever one of the values does."""
+    """Return a token that changes whenever one of the values does, to detect concurrent edits."""
     return str(hash(tuple(sorted((value.pk, value.revision) for value in values))))
 
 
@@ -62,7 +65,10 @@ def stamp_of(values: Iterable[LabValue]) -> str:
 def record_values(
     sample: Sample, entries: Sequence[Entry], by: User | None, seen: str = ""
 ) -> list[LabValue]:
-    """Store all the entries or none, and return the sample's values. `seen` stamps those on screen."""
+    """Store all the entries or none, and return all the sample's values.
+
+    `seen` is the `lab_values_stamp` of the values that the user saw. If it is stale, nothing is stored.
+    """
     sample = hold_sample(sample.pk)
     stored = {value.place: value for value in values_of(sample)}
     if seen and seen != stamp_of(stored.values()):
@@ -77,7 +83,7 @@ def record_values(
         if entry.value is None:
             wanted.pop(value.place, None)
         else:
-            wanted[value.place] = _filled(copy(stored.get(value.place, value)), entry)
+            wanted[value.place] = _apply_entry(copy(stored.get(value.place, value)), entry)
     for rule in RULES:
         rule(sample, list(wanted.values()))
 
@@ -93,7 +99,7 @@ def record_values(
 
 
 def placed(sample: Sample, entry: Entry) -> LabValue:
-    """An empty value in the entry's place, if the sample has such a place."""
+    """Return an unsaved, empty value for the entry, after checking that its fraction and class are valid."""
     analyte, fraction, defect_class = entry.analyte, entry.fraction, entry.defect_class
     if fraction:
         check_fraction(sample, fraction)
@@ -114,32 +120,36 @@ def placed(sample: Sample, entry: Entry) -> LabValue:
     )
 
 
-def _filled(value: LabValue, entry: Entry) -> LabValue:
+def _apply_entry(value: LabValue, entry: Entry) -> LabValue:
     try:
-        read = value.value
-        if read is None or str(read) != str(entry.value):  # one left as it is may predate the valid range
-            read = read_value(entry.analyte, entry.value)
+        parsed = value.value
+        # An unchanged value is not parsed again: it may be older than the analyte's valid range.
+        if parsed is None or str(parsed) != str(entry.value):
+            parsed = read_value(entry.analyte, entry.value)
         examined = None if entry.examined in (None, "") else read_number(entry.examined)
     except BadInputError as error:
         raise BadInputError(f"{value}: {error}") from error
-    return fill(value, read, examined)
+    return fill(value, parsed, examined)
 
 
-def fill(value: LabValue, read: Value, examined: Decimal | None) -> LabValue:
+def fill(value: LabValue, parsed: Value, examined: Decimal | None) -> LabValue:
+    """Put a parsed value in the field for its type (number, category or flag), and clear the other two."""
     value.examined = examined
-    value.number = read if isinstance(read, Decimal) else None
-    value.category = read if isinstance(read, str) else ""
-    value.flag = read if isinstance(read, bool) else None
+    value.number = parsed if isinstance(parsed, Decimal) else None
+    value.category = parsed if isinstance(parsed, str) else ""
+    value.flag = parsed if isinstance(parsed, bool) else None
     return value
 
 
 def check_fraction(sample: Sample, fraction: SizeFraction) -> None:
+    """Raise `BadInputError` unless the fraction is an active one of the sample's sieve set."""
     if fraction.sieve_set_id != sample.sieve_set_id or fraction.archived:
         names = {"fraction": fraction, "sample": sample}
         raise BadInputError(_("“%(fraction)s” is not a fraction of the sieves used for %(sample)s.") % names)
 
 
 def check_class(sample: Sample, defect_class: DefectClass) -> None:
+    """Raise `BadInputError` unless the defect class belongs to the sample's crop."""
     if defect_class.crop_id != sample.crop_id:
         names = {"name": defect_class, "its": defect_class.crop, "crop": sample.crop}
         raise BadInputError(_("“%(name)s” is a class of %(its)s, not %(crop)s.") % names)

@@ -1,4 +1,4 @@
-"""What was uploaded for a sample."""
+"""Captures and their uploaded files."""
 
 from typing import TYPE_CHECKING, Self
 
@@ -23,7 +23,7 @@ class CaptureQuerySet(models.QuerySet["Capture"]):
         return self.filter(archived=False, job__status=Job.Status.DONE, extraction__isnull=False)
 
     def portions(self) -> Self:
-        """Those that make up a sample's results. A replaced capture is archived, so none counts twice."""
+        """The captures that count in a sample's results. A replaced one is archived, so none counts twice."""
         return self.measured().exclude(role=Capture.Role.TRAINING)
 
 
@@ -96,7 +96,7 @@ class Capture(Record, OfPipeline):
             models.Index(fields=["sample", "instrument"], name="capture_by_sample_instrument"),
             models.Index(fields=["name"], name="capture_by_name"),
             models.Index(fields=["pipeline"], name="capture_by_pipeline"),
-            # Or SQLite, which keeps no statistics, may look for a sample's captures by their pipeline.
+            # Without this, SQLite (which has no statistics) may use the pipeline index for one sample.
             models.Index(fields=["sample", "pipeline"], name="capture_by_sample_pipeline"),
             SearchIndex(fields=["name"], name="capture_search"),
         ]
@@ -125,7 +125,7 @@ class Capture(Record, OfPipeline):
 
     @property
     def left_out(self) -> list[dict]:
-        """The objects that were found but not measured, bar those that a person has dismissed."""
+        """The objects that were found but not measured, except those that a user has dismissed."""
         excluded = self.measured.excluded if self.measured else []
         return [found for found in excluded if found["point"] not in self.dismissed]
 
@@ -139,7 +139,7 @@ class Capture(Record, OfPipeline):
 
 
 class CaptureFile(StoredFile):
-    TABLE = "table"  # the role of the file that a capture is a row of, which is kept but not measured
+    TABLE = "table"  # the role of the table that a capture is a row of; it is stored but not measured
 
     capture = models.ForeignKey(Capture, models.CASCADE, related_name="files")
 
@@ -148,7 +148,7 @@ class CaptureFile(StoredFile):
 
 
 class Receipt(models.Model):
-    """Files that `ingest` has taken, so that it need not read them again."""
+    """A record that `ingest` has uploaded some files, so that it need not read them again."""
 
     signature = models.CharField(max_length=64, unique=True, help_text="Of their paths, sizes and times.")
 

@@ -1,4 +1,4 @@
-"""What was measured in a capture, and what people say of its objects."""
+"""Extractions (what was measured in a capture), and people's labels on their objects."""
 
 from django.conf import settings
 from django.db import models
@@ -37,7 +37,7 @@ class Extraction(models.Model):
 
     @property
     def has_picture(self) -> bool:
-        """A row of a table has none."""
+        """False for a row of a table."""
         return self.width_px * self.height_px > 1
 
     @property
@@ -46,7 +46,7 @@ class Extraction(models.Model):
 
 
 class Label(models.Model):
-    """A person's word on one object. It is tied to a point in the picture, so it survives re-extraction."""
+    """A person's label on one object. It is tied to a point in the picture, so it survives re-extraction."""
 
     class Origin(models.TextChoices):
         TRAY = "tray", _("Sorted tray")  # never stored per object: see Capture.tray_class

@@ -1,4 +1,4 @@
-"""Scanners and cameras, and the references that they keep."""
+"""Scanners and cameras, and their stored white and dark references."""
 
 from typing import Self
 
@@ -22,6 +22,8 @@ def pipeline_choices() -> list[tuple[str, str]]:
 
 
 class OfPipeline(models.Model):
+    """Adds the key of a pipeline, and `pipeline_spec` to look up its `Pipeline`."""
+
     pipeline = models.CharField(_("kind"), max_length=30, choices=pipeline_choices)
 
     class Meta:
@@ -81,6 +83,7 @@ class Instrument(Record, OfPipeline):
 
     @property
     def present_references(self) -> list["ReferenceFile"]:
+        """The reference files that are not archived."""
         return [file for file in self.references.all() if not file.archived]
 
     def clean(self) -> None:
@@ -115,7 +118,7 @@ class StoredFile(models.Model):
 
 
 class ReferenceFile(StoredFile, Record):
-    """Part of a reference that is kept on an instrument. One that has been replaced is archived."""
+    """One file of an instrument's white or dark reference. It is archived when it is replaced."""
 
     instrument = models.ForeignKey(Instrument, models.PROTECT, related_name="references")
     uploaded_by = models.ForeignKey(

@@ -1,1 +1,4 @@
-"""Importing sheets of lab values. docs/lab-values.md says what is understood."""
+"""Parse a sheet of lab values and plan its import. docs/lab-values.md describes the accepted layouts.
+
+Nothing here writes to the database: `samples.services.imports` does that.
+"""

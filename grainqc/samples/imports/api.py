@@ -20,7 +20,7 @@ from grainqc.samples.imports.template import template_for
 from grainqc.samples.models import Analyte, Crop, Lab, SheetImport
 
 
-def _name(about: str) -> serializers.CharField:
+def _name_field(about: str) -> serializers.CharField:
     return serializers.CharField(default="", allow_blank=True, max_length=100, help_text=about)
 
 
@@ -30,9 +30,9 @@ class SheetColumnSerializer(serializers.Serializer):
     holds = serializers.ChoiceField(
         Holds.choices, default="", allow_blank=True, help_text="Blank: passed over."
     )
-    analyte = _name("The key, for a column of values. Blank where each row names its own.")
-    fraction = _name("The size fraction's name.")
-    defect_class = _name("The defect class's name.")
+    analyte = _name_field("The key, for a column of values. Blank where each row names its own.")
+    fraction = _name_field("The size fraction's name.")
+    defect_class = _name_field("The defect class's name.")
     read_as = serializers.ChoiceField(ReadAs.choices, default="", allow_blank=True)
     names = serializers.DictField(
         child=serializers.CharField(allow_blank=True),
@@ -63,7 +63,7 @@ class SheetUploadSerializer(serializers.Serializer):
 
 
 class SheetCommitSerializer(serializers.Serializer):
-    stamp = _name("That of the preview you checked, to be refused if there is a later one.")
+    stamp = _name_field("That of the preview you checked, to be refused if there is a later one.")
 
 
 class SheetTemplateSerializer(serializers.Serializer):
@@ -106,14 +106,14 @@ class SheetViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyModelView
         """Preview a sheet; nothing is imported yet. A file that is known gives 200 with its import."""
         file = validated(SheetUploadSerializer, request.data)["file"]
         path = Path(file.temporary_file_path())
-        return _answer(*services.upload_sheet(path, file.name, signed_in(request)))
+        return _sheet_response(*services.upload_sheet(path, file.name, signed_in(request)))
 
     @extend_schema(request=SheetCorrectionSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
         """Correct the columns, the crop or the rows left out, and preview afresh."""
         sheet, corrections = self.get_object(), validated(SheetCorrectionSerializer, request.data)
         services.correct_import(sheet, signed_in(request), **corrections)
-        return _answer(sheet)
+        return _sheet_response(sheet)
 
     def perform_destroy(self, instance: SheetImport) -> None:
         services.discard_import(instance)
@@ -130,13 +130,13 @@ class SheetViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyModelView
     @action(detail=True, methods=["post"])
     def undo(self, request: Request, pk: int) -> Response:
         services.undo_import(sheet := self.get_object(), signed_in(request))
-        return _answer(sheet)
+        return _sheet_response(sheet)
 
     @extend_schema(request=None, responses={200: SheetSerializer, 201: SheetSerializer})
     @action(detail=True, methods=["post"])
     def again(self, request: Request, pk: int) -> Response:
         """A new preview of the same file, to import columns or rows that were passed over."""
-        return _answer(*services.preview_again(self.get_object(), signed_in(request)))
+        return _sheet_response(*services.preview_again(self.get_object(), signed_in(request)))
 
     @extend_schema(responses=FILE)
     @action(detail=True)
@@ -151,5 +151,5 @@ class SheetViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyModelView
         return template_for(wanted["crop"] or Lab.current().default_crop, wanted["export"])
 
 
-def _answer(sheet: SheetImport, created: bool = False) -> Response:
+def _sheet_response(sheet: SheetImport, created: bool = False) -> Response:
     return Response(SheetSerializer(sheet).data, status=201 if created else 200)

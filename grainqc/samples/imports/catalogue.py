@@ -32,7 +32,10 @@ EXAMINED_WORDS = {"examined", "amount"}
 
 
 class Place(NamedTuple):
-    """What a heading names. An amount examined may leave the analyte open."""
+    """The analyte key, fraction and defect class that a heading names.
+
+    For an amount examined, the analyte may be blank.
+    """
 
     analyte: str
     fraction: str = ""
@@ -41,6 +44,8 @@ class Place(NamedTuple):
 
 
 class Catalogue:
+    """The lab's crops, analytes, size fractions and defect classes, found by the names that sheets use."""
+
     def __init__(self) -> None:
         self.crops = {crop.pk: crop for crop in Crop.objects.select_related("sieve_set")}
         self.analytes = {analyte.key: analyte for analyte in Analyte.objects.all()}
@@ -52,43 +57,50 @@ class Catalogue:
             if not analyte.archived:
                 self._exact |= dict.fromkeys(map(words, (analyte.key, analyte.name)), analyte)
                 aliases = ALIASES.get(analyte.key, analyte.key).split(", ")
-                for name in {_core(wording_of(name).name) for name in (analyte.key, analyte.name, *aliases)}:
+                for name in {
+                    _core_name(wording_of(name).name) for name in (analyte.key, analyte.name, *aliases)
+                }:
                     self._loose[name].append(analyte)
         self._loose.pop("", None)
 
-    def place_named(self, heading: str, bare_unit: str = "") -> Place | None:
-        """`bare_unit` settles “Head rice” or “Sprouted” where the heading has no unit."""
+    def match_heading(self, heading: str, default_unit: str = "") -> Place | None:
+        """Return what the heading names, or None.
+
+        `default_unit` decides between analytes where a heading such as “Head rice” or “Sprouted” has no unit.
+        """
         if exact := self._exact.get(words(heading)):
             return Place(exact.key)
-        wording, named = wording_of(heading), self._exact.get(words(BRACKETS.sub(" ", heading)))
-        unit = wording.unit or bare_unit
+        parsed, named = wording_of(heading), self._exact.get(words(BRACKETS.sub(" ", heading)))
+        unit = parsed.unit or default_unit
 
         def fit(analyte: Analyte) -> tuple[bool, bool, bool]:
             converts = factor_between(unit, analyte.unit) is not None
-            return converts, analyte.basis == wording.basis != "", analyte == named
+            return converts, analyte.basis == parsed.basis != "", analyte == named
 
-        for name in dict.fromkeys((wording.name, without_replicate(wording.name)[0])):
-            if candidates := self._loose.get(_core(name), [named] if named else []):
+        for name in dict.fromkeys((parsed.name, without_replicate(parsed.name)[0])):
+            if candidates := self._loose.get(_core_name(name), [named] if named else []):
                 return Place(max(candidates, key=fit).key)
-            if place := self._sorted_or_sieved(_core(f"{name} {words(wording.remark)}"), unit):
+            if place := self._match_damage_or_sieve(_core_name(f"{name} {words(parsed.remark)}"), unit):
                 return place
         return None
 
-    def fraction_named(self, text: str, sieve_set_id: int | None) -> SizeFraction | None:
-        return _fraction(words(text), [f for f in self.fractions if f.sieve_set_id == sieve_set_id])
+    def find_fraction(self, text: str, sieve_set_id: int | None) -> SizeFraction | None:
+        return _match_fraction(words(text), [f for f in self.fractions if f.sieve_set_id == sieve_set_id])
 
-    def class_named(self, text: str, crop_id: int) -> DefectClass | None:
+    def find_defect_class(self, text: str, crop_id: int) -> DefectClass | None:
         return next((c for c in self.classes if c.crop_id == crop_id and words(c.name) == words(text)), None)
 
-    def _sorted_or_sieved(self, name: str, unit: str) -> Place | None:
-        defects = (c for c in self.classes if not c.is_sound and f" {_core(words(c.name))} " in f" {name} ")
+    def _match_damage_or_sieve(self, name: str, unit: str) -> Place | None:
+        defects = (
+            c for c in self.classes if not c.is_sound and f" {_core_name(words(c.name))} " in f" {name} "
+        )
         defect = max(defects, key=lambda defect: len(defect.name), default=None)
-        rest = (name.replace(_core(words(defect.name)), " ", 1) if defect else name).split()
+        rest = (name.replace(_core_name(words(defect.name)), " ", 1) if defect else name).split()
         if not defect and "examined" not in rest:
-            fraction = _fraction(name, self.fractions)
+            fraction = _match_fraction(name, self.fractions)
             return Place(SIEVE_MASS, fraction.name) if fraction else None
         where = " ".join(word for word in rest if word not in DAMAGE_WORDS | EXAMINED_WORDS)
-        fraction = _fraction(where, self.fractions)
+        fraction = _match_fraction(where, self.fractions)
         if where and not fraction:
             return None
         if "mass" in rest or unit not in ("", "kernels"):
@@ -100,21 +112,24 @@ class Catalogue:
         return Place(key, fraction.name if fraction else "", defect.name if defect else "", not defect)
 
 
-def _core(name: str) -> str:
+def _core_name(name: str) -> str:
+    """Drop stop words from a normalized name, and replace “weight” by “mass”."""
     same = ("mass" if word in ("weight", "wt") else word for word in name.split())
     return " ".join(word for word in same if word not in IDLE_WORDS)
 
 
-def _fraction(name: str, fractions: Iterable[SizeFraction]) -> SizeFraction | None:
-    """By its name, or by its apertures: “> 2.8”, “2.5–2.8 mm”, “< 2.2”."""
-    said = [word for word in _core(name).split() if word not in SIEVE_WORDS]
+def _match_fraction(name: str, fractions: Iterable[SizeFraction]) -> SizeFraction | None:
+    """Find a size fraction by its name or by its apertures, such as “> 2.8”, “2.5–2.8 mm” or “< 2.2”."""
+    tokens = [word for word in _core_name(name).split() if word not in SIEVE_WORDS]
     sets: dict[int, dict[Decimal, SizeFraction]] = defaultdict(dict)
     for fraction in fractions:
-        if said and said == [word for word in _core(words(fraction.name)).split() if word not in SIEVE_WORDS]:
+        if tokens and tokens == [
+            word for word in _core_name(words(fraction.name)).split() if word not in SIEVE_WORDS
+        ]:
             return fraction
         sets[fraction.sieve_set_id][fraction.aperture_mm] = fraction
-    sizes = sorted(Decimal(word) for word in said if word[0].isdecimal())
-    others = {word for word in said if not word[0].isdecimal()}
+    sizes = sorted(Decimal(word) for word in tokens if word[0].isdecimal())
+    others = {word for word in tokens if not word[0].isdecimal()}
     for sieves in sets.values():
         apertures = sorted(sieves)
         if not sizes or sizes[0] not in sieves:

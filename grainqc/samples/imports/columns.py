@@ -14,6 +14,8 @@ FEWEST_BANDS = 10  # a few numbered headings are sieves, years or replicates
 
 
 class Holds(models.TextChoices):
+    """What a column holds."""
+
     SAMPLE = "sample", _("Sample code")
     CROP = "crop", _("Crop")
     CULTIVAR = "cultivar", _("Cultivar")
@@ -35,6 +37,8 @@ REPEATABLE = {"", Holds.VALUE, Holds.EXAMINED}
 
 
 class ReadAs(models.TextChoices):
+    """A user's override of the unit, moisture basis or date order that a column states."""
+
     FRACTIONS = "fractions", _("Fractions of 1")
     AS_IS = "as-is", _("As is")
     DRY = "dry", _("On dry matter")
@@ -48,16 +52,18 @@ DATE_ORDERS = (ReadAs.DAY_FIRST, ReadAs.MONTH_FIRST)
 
 @dataclass(frozen=True)
 class Column:
+    """A sheet's column and its role. Stored as JSON in `SheetImport.columns`."""
+
     index: int  # among the table's columns that are not empty, from 0
     heading: str
-    holds: str = ""  # blank: passed over
-    analyte: str = ""  # a key; blank where each row names its own
+    holds: str = ""  # a `ColumnRole`; blank to skip the column
+    analyte: str = ""  # a key; blank where each row names its own analyte
     fraction: str = ""  # by name, as is the class: the samples may have different crops and sieves
     defect_class: str = ""
     read_as: str = ""  # blank: as the heading and the cells say
-    # Where rows name their analytes: the key chosen for a name, or blank to pass its rows over.
+    # Where rows name their analytes: the key chosen for a name, or blank to skip its rows.
     names: dict[str, str] = field(default_factory=dict, hash=False)
-    chosen: bool = False  # by a person, and so worth remembering
+    chosen: bool = False  # set by a user, and so reused for later sheets
 
     @property
     def label(self) -> str:
@@ -65,12 +71,13 @@ class Column:
 
 
 def band_count(table: Table) -> int:
+    """Return the number of wavelength columns, or 0 if too few headings are numbers to be a spectrum."""
     count = len(table.header_numbers())
     return count if count >= FEWEST_BANDS else 0
 
 
 def blank_columns(table: Table) -> list[Column]:
-    """Every column but the wavelengths. A unit under a heading becomes part of it."""
+    """Return every column but the wavelengths, with no role. A unit under a heading is appended to it."""
     bands = table.header_numbers() if band_count(table) else {}
     return [
         Column(index, f"{heading} ({unit.strip('()[]')})" if unit else heading)
@@ -80,7 +87,10 @@ def blank_columns(table: Table) -> list[Column]:
 
 
 def gives_anything(table: Table, columns: Sequence[Column]) -> bool:
-    """It has values, or else lists samples, with no column of numbers that may have been overlooked."""
+    """Return whether the sheet has a column of values, or is a plain list of samples.
+
+    A list of samples must have no unassigned column of numbers, which might be values that were missed.
+    """
     held = {column.holds for column in columns}
     overlooked = (c for c in columns if not (c.holds or c.chosen) and table.is_numeric(c.index))
     return Holds.VALUE in held or (
@@ -89,7 +99,7 @@ def gives_anything(table: Table, columns: Sequence[Column]) -> bool:
 
 
 def mapping_faults(columns: Sequence[Column], analyte_keys: Container[str]) -> list[str]:
-    """Why no row can be read with these columns."""
+    """Return the errors in the columns' roles that prevent any row from being read."""
     counts = Counter(column.holds for column in columns)
     faults: list[StrOrPromise] = [
         _("Only one column can hold “%s”.") % Holds(holds).label

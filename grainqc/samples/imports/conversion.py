@@ -20,6 +20,8 @@ SIZES_OF_UNITS = (
 
 @dataclass(frozen=True)
 class Conversion:
+    """Converts numbers from a sheet's unit and moisture basis to the analyte's."""
+
     analyte: Analyte
     unit: str
     factor: Decimal = Decimal(1)
@@ -27,6 +29,7 @@ class Conversion:
     remark: str = ""
 
     def apply(self, number: Decimal, moisture_percent: Decimal | None) -> Decimal:
+        """Convert a number and check its range. An as-is basis needs the sample's `moisture_percent`."""
         if self.factor != 1 or self.basis:
             number *= self.factor
             if self.basis:
@@ -36,7 +39,7 @@ class Conversion:
         return in_range(self.analyte, number)
 
     def note(self, heading: str) -> str:
-        """What a person should know about how the column is read."""
+        """Return the preview's note on how the column is read, or an empty string."""
         names = {"heading": heading, "analyte": self.analyte.heading, "remark": self.remark}
         if self.factor != 1 or self.basis:
             return _("“%(heading)s” is converted to %(analyte)s.") % names
@@ -46,9 +49,10 @@ class Conversion:
 
 
 def conversion_for(analyte: Analyte, heading: str, read_as: str = "") -> Conversion:
+    """Return the conversion that a heading and a `ReadAs` override imply, or raise `BadInputError`."""
     if read_as == ReadAs.STORED or analyte.kind != Analyte.Kind.NUMBER:
         return Conversion(analyte, analyte.unit)
-    stated = _stated(analyte, heading)
+    stated = _parse_qualifiers(analyte, heading)
     unit = "fraction" if read_as == ReadAs.FRACTIONS else stated.unit
     basis = read_as if read_as in Analyte.Basis.values else stated.basis
     factor = factor_between(unit, analyte.unit)
@@ -66,6 +70,7 @@ def conversion_for(analyte: Analyte, heading: str, read_as: str = "") -> Convers
 
 
 def factor_between(stated: str, wanted: str) -> Decimal | None:
+    """Return the factor from the stated to the wanted unit: 1 if either is blank, None if incompatible."""
     wanted = unit_key(wanted)
     if not stated or not wanted or stated == wanted:
         return Decimal(1)
@@ -73,8 +78,8 @@ def factor_between(stated: str, wanted: str) -> Decimal | None:
     return Decimal(sizes[stated]) / Decimal(sizes[wanted]) if sizes else None
 
 
-def _stated(analyte: Analyte, heading: str) -> Wording:
-    """Only what the heading adds: “Wet gluten” names no basis if that is the analyte's name."""
+def _parse_qualifiers(analyte: Analyte, heading: str) -> Wording:
+    """Parse what the heading adds to the analyte's name: an analyte called “Wet gluten” states no basis."""
     own, text = wording_of(analyte.name), heading
     if own.unit or own.basis or own.remark:
         text = fold(heading.replace("_", " ")).replace(fold(analyte.name), "")
@@ -85,6 +90,7 @@ def _stated(analyte: Analyte, heading: str) -> Wording:
 
 
 def _dry_percent(basis: Basis, moisture_percent: Decimal | None) -> Decimal:
+    """Return the percentage of dry matter on this basis."""
     if isinstance(basis, Decimal):
         return 100 - basis
     if basis == Analyte.Basis.DRY:

@@ -16,7 +16,7 @@ YEARS = range(1950, 2200)
 
 
 def order_of(texts: Iterable[str]) -> str:
-    """Whether the day or the month comes first, if the dates themselves show it."""
+    """Return the `ReadAs` date order that the texts prove, or an empty string if they are ambiguous."""
     orders = set()
     for found in filter(None, map(YEAR_LAST.match, texts)):
         if int(found[1]) > 12:
@@ -27,12 +27,13 @@ def order_of(texts: Iterable[str]) -> str:
 
 
 def read_date(text: str, order: str) -> date:
+    """Parse a date, or raise `BadInputError` if it is incomplete, ambiguous or not in the given order."""
     shown = text[:40]
     if DAY_NUMBER.fullmatch(text):
         raise BadInputError(_("“%s” looks like a spreadsheet's day number. Format it as a date.") % shown)
     year_last = YEAR_LAST.match(text)
     try:
-        # A part that the text lacks is taken from the default, and so differs between the two.
+        # Parse with two defaults: if the text lacks a part, the results differ and unpacking fails.
         [day] = {
             parser.parse(
                 re.sub(r"(\d)[年月]", r"\1-", text).replace("日", " "),

@@ -9,7 +9,7 @@ from grainqc.samples.imports.columns import DATE_ORDERS, Column, Holds, ReadAs
 from grainqc.samples.imports.wording import unit_key, wording_of
 from grainqc.samples.models import Analyte
 
-PASS_OVER = "*"  # which no key can be
+PASS_OVER = "*"  # never a valid analyte key
 
 
 class UploadForm(forms.Form):
@@ -17,35 +17,42 @@ class UploadForm(forms.Form):
 
 
 class ColumnForm(forms.Form):
-    """A line of the preview's table of columns. It asks only what bears on what the column holds."""
+    """One line of the preview's table of columns, with only the fields that apply to the column's role."""
 
     def __init__(self, column: Column, catalogue: Catalogue, names: list[str], data: Any = None) -> None:
-        initial = vars(column) | {"what": _what(column.holds, column.analyte)}
+        initial = vars(column) | {"what": _role_choice(column.holds, column.analyte)}
         super().__init__(data, prefix=f"column{column.index}", initial=initial)
         self.column = column
         self._names = {f"name{n}": name for n, name in enumerate(names) if column.holds == Holds.ANALYTE}
         for field, name in self._names.items():
-            self._ask_about_name(field, name, catalogue)
+            self._add_name_select(field, name, catalogue)
         analyte = catalogue.analytes.get(column.analyte)
-        self._ask("what", _("Holds"), _("Passed over"), _offered(column, catalogue))
+        self._add_select("what", _("Holds"), _("Passed over"), _role_choices(column, catalogue))
         scope = analyte.scope if analyte else ""
         if scope == Analyte.Scope.CLASS and column.holds == Holds.VALUE:
             classes = dict.fromkeys(defect.name for defect in catalogue.classes if not defect.is_sound)
-            self._ask("defect_class", _("Class"), _("The row's class"), [(name, name) for name in classes])
+            self._add_select(
+                "defect_class", _("Class"), _("The row's class"), [(name, name) for name in classes]
+            )
         if scope in (Analyte.Scope.CLASS, Analyte.Scope.FRACTION) or column.holds == Holds.EXAMINED:
             fractions = dict.fromkeys(fraction.name for fraction in catalogue.fractions)
-            self._ask("fraction", _("Fraction"), _("The row's fraction, if any"), [(n, n) for n in fractions])
-        if ways := _ways_to_read(column, analyte):
-            self._ask("read_as", _("Read as"), _("As the sheet says"), [(w.value, w.label) for w in ways])
+            self._add_select(
+                "fraction", _("Fraction"), _("The row's fraction, if any"), [(n, n) for n in fractions]
+            )
+        if ways := _read_as_options(column, analyte):
+            self._add_select(
+                "read_as", _("Read as"), _("As the sheet says"), [(w.value, w.label) for w in ways]
+            )
 
     def correction(self) -> dict[str, Any]:
+        """Return the posted choices as an item of `correct_import`'s `columns`."""
         given = dict(self.cleaned_data)
         what = given.pop("what")
         asked = {fold(name): given.pop(field) for field, name in self._names.items()}
         names = {name: key for name, key in self.column.names.items() if fold(name) not in asked}
         given["names"] = names | {name: "" if key == PASS_OVER else key for name, key in asked.items() if key}
         holds, _colon, analyte = what.partition(":")
-        kept = given if what == self.initial["what"] else {}  # the rest was asked about something else
+        kept = given if what == self.initial["what"] else {}  # the other fields were for the old role
         return {"index": self.column.index, "holds": holds, "analyte": analyte, **kept}
 
     def choices(self) -> list[forms.BoundField]:
@@ -54,38 +61,38 @@ class ColumnForm(forms.Form):
     def name_choices(self) -> list[forms.BoundField]:
         return [self[field] for field in self._names]
 
-    def _ask_about_name(self, field: str, name: str, catalogue: Catalogue) -> None:
-        place = catalogue.place_named(name)
-        guess = catalogue.analytes[place.analyte].heading if place and place.analyte else _("Choose")
+    def _add_name_select(self, field: str, name: str, catalogue: Catalogue) -> None:
+        target = catalogue.match_heading(name)
+        guess = catalogue.analytes[target.analyte].heading if target and target.analyte else _("Choose")
         offered = [(a.key, a.heading) for a in catalogue.analytes.values() if not a.archived]
-        self._ask(field, name, guess, [(PASS_OVER, _("Passed over")), *offered])
+        self._add_select(field, name, guess, [(PASS_OVER, _("Passed over")), *offered])
         self.fields[field].label = name
         chosen = {fold(known): key or PASS_OVER for known, key in self.column.names.items()}
         self.initial[field] = chosen.get(fold(name))
 
-    def _ask(self, name: str, label: object, blank: object, choices: list[Any]) -> None:
+    def _add_select(self, name: str, label: object, blank: object, choices: list[Any]) -> None:
         widget = forms.Select({"aria-label": f"{self.column.label}: {label}"})
         self.fields[name] = forms.ChoiceField(choices=[("", blank), *choices], required=False, widget=widget)
 
 
-def _what(holds: str, analyte: str = "") -> str:
+def _role_choice(holds: str, analyte: str = "") -> str:
     return f"{holds}:{analyte}" if analyte else holds
 
 
-def _offered(column: Column, catalogue: Catalogue) -> list[Any]:
+def _role_choices(column: Column, catalogue: Catalogue) -> list[Any]:
     analytes = [a for a in catalogue.analytes.values() if not a.archived or a.key == column.analyte]
     examined = [
-        (_what(Holds.EXAMINED, a.key), f"{Holds.EXAMINED.label} ({a.unit})")
+        (_role_choice(Holds.EXAMINED, a.key), f"{Holds.EXAMINED.label} ({a.unit})")
         for a in analytes
         if a.scope == Analyte.Scope.CLASS
     ]
     return [
-        (_("Lab values"), [(_what(Holds.VALUE, a.key), a.heading) for a in analytes] + examined),
+        (_("Lab values"), [(_role_choice(Holds.VALUE, a.key), a.heading) for a in analytes] + examined),
         (_("About the row"), Holds.choices),
     ]
 
 
-def _ways_to_read(column: Column, analyte: Analyte | None) -> list[ReadAs]:
+def _read_as_options(column: Column, analyte: Analyte | None) -> list[ReadAs]:
     if column.holds in (Holds.DATE, Holds.RECEIVED):
         return list(DATE_ORDERS)
     if column.holds != Holds.VALUE or (analyte and analyte.kind != Analyte.Kind.NUMBER):

@@ -13,9 +13,9 @@ from grainqc.samples.imports.wording import wording_of, words
 from grainqc.samples.milling import PADDY_MASS
 from grainqc.samples.models import Crop, Lab, SheetImport
 
-HEADINGS = {  # the earlier, the likelier
-    Holds.SAMPLE: "sample code, sample id, sample, sample no, sample number, sample name, sampleid, samples, "
-    "lab no, lab id, code, barcode, id, name",
+HEADINGS = {  # likeliest first
+    Holds.SAMPLE: "sample code, sample id, sample, sample no, sample number, sample name, "
+    "sampleid, samples, lab no, lab id, code, barcode, id, name",
     Holds.CROP: "crop, cereal, commodity",
     Holds.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, cv",
     Holds.LOT: "lot, lot code, lot id, lot no, lot number, batch, batch no",
@@ -38,41 +38,46 @@ ROWS_SAMPLED = 200
 
 
 def guess_columns(table: Table, catalogue: Catalogue) -> list[Column]:
+    """Return the table's columns with their likely roles, from users' earlier choices and the headings."""
     blank = blank_columns(table)
-    bare_unit = _bare_unit(blank, catalogue)
-    remembered = _remembered(catalogue)
+    default_unit = _default_unit(blank, catalogue)
+    remembered = _remembered_columns(catalogue)
     columns = []
-    for key, column in zip(_keys(blank), blank, strict=True):
+    for key, column in zip(_heading_keys(blank), blank, strict=True):
         if key in remembered:
             column = replace(remembered[key], index=column.index, heading=column.heading)
-        elif place := catalogue.place_named(column.heading, bare_unit):
-            holds = Holds.EXAMINED if place.is_examined else Holds.VALUE
-            column = Column(column.index, column.heading, holds.value, *place[:3])
+        elif target := catalogue.match_heading(column.heading, default_unit):
+            holds = Holds.EXAMINED if target.is_examined else Holds.VALUE
+            column = Column(column.index, column.heading, holds.value, *target[:3])
         columns.append(column)
-    columns = _one_wording_per_place(columns, catalogue)
+    columns = _without_duplicate_values(columns, catalogue)
     for holds, names in HEADINGS.items():
         if holds in REPEATABLE or not any(column.holds == holds for column in columns):
-            columns = _claim(columns, holds, names.split(", "))
+            columns = _assign_role(columns, holds, names.split(", "))
     return _with_sample_code(_without_stray_roles(columns, catalogue), table)
 
 
 def crop_key(name: str) -> str:
+    """Normalize a crop's name, so that synonyms such as maize and corn compare equal."""
     return SAME_CROP.get(words(name), words(name))
 
 
 def guess_crop(table: Table, columns: Sequence[Column], catalogue: Catalogue) -> Crop | None:
-    """None where the sheet speaks of a crop that the lab lacks, or of several: a person must choose."""
+    """Return the crop that the sheet is probably about.
+
+    None if it names several crops, or one that the lab lacks: then the user must choose.
+    """
     texts = {column.holds: table.texts(column.index)[:ROWS_SAMPLED] for column in columns}
     names = {fold(name): key for column in columns for name, key in column.names.items()}
     keys = {column.analyte for column in columns}
     for name in set(texts.get(Holds.ANALYTE, [])):
-        place = catalogue.place_named(name)
-        keys.add(names.get(fold(name), place.analyte if place else ""))
+        target = catalogue.match_heading(name)
+        keys.add(names.get(fold(name), target.analyte if target else ""))
     of_one_crop = [a for a in catalogue.analytes.values() if a.key in keys and a.crop_id]
     codes = texts.get(Holds.SAMPLE, [])
     crops = {crop_key(crop.name): crop for crop in catalogue.crops.values() if not crop.archived}
-    said = " ".join(map(words, [table.name, *(column.heading for column in columns), *codes[:3]]))
-    named = set(map(crop_key, said.split())) & {*crops, *COMMON_CROPS}
+    text = " ".join(map(words, [table.name, *(column.heading for column in columns), *codes[:3]]))
+    named = set(map(crop_key, text.split())) & {*crops, *COMMON_CROPS}
     clues: list[set[Crop | None]] = [
         {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop if a.built_in},  # milling is of rice
         {crops.get(name) for name in named},
@@ -85,8 +90,8 @@ def guess_crop(table: Table, columns: Sequence[Column], catalogue: Catalogue) ->
     return None if any(clues) else Lab.current().default_crop
 
 
-def _keys(columns: Iterable[Column]) -> list[tuple[str, int]]:
-    """A heading, and how often it has come before."""
+def _heading_keys(columns: Iterable[Column]) -> list[tuple[str, int]]:
+    """Return a key for each column: its folded heading, and how many earlier columns have that heading."""
     seen: Counter[str] = Counter()
     keys = []
     for column in columns:
@@ -95,33 +100,39 @@ def _keys(columns: Iterable[Column]) -> list[tuple[str, int]]:
     return keys
 
 
-def _remembered(catalogue: Catalogue) -> dict[tuple[str, int], Column]:
-    """The latest choice that a person made for each heading, in an import that still stands."""
+def _remembered_columns(catalogue: Catalogue) -> dict[tuple[str, int], Column]:
+    """Return the latest choice that a user made for each heading, in imports that were not undone."""
     done = SheetImport.objects.filter(status=SheetImport.Status.IMPORTED).order_by("-imported_at")
     usable = {"", *(key for key, analyte in catalogue.analytes.items() if not analyte.archived)}
     remembered: dict[tuple[str, int], Column] = {}
     for stored in done.values_list("columns", flat=True)[:SHEETS_REMEMBERED]:
         columns = [Column(**column) for column in stored]
-        for key, column in zip(_keys(columns), columns, strict=True):
+        for key, column in zip(_heading_keys(columns), columns, strict=True):
             if column.chosen and column.heading and column.analyte in usable:
                 remembered.setdefault(key, column)
     return remembered
 
 
-def _bare_unit(columns: Sequence[Column], catalogue: Catalogue) -> str:
-    """Beside a paddy mass, “Head rice” is a mass. Beside “Kernels examined”, “Sprouted” is a count."""
-    places = filter(None, (catalogue.place_named(column.heading) for column in columns))
-    keys = {place.analyte for place in places if place.is_examined or place.analyte == PADDY_MASS} - {""}
+def _default_unit(columns: Sequence[Column], catalogue: Catalogue) -> str:
+    """Return the unit implied for headings that have none.
+
+    Beside a paddy mass, “Head rice” is a mass. Beside “Kernels examined”, “Sprouted” is a count.
+    """
+    targets = filter(None, (catalogue.match_heading(column.heading) for column in columns))
+    keys = {target.analyte for target in targets if target.is_examined or target.analyte == PADDY_MASS} - {""}
     units = {catalogue.analytes[key].unit for key in keys}
     return units.pop() if len(units) == 1 else ""
 
 
-def _one_wording_per_place(columns: list[Column], catalogue: Catalogue) -> list[Column]:
-    """“Protein (as is)” beside “Protein (dm)” is no replicate. The one that needs least converting stays."""
-    rivals: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
+def _without_duplicate_values(columns: list[Column], catalogue: Catalogue) -> list[Column]:
+    """Where columns give one value in different units or bases, keep those that need least conversion.
+
+    “Protein (as is)” beside “Protein (dm)” is not a replicate.
+    """
+    by_target: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
     for column in columns:
         if column.holds == Holds.VALUE and column.analyte:
-            rivals[column.analyte, column.fraction, column.defect_class].append(column)
+            by_target[column.analyte, column.fraction, column.defect_class].append(column)
 
     def distance(column: Column) -> tuple:
         analyte, stated = catalogue.analytes[column.analyte], wording_of(column.heading)
@@ -134,19 +145,22 @@ def _one_wording_per_place(columns: list[Column], catalogue: Catalogue) -> list[
             stated.remark,
         )
 
-    columns_kept = {c for found in rivals.values() for c in found if distance(c) == min(map(distance, found))}
-    losers = {c for found in rivals.values() for c in found if c not in columns_kept and not c.chosen}
-    return [Column(c.index, c.heading) if c in losers else c for c in columns]
+    columns_kept = {
+        c for found in by_target.values() for c in found if distance(c) == min(map(distance, found))
+    }
+    duplicates = {c for found in by_target.values() for c in found if c not in columns_kept and not c.chosen}
+    return [Column(c.index, c.heading) if c in duplicates else c for c in columns]
 
 
-def _claim(columns: list[Column], holds: Holds, names: list[str]) -> list[Column]:
+def _assign_role(columns: list[Column], holds: Holds, names: list[str]) -> list[Column]:
+    """Give the role to the unassigned column whose heading comes earliest in `names`."""
     free = {c: wording_of(c.heading).name or words(c.heading) for c in columns if not (c.holds or c.chosen)}
     best = min((c for c in free if free[c] in names), key=lambda c: names.index(free[c]), default=None)
     return [replace(column, holds=holds.value) if column is best else column for column in columns]
 
 
 def _without_stray_roles(columns: list[Column], catalogue: Catalogue) -> list[Column]:
-    """“Class”, “Test” or “Weight” only mean something in the right company."""
+    """Unassign headings such as “Class”, “Test” or “Weight” if the columns that they need are missing."""
     held = {column.holds for column in columns}
     is_long = any(column.holds == Holds.VALUE and not column.analyte for column in columns)
     unplaced = {catalogue.analytes[c.analyte].scope for c in columns if c.analyte and not c.defect_class}
@@ -161,7 +175,7 @@ def _without_stray_roles(columns: list[Column], catalogue: Catalogue) -> list[Co
 
 
 def _with_sample_code(columns: list[Column], table: Table) -> list[Column]:
-    """With no heading to go by, the first column names the samples, unless it only counts the rows."""
+    """If no heading names the sample code, use the first column, unless that only numbers the rows."""
     if any(column.holds == Holds.SAMPLE for column in columns):
         return columns
     free = [

@@ -17,7 +17,7 @@ from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS
 
 
 class Said(NamedTuple):
-    """The cells in which a row describes its value."""
+    """The cells in which a row names its value's analyte, unit and basis."""
 
     analyte: str = ""
     unit: str = ""
@@ -25,73 +25,80 @@ class Said(NamedTuple):
 
 
 class Meanings:
+    """Finds a value's target and conversion from its column's heading and its row's qualifiers."""
+
     def __init__(self, columns: Sequence[Column], catalogue: Catalogue) -> None:
         self.notes: dict[str, None] = {}  # in order, each once
         self._single, self._catalogue = {column.holds: column for column in columns}, catalogue
         naming = self._single.get(Holds.ANALYTE)
         self._chosen = {fold(name): key for name, key in naming.names.items()} if naming else {}
-        self.of, self.subject = cache(self._of), cache(self._subject)
+        self.resolve, self.replicate_key = cache(self._resolve), cache(self._replicate_key)
 
-    def _subject(self, said: Said) -> Place | str:
-        """The same for “Protein” and “PROTEIN (%)”."""
-        if key := self._chosen.get(fold(said.analyte)):
+    def _replicate_key(self, row_cells: Said) -> Place | str:
+        """Return a key for counting replicates, which is equal for “Protein” and “PROTEIN (%)”."""
+        if key := self._chosen.get(fold(row_cells.analyte)):
             return Place(key)
-        return said.analyte and (self._catalogue.place_named(f"{said.analyte} ({said.unit})") or said.analyte)
+        return row_cells.analyte and (
+            self._catalogue.match_heading(f"{row_cells.analyte} ({row_cells.unit})") or row_cells.analyte
+        )
 
-    def _of(self, column: Column, said: Said) -> tuple[Conversion, Place] | None:
-        """None for a value that is passed over."""
+    def _resolve(self, column: Column, row_cells: Said) -> tuple[Conversion, Place] | None:
+        """Return the value's conversion and target, or None if the user chose to skip it."""
         if column.analyte:
-            place, heading = Place(column.analyte, column.fraction, column.defect_class), column.heading
-        elif self._chosen.get(fold(said.analyte)) == "":
+            target, heading = Place(column.analyte, column.fraction, column.defect_class), column.heading
+        elif self._chosen.get(fold(row_cells.analyte)) == "":
             return None
         else:
             stated = wording_of(column.heading)
-            heading = _qualified(said.analyte, "" if said.unit else stated.unit, _basis_text(stated.basis))
-            place = self._place(said, _qualified(heading, said.unit))
-        analyte = self._catalogue.analytes[place.analyte]
+            heading = _with_qualifiers(
+                row_cells.analyte, "" if row_cells.unit else stated.unit, _basis_text(stated.basis)
+            )
+            target = self._target(row_cells, _with_qualifiers(heading, row_cells.unit))
+        analyte = self._catalogue.analytes[target.analyte]
         if column.read_as != ReadAs.STORED and analyte.kind == Analyte.Kind.NUMBER:
-            heading = _qualified(heading, *_understood(said, analyte))
+            heading = _with_qualifiers(heading, *_checked_unit_and_basis(row_cells, analyte))
         conversion = conversion_for(analyte, heading, column.read_as)
         if note := conversion.note(heading):
             self.notes[note] = None
-        return conversion, place
+        return conversion, target
 
-    def _place(self, said: Said, heading: str) -> Place:
-        if (key := self._chosen.get(fold(said.analyte), "")) in self._catalogue.analytes:
+    def _target(self, row_cells: Said, heading: str) -> Place:
+        if (key := self._chosen.get(fold(row_cells.analyte), "")) in self._catalogue.analytes:
             return Place(key)
         examined = self._single.get(Holds.EXAMINED)
         damage = self._catalogue.analytes.get(examined.analyte if examined else "")
-        bare_unit = damage.unit if damage else ""
+        default_unit = damage.unit if damage else ""
         if Holds.ANALYTE in self._single:
-            if not said.analyte:
+            if not row_cells.analyte:
                 raise BadInputError(_("The row does not name its analyte."))
-            place = self._catalogue.place_named(heading, bare_unit)
-            if not place or place.is_examined:
+            target = self._catalogue.match_heading(heading, default_unit)
+            if not target or target.is_examined:
                 raise BadInputError(
-                    _("No analyte is called “%s”. Choose one for this name, or pass it over.") % said.analyte
+                    _("No analyte is called “%s”. Choose one for this name, or pass it over.")
+                    % row_cells.analyte
                 )
-            return place
+            return target
         if Holds.CLASS not in self._single:
             return Place(SIEVE_MASS)
-        if not (unit := wording_of(heading).unit or bare_unit):
+        if not (unit := wording_of(heading).unit or default_unit):
             raise BadInputError(_("This could be a count or a mass. Choose which the column holds."))
         return Place(DAMAGE_COUNT if unit == "kernels" else DAMAGE_MASS)
 
 
-def _understood(said: Said, analyte: Analyte) -> tuple[str, str]:
-    """The row's unit and basis, if they bear on this analyte."""
-    if said.unit and unit_key(said.unit) != unit_key(analyte.unit):
-        stated = wording_of(f"({said.unit})")
+def _checked_unit_and_basis(row_cells: Said, analyte: Analyte) -> tuple[str, str]:
+    """Return the row's unit and basis where they apply to this analyte. Raise if either is not recognised."""
+    if row_cells.unit and unit_key(row_cells.unit) != unit_key(analyte.unit):
+        stated = wording_of(f"({row_cells.unit})")
         if not (stated.unit or stated.basis):
-            names = {"unit": said.unit, "analyte": analyte.heading}
+            names = {"unit": row_cells.unit, "analyte": analyte.heading}
             raise BadInputError(_("It is in %(unit)s, which cannot be converted to %(analyte)s.") % names)
-    basis = said.basis if analyte.basis else ""
+    basis = row_cells.basis if analyte.basis else ""
     if basis and not wording_of(basis).basis:
         raise BadInputError(_("“%s” is not a basis. Write as is, dry matter or such as 14%% mb.") % basis)
-    return said.unit, basis
+    return row_cells.unit, basis
 
 
-def _qualified(name: str, *qualifiers: str) -> str:
+def _with_qualifiers(name: str, *qualifiers: str) -> str:
     return " ".join([name, *(f"({qualifier})" for qualifier in qualifiers if qualifier)])
 
 

@@ -1,4 +1,4 @@
-"""A plan as a person is shown it."""
+"""Summarise an import plan as the JSON that the preview page and the API show."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -35,7 +35,7 @@ class Preview(TypedDict):
     notes: list[str]
     examples: list[list[str]]  # of each column's cells
     analyte_names: list[str]  # where the rows name them
-    new_samples: list[str]  # this list and the next four are cut at MOST_LISTED
+    new_samples: list[str]  # this list and the next four are cut at MAX_LISTED
     new_cultivars: list[str]
     new_lots: list[str]
     changes: list[dict[str, Any]]
@@ -59,11 +59,13 @@ def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) 
             errors=len(plan.faults),
         ),
         notes=_notes(plan, table, columns),
-        examples=[_listed((text[:40] for text in table.texts(c.index)), EXAMPLES) for c in columns],
-        analyte_names=_listed((name for c in columns for name in _analyte_names(table, c)), MOST_ANALYTES),
-        new_samples=_listed(sample.code for sample in plan.new_samples),
-        new_cultivars=_listed(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
-        new_lots=_listed(s.lot.code for s in samples if s.lot and not s.lot.pk),
+        examples=[_first_distinct((text[:40] for text in table.texts(c.index)), EXAMPLES) for c in columns],
+        analyte_names=_first_distinct(
+            (name for c in columns for name in _analyte_names(table, c)), MOST_ANALYTES
+        ),
+        new_samples=_first_distinct(sample.code for sample in plan.new_samples),
+        new_cultivars=_first_distinct(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
+        new_lots=_first_distinct(s.lot.code for s in samples if s.lot and not s.lot.pk),
         changes=[change._asdict() for change in plan.changes[:MOST_LISTED]],
         errors=[fault._asdict() for fault in plan.faults[:MOST_LISTED]],
         new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
@@ -76,6 +78,7 @@ def _analyte_names(table: Table, column: Column) -> list[str]:
 
 
 def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
+    """Return why the sheet cannot be imported, or an empty string if it can."""
     if not gives_anything(table, columns):
         return _(
             "No column holds a lab value that GrainQC knows. "
@@ -117,5 +120,6 @@ def _notes(plan: Plan, table: Table, columns: Sequence[Column]) -> list[str]:
     return notes
 
 
-def _listed(texts: Iterable[str], most: int = MOST_LISTED) -> list[str]:
-    return list(islice(dict.fromkeys(filter(None, texts)), most))
+def _first_distinct(texts: Iterable[str], limit: int = MOST_LISTED) -> list[str]:
+    """Return the first distinct texts that are not blank."""
+    return list(islice(dict.fromkeys(filter(None, texts)), limit))

@@ -38,7 +38,11 @@ Status = SheetImport.Status
 
 
 def upload_sheet(path: Path, name: str, by: User | None, again: bool = False) -> tuple[SheetImport, bool]:
-    """The import, and whether it is new. A file that is known gives its earlier import, unless `again`."""
+    """Store and preview a sheet. Return its import, and whether that is new.
+
+    A file that was uploaded before returns its earlier import. With `again`, a file that was already imported
+    gets a new preview.
+    """
     sha256 = sha256_of(path)
     wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED]
     known = SheetImport.objects.filter(sha256=sha256, status__in=wanted).order_by("status", "-id").first()
@@ -55,7 +59,7 @@ def upload_sheet(path: Path, name: str, by: User | None, again: bool = False) ->
         crop=guess_crop(table, columns, catalogue),
         uploaded_by=by,
     )
-    _start(PREVIEW, sheet, table, by)
+    _run_or_enqueue(PREVIEW, sheet, table, by)
     return sheet, True
 
 
@@ -70,12 +74,15 @@ def correct_import(
     crop: Crop | None = None,
     left_out: Iterable[int] | None = None,
 ) -> None:
-    """Change what is given, and preview afresh. Each of `columns` has an `index`, and what it holds."""
-    table = _table(sheet)
+    """Change the given columns, crop or rows left out, and preview again.
+
+    Each item of `columns` has an `index`, and the `SheetColumn` fields that say what the column holds.
+    """
+    table = _read_sheet(sheet)
     with transaction.atomic():
-        _hold(sheet, Status.PREVIEW)
+        _lock_import(sheet, Status.PREVIEW)
         before = columns_of(sheet)
-        after = _corrected(before, columns)
+        after = _apply_corrections(before, columns)
         if after != before and crop in (None, sheet.crop):  # other analytes may point to another crop
             catalogue = Catalogue()
             if sheet.crop == guess_crop(table, before, catalogue):
@@ -83,11 +90,11 @@ def correct_import(
         sheet.columns, sheet.crop = list(map(asdict, after)), crop or sheet.crop
         if left_out is not None:
             sheet.left_out = sorted(set(left_out))
-            if strangers := set(sheet.left_out) - set(table.row_numbers):
-                raise BadInputError(_("Row %d is not one of the sheet's rows of values.") % min(strangers))
+            if unknown_rows := set(sheet.left_out) - set(table.row_numbers):
+                raise BadInputError(_("Row %d is not one of the sheet's rows of values.") % min(unknown_rows))
         sheet.preview = sheet.job = None
         sheet.save()
-    _start(PREVIEW, sheet, table, by)
+    _run_or_enqueue(PREVIEW, sheet, table, by)
 
 
 def leave_out_bad_rows(sheet: SheetImport, by: User | None, seen: str) -> None:
@@ -98,12 +105,12 @@ def commit_import(sheet: SheetImport, by: User | None, seen: str = "") -> None:
     """Store all that the preview shows, or nothing. `seen` is the stamp of the preview on screen."""
     if refusal := _latest_preview(sheet, seen)["refusal"]:
         raise BadInputError(refusal)
-    _start(COMMIT, sheet, _table(sheet), by)
+    _run_or_enqueue(COMMIT, sheet, _read_sheet(sheet), by)
 
 
 @transaction.atomic
 def undo_import(sheet: SheetImport, by: User | None) -> None:
-    _hold(sheet, Status.IMPORTED)
+    _lock_import(sheet, Status.IMPORTED)
     take_back(sheet, by)
     sheet.status, sheet.undone_by, sheet.undone_at = Status.UNDONE, by, timezone.now()
     sheet.save()
@@ -111,15 +118,16 @@ def undo_import(sheet: SheetImport, by: User | None) -> None:
 
 @transaction.atomic
 def discard_import(sheet: SheetImport) -> None:
-    _hold(sheet, Status.PREVIEW)
+    _lock_import(sheet, Status.PREVIEW)
     sheet.delete()
 
 
 def work_on_sheet(run: Run) -> None:
+    """Preview or import a large sheet, according to the job's task."""
     sheet = SheetImport.objects.filter(pk=run.job.subject_id, job=run.job).first()
     if sheet is None:
         raise BadInputError(_("The sheet has been previewed again or discarded since."))
-    _STEPS[run.job.task](sheet, _table(sheet), run.job.requested_by, run)
+    _STEPS[run.job.task](sheet, _read_sheet(sheet), run.job.requested_by, run)
 
 
 def columns_of(sheet: SheetImport) -> list[Column]:
@@ -128,13 +136,14 @@ def columns_of(sheet: SheetImport) -> list[Column]:
 
 @transaction.atomic
 def _latest_preview(sheet: SheetImport, seen: str) -> Preview:
-    _hold(sheet, Status.PREVIEW)
+    _lock_import(sheet, Status.PREVIEW)
     if not sheet.preview or seen not in ("", sheet.preview["stamp"]):
         raise ConflictError(_("That was not the latest preview. Look at it again."))
     return sheet.preview
 
 
-def _start(task: str, sheet: SheetImport, table: Table, by: User | None) -> None:
+def _run_or_enqueue(task: str, sheet: SheetImport, table: Table, by: User | None) -> None:
+    """Run the task now for a small sheet, or queue a job for a large one."""
     cells = len(table) * sum(bool(column.holds) for column in columns_of(sheet))
     if cells <= MOST_CELLS_AT_ONCE:
         _STEPS[task](sheet, table, by, None)
@@ -142,27 +151,27 @@ def _start(task: str, sheet: SheetImport, table: Table, by: User | None) -> None
     queue = Job.Queue.ANALYSIS if cells <= MOST_CELLS_AHEAD_OF_SCANS else Job.Queue.TRAINING
     title = (_("Import %s") if task == COMMIT else _("Preview %s")) % sheet
     with transaction.atomic():
-        _hold(sheet, Status.PREVIEW)
+        _lock_import(sheet, Status.PREVIEW)
         sheet.job = enqueue(task, sheet.pk, title, by, queue)
         sheet.save(update_fields=["job"])
 
 
 def _preview(sheet: SheetImport, table: Table, by: User | None, run: Run | None) -> None:
-    preview = _plan(sheet, table, run)[1]
+    preview = _plan_and_preview(sheet, table, run)[1]
     with run.commit() if run else transaction.atomic():
-        _show(sheet, preview)
+        _store_preview(sheet, preview)
 
 
 def _commit(sheet: SheetImport, table: Table, by: User | None, run: Run | None) -> None:
-    plan, preview = _plan(sheet, table, run)
+    plan, preview = _plan_and_preview(sheet, table, run)
     stale = ConflictError(_("Records have changed since the preview. Nothing was imported; check it again."))
     if not sheet.preview or preview["stamp"] != sheet.preview["stamp"] or preview["refusal"]:
-        _show(sheet, preview)
+        _store_preview(sheet, preview)
         raise stale
     try:
         with run.commit() if run else transaction.atomic():
-            _hold(sheet, Status.PREVIEW)
-            if _stamp(sheet, table, hold=True) != preview["stamp"]:
+            _lock_import(sheet, Status.PREVIEW)
+            if _preview_stamp(sheet, table, lock=True) != preview["stamp"]:
                 raise stale
             sheet.status, sheet.imported_by, sheet.imported_at = Status.IMPORTED, by, timezone.now()
             sheet.journal = write_plan(plan, sheet)
@@ -177,31 +186,32 @@ _STEPS: dict[str, Callable[[SheetImport, Table, User | None, Run | None], None]]
 }
 
 
-def _plan(sheet: SheetImport, table: Table, run: Run | None) -> tuple[Plan, Preview]:
-    stamp, columns = _stamp(sheet, table), columns_of(sheet)  # first, so that it misses no later change
+def _plan_and_preview(sheet: SheetImport, table: Table, run: Run | None) -> tuple[Plan, Preview]:
+    stamp = _preview_stamp(sheet, table)  # before planning, so that any later change is detected
+    columns = columns_of(sheet)
     step = _("Checking the rows")
     progress = partial(run.progress, step=step) if run else lambda done: None
     plan = plan_import(table, columns, sheet.crop, set(sheet.left_out), progress)
     return plan, preview_of(plan, table, columns, stamp)
 
 
-def _show(sheet: SheetImport, preview: Preview) -> None:
+def _store_preview(sheet: SheetImport, preview: Preview) -> None:
     sheet.preview = preview
     SheetImport.objects.filter(pk=sheet.pk, status=Status.PREVIEW).update(preview=preview)
 
 
-def _stamp(sheet: SheetImport, table: Table, hold: bool = False) -> str:
-    """Of everything that a preview depends on."""
+def _preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:
+    """Return a hash of everything that a preview depends on."""
     named = {column.holds: column.index for column in columns_of(sheet)}
     samples, lots = (
         {" ".join(text.split()) for text in table.texts(named[holds])} if holds in named else set()
         for holds in (Holds.SAMPLE, Holds.LOT)
     )
-    state = records_stamp(samples, lots, hold), sheet.columns, sheet.crop_id, sheet.left_out
+    state = records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out
     return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
-def _corrected(columns: list[Column], corrections: Sequence[dict[str, Any]]) -> list[Column]:
+def _apply_corrections(columns: list[Column], corrections: Sequence[dict[str, Any]]) -> list[Column]:
     by_index = {column.index: column for column in columns}
     for correction in corrections:
         if not (old := by_index.get(correction["index"])):
@@ -209,7 +219,7 @@ def _corrected(columns: list[Column], corrections: Sequence[dict[str, Any]]) -> 
         new = Column(heading=old.heading, chosen=old.chosen, **correction)
         if new != old:
             by_index[old.index] = replace(new, chosen=True)
-    # Whatever held the sample code, say, until another column was chosen for it, is now passed over.
+    # If a role such as the sample code moved to another column, skip the column that had it.
     taken = {c.holds for c in by_index.values() if c not in columns} - REPEATABLE
     return [
         Column(c.index, c.heading, chosen=True) if c.holds in taken and c in columns else c
@@ -217,7 +227,8 @@ def _corrected(columns: list[Column], corrections: Sequence[dict[str, Any]]) -> 
     ]
 
 
-def _hold(sheet: SheetImport, status: Status) -> None:
+def _lock_import(sheet: SheetImport, status: Status) -> None:
+    """Lock and reload the import. Raise `ConflictError` unless it has this status and no unfinished job."""
     try:
         sheet.refresh_from_db(from_queryset=SheetImport.objects.select_for_update())
     except SheetImport.DoesNotExist:
@@ -229,5 +240,5 @@ def _hold(sheet: SheetImport, status: Status) -> None:
         raise ConflictError(_("%s is being worked on. Wait for that, or cancel it.") % sheet)
 
 
-def _table(sheet: SheetImport) -> Table:
+def _read_sheet(sheet: SheetImport) -> Table:
     return read_table(File(sheet.name, stored_path(sheet.sha256)))

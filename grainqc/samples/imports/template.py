@@ -9,6 +9,7 @@ from grainqc.samples.models.values import DAMAGE_MASS, SIEVE_MASS, TEST_PORTION
 
 
 def template_for(crop: Crop, file_format: str) -> FileResponse:
+    """Return an empty lab sheet for the crop, with headings that the import recognises."""
     analytes = {a.key: a for a in Analyte.objects.filter(archived=False) if a.crop_id in (None, crop.pk)}
     fractions = SizeFraction.objects.filter(sieve_set_id=crop.sieve_set_id or 0, archived=False)
     headings = ["Sample", "Replicate", "Cultivar", "Lot", "Plot", "Date received"]

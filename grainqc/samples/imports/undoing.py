@@ -19,12 +19,16 @@ DETAILS = ("cultivar_id", "lot_id", "group", "received_at")
 
 
 def take_back(sheet: SheetImport, by: User | None) -> None:
+    """Restore what the import changed, and delete what it created if nothing else uses it.
+
+    Raises `ConflictError` if one of its samples was signed, or an imported value or detail was edited.
+    """
     journal = sheet.journal
     reason = _("Import %(number)d undone: %(file)s") % {"number": sheet.pk, "file": sheet.name}
-    _hold_samples({*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]})
+    _lock_samples({*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]})
     imported = LabValue.history.filter(imported_in=sheet)
     if edited := imported.exclude(id__in=sheet.values.values("id")).first():
-        raise _edited(edited.sample, edited.analyte)
+        raise _edited_since_error(edited.sample, edited.analyte)
 
     samples = _earlier_samples(journal)
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
@@ -41,10 +45,10 @@ def take_back(sheet: SheetImport, by: User | None) -> None:
             _delete_unused(model, ids, by, reason)
 
 
-def _hold_samples(ids: set[int]) -> None:
+def _lock_samples(ids: set[int]) -> None:
     for batch in batches(sorted(ids)):
-        held = Sample.objects.select_for_update().filter(pk__in=batch).order_by("id")
-        for code, locked_at in held.values_list("code", "locked_at"):
+        locked = Sample.objects.select_for_update().filter(pk__in=batch).order_by("id")
+        for code, locked_at in locked.values_list("code", "locked_at"):
             if locked_at:
                 raise ConflictError(_("This import cannot be undone: sample %s has been signed.") % code)
         Lot.objects.filter(samples__in=batch).note_change()
@@ -53,7 +57,7 @@ def _hold_samples(ids: set[int]) -> None:
 def _earlier_values(journal: dict[str, Any]) -> list[LabValue]:
     values = []
     for ids in batches(journal["changed_values"]):
-        earlier = _as_of(LabValue, ids, journal["values_before"])
+        earlier = _versions_as_of(LabValue, ids, journal["values_before"])
         for pk, revision in LabValue.objects.filter(pk__in=ids).values_list("pk", "revision"):
             values.append(LabValue(**earlier[pk] | {"revision": revision}))
     return values
@@ -62,25 +66,28 @@ def _earlier_values(journal: dict[str, Any]) -> list[LabValue]:
 def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
     samples = []
     for ids in batches(journal["changed_samples"]):
-        before, after = (_as_of(Sample, ids, journal[mark]) for mark in ("samples_before", "samples_after"))
+        before, after = (
+            _versions_as_of(Sample, ids, journal[mark]) for mark in ("samples_before", "samples_after")
+        )
         for sample in Sample.objects.filter(pk__in=ids):
             for name in DETAILS:
                 if (earlier := before[sample.pk][name]) != (imported := after[sample.pk][name]):
                     if getattr(sample, name) != imported:
-                        raise _edited(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
+                        raise _edited_since_error(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
                     setattr(sample, name, earlier)
             samples.append(sample)
     return samples
 
 
-def _as_of(model: type[Record], ids: list[int], history_id: int) -> dict[int, dict[str, Any]]:
+def _versions_as_of(model: type[Record], ids: list[int], history_id: int) -> dict[int, dict[str, Any]]:
+    """Return each record's fields, by its id, as they were at this history entry."""
     versions = model.history.filter(id__in=ids, history_id__lte=history_id).order_by("history_id")
     names = [field.attname for field in model.history.model.tracked_fields]
     return {version["id"]: version for version in versions.values(*names)}
 
 
 def _check_rules(sample_ids: set[int]) -> None:
-    """An earlier value may not fit what has been typed beside it since."""
+    """Check the rules again: a restored value may contradict one that was entered after the import."""
     for ids in batches(sample_ids):
         found: dict[Sample, list[LabValue]] = defaultdict(list)
         related = ("sample__sieve_set", "analyte", "fraction", "defect_class")
@@ -96,17 +103,17 @@ def _check_rules(sample_ids: set[int]) -> None:
 
 
 def _delete_unused(model: type[Record], ids: list[int], by: User | None, reason: str) -> None:
-    """Those that nobody has edited and nothing protects. The rest stay."""
+    """Delete those of the records that were never edited and that no protected foreign key refers to."""
     unused = model._default_manager.filter(pk__in=ids, revision=1)
     links = [rel for rel in model._meta.get_fields(include_hidden=True) if isinstance(rel, ManyToOneRel)]
     for field in (link.field for link in links if link.on_delete is PROTECT):
         unused = unused.filter(~Exists(field.model._base_manager.filter(**{field.name: OuterRef("pk")})))
-    # Such as a lot's line on the worklist, which appears by itself.
+    # Delete dependent rows that are created automatically, such as a lot's row on the worklist.
     for field in (link.field for link in links if link.on_delete is CASCADE):
         field.model._base_manager.filter(**{f"{field.name}__in": unused}).delete()
     delete_all(unused, by, reason)
 
 
-def _edited(sample: Sample, what: object) -> ConflictError:
+def _edited_since_error(sample: Sample, what: object) -> ConflictError:
     message = _("This import cannot be undone: %(what)s of sample %(sample)s has been changed since.")
     return ConflictError(message % {"what": f"“{what}”", "sample": sample})

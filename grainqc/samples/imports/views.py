@@ -42,19 +42,21 @@ def upload(request: HttpRequest) -> HttpResponse:
             if sheet.imported_at:
                 messages.warning(request, _("This file has been imported before, so nothing was changed."))
             return redirect(sheet)
-    return render(request, "samples/imports/upload.html", {"form": form, "crops": _crops()})
+    return render(request, "samples/imports/upload.html", {"form": form, "crops": _active_crops()})
 
 
 def detail(request: HttpRequest, pk: int) -> HttpResponse:
-    sheet = _sheet(pk)
+    sheet = _get_sheet(pk)
     is_open = sheet.status == sheet.Status.PREVIEW and not (sheet.job and sheet.job.unfinished)
     context = {
         "sheet": sheet,
         "preview": sheet.preview,
-        "columns": list(zip(_forms(sheet), sheet.preview["examples"], strict=True)) if sheet.preview else [],
+        "columns": list(zip(_column_forms(sheet), sheet.preview["examples"], strict=True))
+        if sheet.preview
+        else [],
         "passed_over": [column.label for column in services.columns_of(sheet) if not column.holds],
         "may_edit": is_open and Role.TECHNICIAN.held_by(request.user),
-        "crops": _crops(),
+        "crops": _active_crops(),
     }
     return render(request, "samples/imports/sheet.html", context)
 
@@ -62,8 +64,8 @@ def detail(request: HttpRequest, pk: int) -> HttpResponse:
 @require_POST
 @requires(Role.TECHNICIAN)
 def act(request: HttpRequest, pk: int) -> HttpResponse:
-    """The buttons whose outcome, refusal or not, is best seen on a fresh page."""
-    sheet, by, posted = _sheet(pk), signed_in(request), request.POST
+    """Handle a button on the import's page, then redirect to the page, which shows the result or error."""
+    sheet, by, posted = _get_sheet(pk), signed_in(request), request.POST
     try:
         match posted.get("do"):
             case "import":
@@ -75,23 +77,23 @@ def act(request: HttpRequest, pk: int) -> HttpResponse:
             case "put-back":
                 services.correct_import(sheet, by, left_out=[])
             case _:
-                forms = (form for form in _forms(sheet, posted) if form["what"].data is not None)
+                forms = (form for form in _column_forms(sheet, posted) if form["what"].data is not None)
                 columns = [form.correction() for form in forms if form.is_valid()]
-                crop = next((crop for crop in _crops() if str(crop.pk) == posted.get("crop")), None)
+                crop = next((crop for crop in _active_crops() if str(crop.pk) == posted.get("crop")), None)
                 services.correct_import(sheet, by, columns, crop)
     except BadInputError as error:
         messages.error(request, str(error))
     return redirect(sheet)
 
 
-def _forms(sheet: SheetImport, posted: QueryDict | None = None) -> list[ColumnForm]:
+def _column_forms(sheet: SheetImport, posted: QueryDict | None = None) -> list[ColumnForm]:
     catalogue, names = Catalogue(), sheet.preview["analyte_names"] if sheet.preview else []
     return [ColumnForm(column, catalogue, names, posted) for column in services.columns_of(sheet)]
 
 
-def _sheet(pk: int) -> SheetImport:
+def _get_sheet(pk: int) -> SheetImport:
     return get_object_or_404(SheetImport.objects.defer("journal"), pk=pk)
 
 
-def _crops() -> list[Crop]:
+def _active_crops() -> list[Crop]:
     return list(Crop.objects.filter(archived=False))

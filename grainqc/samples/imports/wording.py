@@ -40,27 +40,31 @@ Basis = str | Decimal  # a number is the moisture, in percent, that values are s
 
 @dataclass(frozen=True)
 class Wording:
-    name: str  # its words, without the rest
+    """The parts of a heading such as “Protein 2 (% dm)”."""
+
+    name: str  # normalized, without the unit, basis and remark
     unit: str
     basis: Basis
-    remark: str  # whatever else stands in brackets
+    remark: str  # any other text in brackets
 
 
 def words(text: str) -> str:
-    """“Head_rice-rate” and “HeadRice rate” give “head rice rate”."""
+    """Return spaced lower-case words: “Head_rice-rate” and “HeadRice rate” give “head rice rate”."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]|ID)", " ", text)
-    return " ".join(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+|[<>]", _with_points(fold(spaced))))
+    return " ".join(re.findall(r"\d+(?:\.\d+)?|[^\W\d_]+|[<>]", _with_decimal_points(fold(spaced))))
 
 
 def unit_key(unit: str) -> str:
+    """Return the canonical spelling of a unit."""
     key = fold(unit).replace(" ", "")
     return SAME_UNIT.get(key, key)
 
 
 @lru_cache(maxsize=4096)
 def wording_of(heading: str) -> Wording:
+    """Split a heading into its name, unit, moisture basis and remark."""
     spaced = re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", heading)
-    text = _with_points(fold(spaced)).replace("_", " ").replace("[", "(").replace("]", ")")
+    text = _with_decimal_points(fold(spaced)).replace("_", " ").replace("[", "(").replace("]", ")")
     text = re.sub(r"(?<=\w{3})/(?=(?:%|[mk]?g|[mc]m)$)", " ", text)  # “mass/g”
     basis: Basis = ""
     if stated := STATED_MOISTURE.search(text):
@@ -80,9 +84,10 @@ def wording_of(heading: str) -> Wording:
 
 
 def without_replicate(name: str) -> tuple[str, int | None]:
+    """Split a trailing replicate number from a name. The number is None if there is none."""
     found = REPLICATE.search(name)
     return (name[: found.start()], int(found[1])) if found else (name, None)
 
 
-def _with_points(text: str) -> str:
+def _with_decimal_points(text: str) -> str:
     return re.sub(r"(?<=\d),(?=\d)", ".", text)

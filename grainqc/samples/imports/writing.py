@@ -13,21 +13,23 @@ from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
 
 
 def write_plan(plan: Plan, sheet: SheetImport) -> dict[str, Any]:
-    """Return the journal from which it can be undone."""
+    """Write the plan, and return the journal for `revert_import`. The caller has locked the samples."""
     journal: dict[str, Any] = {
-        "values_before": _latest_version(LabValue),
-        "samples_before": _latest_version(Sample),
+        "values_before": _latest_history_id(LabValue),
+        "samples_before": _latest_history_id(Sample),
     }
     samples = plan.new_samples + plan.changed_samples
-    _note_changes(samples, plan.new_values + plan.changed_values)
-    create = partial(create_all, by=sheet.imported_by, reason=_reason(sheet))
+    _invalidate_lot_verdicts(samples, plan.new_values + plan.changed_values)
+    create = partial(create_all, by=sheet.imported_by, reason=_history_reason(sheet))
     journal["new_cultivars"] = create(Cultivar, (sample.cultivar for sample in samples), ("crop_id", "name"))
     journal["new_lots"] = create(Lot, (sample.lot for sample in samples), ("code",))
     for sample in samples:
-        sample.cultivar, sample.lot = sample.cultivar, sample.lot  # takes up the ids just given
+        sample.cultivar, sample.lot = sample.cultivar, sample.lot  # copies the new ids to the foreign keys
     journal["new_samples"] = create(Sample, plan.new_samples, ("code",))
-    journal["changed_samples"] = revise(Sample, plan.changed_samples, sheet.imported_by, _reason(sheet))
-    journal["samples_after"] = _latest_version(Sample)
+    journal["changed_samples"] = revise(
+        Sample, plan.changed_samples, sheet.imported_by, _history_reason(sheet)
+    )
+    journal["samples_after"] = _latest_history_id(Sample)
 
     for value in plan.new_values:
         vars(value).update(sample_id=value.sample.pk, created_at=sheet.imported_at)
@@ -39,8 +41,10 @@ def write_plan(plan: Plan, sheet: SheetImport) -> dict[str, Any]:
     for value in plan.new_values + plan.changed_values:
         vars(value).update(entered)
     insert_all(LabValue, plan.new_values)
-    write_history(sheet.values.all(), CREATED, sheet.imported_by, _reason(sheet))
-    journal["changed_values"] = revise(LabValue, plan.changed_values, sheet.imported_by, _reason(sheet))
+    write_history(sheet.values.all(), CREATED, sheet.imported_by, _history_reason(sheet))
+    journal["changed_values"] = revise(
+        LabValue, plan.changed_values, sheet.imported_by, _history_reason(sheet)
+    )
     return journal
 
 
@@ -54,8 +58,8 @@ def revise(model: type[Record], records: list[Any], by: Any, reason: str) -> lis
     return ids
 
 
-def _note_changes(samples: list[Sample], values: list[LabValue]) -> None:
-    """Have the lots judged again that the samples are in, leave or join."""
+def _invalidate_lot_verdicts(samples: list[Sample], values: list[LabValue]) -> None:
+    """Invalidate the verdicts of the lots that the samples are in, leave or join."""
     touched = {sample.pk for sample in samples} | {value.sample_id for value in values}
     for ids in batches(filter(None, touched)):
         Lot.objects.filter(samples__in=ids).note_change()
@@ -63,9 +67,9 @@ def _note_changes(samples: list[Sample], values: list[LabValue]) -> None:
         Lot.objects.filter(pk__in=ids).note_change()
 
 
-def _latest_version(model: type[Record]) -> int:
+def _latest_history_id(model: type[Record]) -> int:
     return model.history.aggregate(latest=Max("history_id"))["latest"] or 0
 
 
-def _reason(sheet: SheetImport) -> str:
+def _history_reason(sheet: SheetImport) -> str:
     return _("Import %(number)d: %(file)s") % {"number": sheet.pk, "file": sheet.name}

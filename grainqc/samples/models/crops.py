@@ -1,4 +1,4 @@
-"""What a lab tests, and how it sieves and sorts it."""
+"""Crops, with their cultivars, sieves and defect classes."""
 
 from decimal import Decimal
 from typing import Any, Self
@@ -84,8 +84,8 @@ class SizeFraction(Record):
         return self.name
 
     def guard(self, stored: Self | None) -> None:
-        joins = stored is None or self.differs_from(stored, "sieve_set")
-        if joins and self.sieve_set.fractions.filter(values__isnull=False).exists():
+        is_added_to_set = stored is None or self.differs_from(stored, "sieve_set")
+        if is_added_to_set and self.sieve_set.fractions.filter(values__isnull=False).exists():
             raise ConflictError(
                 _("Samples weighed on “%s” would lack this fraction. Add a new sieve set instead.")
                 % self.sieve_set
@@ -118,7 +118,7 @@ class Crop(Record):
     def save(self, *args: Any, **kwargs: Any) -> None:
         new = self._state.adding
         super().save(*args, **kwargs)
-        if new:  # a crop is never without its sound class, and the rest are quicker to edit than to type
+        if new:  # every crop needs a sound class, and default defects are quicker to edit than to type
             for position, name in enumerate(DEFAULT_CLASSES, start=1):
                 self.defect_classes.create(name=name, position=position, is_sound=position == 1)
 
@@ -167,9 +167,9 @@ class DefectClass(Record):
         return self.name
 
     def in_use(self) -> bool:
-        """An imported model may call it, with no label here that would hold it."""
-        called = filter(None, Crop.objects.values_list("modelversion__class_ids", flat=True))
-        return super().in_use() or any(self.pk in class_ids for class_ids in called)
+        """Also true if a model predicts this class, since an imported model may have no labels here."""
+        predicted = filter(None, Crop.objects.values_list("modelversion__class_ids", flat=True))
+        return super().in_use() or any(self.pk in class_ids for class_ids in predicted)
 
     def guard(self, stored: Self | None) -> None:
         if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):

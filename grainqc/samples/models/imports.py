@@ -10,14 +10,14 @@ from grainqc.jobs.models import Job
 from grainqc.samples.models.crops import Crop
 
 
-def _person(label: StrOrPromise | None = None) -> models.ForeignKey:
+def _user_field(label: StrOrPromise | None = None) -> models.ForeignKey:
     return models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", verbose_name=label
     )
 
 
 class SheetImport(models.Model):
-    """Written through `samples.imports.services`."""
+    """An uploaded sheet of lab values and its import. Write it through `samples.services.imports`."""
 
     class Status(models.TextChoices):
         PREVIEW = "preview", _("Not imported yet")
@@ -37,11 +37,11 @@ class SheetImport(models.Model):
     journal = models.JSONField(default=dict, help_text="What undoing needs, besides the values' history.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(_("uploaded"), auto_now_add=True)
-    uploaded_by = _person(_("uploaded by"))
+    uploaded_by = _user_field(_("uploaded by"))
     imported_at = models.DateTimeField(_("imported"), null=True)
-    imported_by = _person(_("imported by"))
+    imported_by = _user_field(_("imported by"))
     undone_at = models.DateTimeField(null=True)
-    undone_by = _person()
+    undone_by = _user_field()
 
     class Meta:
         ordering = ["-id"]

@@ -55,7 +55,7 @@ class Lab(Record):
 
     @property
     def site_url(self) -> str:
-        """What to put before a page's path. Empty if the lab has not said."""
+        """The base URL for links to pages, without a trailing slash. Empty if none is configured."""
         return self.site_address.rstrip("/") or settings.SITE_URL
 
     def guard(self, stored: Self | None) -> None:

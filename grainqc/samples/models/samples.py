@@ -34,7 +34,7 @@ class Supplier(Record):
 
 
 class Grain(Record):
-    """What lots and samples have in common."""
+    """The fields and validation that lots and samples share."""
 
     code = models.CharField(_("code"), max_length=100, db_index=True)
     crop = models.ForeignKey(
@@ -71,7 +71,11 @@ class Grain(Record):
 
 class LotQuerySet(models.QuerySet["Lot"]):
     def note_change(self) -> None:
-        """Call it, in the same transaction, for whatever may alter the verdict on these lots."""
+        """Mark the verdicts of these lots as stale, except those of signed lots.
+
+        Call it in the same transaction as any write that may alter a verdict. The help text of `Lot.changes`
+        refers to it as note_change.
+        """
         self.filter(locked_at=None).update(changes=models.F("changes") + 1, judged=False)
 
 
@@ -164,7 +168,7 @@ class Sample(Grain):
                     names = {"origin": origin, "its": origin.crop, "crop": self.crop}
                     raise ValidationError({name: _("%(origin)s is %(its)s, not %(crop)s.") % names})
         super().clean()
-        # Kept per sample, so that a crop can move to other sieves without changing what was weighed.
+        # Stored per sample, so that changing a crop's sieve set does not affect samples already weighed.
         if self._state.adding or self.sieve_set is None or not self.in_use():
             self.sieve_set = self.crop.sieve_set
 
@@ -173,14 +177,15 @@ class Sample(Grain):
             stored.refuse_if_locked()
         Lot.objects.filter(pk__in=[s.lot_id for s in (self, stored) if s and s.lot_id]).note_change()
         if self.lot_id and (stored is None or stored.lot_id != self.lot_id):
-            Lot.objects.get(pk=self.lot_id).refuse_if_locked()  # read only now, with any signer done
+            # Read the lot only now: the update above has waited for any signing in progress.
+            Lot.objects.get(pk=self.lot_id).refuse_if_locked()
 
     def refuse_if_locked(self) -> None:
         if self.locked_at:
             raise ConflictError(_("Sample %s has been signed, so its results cannot change.") % self)
 
     def lineage(self) -> list["Sample"]:
-        """This sample, the one it is a retest of, and so on back to the first."""
+        """Return this sample, the one that it is a retest of, and so on back to the first."""
         return [self, *(self.retest_of.lineage() if self.retest_of else [])]
 
     def fractions(self) -> list[SizeFraction]:

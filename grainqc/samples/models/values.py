@@ -1,4 +1,4 @@
-"""What the lab measures by its own methods."""
+"""Analytes, and the values that the lab measures for them by its own methods."""
 
 from collections.abc import Iterable
 from decimal import Decimal
@@ -101,7 +101,7 @@ class Analyte(Record):
             raise ValidationError({"maximum": _("This is below the lowest valid value.")})
 
     def in_use(self) -> bool:
-        """Models name it by its key, and may have no lab value here that would hold it."""
+        """Also true if a model predicts it: models name it by key, and may have no lab values here."""
         key = Analyte.objects.get(pk=self.pk).key
         predicted = filter(None, Crop.objects.values_list("modelversion__targets", flat=True))
         return super().in_use() or any(key in targets.split(",") for targets in predicted)
@@ -113,7 +113,7 @@ class Analyte(Record):
 
 
 class LabValue(Record):
-    """One measurement. Written through `samples.values`, which checks a sample's values as a whole."""
+    """One measurement. Write it through `record_values`, which checks a sample's values together."""
 
     sample = models.ForeignKey(Sample, models.PROTECT, related_name="values", verbose_name=_("sample"))
     analyte = models.ForeignKey(Analyte, models.PROTECT, related_name="values", verbose_name=_("analyte"))
@@ -135,7 +135,7 @@ class LabValue(Record):
     imported_in = models.ForeignKey(
         SheetImport, models.PROTECT, null=True, related_name="values", editable=False
     )
-    archived = None  # type: ignore[assignment]  # a withdrawn value lives on in its history
+    archived = None  # type: ignore[assignment]  # a withdrawn value remains only in the history
 
     history = HistoricalRecords()
     told_apart_by = ("analyte", "fraction", "defect_class")  # in its sample's history
@@ -164,6 +164,7 @@ class LabValue(Record):
 
     @property
     def place(self) -> tuple[int, int | None, int | None, int]:
+        """Its unique key within the sample: ids of analyte, fraction and defect class, and replicate."""
         return self.analyte_id, self.fraction_id, self.defect_class_id, self.replicate
 
     @property
@@ -174,7 +175,7 @@ class LabValue(Record):
 
 
 class RuleError(BadInputError):
-    """Values that cannot all be right. The likeliest culprit comes first."""
+    """Lab values that contradict each other. `values` lists them, the one most likely wrong first."""
 
     def __init__(self, message: str, values: Iterable[LabValue]) -> None:
         super().__init__(message)
