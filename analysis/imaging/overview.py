@@ -8,7 +8,7 @@ LONG_SIDE_PX = 4096
 
 
 def overview(pixels_bgr: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """The picture as RGB, halved until its long side is at most `LONG_SIDE_PX`."""
+    """The picture as RGB, halved until its long side is at most `MAX_OVERVIEW_SIDE_PX`."""
     shown = pixels_bgr
     while max(shown.shape) > LONG_SIDE_PX:
         shown = halved(shown)
