@@ -1,1 +1,1 @@
-"""Splits, training, metrics, intervals, explanation and model files, for every pipeline."""
+"""Datasets, splits, training, metrics, explanation and model files, shared by all pipelines."""

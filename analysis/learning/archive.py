@@ -1,4 +1,4 @@
-"""A zip of one JSON manifest and plain arrays: how datasets and models are kept. It holds no pickle."""
+"""The file format of datasets and models: a zip of one JSON manifest and plain arrays, with no pickle."""
 
 import io
 import json
@@ -18,7 +18,7 @@ from analysis.errors import BadInputError
 MANIFEST = "manifest.json"
 
 # What reading, or first using, the contents of a damaged file can raise.
-DAMAGE = (
+_DAMAGED_FILE_ERRORS = (
     ArithmeticError,
     AttributeError,
     BadZipFile,
@@ -36,7 +36,7 @@ DAMAGE = (
 def write_archive(
     path: Path, kind: str, version: int, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
 ) -> None:
-    """Write beside `path`, then rename: a reader finds the old file or the new one, never a part."""
+    """Write an archive atomically, by writing a temporary file beside `path` and renaming it."""
     heading = {"format": f"grainqc-{kind}", "format_version": version}
     members = {MANIFEST: json.dumps({**heading, **manifest}, allow_nan=False).encode()}
     for name, array in arrays.items():
@@ -57,21 +57,24 @@ def write_archive(
 def read_archive(
     path: Path, name: str, kind: str, version: int, limit_mb: int
 ) -> Iterator[tuple[dict[str, Any], dict[str, NDArray[Any]]]]:
-    """The manifest and the arrays. What goes wrong in the `with` block is blamed on the file too."""
-    foreign = BadInputError(f"{name} is not a GrainQC {kind} file, or it is incomplete.")
+    """Yield an archive's manifest and arrays. `name` is what error messages call the file.
+
+    Errors raised in the `with` block are also reported as a damaged file.
+    """
+    wrong_format = BadInputError(f"{name} is not a GrainQC {kind} file, or it is incomplete.")
     try:
         archive = ZipFile(path)
     except OSError as error:
         raise BadInputError(f"{name} cannot be read: {error.strerror}.") from error
-    except DAMAGE as error:
-        raise foreign from error
+    except _DAMAGED_FILE_ERRORS as error:
+        raise wrong_format from error
     try:
         with archive:
             if sum(member.file_size for member in archive.infolist()) > limit_mb * 10**6:
                 raise BadInputError(f"{name} unpacks to more than {limit_mb} MB, the limit for a {kind}.")
             manifest = json.loads(_unpack(archive, MANIFEST)) if MANIFEST in archive.namelist() else {}
             if manifest.get("format") != f"grainqc-{kind}":
-                raise foreign
+                raise wrong_format
             if manifest["format_version"] > version:
                 raise BadInputError(f"{name} was written by a newer GrainQC; upgrade to read it.")
             arrays = {
@@ -82,11 +85,11 @@ def read_archive(
         yield manifest, arrays
     except BadInputError:
         raise
-    except DAMAGE as error:
+    except _DAMAGED_FILE_ERRORS as error:
         raise BadInputError(f"{name} is damaged: it does not hold a whole {kind}.") from error
 
 
 def _unpack(archive: ZipFile, member: str) -> bytes:
-    # Asking for the declared size keeps a member that understates it from filling the memory.
+    # Read only the declared size, so that a member that understates it cannot fill the memory.
     with archive.open(member) as file:
         return file.read(archive.getinfo(member).file_size)

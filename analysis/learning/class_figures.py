@@ -13,21 +13,24 @@ from analysis.learning.report import ClassFigures, ClassificationFigures, Rate
 def figures(
     target: Target,
     truth: NDArray[np.intp],
-    called: NDArray[Any],
+    predicted: NDArray[Any],
     groups: NDArray[Any],
     scored: NDArray[np.bool_] | None = None,
 ) -> ClassificationFigures:
-    """Figures over the `scored` rows. A call of NaN, undecided, is wrong and in no cell of the matrix."""
+    """Return the confusion matrix, precision, recall and accuracy over the `scored` rows.
+
+    A prediction of NaN (a tie) counts as wrong, and is in no cell of the matrix.
+    """
     labels = range(len(target.classes))
     group_counts = [len(np.unique(groups[truth == label])) for label in labels]
     if scored is not None:
-        truth, called, groups = truth[scored], called[scored], groups[scored]
-    right = called == truth
+        truth, predicted, groups = truth[scored], predicted[scored], groups[scored]
+    right = predicted == truth
     classes: list[ClassFigures] = [
         {
             "name": target.classes[label],
             "groups": group_counts[label],
-            "precision": rate(right[called == label], groups[called == label]),
+            "precision": rate(right[predicted == label], groups[predicted == label]),
             "recall": rate(right[truth == label], groups[truth == label]),
         }
         for label in labels
@@ -35,14 +38,19 @@ def figures(
     return {
         "target": target.name,
         "classes": classes,
-        "confusion": [[int((called[truth == true] == call).sum()) for call in labels] for true in labels],
+        "confusion": [
+            [int((predicted[truth == true] == column).sum()) for column in labels] for true in labels
+        ],
         "accuracy": rate(right, groups),
         "balanced_accuracy": float(np.mean([right[truth == label].mean() for label in np.unique(truth)])),
     }
 
 
 def rate(successes: NDArray[np.bool_], groups: NDArray[Any]) -> Rate:
-    """A proportion with Wilson's interval, widened where rows of one group succeed or fail together."""
+    """Return the share of successes with its 95% Wilson interval.
+
+    The interval is widened by the design effect where rows of one group succeed or fail together.
+    """
     n = len(successes)
     if not n:
         return {"value": None, "low": 0.0, "high": 1.0, "n": 0}

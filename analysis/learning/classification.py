@@ -1,4 +1,4 @@
-"""Training and validating a recipe on one categorical target."""
+"""Cross-validate and train a classification recipe on one categorical target."""
 
 import time
 from collections.abc import Sequence
@@ -26,11 +26,14 @@ FEW_EXAMPLES = 20
 
 
 class HeldOut(NamedTuple):
+    """The out-of-fold predictions of a cross-validation."""
+
     probabilities: Matrix  # of each row, from a fit without its fold; NaN where there was none
-    # A row whose class the fold's model never saw says nothing about the final model, which has.
+    # False for a row whose class was missing from its fold's training rows. The final model is trained on
+    # that class, so such a row says nothing about it.
     scored: NDArray[np.bool_]
     steps: dict[int, Step]  # those fits, by fold
-    seconds: list[float]  # what each took, with its predictions
+    seconds: list[float]  # each fold's time to fit and predict
 
 
 def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, progress: Progress) -> Learned:
@@ -45,8 +48,8 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
         held = held_out(estimator, X, y, groups, fold_of_row, class_count, columns, on_fold)
         if by_name:
             held = held._replace(probabilities=mean_by_name(held.probabilities, dataset.names))
-        called = calls(held.probabilities[cases])
-        return held, figures(target, y[cases], called, groups[cases], held.scored[cases])
+        predicted = calls(held.probabilities[cases])
+        return held, figures(target, y[cases], predicted, groups[cases], held.scored[cases])
 
     fold_of_row = estimator.folds(y, groups)
     held, result = validate(fold_of_row, lambda done, text: progress(0.7 * done, text))
@@ -54,14 +57,14 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
         "validation": _validation_sentence(len(held.steps), len(np.unique(groups)), by_name),
         "classification": [result],
         "findings": _findings(result),
-        "fold_seconds": _duration(held.seconds),
+        "fold_seconds": _mean_duration(held.seconds),
     }
     if (tested := estimator.test_rows(X, y, groups)).any():
         _, on_test = validate(np.where(tested, 0, -1), lambda *_: progress(0.7, "Scoring the test set"))
         report["test_set"] = [on_test]
     if by_name:
         samples = np.sort(cases[held.scored[cases]])
-        report["held_out"] = _held_out_calls(target, samples, y, held.probabilities, tested)
+        report["held_out"] = _held_out_predictions(target, samples, y, held.probabilities, tested)
 
     progress(0.75, "Measuring importance")
     report["importance"] = ranked(
@@ -78,7 +81,7 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     calibration = (
         [best_temper(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
     )
-    head = Head((target.name,), _for_all_classes(final, class_count, calibration))
+    head = Head((target.name,), _pad_classes(final, class_count, calibration))
     shift = None if by_name else fit_shift(X, y, groups, fold_of_row)
     return Learned(head, report, estimator.domain(X, y, groups), shift)
 
@@ -93,7 +96,11 @@ def held_out(
     columns: Sequence[Column] = (),
     progress: Progress = lambda done, text: None,
 ) -> HeldOut:
-    """Rows of a negative fold are only trained on. They, and a fold that leaves one class, are not scored."""
+    """Fit without each fold in turn, and predict that fold's rows.
+
+    Rows with a negative fold are only trained on. Neither they, nor a fold whose training rows have a single
+    class, are scored.
+    """
     result = HeldOut(np.full((len(X), class_count), np.nan), np.zeros(len(X), bool), {}, [])
     folds = np.unique(fold_of_row[fold_of_row >= 0]).tolist()
     for done, fold in enumerate(folds):
@@ -101,7 +108,7 @@ def held_out(
         held, started = fold_of_row == fold, time.perf_counter()
         if len(np.unique(y[~held])) > 1:
             fitted = clone(estimator).fit(X[~held], y[~held], groups[~held], columns)
-            result.steps[fold] = _for_all_classes(fitted, class_count)
+            result.steps[fold] = _pad_classes(fitted, class_count)
             result.probabilities[held] = result.steps[fold](X[held])
             result.scored[held] = np.isin(y[held], fitted.classes_)
             result.seconds.append(time.perf_counter() - started)
@@ -116,13 +123,14 @@ def _validation_sentence(folds: int, groups: int, by_name: bool) -> str:
     )
 
 
-def _duration(seconds: Sequence[float]) -> Duration:
+def _mean_duration(seconds: Sequence[float]) -> Duration:
+    """Return the mean of the timings with its 95% Student interval."""
     n, mean = len(seconds), float(np.mean(seconds))
-    reach = float(stdtrit(n - 1, 0.975) * np.std(seconds, ddof=1) / np.sqrt(n)) if n > 1 else mean
-    return {"value": mean, "low": max(mean - reach, 0.0), "high": mean + reach, "n": n}
+    margin = float(stdtrit(n - 1, 0.975) * np.std(seconds, ddof=1) / np.sqrt(n)) if n > 1 else mean
+    return {"value": mean, "low": max(mean - margin, 0.0), "high": mean + margin, "n": n}
 
 
-def _held_out_calls(
+def _held_out_predictions(
     target: Target,
     rows: NDArray[np.intp],
     y: NDArray[np.intp],
@@ -142,8 +150,8 @@ def _held_out_calls(
     ]
 
 
-def _for_all_classes(fitted: Classifier, class_count: int, calibration: Sequence[Step] = ()) -> Step:
-    """Gives a probability of 0 to the classes that had no row."""
+def _pad_classes(fitted: Classifier, class_count: int, calibration: Sequence[Step] = ()) -> Step:
+    """Return the fitted step with an output for every class; a class with no rows gets probability 0."""
     place = Affine(np.eye(class_count)[fitted.classes_], np.zeros(class_count))
     return Chain((fitted.frozen_, *calibration, place))
 

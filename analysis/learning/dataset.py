@@ -1,4 +1,4 @@
-"""What a model is trained on, frozen."""
+"""The frozen dataset that a model is trained on, and its file."""
 
 import hashlib
 import json
@@ -19,13 +19,15 @@ LIMIT_MB = 4000
 
 @dataclass(frozen=True)
 class Target:
+    """What a model predicts: a number, or one of several classes."""
+
     name: str
     unit: str = ""
     classes: tuple[str, ...] = ()  # none for a number
     basis: str = ""  # "as-is" or "dry", where it is known
 
     def called(self, index: float) -> str | None:
-        """The class that a prediction stands for. None where classes tie."""
+        """Return the name of the predicted class, or None if `index` is NaN (a tie)."""
         return None if np.isnan(index) else self.classes[int(index)]
 
     @staticmethod
@@ -38,7 +40,7 @@ class Dataset:
     features: Features
     targets: tuple[Target, ...]
     values: NDArray[np.float64]  # (rows, targets): a number or a class's index; NaN where unknown
-    groups: NDArray[np.str_]  # (rows,): validation never parts the rows of a group
+    groups: NDArray[np.str_]  # (rows,): validation never splits the rows of a group
     names: NDArray[np.str_]  # (rows,): the sample or file that each row belongs to
     excluded: NDArray[np.bool_]  # (rows,): a calibration is still scored on these, but never fitted on them
 
@@ -69,7 +71,7 @@ class Dataset:
         return Dataset(features, self.targets, values, self.groups[rows], self.names[rows], excluded)
 
     def known(self, targets: Sequence[Target]) -> "Dataset":
-        """Only these targets, and only the rows that have a value for at least one of them."""
+        """Return the dataset with only these targets, and only the rows that have a value for one of them."""
         values = self.values[:, [self.targets.index(target) for target in targets]]
         narrowed = Dataset(self.features, targets, values, self.groups, self.names, self.excluded)
         rows = np.flatnonzero(~np.isnan(values).all(axis=1))
@@ -79,7 +81,7 @@ class Dataset:
         """The SHA-256 of the contents, which saving and loading leave unchanged."""
         digest = hashlib.sha256(json.dumps(self._manifest()).encode())
         digest.update(np.ascontiguousarray(self.features.values, "<f4").data)
-        # NaN has many bit patterns, infinity one.
+        # Hash NaN as infinity: NaN has many bit patterns, and infinity only one.
         digest.update(np.nan_to_num(self.values, nan=np.inf).astype("<f8").tobytes())
         return digest.hexdigest()
 

@@ -18,7 +18,7 @@ FOLDS = 5
 
 
 class Classifier(ClassifierMixin, BaseEstimator):
-    """A scikit-learn classifier whose fitted state is one frozen step, the one that a model file keeps.
+    """A scikit-learn classifier whose fitted state is one frozen step, which the model file stores.
 
     A subclass takes `seed` and its recipe's options in `__init__`, and defines `learn`.
     """
@@ -27,7 +27,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
     seed: int
 
     def learn(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
-        """A step that gives each class's probability. Every class from 0 to `y.max()` has a row."""
+        """Return a step that gives each class's probability. Every class from 0 to `y.max()` has a row."""
         raise NotImplementedError
 
     def fit(
@@ -53,17 +53,20 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return group_folds(groups, FOLDS, self.seed, y)
 
     def test_rows(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> NDArray[np.bool_]:
-        """Whole groups to score once more, as a test set, with a fit on all the others."""
+        """Return a mask of whole groups to score as a test set, with a fit on all the other rows."""
         return np.zeros(len(y), bool)
 
     def domain(self, X: Matrix, y: NDArray[np.intp], groups: NDArray[Any]) -> Step:
-        """A step that is above 1 for a row unlike these."""
+        """Fit the applicability domain: a step whose output is above 1 for a row unlike these."""
         return fit_domain(X, y, group_folds(groups, FOLDS, self.seed, y))
 
     def importance(
         self, step: Step, X: Matrix, y: NDArray[np.intp], held: NDArray[np.bool_], columns: Sequence[Column]
     ) -> dict[str, float]:
-        """What each of the `importance_sets` is worth to a step that was fitted without the `held` rows."""
+        """Return the permutation importance of each of the `importance_sets`, on the `held` rows.
+
+        `step` was fitted without those rows.
+        """
         rng = np.random.default_rng([self.seed, int(held.argmax())])
         return loss_increases(step, X, y, held, self.importance_sets(columns), rng)
 

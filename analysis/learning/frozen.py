@@ -1,4 +1,7 @@
-"""Fitted things as plain data, so that a model outlives the library versions that trained it."""
+"""`Step`, the base class of fitted state, and its encoding as JSON and arrays.
+
+Steps are plain data, so that a model still loads after the libraries that trained it are upgraded.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -24,11 +27,15 @@ class Step:
         raise NotImplementedError
 
     def part_scores(self, X: Matrix) -> Matrix | None:
-        """Where a row's parts vote: (rows, parts, outputs), with NaN for a part that has no vote."""
+        """Return the scores of each part of a row, such as its tiles, or None if parts do not vote.
+
+        The shape is (rows, parts, outputs), with NaN for a part that has no vote.
+        """
         return None
 
 
 def steps_in(value: Any) -> Iterator[Step]:
+    """Yield every step in `value`, including nested ones."""
     if isinstance(value, Step):
         yield value
         value = tuple(getattr(value, field.name) for field in fields(value))
@@ -55,6 +62,7 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], kinds: Mapping[str, type
 
 
 def decode(plain: Any, arrays: Mapping[str, NDArray[Any]], kinds: Mapping[str, type[Step]]) -> Any:
+    """Rebuild what `encode_steps` encoded. Only the step classes in `kinds` can be created."""
     if isinstance(plain, list):
         return tuple(decode(item, arrays, kinds) for item in plain)
     if not isinstance(plain, dict):

@@ -1,4 +1,4 @@
-"""A table that lists pictures, each of one kernel or one portion, as cases for a model."""
+"""Read a table that lists pictures, each of one kernel or one portion, as the cases of a model."""
 
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from analysis.readers.tables import Table
 
 
 def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
+    """Extract one row of features from each picture named in the table's `file` column."""
     column = table.find("file")
     sources = []
     for row, name in enumerate(table.texts(column)):

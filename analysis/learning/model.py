@@ -13,6 +13,7 @@ from analysis.extraction import Finding
 from analysis.features import Column, Features
 from analysis.learning.archive import read_archive, write_archive
 from analysis.learning.dataset import Target, mean_by_name
+from analysis.learning.domain.hotelling import HotellingQ
 from analysis.learning.domain.likeness import (
     check_columns,
     objection_findings,
@@ -44,7 +45,7 @@ class Head:
 
 @dataclass(frozen=True)
 class Learned:
-    """What training on one head's targets yields."""
+    """The result of training one head."""
 
     head: Head
     report: dict[str, Any]  # its part of the Report
@@ -54,6 +55,8 @@ class Learned:
 
 @dataclass(frozen=True)
 class Predicted:
+    """A model's predictions for some rows."""
+
     values: Matrix  # (rows, targets): a number or a class's index; NaN where classes tie
     probabilities: dict[str, Matrix]  # (rows, classes), by categorical target
     low: Matrix  # (rows, targets): the 95% interval of a number; NaN for a class
@@ -68,9 +71,9 @@ class Predicted:
 class Explanation:
     """For each target, the baseline and the contributions add up to the prediction."""
 
-    spectrum: Matrix  # (bands,), on the model's wavelengths
-    baseline: Matrix  # (targets,): the prediction for the calibration's mean spectrum
-    contributions: Matrix  # (bands, targets): SHAP values
+    inputs: Matrix  # (columns,): the sample's mean row, on the model's columns
+    baseline: Matrix  # (targets,): the prediction for the model's `training_mean`
+    contributions: Matrix  # (columns, targets): SHAP values
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,25 +90,32 @@ class Model:
     dataset_digest: str
     libraries: dict[str, str]  # the versions that trained it, for the record
     heads: tuple[Head, ...]
-    domain: Step  # to (rows, 1); up to 1 is in the domain
+    domain: Step  # to (rows, 1); a value up to 1 is in the domain
     shift: Step | None  # to (rows, columns), where objects are labelled; beyond ±1 is unusual for a scan
-    canary: Matrix  # made-up rows, whose outputs are saved and checked on load
+    canary: Matrix  # synthetic rows, whose outputs are saved and checked on load
 
     @property
     def holds_training_rows(self) -> bool:
         return any(step.holds_training_rows for step in steps_in(self._steps()))
 
-    def predict(self, features: Features, names: Sequence[str] | NDArray[Any] | None = None) -> Predicted:
-        """`names` says which sample or file each row belongs to; without it, they all belong to one.
+    @property
+    def training_mean(self) -> Matrix:
+        """The mean of the rows that a regression model was fitted on, (columns,)."""
+        assert isinstance(self.domain, HotellingQ)
+        return self.domain.centre
 
-        Where whole samples are labelled, the rows of one name share their mean answer.
+    def predict(self, features: Features, names: Sequence[str] | NDArray[Any] | None = None) -> Predicted:
+        """Predict every target for each row, and check that the rows are in the model's domain.
+
+        `names` says which sample or file each row belongs to; without it, they all belong to one. Where whole
+        samples are labelled, the rows of one name all get their mean prediction.
         """
         pipeline = pipelines()[self.pipeline]
         X, findings = self._inputs(features)
-        owners = np.full(len(X), "") if names is None else np.asarray(names, np.str_)
+        row_names = np.full(len(X), "") if names is None else np.asarray(names, np.str_)
 
-        def answer(step: Step) -> Matrix:
-            return mean_by_name(step(X), owners) if pipeline.labelled == "sample" else step(X)
+        def evaluate(step: Step) -> Matrix:
+            return mean_by_name(step(X), row_names) if pipeline.labelled == "sample" else step(X)
 
         values, margins = np.full((2, len(X), len(self.targets)), np.nan)
         probabilities, votes = {}, {}
@@ -113,42 +123,49 @@ class Model:
         for head in self.heads:
             places = [place[name] for name in head.targets]
             if self.targets[places[0]].classes:
-                probabilities[head.targets[0]] = answer(head.predictor)
+                probabilities[head.targets[0]] = evaluate(head.predictor)
                 values[:, places[0]] = calls(probabilities[head.targets[0]])
                 if (scores := head.predictor.part_scores(X)) is not None:
                     votes[head.targets[0]] = calls(scores)
             else:
-                values[:, places] = answer(head.predictor)
+                values[:, places] = evaluate(head.predictor)
             if head.margin:
-                margins[:, places] = answer(head.margin)
+                margins[:, places] = evaluate(head.margin)
 
-        in_domain = answer(self.domain)[:, 0] <= 1
+        in_domain = evaluate(self.domain)[:, 0] <= 1
         if other_resolution := resolution_finding(self.mm_per_px, features.mm_per_px):
             in_domain[:], findings = False, [other_resolution]
         elif pipeline.objections:
-            objections = list(pipeline.objections(self.report, X, values, in_domain))
+            objections = list(pipeline.objections(self, X, values, in_domain))
             in_domain[[row for row, _, _ in objections]] = False
-            findings = [*unusable_findings(self.report), *findings, *objection_findings(objections, owners)]
+            findings = [
+                *unusable_findings(self.report),
+                *findings,
+                *objection_findings(objections, row_names),
+            ]
         elif self.shift:
-            unlike = unlike_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, owners)
+            unlike = unlike_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, row_names)
             for rows, finding in unlike:
                 in_domain[rows] = False
                 findings.append(finding)
         else:
-            findings += unlike_samples(in_domain, owners)
+            findings += unlike_samples(in_domain, row_names)
         return Predicted(
             values, probabilities, values - margins, values + margins, in_domain, tuple(findings), votes
         )
 
     def explain(self, features: Features) -> Explanation:
-        """Why a calibration predicts what it does for one sample, whose rows these are."""
-        predictor, reference = self.heads[0].predictor, np.array(self.report["shap"]["mean_spectrum"])
+        """Return the SHAP values of a regression model's prediction, given the rows of one sample."""
+        predictor, reference = self.heads[0].predictor, self.training_mean
         X, _ = self._inputs(features)
         contributions = shap_values(predictor, X, reference).mean(axis=0)
         return Explanation(X.mean(axis=0), predictor(reference[None])[0], contributions)
 
     def save(self, path: Path) -> None:
-        arrays: dict[str, NDArray[Any]] = {"canary/inputs": self.canary, "canary/outputs": self._sing()}
+        arrays: dict[str, NDArray[Any]] = {
+            "canary/inputs": self.canary,
+            "canary/outputs": self._canary_outputs(),
+        }
         kinds = allowed_steps(self.pipeline)
         heads = tuple((head.targets, head.predictor, head.margin) for head in self.heads)
         manifest = {one.name: getattr(self, one.name) for one in fields(self) if one.name != "canary"}
@@ -164,7 +181,7 @@ class Model:
 
     @staticmethod
     def load(path: Path, name: str = "") -> "Model":
-        """`name` is what messages call the file, if not by its own name."""
+        """Load and verify a model file. `name` replaces the file's own name in error messages."""
         name = name or path.name
         with read_archive(path, name, "model", FORMAT_VERSION, LIMIT_MB) as (manifest, arrays):
             _check_pipeline(name, manifest["pipeline"], manifest["pipeline_version"])
@@ -179,7 +196,9 @@ class Model:
             }
             model = Model(**{one.name: manifest[one.name] for one in fields(Model)})
             model._check_shapes()
-            if not np.allclose(model._sing(), arrays["canary/outputs"], rtol=1e-4, atol=1e-5, equal_nan=True):
+            if not np.allclose(
+                model._canary_outputs(), arrays["canary/outputs"], rtol=1e-4, atol=1e-5, equal_nan=True
+            ):
                 raise BadInputError(f"{name} no longer gives the answers it gave when saved; train it again.")
             return model
 
@@ -192,7 +211,7 @@ class Model:
         of_heads = (step for head in self.heads for step in (head.predictor, head.margin))
         return tuple(step for step in (*of_heads, self.domain, self.shift) if step)
 
-    def _sing(self) -> Matrix:
+    def _canary_outputs(self) -> Matrix:
         return np.hstack([step(self.canary) for step in self._steps()])
 
     def _check_shapes(self) -> None:
@@ -204,9 +223,9 @@ class Model:
 
 
 def calls(probabilities: Matrix) -> Matrix:
-    """The likeliest class of each row, or NaN where there is no single one."""
-    leaders = probabilities >= probabilities.max(axis=-1, keepdims=True) - 1e-12
-    return np.where(leaders.sum(axis=-1) == 1, leaders.argmax(axis=-1), np.nan)
+    """Return the index of each row's most probable class, or NaN where classes tie."""
+    is_highest = probabilities >= probabilities.max(axis=-1, keepdims=True) - 1e-12
+    return np.where(is_highest.sum(axis=-1) == 1, is_highest.argmax(axis=-1), np.nan)
 
 
 def _check_pipeline(name: str, key: str, version: int) -> None:

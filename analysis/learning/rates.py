@@ -10,8 +10,8 @@ def wilson(successes: float, n: float) -> tuple[float, float]:
     if n <= 0:
         return 0.0, 1.0
     centre = successes + Z_95**2 / 2
-    reach = Z_95 * sqrt(max(successes * (n - successes), 0) / n + Z_95**2 / 4)
+    margin = Z_95 * sqrt(max(successes * (n - successes), 0) / n + Z_95**2 / 4)
     # The ends are set exactly, so that rounding never leaves an observed 0 or 1 outside its interval.
-    low = 0.0 if successes <= 0 else (centre - reach) / (n + Z_95**2)
-    high = 1.0 if successes >= n else (centre + reach) / (n + Z_95**2)
+    low = 0.0 if successes <= 0 else (centre - margin) / (n + Z_95**2)
+    high = 1.0 if successes >= n else (centre + margin) / (n + Z_95**2)
     return float(low), float(high)

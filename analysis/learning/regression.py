@@ -1,7 +1,8 @@
-"""Validating and fitting a calibration of spectra against numbers."""
+"""Cross-validate and train a regression recipe."""
 
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,6 @@ from sklearn.base import clone
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset, mean_by_name
 from analysis.learning.domain.hotelling import Widen
-from analysis.learning.explanation.ranking import summarise_shap
 from analysis.learning.frozen import Matrix
 from analysis.learning.limits import fit_hotelling, half_width, spectrum_outliers, value_outliers
 from analysis.learning.model import Head, Learned, Progress
@@ -29,20 +29,21 @@ MIN_SAMPLES = 10
 def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, progress: Progress) -> Learned:
     """Fit on the training set of a 4:1:1 split, cross-validate, then fit on all rows.
 
-    Every fit tunes itself on its own rows alone, so no figure comes from a row that had a say in it.
-    Excluded rows keep their place in the split and are scored like the rest, so excluding cannot flatter.
+    Every fit is tuned on its own training rows alone, so no metric comes from a row that influenced the fit.
+    Excluded rows keep their place in the split and are scored like the rest, so excluding rows cannot improve
+    the metrics.
     """
     row_numbers = np.flatnonzero(~np.isnan(dataset.values).all(axis=1))
     dataset = dataset.take(row_numbers)
     X, y = dataset.features.values.astype(np.float64), dataset.values
     samples = np.unique_inverse(dataset.names)[1] if by_name else np.arange(len(X))
-    groups = _whole_groups(dataset, samples)
-    # Dealing out the groups by what was measured on them gives a rarely measured target to every fold.
+    groups = _merged_groups(dataset, samples)
+    # Stratify by which targets were measured, so that every fold gets some of a rarely measured one.
     patterns = np.unique(np.isnan(y), axis=0, return_inverse=True)[1]
     folds, parts = group_folds(groups, FOLDS, seed, patterns), three_way_split(groups, seed, patterns)
     kept = ~dataset.excluded
     subsets = [kept & (parts == TRAINING), *(kept & (folds != fold) for fold in np.unique(folds)), kept]
-    _check(dataset, samples, groups, subsets)
+    _check_trainable(dataset, samples, groups, subsets, estimator.row_noun_plural)
 
     fits = []
     for done, rows in enumerate(subsets):
@@ -59,13 +60,13 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
     domain, ratios[kept] = fit_hotelling(X[kept], groups[kept], folds[kept])
     ratios[~kept] = domain.ratios(X[~kept])
     parts[~kept & (parts == TRAINING)] = -1
-    # Intervals come from single spectra, so they hold whether or not a new sample has replicates.
+    # Intervals come from single rows, so they hold whether or not a new sample has replicates.
     errors = (y - held_out) / Widen(np.ones(1))(ratios.max(axis=1, keepdims=True))
     figures: list[RegressionFigures] = []
-    half_widths, outliers = [], list(spectrum_outliers(row_numbers, ratios))
-    for place, target in enumerate(dataset.targets):
-        known = np.flatnonzero(~np.isnan(y[:, place]))
-        columns = np.column_stack([values[known, place] for values in (y, on_split, held_out)])
+    half_widths, outliers = [], list(spectrum_outliers(row_numbers, ratios, estimator.row_noun))
+    for index, target in enumerate(dataset.targets):
+        known = np.flatnonzero(~np.isnan(y[:, index]))
+        columns = np.column_stack([values[known, index] for values in (y, on_split, held_out)])
         first = np.sort(np.unique(samples[known], return_index=True)[1])
         measured, from_split, from_folds = mean_by_name(columns, samples[known])[first].T
         rows, part = row_numbers[known[first]], parts[known[first]]
@@ -78,10 +79,10 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
             {
                 "target": target.name,
                 "unit": target.unit,
-                "choice": final.choices_[place],
+                "choice": final.choices_[index],
                 "seconds": seconds,
-                "low": float(np.nanmin(y[kept, place])),
-                "high": float(np.nanmax(y[kept, place])),
+                "low": float(np.nanmin(y[kept, index])),
+                "high": float(np.nanmax(y[kept, index])),
                 "training": training,
                 "validation": validation,
                 "test": test,
@@ -93,12 +94,14 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
                 "verdict": verdict,
             }
         )
-        half_widths.append(half_width(errors[known, place], len(rows)))
+        half_widths.append(half_width(errors[known, index], len(rows)))
         outliers += value_outliers(target.name, rows, measured, from_folds)
 
-    progress(len(subsets) / (len(subsets) + 1), "Ranking wavelengths")
     names = tuple(target.name for target in dataset.targets)
-    wavelengths_nm = [float(column.name) for column in dataset.features.columns]
+    refits, announce = (
+        [fit.frozen_ for fit in fold_fits],
+        partial(progress, len(subsets) / (len(subsets) + 1)),
+    )
     report = {
         "validation": (
             f"Split 4:1:1, and cross-validated in {len(fold_fits)} folds, keeping each group whole; "
@@ -106,25 +109,29 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
         ),
         "regression": figures,
         "outliers": sorted(outliers, key=lambda outlier: outlier["row"]),
-        "shap": summarise_shap(
-            final.frozen_, [fit.frozen_ for fit in fold_fits], X[kept], wavelengths_nm, names
-        ),
-        "findings": list(_findings(figures)),
+        **final.report_sections(X[kept], dataset.features.columns, names, refits, announce),
+        "findings": list(_unusable_targets(figures)),
     }
     return Learned(Head(names, final.frozen_, Chain((domain, Widen(np.array(half_widths))))), report, domain)
 
 
-def _whole_groups(dataset: Dataset, samples: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Group numbers, merged where groups share a sample or the very same spectrum."""
-    spectra: dict[bytes, int] = {}
-    copies = [spectra.setdefault(row.tobytes(), len(spectra)) for row in dataset.features.values]
+def _merged_groups(dataset: Dataset, samples: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return each row's group number, merging groups that share a sample or an identical row."""
+    distinct: dict[bytes, int] = {}
+    copies = [distinct.setdefault(row.tobytes(), len(distinct)) for row in dataset.features.values]
     rows = len(dataset)
     keys = np.concatenate([np.unique_inverse(dataset.groups)[1], samples + rows, np.add(copies, 2 * rows)])
     links = coo_array((np.ones(2 * rows), (np.tile(keys[:rows], 2), keys[rows:])), shape=(3 * rows, 3 * rows))
     return np.unique_inverse(connected_components(links, directed=False)[1][keys[:rows]])[1]
 
 
-def _check(dataset: Dataset, samples: NDArray, groups: NDArray, subsets: list[NDArray[np.bool_]]) -> None:
+def _check_trainable(
+    dataset: Dataset,
+    samples: NDArray,
+    groups: NDArray,
+    subsets: list[NDArray[np.bool_]],
+    row_noun_plural: str,
+) -> None:
     y: Matrix = dataset.values
     for target, values, known in zip(dataset.targets, y.T, ~np.isnan(y.T) & ~dataset.excluded, strict=True):
         if np.isinf(values).any():
@@ -138,7 +145,7 @@ def _check(dataset: Dataset, samples: NDArray, groups: NDArray, subsets: list[ND
         if (count := len(np.unique(groups[known]))) < MIN_GROUPS:
             raise BadInputError(
                 f"Too few groups: the values of “{target.name}” come from {count}, and validation, which "
-                f"keeps groups and identical spectra together, needs at least {MIN_GROUPS}."
+                f"keeps groups and identical {row_noun_plural} together, needs at least {MIN_GROUPS}."
             )
         if min((known & rows).sum() for rows in subsets) < 4:
             raise BadInputError(
@@ -146,7 +153,7 @@ def _check(dataset: Dataset, samples: NDArray, groups: NDArray, subsets: list[ND
             )
 
 
-def _findings(figures: list[RegressionFigures]) -> Iterator[str]:
+def _unusable_targets(figures: list[RegressionFigures]) -> Iterator[str]:
     for one in figures:
         if not one["usable"]:
             yield f"{one['target']}: {one['verdict']}"

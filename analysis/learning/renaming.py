@@ -10,7 +10,10 @@ from analysis.learning.model import Model
 
 
 def with_targets(model: Model, targets: Sequence[Target]) -> Model:
-    """`targets` and their classes are in the model's order."""
+    """Return a copy of the model with its targets and classes renamed, for use in another lab.
+
+    `targets` and their classes are in the model's order.
+    """
     new = {old.name: target for old, target in zip(model.targets, targets, strict=True)}
     report: Any = deepcopy(model.report)
     sections = ("classification", "test_set", "regression", "outliers", "held_out")

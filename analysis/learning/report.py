@@ -24,13 +24,16 @@ class ClassFigures(TypedDict):
 class ClassificationFigures(TypedDict):
     target: str
     classes: list[ClassFigures]
-    confusion: list[list[int]]  # held-out counts, [true][called], in the order of `classes`
+    confusion: list[list[int]]  # held-out counts, [true][predicted], in the order of `classes`
     accuracy: Rate
     balanced_accuracy: float
 
 
 class SetFigures(TypedDict):
-    """Over samples, with replicates averaged. An error is measured less predicted. None: too few to tell."""
+    """Regression metrics over samples, with replicates averaged.
+
+    Error = measured − predicted. A metric is None where there are too few samples.
+    """
 
     n: int
     r: float | None
@@ -38,7 +41,7 @@ class SetFigures(TypedDict):
     bias: float | None
     sep: float | None
     rpd: float | None
-    # Points to plot, at most 1,000. A sample goes by the number of its first row in the dataset, from 0.
+    # Points to plot, at most 1,000. A sample is identified by the index of its first row in the dataset.
     rows: list[int]
     measured: list[float]
     predicted: list[float]
@@ -63,11 +66,11 @@ class RegressionFigures(TypedDict):
 
 
 class Outlier(TypedDict):
-    """For a person to look at. It was trained on like any other row."""
+    """A row flagged for a person to check. It was trained on like any other row."""
 
     row: int
     kind: Literal["box-plot", "residual", "t2", "q"]
-    target: str  # empty where it is the spectrum that stands out
+    target: str  # empty for a T² or Q outlier, which concerns the row's features
     message: str
 
 
@@ -82,6 +85,8 @@ class RankedBand(TypedDict):
 
 
 class Ranking(TypedDict):
+    """The bands that matter most for one target, by mean absolute SHAP value."""
+
     target: str
     baseline: float  # the prediction for the mean spectrum, from which SHAP values count
     mean_abs: list[float]  # per band, in the target's unit
@@ -90,6 +95,8 @@ class Ranking(TypedDict):
 
 
 class ShapSummary(TypedDict):
+    """The section that spectra recipes add to a report. It is only for display; predicting never reads it."""
+
     wavelengths_nm: list[float]
     mean_spectrum: list[float]
     rows: int  # how many spectra were explained
@@ -104,7 +111,7 @@ class Importance(TypedDict):
 
 
 class Table(TypedDict):
-    """Something particular to a recipe, ready to print."""
+    """A recipe's own table in the report, with its cells already formatted."""
 
     title: str
     note: str
@@ -113,7 +120,7 @@ class Table(TypedDict):
 
 
 class HeldOutCall(TypedDict):
-    """What a sample was called by a model that had not seen its group."""
+    """A sample's predicted class, from a model that was fitted without its group."""
 
     target: str
     row: int  # the sample's first row in the dataset, which has its name
@@ -143,7 +150,7 @@ class Report(TypedDict):
     importance: list[Importance]  # largest first
     tables: list[Table]
     findings: list[str]
-    simulated: NotRequired[bool]  # set on export from a lab whose data is made up
+    simulated: NotRequired[bool]  # set on export from a lab whose data is simulated
     shap: NotRequired[ShapSummary]  # of a calibration
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
     held_out: NotRequired[list[HeldOutCall]]  # where whole samples are labelled

@@ -1,11 +1,11 @@
-"""Splits that keep each group whole."""
+"""Cross-validation folds and train/test splits that keep each group whole."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-MIN_GROUPS = 3  # that a model can be validated on
+MIN_GROUPS = 3  # needed to validate a model
 
 TRAINING, VALIDATION, TEST = range(3)
 
@@ -13,7 +13,7 @@ TRAINING, VALIDATION, TEST = range(3)
 def group_folds(
     groups: NDArray[Any], folds: int, seed: int, classes: NDArray[np.integer] | None = None
 ) -> NDArray[np.intp]:
-    """Each row's fold. Folds are alike in size and in `classes`; with too few groups there are fewer."""
+    """Return each row's fold, balanced by size and by `classes`. Too few groups give fewer folds."""
     names, group_of_row = np.unique(groups, return_inverse=True)
     class_of_row = np.zeros_like(group_of_row) if classes is None else np.unique_inverse(classes)[1]
     shares = np.zeros((len(names), class_of_row.max() + 1))
@@ -22,7 +22,7 @@ def group_folds(
     shuffled = np.random.default_rng(seed).permutation(len(names))
     held = np.zeros((min(folds, len(names)), shares.shape[1]))
     fold_of_group = np.empty(len(names), np.intp)
-    # Groups that hold much of a class choose first, and join the fold with least of what they bring.
+    # Assign the groups with the largest share of a class first, each to the fold with least of its classes.
     for group in shuffled[np.argsort(-shares[shuffled].max(axis=1), kind="stable")]:
         fold_of_group[group] = fold = np.argmin(held @ (shares[group] + 1e-9))
         held[fold] += shares[group]
@@ -32,9 +32,10 @@ def group_folds(
 def kennard_stone_test_rows(
     X: NDArray[np.float64], classes: NDArray[np.integer], groups: NDArray[Any], test_share: float
 ) -> NDArray[np.bool_]:
-    """The rows of the groups that are left once Kennard and Stone's rule has chosen those to train on.
+    """Return a mask of the test rows: the groups left after Kennard-Stone selects the training groups.
 
-    A group is the mean of its rows. Each mix of classes is chosen from by itself, so training gets them all.
+    A group is represented by the mean of its rows. Selection runs separately for each combination of classes,
+    so that training gets them all.
     """
     members = rows_of_each(groups)
     centres = np.array([X[rows].mean(axis=0) for rows in members])
@@ -48,7 +49,7 @@ def kennard_stone_test_rows(
 
 
 def kennard_stone_order(X: NDArray[np.float64]) -> list[int]:
-    """The two rows furthest apart, then always the row that is furthest from all before it."""
+    """Order the rows: the two furthest apart, then always the one furthest from all chosen so far."""
     lengths = (X**2).sum(axis=1)
     distances = lengths[:, None] + lengths - 2 * X @ X.T
     order, nearest = [int(distances.max(axis=1).argmax())], np.full(len(X), np.inf)
@@ -77,11 +78,11 @@ def three_way_split(
 
 
 def rows_of_each(names: NDArray[Any]) -> list[NDArray[np.intp]]:
-    """The rows of each name, in the names' sorted order."""
+    """Return the row indices of each distinct name, in the names' sorted order."""
     _, index, counts = np.unique(names, return_inverse=True, return_counts=True)
     return np.split(np.argsort(index, kind="stable"), np.cumsum(counts))[:-1]
 
 
-def evenly(count: int, most: int) -> NDArray[np.intp]:
-    """At most `most` of `count` places, spread from first to last."""
-    return np.linspace(0, count - 1, min(count, most)).round().astype(np.intp)
+def evenly(count: int, limit: int) -> NDArray[np.intp]:
+    """Return at most `limit` of `count` indices, evenly spaced from the first to the last."""
+    return np.linspace(0, count - 1, min(count, limit)).round().astype(np.intp)

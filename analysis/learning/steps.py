@@ -17,6 +17,8 @@ from analysis.learning.trees import Trees
 
 @dataclass(frozen=True, eq=False)
 class Chain(Step):
+    """Applies its steps one after another."""
+
     steps: tuple[Step, ...]
 
     def __call__(self, X: Matrix) -> Matrix:
@@ -102,7 +104,10 @@ class Activation(Step):
 
 @dataclass(frozen=True, eq=False)
 class Temper(Step):
-    """Positive scores as probabilities: softer above a temperature of 1, sharper below, in the same order."""
+    """Temperature scaling: turns positive scores into probabilities, keeping their order.
+
+    A temperature above 1 softens them, and one below 1 sharpens them.
+    """
 
     temperature: float = 1.0
 
@@ -111,13 +116,13 @@ class Temper(Step):
 
 
 def best_temper(probabilities: Matrix, y: NDArray[np.intp]) -> Temper:
-    """The temperature with the least log loss on the true classes `y`."""
+    """Fit the temperature that minimises the log loss on the true classes `y`."""
 
     def loss(temper: Temper) -> float:
         tempered = temper(probabilities)
-        # One imagined mistake, so that a few easy rows cannot buy certainty.
-        doubt = 1 - tempered.max(axis=1).mean() + 1e-12
-        return float(-np.log(tempered[np.arange(len(y)), y]).sum() - np.log(doubt))
+        # Add the loss of one pseudo-error, so that a few easy rows cannot make the model overconfident.
+        error_rate = 1 - tempered.max(axis=1).mean() + 1e-12
+        return float(-np.log(tempered[np.arange(len(y)), y]).sum() - np.log(error_rate))
 
     return min((Temper(float(temperature)) for temperature in np.geomspace(0.5, 16, 31)), key=loss)
 
@@ -140,7 +145,7 @@ SHARED_STEPS = (
 
 
 def allowed_steps(pipeline: str) -> dict[str, type[Step]]:
-    """What a model file may name: the steps above, and `STEPS` in the pipeline's own `steps.py`."""
+    """Return the step classes that a model file may name: the shared ones and the pipeline's `STEPS`."""
     module = f"analysis.{pipeline}.steps"
     own = import_module(module).STEPS if find_spec(module) else ()
     return {kind.__name__: kind for kind in (*SHARED_STEPS, *own)}

@@ -3,11 +3,14 @@
 import re
 from collections.abc import Mapping
 
-_COMMON = {"_": " ", r"\bsd\b": "SD", r"\b(max|min)\b": r"\1imum"}
+_COMMON_TITLE_RULES = {"_": " ", r"\bsd\b": "SD", r"\b(max|min)\b": r"\1imum"}
 
 
 def in_words(rules: Mapping[str, str], name: str) -> str:
-    """`rules` are regular expressions with what replaces them, and apply in their order."""
-    for pattern, replacement in {**rules, **_COMMON}.items():
+    """Return a column's name in words, for charts.
+
+    `rules` are the pipeline's regular expressions with their replacements, and apply in order.
+    """
+    for pattern, replacement in {**rules, **_COMMON_TITLE_RULES}.items():
         name = re.sub(pattern, replacement, name)
     return name if name[1:2] == "*" else name[:1].upper() + name[1:]  # a* and b* keep their case

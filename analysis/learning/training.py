@@ -1,4 +1,4 @@
-"""From a dataset and a recipe's name to a model."""
+"""Train a model from a dataset and a recipe's name."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -17,8 +17,8 @@ from analysis.learning.report import Report
 from analysis.learning.splits import group_folds
 from analysis.pipeline import Lazy, Pipeline
 
-LEARN_CLASSES = Lazy("analysis.learning.classification:learn")
-LEARN_NUMBERS = Lazy("analysis.learning.regression:learn")
+_train_classifier = Lazy("analysis.learning.classification:learn")
+_train_regressor = Lazy("analysis.learning.regression:learn")
 CANARY_ROWS = 8
 
 
@@ -40,18 +40,18 @@ def train(
     known = dataset.known(dataset.targets)
     check_finite(known.features)
 
-    learn = LEARN_CLASSES if classifies else LEARN_NUMBERS
+    learn = _train_classifier if classifies else _train_regressor
     # A calibration gets every row, since its report refers to them by number.
     tasks = [known.known([target]) for target in known.targets] if classifies else [dataset]
     by_name = pipeline.labelled == "sample"
     learned: list[Learned] = [
-        learn(estimator, task, by_name, seed, _part_of(progress, done, len(tasks)))
+        learn(estimator, task, by_name, seed, _task_progress(progress, done, len(tasks)))
         for done, task in enumerate(tasks)
     ]
 
     X = known.features.values.astype(np.float64)
     domain = learned[0].domain or fit_domain(X, np.zeros(len(X), np.intp), group_folds(known.groups, 5, seed))
-    # Blends of rows exercise the model as real ones do, and give none away.
+    # The canary rows are blends: they exercise the model as real rows do, without disclosing any.
     blends = np.random.default_rng(seed).integers(len(X), size=(CANARY_ROWS, 5))
     return Model(
         pipeline=pipeline.key,
@@ -62,7 +62,7 @@ def train(
         targets=dataset.targets,
         columns=dataset.features.columns,
         mm_per_px=dataset.features.mm_per_px,
-        report=_renumbered(_report(known, learned, time.perf_counter() - started), dataset),
+        report=_renumber_rows(_merge_reports(known, learned, time.perf_counter() - started), dataset),
         dataset_digest=dataset.digest(),
         libraries={name: version(name) for name in ("numpy", "scikit-learn", "torch")},
         heads=tuple(part.head for part in learned),
@@ -85,22 +85,22 @@ def _check_targets(dataset: Dataset, recipe: str, classifies: bool) -> None:
             )
 
 
-def _part_of(progress: Progress | None, done: int, tasks: int) -> Progress:
+def _task_progress(progress: Progress | None, done: int, tasks: int) -> Progress:
     return lambda fraction, text: progress((done + fraction) / tasks, text) if progress else None
 
 
-def _renumbered(report: Report, dataset: Dataset) -> Report:
-    """A target is learned from the rows that have a value; the report counts rows in the whole dataset."""
+def _renumber_rows(report: Report, dataset: Dataset) -> Report:
+    """Renumber the held-out predictions from the rows that have a value to the rows of the whole dataset."""
     known_rows = {
         target.name: np.flatnonzero(~np.isnan(values))
         for target, values in zip(dataset.targets, dataset.values.T, strict=True)
     }
-    for call in report.get("held_out", []):
-        call["row"] = int(known_rows[call["target"]][call["row"]])
+    for prediction in report.get("held_out", []):
+        prediction["row"] = int(known_rows[prediction["target"]][prediction["row"]])
     return report
 
 
-def _report(dataset: Dataset, learned: Sequence[Learned], seconds: float) -> Report:
+def _merge_reports(dataset: Dataset, learned: Sequence[Learned], seconds: float) -> Report:
     report: dict[str, Any] = {
         key: [] for key in ("classification", "regression", "outliers", "tables", "findings")
     }

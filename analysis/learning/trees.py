@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from analysis.learning.frozen import Matrix, Step
 
-CELLS_AT_ONCE = 50_000  # rows × trees; more would leave the processor's cache
+CELLS_AT_ONCE = 50_000  # rows × trees; more would not fit in the processor's cache
 
 
 class Tree(NamedTuple):
-    """A value per node, the root first and children after their parent."""
+    """A decision tree as arrays with an entry per node. The root is first; children follow their parent."""
 
     is_leaf: NDArray[np.bool_]
     column: NDArray[np.integer]
@@ -27,7 +27,8 @@ class Tree(NamedTuple):
 class Trees(Step):
     """`bias` plus the sum of the leaves that a row reaches.
 
-    A leaf holds a value for every output, or a single one; then the trees take the outputs in turn.
+    A leaf holds a value for every output, or a single value, in which case tree i adds to output
+    i modulo the number of outputs.
     """
 
     roots: NDArray[np.int32]
@@ -59,6 +60,7 @@ class Trees(Step):
 
 
 def join(trees: Sequence[Tree], bias: Matrix) -> Trees:
+    """Pack trees into one step that sums them."""
     sizes = [len(tree.is_leaf) for tree in trees]
     roots = np.cumsum([0, *sizes[:-1]], dtype=np.int32)
     nodes = Tree(*(np.concatenate(field) for field in zip(*trees, strict=True)))
@@ -69,7 +71,7 @@ def join(trees: Sequence[Tree], bias: Matrix) -> Trees:
 
 
 def from_forest(estimators: Sequence[Any]) -> Trees:
-    """The mean class probabilities of scikit-learn's `DecisionTreeClassifier`s."""
+    """Convert scikit-learn `DecisionTreeClassifier`s to a step that gives their mean class probabilities."""
     trees = [
         Tree(
             tree.children_left < 0,
@@ -85,7 +87,7 @@ def from_forest(estimators: Sequence[Any]) -> Trees:
 
 
 def from_boosting(booster: Any) -> Trees:
-    """A score per class, whose softmax is a `HistGradientBoostingClassifier`'s probabilities."""
+    """Convert a `HistGradientBoostingClassifier` to a step of class scores. Softmax gives probabilities."""
     # With two classes the booster keeps one score, the second's log odds.
     widen = np.array([0.0, 1.0] if len(booster.classes_) == 2 else [1.0])
     trees = [

@@ -1,0 +1,1 @@
+"""The spectra pipeline: calibrations that predict lab values from hyperspectral cubes and NIR spectra."""

@@ -7,20 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.frozen import Step
-from analysis.learning.regressor import Regressor, measured_together
+from analysis.learning.regressor import measured_together
 from analysis.learning.splits import evenly, group_folds
 from analysis.learning.steps import Affine, Chain, Join, Scale
+from analysis.spectra.pretreatment import SpectralRegressor
 from analysis.spectra.relevance import band_relevance
 from analysis.spectra.ridge import Ridge
 from analysis.spectra.steps import Msc, SavitzkyGolay, Snv
 
 _KERNELS = {"RBF": ("rbf", 0.0015), "Matérn": ("matern", 0.015)}  # nearly linear, and more local
-_WEIGHED_BANDS = ("raw", "SNV", "1st derivative", "2nd derivative, SNV")
+_BAND_WEIGHTED_PRETREATMENTS = ("raw", "SNV", "1st derivative", "2nd derivative, SNV")
 _RELEVANCE_ROWS = 600  # its cost grows with the rows cubed
 _RELEVANCE_FOLDS = 4
-_MEMBERS = 12
+_MAX_MEMBERS = 12
 # A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
-_SHARPNESS = -12
+_WEIGHT_EXPONENT = -12
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class _Member:
     errors: NDArray  # (targets,): mean absolute held-out error, infinite for a target it does not predict
 
 
-class Auto(Regressor):
+class Auto(SpectralRegressor):
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
@@ -40,7 +41,7 @@ class Auto(Regressor):
         members: list[_Member] = []
         for name, pretreatment in pretreatments.items():
             members += self._members(name, pretreatment(X), y, groups)
-        weights = _weights(np.array([member.errors for member in members]))
+        weights = _member_weights(np.array([member.errors for member in members]))
         best = [members[index] for index in weights.argmax(axis=0)]
         self.choices_ = [
             f"{count} members, led by {member.kind} on {member.pretreatment}"
@@ -74,14 +75,14 @@ class Auto(Regressor):
             for kind, (shape, gamma) in _KERNELS.items():
                 ridge = Ridge.kernel(centre(X[rows]), shape, gamma)
                 yield member(kind, centre, ridge, targets, ridge.tune(values, groups[rows]))
-            if pretreatment not in _WEIGHED_BANDS:
+            if pretreatment not in _BAND_WEIGHTED_PRETREATMENTS:
                 continue
             for target in targets:
-                gains, errors = _weigh_bands(scaled, y[rows, target], groups[rows], self.seed)
+                gains, errors = _band_gains(scaled, y[rows, target], groups[rows], self.seed)
                 ridge = Ridge.linear(scaled * gains)
                 penalties, _ = ridge.tune(y[rows, target, None], groups[rows])
-                weighed = Scale(scale.centre, scale.spread / gains)
-                yield member("weighted bands", weighed, ridge, np.array([target]), (penalties, errors))
+                weighted = Scale(scale.centre, scale.spread / gains)
+                yield member("weighted bands", weighted, ridge, np.array([target]), (penalties, errors))
 
 
 def _pretreatments(X: NDArray) -> dict[str, Step]:
@@ -102,8 +103,8 @@ def _pretreatments(X: NDArray) -> dict[str, Step]:
     }
 
 
-def _weigh_bands(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
-    """A gain for each band, and the errors, (rows, 1), of rows that had no say in their own gains."""
+def _band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
+    """Return a gain for each band, and held-out errors, (rows, 1), from gains fitted without those rows."""
     folds = group_folds(groups, _RELEVANCE_FOLDS, seed)
     errors = []
     total = np.full(X.shape[1], 1e-12)
@@ -119,9 +120,9 @@ def _weigh_bands(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[ND
     return np.sqrt(total), np.concatenate(errors)
 
 
-def _weights(errors: NDArray) -> NDArray:
-    """(members, targets), summing to 1 for each target."""
+def _member_weights(errors: NDArray) -> NDArray:
+    """Return the ensemble's weights, (members, targets), which sum to 1 for each target."""
     errors = errors + 1e-12
-    weights = (errors / errors.min(axis=0)) ** _SHARPNESS
-    weights[(errors.argsort(axis=0).argsort(axis=0) >= _MEMBERS) | (weights < 0.02)] = 0
+    weights = (errors / errors.min(axis=0)) ** _WEIGHT_EXPONENT
+    weights[(errors.argsort(axis=0).argsort(axis=0) >= _MAX_MEMBERS) | (weights < 0.02)] = 0
     return weights / weights.sum(axis=0)

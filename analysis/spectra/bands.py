@@ -25,6 +25,7 @@ def _band_columns(wavelengths: tuple[float, ...]) -> tuple[Column, ...]:
 
 
 def wavelengths_nm(columns: Sequence[Column]) -> NDArray[np.float64]:
+    """Parse the wavelengths from the names of band columns."""
     return np.array([float(column.name) for column in columns])
 
 
@@ -35,7 +36,7 @@ def describe_grid(nm: NDArray[np.floating]) -> str:
 def bands_within(
     nm: NDArray[np.floating], range_nm: tuple[float, float] | None, name: str
 ) -> NDArray[np.intp]:
-    """The numbers of the bands to keep, by rising wavelength."""
+    """Return the indices of the bands within `range_nm`, by rising wavelength. `name` is for the error."""
     low, high = range_nm or (-np.inf, np.inf)
     order = np.argsort(nm)
     kept = order[(nm[order] >= low) & (nm[order] <= high)]
@@ -47,14 +48,14 @@ def bands_within(
 
 
 def locate_bands(have_nm: NDArray[np.floating], wanted_nm: NDArray[np.floating]) -> NDArray[np.intp]:
-    """For each wanted band, its number among those at hand, or -1."""
+    """Return each wanted band's index in `have_nm`, or -1 where it is absent."""
     distances = np.abs(wanted_nm[:, None] - have_nm)
     step_nm = np.median(np.diff(np.sort(wanted_nm))) if len(wanted_nm) > 1 else np.inf
     return np.where(distances.min(axis=1) <= min(ROUNDING_NM, step_nm / 5), distances.argmin(axis=1), -1)
 
 
 def match_bands(features: Features, columns: Sequence[Column]) -> Features:
-    """The spectra at the wavelengths of `columns`, all of which they must have."""
+    """Select the bands of `columns` from the spectra. Refuses spectra that lack any of them."""
     if features.columns == tuple(columns):
         return features
     have, wanted = wavelengths_nm(features.columns), wavelengths_nm(columns)
@@ -68,11 +69,11 @@ def match_bands(features: Features, columns: Sequence[Column]) -> Features:
 
 
 def quantity(nm: NDArray[np.floating], spectrum: NDArray[np.floating]) -> str:
-    """Either reflectance, absorbance or unknown, by whether grain's absorption bands are dips or peaks."""
+    """Return "reflectance", "absorbance" or "unknown", by whether grain's absorption bands dip or peak."""
     for peak_nm, shoulder_nm in _PEAKS_AND_SHOULDERS_NM:
         if nm[0] <= shoulder_nm and peak_nm <= nm[-1]:
             peak, shoulder = np.interp([peak_nm, shoulder_nm], nm, spectrum)
             if abs(peak - shoulder) > 0.1 * np.ptp(spectrum):
                 return "absorbance" if peak > shoulder else "reflectance"
-    # Too high for a share of the light, too low for a percentage.
+    # Such values are too high for reflectance as a fraction, and too low for a percentage.
     return "absorbance" if spectrum.min() > 1.2 and spectrum.max() < 8 else "unknown"

@@ -18,8 +18,10 @@ FX17_BANDS, FX17_ENDS_NM, FX17_SPREAD_NM = 224, (936, 1720), 8  # each camera ha
 
 @dataclass(frozen=True)
 class Capture:
+    """An opened cube with its references, checked against each other."""
+
     cube: Cube
-    bands: np.ndarray  # the numbers of the bands to measure, by rising wavelength
+    bands: np.ndarray  # the indices of the bands to measure, by rising wavelength
     wavelengths_nm: np.ndarray  # of those bands
     references: tuple[Cube, Cube] | None  # white and dark; None for a cube that is already in reflectance
 
@@ -29,6 +31,7 @@ def is_header(file: File) -> bool:
 
 
 def check_source(source: Source) -> None:
+    """Refuse a cube or a spectrum that cannot be measured, without reading a whole cube."""
     if is_spectrum(source.files[0]):
         bands_within(read_spectrum(source.files[0])[0], source.range_nm, source.name)
     else:
@@ -36,7 +39,7 @@ def check_source(source: Source) -> None:
 
 
 def sensor_of(source: Source) -> str:
-    """The header's “sensor type”. Exports often drop it, but an FX17 is also known by its wavelengths."""
+    """Return the header's “sensor type”. Exports often drop it, so an FX17 is also detected by its bands."""
     if not is_header(source.files[0]):
         return ""
     header = read_header(source.files[0])
@@ -47,13 +50,13 @@ def sensor_of(source: Source) -> str:
 
 
 def check_references(files: Sequence[File]) -> None:
-    """Refuse a white and a dark reference, or one of them, that could serve no cube."""
+    """Refuse a white or dark reference, or a pair of them, that no cube could use."""
     for role in {file.role for file in files}:
         if len(given := [file for file in files if file.role == role]) > 2:
             raise BadInputError(f"{given[0].name}: a {role} reference is one header and one data file.")
     white, dark = (open_role(Source(tuple(files)), role) for role in ("white", "dark"))
     if white and dark:
-        _check_fit(dark.header, "dark", white.header)
+        _check_compatible(dark.header, "dark", white.header)
         if _bright_level(white) <= _bright_level(dark):
             raise BadInputError(
                 f"{white.header.name}: the white reference is no brighter than {dark.header.name}."
@@ -77,6 +80,7 @@ def open_capture(source: Source) -> Capture:
 
 
 def open_role(source: Source, role: str) -> Cube | None:
+    """Open the source's "white" or "dark" reference, or with "" its cube. Returns None if it is absent."""
     files = [file for file in source.files if file.role == role]
     if not files:
         return None
@@ -97,8 +101,8 @@ def _references(source: Source, cube: Cube) -> tuple[Cube, Cube] | None:
             f"{cube.header.name}: the values are raw counts, not reflectance from 0 to 1; add the {missing}, "
             "or give a scaled cube's header its “reflectance scale factor”."
         )
-    _check_fit(white.header, "white", cube.header)
-    _check_fit(dark.header, "dark", cube.header)
+    _check_compatible(white.header, "white", cube.header)
+    _check_compatible(dark.header, "dark", cube.header)
     # The light in a white reference scales with exposure; the offset in a dark one does not.
     if exposure_ratio(dark.header, cube.header) != 1:
         raise BadInputError(
@@ -109,6 +113,7 @@ def _references(source: Source, cube: Cube) -> tuple[Cube, Cube] | None:
 
 
 def exposure_ratio(reference: Header, cube: Header) -> float:
+    """Return the reference's exposure over the cube's; 1 if either is unknown or they nearly agree."""
     if not reference.exposure_ms or not cube.exposure_ms:
         return 1
     ratio = reference.exposure_ms / cube.exposure_ms
@@ -116,7 +121,10 @@ def exposure_ratio(reference: Header, cube: Header) -> float:
 
 
 def _is_reflectance(cube: Cube, white: Cube | None) -> bool:
-    """References kept on an instrument come with every cube, so having them does not make a cube raw."""
+    """Whether the cube already holds reflectance rather than raw counts.
+
+    An instrument's stored references come with every cube, so having references does not make a cube raw.
+    """
     scale = cube.header.reflectance_scale
     if cube.header.dtype.kind != "f" and scale is None:
         return False
@@ -130,13 +138,14 @@ def _is_reflectance(cube: Cube, white: Cube | None) -> bool:
 
 
 def _bright_level(cube: Cube) -> float:
+    """Return the 98th percentile of a sparse sample of the cube's values."""
     values = cube.values()
-    glimpse = values[tuple(slice(None, None, max(1, size // 24)) for size in values.shape)]
-    glimpse = glimpse[np.isfinite(glimpse) & (glimpse != cube.header.ignore_value)]
-    return float(np.percentile(glimpse, 98)) if glimpse.size else 0
+    subsample = values[tuple(slice(None, None, max(1, size // 24)) for size in values.shape)]
+    subsample = subsample[np.isfinite(subsample) & (subsample != cube.header.ignore_value)]
+    return float(np.percentile(subsample, 98)) if subsample.size else 0
 
 
-def _check_fit(reference: Header, role: str, cube: Header) -> None:
+def _check_compatible(reference: Header, role: str, cube: Header) -> None:
     if (reference.samples, reference.bands) != (cube.samples, cube.bands):
         raise BadInputError(
             f"{reference.name}: the {role} reference is {reference.samples} samples wide with "

@@ -1,4 +1,4 @@
-"""A cube to the mean reflectance of each of its seeds."""
+"""Extract the mean reflectance of each seed in a cube."""
 
 from collections.abc import Iterator
 
@@ -26,7 +26,7 @@ def extract_cube(source: Source) -> Extraction:
     correction = correction_for(capture)
     nm, header = correction.wavelengths_nm, capture.cube.header
     probe = read_probe(capture.cube, correction)
-    found = find_seeds(_within(probe, source))
+    found = find_seeds(_mask_outside_region(probe, source))
     if not len(found):
         cause = "nothing larger than dust stands out from the background"
         if not probe.any():
@@ -71,8 +71,8 @@ def extract_cube(source: Source) -> Extraction:
     )
 
 
-def _within(probe: NDArray[np.uint8], source: Source) -> NDArray[np.uint8]:
-    """The probe with all that lies outside the region painted as the region's background."""
+def _mask_outside_region(probe: NDArray[np.uint8], source: Source) -> NDArray[np.uint8]:
+    """Return the probe with everything outside the source's region set to the region's background."""
     if source.region is None:
         return probe
     x, y, width, height = source.region_within(probe.shape[1:])

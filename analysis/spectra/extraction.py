@@ -12,6 +12,7 @@ _extract_cube = Lazy("analysis.spectra.cubes:extract_cube")  # a table should no
 
 
 def extract(source: Source) -> Extraction:
+    """Measure a capture, which is either a cube or one row of a bench instrument's table."""
     if not is_spectrum(source.files[0]):
         return _extract_cube(source)
     nm, values = read_spectrum(source.files[0])

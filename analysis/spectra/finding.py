@@ -25,25 +25,27 @@ class Folder:
             if role and any(file.suffix.lower() == ".hdr" for file in files):
                 self.references[cube if cube in self.by_stem else ""] += files
 
-    def halves(self, path: Path) -> list[Path]:
-        namesakes = self.by_stem.get(naming.stem(path.name).lower(), [])
+    def header_and_data(self, path: Path) -> list[Path]:
+        """Return `path` with the header or data file that belongs to it."""
+        same_stem = self.by_stem.get(naming.stem(path.name).lower(), [])
         # Beside x.bil and x.bsq, x.bil.hdr means the first.
         exact = [
-            file for file in namesakes if path.name == f"{file.name}.hdr" or file.name == f"{path.name}.hdr"
+            file for file in same_stem if path.name == f"{file.name}.hdr" or file.name == f"{path.name}.hdr"
         ]
-        return [path, *(exact or namesakes)]
+        return [path, *(exact or same_stem)]
 
     def references_for(self, path: Path) -> list[Path]:
-        if not any(file.suffix.lower() == ".hdr" for file in self.halves(path)):
+        if not any(file.suffix.lower() == ".hdr" for file in self.header_and_data(path)):
             return []
         own = self.references.get(naming.stem(path.name).lower(), []) + self.references.get("", [])
         return own or (next(iter(self.references.values())) if len(self.references) == 1 else [])
 
 
 def find_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
-    """A folder means all it holds; half a cube means both halves and the references beside them.
+    """Expand the paths that a person gives into all the files that they need.
 
-    `references` are by role, and displace any that would have been found.
+    A folder gives all its files. A header or a data file gives both, and the references beside them.
+    `references` are by role, and replace any that would have been found.
     """
     for path in (*paths, *references.values()):
         if not path.exists():
@@ -52,7 +54,7 @@ def find_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[Fi
     found: list[Path] = []
     for path in paths:
         if not path.is_dir():
-            found += folder(path.parent).halves(path) + folder(path.parent).references_for(path)
+            found += folder(path.parent).header_and_data(path) + folder(path.parent).references_for(path)
         elif inside := [inner for inner in sorted(path.rglob("*")) if inner.is_file()]:
             found += inside
         else:
@@ -61,5 +63,5 @@ def find_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[Fi
     found = [path for path in found if naming.reference_role(path.name, stems)[0] not in references]
     files = [File(str(path), path) for path in found]
     for role, path in references.items():
-        files += (File(str(half), half, role) for half in folder(path.parent).halves(path))
+        files += (File(str(part), part, role) for part in folder(path.parent).header_and_data(path))
     return list(dict.fromkeys(files))

@@ -12,16 +12,19 @@ from analysis.spectra.spectrum_file import is_spectrum
 
 
 def group_files(files: Sequence[File]) -> Batch:
-    """A zip or a table stands as one source with no sample's name. Pictures are left to others."""
+    """Group the files of a large folder by their names alone, before any is uploaded or opened.
+
+    A zip or a table becomes one source with no sample name. Pictures are left for other pipelines.
+    """
     paths = {file: naming.parse(file.name.lower()) for file in files}
     stems = defaultdict(set)
     for path in paths.values():
         if path.suffix in (".hdr", *naming.DATA_SUFFIXES):
             stems[path.parent].add(naming.stem(path.name))
-    scans = {folder.parent: stems[folder] for folder in stems if folder.name == "capture"}  # Lumo's, an IQ's
+    scans = {folder.parent: stems[folder] for folder in stems if folder.name == "capture"}  # Lumo, Specim IQ
 
     batch, zips = Batch([]), []
-    halves: list[File] = []
+    cube_files: list[File] = []
     for file, path in paths.items():
         beside = stems.get(path.parent, ())
         in_scan = scans.get(path.parent) or scans.get(path.parent.parent, set())
@@ -35,9 +38,9 @@ def group_files(files: Sequence[File]) -> Batch:
         elif path.suffix in naming.TABLE_SUFFIXES or is_spectrum(file):
             batch.sources.append(Source((file,)))
         else:
-            (halves if naming.stem(path.name) in beside else batch.others).append(file)
+            (cube_files if naming.stem(path.name) in beside else batch.others).append(file)
 
-    pairs = pair_files(halves, batch)
+    pairs = pair_files(cube_files, batch)
     cubes = {pair.stem for pair in pairs if not pair.role}
     shared = [pair for pair in pairs if pair.role and pair.stem not in cubes]
     for archive in zips:  # its cubes may rely on the references that lie beside it
@@ -50,6 +53,6 @@ def group_files(files: Sequence[File]) -> Batch:
 
 
 def _is_named_after(path: PurePosixPath, stems: Container[str]) -> bool:
-    """Such as x.png, x_rgb.png or rgbscene_x.png, for the cube x."""
+    """Whether a picture is named after a cube, such as x.png, x_rgb.png or rgbscene_x.png for the cube x."""
     breaks = [at for at, letter in enumerate(path.name) if not letter.isalnum()]
     return any(path.name[:at] in stems or path.stem[at + 1 :] in stems for at in breaks)

@@ -18,11 +18,15 @@ _AFFIX = re.compile(r"^(white|dark)(?=[ _-])|(?<=[ _-])(white|dark)$")
 
 
 def parse(name: str) -> PurePosixPath:
+    """Parse a file name that may have Windows separators."""
     return PurePosixPath(name.replace("\\", "/"))
 
 
 def stem(name: str) -> str:
-    """`x` for `folder/x.hdr`, `x.raw.hdr`, `x.raw` and `x`, but all of `lot.7`."""
+    """Return the name without folder and ENVI suffixes.
+
+    That is `x` for `folder/x.hdr`, `x.raw.hdr`, `x.raw` and `x`, but all of `lot.7`.
+    """
     path = parse(name)
     if path.suffix.lower() == ".hdr":
         path = path.with_suffix("")
@@ -30,12 +34,13 @@ def stem(name: str) -> str:
 
 
 def is_side_file(name: str) -> bool:
+    """Whether this is a preview picture, or another file written beside the data."""
     path = parse(name.lower())
     return path.suffix in PREVIEW_SUFFIXES or is_litter(path)
 
 
 def is_litter(path: PurePosixPath) -> bool:
-    """Of no use to any pipeline. `path` is in lower case."""
+    """Whether no pipeline can use this file. `path` is in lower case."""
     # A Specim IQ may add a second dark frame, for its white reference.
     return (
         path.suffix in NOTE_SUFFIXES
@@ -45,7 +50,7 @@ def is_litter(path: PurePosixPath) -> bool:
 
 
 def reference_role(name: str, stems: Container[str]) -> tuple[str, str]:
-    """The role of a file and the stem of the cube it was recorded for; empty where not said.
+    """Return a file's role ("white" or "dark") and the stem of its cube; each is "" if the name omits it.
 
     `stems` are those of the files that came with it. All stems are in lower case.
     """
@@ -62,6 +67,7 @@ def reference_role(name: str, stems: Container[str]) -> tuple[str, str]:
 
 
 def sample_name(name: str) -> str:
+    """Return the name of the sample that a cube's file name implies."""
     text = stem(name).removeprefix("REFLECTANCE_")
     # Headwall calls every cube raw or data, and names the folder instead.
     if re.fullmatch(r"(raw|data)(_\d+)?", text.lower()) and (folder := parse(name).parent.name):

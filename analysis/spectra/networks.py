@@ -22,9 +22,9 @@ from analysis.spectra.ridge import Ridge
 from analysis.spectra.steps import Convolve
 
 HIDDEN_UNITS = 1024
-_FEWEST_CNN_BANDS = 19
+_MIN_CNN_BANDS = 19
 _BATCH_ROWS = 256
-_FAINTEST_KEPT = 0.03  # a direction that is more noise than this allows is left out
+_MIN_SIGNAL_SHARE = 0.03  # a direction that the ridge penalty shrinks below this is left out
 
 
 class Convolution(nn.Linear):
@@ -43,9 +43,9 @@ def bpnn_layers(inputs: int, targets: int) -> list[nn.Linear]:
 
 
 def cnn_layers(bands: int, targets: int) -> list[nn.Linear]:
-    if bands < _FEWEST_CNN_BANDS:
-        raise BadInputError(f"A convolutional network needs {_FEWEST_CNN_BANDS} bands or more, not {bands}.")
-    positions = (bands - _FEWEST_CNN_BANDS) // 6 + 1
+    if bands < _MIN_CNN_BANDS:
+        raise BadInputError(f"A convolutional network needs {_MIN_CNN_BANDS} bands or more, not {bands}.")
+    positions = (bands - _MIN_CNN_BANDS) // 6 + 1
     return [
         Convolution(taps=7, channels=1, outputs=8, stride=3),
         Convolution(taps=5, channels=8, outputs=8, stride=2),
@@ -56,18 +56,20 @@ def cnn_layers(bands: int, targets: int) -> list[nn.Linear]:
 
 
 class Bpnn(Pretreated):
+    """A back-propagation neural network with one hidden layer."""
+
     shared = False  # whether one network serves all targets
     steps = 120
     learning_rate = 0.2
     gain = 0.5
-    # Units start this far above ReLU's kink, so a network is linear until the data ask for more.
+    # Units start this far above ReLU's kink, so a network is linear until training moves them.
     headroom = 0.6
 
     def layers(self, inputs: int, targets: int) -> list[nn.Linear]:
         return bpnn_layers(inputs, targets)
 
     def arrangement(self, whitening: NDArray) -> NDArray:
-        """(directions, inputs): how the whitened directions are laid before the network."""
+        """Return the map from whitened directions to the network's inputs, (directions, inputs)."""
         return np.eye(whitening.shape[1])
 
     def regress(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
@@ -80,7 +82,7 @@ class Bpnn(Pretreated):
         networks = []
         for task in tasks:
             kept = signal_ridge.shrinkage(np.exp(np.log(penalties[task]).mean(keepdims=True)))[:, 0]
-            used = kept >= min(_FAINTEST_KEPT, kept.max())
+            used = kept >= min(_MIN_SIGNAL_SHARE, kept.max())
             whitening = signal_ridge.rotation[:, used] * np.sqrt(kept[used] * len(X))
             arrangement = self.arrangement(whitening) / np.sqrt(used.sum())
             rows = np.isfinite(y[:, task]).any(axis=1)
@@ -95,7 +97,7 @@ class Bpnn(Pretreated):
         return Join(tuple(networks))
 
     def _train(self, signal: NDArray, noise: NDArray, arrangement: NDArray, y: NDArray) -> list[nn.Linear]:
-        scores, blur, lay_out, values = (torch.tensor(a).float() for a in (signal, noise, arrangement, y))
+        scores, blur, layout, values = (torch.tensor(a).float() for a in (signal, noise, arrangement, y))
         random = torch.Generator().manual_seed(self.seed)
         layers = self.layers(arrangement.shape[1], y.shape[1])
         rates = []
@@ -114,7 +116,7 @@ class Bpnn(Pretreated):
             for group, rate in zip(optimiser.param_groups, rates, strict=True):
                 group["lr"] = rate * min((step + 1) / 10, 1, 1.5 * (1 - step / steps))
             batch = torch.randperm(len(y), generator=random)[:_BATCH_ROWS]
-            rows = (scores[batch] + blur * torch.randn(len(batch), len(blur), generator=random)) @ lay_out
+            rows = (scores[batch] + blur * torch.randn(len(batch), len(blur), generator=random)) @ layout
             for layer in layers[:-1]:
                 rows = nn.functional.threshold(layer(rows), -self.headroom, -self.headroom)
             optimiser.zero_grad()
@@ -123,7 +125,10 @@ class Bpnn(Pretreated):
         return layers
 
     def _frozen(self, layers: list[nn.Linear]) -> Iterator[Step]:
-        """Plain ReLU layers: max(x, -h) is ReLU(x + h) - h, and both shifts move into the biases."""
+        """Yield the layers as steps with plain ReLUs.
+
+        max(x, -h) is ReLU(x + h) - h, and both shifts move into the biases.
+        """
         for layer in layers:
             weights, bias = (tensor.detach().double().numpy() for tensor in (layer.weight.T, layer.bias))
             if layer is not layers[0]:
@@ -151,7 +156,7 @@ class Cnn(Bpnn):
         return cnn_layers(inputs, targets)
 
     def arrangement(self, whitening: NDArray) -> NDArray:
-        """Back along the wavelengths, so that a convolution sees neighbouring bands."""
+        """Map the directions back onto the wavelengths, so that a convolution sees neighbouring bands."""
         return (whitening / np.sqrt(np.square(whitening).mean(axis=0))).T
 
 

@@ -7,18 +7,16 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.readers.envi import Cube
-from analysis.spectra.prefetch import CACHE_LINE_BYTES, prefetch
 from analysis.spectra.reflectance import Correction
 from analysis.threads import in_threads
 
 PROBE_BANDS = 5
-PREFETCH_BANDS = 8
 LEVELS_PER_UNIT = 200  # of reflectance, in a probe
 
 
 @dataclass(frozen=True)
 class SeedSums:
-    """A row per seed."""
+    """Summed reflectance and pixel counts, with a row per seed."""
 
     reflectance: NDArray[np.float64]  # (seeds, bands), summed over the measured pixels
     measured: NDArray[np.int64]
@@ -28,12 +26,12 @@ class SeedSums:
 
 
 def probe_bands(count: int) -> NDArray[np.intp]:
-    """Spread over the spectrum, clear of its noisy ends."""
+    """Return the indices of the few bands used to find seeds: spread out, and clear of the noisy ends."""
     return np.rint(np.linspace(0.15, 0.85, PROBE_BANDS) * (count - 1)).astype(np.intp)
 
 
 def read_probe(cube: Cube, correction: Correction) -> NDArray[np.uint8]:
-    """Reflectance at `probe_bands`, as (PROBE_BANDS, lines, samples). What has no value is black."""
+    """Read the reflectance at `probe_bands`, as (PROBE_BANDS, lines, samples). Missing values become 0."""
     header = cube.header
     columns = np.arange(header.samples)
     # A dead element or column would draw a stripe through the picture, so its neighbour stands in.
@@ -52,7 +50,10 @@ def read_probe(cube: Cube, correction: Correction) -> NDArray[np.uint8]:
 
 
 def sum_seeds(cube: Cube, correction: Correction, labels: NDArray[np.uint16], seeds: int) -> SeedSums:
-    """A pixel counts in all bands or in none: otherwise a masked glint would dent the spectrum."""
+    """Sum the reflectance of each seed's pixels.
+
+    A pixel counts in all bands or in none: otherwise a masked glint would put a dip in the spectrum.
+    """
     bands, no_data = correction.bands, np.float32(correction.no_data)
     sensor = (correction.dark, correction.gain, correction.usable_columns, correction.ceilings)
 
@@ -113,7 +114,7 @@ def _probe(
 ) -> None:
     values = np.empty((PROBE_BANDS, len(columns)), np.float32)
     for line in range(len(block)):
-        # Pixel by pixel goes through BIP once, and through the others as a few orderly streams.
+        # This loop order reads BIP in one pass, and BIL and BSQ as a few sequential streams.
         for x in range(len(columns)):
             for k in range(PROBE_BANDS):
                 values[k, x] = block[line, np.uintp(columns[x]), np.uintp(bands[k, x])]
@@ -152,7 +153,7 @@ def _sum(
             if not usable_columns[x]:
                 missing[seed] += 1
                 continue
-            # One vector pass clears nearly every pixel; the rest get a closer look.
+            # One vectorised pass accepts nearly every pixel; only the rest get the slower checks.
             doubtful = False
             for b in range(len(pixel)):
                 doubtful |= ~(abs(pixel[b]) < lowest_ceiling) | (pixel[b] == no_data) | (gains[b] == 0)
@@ -165,7 +166,7 @@ def _sum(
             for b in range(len(pixel)):
                 pixel[b] = (pixel[b] - darks[b]) * gains[b]
             if doubtful:
-                _mend_dead_bands(pixel, gains)
+                _interpolate_dead_bands(pixel, gains)
             total = sums[seed]
             for b in range(len(pixel)):
                 total[b] += pixel[b]
@@ -175,22 +176,12 @@ def _sum(
 @njit(cache=True)
 def _gather(line: NDArray, labels: NDArray, bands: NDArray, columns: NDArray, gathered: NDArray) -> int:
     """Copy out the seeds' pixels of one line and their columns; return how many."""
-    column_bytes, band_bytes = line.strides
-    addresses = np.empty(len(labels), np.int64)  # one in each cache line that the first band needs
-    count = cache_lines = 0
+    count = 0
     for x in range(len(labels)):
         if labels[x]:
             columns[count] = x
             count += 1
-            addresses[cache_lines] = (np.int64(line.ctypes.data) + x * column_bytes) & -CACHE_LINE_BYTES
-            cache_lines += cache_lines == 0 or addresses[cache_lines] != addresses[cache_lines - 1]
-    if band_bytes < column_bytes:
-        cache_lines = 0  # BIP: a pixel's bands lie together
     for b in range(len(bands) if count else 0):
-        # In BIL and BSQ a seed is scraps of memory too far apart for the processor to foresee.
-        ahead = bands[min(b + PREFETCH_BANDS, len(bands) - 1)] * band_bytes
-        for i in range(cache_lines):
-            prefetch(addresses[i] + ahead)  # type: ignore[call-arg]
         row = line[:, bands[b]]
         for i in range(count):
             gathered[i, b] = row[columns[i]]
@@ -217,7 +208,7 @@ def _is_saturated(pixel: NDArray, gains: NDArray, ceilings: NDArray) -> bool:
 
 
 @njit(cache=True)
-def _mend_dead_bands(pixel: NDArray, gains: NDArray) -> None:
+def _interpolate_dead_bands(pixel: NDArray, gains: NDArray) -> None:
     for b in range(len(pixel)):
         if gains[b] == 0:
             below, above = _live_neighbour(gains, b, -1), _live_neighbour(gains, b, 1)

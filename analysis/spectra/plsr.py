@@ -9,7 +9,7 @@ from analysis.learning.steps import Affine
 from analysis.spectra.pretreatment import Pretreated
 from analysis.spectra.ridge import Ridge
 
-MOST_COMPONENTS = 20
+MAX_COMPONENTS = 20
 FOLDS = 10
 
 
@@ -29,7 +29,7 @@ class Plsr(Pretreated):
 
     def regress(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
         if self.shared:
-            fits = [self._fit(X, _filled(X, y, groups), np.isfinite(y), groups)]
+            fits = [self._fit(X, _impute_targets(X, y, groups), np.isfinite(y), groups)]
         else:
             fits = [
                 self._fit(X[rows], values[rows, None], rows[rows, None], groups[rows])
@@ -43,9 +43,9 @@ class Plsr(Pretreated):
         if not self.components:
             folds = group_folds(groups, FOLDS, self.seed)
             training = np.vstack([training, folds != np.unique(folds)[:, None]])
-        most = max(1, min(self.components or MOST_COMPONENTS, X.shape[1], training.sum(axis=1).min() - 1))
-        rotations, scores, loadings = _components(X, y, training, most)
-        count = most
+        max_count = max(1, min(self.components or MAX_COMPONENTS, X.shape[1], training.sum(axis=1).min() - 1))
+        rotations, scores, loadings = _components(X, y, training, max_count)
+        count = max_count
         if not self.components:
             fold = training[1:].argmin(axis=0) + 1
             means = training @ y / training.sum(axis=1, keepdims=True)
@@ -90,7 +90,7 @@ def _components(X: NDArray, y: NDArray, training: NDArray, count: int) -> tuple[
     return rotations, scores, loadings
 
 
-def _filled(X: NDArray, y: NDArray, groups: NDArray) -> NDArray:
+def _impute_targets(X: NDArray, y: NDArray, groups: NDArray) -> NDArray:
     """`y` with each gap estimated from its spectrum, since shared components need every target."""
     y = y.copy()
     for target in np.flatnonzero(np.isnan(y).any(axis=0)):

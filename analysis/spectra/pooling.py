@@ -10,16 +10,17 @@ from analysis.errors import BadInputError
 from analysis.features import Column, Features
 from analysis.spectra.bands import describe_grid, locate_bands, match_bands, quantity, wavelengths_nm
 
-MIN_SHARED = 0.8  # of a capture's bands: the ends may be trimmed differently, but the grid must be the same
+# As a share of a capture's bands: the ends may be trimmed differently, but the grid must be the same.
+MIN_SHARED_BANDS = 0.8
 
 
 def pool(extracted: Sequence[Features]) -> Features:
-    """The mean over all seeds, on the bands that every capture has."""
+    """Return a sample's spectrum: the mean over all its seeds, on the bands that every capture has."""
     grids = [wavelengths_nm(features.columns) for features in extracted]
     shared = np.ones(len(grids[0]), bool)
     for grid in grids[1:]:
         shared &= locate_bands(grid, grids[0]) >= 0
-        if shared.sum() < MIN_SHARED * max(len(grid), len(shared)):
+        if shared.sum() < MIN_SHARED_BANDS * max(len(grid), len(shared)):
             raise BadInputError(
                 f"The captures of this sample have different wavelengths: {describe_grid(grids[0])} "
                 f"and {describe_grid(grid)}."
@@ -33,7 +34,7 @@ def pool(extracted: Sequence[Features]) -> Features:
 
 
 def align(parts: Sequence[Features]) -> list[Features | None]:
-    """The spectra on the bands that they share; None for those too far from the commonest grid."""
+    """Return the spectra on the bands that they share; None for those too far from the commonest grid."""
     counts: Counter[tuple[Column, ...]] = Counter()
     for grid, run in groupby(part.columns for part in parts):  # comparing is far quicker than hashing
         counts[grid] += len(list(run))
@@ -42,7 +43,7 @@ def align(parts: Sequence[Features]) -> list[Features | None]:
     shared = np.ones(len(usual), bool)
     for grid in grids:
         narrower = shared & (locate_bands(wavelengths_nm(grid), usual) >= 0)
-        if narrower.sum() >= MIN_SHARED * len(usual):
+        if narrower.sum() >= MIN_SHARED_BANDS * len(usual):
             shared = narrower
             alike.append(grid)
     columns = tuple(compress(grids[0], shared))

@@ -1,18 +1,42 @@
 """Scatter correction, smoothing and scaling, fitted to the training rows."""
 
+from collections.abc import Callable, Sequence
+from typing import Any
+
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.learning.frozen import Step
+from analysis.features import Column
+from analysis.learning.explanation.ranking import summarise_shap
+from analysis.learning.frozen import Matrix, Step
 from analysis.learning.regressor import Regressor
 from analysis.learning.steps import Chain, Scale
+from analysis.spectra.bands import wavelengths_nm
 from analysis.spectra.steps import Msc, SavitzkyGolay, Snv
 
 DEFAULT_WINDOW = 9
 
 
-class Pretreated(Regressor):
-    """A recipe that takes the pretreatment options. A subclass implements `regress`."""
+class SpectralRegressor(Regressor):
+    """The base of every spectra recipe. It adds the SHAP ranking of wavelengths to the training report."""
+
+    row_noun = "spectrum"
+    row_noun_plural = "spectra"
+
+    def report_sections(
+        self,
+        X: Matrix,
+        columns: Sequence[Column],
+        targets: Sequence[str],
+        refits: Sequence[Step],
+        announce: Callable[[str], None],
+    ) -> dict[str, Any]:
+        announce("Ranking wavelengths")
+        return {"shap": summarise_shap(self.frozen_, refits, X, wavelengths_nm(columns).tolist(), targets)}
+
+
+class Pretreated(SpectralRegressor):
+    """A recipe with options for scatter correction and smoothing. A subclass implements `regress`."""
 
     def __init__(
         self,
@@ -27,7 +51,7 @@ class Pretreated(Regressor):
         self.derivative = derivative
 
     def regress(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
-        """As `learn`, from pretreated and autoscaled spectra."""
+        """Do what `learn` does, given pretreated and autoscaled spectra."""
         raise NotImplementedError
 
     def learn(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:

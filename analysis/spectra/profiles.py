@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 from analysis.extraction import File, Source
 from analysis.spectra.capture import open_role
 
-MOST_LINES = 8
+MAX_PROFILE_LINES = 8
 
 
 @dataclass(frozen=True)
 class Profile:
-    """Counts over the width of the picture: the median column, and the 5th and 95th percentile."""
+    """A reference's counts by band, for a chart: the median, 5th and 95th percentile over its columns."""
 
     role: str
     wavelengths_nm: NDArray[np.float64] | None  # a reference's header may list none
@@ -24,10 +24,11 @@ class Profile:
 
 
 def profiles_of(files: Sequence[File]) -> list[Profile]:
+    """Return the profile of the white and of the dark reference among the files."""
     profiles = []
     for role in ("white", "dark"):
         if cube := open_role(Source(tuple(files)), role):
-            lines = cube.values()[:: -(-cube.header.lines // MOST_LINES)]
+            lines = cube.values()[:: -(-cube.header.lines // MAX_PROFILE_LINES)]
             levels = np.percentile(lines.mean(axis=0, dtype=np.float64), (5, 50, 95), axis=0)
             profiles.append(Profile(role, cube.header.wavelengths_nm, *levels))
     return profiles

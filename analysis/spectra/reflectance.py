@@ -1,4 +1,4 @@
-"""From counts to reflectance, (I − D) / (W − D), for each column and band of the sensor."""
+"""Convert counts to reflectance, (I − D) / (W − D), for each column and band of the sensor."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from analysis.threads import in_threads
 FULL_COUNTS = (1023, 4095, 16383, 65472, 65520, 65532, 65535)
 DEAD_RESPONSE = 0.1  # of the band's median response
 OFF_TILE_RESPONSE = 1 / 3  # of the median column's: a dimmer one looked past the edge of the white tile
-MAX_DEAD_SHARE = 0.05  # of a column's bands; beyond it the column is masked instead of mended
+MAX_DEAD_SHARE = 0.05  # of a column's bands; beyond it the column is masked, not interpolated
 CLEAR_OF_ZERO_COUNTS = 50  # with a dark level above this, noise never reaches 0, so a 0 is a lost value
 
 
@@ -35,6 +35,7 @@ class Correction:
 
 
 def correction_for(capture: Capture) -> Correction:
+    """Compute the dark levels and gains from a capture's references, and find dead and saturated elements."""
     header = capture.cube.header
     no_data = np.nan if header.ignore_value is None else header.ignore_value
     if capture.references is None:
@@ -97,7 +98,7 @@ def _mean_line(reference: Cube, bands: NDArray[np.intp]) -> NDArray[np.float32]:
 
 
 def _median(table: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Per band; several times faster than `np.median`."""
+    """Return the median of each band, several times faster than `np.median`."""
     return np.sort(table, axis=0)[len(table) // 2]
 
 

@@ -5,12 +5,15 @@ from numpy.typing import NDArray
 from scipy.linalg import cholesky, lapack, qr
 from scipy.ndimage import gaussian_filter1d
 
-_ROUNDS = 10
+_ARD_ROUNDS = 10
 _POOLED_SHARE = 1 / 200  # of the spectrum: neighbouring bands share their evidence
 
 
 def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
-    """The prior variance of each band's coefficient that best explains `y`. Both are standardised."""
+    """Return the prior variance of each band's coefficient that best explains `y`. Both are standardised.
+
+    This is automatic relevance determination (MacKay, 1992).
+    """
     rows, bands = X.shape
     data = np.column_stack([X, y])
     data -= data.mean(axis=0)
@@ -18,7 +21,7 @@ def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
         data = qr(data, mode="r")[0][: bands + 1]  # the same cross-products, in fewer rows
     X = data[:, :-1]
     relevance, noise = np.full(bands, 100 / bands), 0.05
-    for _ in range(_ROUNDS):
+    for _ in range(_ARD_ROUNDS):
         scaled = X * np.sqrt(relevance)
         covariance = scaled @ scaled.T
         covariance[np.diag_indices(len(X))] += noise + 1e-14 * np.trace(covariance)

@@ -1,4 +1,4 @@
-"""New spectra on the wavelengths that a model was trained on."""
+"""Resample new spectra onto the wavelengths that a model was trained on."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,20 +9,23 @@ from analysis.features import Features
 from analysis.learning.model import Model
 from analysis.spectra.bands import describe_grid, locate_bands, wavelengths_nm
 
-_SHARE_OF_ANOTHER_GRID = 0.1  # with more of the bands absent than this, the rest match by chance
-_LARGEST_SHIFT = 0.25  # of a 95% half width, so about half a standard error
+_MAX_ABSENT_SHARE = 0.1  # with more of the bands absent than this, the rest match by chance
+_MAX_SHIFT = 0.25  # of a 95% half width, so about half a standard error
 # In steps of the model's grid:
-_COARSEST_GRID = 1.5
-_WIDEST_GAP = 3.1  # two missing bands in a row
-_LONGEST_OVERHANG = 0.51
+_MAX_GRID_STEP = 1.5
+_MAX_GAP = 3.1  # two missing bands in a row
+_MAX_OVERHANG = 0.51
 
 
 def onto_bands(features: Features, model: Model) -> tuple[Features, list[Finding]]:
-    """Bands are matched by nm. One that is absent or NaN is interpolated if others lie close around it."""
+    """Return the spectra on the model's bands, and a finding if any band was interpolated.
+
+    Bands are matched by wavelength. One that is absent or NaN is interpolated if others lie close around it.
+    """
     have, wanted = wavelengths_nm(features.columns), wavelengths_nm(model.columns)
     found = locate_bands(have, wanted)
-    if np.mean(found < 0) > _SHARE_OF_ANOTHER_GRID:
-        found[:] = -1  # a near miss is then no rounding, and taking it would put a kink in the spectrum
+    if np.mean(found < 0) > _MAX_ABSENT_SHARE:
+        found[:] = -1  # another grid: using its near matches as they are would put kinks in the spectrum
     values = np.where(found >= 0, features.values[:, found], np.nan)
     missing = ~np.isfinite(values)
     if not missing.any():
@@ -34,7 +37,7 @@ def onto_bands(features: Features, model: Model) -> tuple[Features, list[Finding
         rows = np.flatnonzero(pattern_of_row == number)
         gaps = np.flatnonzero(missing[rows[0]])
         if len(gaps):
-            _check_reach(np.sort(have[present]), wanted, gaps)
+            _check_coverage(np.sort(have[present]), wanted, gaps)
             _check_sensitivity(model, have[present], wanted, gaps)
             values[np.ix_(rows, gaps)] = _spline(
                 have[present], features.values[np.ix_(rows, present)], wanted[gaps]
@@ -47,20 +50,20 @@ def onto_bands(features: Features, model: Model) -> tuple[Features, list[Finding
     return Features(values, model.columns), [Finding("interpolated", message)]
 
 
-def _check_reach(have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
+def _check_coverage(have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
     if len(have) < 4 or len(wanted) < 2:
         raise BadInputError(
             f"The model needs {describe_grid(wanted)}, but a spectrum has {len(have)} values."
         )
     both = f"the model needs {describe_grid(wanted)}, but these spectra have {describe_grid(have)}"
     steps, nm = np.abs(np.gradient(wanted))[gaps], wanted[gaps]
-    if (np.maximum(have[0] - nm, nm - have[-1]) > _LONGEST_OVERHANG * steps).any():
+    if (np.maximum(have[0] - nm, nm - have[-1]) > _MAX_OVERHANG * steps).any():
         raise BadInputError(f"The wavelength range is not covered: {both}.")
     after = np.clip(np.searchsorted(have, nm), 1, len(have) - 1)
     spans = (have[after] - have[after - 1]) / steps
-    if len(gaps) > _SHARE_OF_ANOTHER_GRID * len(wanted) and np.median(spans) > _COARSEST_GRID:
+    if len(gaps) > _MAX_ABSENT_SHARE * len(wanted) and np.median(spans) > _MAX_GRID_STEP:
         raise BadInputError(f"The wavelengths are too far apart to interpolate: {both}.")
-    if spans.max() > _WIDEST_GAP:
+    if spans.max() > _MAX_GAP:
         widest = after[spans.argmax()]
         raise BadInputError(
             f"The model needs the bands between {have[widest - 1]:g} and {have[widest]:g} nm, "
@@ -69,13 +72,16 @@ def _check_reach(have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
 
 
 def _check_sensitivity(model: Model, have: NDArray, wanted: NDArray, gaps: NDArray) -> None:
-    """A precise model can hang on detail that interpolation loses, so try it on the model's own rows."""
+    """Refuse to interpolate if that would shift the predictions for the model's canary rows.
+
+    A precise model can depend on detail that interpolation loses.
+    """
     (head,), rows = model.heads, model.canary.copy()
     assert head.margin
     rows[:, gaps] = _spline(have, _spline(wanted, rows, have), wanted[gaps])
     shifts = (head.predictor(rows) - head.predictor(model.canary)) / head.margin(model.canary)
     worst = np.abs(shifts).mean(axis=0)
-    if worst.max() > _LARGEST_SHIFT:
+    if worst.max() > _MAX_SHIFT:
         raise BadInputError(
             f"These spectra lack {len(gaps)} of the model's {describe_grid(wanted)}, the first at "
             f"{wanted[gaps[0]]:g} nm, and interpolating would distort “{head.targets[worst.argmax()]}”."

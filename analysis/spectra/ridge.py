@@ -15,8 +15,9 @@ from analysis.spectra.steps import Similarity
 MOST_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
 _PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
 _ROUNDING = 1e-13  # of the largest variance
-# The closed form costs each group's size squared. Beyond either of these, refitting in folds wins.
-_LARGEST_CLOSED_FORM_GROUP, _MOST_CLOSED_FORM_PAIRS = 100, 100_000
+# The closed form costs each group's size squared. Beyond either of these, refitting in folds is faster.
+_MAX_CLOSED_FORM_GROUP = 100
+_MAX_CLOSED_FORM_PAIRS = 100_000
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,10 @@ class Ridge:
 
     @staticmethod
     def kernel(X: NDArray, shape: str, gamma: float) -> "Ridge":
-        """`X` is centred, and `gamma` is relative to its total variance, like scikit-learn's "scale"."""
+        """Decompose a kernel matrix.
+
+        `X` is centred, and `gamma` is relative to its total variance, like scikit-learn's "scale".
+        """
         landmarks = X[evenly(len(X), MOST_LANDMARKS)]
         similarity = Similarity(landmarks, shape, gamma / (float(X.var(axis=0).sum()) or 1))
         gram = similarity(landmarks)
@@ -70,8 +74,9 @@ class Ridge:
         """(components, targets): the weight of each score, given a penalty for each target."""
         return self.shrinkage(penalties) * (self.scores.T @ y)
 
-    def step(self, amounts: NDArray, intercepts: NDArray) -> Step:
-        weights = self.rotation @ amounts
+    def step(self, coefficients: NDArray, intercepts: NDArray) -> Step:
+        """Return the step that predicts from new rows, given the coefficients from `solve`."""
+        weights = self.rotation @ coefficients
         affine = Affine(weights, intercepts - self.centre @ weights)
         return Chain((self.similarity, affine)) if self.similarity else affine
 
@@ -84,7 +89,7 @@ class Ridge:
     def held_out_errors(self, y: NDArray, groups: NDArray) -> NDArray:
         """(rows, penalties, targets): each row's error when its whole group is left out of the fit."""
         sizes = np.bincount(groups)
-        if sizes.max() > _LARGEST_CLOSED_FORM_GROUP or sizes @ sizes > _MOST_CLOSED_FORM_PAIRS:
+        if sizes.max() > _MAX_CLOSED_FORM_GROUP or sizes @ sizes > _MAX_CLOSED_FORM_PAIRS:
             return self._refitted_errors(y, groups)
         y = y - y.mean(axis=0)
         kept = self.shrinkage(self.penalties)

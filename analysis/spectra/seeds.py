@@ -1,4 +1,4 @@
-"""Finding seeds in a few bands of reflectance, on a belt or tray darker or brighter than they are."""
+"""Find seeds in a few bands of reflectance, on a belt or tray darker or brighter than they are."""
 
 from dataclasses import dataclass
 
@@ -13,14 +13,14 @@ from analysis.pipeline import Lazy
 from analysis.spectra.pixels import LEVELS_PER_UNIT
 
 SPECK_PX = 100  # smaller objects are dust, unless the seeds themselves are under twice this size
-SMALLEST_SEED_PX = 30
+MIN_SEED_PX = 30
 MIN_CONTRAST = 0.03 * LEVELS_PER_UNIT
-DARKEST_SEED = 0.15 * LEVELS_PER_UNIT  # where it has no colour; a belt or a shadow is darker
+MIN_SEED_LEVEL = 0.15 * LEVELS_PER_UNIT  # where it has no colour; a belt or a shadow is darker
 CLUTTER_SEEDS = 5  # a colourless object of this many seeds' area is a tray or a white tile
 INSPECTED_OBJECTS = 8
 SEED_SOLIDITY = 0.93
 
-_part_touching = Lazy("analysis.spectra.touching:part_touching")  # slow to import, and seldom needed
+_split_touching = Lazy("analysis.spectra.touching:part_touching")  # slow to import, and seldom needed
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def edge_pixels(probe: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def find_seeds(probe: NDArray[np.uint8]) -> Seeds:
-    """`probe` is (bands, lines, samples). The background is whatever fills most of the picture's edge."""
+    """Segment the seeds in `probe`, (bands, lines, samples). The background is the median of its edge."""
     edge = edge_pixels(probe)
     background = np.median(edge, axis=1)
     noise = float(np.median(np.abs(edge - background[:, None]).mean(axis=0)))
@@ -75,27 +75,28 @@ def find_seeds(probe: NDArray[np.uint8]) -> Seeds:
     seeds = _objects(contrast, noise)
     if not len(seeds):
         return seeds
-    seeds = _told_from_trays(seeds, probe, background, contrast, noise)
+    seeds = _resegment_if_background(seeds, probe, background, contrast, noise)
     if _may_touch(seeds):
-        _part_touching(seeds.labels, contrast)
+        _split_touching(seeds.labels, contrast)
         return _seeds_in(seeds.labels)
     return seeds
 
 
-def _told_from_trays(
+def _resegment_if_background(
     seeds: Seeds,
     probe: NDArray[np.uint8],
     background: NDArray[np.floating],
     contrast: NDArray[np.uint8],
     noise: float,
 ) -> Seeds:
+    """Segment again if the largest object is a tray, a white tile or the gaps between seeds."""
     largest = seeds.patch(int(seeds.areas_px.argmax()))
     height, width = largest.mask.shape
     box = probe[:, largest.y : largest.y + height, largest.x : largest.x + width]
     colour = np.median(box[:, largest.mask], axis=1)
     if not _is_colourless(colour):
         return seeds
-    if colour.mean() < min(background.mean(), DARKEST_SEED) and not _is_colourless(background):
+    if colour.mean() < min(background.mean(), MIN_SEED_LEVEL) and not _is_colourless(background):
         # Grain fills the picture up to its edge, and what was found are the gaps.
         return _objects(_contrast(probe, colour), 0)
     coloured = _objects(np.minimum(contrast, _colourfulness(probe)), noise)
@@ -105,13 +106,13 @@ def _told_from_trays(
 
 
 def _may_touch(seeds: Seeds) -> bool:
-    """Seeds that touch make the largest objects, and leave notches in them."""
+    """Whether any of the largest objects has the notches that touching seeds leave."""
     largest = (seeds.patch(int(row)) for row in np.argsort(-seeds.areas_px)[:INSPECTED_OBJECTS])
     return any(Piece.largest_in(one.mask.view(np.uint8), 0, 0).solidity < SEED_SOLIDITY for one in largest)
 
 
 def _is_colourless(colour: NDArray[np.floating]) -> bool:
-    """Black, grey and white are flat. Grain is not, in the visible or the near infrared."""
+    """Whether a spectrum is flat, as black, grey and white are. Grain is not, in visible or NIR light."""
     return bool(np.ptp(colour) <= MIN_CONTRAST + 0.1 * colour.mean())
 
 
@@ -154,7 +155,7 @@ def _objects(contrast: NDArray[np.uint8], noise: float) -> Seeds:
 
 def _seeds_in(labels: NDArray[np.int32]) -> Seeds:
     corners, areas, sums = _measure(labels, int(labels.max()) + 1)
-    numbers = np.flatnonzero(areas >= np.clip(_typical_area(areas[1:]) / 2, SMALLEST_SEED_PX, SPECK_PX))
+    numbers = np.flatnonzero(areas >= np.clip(_typical_area(areas[1:]) / 2, MIN_SEED_PX, SPECK_PX))
     numbers = numbers[np.lexsort(corners[numbers, :2].T)]
     starts, ends = corners[numbers, :2], corners[numbers, 2:] + 1
     centres = np.rint(sums[numbers] / areas[numbers, None]).astype(np.int32)
@@ -166,7 +167,10 @@ def _seeds_in(labels: NDArray[np.int32]) -> Seeds:
 
 @njit(cache=True)
 def _measure(labels: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
-    """By label: left, top, right and bottom; area; sums of x and y. OpenCV also measures the belt, slowly."""
+    """Return, by label: left, top, right and bottom; area; and the sums of x and y.
+
+    OpenCV's equivalent is slower, because it also measures the background.
+    """
     corners = np.zeros((count, 4), np.int32)
     corners[:, :2] = max(labels.shape)
     areas, sums = np.zeros(count, np.int32), np.zeros((count, 2), np.int64)
@@ -183,5 +187,5 @@ def _measure(labels: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
 
 
 def _typical_area(areas: NDArray[np.integer]) -> float:
-    """Weighted by area, so that dust has no say."""
+    """Return the median area, weighted by area so that dust does not affect it."""
     return float(np.quantile(areas, 0.5, weights=areas, method="inverted_cdf")) if len(areas) else 0

@@ -32,6 +32,10 @@ class Pair:
 
 
 def sort_files(files: Sequence[File], scratch: Path) -> Batch:
+    """Sort files into captures, unpacking zips and splitting tables into `scratch`.
+
+    Cubes and references are matched by name alone, since a browser may have dropped their folders.
+    """
     batch = Batch([])
     unpacked = _unpack(list(dict.fromkeys(files)), scratch, batch)
     has_cubes = any(is_header(file) for file in unpacked)
@@ -54,7 +58,7 @@ def sort_files(files: Sequence[File], scratch: Path) -> Batch:
                     batch.refusals.append(str(error))
     add_cubes(pair_files(cube_files, batch), batch)
     if not batch.sources and not batch.refusals:
-        batch.refusals.extend(_stray(file) for file in unpacked if not file.role)
+        batch.refusals.extend(_unpaired_message(file) for file in unpacked if not file.role)
     return batch
 
 
@@ -68,7 +72,7 @@ def _unpack(files: list[File], scratch: Path, batch: Batch) -> list[File]:
     return unpacked
 
 
-def _stray(file: File) -> str:
+def _unpaired_message(file: File) -> str:
     suffix = naming.parse(file.name).suffix.lower()
     if suffix == ".hdr":
         return f"{file.name}: its data file (such as {naming.stem(file.name)}.raw) is missing."
@@ -82,14 +86,15 @@ def _stray(file: File) -> str:
 
 
 def pair_files(files: list[File], batch: Batch) -> list[Pair]:
-    namesakes = defaultdict(list)
+    """Pair each header with its data file. Files that cannot be paired are added to `batch.refusals`."""
+    same_stem = defaultdict(list)
     for file in files:
-        namesakes[naming.parse(file.name.lower()).parent, naming.stem(file.name).lower(), file.role].append(
+        same_stem[naming.parse(file.name.lower()).parent, naming.stem(file.name).lower(), file.role].append(
             file
         )
-    stems = {stem for _, stem, _ in namesakes}
+    stems = {stem for _, stem, _ in same_stem}
     pairs = []
-    for (folder, stem, given_role), group in namesakes.items():
+    for (folder, stem, given_role), group in same_stem.items():
         named_role, cube_stem = naming.reference_role(group[0].name, stems)
         headers = [file for file in group if is_header(file)]
         data = [file for file in group if not is_header(file)]
@@ -105,11 +110,12 @@ def pair_files(files: list[File], batch: Batch) -> list[Pair]:
                     f"{header.name}: its data could be {names}; zip the folders, or rename one."
                 )
         if not headers or not data:
-            batch.refusals.extend(_stray(file) for file in group)
+            batch.refusals.extend(_unpaired_message(file) for file in group)
     return pairs
 
 
 def add_cubes(pairs: list[Pair], batch: Batch) -> None:
+    """Add each cube to the batch as a source, with the white and dark references that suit it."""
     # A file named as a reference is not also a cube, though `*.hdr` lists it among them.
     given = {pair.header.path for pair in pairs if pair.header.role}
     pairs = [pair for pair in pairs if pair.header.role or pair.header.path not in given]
@@ -119,9 +125,11 @@ def add_cubes(pairs: list[Pair], batch: Batch) -> None:
         role: References([pair for pair in pairs if pair.role == role], stems) for role in naming.ROLES
     }
     if not cubes:
-        lonely = (pair.header.name for pair in pairs if not pair.header.role)
-        batch.refusals.extend(f"{name}: this is a reference, and no cube came with it." for name in lonely)
-    for cube in _without_twins(cubes, references["white"]):
+        without_cube = (pair.header.name for pair in pairs if not pair.header.role)
+        batch.refusals.extend(
+            f"{name}: this is a reference, and no cube came with it." for name in without_cube
+        )
+    for cube in _without_duplicates(cubes, references["white"]):
         try:
             chosen = [pair for role in naming.ROLES if (pair := references[role].choose(cube))]
         except BadInputError as error:
@@ -148,7 +156,11 @@ class References:
             self.shared_in[pair.folder].append(pair)
 
     def choose(self, cube: Pair) -> Pair | None:
-        """In order: the one named after the cube, the nearest shared one, the given one, the only one."""
+        """Return the cube's reference, if there is one.
+
+        In order of preference: the one named after the cube, the nearest shared one, the given one, the only
+        one.
+        """
         own = self.named_after.get(cube.stem, [])
         folders = (cube.folder, *cube.folder.parents)
         for candidates in (
@@ -170,9 +182,12 @@ class References:
         return None
 
 
-def _without_twins(cubes: list[Pair], whites: References) -> list[Pair]:
-    """A Specim IQ saves each scan as counts and again as reflectance. The counts also show what saturated."""
+def _without_duplicates(cubes: list[Pair], whites: References) -> list[Pair]:
+    """Keep one cube of each scan that a Specim IQ saved both as counts and as reflectance.
+
+    The counts are kept if they have a white reference, because they also show which pixels saturated.
+    """
     stems = {cube.stem for cube in cubes}
-    twins = (stem for stem in stems if f"reflectance_{stem}" in stems)
-    spare = {f"reflectance_{stem}" if stem in whites.named_after else stem for stem in twins}
+    doubled = (stem for stem in stems if f"reflectance_{stem}" in stems)
+    spare = {f"reflectance_{stem}" if stem in whites.named_after else stem for stem in doubled}
     return [cube for cube in cubes if cube.stem not in spare]

@@ -17,7 +17,9 @@ def is_spectrum(file: File) -> bool:
 
 
 def write_spectrum(path: Path, sample: str, nm: NDArray[np.floating], values: NDArray[np.floating]) -> None:
-    # The sample keeps equal rows apart. The table and row are left out, so a scan sent twice is one file.
+    """Store one row of a table of spectra as a small file, so that it can be a capture of its own."""
+    # The sample's name tells equal spectra apart. The table and row are left out, so that a scan uploaded
+    # twice gives the same file.
     record = {"sample": sample, "wavelengths_nm": nm.tolist(), "values": values.tolist()}
     path.write_text(json.dumps(record), "ascii")
 

@@ -1,4 +1,4 @@
-"""What spectral models are made of, each step with its rule for SHAP values. NumPy only."""
+"""The steps of spectral models, each with its rule for SHAP values. NumPy only."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -112,7 +112,7 @@ def _savitzky_golay(step: SavitzkyGolay, path: NDArray) -> tuple[NDArray, Pullba
 
 @dataclass(frozen=True, eq=False)
 class Similarity(Step):
-    """A kernel function between each row and each landmark, less 1, which keeps a wide kernel's digits."""
+    """A kernel function between each row and each landmark, minus 1 to keep a wide kernel's precision."""
 
     holds_training_rows = True
 

@@ -1,8 +1,8 @@
 """Support vector regression with a linear, radial or cubic kernel.
 
-A grid search would solve hundreds of quadratic programmes. Instead, each kernel's least-squares twin is
-scored at every penalty in closed form, and only the winner is solved, with the C and ε that its penalty and
-its errors imply.
+A grid search would solve hundreds of quadratic programmes. Instead, each kernel's ridge regression is
+scored at every penalty in closed form, and only the best is solved as an SVR, with the C and ε that its
+penalty and its errors imply.
 """
 
 import numpy as np
@@ -53,13 +53,13 @@ class SvrMulti(Svr):
 def solve_svr(ridge: Ridge, y: NDArray, c: float, epsilon: float, penalty: float, rounds: int = 300) -> Step:
     """ε-SVR by ADMM, each round a ridge fit. Unlike libsvm, it is no slower when C is large.
 
-    `penalty` only sets the pace; the solution does not depend on it.
+    `penalty` only sets the rate of convergence; the solution does not depend on it.
     """
     kept = ridge.shrinkage(np.array([penalty]))[:, 0]
     aim, pull = y, np.zeros_like(y)
     for _ in range(rounds):
-        amounts, intercept = kept * (aim @ ridge.scores), aim.mean()
-        excess = y - ridge.scores @ amounts - intercept + pull
+        coefficients, intercept = kept * (aim @ ridge.scores), aim.mean()
+        excess = y - ridge.scores @ coefficients - intercept + pull
         pull = np.sign(excess) * np.clip(np.abs(excess) - epsilon, 0, c * penalty)
         aim = y - excess + 2 * pull
-    return ridge.step(amounts[:, None], np.array([intercept]))
+    return ridge.step(coefficients[:, None], np.array([intercept]))

@@ -1,4 +1,4 @@
-"""Spectra from a bench instrument's table, as cases for a model or as captures."""
+"""Read a bench instrument's table of spectra, as cases for a model or as captures."""
 
 import tempfile
 from pathlib import Path
@@ -15,6 +15,7 @@ from analysis.spectra.spectrum_file import SUFFIX, write_spectrum
 
 
 def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
+    """Return a table's spectra as features. Refuses the table at its first bad row."""
     nm, values, faults = read_spectra(table)
     if faults:
         raise faults[min(faults)]
@@ -22,7 +23,7 @@ def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
 
 
 def split_table(file: File, scratch: Path) -> Batch:
-    """A capture for each row. Lab values and other columns are left to the import of lab sheets."""
+    """Make a capture of each row. Lab values and other columns are left to the import of lab sheets."""
     table = read_table(file)
     nm, values, faults = read_spectra(table)
     folder = Path(tempfile.mkdtemp(dir=scratch))

@@ -1,4 +1,4 @@
-"""Parting seeds that touch, with the splitter that kernels use."""
+"""Split seeds that touch, with the splitter that the kernel pipeline uses."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,11 +7,11 @@ from skimage.segmentation import watershed
 
 from analysis.imaging.splitting import split
 
-SMALLEST_PART = 0.5  # of the typical seed; an awn or a stalk stays with its seed
+MIN_PART_AREA = 0.5  # of the typical seed; an awn or a stalk stays with its seed
 
 
 def part_touching(labels: NDArray[np.int32], contrast: NDArray[np.uint8]) -> None:
-    """In each numbered object that holds several seeds, give each a new number of its own."""
+    """Give each seed of an object that holds several a new label of its own. Changes `labels` in place."""
     pieces, typical = split((labels > 0).view(np.uint8), contrast)
     if typical is None:
         return
@@ -19,7 +19,7 @@ def part_touching(labels: NDArray[np.int32], contrast: NDArray[np.uint8]) -> Non
     windows = find_objects(labels)
     parts: dict[int, list[int]] = {}
     for number, piece in enumerate(pieces, len(windows) + 1):
-        if piece.area >= SMALLEST_PART * typical.area:
+        if piece.area >= MIN_PART_AREA * typical.area:
             x, y = piece.contour[0]
             parts.setdefault(labels[y, x], []).append(number)
             markers[piece.window][piece.mask > 0] = number

@@ -1,1 +1,1 @@
-"""From labels, audits and a model's calls to each class's share, with its interval."""
+"""Estimate each class's share of a sample, with its interval, from labels, audits and predictions."""

@@ -1,4 +1,4 @@
-"""Correcting a model's calls for the errors it made on held-out kernels."""
+"""Correct the predicted shares of classes by the model's held-out confusion matrix."""
 
 from collections.abc import Sequence
 from math import hypot, sqrt
@@ -12,7 +12,7 @@ from analysis.learning.rates import wilson
 
 Vector = NDArray[np.float64]
 
-# A class estimated at zero may still be present, so its errors keep this much say within a sum.
+# A class estimated at zero may still be present, so its errors keep this weight within a sum.
 TRACE_SHARE = 0.002
 EM_STEPS = 20
 
@@ -27,7 +27,7 @@ class Corrected(NamedTuple):
 
     @staticmethod
     def pool(parts: Sequence[tuple[float, "Corrected"]]) -> "Corrected":
-        """A weighted mean. A model errs alike in every fraction, so its errors do not average out."""
+        """Return the weighted mean. A model's errors are the same in all fractions, so do not cancel."""
         value, sampling, errors = 0.0, Spread(), [0.0] * 4
         for weight, part in parts:
             value += weight * part.value
@@ -65,12 +65,12 @@ class ErrorRates:
             if wilson(counts[index, index], totals[index])[0] > wilson(counts[sound, index], totals[sound])[1]
         )
         self._kept = [sound, *sorted(self.learned)]
-        # Calls of any other class tell nothing, and count as sound.
-        self._fold = np.eye(len(counts))[:, self._kept]
-        self._fold[:, 0] = 1 - self._fold[:, 1:].sum(axis=1)
+        # Predictions of any other class carry no information, and count as sound.
+        self._merge = np.eye(len(counts))[:, self._kept]
+        self._merge[:, 0] = 1 - self._merge[:, 1:].sum(axis=1)
         self._totals = np.maximum(totals[self._kept], 1)
-        self._rates = counts[self._kept] @ self._fold / self._totals[:, None]
-        # The nudge gives two classes that are called exactly alike a vast interval instead of an error.
+        self._rates = counts[self._kept] @ self._merge / self._totals[:, None]
+        # The small ridge gives two classes with identical rates a very wide interval, not a singular matrix.
         self._inverse = np.linalg.inv(self._rates + 1e-9 * np.eye(len(self._kept)))
         self._margins: dict[frozenset[int], tuple[Vector, Vector, Vector]] = {}
 
@@ -78,19 +78,19 @@ class ErrorRates:
         row = self._kept.index(index)
         return float(self._rates[row, row])
 
-    def likeliest(self, called: Vector) -> Vector:
-        """Each class's true share, none below zero and all adding up to 1, from the share `called` each."""
-        folded = called @ self._fold
-        shares = (folded @ self._inverse).clip(0, 1)
-        # Raising a negative share to zero counts some calls twice. Expectation-maximisation takes them back.
+    def estimate_shares(self, predicted: Vector) -> Vector:
+        """Estimate each class's true share from its `predicted` share. They are at least 0 and sum to 1."""
+        merged = predicted @ self._merge
+        shares = (merged @ self._inverse).clip(0, 1)
+        # Clipping a negative share to zero counts some kernels twice. Expectation-maximisation undoes that.
         for _ in range(EM_STEPS):
-            shares *= self._rates @ (folded / (shares @ self._rates + 1e-12))
-        by_class = np.zeros(len(called))
+            shares *= self._rates @ (merged / (shares @ self._rates + 1e-12))
+        by_class = np.zeros(len(predicted))
         by_class[self._kept] = shares
         return by_class
 
-    def correct(self, called: Vector, n: float, members: frozenset[int]) -> Corrected:
-        """The true share of `members`, from the share of `n` kernels that was `called` each class."""
+    def correct(self, predicted: Vector, n: float, members: frozenset[int]) -> Corrected:
+        """Estimate the true share of the `members` classes from the `predicted` shares of `n` kernels."""
         if members not in self._margins:
             inside = np.array([index in members for index in self._kept], float)
             scores = self._inverse @ inside  # a kernel's mean score is 1 if it is a member, else 0
@@ -98,17 +98,17 @@ class ErrorRates:
             # Scores that run higher than they did in validation mean a lower true share.
             self._margins[members] = inside, scores, np.square(rows)[:, ::-1]
         inside, scores, squared_margins = self._margins[members]
-        folded = called @ self._fold
-        composition = (folded @ self._inverse).clip(0, 1)
+        merged = predicted @ self._merge
+        composition = (merged @ self._inverse).clip(0, 1)
         within = inside * (composition + TRACE_SHARE)
         weights = np.array([composition * (1 - inside), within / within.sum()])
         false_alarms, misses = np.sqrt(weights**2 @ squared_margins).tolist()
-        (sampling,) = _spreads(folded[None], np.array([n]), scores)
-        return Corrected(float(folded @ scores), sampling, Margins(*false_alarms), Margins(*misses))
+        (sampling,) = _spreads(merged[None], np.array([n]), scores)
+        return Corrected(float(merged @ scores), sampling, Margins(*false_alarms), Margins(*misses))
 
 
 def _spreads(rates: Vector, n: Vector, scores: Vector) -> list[Spread]:
-    """The error of the mean score, for each row of call rates observed on `n` kernels."""
+    """Return the error of the mean score, for each row of prediction rates observed on `n` kernels."""
     steps = (scores - (rates @ scores)[:, None]) / n[:, None]
     squares = rates * steps**2
     columns = (

@@ -1,4 +1,4 @@
-"""What is known about the share of a set of classes, how that pools over fractions, and its interval."""
+"""The evidence on the share of a set of classes, pooled over fractions into one interval."""
 
 from collections.abc import Sequence
 from math import hypot
@@ -17,8 +17,8 @@ class Seen(NamedTuple):
     """The share among the examined kernels, from people's labels alone."""
 
     confirmed: float
-    estimate: float  # with the audit extended to the kernels that it stands for
-    unaudited: float  # unlabelled kernels that no audit stands for: any of them may belong
+    estimate: float  # with the audit extrapolated to the kernels that it represents
+    unaudited: float  # unlabelled kernels that no audit represents: any of them may be of these classes
     unlabelled: float
     spread: Spread  # of the estimate
 
@@ -39,16 +39,24 @@ class Seen(NamedTuple):
         return Seen(confirmed, estimate, unaudited, unlabelled, spread)
 
     def limits(self, n: float) -> tuple[float, float]:
-        """The audit's error joined with that of drawing `n` kernels. With all labelled, Wilson's interval."""
+        """Return the 95% limits, combining the audit's error with the sampling error of `n` kernels.
+
+        With every kernel labelled, this is Wilson's interval.
+        """
         audit = self.spread.margins()
         most = min(self.estimate + self.unaudited, 1.0)
-        low = self.estimate - hypot(audit.down, self.estimate - _wilson(self.estimate, n)[0])
-        high = most + hypot(audit.up, _wilson(most, n)[1] - most)
-        floor, ceiling = _wilson(self.confirmed, n)[0], _wilson(self.confirmed + self.unlabelled, n)[1]
+        low = self.estimate - hypot(audit.down, self.estimate - _share_interval(self.estimate, n)[0])
+        high = most + hypot(audit.up, _share_interval(most, n)[1] - most)
+        floor, ceiling = (
+            _share_interval(self.confirmed, n)[0],
+            _share_interval(self.confirmed + self.unlabelled, n)[1],
+        )
         return max(low, floor), min(high, ceiling)
 
 
 class Evidence(NamedTuple):
+    """What one source (a tally or a scan) says about the share of a set of classes in one fraction."""
+
     value: float
     seen: Seen
     n: int
@@ -58,11 +66,14 @@ class Evidence(NamedTuple):
     provisional: bool = False
     corrected: Corrected | None = None  # while the model's error rates are still relied on
     excluded: float = 0.0  # the share of kernels that could not be examined
-    uncalled: float = 0.0  # the share that neither the model nor a person has spoken of
+    unclassified: float = 0.0  # the share with neither a prediction nor a label
 
 
 def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, float]:
-    """Value, low and high of a mean whose weights add up to 1. All parts rely on a model, or none does."""
+    """Return the value and 95% limits of a weighted mean of shares.
+
+    The weights sum to 1. Either all parts rely on a model, or none does.
+    """
     value = sum(weight * part.value for weight, part in parts)
     n = _effective_n(parts, value)
     seen = Seen.total([(weight, part.seen) for weight, part in parts])
@@ -71,15 +82,15 @@ def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, flo
         model = Corrected.pool(corrected)
         model_low, model_high = model.limits()
         # A scan may be outside the model's domain just because it is so damaged.
-        uncalled = sum(weight * part.uncalled for weight, part in parts)
-        model_low, model_high = model_low * (1 - uncalled), model_high + uncalled * (1 - model_high)
+        unclassified = sum(weight * part.unclassified for weight, part in parts)
+        model_low, model_high = model_low * (1 - unclassified), model_high + unclassified * (1 - model_high)
         # A limit that people's labels contradict shows that the error rates do not hold for this sample.
         if model_high >= low:
             # Labels that prove more than the model expected push its limit up by as much.
             high = min(high, model_high + max(low - max(model.value, 0.0), 0.0))
         if model_low <= value:
             low = max(low, model_low)
-    sampling_low, sampling_high = _wilson(value, n)
+    sampling_low, sampling_high = _share_interval(value, n)
     low, high = min(low, sampling_low), max(high, sampling_high)
     excluded = sum(weight * part.excluded for weight, part in parts)
     low += excluded * (_with_odds_times(low, 1 / EXCLUDED_ODDS_RATIO) - low)
@@ -94,7 +105,7 @@ def _effective_n(parts: Sequence[tuple[float, Evidence]], value: float) -> float
     return min(kish, value * (1 - value) / variance) if variance > 1e-15 else kish
 
 
-def _wilson(share: float, n: float) -> tuple[float, float]:
+def _share_interval(share: float, n: float) -> tuple[float, float]:
     return wilson(share * n, n)
 
 

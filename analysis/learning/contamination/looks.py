@@ -8,17 +8,23 @@ from operator import attrgetter
 from analysis.learning.contamination.shares import BASES, SOURCES, Share, Shares
 
 Sums = Sequence[Sequence[int]]
-Look = Callable[[Sums], Shares]  # the whole sample's share of each class, then of each of these sums
+# Gives the whole sample's share of each class, then of each of these sums.
+Look = Callable[[Sums], Shares]
 
 
-def combined(looks: Sequence[Look], sound: int, sums: Sums) -> Shares:
-    """Each class is read from the look with the best evidence on it, and so is its part of every sum."""
-    first = [look([]) for look in looks]
+def combined(examinations: Sequence[Look], sound: int, sums: Sums) -> Shares:
+    """Combine the shares of a sample that was examined more than once: by fraction, and unsieved.
+
+    Each class, and its part of every sum, is read from the examination with the best evidence on it.
+    """
+    first = [examination([]) for examination in examinations]
 
     def by(kind: Callable[[Shares], list[Share | None]]) -> list[Share | None]:
-        best: dict[int, int] = {}  # the look, for each defect that any assesses
-        for index, rivals in enumerate(zip(*map(kind, first), strict=True)):
-            known = [(_weakness(share), look) for look, share in enumerate(rivals) if share]
+        best: dict[int, int] = {}  # the examination, for each defect that any assesses
+        for index, candidates in enumerate(zip(*map(kind, first), strict=True)):
+            known = [
+                (_evidence_rank(share), examination) for examination, share in enumerate(candidates) if share
+            ]
             if known and index != sound:
                 best[index] = min(known)[1]
 
@@ -26,8 +32,10 @@ def combined(looks: Sequence[Look], sound: int, sums: Sums) -> Shares:
             if not members or not set(members) <= best.keys():
                 return None
             parts = [
-                kind(looks[look]([[index for index in members if best[index] == look]]))[-1]
-                for look in sorted({best[index] for index in members})
+                kind(examinations[examination]([[index for index in members if best[index] == examination]]))[
+                    -1
+                ]
+                for examination in sorted({best[index] for index in members})
             ]
             return added([part for part in parts if part]) if all(parts) else None
 
@@ -40,7 +48,7 @@ def combined(looks: Sequence[Look], sound: int, sums: Sums) -> Shares:
 
 
 def added(shares: Sequence[Share]) -> Share:
-    """Of classes that do not overlap, and whose errors are independent."""
+    """Return the sum of the shares of classes that do not overlap, and whose errors are independent."""
     value = min(sum(share.value for share in shares), 1.0)
     return Share(
         value=value,
@@ -55,10 +63,14 @@ def added(shares: Sequence[Share]) -> Share:
 
 
 def complement(share: Share | None) -> Share | None:
+    """Return 1 − share, with its interval."""
     return share and replace(share, value=1 - share.value, low=1 - share.high, high=1 - share.low)
 
 
-def _weakness(share: Share) -> tuple[bool, bool, bool, int, int]:
-    """Never by the interval's width: the lower of two results has the narrower one."""
+def _evidence_rank(share: Share) -> tuple[bool, bool, bool, int, int]:
+    """Return a sort key that is lowest for the best evidence.
+
+    It ignores the interval's width, which would favour the lower of two results.
+    """
     partial = round(share.covered, 9) < 1
     return partial, share.source != "measured", share.provisional, BASES.index(share.basis), -share.n

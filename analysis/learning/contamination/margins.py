@@ -1,4 +1,4 @@
-"""95% margins of error for sums of rare counts, whose errors are too lopsided for ± 2 SD."""
+"""95% margins of error for sums of rare counts, whose errors are too skewed for ± 2 SD."""
 
 from math import sqrt
 from typing import NamedTuple
@@ -24,7 +24,7 @@ class Spread(NamedTuple):
     unseen_up: float = 0.0
 
     def plus(self, other: "Spread", weight: float = 1.0) -> "Spread":
-        # Finding none in four parts is one absence, not four, so only the largest allowance is kept.
+        # Finding none in several parts is a single zero count, so only the largest allowance is kept.
         return Spread(
             self.variance + weight**2 * other.variance,
             self.third_moment + weight**3 * other.third_moment,
@@ -35,5 +35,5 @@ class Spread(NamedTuple):
     def margins(self) -> Margins:
         """A score interval shifted by the skew. For a Poisson count it is the mid-P interval, within 0.1."""
         shift = UNSEEN / 2 * self.third_moment / self.variance if self.variance > 1e-18 else 0.0
-        reach = sqrt(shift**2 + Z_95**2 * self.variance)
-        return Margins(max(reach - shift, self.unseen_down), max(reach + shift, self.unseen_up))
+        margin = sqrt(shift**2 + Z_95**2 * self.variance)
+        return Margins(max(margin - shift, self.unseen_down), max(margin + shift, self.unseen_up))

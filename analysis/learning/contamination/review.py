@@ -1,7 +1,7 @@
 """The order in which a person reviews a sample's kernels, and which labels make up the random audit.
 
 Every kernel has a random key that never changes, and the audit goes through the kernels in the order of their
-keys. Any unbroken start of that order is a random sample, wherever the person stops.
+keys. Any prefix of that order is a random sample, wherever the person stops.
 """
 
 from typing import NamedTuple
@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 AUDIT_KERNELS = 300  # for a sample, over all its fractions
-DOUBTFUL_BELOW = 0.8  # a kernel called sound with less certainty is worth a look too
+DOUBTFUL_BELOW = 0.8  # a kernel predicted sound with a lower probability is also offered for review
 
 
 class Queue(NamedTuple):
     kernels: NDArray[np.intp]  # indices of the unlabelled kernels, the first to offer first
-    blind: NDArray[np.bool_]  # for each of those: an audit pick, to be shown without the model's call
+    blind: NDArray[np.bool_]  # for each of those: an audit pick, to be shown without the prediction
 
 
 def audited(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
-    """Which labels count as the audit: those whose keys come before that of every unlabelled kernel.
+    """Return a mask of the labels that count as the audit: those with keys below every unlabelled kernel's.
 
-    A pick that was passed over ends the audit until it is labelled, because people pass over the hard ones. A
-    kernel labelled for another reason counts once the audit reaches it: leaving it out would hide defects.
+    A skipped pick ends the audit until it is labelled, because people skip the hard ones. A kernel labelled
+    for another reason counts once the audit reaches it: leaving it out would hide defects.
     """
     keys, waiting = np.asarray(keys), ~np.asarray(labelled, bool)
     return keys < keys[waiting].min() if waiting.any() else ~waiting
@@ -31,10 +31,13 @@ def audited(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
 def review_order(
     keys: ArrayLike, labelled: ArrayLike, flagged: ArrayLike | None = None, certainty: ArrayLike | None = None
 ) -> Queue:
-    """Flagged, then doubtful kernels, least certain first and in turn with audit picks; then more audit.
+    """Return the unlabelled kernels in the order in which to review them.
 
-    `flagged` marks the kernels called a defect or, to settle one limit, those called one of its classes.
-    `certainty` is the probability of each call. Without a model, the whole queue is the audit.
+    Flagged and then doubtful kernels come first, least certain first, alternating with audit picks. The
+    remaining audit picks follow.
+
+    `flagged` marks the kernels predicted to be a defect or, when reviewing for one limit, one of that limit's
+    classes. `certainty` is the probability of each prediction. Without a model, the whole queue is the audit.
     """
     waiting = ~np.asarray(labelled, bool)
     flagged = np.zeros_like(waiting) if flagged is None else np.asarray(flagged, bool)
@@ -55,7 +58,7 @@ def review_order(
 
 
 def audit_keys(scan_id: int, positions: NDArray[np.int32]) -> NDArray[np.uint64]:
-    """A fixed random key for each place in a scan, by SplitMix64's mixing function."""
+    """A fixed random key for each position in a scan, by SplitMix64's mixing function."""
     x, y = positions.astype(np.uint64).T
     key = (x << 20 | y) + np.uint64(scan_id * 0x9E3779B97F4A7C15 % 2**64)
     key = (key ^ key >> 30) * np.uint64(0xBF58476D1CE4E5B9)

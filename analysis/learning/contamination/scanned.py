@@ -1,4 +1,4 @@
-"""Evidence from one fraction's scanned kernels: people's labels, the audit and the model's calls."""
+"""Evidence from one fraction's scanned kernels: people's labels, the audit and the model's predictions."""
 
 from math import sqrt
 
@@ -11,10 +11,12 @@ from analysis.learning.contamination.margins import UNSEEN, Spread
 from analysis.learning.contamination.review import AUDIT_KERNELS
 from analysis.learning.contamination.shares import UNKNOWN, Basis, Kernels, Source
 
-FEWEST_AUDITS = 30  # a shorter audit is not extended to other kernels unless a model backs it
+FEWEST_AUDITS = 30  # a shorter audit is not extrapolated to other kernels unless a model backs it
 
 
 class Scanned:
+    """The evidence on each class from one fraction's scanned kernels, by count or by estimated mass."""
+
     def __init__(
         self,
         kernels: Kernels,
@@ -32,33 +34,33 @@ class Scanned:
         weights = np.ones(self.n) if basis == "count" else kernel_masses(kernels)
         weights /= weights.sum()
         labels = np.asarray(kernels.labels, int)
-        calls = np.full(self.n, UNKNOWN) if kernels.calls is None else np.asarray(kernels.calls, int)
-        self.examined = int(np.count_nonzero((labels != UNKNOWN) | (calls != UNKNOWN)))
+        predictions = np.full(self.n, UNKNOWN) if kernels.calls is None else np.asarray(kernels.calls, int)
+        self.examined = int(np.count_nonzero((labels != UNKNOWN) | (predictions != UNKNOWN)))
         audited = np.asarray(kernels.audited, bool) & (labels != UNKNOWN)
 
-        # Tables of [call][label], in which UNKNOWN indexes the last row and column.
+        # Tables of [prediction][label], in which UNKNOWN indexes the last row and column.
         side = classes + 1
-        cells = calls % side * side + labels % side
+        cells = predictions % side * side + labels % side
         self.share, self.audit_share, audits, squares = (
             np.bincount(cells, values, side**2).reshape(side, side)
             for values in (weights, weights * audited, audited, weights**2)
         )
         self.unlabelled = self.share[:, UNKNOWN]
-        self.by_call = np.column_stack(
+        self.by_prediction = np.column_stack(
             [self.share.sum(axis=1), self.unlabelled, self.audit_share.sum(axis=1), audits.sum(axis=1)]
         )
-        # For judging how heavy a class's kernels are, a call stands in for a missing label.
+        # For judging how heavy a class's kernels are, a prediction stands in for a missing label.
         self.class_share, self.class_squares = (
             table[:, :UNKNOWN].sum(axis=0) + table[:UNKNOWN, UNKNOWN] for table in (self.share, squares)
         )
         self.typical_weight = float(squares.sum())
 
-        called = self.by_call[:UNKNOWN, 0]
-        self.rates = rates if called.any() else None
+        predicted = self.by_prediction[:UNKNOWN, 0]
+        self.rates = rates if predicted.any() else None
         self.learned = self.rates.learned if self.rates else frozenset()
-        self.called = called / (called.sum() or 1)
-        self.likeliest = self.rates.likeliest(self.called) if self.rates else self.called
-        self.called_n = called.sum() / self.typical_weight
+        self.predicted = predicted / (predicted.sum() or 1)
+        self.model_shares = self.rates.estimate_shares(self.predicted) if self.rates else self.predicted
+        self.predicted_n = predicted.sum() / self.typical_weight
 
         # The audit is drawn from the whole sample, so a fraction's part of it varies by chance.
         due = AUDIT_KERNELS * self.n / sample_kernels
@@ -68,10 +70,14 @@ class Scanned:
         self._classes = {index: self._class_evidence(index) for index in range(classes) if index != sound}
 
     def assesses(self, index: int) -> bool:
+        """Whether there is enough evidence to give this class a share."""
         return self.audit_usable or index in self.learned
 
     def evidence(self, members: frozenset[int], *, every_member: bool) -> Evidence:
-        """The share of a set of defect classes: with `every_member`, even those the model never learned."""
+        """Return the evidence on a set of defect classes.
+
+        With `every_member`, the share also covers the classes that the model never learned.
+        """
         if len(members) == 1:
             return self._classes[min(members)]
         value = min(sum(self._classes[index].value for index in members), 1.0)
@@ -81,11 +87,11 @@ class Scanned:
     def _evidence(self, members: frozenset[int], modelled: frozenset[int]) -> Evidence:
         indices = list(members)
         seen = self._seen(indices)
-        settled = self.complete or (self.audit_done and not self.unlabelled[indices].any())
+        is_final = self.complete or (self.audit_done and not self.unlabelled[indices].any())
         source: Source = "measured" if self.complete else "reviewed"
         corrected = None
-        if self.rates and modelled and not settled:
-            source, corrected = "predicted", self.rates.correct(self.called, self.called_n, modelled)
+        if self.rates and modelled and not is_final:
+            source, corrected = "predicted", self.rates.correct(self.predicted, self.predicted_n, modelled)
         effective_n = self._effective_n(indices)
         return Evidence(
             seen.estimate,
@@ -94,7 +100,7 @@ class Scanned:
             effective_n,
             self.basis,
             source,
-            not settled,
+            not is_final,
             corrected,
             self.excluded,
             float(self.unlabelled[UNKNOWN]),
@@ -105,11 +111,11 @@ class Scanned:
         evidence = self._evidence(members, members & self.learned)
         if not (self.rates and evidence.corrected):
             return evidence
-        # The model's figure for the kernels it found, held between those confirmed and those not yet refuted.
+        # The model's true positives, clipped between those confirmed and those not yet ruled out.
         recall = self.rates.recall(index)
         confirmed = self.share[index, index] + self.share[UNKNOWN, index]
         waiting = self.unlabelled[index] + self.unlabelled[UNKNOWN]
-        found = min(max(self.likeliest[index] * recall, confirmed), confirmed + waiting)
+        found = min(max(self.model_shares[index] * recall, confirmed), confirmed + waiting)
         seen = evidence.seen
         value = found + max(found * (1 - recall) / recall, seen.confirmed - confirmed)
         audit = seen.spread.margins()
@@ -117,11 +123,11 @@ class Scanned:
         return evidence._replace(value=float(min(max(value, seen.estimate - audit.down), most)))
 
     def _seen(self, indices: list[int]) -> Seen:
-        """The order of review depends on the call, so each kind of call is estimated apart."""
+        """Estimate the share from labels, stratified by prediction, since the review order depends on it."""
         strata = np.zeros(len(self.share), int)
         strata[indices], strata[self.sound], strata[UNKNOWN] = 1, 2, 3
         members = [table[:, indices].sum(axis=1) for table in (self.share, self.audit_share)]
-        totals = (strata == np.arange(4)[:, None]) @ np.column_stack([self.by_call, *members])
+        totals = (strata == np.arange(4)[:, None]) @ np.column_stack([self.by_prediction, *members])
         return Seen.total([(1.0, self._stratum(*row)) for row in totals.tolist() if row[0]])
 
     def _stratum(
@@ -143,7 +149,7 @@ class Scanned:
         return Seen(confirmed, estimate, 0.0, unlabelled, spread)
 
     def _effective_n(self, indices: list[int]) -> float:
-        """A share made of a few stones is less sure than the same share made of many halves."""
+        """Return the effective sample size: a few heavy stones give a less certain share than many halves."""
         share, squares = float(self.class_share[indices].sum()), float(self.class_squares[indices].sum())
         typical = self.typical_weight
         # One typical kernel is added to each side, since either may be empty.

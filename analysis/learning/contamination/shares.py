@@ -23,15 +23,15 @@ class Kernels:
 
     sizes: NDArray[np.floating]  # areas, all in one unit
     labels: NDArray[np.integer]  # a person's class, or UNKNOWN
-    audited: NDArray[np.bool_]  # whether the label is part of the random audit: see `review.audited`
-    calls: NDArray[np.integer] | None = None  # the model's class, or UNKNOWN
-    confusion: ArrayLike | None = None  # held-out counts, [true][called]; zero rows for classes never learned
+    audited: NDArray[np.bool_]  # whether the label is part of the random audit: see `audit_mask`
+    calls: NDArray[np.integer] | None = None  # the predicted class, or UNKNOWN
+    confusion: ArrayLike | None = None  # held-out counts, [true][predicted]; zero rows for unlearned classes
     excluded: int = 0  # cut by the border, in clumps or doubtful
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Typed counts or grams by class, out of those `examined`. It says nothing of a class left out."""
+    """Counts or grams by class that a person entered, out of `examined`. A class left out is not assessed."""
 
     amounts: Mapping[int, float]
     examined: float
@@ -48,6 +48,8 @@ class Tally:
 
 @dataclass(frozen=True)
 class Fraction:
+    """One sieve fraction, or an unsieved sample, with whatever was scanned, counted or weighed of it."""
+
     mass_g: float | None = None
     kernels: Kernels | None = None
     counted: Tally | None = None
@@ -61,7 +63,7 @@ class Share:
     high: float
     n: int  # kernels examined; for a weighed share, worked out from the mass
     basis: Basis
-    source: Source  # "measured" when a person typed the amount or labelled every kernel
+    source: Source  # "measured" when a person entered the amount or labelled every kernel
     provisional: bool  # flagged kernels or the audit still wait for a person
     covered: float  # how much of the sample's mass was assessed; 1 within a fraction
 

@@ -33,9 +33,10 @@ def contamination(
     sums: Sequence[Sequence[int]] = (),
     comparable_sizes: bool = True,
 ) -> Contamination:
-    """Shares of `classes` classes, of which `sound` is the undamaged one, and then of each of the `sums`.
+    """Return the share of each class, then of each of the `sums`, by fraction and for the whole sample.
 
-    `comparable_sizes` says that all fractions' kernel areas are in one unit.
+    There are `classes` classes, of which `sound` is the undamaged one. `comparable_sizes` says that all
+    fractions' kernel areas are in one unit.
     """
     fractions = [replace(fraction, kernels=_unless_empty(fraction.kernels)) for fraction in fractions]
     defects = frozenset(range(classes)) - {sound}
@@ -44,10 +45,10 @@ def contamination(
     count_scans, mass_scans = _scans(fractions, classes, sound)
     by_count, by_mass = [], []
     for fraction, count_scan, mass_scan in zip(fractions, count_scans, mass_scans, strict=True):
-        counted = [_Typed(fraction.counted, "count", 1.0)] if fraction.counted else []
-        weighed = [_Typed(fraction.weighed, "weighed", KERNEL_MASS_G)] if fraction.weighed else []
-        by_count.append([_finding(target, defects, counted, count_scan) for target in targets])
-        by_mass.append([_finding(target, defects, weighed + counted, mass_scan) for target in targets])
+        counted = [_TallySource(fraction.counted, "count", 1.0)] if fraction.counted else []
+        weighed = [_TallySource(fraction.weighed, "weighed", KERNEL_MASS_G)] if fraction.weighed else []
+        by_count.append([_cell(target, defects, counted, count_scan) for target in targets])
+        by_mass.append([_cell(target, defects, weighed + counted, mass_scan) for target in targets])
 
     def shares(rows: Sequence[int], counts: Sequence[float], masses: Sequence[float]) -> Shares:
         columns = range(len(targets))
@@ -61,7 +62,7 @@ def contamination(
 
 
 @dataclass(frozen=True)
-class _Typed:
+class _TallySource:
     tally: Tally
     basis: Basis
     per_kernel: float
@@ -73,22 +74,22 @@ class _Typed:
 
 
 @dataclass(frozen=True)
-class _Finding:
-    """One cell of one fraction: the sum of its parts, which come from different sources, or the rest."""
+class _Cell:
+    """One cell of one fraction: the sum of parts from different sources or, with `is_rest`, 1 − that sum."""
 
     parts: list[Evidence]
     is_rest: bool
     at_least: bool  # a class is not assessed, so only the kernels that people confirmed are known
 
 
-def _finding(
-    target: frozenset[int], defects: frozenset[int], typed: list[_Typed], scan: Scanned | None
-) -> _Finding | None:
+def _cell(
+    target: frozenset[int], defects: frozenset[int], tallies: list[_TallySource], scan: Scanned | None
+) -> _Cell | None:
     """Each class is read from the best source that has it. Sound is whatever is not a known defect."""
     is_rest = not target <= defects
     wanted = defects - target if is_rest else target
     parts = []
-    for source in typed:
+    for source in tallies:
         if members := wanted.intersection(source.tally.amounts):
             parts.append(source.evidence(members))
             wanted -= members
@@ -97,25 +98,24 @@ def _finding(
         parts.append(scan.evidence(wanted, every_member=not is_rest))
     elif wanted and not is_rest:
         return None
-    return _Finding(parts, is_rest, at_least=not is_rest and not all(assessed)) if parts else None
+    return _Cell(parts, is_rest, at_least=not is_rest and not all(assessed)) if parts else None
 
 
-def _share(
-    findings: list[_Finding | None], weights: Sequence[float], masses: Sequence[float]
-) -> Share | None:
-    assessed = [(w, m, found) for w, m, found in zip(weights, masses, findings, strict=True) if found and w]
-    telling = [
+def _share(cells: list[_Cell | None], weights: Sequence[float], masses: Sequence[float]) -> Share | None:
+    """Pool one cell over the fractions. Returns None if no fraction assesses it."""
+    assessed = [(w, m, found) for w, m, found in zip(weights, masses, cells, strict=True) if found and w]
+    informative = [
         (w, m, found) for w, m, found in assessed if not found.at_least or found.parts[-1].seen.confirmed
     ]
-    if not telling:
+    if not informative:
         return None
-    # Kernels picked out by hand in one fraction must not speak for the others.
-    if not all(found.at_least for _, _, found in telling):
-        assessed = telling
+    # Kernels picked out by hand in one fraction must not be extrapolated to the others.
+    if not all(found.at_least for _, _, found in informative):
+        assessed = informative
     known = sum(weight for weight, _, _ in assessed)
     alike: defaultdict[tuple[int, bool], list[tuple[float, Evidence]]] = defaultdict(list)
-    for weight, _, finding in assessed:
-        for rank, part in enumerate(finding.parts):
+    for weight, _, cell in assessed:
+        for rank, part in enumerate(cell.parts):
             alike[rank, part.corrected is None].append((weight / known, part))
     value = down = up = 0.0
     for group in alike.values():
@@ -129,12 +129,12 @@ def _share(
         value, low, high = 1 - value, 1 - high, 1 - low
     # A fraction with no result may hold none of the class, or nothing else.
     unknown = 1 - known / sum(weights)
-    parts = [part for _, _, finding in assessed for part in finding.parts]
+    parts = [part for _, _, cell in assessed for part in cell.parts]
     return Share(
         value=value,
         low=min(low * (1 - unknown), value),
         high=high + unknown * (1 - high),
-        n=sum(max(part.n for part in finding.parts) for _, _, finding in assessed),
+        n=sum(max(part.n for part in cell.parts) for _, _, cell in assessed),
         basis=max((part.basis for part in parts), key=BASES.index),
         source=max((part.source for part in parts), key=SOURCES.index),
         provisional=any(part.provisional for part in parts),
@@ -167,15 +167,15 @@ def _scans(fractions: Sequence[Fraction], classes: int, sound: int) -> list[list
 
 
 def _weights(fractions: Sequence[Fraction], comparable_sizes: bool) -> tuple[list[float], list[float]]:
-    """What each fraction adds to the whole sample: in kernels, and in mass."""
+    """Return each fraction's weight in the whole sample: by count, and by mass."""
     masses = [kernel_masses(f.kernels) if f.kernels and comparable_sizes else np.empty(0) for f in fractions]
     typical = sum(mass.sum() for mass in masses) / max(sum(map(len, masses)), 1)
-    heaviness = [float(mass.mean() / typical) if len(mass) else 1.0 for mass in masses]
+    relative_masses = [float(mass.mean() / typical) if len(mass) else 1.0 for mass in masses]
     examined = [_kernels_examined(fraction) for fraction in fractions]
     if all(f.mass_g is not None for f, n in zip(fractions, examined, strict=True) if n):
         sieved = [float(fraction.mass_g or 0) for fraction in fractions]
-        return [mass / heavy for mass, heavy in zip(sieved, heaviness, strict=True)], sieved
-    return examined, [n * heavy for n, heavy in zip(examined, heaviness, strict=True)]
+        return [mass / relative for mass, relative in zip(sieved, relative_masses, strict=True)], sieved
+    return examined, [n * relative for n, relative in zip(examined, relative_masses, strict=True)]
 
 
 def _kernels_examined(fraction: Fraction) -> float:

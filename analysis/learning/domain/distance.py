@@ -40,22 +40,23 @@ class NearestCentre(Step):
 
 
 def fit_domain(X: Matrix, classes: NDArray[np.intp], fold_of_row: NDArray[np.intp]) -> NearestCentre:
-    """Limits are set on rows whose groups were left out, since that is how new rows arrive."""
+    """Fit the domain of a classifier. Its limits come from held-out groups, since new rows are new groups."""
     distances = np.empty(len(X))
     for fold in np.unique(fold_of_row):
         held = fold_of_row == fold
         distances[held] = describe_classes(X[~held], classes[~held]).distances(X[held]).min(axis=1)
     overall = max(np.quantile(distances, COVERAGE, method="higher"), 1e-6)
-    # A varied class, such as foreign matter, gets more room.
+    # A varied class, such as foreign matter, gets a wider limit.
     limits = [max(overall, np.quantile(distances[classes == label], 0.9)) for label in np.unique(classes)]
     return replace(describe_classes(X, classes), limits=np.array(limits))
 
 
 def describe_classes(X: Matrix, classes: NDArray[np.intp]) -> NearestCentre:
+    """Fit the class centres and their shrunk pooled covariance. The limits are left at 1."""
     labels, index = np.unique(classes, return_inverse=True)
     centres = np.array([X[classes == label].mean(axis=0) for label in labels])
     residuals = X - centres[index]
-    # The floors serve a column that is constant within each class, or altogether.
+    # The floors handle a column that is constant within each class, or altogether.
     spread = np.maximum(residuals.std(axis=0), 0.1 * X.std(axis=0))
     spread = np.where(np.ptp(X, axis=0) > 0, spread, np.maximum(np.abs(X[0]), 1))
     scaled = residuals / spread / np.sqrt(len(X))
@@ -63,7 +64,7 @@ def describe_classes(X: Matrix, classes: NDArray[np.intp]) -> NearestCentre:
         scaled.T @ scaled if len(X) > X.shape[1] else scaled, full_matrices=False
     )
     variances = roots if len(X) > X.shape[1] else roots**2
-    # The fewer rows per column, the less the correlations can be believed.
+    # The fewer rows per column, the more the correlations are shrunk.
     floor = max(SHRINKAGE, X.shape[1] / (X.shape[1] + len(X)))
     other = variances[MAX_DIRECTIONS:].sum() / max(X.shape[1] - MAX_DIRECTIONS, 1)
     return NearestCentre(

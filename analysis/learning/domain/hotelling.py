@@ -10,9 +10,12 @@ from analysis.learning.frozen import Matrix, Step
 
 @dataclass(frozen=True, eq=False)
 class HotellingQ(Step):
-    """The larger of T² and Q, each as a multiple of its limit."""
+    """The larger of Hotelling's T² and the Q residual, each as a multiple of its limit.
 
-    centre: Matrix
+    T² is a row's distance from the training rows within their principal components, and Q outside them.
+    """
+
+    centre: Matrix  # (columns,): the mean of the training rows
     loadings: Matrix  # (columns, components)
     variances: Matrix  # (components,)
     limits: Matrix  # of T² and Q

@@ -15,7 +15,7 @@ from analysis.learning.report import Report
 from analysis.learning.splits import rows_of_each
 
 RESOLUTION_TOLERANCE = 0.05
-USUAL_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a poor lot's
+MAX_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a poor lot's
 
 
 def check_finite(features: Features) -> None:
@@ -24,6 +24,7 @@ def check_finite(features: Features) -> None:
 
 
 def check_columns(trained: tuple[Column, ...], features: Features) -> None:
+    """Refuse features whose columns or units differ from the model's, or that are not finite."""
     if [column.name for column in trained] != [column.name for column in features.columns]:
         raise BadInputError("These measurements are not the ones that the model was trained on.")
     for ours, theirs in zip(trained, features.columns, strict=True):
@@ -37,6 +38,7 @@ def check_columns(trained: tuple[Column, ...], features: Features) -> None:
 
 
 def resolution_finding(trained_mm_per_px: float | None, mm_per_px: float | None) -> Finding | None:
+    """Return a finding if the two resolutions differ by more than the tolerance, or only one is known."""
     if isclose(trained_mm_per_px or 0, mm_per_px or 0, rel_tol=RESOLUTION_TOLERANCE):
         return None
     trained, given = (
@@ -51,8 +53,9 @@ def resolution_finding(trained_mm_per_px: float | None, mm_per_px: float | None)
 
 
 def unlike_samples(in_domain: NDArray[np.bool_], names: NDArray[np.str_]) -> list[Finding]:
+    """Return a finding for each sample that has a row outside the domain."""
     return [
-        _unlike(f"{name or 'This sample'} is unlike the samples that the model was trained on")
+        _untrusted_finding(f"{name or 'This sample'} is unlike the samples that the model was trained on")
         for name in dict.fromkeys(names[~in_domain])
     ]
 
@@ -64,7 +67,10 @@ def unlike_scans(
     in_domain: NDArray[np.bool_],
     names: NDArray[np.str_],
 ) -> Iterator[tuple[NDArray[np.intp], Finding]]:
-    """The rows of each scan whose objects are shifted one way or too often outside the domain, and why."""
+    """Yield the rows of each out-of-domain scan, and a finding that says why.
+
+    A scan is out of domain when most of its objects are shifted one way, or too many are outside the domain.
+    """
     if len(np.unique(names)) == len(names):  # a picture per object: they can only be judged together
         names = np.full(len(names), "")
     for rows in rows_of_each(names):
@@ -78,25 +84,28 @@ def unlike_scans(
         if wilson(beyond, len(rows))[0] > 0.5:
             side = "higher" if medians[column] > 0 else "lower"
             cause = f"Most {row_name}s{where} have a {side} {columns[column].name} than"
-        elif wilson(outside, len(rows))[0] > USUAL_SHARE_OUTSIDE:
+        elif wilson(outside, len(rows))[0] > MAX_SHARE_OUTSIDE:
             cause = f"{outside} of {len(rows)} {row_name}s{where} are unlike"
         else:
             continue
         yield (
             rows,
-            _unlike(f"{cause} those that the model was trained on (another crop, lighting or resolution?)"),
+            _untrusted_finding(
+                f"{cause} those that the model was trained on (another crop, lighting or resolution?)"
+            ),
         )
 
 
-def objection_findings(objections: list[tuple[int, str, str]], names: NDArray[np.str_]) -> list[Finding]:
-    """The first objection to each sample."""
+def objection_findings(failures: list[tuple[int, str, str]], names: NDArray[np.str_]) -> list[Finding]:
+    """Return a finding for the first failed prediction check of each sample."""
     findings: dict[str, Finding] = {}
-    for row, code, cause in objections:
-        findings.setdefault(names[row], _unlike(f"{names[row] or 'This sample'} {cause}", code))
+    for row, code, cause in failures:
+        findings.setdefault(names[row], _untrusted_finding(f"{names[row] or 'This sample'} {cause}", code))
     return list(findings.values())
 
 
 def unusable_findings(report: Report) -> list[Finding]:
+    """Return a finding for each target that failed validation."""
     return [
         Finding("unusable", f"The model failed its validation for {figures['target']}. {figures['verdict']}")
         for figures in report["regression"]
@@ -104,5 +113,5 @@ def unusable_findings(report: Report) -> list[Finding]:
     ]
 
 
-def _unlike(cause: str, code: str = "out-of-domain") -> Finding:
+def _untrusted_finding(cause: str, code: str = "out-of-domain") -> Finding:
     return Finding(code, f"{cause}, so the results cannot be trusted.")

@@ -15,13 +15,18 @@ from analysis.learning.splits import rows_of_each
 
 MIN_ROWS = 10  # for a group's or a scan's median to mean something
 # In a column's standard deviations within a class. With few groups, little is known of how scans vary.
-LEAST_ALLOWANCE, ALLOWANCE_WITH_ONE_GROUP = 1.0, 3.0
+MIN_ALLOWANCE = 1.0
+ALLOWANCE_WITH_ONE_GROUP = 3.0
 BETWEEN_GROUP_SDS = 4.0  # generous, because a scan is tested on every column
 
 
 @dataclass(frozen=True, eq=False)
 class Shift(Step):
-    """(rows, columns): the way from the nearest class's centre, as a multiple of what scans may differ by."""
+    """Each row's offset from the nearest class centre, as a multiple of what scans may differ by.
+
+    The shape is (rows, columns). It shows whether a scan as a whole is like the training scans: a dimmer lamp
+    leaves each kernel plausible, since some kernels are dark, but it moves them all one way.
+    """
 
     nearest: NearestCentre
     allowance: Matrix  # (columns,)
@@ -33,7 +38,7 @@ class Shift(Step):
 def fit_shift(
     X: Matrix, classes: NDArray[np.intp], groups: NDArray[Any], fold_of_row: NDArray[np.intp]
 ) -> Shift:
-    """Allows for what each training group shows when it is left out."""
+    """Fit the allowed shift of each column from the median shift of each held-out training group."""
     medians = []
     for fold in np.unique(fold_of_row):
         kept = fold_of_row != fold
@@ -43,9 +48,9 @@ def fit_shift(
         medians += [np.median(residuals[rows], axis=0) for rows in large]
     nearest = describe_classes(X, classes)
     seen = np.abs(medians or [np.zeros(X.shape[1])])
-    least = max(LEAST_ALLOWANCE, ALLOWANCE_WITH_ONE_GROUP / np.sqrt(len(seen))) * nearest.spread
+    floor = max(MIN_ALLOWANCE, ALLOWANCE_WITH_ONE_GROUP / np.sqrt(len(seen))) * nearest.spread
     usual = BETWEEN_GROUP_SDS * np.sqrt((seen**2).mean(axis=0))
-    return Shift(nearest, np.max([least, usual, 1.1 * seen.max(axis=0)], axis=0))
+    return Shift(nearest, np.max([floor, usual, 1.1 * seen.max(axis=0)], axis=0))
 
 
 def _residuals(nearest: NearestCentre, X: Matrix) -> Matrix:

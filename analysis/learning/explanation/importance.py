@@ -19,7 +19,7 @@ def loss_increases(
     sets: Mapping[str, list[int]],
     rng: np.random.Generator,
 ) -> dict[str, float]:
-    """How much shuffling each set of columns adds to the log loss of the `held` rows.
+    """Return how much shuffling each set of columns adds to the log loss of the `held` rows.
 
     Classes are drawn equally often, so that a column which only marks a rare defect still shows. The
     shuffled values come from all rows, since a fold may hold a single class.
@@ -41,6 +41,7 @@ def loss_increases(
 
 
 def ranked(increases_per_fold: Sequence[Mapping[str, float]]) -> list[Importance]:
+    """Return each column's mean importance over the folds and its standard deviation, largest first."""
     names = list(increases_per_fold[0])
     increases = [list(fold.values()) for fold in increases_per_fold]
     means, spreads = np.mean(increases, axis=0), np.std(increases, axis=0)

@@ -2,7 +2,7 @@
 
 The model's slopes are integrated along the straight line from the reference to the row. These are the
 Aumann-Shapley values, which `shap.GradientExplainer` estimates by sampling; for a linear model they are the
-Shapley values themselves. Unlike swapping single bands, the line only visits spectra that could exist.
+Shapley values themselves. Unlike swapping single columns, the line only visits rows that could exist.
 
 Each stretch of the line uses secants, not tangents (DeepSHAP's rescale rule), so the values add up to the
 prediction exactly however few stretches there are.
@@ -27,7 +27,7 @@ Pullback = Callable[[NDArray], NDArray]
 def shap_values(
     step: Step, X: NDArray, reference: NDArray, stretches: int = STRETCHES
 ) -> NDArray[np.float64]:
-    """(rows, columns, outputs). Summed over columns, they give `step(X) - step(reference)`."""
+    """Return SHAP values, (rows, columns, outputs). Over columns they sum to `step(X) - step(reference)`."""
     knots = np.linspace(0, 1, stretches + 1)[:, None, None]
     blocks = []
     for start in range(0, len(X), _ROWS_AT_ONCE):
@@ -40,26 +40,30 @@ def shap_values(
 
 @singledispatch
 def trace(step: Step, path: NDArray) -> tuple[NDArray, Pullback]:
-    """A step's outputs along `path`, (stretches + 1, rows, columns), and its pullback."""
+    """Return a step's outputs along `path`, (stretches + 1, rows, columns), and its pullback.
+
+    Each kind of step registers its own rule.
+    """
     raise TypeError(f"{type(step).__name__} has no rule for SHAP values.")
 
 
 def along(step: Step, path: NDArray) -> NDArray:
+    """Apply a step to every point of `path`, (stretches + 1, rows, columns)."""
     return step(path.reshape(-1, path.shape[-1])).reshape(*path.shape[:2], -1)
 
 
 def midpoints(path: NDArray) -> NDArray:
-    """For a product or a square, the slope at a stretch's midpoint is its secant."""
+    """Return each stretch's midpoint. For a product or a square, the slope there equals the secant."""
     return (path[:-1] + path[1:]) / 2
 
 
 def secants(function: Callable[[NDArray], NDArray], path: NDArray, values: NDArray) -> NDArray:
     """The slope of an elementwise function over each stretch, given its `values` along the path."""
     runs, rises = np.diff(path, axis=0), np.diff(values, axis=0)
-    still = np.abs(runs) <= 1e-9 * np.abs(path[:-1])
-    starts = path[:-1][still]
-    runs[still] = 1e-7 * np.abs(starts) + 1e-30
-    rises[still] = function(starts + runs[still]) - values[:-1][still]
+    is_flat = np.abs(runs) <= 1e-9 * np.abs(path[:-1])
+    starts = path[:-1][is_flat]
+    runs[is_flat] = 1e-7 * np.abs(starts) + 1e-30
+    rises[is_flat] = function(starts + runs[is_flat]) - values[:-1][is_flat]
     return rises / runs
 
 

@@ -15,9 +15,10 @@ _PLAUSIBLE_SLOPES = (0.5, 2.0)
 
 
 def adjusted(model: Model, pairs: Mapping[str, Matrix], with_slope: bool) -> Model:
-    """`pairs` has, by target, a row of measured values and one of predictions, on samples new to the model.
+    """Return the model with a bias, and optionally slope, correction added as a final step.
 
-    Only what its test shows to be wrong is corrected, since any other correction adds error.
+    `pairs` has, by target, a row of measured values and one of predictions, on samples new to the model. Only
+    a bias or slope that fails its test is corrected, since any other correction adds error.
     """
     (head,) = model.heads
     count = len(head.targets)
@@ -26,21 +27,21 @@ def adjusted(model: Model, pairs: Mapping[str, Matrix], with_slope: bool) -> Mod
     for figures in model.report["regression"]:
         if (name := figures["target"]) not in pairs:
             continue
-        (measured, predicted), place = pairs[name], head.targets.index(name)
+        (measured, predicted), index = pairs[name], head.targets.index(name)
         tests = run_tests(measured, predicted, figures["secv"], figures["secv_freedom"])
         if with_slope and "slope" in tests.failed:
             if not _PLAUSIBLE_SLOPES[0] <= tests.slope <= _PLAUSIBLE_SLOPES[1]:
                 raise BadInputError(
                     f"The slope for {name} is {tests.slope:.2f}: too far off to correct; retrain."
                 )
-            slopes[place] = tests.slope
+            slopes[index] = tests.slope
         elif abs(tests.bias) <= tests.bias_limit:
             continue
-        offsets[place] = measured.mean() - slopes[place] * predicted.mean()
-        widening[place] = max(slopes[place], 1) * np.sqrt(1 + 1 / tests.n)
+        offsets[index] = measured.mean() - slopes[index] * predicted.mean()
+        widening[index] = max(slopes[index], 1) * np.sqrt(1 + 1 / tests.n)
         notes.append(
-            f"{name} was corrected on {tests.n} samples, to {slopes[place]:.3f} × prediction "
-            f"{offsets[place]:+.3f}. The validation figures are from before that."
+            f"{name} was corrected on {tests.n} samples, to {slopes[index]:.3f} × prediction "
+            f"{offsets[index]:+.3f}. The validation figures are from before that."
         )
     if not notes:
         tested = "bias and slope tests" if with_slope else "bias test"

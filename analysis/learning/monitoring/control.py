@@ -13,9 +13,9 @@ from analysis.learning.number_figures import FEWEST_SAMPLES
 Series = NDArray[np.float64]
 
 WARNING_SEP, ACTION_SEP = 2, 3
-_SETTLED_FREEDOM = 59  # the CUSUM's limits suppose a SEP from 60 samples
-_WORSE_BY = 4  # the factor on a classifier's odds of error that its CUSUM looks for
-_LIKENESS = 0.05  # the correlation of errors among the kernels of one sample
+_REFERENCE_FREEDOM = 59  # the CUSUM's limits suppose a SEP from 60 samples
+_ODDS_RATIO = 4  # the factor on a classifier's odds of error that its CUSUM looks for
+_INTRACLASS_CORRELATION = 0.05  # the correlation of errors among the kernels of one sample
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Tests:
 
 
 def run_tests(measured: Series, predicted: Series, secv: float, freedom: int) -> Tests:
-    """Needs three samples. `freedom` is the calibration's degrees of freedom."""
+    """Test bias, SEP and slope. Needs three samples. `freedom` is the calibration's degrees of freedom."""
     errors, n = measured - predicted, len(measured)
     sep, offsets = float(errors.std(ddof=1)), predicted - predicted.mean()
     spread = max(float(offsets @ offsets), 1e-30)
@@ -65,44 +65,50 @@ def run_tests(measured: Series, predicted: Series, secv: float, freedom: int) ->
 
 
 def chart_sep(secv: float, freedom: int) -> float:
-    """The SEP that scales chart and CUSUM. One from few samples may be too small by luck, so it is raised."""
-    return max(secv, 1e-9) * max(1, sqrt(_upper_bound(freedom) / _upper_bound(_SETTLED_FREEDOM)))
+    """Return the SEP that scales the control chart and the CUSUM.
+
+    An SECV from few samples may be too small by chance, so it is raised.
+    """
+    return max(secv, 1e-9) * max(
+        1, sqrt(_variance_upper_bound(freedom) / _variance_upper_bound(_REFERENCE_FREEDOM))
+    )
 
 
 def chart_signals(z: Series) -> dict[str, int]:
-    """The place at which each rule of the control chart is first broken. `z` is in SEPs."""
+    """Return the index at which each control chart rule is first broken. `z` is the errors in SEPs."""
 
-    def lately(hits: NDArray[np.bool_], span: int) -> NDArray[np.intp]:
+    def count_in_window(hits: NDArray[np.bool_], span: int) -> NDArray[np.intp]:
         return sliding_window_view(np.r_[np.zeros(span, bool), hits], span)[1:].sum(axis=1)
 
     broken = {
         "action": np.abs(z) > ACTION_SEP,
-        "warning": (lately(z > WARNING_SEP, 3) >= 2) | (lately(z < -WARNING_SEP, 3) >= 2),
-        "run": (lately(z > 0, 9) == 9) | (lately(z < 0, 9) == 9),
+        "warning": (count_in_window(z > WARNING_SEP, 3) >= 2) | (count_in_window(z < -WARNING_SEP, 3) >= 2),
+        "run": (count_in_window(z > 0, 9) == 9) | (count_in_window(z < 0, 9) == 9),
     }
     return {rule: int(places.argmax()) for rule, places in broken.items() if places.any()}
 
 
 def number_cusum(z: Series, targets: int = 1) -> Series:
-    """The evidence for a bias or for more scatter after each error, where 1 suspends the model.
+    """Return the CUSUM for bias or extra scatter after each error in `z`, scaled so that 1 suspends a model.
 
-    Each of a model's `targets` is a chance of a false stop, so the limits rise with their number.
+    Each of a model's `targets` is a chance of a false alarm, so the limits rise with their number.
     """
-    z, room = z.clip(-ACTION_SEP, ACTION_SEP), 1 + 0.25 * log(targets)
+    z, limit_factor = z.clip(-ACTION_SEP, ACTION_SEP), 1 + 0.25 * log(targets)
     bias = np.maximum(_cusum(z - 0.5), _cusum(-z - 0.5)) / 8
-    return np.maximum(bias, _cusum(z**2 - 2) / 25) / room
+    return np.maximum(bias, _cusum(z**2 - 2) / 25) / limit_factor
 
 
-def class_cusum(calls: Series, wrong: Series, tolerated: Series, targets: int = 1) -> Series:
-    """The same for a classifier: per sample, the calls checked, those wrong, and the share that may be.
+def class_cusum(checked: Series, wrong: Series, tolerated: Series, targets: int = 1) -> Series:
+    """Return a classifier's CUSUM after each sample, scaled so that 1 suspends the model.
 
-    It sums the log likelihood ratio of four times the tolerated odds of error. The kernels of a sample
-    err together, so they count for at most 20, and it takes three samples to suspend a model.
+    The arrays hold, per sample, the predictions checked, those wrong, and the tolerated error rate. It sums
+    the log likelihood ratio of four times the tolerated odds of error. Errors within a sample are correlated,
+    so its kernels count for at most 20, and it takes three samples to suspend a model.
     """
     limit = 7 + log(targets)
     tolerated = np.maximum(tolerated, 0.01)
-    independent = calls / (1 + _LIKENESS * (calls - 1))
-    ratios = independent * (wrong / calls * log(_WORSE_BY) - np.log1p((_WORSE_BY - 1) * tolerated))
+    independent = checked / (1 + _INTRACLASS_CORRELATION * (checked - 1))
+    ratios = independent * (wrong / checked * log(_ODDS_RATIO) - np.log1p((_ODDS_RATIO - 1) * tolerated))
     return _cusum(np.minimum(ratios, 0.4 * limit)) / limit
 
 
@@ -112,6 +118,6 @@ def _cusum(steps: Series) -> Series:
     return totals - np.minimum.accumulate(np.minimum(totals, 0))
 
 
-def _upper_bound(freedom: int) -> float:
-    """How many times its estimate a variance may be, at 90%."""
+def _variance_upper_bound(freedom: int) -> float:
+    """Return the 90% upper confidence bound of a variance, as a multiple of its estimate."""
     return freedom / float(chdtri(freedom, 0.9))
