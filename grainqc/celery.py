@@ -1,4 +1,4 @@
-"""The Celery application. The broker only wakes a worker; the job row is the truth."""
+"""The Celery application. A message only wakes a worker; a job's state is in its database row."""
 
 import os
 import sys
@@ -9,8 +9,8 @@ from django.conf import settings
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
 
 # A request that queues a job must not wait long for a Redis that is down or frozen.
-IMPATIENT = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
-# The sweep makes up for a lost message, and a worker whose acknowledgement times out never takes another.
+SHORT_TIMEOUTS = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout": 2}
+# The sweep replaces lost messages, and a worker whose acknowledgement times out would stop consuming.
 NO_ACKNOWLEDGEMENTS = {"ack_emulation": False}
 
 if not settings.REDIS_URL:
@@ -27,7 +27,7 @@ app.conf.update(
     broker_url=settings.REDIS_URL or f"sqla+sqlite:///{settings.BROKER_FILE}",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
-    broker_transport_options=IMPATIENT | NO_ACKNOWLEDGEMENTS if settings.REDIS_URL else {},
+    broker_transport_options=SHORT_TIMEOUTS | NO_ACKNOWLEDGEMENTS if settings.REDIS_URL else {},
     task_default_queue="analysis",
     task_ignore_result=True,
     task_publish_retry=False,  # nobody waits for a broker that is down: the sweep sends again

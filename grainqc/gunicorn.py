@@ -1,4 +1,4 @@
-"""Settings for `gunicorn --config python:grainqc.gunicorn`. Its command line outranks them."""
+"""Settings for `gunicorn --config python:grainqc.gunicorn`. Its command line overrides them."""
 
 import os
 

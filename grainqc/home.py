@@ -10,6 +10,7 @@ from platformdirs import user_data_path
 
 
 def open_home() -> Path:
+    """Return the installation's folder, creating it and its subfolders if they are missing."""
     home = Path(os.environ.get("GRAINQC_HOME") or user_data_path("grainqc")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
     for folder in ("alive", "tmp"):
@@ -18,7 +19,7 @@ def open_home() -> Path:
 
 
 def lasting_secret(path: Path, n_bytes: int = 48) -> str:
-    """A random text that is made once and then kept in `path`, for its owner's eyes only."""
+    """Return the secret stored in `path`. The first call generates it, readable only by its owner."""
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):
             draft.write(secrets.token_urlsafe(n_bytes))

@@ -117,13 +117,13 @@ if env.str("DATABASE_URL", default=""):
 else:
     DATABASES = {"default": {"ENGINE": "django.db.backends.sqlite3", "NAME": HOME / "lab.sqlite3"}}
 if DATABASES["default"]["ENGINE"].endswith("sqlite3"):
-    # A deferred transaction that later needs to write fails at once instead of waiting its turn.
+    # A deferred transaction that later needs to write fails at once instead of waiting for the lock.
     DATABASES["default"]["OPTIONS"] = {
         "transaction_mode": "IMMEDIATE",
         "timeout": 30,
         "init_command": "PRAGMA journal_mode=WAL",
     }
-else:  # or a request waits minutes for a server that is gone
+else:  # without a timeout, a request waits minutes for an unreachable server
     DATABASES["default"].setdefault("OPTIONS", {}).setdefault("connect_timeout", 10)
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
@@ -141,7 +141,7 @@ else:  # Django would try a server on this machine
 DEFAULT_FROM_EMAIL = env.str("GRAINQC_EMAIL_FROM", default="") or "GrainQC <grainqc@localhost>"
 EMAIL_TIMEOUT = 10
 
-# Uploads stream to the disk that will keep them, however small: the readers take paths.
+# Even small uploads stream to the file store's disk, because the readers take paths.
 FILE_UPLOAD_HANDLERS = ["grainqc.common.receiving.Receiver"]
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
 MAX_UPLOAD_BYTES = 64 * 10**9

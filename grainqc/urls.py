@@ -4,7 +4,7 @@ from django.conf import settings
 from django.urls import include, path
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-# Each stage of the work lists its pages as `urlpatterns` and its API routes as `api`.
+# Each app lists its pages as `urlpatterns` and its API routes as `api`.
 stages = [
     import_module(f"{app}.urls")
     for app in settings.INSTALLED_APPS

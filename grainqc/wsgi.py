@@ -6,11 +6,14 @@ from django.core.wsgi import get_wsgi_application
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
 
-lab = get_wsgi_application()
+django_application = get_wsgi_application()
 
 
-class WholeBody:
-    """Gunicorn ends a body that was broken off as if it were whole, and Django would keep half an upload."""
+class LengthCheckedInput:
+    """A request body that raises if it ends early.
+
+    Gunicorn ends an interrupted body as if it were complete, so Django would store half an upload.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         self.stream = stream
@@ -27,5 +30,5 @@ class WholeBody:
 
 def application(environ: dict[str, Any], start_response: Callable[..., Any]) -> Iterable[bytes]:
     if environ.get("SERVER_SOFTWARE", "").startswith("gunicorn"):
-        environ["wsgi.input"] = WholeBody(environ["wsgi.input"])
-    return lab(environ, start_response)
+        environ["wsgi.input"] = LengthCheckedInput(environ["wsgi.input"])
+    return django_application(environ, start_response)

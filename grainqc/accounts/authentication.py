@@ -8,11 +8,11 @@ from grainqc.accounts.models import Token, User
 class TokenAuthentication(authentication.TokenAuthentication):
     def authenticate_credentials(self, key: str) -> tuple[User, Token]:
         tokens = Token.objects.select_related("user").filter(user__archived=False)
-        if token := tokens.filter(digest=Token.digest_of(key)).first():
+        if token := tokens.filter(digest=Token.hash_key(key)).first():
             return token.user, token
         raise exceptions.AuthenticationFailed(_("This token is not valid."))
 
 
 def address_behind_proxy(request: HttpRequest) -> str:
-    """The last address in the header is the one that our proxy saw; a client can make up the others."""
+    """Return the client's IP address: the last in X-Forwarded-For, since a client can forge the others."""
     return request.headers.get("X-Forwarded-For", "").split(",")[-1].strip() or request.META["REMOTE_ADDR"]

@@ -64,7 +64,7 @@ class User(AbstractBaseUser, Record):
 
 
 class Token(models.Model):
-    """Only the key's hash is stored, so a copy of the database lets nobody in."""
+    """An API token. Only the key's hash is stored, so a copy of the database gives no access."""
 
     user = models.ForeignKey(User, models.CASCADE, related_name="tokens")
     name = models.CharField(_("name"), max_length=100, blank=True)
@@ -78,5 +78,5 @@ class Token(models.Model):
         return self.name or f"{_('Token')} {self.pk}"
 
     @staticmethod
-    def digest_of(key: str) -> str:
+    def hash_key(key: str) -> str:
         return hashlib.sha256(key.encode()).hexdigest()

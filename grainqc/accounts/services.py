@@ -11,9 +11,9 @@ from grainqc.home import lasting_secret
 
 
 def issue_token(user: User, name: str = "") -> tuple[Token, str]:
-    """A new token, and its key, which cannot be shown again."""
+    """Create a token, and return it with its key, which cannot be shown again."""
     key = secrets.token_hex(20)
-    return Token.objects.create(user=user, name=name, digest=Token.digest_of(key)), key
+    return Token.objects.create(user=user, name=name, digest=Token.hash_key(key)), key
 
 
 def give_password(user: User, password: str) -> None:
@@ -22,7 +22,7 @@ def give_password(user: User, password: str) -> None:
 
 
 def setup_key() -> str | None:
-    """The secret in the link that creates the first administrator; None once there is one."""
+    """Return the secret in the link that creates the first administrator, or None once there is one."""
     if User.objects.filter(role=Role.ADMINISTRATOR).exists():
         return None
     return lasting_secret(settings.HOME / "setup-key", 24)

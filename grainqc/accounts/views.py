@@ -16,6 +16,7 @@ from grainqc.accounts.services import appoint_first_administrator, setup_key
 
 @login_not_required
 def setup(request: HttpRequest, key: str) -> HttpResponse:
+    """The page that creates the first administrator."""
     expected = setup_key()
     if expected is None or not constant_time_compare(key, expected):
         raise Http404
@@ -29,6 +30,7 @@ def setup(request: HttpRequest, key: str) -> HttpResponse:
 
 @never_cache
 def account(request: HttpRequest) -> HttpResponse:
+    """The user's own page, which also issues API tokens."""
     token = TokenSerializer(data=request.POST, context={"request": request})
     issued = token.save() if request.method == "POST" and token.is_valid() else None
     return render(request, "accounts/account.html", {"issued": issued})

@@ -1,1 +1,1 @@
-"""A whole lab in one file, and back again, whichever database either side has."""
+"""Back a whole lab up to one file, and restore it, on either SQLite or PostgreSQL."""

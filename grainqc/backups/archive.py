@@ -14,12 +14,14 @@ from analysis.errors import BadInputError
 
 VERSION = 1
 MANIFEST = "manifest.json"
-MARK = b"GrainQC backup"  # the zip's comment
+ZIP_COMMENT = b"GrainQC backup"
 STORED_FILE = re.compile(r"files/([0-9a-f]{64})")
 
 
 @dataclass(frozen=True)
 class Table:
+    """The manifest's description of one dumped table."""
+
     columns: list[str]
     rows: int
     last_id: int  # even a deleted record's id is never given again, since histories still name it
@@ -28,6 +30,8 @@ class Table:
 
 @dataclass(frozen=True)
 class Manifest:
+    """The contents of `manifest.json`."""
+
     made_at: str
     migrations: list[tuple[str, str]]  # the tables are as these left them
     tables: dict[str, Table]
@@ -41,34 +45,35 @@ class Manifest:
 
     def write(self, archive: ZipFile) -> None:
         archive.writestr(MANIFEST, json.dumps(asdict(self), indent=1))
-        archive.comment = MARK
+        archive.comment = ZIP_COMMENT
 
 
 def table_member(table: str) -> str:
+    """Return the name of a table's file in the archive."""
     return f"tables/{table}.jsonl"
 
 
 def stored_files(archive: ZipFile) -> dict[str, str]:
-    """Each stored file's hash, by its name in the archive."""
+    """Map each stored file's name in the archive to its SHA-256."""
     return {name: found[1] for name in archive.namelist() if (found := STORED_FILE.fullmatch(name))}
 
 
 def is_backup(path: Path) -> bool:
     try:
         with ZipFile(path) as archive:
-            return archive.comment == MARK
+            return archive.comment == ZIP_COMMENT
     except BadZipFile:
         return False
 
 
 @contextmanager
 def open_verified(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
-    """A backup whose every byte has been checked."""
+    """Open a backup, check every table and file against its hash, and yield it with its manifest."""
     if not is_backup(path):
         raise BadInputError(f"{path}: this is not a GrainQC backup, or it is cut short.")
     with ZipFile(path) as archive:
         try:
-            manifest = _manifest(archive, path)
+            manifest = _read_manifest(archive, path)
             _verify(archive, manifest)
         except BadInputError:
             raise
@@ -77,7 +82,7 @@ def open_verified(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
         yield archive, manifest
 
 
-def _manifest(archive: ZipFile, path: Path) -> Manifest:
+def _read_manifest(archive: ZipFile, path: Path) -> Manifest:
     fields = json.loads(archive.read(MANIFEST))
     if fields["version"] > VERSION:
         raise BadInputError(f"{path}: a later release of GrainQC made this backup. Upgrade first.")

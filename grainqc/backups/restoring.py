@@ -19,18 +19,21 @@ from grainqc.samples.models import Sample
 
 
 def restore_backup(path: Path) -> Manifest:
-    """The database must have been opened. If this stops half way, the installation is still empty."""
+    """Restore a backup into an empty installation, in its original schema, and then migrate it.
+
+    Call `open_database` first. If this stops half way, the installation is still empty.
+    """
     if User.objects.exists() or Sample.objects.exists():
         raise BadInputError(
             f"The lab in {settings.HOME} has users or samples, and a backup is restored only into an empty "
             "one. Point GRAINQC_HOME at a new folder, and DATABASE_URL, if it is set, at a new database."
         )
     with open_verified(path) as (archive, manifest):
-        models = _models_of(manifest, path)
+        models = _checked_models(manifest, path)
         for name, sha256 in stored_files(archive).items():
             with scratch() as folder:
                 keep(Path(archive.extract(name, folder)), sha256)
-        _take_schema_back(manifest)
+        _rebuild_schema(manifest)
         try:
             _replace_rows(archive, manifest, models)
         except (DataError, IntegrityError) as error:
@@ -40,7 +43,7 @@ def restore_backup(path: Path) -> Manifest:
     return manifest
 
 
-def _models_of(manifest: Manifest, path: Path) -> dict[str, Model]:
+def _checked_models(manifest: Manifest, path: Path) -> dict[str, Model]:
     known = MigrationLoader(None, replace_migrations=False).graph
     if any(migration not in known for migration in manifest.migrations):
         raise BadInputError(f"{path}: a later release of GrainQC made this backup. Upgrade first.")
@@ -51,8 +54,8 @@ def _models_of(manifest: Manifest, path: Path) -> dict[str, Model]:
     return models
 
 
-def _take_schema_back(manifest: Manifest) -> None:
-    """From nothing, since not every migration can be reversed."""
+def _rebuild_schema(manifest: Manifest) -> None:
+    """Give the database the backup's schema. It starts empty, since some migrations are irreversible."""
     if set(manifest.migrations) == set(MigrationLoader(connection).applied_migrations):
         return
     ours = connection.introspection.django_table_names(only_existing=True)
@@ -61,7 +64,7 @@ def _take_schema_back(manifest: Manifest) -> None:
             editor.execute(editor.sql_delete_table % {"table": editor.quote_name(table)})
     executor = MigrationExecutor(connection)
     executor.loader = MigrationLoader(connection, replace_migrations=False)
-    # A plan of our own: Django's would go back to a target that another one has taken it past.
+    # An explicit plan: Django's own would migrate backwards to a target that an earlier target has passed.
     graph = executor.loader.graph
     order = dict.fromkeys(node for target in manifest.migrations for node in graph.forwards_plan(target))
     executor.migrate(list(order), plan=[(graph.nodes[node], False) for node in order])
@@ -69,7 +72,7 @@ def _take_schema_back(manifest: Manifest) -> None:
 
 @transaction.atomic
 def _replace_rows(archive: ZipFile, manifest: Manifest, models: dict[str, Model]) -> None:
-    """The presets give way. Foreign keys are checked at the commit, so the order does not matter."""
+    """Replace all rows, presets included. Foreign keys are checked at the commit, so any order works."""
     connection.ops.execute_sql_flush(connection.ops.sql_flush(no_style(), list(models), allow_cascade=True))
     for name, table in manifest.tables.items():
         with archive.open(table_member(name)) as lines:

@@ -28,9 +28,13 @@ class Backup(NamedTuple):
 
 
 def write_backup(path: Path) -> Backup:
-    """One that lacks files goes beside an earlier backup, which may hold their last copy."""
-    beside = path.parent / f"{path.name}.incomplete"
-    for target in (path, beside):
+    """Write a backup to `path`, while the lab goes on working.
+
+    If stored files are lost and `path` exists, write `<path>.incomplete` instead: the earlier backup may hold
+    their last copy.
+    """
+    incomplete = path.parent / f"{path.name}.incomplete"
+    for target in (path, incomplete):
         if target.exists() and not is_backup(target):
             raise BadInputError(f"{target}: this file is not a backup, so it is not replaced.")
     if not path.parent.is_dir():
@@ -40,16 +44,16 @@ def write_backup(path: Path) -> Backup:
         draft.touch(mode=0o600)
         with draft.open("r+b") as output:
             with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-                manifest, lost = _write(archive)
+                manifest, lost = _write_contents(archive)
             output.flush()
             os.fsync(output.fileno())
-        written = draft.replace(beside if lost and path.exists() else path)
+        written = draft.replace(incomplete if lost and path.exists() else path)
     if not lost:
         note_backup()
     return Backup(written, manifest, lost)
 
 
-def _write(archive: ZipFile) -> tuple[Manifest, list[Path]]:
+def _write_contents(archive: ZipFile) -> tuple[Manifest, list[Path]]:
     made_at = timezone.now().isoformat(" ", "seconds")
     with _snapshot():
         loader = MigrationLoader(connection, replace_migrations=False)
@@ -75,7 +79,7 @@ def _write(archive: ZipFile) -> tuple[Manifest, list[Path]]:
 
 @contextmanager
 def _snapshot() -> Iterator[None]:
-    """Every table as of one moment. Django's transactions would keep SQLite's writers waiting."""
+    """Read every table as of one moment. `transaction.atomic` would block SQLite's writers."""
     begin = "BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
     with connection.cursor() as cursor:
         cursor.execute(begin)

@@ -21,7 +21,7 @@ def main(role: str) -> None:
     # Connected only once the tasks are imported, so that it comes after their warm-up.
     worker_init.connect(lambda **_: worker_process_init.connect(_report_ready), weak=False)
     if role == "training" and hasattr(os, "nice"):
-        os.nice(10)  # training gives way to a waiting truck
+        os.nice(10)  # measuring a delivery's scans takes priority over training
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--pool=solo", f"--queues={role}", f"--hostname={role}@%h", *alone])
 

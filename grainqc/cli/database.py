@@ -1,3 +1,5 @@
+"""Opening the database, for the commands that need it."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,6 +23,7 @@ def open_database() -> None:
 
 @contextmanager
 def database_errors() -> Iterator[None]:
+    """Turn a database that cannot be reached or used into a one-line error."""
     try:
         yield
     except OperationalError as error:

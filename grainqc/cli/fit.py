@@ -46,15 +46,15 @@ def run(arguments: Namespace) -> None:
         dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table, named))
         model = train(pipeline, dataset, arguments.recipe)
     model.save(arguments.out)
-    print(*_figures(model.report), sep="\n")
+    print(*_report_lines(model.report), sep="\n")
     for finding in model.report["findings"]:
         tell(finding)
-    slips = (one for one in model.report["outliers"] if one["kind"] == "residual")
-    tell_some([f"{dataset.names[one['row']]}: {one['message']}" for one in slips])
+    residual_outliers = (one for one in model.report["outliers"] if one["kind"] == "residual")
+    tell_some([f"{dataset.names[one['row']]}: {one['message']}" for one in residual_outliers])
 
 
 def _check_writable(out: Path, table: Path) -> None:
-    """Before the training, not after it."""
+    """Raise if the model file cannot be written, so that this is known before the training."""
     if out.is_dir() or out.resolve() == table.resolve():
         what = "a folder" if out.is_dir() else "the table itself"
         raise BadInputError(f"{out} is {what}; --out names the model file to write.")
@@ -81,7 +81,7 @@ def _groups(table: Table, column: int) -> list[str]:
     return groups
 
 
-def _figures(report: Report) -> Iterator[str]:
+def _report_lines(report: Report) -> Iterator[str]:
     yield f"{report['rows']:,} rows in {report['groups']:,} groups. {report['validation']}"
     titled = [(one["target"], one) for one in report["classification"]]
     titled += [(f"{one['target']}, Kennard-Stone test set", one) for one in report.get("test_set", [])]
@@ -94,17 +94,17 @@ def _figures(report: Report) -> Iterator[str]:
             recall, precision = describe_rate(one["recall"]), describe_rate(one["precision"])
             yield f"  {one['name']:<{width}}  recall {recall}, precision {precision}"
     for calibration in report["regression"]:
-        yield from ("", _errors(calibration), f"  {calibration['verdict']}")
+        yield from ("", _regression_summary(calibration), f"  {calibration['verdict']}")
 
 
-def _errors(calibration: RegressionFigures) -> str:
-    held = calibration["cross_validation"]
+def _regression_summary(calibration: RegressionFigures) -> str:
+    cv = calibration["cross_validation"]
     named = {
-        "RMSE": held["rmse"],
-        "bias": held["bias"],
-        "SEP": held["sep"],
-        "r": held["r"],
-        "RPD": held["rpd"],
+        "RMSE": cv["rmse"],
+        "bias": cv["bias"],
+        "SEP": cv["sep"],
+        "r": cv["r"],
+        "RPD": cv["rpd"],
     }
     figures = (f"{name} {value:.3g}" for name, value in named.items() if value is not None)
-    return f"{calibration['target']}: {', '.join(figures)} (n = {held['n']:,})"
+    return f"{calibration['target']}: {', '.join(figures)} (n = {cv['n']:,})"

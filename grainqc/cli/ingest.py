@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from grainqc.captures.models import Capture
     from grainqc.captures.uploads import Outcome
 
-LOOK_EVERY_S = 1
+POLL_INTERVAL_S = 1
 REFERENCE_WAIT_S = 30
 
 
@@ -46,7 +46,7 @@ def run(arguments: Namespace) -> None:
             counts.update(map(_report_failure, awaited.failures()))
             if not (arguments.watch or inbox.waiting):
                 break
-            time.sleep(LOOK_EVERY_S)
+            time.sleep(POLL_INTERVAL_S)
         counts.update(map(_report_failure, awaited.finish()))
     unmeasured = counts["failed"] + len(awaited.ids)
     taken = f"{counts['taken']} taken" + (f" ({unmeasured} could not be measured)" if unmeasured else "")
@@ -66,15 +66,15 @@ def _inbox(arguments: Namespace) -> "Inbox":
     upload = Upload(
         arguments.pipeline or "",
         files=[],
-        create_in=_named(Crop, arguments.create),
+        create_in=_find_by_name(Crop, arguments.create),
         numbered_replicates=arguments.numbered_replicates,
-        instrument=_named(Instrument, arguments.instrument),
+        instrument=_find_by_name(Instrument, arguments.instrument),
         dpi=arguments.dpi,
     )
     return Inbox(arguments.folder.resolve(), upload, REFERENCE_WAIT_S if arguments.watch else 0)
 
 
-def _named(model: Any, name: str | None) -> Any:
+def _find_by_name(model: Any, name: str | None) -> Any:
     if name is None:
         return None
     offered = {record.name.casefold(): record for record in model.objects.filter(archived=False)}
@@ -85,6 +85,7 @@ def _named(model: Any, name: str | None) -> Any:
 
 
 def _report(outcome: "Outcome", new_ids: list[int]) -> str:
+    """Print an outcome, add a new capture's id to `new_ids`, and return the key to count it under."""
     if outcome.error:
         tell(f"grainqc: {outcome.error}")
         return "refused"

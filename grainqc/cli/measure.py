@@ -22,6 +22,8 @@ from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, print_csv,
 
 
 class Measured(NamedTuple):
+    """What the command keeps of one file's extraction."""
+
     name: str
     features: Features
     positions: NDArray[np.int32]
@@ -62,7 +64,7 @@ def run(arguments: Namespace) -> None:
         for row, values in enumerate(one.features.values)
     )
     print_csv(header, rows)
-    _tell_remarks(measured)
+    _print_remarks(measured)
 
 
 def _sources(pipeline: Pipeline, files: Sequence[File], scratch: Path, dpi: float | None) -> list[Source]:
@@ -103,7 +105,7 @@ def _header(pipeline: Pipeline, measured: Sequence[Measured]) -> list[str]:
     return ["file", pipeline.row_name, "x_px", "y_px", *(column.heading for column in first.features.columns)]
 
 
-def _tell_remarks(measured: Sequence[Measured]) -> None:
+def _print_remarks(measured: Sequence[Measured]) -> None:
     names_by_remark: dict[str, list[str]] = {}
     for one in measured:
         for remark in one.remarks:

@@ -15,6 +15,7 @@ def run(arguments: Namespace) -> None:
 
 
 def invitation(local_url: str) -> list[str]:
+    """Return the line with the link that creates the first administrator, or none if there is one."""
     from django.conf import settings
     from django.urls import reverse
 

@@ -33,7 +33,7 @@ def add_address_arguments(parser: ArgumentParser) -> None:
 
 
 def listen(arguments: Namespace) -> Listener:
-    """Claim the port first, so that nobody waits for a set-up only to learn that it is taken."""
+    """Bind the port. Call it before any slow set-up, so that a port in use is reported at once."""
     try:
         claimed = socket.socket()
         claimed.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, os.name != "nt")
@@ -48,7 +48,7 @@ def listen(arguments: Namespace) -> Listener:
 
 
 def serve(listener: Listener, notes: Sequence[str]) -> None:
-    """Until Ctrl-C or SIGTERM."""
+    """Run the web server, workers and scheduler until Ctrl-C or SIGTERM. Print `notes` at the start."""
     from django.conf import settings
     from django.urls import get_resolver
     from waitress import create_server
@@ -56,8 +56,8 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
     from grainqc.jobs.broker import create_broker
     from grainqc.wsgi import application
 
-    for ending in (signal.SIGINT, signal.SIGTERM):  # started by a script with &, it would ignore the first
-        signal.signal(ending, signal.default_int_handler)
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores SIGINT
+        signal.signal(stop_signal, signal.default_int_handler)
     # waitress spools each upload there, and the system's own folder may be small, or in memory.
     tempfile.tempdir = str(settings.FILE_UPLOAD_TEMP_DIR)
     create_broker()
@@ -83,16 +83,19 @@ def serve(listener: Listener, notes: Sequence[str]) -> None:
 
 
 def _await_warm_up(worker: subprocess.Popen[bytes]) -> None:
-    """So that the first upload waits for no compilation. The pipe closes when it is ready, or has ended."""
+    """Wait until the worker has compiled its code, so that the first upload does not wait for that.
+
+    The worker closes its pipe when it is ready, or has ended.
+    """
     assert worker.stdout
-    excuse = threading.Timer(
+    notice = threading.Timer(
         QUIET_WAIT_S, sys.stderr.write, ["Preparing the analysis, which is slow at first.\n"]
     )
-    excuse.start()
+    notice.start()
     try:
         worker.stdout.read()
     finally:
-        excuse.cancel()
+        notice.cancel()
 
 
 @contextmanager
@@ -101,7 +104,7 @@ def _supervised(roles: Sequence[str]) -> Iterator[dict[str, subprocess.Popen[byt
     processes = {role: _start(role) for role in roles}
     stopping = threading.Event()
 
-    def restart_the_dead() -> None:
+    def restart_ended() -> None:
         while not stopping.wait(RESTART_AFTER_S):
             for role, process in processes.items():
                 if process.poll() is not None:
@@ -110,7 +113,7 @@ def _supervised(roles: Sequence[str]) -> Iterator[dict[str, subprocess.Popen[byt
                     )
                     processes[role] = _start(role)
 
-    watcher = threading.Thread(target=restart_the_dead, daemon=True)
+    watcher = threading.Thread(target=restart_ended, daemon=True)
     watcher.start()
     try:
         yield processes
@@ -129,6 +132,7 @@ def _start(role: str) -> subprocess.Popen[bytes]:
         stdin=subprocess.PIPE,  # it closes when this process ends in any way, and the child then ends too
         stdout=subprocess.PIPE if role == WARMED_ROLE else None,
         env={**os.environ, "PYTHONPATH": packages},
-        # Out of Ctrl-C's reach. After `setsid`, Linux would give it an equal share whatever its `nice`.
+        # Its own process group, so that Ctrl-C does not reach it. Not `setsid`: Linux would then give it
+        # an equal share of the CPU whatever its `nice`.
         process_group=0,
     )

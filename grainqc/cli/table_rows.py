@@ -17,17 +17,19 @@ def add_table(parser: ArgumentParser) -> None:
 
 
 def open_table(path: Path) -> Table:
+    """Read a table, and print a warning for each part of it that was left out."""
     table = read_table(File(str(path), path))
     tell_some(table.omissions)
     return table
 
 
 def name_column(pipeline: Pipeline, table: Table) -> int:
+    """Return the index of the column that names each row's sample or file."""
     return table.find(pipeline.name_heading) if pipeline.name_heading else 0
 
 
 def row_names(table: Table, column: int) -> list[str]:
-    """The sample or file of each row. Rows without one must not be taken for scans of the same sample."""
+    """Return each row's sample or file. A blank becomes “row N”, so blanks are not taken as one sample."""
     return [
         name or f"row {number}" for name, number in zip(table.texts(column), table.row_numbers, strict=True)
     ]
@@ -35,7 +37,7 @@ def row_names(table: Table, column: int) -> list[str]:
 
 @contextmanager
 def naming(table: Table) -> Iterator[None]:
-    """Put the table's name in refusals from code that sees only its numbers."""
+    """Prefix the table's name to a BadInputError from code that sees only its numbers."""
     try:
         yield
     except BadInputError as error:

@@ -1,4 +1,4 @@
-"""What the commands share: some arguments, and how they speak."""
+"""What the commands share: some arguments, output and error handling."""
 
 import io
 import math
@@ -12,7 +12,7 @@ from analysis.errors import BadInputError
 from analysis.pipeline import pipelines
 from analysis.spreadsheets import Rows, write_csv
 
-MOST_WARNINGS = 10
+MAX_WARNINGS = 10
 BROKEN_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ended
 
 
@@ -42,15 +42,16 @@ def tell(message: str) -> None:
 
 
 def tell_some(warnings: Sequence[str]) -> None:
-    for warning in warnings[:MOST_WARNINGS]:
+    """Print the first MAX_WARNINGS warnings to stderr, and the number of the rest."""
+    for warning in warnings[:MAX_WARNINGS]:
         tell(warning)
-    if len(warnings) > MOST_WARNINGS:
-        tell(f"There are {len(warnings) - MOST_WARNINGS} more warnings.")
+    if len(warnings) > MAX_WARNINGS:
+        tell(f"There are {len(warnings) - MAX_WARNINGS} more warnings.")
 
 
 @contextmanager
 def plain_errors() -> Iterator[None]:
-    """A file that cannot be read or written becomes one line, and a reader that has left, silence."""
+    """Turn a file error into a one-line error, and exit silently if stdout's pipe was closed."""
     try:
         yield
         sys.stdout.flush()

@@ -1,4 +1,4 @@
-"""The API's shared parts."""
+"""Base serializers, base viewsets and helpers that every app's API uses."""
 
 from typing import Any
 
@@ -22,19 +22,20 @@ FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
 def optional(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelatedField:
-    """A field for the id of a record, which may be left out."""
+    """Return a field for the id of a `model` record, which may be null or left out."""
     queryset = model._default_manager.all()
     return serializers.PrimaryKeyRelatedField(queryset=queryset, allow_null=True, default=None, **options)
 
 
 def validated(serializer: type[serializers.Serializer], data: Any, **options: Any) -> Any:
-    """What `data` says, or a 400 that names each field at fault."""
+    """Return the validated data, or raise a 400 error that names each invalid field."""
     given = serializer(data=data, **options)
     given.is_valid(raise_exception=True)
     return given.validated_data
 
 
 def routes(slug: str, viewset: type[viewsets.ViewSetMixin], name: str | None = None) -> list[URLPattern]:
+    """Return the URL patterns of a viewset under `slug`."""
     router = SimpleRouter(use_regex_path=False)
     router.register(slug, viewset, name)
     return list(router.urls)  # type: ignore[arg-type]
@@ -75,6 +76,7 @@ class RecordSerializer(serializers.ModelSerializer):
         return save_record(instance)
 
 
+# `HasRole` requires the `reader` role for safe methods, and the `editor` role for the others.
 class ViewSet(viewsets.GenericViewSet):
     lookup_value_converter = "int"
     reader = Role.VIEWER

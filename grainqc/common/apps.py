@@ -11,8 +11,8 @@ class CommonConfig(AppConfig):
     name = "grainqc.common"
 
     def ready(self) -> None:
-        post_migrate.connect(self.index_words, sender=self)
+        post_migrate.connect(self.restore_search_indexes, sender=self)
 
-    def index_words(self, **_: Any) -> None:
+    def restore_search_indexes(self, **_: Any) -> None:
         if not unapplied_migrations():
             index_words()

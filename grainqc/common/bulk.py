@@ -1,6 +1,9 @@
-"""Writing many records, with their history, while other writers wait as briefly as possible.
+"""Insert, update and delete many records, with their history, in as short a transaction as possible.
 
-Django's bulk methods spend ten times longer on building statements than the database does on running them.
+This uses SQL because the ORM is too slow for a large lab sheet. In `benchmarks/lab_sheets.py`, 50,000 rows
+take 6 s to write and 4 s to undo. With `bulk_create_with_history` and `QuerySet.delete` each takes over 30 s,
+which is longer than SQLite's other writers wait for the lock before they fail. For a few thousand records or
+fewer, use django-simple-history's helpers.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,36 +17,42 @@ from django.utils import timezone
 
 Item = TypeVar("Item")
 Unsaved = TypeVar("Unsaved", bound=models.Model)
-MOST_PARAMETERS = 5000
+MAX_QUERY_PARAMETERS = 5000
 CREATED, CHANGED, DELETED = "+", "~", "-"
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    """In portions that fit an `__in` lookup."""
+    """Split `items` into lists that are short enough for an `__in` lookup."""
     items = list(items)
-    return (items[start : start + MOST_PARAMETERS] for start in range(0, len(items), MOST_PARAMETERS))
+    return (
+        items[start : start + MAX_QUERY_PARAMETERS] for start in range(0, len(items), MAX_QUERY_PARAMETERS)
+    )
 
 
 def clone(unsaved: Unsaved) -> Unsaved:
-    """Several times quicker than `copy`, or than making the record afresh."""
-    twin = object.__new__(type(unsaved))
-    vars(twin).update(vars(unsaved), _state=ModelState())
-    twin._state.fields_cache = dict(unsaved._state.fields_cache)
-    return twin
+    """Return a shallow copy of an unsaved record, several times faster than `copy` or the constructor."""
+    copied = object.__new__(type(unsaved))
+    vars(copied).update(vars(unsaved), _state=ModelState())
+    copied._state.fields_cache = dict(unsaved._state.fields_cache)
+    return copied
 
 
 def insert_all(model: type[models.Model], records: Sequence[models.Model]) -> None:
-    """Nothing is checked or filled in, and the records do not learn their ids."""
+    """Insert `records` with no validation, `pre_save` or history. Their primary keys stay unset."""
     fields = _stored_fields(model)
     names = ", ".join(_quoted(field.column) for field in fields)
     sql = f"INSERT INTO {_quoted(model._meta.db_table)} ({names}) VALUES ({', '.join(['%s'] * len(fields))})"
-    _run_for_each(sql, fields, records)
+    _execute_many(sql, fields, records)
 
 
 def create_all(
     model: type[models.Model], records: Iterable[Any], key: Sequence[str], by: Any, reason: str = ""
 ) -> list[int]:
-    """Store those that are unsaved, with their history, and give them their ids. `key` tells them apart."""
+    """Insert the unsaved ones among `records` with their history, set their ids, and return those.
+
+    `key` names fields that are unique together. It removes duplicates, and matches the new ids to the
+    records. Items that are None are skipped.
+    """
     new = {tuple(getattr(r, name) for name in key): r for r in records if r and r.pk is None}
     if not new:
         return []
@@ -62,29 +71,32 @@ def create_all(
 
 
 def update_all(model: type[models.Model], records: Sequence[models.Model]) -> None:
+    """Write every field of `records`, with no validation or history."""
     fields = _stored_fields(model)
-    settings = ", ".join(f"{_quoted(field.column)} = %s" for field in fields)
-    sql = f"UPDATE {_quoted(model._meta.db_table)} SET {settings} WHERE id = %s"
-    _run_for_each(sql, [*fields, model._meta.pk], records)
+    assignments = ", ".join(f"{_quoted(field.column)} = %s" for field in fields)
+    sql = f"UPDATE {_quoted(model._meta.db_table)} SET {assignments} WHERE id = %s"
+    _execute_many(sql, [*fields, model._meta.pk], records)
 
 
 def delete_all(records: models.QuerySet, by: Any, reason: str) -> None:
-    """Nothing may refer to them."""
+    """Delete `records` and add that to their history. Nothing cascades, so no row may refer to them."""
     write_history(records, DELETED, by, reason)
     records._raw_delete(records.db)
 
 
 def write_history(records: models.QuerySet, action: str, by: Any, reason: str) -> None:
-    """Add the records, as they now stand, to their history."""
+    """Copy the current rows of `records` to their history table. `action` is the `history_type`."""
     versions = records.model.history.model
-    told = {
+    history_values = {
         "history_date": models.Value(timezone.now()),
         "history_type": models.Value(action),
         "history_change_reason": models.Value(reason[:100]),
         "history_user_id": models.Value(by.pk if by else None, models.BigIntegerField()),
     }
-    names = [field.attname for field in versions.tracked_fields] + list(told)
-    select, parameters = records.order_by().annotate(**told).values_list(*names).query.sql_with_params()
+    names = [field.attname for field in versions.tracked_fields] + list(history_values)
+    select, parameters = (
+        records.order_by().annotate(**history_values).values_list(*names).query.sql_with_params()
+    )
     with connection.cursor() as cursor:
         table = _quoted(versions._meta.db_table)
         cursor.execute(f"INSERT INTO {table} ({', '.join(map(_quoted, names))}) {select}", parameters)
@@ -94,7 +106,7 @@ def _stored_fields(model: type[models.Model]) -> list[Any]:
     return [field for field in model._meta.concrete_fields if not field.primary_key]
 
 
-def _run_for_each(sql: str, fields: list[Any], records: Sequence[models.Model]) -> None:
+def _execute_many(sql: str, fields: list[Any], records: Sequence[models.Model]) -> None:
     database = connections["default"]
     columns = []
     for field in fields:

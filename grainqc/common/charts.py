@@ -5,7 +5,7 @@ from typing import Any
 
 Figure = dict[str, Any]
 
-# Okabe and Ito's colours, which people with colour blindness can tell apart, and a few darker kin.
+# Okabe and Ito's colours, which people with colour blindness can tell apart, and a few darker ones.
 COLOURS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
     "#6b4c9a", "#8c6d31", "#b2182b", "#4d4d4d", "#7f9c00", "#00798c",
@@ -16,7 +16,7 @@ INK, RULE = "#1f2a30", "#e3e6e4"
 def figure(
     traces: list[dict[str, Any]], *, x: str = "", y: str = "", height: int = 280, **layout: Any
 ) -> Figure:
-    """A figure in the house style. `layout` may add to `xaxis` and `yaxis`."""
+    """Return a figure in GrainQC's style. `x` and `y` title the axes; `layout` may add to them."""
     axes = {
         name: {
             "title": {"text": text(title), "standoff": 8},
@@ -27,7 +27,7 @@ def figure(
         }
         for name, title in (("xaxis", x), ("yaxis", y))
     }
-    house = {
+    defaults = {
         "height": height,
         "margin": {"l": 10, "r": 10, "t": 10, "b": 10},
         "font": {"family": "system-ui, sans-serif", "size": 12, "color": INK},
@@ -36,9 +36,9 @@ def figure(
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
     }
-    return {"data": traces, "layout": house | axes | layout}
+    return {"data": traces, "layout": defaults | axes | layout}
 
 
 def text(value: object) -> str:
-    """Plotly reads tags in its labels, so whatever a person named passes through here."""
+    """Escape text for a chart. Plotly interprets tags and `%{}`, so pass all user-entered names here."""
     return escape(str(value), quote=False).replace("%{", "%&#123;")

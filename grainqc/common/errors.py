@@ -1,4 +1,4 @@
-"""How a service says no, and how the API passes that on."""
+"""The errors that services raise, and their conversion to API responses."""
 
 from typing import Any
 
@@ -12,16 +12,17 @@ from analysis.errors import BadInputError
 
 
 class ConflictError(BadInputError):
-    """The request is sound, but the record's present state rules it out."""
+    """The request is valid, but the record's current state rules it out. The API returns 409."""
 
 
 def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+    """DRF's exception handler, extended to turn the services' and models' errors into 400 or 409."""
     from rest_framework.views import exception_handler  # that module reads the settings which name this one
 
     if isinstance(error, TooManyFilesSent):
-        most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+        limit = settings.DATA_UPLOAD_MAX_NUMBER_FILES
         error = BadInputError(
-            _("A request takes %d files at most. Send them in several, or as a zip.") % most
+            _("A request takes %d files at most. Send them in several, or as a zip.") % limit
         )
     if isinstance(error, BadInputError):
         return Response({"detail": str(error)}, status=409 if isinstance(error, ConflictError) else 400)

@@ -1,4 +1,4 @@
-"""Tables as downloads."""
+"""Tables as CSV or Excel downloads."""
 
 import io
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,6 +16,7 @@ FORMATS = ("csv", "xlsx")
 def download(
     name: str, file_format: str, header: Sequence[str], rows: Iterable[Sequence[Any]]
 ) -> FileResponse:
+    """Return a table as the download `<name>.<file_format>`."""
     if file_format not in FORMATS:
         raise BadInputError(_("Export as csv or as xlsx."))
     if file_format == "xlsx":
@@ -23,15 +24,16 @@ def download(
     else:
         text = io.StringIO()
         write_csv(text, header, rows)
-        content = text.getvalue().encode("utf-8-sig")  # without the mark, Excel assumes a legacy encoding
+        content = text.getvalue().encode("utf-8-sig")  # without the BOM, Excel assumes a legacy encoding
     return attachment(io.BytesIO(content), f"{name}.{file_format}")
 
 
 def download_records(name: str, file_format: str, records: Sequence[Mapping[str, Any]]) -> FileResponse:
-    """Of at least one record. All have the same keys, in the same order."""
+    """Like `download_table`, for one or more mappings with the same keys in the same order."""
     return download(name, file_format, list(records[0]), (list(record.values()) for record in records))
 
 
 def attachment(content: Any, name: str, inline: bool = False) -> FileResponse:
+    """Return `content` as a file response, with the unsafe characters of `name` replaced."""
     plain_name = "".join(letter if letter.isprintable() and letter not in "/\\" else "_" for letter in name)
     return FileResponse(content, as_attachment=not inline, filename=plain_name)

@@ -7,6 +7,7 @@ from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.common.decimals import plain
+from grainqc.common.models import lookup_field_of
 
 
 class Renderer(TemplatesSetting):
@@ -15,7 +16,7 @@ class Renderer(TemplatesSetting):
 
 
 class TypedChoice(forms.ModelChoiceField):
-    """A record named by typing or scanning its code."""
+    """A text input that selects a record by its typed or scanned code, ignoring case."""
 
     widget = forms.TextInput
     default_error_messages = {"invalid_choice": _("There is no “%(value)s”.")}
@@ -35,8 +36,9 @@ class TypedChoice(forms.ModelChoiceField):
 
 
 def form_field(field: models.Field, **options: Any) -> forms.Field | None:
-    if typed_by := getattr(field.related_model, "typed_by", None):
-        options |= {"form_class": TypedChoice, "to_field_name": typed_by}
+    """Return the form field for a model field, with GrainQC's widgets. It is a `formfield_callback`."""
+    if lookup_field := lookup_field_of(field.related_model):
+        options |= {"form_class": TypedChoice, "to_field_name": lookup_field}
     elif isinstance(field, models.DateTimeField):
         options["widget"] = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
         options["show_hidden_initial"] = False
@@ -48,7 +50,10 @@ def form_field(field: models.Field, **options: Any) -> forms.Field | None:
 
 
 class RecordForm(forms.ModelForm):
-    """Carries the revision that the person saw, and offers no archived record that is not already chosen."""
+    """The base form of a `Record`.
+
+    It carries the revision that the user saw, and offers an archived record only if it is already chosen.
+    """
 
     seen_revision = forms.IntegerField(widget=forms.HiddenInput, required=False)
 
@@ -72,6 +77,7 @@ class RecordForm(forms.ModelForm):
                 field.queryset = field.queryset.filter(models.Q(archived=False) | models.Q(pk=chosen))
 
     def record(self) -> Any:
+        """Return the unsaved record with the revision that the user saw, ready for `save_record`."""
         record = self.save(commit=False)
         record.revision = self.cleaned_data["seen_revision"] or record.revision
         return record

@@ -14,11 +14,13 @@ from django.utils.translation import gettext as _
 from grainqc.common.decimals import plain
 from grainqc.common.models import Record
 
-UNTOLD = {"id", "created_at", "revision"}
+HIDDEN_FIELDS = {"id", "created_at", "revision"}
 
 
 @dataclass(frozen=True)
 class Difference:
+    """One field's value before and after a change, formatted for display."""
+
     field: str
     before: str
     after: str
@@ -26,6 +28,8 @@ class Difference:
 
 @dataclass(frozen=True)
 class Change:
+    """One entry of a record's history."""
+
     at: datetime
     by: str
     record: str
@@ -35,32 +39,41 @@ class Change:
 
 
 def changes_of(record: Record) -> list[Change]:
-    """The changes to a record and its parts, newest first."""
+    """Return the changes to a record and to its `history_relations`, newest first."""
     changes = _changes(record.history.all())
     for name in record.parts:
         relation: Any = record._meta.get_field(name)
         versions = relation.related_model.history.filter(**{relation.field.attname: record.pk})
-        changes += _changes(versions, untold=relation.field.name)
+        changes += _changes(versions, parent_field=relation.field.name)
     return sorted(changes, key=lambda change: change.at, reverse=True)
 
 
-def _changes(versions: Any, untold: str = "") -> list[Change]:
+def _changes(versions: Any, parent_field: str = "") -> list[Change]:
     model = versions.model.instance_type
-    told = [f for f in versions.model.tracked_fields if f.editable and f.name not in {*UNTOLD, untold}]
-    show = cache(_show)
+    fields = [
+        f
+        for f in versions.model.tracked_fields
+        if f.editable and f.name not in {*HIDDEN_FIELDS, parent_field}
+    ]
+    formatted = cache(_format_value)
     latest: dict[int, dict[str, str]] = {}
+    identifying = model.told_apart_by if issubclass(model, Record) else ()
     changes = []
     for version in versions.select_related("history_user").order_by("history_id"):
         before = latest.get(version.id, {})
-        after = {} if version.history_type == "-" else {f.name: show(f, _plain(version, f)) for f in told}
+        after = (
+            {}
+            if version.history_type == "-"
+            else {f.name: formatted(f, _hashable_value(version, f)) for f in fields}
+        )
         latest[version.id] = after
         differences = [
             Difference(capfirst(f.verbose_name), before.get(f.name, ""), after.get(f.name, ""))
-            for f in told
+            for f in fields
             if before.get(f.name, "") != after.get(f.name, "")
-            and (before or f.null or after[f.name] != _("no"))  # a box left unticked is no news
+            and (before or f.null or after[f.name] != _("no"))  # omit a new record's unticked boxes
         ]
-        about = ", ".join(filter(None, map((after or before).get, getattr(model, "told_apart_by", ()))))
+        about = ", ".join(filter(None, map((after or before).get, identifying)))
         if differences:
             changes.append(
                 Change(
@@ -76,12 +89,12 @@ def _changes(versions: Any, untold: str = "") -> list[Change]:
     return changes
 
 
-def _plain(version: models.Model, field: models.Field) -> Any:
+def _hashable_value(version: models.Model, field: models.Field) -> Any:
     value = getattr(version, field.attname)
     return str(value or "") if isinstance(value, list | dict) else value
 
 
-def _show(field: models.Field, value: Any) -> str:
+def _format_value(field: models.Field, value: Any) -> str:
     if value is None:
         return ""
     if related := field.related_model:

@@ -24,6 +24,7 @@ from django_tables2.rows import BoundRow, BoundRows
 
 from grainqc.common.decimals import plain
 from grainqc.common.exports import FORMATS, download
+from grainqc.common.models import lookup_field_of
 from grainqc.common.paging import Pages
 from grainqc.common.roles import Role
 from grainqc.common.searching import containing
@@ -33,11 +34,13 @@ ROWS_PER_PAGE = 50
 
 
 class Filters(FilterSet):
+    """The base filter set of a `Listing`, with widgets that fit on one row."""
+
     @classmethod
     def filter_for_lookup(cls, field: models.Field, lookup_type: str) -> tuple[type, dict[str, Any]]:
-        if getattr(field.related_model, "typed_by", None):  # too many for a list: links set this filter
+        if lookup_field_of(field.related_model):  # too many for a drop-down: links set this filter
             return NumberFilter, {"widget": forms.HiddenInput, "max_digits": 18}
-        if field.many_to_many:  # one at a time fits the row of filters
+        if field.many_to_many:  # a single choice, since a multiple one would not fit the filter row
             return ModelChoiceFilter, {"queryset": field.related_model._default_manager.all()}  # type: ignore[union-attr]
         if isinstance(field, models.BooleanField):
             either = [("", _("All")), ("true", _("Yes")), ("false", _("No"))]
@@ -60,6 +63,8 @@ class Action:
 
 @dataclass(frozen=True)
 class Listing:
+    """The declaration of a list page. Its `page` method is the view."""
+
     queryset: models.QuerySet
     columns: tuple[str, ...]  # the first leads to the record's page
     search: tuple[str, ...]
@@ -75,7 +80,8 @@ class Listing:
     def filterset(self) -> type[FilterSet]:
         return filterset_factory(self.queryset.model, Filters, self.filters)
 
-    def page(self, request: HttpRequest, **about: Any) -> HttpResponseBase:
+    def page(self, request: HttpRequest, **extra_context: Any) -> HttpResponseBase:
+        """Render the list, or download all its rows if `export` is in the query string."""
         self.reader.require(request.user)
         title = capfirst(self.queryset.model._meta.verbose_name_plural)
         archivable = self.hides_archived and self._field("archived") is not None
@@ -101,9 +107,10 @@ class Listing:
             "archivable": archivable,
         }
         context["actions"] = [action for action in self.actions if action.role.held_by(request.user)]
-        return render(request, self.template, context | about)
+        return render(request, self.template, context | extra_context)
 
     def matching(self, words: str) -> models.QuerySet:
+        """Return the records that have every one of the space-separated `words` in a `search` field."""
         return containing(self.queryset.all(), self.search, words.replace("\0", "").split())
 
     def _table(self, found: models.QuerySet) -> tables.Table:
@@ -120,8 +127,8 @@ class Listing:
             return MomentColumn(linkify=linked)
         if isinstance(shown, models.DecimalField):
             return DecimalColumn()
-        typed_by = getattr(getattr(shown, "related_model", None), "typed_by", None)
-        order_by = f"{name}__{typed_by}" if typed_by else None  # by the code shown, and not by date
+        lookup_field = lookup_field_of(getattr(shown, "related_model", None))
+        order_by = f"{name}__{lookup_field}" if lookup_field else None  # by the code shown, and not by date
         return tables.Column(linkify=linked, orderable=shown is not None, order_by=order_by)
 
     def _field(self, name: str) -> Any:
@@ -142,7 +149,10 @@ class DecimalColumn(tables.Column):
 
 
 def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.Model], Any]:
-    """The table itself works out for each cell how to read it, which would be most of an export's time."""
+    """Return a function that reads this column's value from a record.
+
+    django-tables2 works out how to read each cell separately, which would take most of an export's time.
+    """
     if type(column.column) not in (tables.Column, MomentColumn, DecimalColumn):
         return lambda record: BoundRow(record, table).get_cell_value(column.name)
     labels = dict(getattr(column.accessor.get_field(table.data.model), "flatchoices", ()))

@@ -7,13 +7,18 @@ from django.utils.translation import gettext_lazy as _
 
 
 class Record(models.Model):
-    """Something people edit. Each subclass declares its `history`, and is written through `records`."""
+    """The base of everything that people edit.
+
+    Each subclass declares its `history`, and is written through `save_record`.
+    """
 
     history: ClassVar[Any]
-    # Too many to offer in a list, so forms take this field's value instead.
+    # For models with too many rows for a drop-down: forms ask for this field's value instead.
     typed_by: ClassVar[str | None] = None
-    # Reverse relations whose changes are told in this record's history.
+    # Reverse relations whose changes are shown in this record's history.
     parts: ClassVar[tuple[str, ...]] = ()
+    # Fields that identify this record where its changes are shown in a parent's history.
+    told_apart_by: ClassVar[tuple[str, ...]] = ()
     # Fields whose change would alter the meaning of the records that refer to this one.
     fixed_once_used: ClassVar[tuple[str, ...]] = ()
 
@@ -30,12 +35,13 @@ class Record(models.Model):
         return reverse(f"{self._meta.model_name}-detail", args=[self.pk])
 
     def guard(self, stored: Self | None) -> None:
-        """Refuse a write that other records rule out. `stored` is the row as it stands, if there is one."""
+        """Raise if other records rule this write out. `stored` is the current row, or None for a new one."""
 
     def differs_from(self, stored: Self, name: str) -> bool:
         return self.serializable_value(name) != stored.serializable_value(name)
 
     def in_use(self) -> bool:
+        """Whether any other record refers to this one."""
         referring = (relation for relation in self._meta.related_objects if relation.one_to_many)
         return any(getattr(self, str(relation.get_accessor_name())).exists() for relation in referring)
 
@@ -47,3 +53,8 @@ def unique_whatever_the_case(field: str, *within: str, name: str) -> models.Uniq
         name=name,
         violation_error_message=_("This %(field)s is already in use.") % {"field": field},
     )
+
+
+def lookup_field_of(model: Any) -> str | None:
+    """Return the model's `lookup_field_name`, or None if it has none or is not a `Record` class."""
+    return model.typed_by if isinstance(model, type) and issubclass(model, Record) else None

@@ -11,22 +11,22 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 COUNTED_FOR_PEOPLE, COUNTED_FOR_PROGRAMS = 10_000, 200_000
-FURTHEST_PAGE = 10**9
+MAX_PAGE_NUMBER = 10**9
 
 
 class Pages(Paginator):
-    """Counts only so many records beyond the page that is asked for."""
+    """A paginator that counts at most `count_limit` records from the start of the requested page."""
 
     object_list: Any
 
-    def __init__(self, records: Any, per_page: int, most: int | None = None) -> None:
+    def __init__(self, records: Any, per_page: int, count_limit: int | None = None) -> None:
         super().__init__(records, per_page)
-        self.most = most or COUNTED_FOR_PEOPLE
+        self.most = count_limit or COUNTED_FOR_PEOPLE
 
     def validate_number(self, number: Any) -> int:
         if "count" not in vars(self):
             with suppress(TypeError, ValueError):
-                self.most += (min(max(int(number), 1), FURTHEST_PAGE) - 1) * self.per_page
+                self.most += (min(max(int(number), 1), MAX_PAGE_NUMBER) - 1) * self.per_page
         return super().validate_number(number)
 
     def page(self, number: Any) -> Page:
@@ -43,19 +43,22 @@ class Pages(Paginator):
 
     @property
     def counted_all(self) -> bool:
+        """Whether `count` is the true total, and not only the limit."""
         return self.count <= self.most or not isinstance(self.object_list, QuerySet)
 
 
 def _records_on(page: Page, found: QuerySet) -> QuerySet:
-    """Only ids are sorted and skipped, and not whole rows with all that is joined to them."""
+    """Return the page's records. Only ids are sorted and skipped, which is faster than joined rows."""
     order = found.query.order_by or found.model._meta.ordering
-    # Without a last word on ties, a record could be on two pages or on none.
+    # Without a tie-breaker, a record could be on two pages or on none.
     found = found.order_by(*order, "-pk" if order and str(order[-1]).startswith("-") else "pk")
     ids = found.values_list("pk", flat=True)[max(page.start_index() - 1, 0) : page.end_index()]
     return found.filter(pk__in=list(ids))
 
 
 class Paging(PageNumberPagination):
+    """The API's pagination. `count` is null when there are more records than the paginator counts."""
+
     page: Any
     page_size = 50
     page_size_query_param = "page_size"
@@ -64,8 +67,8 @@ class Paging(PageNumberPagination):
 
     def paginate_queryset(self, queryset: Any, request: Request, view: Any = None) -> list | None:
         # Each hit of a search costs far more to count than a row of a plain list.
-        most = COUNTED_FOR_PEOPLE if request.query_params.get("search") else COUNTED_FOR_PROGRAMS
-        self.django_paginator_class = partial(Pages, most=most)  # type: ignore[assignment]
+        limit = COUNTED_FOR_PEOPLE if request.query_params.get("search") else COUNTED_FOR_PROGRAMS
+        self.django_paginator_class = partial(Pages, count_limit=limit)  # type: ignore[assignment]
         return super().paginate_queryset(queryset, request, view)
 
     def get_paginated_response(self, data: Any) -> Response:

@@ -27,12 +27,12 @@ INK, MUTED, RULE, GOLD = (HexColor(code) for code in ("#1f2a30", "#5a666c", "#d5
 MARGIN = 18 * mm
 WIDTH = A4[0] - 2 * MARGIN
 
-_building = threading.Lock()  # documents share each font's reader, which keeps a position in its file
+_render_lock = threading.Lock()  # documents share each font's reader, which keeps a position in its file
 
 
 @cache
-def _letters() -> dict[str, Collection[int]]:
-    """Register the fonts, and return the letters that each has."""
+def _register_fonts() -> dict[str, Collection[int]]:
+    """Register the fonts once, and return the code points that each one covers."""
     fonts = [
         TTFont(REGULAR, io.BytesIO(pymupdf_fonts.myfont("notos"))),
         TTFont(BOLD, io.BytesIO(pymupdf_fonts.myfont("notosbo"))),
@@ -44,8 +44,8 @@ def _letters() -> dict[str, Collection[int]]:
 
 
 def text(words: object, size: float = 9, bold: bool = False, muted: bool = False, right: bool = False) -> Any:
-    """A paragraph. A letter that no font has is printed as its code point, so that it is never lost."""
-    font, letters = BOLD if bold else REGULAR, _letters()
+    """Return a paragraph. A character that no font has is printed as its code point, so it is not lost."""
+    font, letters = BOLD if bold else REGULAR, _register_fonts()
     plain = unicodedata.normalize("NFC", "\n".join(str(words).splitlines()))
 
     def font_of(letter: str) -> str:
@@ -78,7 +78,10 @@ def table(
     widths: Sequence[float],
     right: Collection[int] = (),
 ) -> Flowable:
-    """As wide as the page, shared out by `widths`. The header, if any, is repeated on each page."""
+    """Return a full-width table. The header, if any, is repeated on each page.
+
+    `widths` are the columns' relative widths, and `right` holds the indexes of the right-aligned columns.
+    """
     cells = [[text(name, 8, True, True, at in right) for at, name in enumerate(header)]] if header else []
     cells += [
         [c if isinstance(c, Flowable | list) else text(c, 8.5, right=at in right) for at, c in enumerate(row)]
@@ -96,7 +99,7 @@ def table(
 
 
 def document(title: str, story: Sequence[Flowable], footer: str = "", simulated: bool = False) -> bytes:
-    """Each page has the footer and “Page x of y”, and says so if the data are simulated."""
+    """Return an A4 PDF. Each page has the footer, “Page x of y”, and a warning if `simulated`."""
 
     def place(canvas: Canvas, paragraph: Paragraph, top: float, width: float = WIDTH) -> None:
         paragraph.drawOn(canvas, MARGIN, top - paragraph.wrap(width, MARGIN)[1])
@@ -124,8 +127,8 @@ def document(title: str, story: Sequence[Flowable], footer: str = "", simulated:
     content = io.BytesIO()
     frame = Frame(MARGIN, MARGIN, WIDTH, A4[1] - 2 * MARGIN, 0, 0, 0, 0)
     pages = [PageTemplate(frames=[frame], onPage=decorate)]
-    with _building:
-        _letters()
+    with _render_lock:
+        _register_fonts()
         BaseDocTemplate(
             content, pagesize=A4, pageTemplates=pages, title=title, author="GrainQC", initialFontName=REGULAR
         ).build(list(story), canvasmaker=Numbered)
@@ -133,11 +136,11 @@ def document(title: str, story: Sequence[Flowable], footer: str = "", simulated:
 
 
 def label(title: str, size: tuple[float, float], picture: Any, words: Sequence[Flowable]) -> bytes:
-    """One small page: a picture, and beside it words that shrink until they fit."""
+    """Return a one-page PDF of `size` points: a picture, and beside it text that shrinks to fit."""
     content, edge = io.BytesIO(), 2 * mm
     left = edge + picture.drawWidth
     width, height = size[0] - left - edge, size[1] - 2 * edge
-    with _building:
+    with _render_lock:
         canvas = Canvas(content, pagesize=size, initialFontName=REGULAR)
         canvas.setTitle(title)
         picture.drawOn(canvas, edge, edge)

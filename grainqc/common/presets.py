@@ -16,7 +16,7 @@ class AppWithPresets(AppConfig):
         post_migrate.connect(self.install_presets, sender=self)
 
     def install_presets(self, **_: Any) -> None:
-        if not unapplied_migrations():  # presets are written with today's models
+        if not unapplied_migrations():  # presets use the current models, not a migration's
             import_module(f"{self.name}.presets").install_presets()
 
 

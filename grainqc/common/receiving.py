@@ -11,8 +11,8 @@ from django.core.files.uploadhandler import TemporaryFileUploadHandler
 STRIDE_BYTES = 8 * 2**20
 
 
-class _Aside:
-    """Runs one step at a time beside the caller, who gets its errors."""
+class _BackgroundThread:
+    """Runs one call at a time in a thread. Its errors are raised by the next `start` or `wait`."""
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1)  # started by the first step; ends when this is collected
@@ -32,13 +32,17 @@ class _Aside:
 
 
 class Receiver(TemporaryFileUploadHandler):
-    """Does both while the rest is read, and gives each file its `sha256`."""
+    """An upload handler that gives each file a `sha256` attribute.
+
+    It hashes and syncs to disk in threads while the rest is read. For a cube, each of these takes as long as
+    reading the request.
+    """
 
     def new_file(self, *arguments: Any, **options: Any) -> None:
         super().new_file(*arguments, **options)
         self.digest, self.hashed_bytes = hashlib.sha256(), 0
         self.chunks: list[bytes] = []
-        self.hashing, self.syncing = _Aside(), _Aside()
+        self.hashing, self.syncing = _BackgroundThread(), _BackgroundThread()
 
     def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
         super().receive_data_chunk(raw_data, start)

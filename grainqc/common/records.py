@@ -15,17 +15,17 @@ AnyRecord = TypeVar("AnyRecord", bound=Record)
 
 
 def save_record(record: AnyRecord) -> AnyRecord:
-    """Check and store `record`, unless someone has changed it since the revision it carries."""
+    """Validate and save `record`. Raise ConflictError if it has changed since the revision it carries."""
     try:
         with transaction.atomic():
-            stored = _hold(record) if record.pk else None
+            stored = _lock_current_row(record) if record.pk else None
             record.full_clean()
             record.guard(stored)
             if stored:
-                _keep_meaning(record, stored)
+                _check_fixed_fields(record, stored)
                 record.revision += 1
             record.save()
-    except IntegrityError as error:  # a twin was stored between the check and the write
+    except IntegrityError as error:  # a duplicate was stored between the check and the write
         raise ConflictError(_("Someone has just saved a record that clashes with this one.")) from error
     return record
 
@@ -40,11 +40,12 @@ def remove_record(record: Record) -> None:
     """Delete `record`, or only archive it if others refer to it."""
     archive_record(record)
     if not record.in_use():
-        with suppress(ProtectedError):  # by a relation that has no name on this side
+        with suppress(ProtectedError):  # by a relation with no reverse accessor, which `in_use` misses
             record.delete()
 
 
-def _hold(record: AnyRecord) -> AnyRecord:
+def _lock_current_row(record: AnyRecord) -> AnyRecord:
+    """Lock and return the stored row. Raise ConflictError if it is gone or has another revision."""
     stored = type(record)._default_manager.select_for_update().filter(pk=record.pk).first()
     if stored is None or stored.revision != record.revision:
         raise ConflictError(
@@ -54,7 +55,7 @@ def _hold(record: AnyRecord) -> AnyRecord:
     return stored
 
 
-def _keep_meaning(record: AnyRecord, stored: AnyRecord) -> None:
+def _check_fixed_fields(record: AnyRecord, stored: AnyRecord) -> None:
     changed = [name for name in record.fixed_once_used if record.differs_from(stored, name)]
     if changed and record.in_use():
         message = _("This cannot change, since other records rely on it. Add a new %s instead.")

@@ -1,4 +1,4 @@
-"""A kind of record that people keep: one declaration gives its pages and its API."""
+"""`Register`: one declaration gives a record type its list, detail, edit and history pages, and its API."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -27,6 +27,8 @@ from grainqc.common.roles import Role
 
 @dataclass(frozen=True)
 class Register:
+    """The pages and API of one `Record` model. Add `pages` and `api` to the app's routes."""
+
     slug: str
     listing: Listing
     fields: tuple[str, ...]
@@ -82,14 +84,14 @@ class Register:
     def detail(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.listing.reader.require(request.user)
         record = get_object_or_404(self.model, pk=pk)
-        facts = [(capfirst(self._label(name)), _shown(record, name)) for name in self.fields]
+        facts = [(capfirst(self._label(name)), _display_value(record, name)) for name in self.fields]
         context = {
             "register": self,
             "record": record,
             "facts": facts,
             "may_edit": self.editor.held_by(request.user),
         }
-        context["parts"] = [_members(record, name) for name in self.members]
+        context["parts"] = [_related_list(record, name) for name in self.members]
         return render(request, str(self.detail_template), context)
 
     def edit(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
@@ -122,6 +124,8 @@ class Register:
 
 
 def history_route(slug: str, model: type[Record], reader: Role = Role.VIEWER) -> URLPattern:
+    """Return the route of a model's history page."""
+
     def history(request: HttpRequest, pk: int) -> HttpResponse:
         reader.require(request.user)
         record = get_object_or_404(model, pk=pk)
@@ -131,7 +135,7 @@ def history_route(slug: str, model: type[Record], reader: Role = Role.VIEWER) ->
     return path(f"{slug}/<int:pk>/history/", history, name=f"{model._meta.model_name}-history")
 
 
-def _members(record: Record, name: str) -> dict[str, Any]:
+def _related_list(record: Record, name: str) -> dict[str, Any]:
     relation: Any = record._meta.get_field(name)
     options = relation.related_model._meta
     return {
@@ -143,6 +147,6 @@ def _members(record: Record, name: str) -> dict[str, Any]:
     }
 
 
-def _shown(record: Record, name: str) -> Any:
+def _display_value(record: Record, name: str) -> Any:
     display = getattr(record, f"get_{name}_display", None)
     return display() if display else getattr(record, name)

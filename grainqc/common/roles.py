@@ -24,6 +24,7 @@ class Role(models.TextChoices):
     ADMINISTRATOR = "administrator", _("Administrator")
 
     def held_by(self, user: Any) -> bool:
+        """Whether `user` has this role or a higher one."""
         return hasattr(user, "role") and Role.values.index(user.role) >= Role.values.index(self)
 
     def require(self, user: Any) -> None:
@@ -32,11 +33,13 @@ class Role(models.TextChoices):
 
 
 def signed_in(request: HttpRequest | Request) -> "User":
-    """The user of a request that has passed the login check."""
+    """Return the user of a request that has passed the login check."""
     return cast("User", request.user)
 
 
 def requires(role: Role) -> Callable[[View], View]:
+    """Decorate a view so that it raises PermissionDenied unless the user has `role` or a higher one."""
+
     def decorate(view: View) -> View:
         @wraps(view)
         def guarded(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
@@ -49,7 +52,7 @@ def requires(role: Role) -> Callable[[View], View]:
 
 
 class HasRole(BasePermission):
-    """Reading takes the view's `reader` role and writing its `editor` role."""
+    """The API's permission: reading needs the view's `reader` role, and writing its `editor` role."""
 
     def has_permission(self, request: Request, view: Any) -> bool:
         if not request.user.is_authenticated:

@@ -16,14 +16,14 @@ FEW = 3000
 
 
 def containing(found: QuerySet, fields: Sequence[str], words: Sequence[str]) -> QuerySet:
-    """Those with every word in one of the fields.
+    """Filter `found` to the records that have every word in one of the fields.
 
-    The indexes name the few records that hold a rare word. If all the words are common, reading the list in
-    its order soon fills a page.
+    A rare word is looked up in the indexes, which give a few ids. If all the words are common, scanning the
+    list in its order soon fills a page.
     """
     narrowed = False
     for word in sorted(words[:MAX_WORDS], key=len, reverse=True) if fields else ():
-        if not narrowed and (ids := _few_holding(found.model, fields, word)) is not None:
+        if not narrowed and (ids := _ids_if_rare(found.model, fields, word)) is not None:
             found, narrowed = found.filter(pk__in=ids), True
         else:
             found = found.filter(holding(fields, word))
@@ -31,19 +31,23 @@ def containing(found: QuerySet, fields: Sequence[str], words: Sequence[str]) -> 
 
 
 def holding(fields: Sequence[str], word: str) -> Q:
-    if connection.vendor == "sqlite" and not word.isascii():  # its LIKE tells Ł from ł
+    """Return a filter for records with `word` in any of the fields, ignoring case."""
+    if connection.vendor == "sqlite" and not word.isascii():  # its LIKE ignores case only in ASCII
         return Q(*((f"{name}__iregex", re.escape(word)) for name in fields), _connector=Q.OR)
     return Q(*((f"{name}__icontains", word) for name in fields), _connector=Q.OR)
 
 
-def _few_holding(model: type[Model], fields: Sequence[str], word: str) -> set[int] | None:
-    """None if there are many. Each field is searched by itself, which lets its index serve."""
+def _ids_if_rare(model: type[Model], fields: Sequence[str], word: str) -> set[int] | None:
+    """Return the ids of the records that contain `word`, or None if there are too many.
+
+    Each field is searched separately, so that its index can be used.
+    """
     ids: set[int] = set()
     for name in fields:
         relation, _, rest = name.partition("__")
         if rest:
             other: Any = model._meta.get_field(relation).related_model
-            if (related := _few_holding(other, [rest], word)) is None:
+            if (related := _ids_if_rare(other, [rest], word)) is None:
                 return None
             within = Q(**{f"{relation}__in": related})
         else:
@@ -55,6 +59,8 @@ def _few_holding(model: type[Model], fields: Sequence[str], word: str) -> set[in
 
 
 class Search(SearchFilter):
+    """The API's `search` parameter, which matches as the list pages do."""
+
     def filter_queryset(self, request: Request, queryset: Any, view: Any) -> Any:
         return containing(
             queryset, self.get_search_fields(view, request) or (), self.get_search_terms(request)

@@ -25,7 +25,7 @@ def sha256_of(path: Path) -> str:
 
 
 def keep(path: Path, sha256: str = "") -> str:
-    """Copy a file into the store, and return its hash."""
+    """Copy a file into the store, and return its SHA-256. Pass `sha256` if it is already known."""
     sha256 = sha256 or sha256_of(path)
     target = stored_path(sha256)
     if target.exists():
@@ -36,12 +36,12 @@ def keep(path: Path, sha256: str = "") -> str:
         os.fsync(written.fileno())  # a record must never outlive its file in a power cut
     target.parent.mkdir(parents=True, exist_ok=True)
     with suppress(FileExistsError):  # another process was quicker
-        target.hardlink_to(path)  # ours, and about to be deleted: spare gigabytes a second writing
+        target.hardlink_to(path)  # a temporary file of ours: linking avoids writing it twice
     return sha256
 
 
 def keep_saved(save: Callable[[Path], object], sha256: str = "") -> str:
-    """Keep the file that `save` writes."""
+    """Store the file that `save(path)` writes, and return its SHA-256."""
     draft = settings.HOME / "tmp" / uuid.uuid4().hex  # a folder of its own would cost more than a small file
     try:
         save(draft)
@@ -58,7 +58,10 @@ def keep_bytes(content: bytes) -> str:
 
 
 def serve(request: HttpRequest, sha256: str, content_type: str) -> HttpResponseBase:
-    """A browser may keep the file but must ask each time: after a restore, its address can mean another."""
+    """Return a stored file as a response with an ETag.
+
+    A browser may cache it but must revalidate each time: after a restore, the URL can mean another file.
+    """
     etag = f'"{sha256}"'
     unchanged = get_conditional_response(request, etag=etag)
     response = unchanged or FileResponse(stored_path(sha256).open("rb"), content_type=content_type)
@@ -68,6 +71,6 @@ def serve(request: HttpRequest, sha256: str, content_type: str) -> HttpResponseB
 
 @contextmanager
 def scratch() -> Iterator[Path]:
-    """A folder for work in progress, on the store's own disk."""
+    """Yield a temporary folder on the store's disk, from which files are stored without copying."""
     with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
         yield Path(folder)

@@ -7,18 +7,21 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 
 import django
+from django.utils.module_loading import import_string
 
 
 def say(step: str) -> None:
-    sys.stderr.write(f"{step}\n")  # in one piece, since both processes speak
+    sys.stderr.write(f"{step}\n")  # one write, so that the two processes' lines do not mix
 
 
 @contextmanager
 def building_aside(*sections: str) -> Iterator[None]:
-    """These modules of the demo are built during the block, whose end waits for them."""
+    """Build `sections` in a second process during the block, and wait for it at the end.
+
+    Each is the dotted path of a function, since it can be imported only after Django is set up.
+    """
     # Not a fork, which would share this process's database connections.
     builder = multiprocessing.get_context("spawn").Process(target=_build, args=sections, daemon=True)
     builder.start()
@@ -33,11 +36,11 @@ def _build(*sections: str) -> None:
     threading.Thread(target=_end_with_parent, daemon=True).start()
     django.setup()
     for section in sections:
-        import_module(f"grainqc.demo.{section}").build(say)
+        import_string(section)(say)
 
 
 def _end_with_parent() -> None:
-    """Or it would write into the next attempt at the set-up."""
+    """Exit when the parent does. Otherwise this process would write into the next set-up."""
     if parent := multiprocessing.parent_process():
         parent.join()
         os._exit(1)

@@ -15,8 +15,16 @@ from grainqc.jobs.broker import create_broker
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
 from grainqc.workbench.home import EXAMPLES
 
+BACKGROUND_SECTIONS = (
+    "grainqc.demo.upkeep.build",
+    "grainqc.demo.rice_mill.build",
+    "grainqc.demo.flour_mill.build",
+    "grainqc.demo.season.build",
+)
+
 
 def build_demo() -> None:
+    """Fill an empty lab with simulated records. Do nothing if that has already been done."""
     finished = settings.HOME / "demo-finished"
     _refuse_real_records()
     if Lab.current().simulated:
@@ -30,9 +38,9 @@ def build_demo() -> None:
     Lab.objects.update(name="Simulated grain lab", simulated=True)
     add_people()
     create_broker()
-    # Validation splits by id, so what the malt house trains on gets its ids before the two processes race.
+    # Validation splits by id, so create the barley training samples before the second process takes ids.
     house = malt_house.MaltHouse()
-    with building_aside("upkeep", "rice_mill", "flour_mill", "season"):
+    with building_aside(*BACKGROUND_SECTIONS):
         malt_house.build(house, say)
     season.finish()
     write_tour()

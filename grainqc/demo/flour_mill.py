@@ -20,26 +20,27 @@ RECIPES = ("auto", "whole-knn", "whole-c45", "spp-svm", "sppe-knn", "sppe-svm")
 SIZE_MM = (36, 30)
 
 
-def build(say: Callable[[str], None]) -> None:
+def build(announce: Callable[[str], None]) -> None:
     barley = Crop.objects.get(name="Barley")
-    say("Scanning flours, and learning their types")
+    announce("Scanning flours, and learning their types")
     for kind in TYPES:
         for number in range(CULTIVARS_PER_TYPE):
             cultivar = save_record(Cultivar(crop=barley, name=f"{kind.title()} line {number + 1}", type=kind))
             sample = Sample(code=f"F-{kind[0].upper()}{number + 1:02}", cultivar=cultivar)
-            _receive(sample, timedelta(days=100 - number), [_pour(kind, number)])
+            _receive(sample, timedelta(days=100 - number), [_simulate_portion(kind, number)])
     versions = work.train("flour", crop=barley, analytes=Analyte.objects.filter(key="type"), recipes=RECIPES)
     activate_model(versions[0], person(Role.MANAGER))
-    portions = [_pour("malting", CULTIVARS_PER_TYPE, seed) for seed in range(2)]
+    portions = [_simulate_portion("malting", CULTIVARS_PER_TYPE, seed) for seed in range(2)]
     _receive(Sample(code="F-101", crop=barley), timedelta(hours=5), portions)
-    _pour("naked", CULTIVARS_PER_TYPE + 1).save(EXAMPLES / "flour-naked.jpg")
+    _simulate_portion("naked", CULTIVARS_PER_TYPE + 1).save(EXAMPLES / "flour-naked.jpg")
 
 
-def _pour(kind: str, cultivar: int, seed: int = 0) -> SimulatedFlour:
+def _simulate_portion(kind: str, cultivar: int, seed: int = 0) -> SimulatedFlour:
     return simulate_flour(kind, cultivar=cultivar, seed=seed, size_mm=SIZE_MM)
 
 
 def _receive(sample: Sample, age: timedelta, portions: Sequence[SimulatedFlour]) -> None:
+    """Save a sample that arrived `age` ago, and upload a scan of each portion."""
     sample.received_at = timezone.now() - age
     save_record(sample)
     with scratch() as folder:

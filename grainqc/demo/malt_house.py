@@ -28,9 +28,9 @@ from grainqc.workbench.home import EXAMPLES
 DEFECTS = CLASSES[1:]
 # Per cent by count in an ordinary delivery, in the order of DEFECTS.
 USUAL_PERCENT = (0.15, 0.9, 0.6, 0.5, 0.1, 0.1, 0.1, 0.25, 0.2, 0.01)
-# For each fraction down to the pan: grams in 100, kernels scanned, plumpness, and how much dirtier it is.
+# For each fraction down to the pan: grams in 100, kernels scanned, plumpness, and a factor on defects.
 FRACTIONS = ((58.0, 420, 1.08, 0.6), (33.5, 300, 0.97, 1.0), (7.0, 130, 0.86, 2.0), (1.5, 50, 0.76, 6.0))
-# Supplier, cultivar, how much worse than usual, and whether its kernels have been reviewed.
+# Supplier, cultivar, a factor on USUAL_PERCENT, and whether its kernels have been reviewed.
 DELIVERIES = (
     ("North Farm", "Aurum", 1.0, True),
     ("River Co-operative", "Borealis", 2.5, False),
@@ -39,24 +39,26 @@ DELIVERIES = (
 REFERENCE_SAMPLES = 8
 MM2_PER_KERNEL = 75
 
-Truth = dict[tuple[int | None, int], int]  # the class id of each extraction's each row
+Truth = dict[tuple[int | None, int], int]  # the true class id, by extraction id and row
 
 
-def build(house: "MaltHouse", say: Callable[[str], None]) -> None:
-    say("Scanning and labelling reference barley")
+def build(house: "MaltHouse", announce: Callable[[str], None]) -> None:
+    announce("Scanning and labelling reference barley")
     for number in range(REFERENCE_SAMPLES):
         house.add_reference(number)
-    say("Training the kernel model")
+    announce("Training the kernel model")
     activate_model(work.train("kernels", crop=house.barley)[0], person(Role.MANAGER))
-    say("Receiving deliveries")
+    announce("Receiving deliveries")
     for number, delivery in enumerate(DELIVERIES):
         house.add_delivery(number, *delivery)
-    for name, badness in (("barley-clean.jpg", 0.7), ("barley-poor.jpg", 6.0)):
-        house.simulate(house.ordinary_counts(350, badness)).save(EXAMPLES / name)
+    for name, defect_factor in (("barley-clean.jpg", 0.7), ("barley-poor.jpg", 6.0)):
+        house.simulate(house.random_class_counts(350, defect_factor)).save(EXAMPLES / name)
     house.simulate({"sprouted": 60}).save(EXAMPLES / "barley-tray-of-sprouted.jpg")
 
 
 class MaltHouse:
+    """Creates the barley samples, scans and labels."""
+
     def __init__(self) -> None:
         self.barley = Crop.objects.get(name="Barley")
         self.class_ids = dict(self.barley.defect_classes.values_list("name", "id"))
@@ -85,7 +87,9 @@ class MaltHouse:
             self.technician,
         )
 
-    def add_delivery(self, number: int, supplier: str, cultivar: str, badness: float, reviewed: bool) -> None:
+    def add_delivery(
+        self, number: int, supplier: str, cultivar: str, defect_factor: float, reviewed: bool
+    ) -> None:
         received_at = timezone.now() - timedelta(hours=len(DELIVERIES) - number)
         lot = Lot(
             code=f"L-{number + 101}",
@@ -106,14 +110,20 @@ class MaltHouse:
         masses = self.rng.dirichlet([10 * fraction[0] for fraction in FRACTIONS]) * 100
         truth: Truth = {}
         sieved = zip(sample.fractions(), masses, FRACTIONS, strict=True)
-        for fraction, mass, (_, kernels, plumpness, dirt) in sieved:
+        for fraction, mass, (_, kernels, plumpness, fraction_factor) in sieved:
             entries.append(Entry(self.analytes[SIEVE_MASS], round(mass, 2), fraction))
-            truth |= self.scan(sample, fraction, self.ordinary_counts(kernels, badness * dirt), plumpness)
+            truth |= self.scan(
+                sample,
+                fraction,
+                self.random_class_counts(kernels, defect_factor * fraction_factor),
+                plumpness,
+            )
         record_values(sample, entries, self.technician)
         if reviewed:
             self.review(sample, truth)
 
     def review(self, sample: Sample, truth: Truth) -> None:
+        """Give the true labels to the kernels offered for review, until the review is complete."""
         while True:
             done = progress_of(objects := SampleObjects(sample))
             if not done.flagged_waiting and done.audited >= done.audit_size:
@@ -123,8 +133,8 @@ class MaltHouse:
             marks = [Mark(*place, truth[place], Label.Origin.AUDIT) for place in places]
             record_review(sample, marks, self.technician)
 
-    def ordinary_counts(self, kernels: int, badness: float) -> dict[str, int]:
-        shares = np.array(USUAL_PERCENT) * badness / 100
+    def random_class_counts(self, kernels: int, defect_factor: float) -> dict[str, int]:
+        shares = np.array(USUAL_PERCENT) * defect_factor / 100
         return dict(
             zip(CLASSES, self.rng.multinomial(kernels, [1 - shares.sum(), *shares]).tolist(), strict=True)
         )
@@ -138,6 +148,7 @@ class MaltHouse:
     def scan(
         self, sample: Sample, fraction: SizeFraction | None, counts: Mapping[str, int], plumpness: float
     ) -> Truth:
+        """Simulate and upload a scan, and return the true class of each kernel found."""
         simulated = self.simulate(counts, plumpness)
         with scratch() as folder:
             simulated.save(path := folder / f"{sample.code}-{sample.captures.count() + 1}.jpg")
@@ -145,7 +156,7 @@ class MaltHouse:
 
     def _truth(self, capture: Capture, simulated: SimulatedScan) -> Truth:
         x, y = measurements_of(capture.extraction).positions.T
-        names = ["foreign matter", *simulated.classes]  # the first, should a point fall on no object
+        names = ["foreign matter", *simulated.classes]  # 0 in the mask: the point is on no kernel
         found = simulated.mask[y, x].tolist()
         return {
             (capture.extraction_id, row): self.class_ids[names[number]] for row, number in enumerate(found)

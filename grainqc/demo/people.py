@@ -13,6 +13,7 @@ def demo_password() -> str:
 
 
 def add_people() -> None:
+    """Create a user for each of DEMO_USERNAMES, all with the demo's password."""
     password = make_password(demo_password())
     for role in LOGINS:
         User.objects.create(username=role, name=f"Demo {role}", role=role, password=password)

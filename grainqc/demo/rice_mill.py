@@ -21,27 +21,29 @@ from grainqc.samples.models import Analyte, Crop, Cultivar, Sample
 from grainqc.samples.values import Entry, record_values
 from grainqc.workbench.home import EXAMPLES
 
-MILLED, NEW = 42, 3
+MILLED_COUNT, NEW_COUNT = 42, 3
 SAMPLES_PER_PLOT = 2
 # The networks are left to “Compare all”: loading their library would double the time that this takes.
 RECIPES = ("auto", "plsr", "plsr-multi", "svr", "svr-multi")
-MISTYPED = 7  # this sample's head rice rate is off, so that there is an outlier to judge
+OUTLIER_SAMPLE = 7  # this sample's head rice rate is off, so that there is an outlier to judge
 
 
-def build(say: Callable[[str], None]) -> None:
-    mill = RiceMill(simulate_paddy(MILLED + NEW + 1, seed=3))
-    say("Scanning and milling paddy")
-    for number in range(MILLED):
-        mill.mill(mill.receive(number, timedelta(days=MILLED + 20 - number)), number)
-    say("Comparing calibrations")
+def build(announce: Callable[[str], None]) -> None:
+    mill = RiceMill(simulate_paddy(MILLED_COUNT + NEW_COUNT + 1, seed=3))
+    announce("Scanning and milling paddy")
+    for number in range(MILLED_COUNT):
+        mill.mill(mill.receive(number, timedelta(days=MILLED_COUNT + 20 - number)), number)
+    announce("Comparing calibrations")
     versions = work.train(
         "spectra", crop=mill.rice, instrument=mill.camera, analytes=mill.rates, recipes=RECIPES
     )
     activate_model(recommended(versions) or versions[0], person(Role.MANAGER))
-    mill.paddy.reflectance[MILLED] **= 1.3
+    mill.paddy.reflectance[MILLED_COUNT] **= 1.3
     notes = "Its spectrum was made unlike the calibration's, to show a flagged prediction."
-    for number in range(MILLED, MILLED + NEW):
-        mill.receive(number, timedelta(hours=MILLED + 8 - number), notes if number == MILLED else "")
+    for number in range(MILLED_COUNT, MILLED_COUNT + NEW_COUNT):
+        mill.receive(
+            number, timedelta(hours=MILLED_COUNT + 8 - number), notes if number == MILLED_COUNT else ""
+        )
     mill.write_examples()
 
 
@@ -61,17 +63,20 @@ class RiceMill:
         return sample
 
     def mill(self, sample: Sample, number: int) -> None:
-        rates = self.paddy.rates[number] - (0, 0, 4 * (number == MISTYPED))
+        rates = self.paddy.rates[number] - (0, 0, 4 * (number == OUTLIER_SAMPLE))
         entries = [Entry(analyte, f"{rate:.1f}") for analyte, rate in zip(self.rates, rates, strict=True)]
         record_values(sample, entries, person(Role.TECHNICIAN))
 
     def write_examples(self) -> None:
-        """A cube for a sample that waits for it, and the rates that the new paddy has once it is milled."""
-        paddy, waiting = self.paddy, self._sample(MILLED + NEW, timedelta(hours=4), "Waiting for its cube.")
+        """Write two example files: a cube for a sample with none, and the new paddy's milling sheet."""
+        paddy, waiting = (
+            self.paddy,
+            self._sample(MILLED_COUNT + NEW_COUNT, timedelta(hours=4), "Waiting for its cube."),
+        )
         with scratch() as folder:
-            self._cube(MILLED + NEW, folder)
+            self._cube(MILLED_COUNT + NEW_COUNT, folder)
             shutil.make_archive(str(EXAMPLES / waiting.code), "zip", folder)
-        rows = zip(paddy.names[MILLED:], paddy.rates[MILLED:].tolist(), strict=True)
+        rows = zip(paddy.names[MILLED_COUNT:], paddy.rates[MILLED_COUNT:].tolist(), strict=True)
         with (EXAMPLES / "rice-milling-sheet.csv").open("w", newline="") as sheet:
             header = ["Sample", *(f"{key} (%)" for key in TARGETS)]
             write_csv(sheet, header, ([name, *rates] for name, rates in rows))

@@ -23,30 +23,32 @@ from grainqc.samples.models.values import DAMAGE_MASS, SIEVE_MASS
 from grainqc.samples.values import Entry, record_values
 
 BARLEY_LOTS, PADDY_LOTS, DAYS = 45, 10, 140
-SLIPPING = "River Co-operative"
-GROWERS = (("North Farm", "Aurum"), (SLIPPING, "Borealis"), ("Gospodarstwo Łąkowe", "Borealis"))
+DECLINING_SUPPLIER = "River Co-operative"
+GROWERS = (("North Farm", "Aurum"), (DECLINING_SUPPLIER, "Borealis"), ("Gospodarstwo Łąkowe", "Borealis"))
 PADDY_GROWERS = ("Terrace Farms", "Delta Growers")
 
 
-def build(say: Callable[[str], None]) -> None:
-    say("Signing a season of deliveries")
+def build(announce: Callable[[str], None]) -> None:
+    announce("Signing a season of deliveries")
     season = Season()
-    barley = [(part, season.barley_lot) for part in np.linspace(0, 0.99, BARLEY_LOTS)]
-    paddy = [(part, season.paddy_lot) for part in np.linspace(0.3, 0.97, PADDY_LOTS)]
-    for part, deliver in sorted(barley + paddy, key=lambda planned: planned[0]):
-        season.decide(sample := deliver(float(part)))
-    season.correct(sample)
+    barley = [(progress, season.barley_lot) for progress in np.linspace(0, 0.99, BARLEY_LOTS)]
+    paddy = [(progress, season.paddy_lot) for progress in np.linspace(0.3, 0.97, PADDY_LOTS)]
+    for progress, deliver in sorted(barley + paddy, key=lambda planned: planned[0]):
+        season.sign_delivery(sample := deliver(float(progress)))
+    season.reopen_and_correct(sample)
     season.barley_lot(1)  # waits for a signature
-    season.receive(season.barley, *GROWERS[2], part=1)  # and this one for results
+    season.receive(season.barley, *GROWERS[2], progress=1)  # and this one for results
 
 
 def finish() -> None:
-    """Once the malt house has scanned its deliveries."""
+    """Sign one scanned lot and update the worklist. Call it after `build_malt_house`."""
     Season().sign_scanned(Lot.objects.get(code="L-101"))
     catch_up(seconds=60)
 
 
 class Season:
+    """Creates and signs a season of deliveries with lab values only. One supplier's barley declines."""
+
     def __init__(self) -> None:
         self.barley, self.rice = (Crop.objects.get(name=name) for name in ("Barley", "Rice"))
         self.analytes = {analyte.key: analyte for analyte in Analyte.objects.all()}
@@ -56,9 +58,9 @@ class Season:
         self.numbers, self.conceded = count(201), False
         self.growers, self.paddy_growers = cycle(GROWERS), cycle(PADDY_GROWERS)
 
-    def receive(self, crop: Crop, supplier: str, cultivar: str, part: float) -> Sample:
-        """`part` is how far the season has got, from 0 to 1."""
-        received_at = self.end - timedelta(days=DAYS * (1 - part))
+    def receive(self, crop: Crop, supplier: str, cultivar: str, progress: float) -> Sample:
+        """Register a delivery. `progress` is how far the season has got, from 0 to 1."""
+        received_at = self.end - timedelta(days=DAYS * (1 - progress))
         return register_delivery(
             supplier,
             code=f"L-{next(self.numbers)}",
@@ -71,29 +73,34 @@ class Season:
             received_at=received_at,
         )
 
-    def barley_lot(self, part: float) -> Sample:
+    def barley_lot(self, progress: float) -> Sample:
         supplier, cultivar = next(self.growers)
-        slip = max(0, part - 0.25) / 0.75 if supplier == SLIPPING else 0
-        sample = self.receive(self.barley, supplier, cultivar, part)
-        entries = self.typical(moisture=(14.1 + 2.6 * slip, 0.6), protein=(10.8 + 1.3 * slip, 0.4))
-        entries += self.typical(germination=(98 - 2.5 * slip, 0.6))
-        grams = np.array([fraction[0] for fraction in FRACTIONS]) * [1, 1, 1 + slip / 2, 1 + slip]
+        decline = max(0, progress - 0.25) / 0.75 if supplier == DECLINING_SUPPLIER else 0
+        sample = self.receive(self.barley, supplier, cultivar, progress)
+        entries = self.random_entries(
+            moisture=(14.1 + 2.6 * decline, 0.6), protein=(10.8 + 1.3 * decline, 0.4)
+        )
+        entries += self.random_entries(germination=(98 - 2.5 * decline, 0.6))
+        grams = np.array([fraction[0] for fraction in FRACTIONS]) * [1, 1, 1 + decline / 2, 1 + decline]
         entries += [
             Entry(self.analytes[SIEVE_MASS], round(100 * share, 2), fraction)
             for fraction, share in zip(sample.fractions(), self.rng.dirichlet(30 * grams), strict=True)
         ]
-        found = self.rng.gamma(8, np.array(USUAL_PERCENT) * (0.7 + 0.9 * slip) / 8)
+        found = self.rng.gamma(8, np.array(USUAL_PERCENT) * (0.7 + 0.9 * decline) / 8)
         entries += [
             Entry(self.analytes[DAMAGE_MASS], round(mass, 2), defect_class=self.classes[name], examined=100)
             for name, mass in zip(DEFECTS, found, strict=True)
         ]
         return self.enter(sample, entries)
 
-    def paddy_lot(self, part: float) -> Sample:
-        sample = self.receive(self.rice, next(self.paddy_growers), "Jade", part)
-        return self.enter(sample, self.typical(moisture=(13.7, 0.7), BRR=(80, 1.2), MRR=(70, 1), HRR=(58, 3)))
+    def paddy_lot(self, progress: float) -> Sample:
+        sample = self.receive(self.rice, next(self.paddy_growers), "Jade", progress)
+        return self.enter(
+            sample, self.random_entries(moisture=(13.7, 0.7), BRR=(80, 1.2), MRR=(70, 1), HRR=(58, 3))
+        )
 
-    def typical(self, **spreads: tuple[float, float]) -> list[Entry]:
+    def random_entries(self, **spreads: tuple[float, float]) -> list[Entry]:
+        """Draw a lab value for each analyte key, from its (mean, standard deviation)."""
         drawn = {key: round(min(self.rng.normal(*spread), 100), 1) for key, spread in spreads.items()}
         return [Entry(self.analytes[key], value) for key, value in drawn.items()]
 
@@ -103,7 +110,7 @@ class Season:
         sample.values.update(entered_at=sample.received_at + timedelta(minutes=20))
         return sample
 
-    def decide(self, sample: Sample) -> None:
+    def sign_delivery(self, sample: Sample) -> None:
         assert sample.lot
         verdict, concession = verdict_on(sample.lot), None
         if verdict.zone == Zone.REJECT and not self.conceded:
@@ -111,14 +118,14 @@ class Season:
         signed_at = sample.received_at + timedelta(hours=self.rng.uniform(0.6, 20))
         sign(sample.lot, self.manager, verdict.stamp, concession, min(signed_at, self.end))
 
-    def correct(self, sample: Sample) -> None:
+    def reopen_and_correct(self, sample: Sample) -> None:
         assert sample.lot
         reopen(sample.lot, self.manager, "Moisture was copied from the wrong line of the bench sheet.")
-        record_values(sample, self.typical(moisture=(13.2, 0.1)), self.technician)
+        record_values(sample, self.random_entries(moisture=(13.2, 0.1)), self.technician)
         sign(sample.lot, self.manager, verdict_on(sample.lot).stamp)
 
     def sign_scanned(self, lot: Lot) -> None:
-        """Its certificate can be traced to kernels, files and a model."""
+        """Sign a scanned lot, so that one certificate can be traced to kernels, files and a model."""
         wider = save_record(Specification(name="Distilling barley (example)", crop=self.barley))
         defects = [self.classes[name] for name in DEFECTS]
         limits = [

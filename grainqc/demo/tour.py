@@ -12,6 +12,7 @@ FORMAT_VERSION = 1
 
 
 def write_tour() -> None:
+    """Write the list of example pages that the demo's home page links to."""
     barley, paddy, flour = (Sample.objects.get(code=code) for code in ("B-102", "RICE-044", "F-101"))
     calibration = ModelVersion.objects.get(crop=paddy.crop, status=ModelVersion.Status.ACTIVE)
     ranking = f"{calibration.get_absolute_url()}#wavelengths"

@@ -24,20 +24,20 @@ from grainqc.results.monitoring.shortlists import start_shortlist
 from grainqc.samples.models import Analyte, Crop, Sample
 from grainqc.samples.values import Entry, record_values
 
-CALIBRATED, WORN_FROM, CHECKED, SCANNED = 30, 40, 66, 72  # each counts from the first sample
+CALIBRATED, WORN_FROM, CHECKED, SCANNED = 30, 40, 66, 72  # numbers of samples, from the first
 
 
-def build(say: Callable[[str], None]) -> None:
-    say("Monitoring and retraining wheat calibrations")
+def build(announce: Callable[[str], None]) -> None:
+    announce("Monitoring and retraining wheat calibrations")
     analyser, manager = Analyser(), person(Role.MANAGER)
-    analyser.measure(analyser.scan(range(CALIBRATED)))
+    analyser.enter_lab_values(analyser.scan(range(CALIBRATED)))
     moisture, protein = (
         work.train("spectra", **analyser.binding, analytes=[analyte], recipes=["plsr"])[0]
         for analyte in analyser.analytes
     )
     activate_model(moisture, manager)
     activate_model(protein, manager)
-    analyser.measure(analyser.scan(range(CALIBRATED, SCANNED))[: CHECKED - CALIBRATED])
+    analyser.enter_lab_values(analyser.scan(range(CALIBRATED, SCANNED))[: CHECKED - CALIBRATED])
     monitor_models()
     start_run(save_record(Schedule(model=protein, cadence=Schedule.Cadence.VALUES)), None)
     save_record(Schedule(model=moisture, cadence=Schedule.Cadence.MONTHLY))
@@ -64,7 +64,7 @@ class Analyser:
         work.finish_jobs()
         return samples
 
-    def measure(self, samples: list[tuple[int, Sample]]) -> None:
+    def enter_lab_values(self, samples: list[tuple[int, Sample]]) -> None:
         technician = person(Role.TECHNICIAN)
         for number, sample in samples:
             entries = [Entry(one, float(getattr(self.wheat, one.key)[number])) for one in self.analytes]

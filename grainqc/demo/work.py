@@ -19,15 +19,16 @@ from grainqc.jobs.models import Job
 from grainqc.jobs.running import run_job
 from grainqc.samples.models import Sample
 
-_asked_for: deque[Job] = deque()
+_own_jobs: deque[Job] = deque()
 
 
 @receiver(post_save, sender=Job)
-def _note_job(instance: Job, **_: Any) -> None:
-    _asked_for.append(instance)
+def _remember_job(instance: Job, **_: Any) -> None:
+    _own_jobs.append(instance)
 
 
 def capture(pipeline: str, sample: Sample, paths: list[Path], **details: Any) -> Capture:
+    """Upload files to a sample, run the jobs that follow, and return the measured capture."""
     upload = Upload(pipeline, [File(path.name, path) for path in paths], sample, **details)
     taken = take_one(upload, person(Role.TECHNICIAN)).capture
     assert taken
@@ -36,14 +37,15 @@ def capture(pipeline: str, sample: Sample, paths: list[Path], **details: Any) ->
 
 
 def train(pipeline: str, **wanted: Any) -> list[ModelVersion]:
+    """Start a training run, run it now, and return its model versions."""
     run = start_training(person(Role.TECHNICIAN), pipeline, **wanted)
     finish_jobs()
     return list(run.versions.order_by("id"))
 
 
 def finish_jobs() -> None:
-    """Only those that this process asked for: the other is building sections of its own."""
-    while _asked_for:
-        run_job(_asked_for.popleft())
+    """Run the jobs that this process queued, but not those of the demo's other process."""
+    while _own_jobs:
+        run_job(_own_jobs.popleft())
     if failed := Job.objects.filter(status=Job.Status.FAILED).first():
         raise RuntimeError(f"The demo could not be set up. {failed}: {failed.error}")

@@ -19,7 +19,7 @@ class JobSerializer(serializers.ModelSerializer):
 
 
 class OfJobSerializer(serializers.ModelSerializer):
-    """For a record whose `job` does what it asks for."""
+    """Includes the status and error of the job that carries this request out."""
 
     status = serializers.ChoiceField(Job.Status.choices, source="job.status", read_only=True)
     error = serializers.CharField(source="job.error", read_only=True)

@@ -19,20 +19,20 @@ def broker_answers() -> bool:
 
 
 def create_broker() -> None:
-    """Before the workers start: otherwise they race to create its tables and queues."""
+    """Create the SQLite broker's tables and queues. Call it first, or the workers race to do so."""
     if not settings.REDIS_URL:
-        _execute("PRAGMA journal_mode=WAL")
+        _execute_on_broker("PRAGMA journal_mode=WAL")
         with app.connection_for_write() as connection:
             for queue in Job.Queue.values:
                 connection.default_channel.queue_declare(queue)
 
 
 def prune_broker() -> None:
-    """It marks a message as delivered, but never deletes one."""
+    """Delete delivered messages from the SQLite broker, which only marks them."""
     if not settings.REDIS_URL:
-        _execute("DELETE FROM kombu_message WHERE NOT visible")
+        _execute_on_broker("DELETE FROM kombu_message WHERE NOT visible")
 
 
-def _execute(statement: str) -> None:
+def _execute_on_broker(statement: str) -> None:
     with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker, broker:
         broker.execute(statement)

@@ -1,4 +1,4 @@
-"""E-mail goes out as a job: a server that is down fails only that job, where it is seen and tried again."""
+"""E-mail is sent by a job, so a mail server that is down fails only that job, which can be retried."""
 
 import smtplib
 from collections.abc import Iterable, Mapping
@@ -22,7 +22,7 @@ def mail_addresses(
 ) -> Job | None:
     """Queue a plain-text message to each address. `attachments` maps file names to hashes in the store.
 
-    None if the lab has no mail server, or there is no address.
+    Return the job, or None if the lab has no mail server or there is no address.
     """
     if not (settings.EMAIL_URL and addresses):
         return None
@@ -35,20 +35,23 @@ def mail_addresses(
 
 
 def send_mail(people: Iterable[User], subject: str, body: str) -> Job | None:
+    """Queue a message to each of `people` who is active and has an address."""
     addresses = {person.email for person in people if person.email and person.is_active}
     return mail_addresses(sorted(addresses), subject, body)
 
 
 def mail_managers(subject: str, body: str) -> Job | None:
+    """Queue a message to every manager and administrator."""
     return send_mail(User.objects.filter(role__in=(Role.MANAGER, Role.ADMINISTRATOR)), subject, body)
 
 
 def deliver(run: Run) -> None:
+    """Do an e-mail job: send its `Letter`, then delete it."""
     letter = Letter.objects.get(pk=run.job.subject_id)
     if not settings.EMAIL_URL:
         raise BadInputError(_("Not sent: this worker has no EMAIL_URL."))
     try:
-        _post(letter)
+        _send_letter(letter)
     except OSError as error:  # smtplib's errors are of this kind too
         raise BadInputError(_("The mail server did not take the message: %s") % error) from error
     if letter.addresses:
@@ -57,8 +60,8 @@ def deliver(run: Run) -> None:
         letter.delete()  # it may hold a link that sets a password
 
 
-def _post(letter: Letter) -> None:
-    """Strike off each address as it is served, so that another try writes only to the rest."""
+def _send_letter(letter: Letter) -> None:
+    """Send to each address and remove it from the letter, so that a retry writes only to the rest."""
     files = [(name, stored_path(sha256).read_bytes()) for name, sha256 in letter.attachments.items()]
     with get_connection() as server:
         for address in list(letter.addresses):

@@ -7,6 +7,8 @@ from grainqc.common.indexes import SearchIndex
 
 
 class Job(models.Model):
+    """Work for a worker. This row holds all of its state; a broker message only wakes a worker."""
+
     class Status(models.TextChoices):
         QUEUED = "queued", _("Queued")
         RUNNING = "running", _("Running")
@@ -15,7 +17,7 @@ class Job(models.Model):
 
     class Queue(models.TextChoices):
         ANALYSIS = "analysis", _("Analysis")
-        TRAINING = "training", _("Training")  # apart, so that a waiting truck never queues behind it
+        TRAINING = "training", _("Training")  # separate, so that a delivery's scans never wait for it
 
     UNFINISHED = (Status.QUEUED, Status.RUNNING)
 
@@ -61,12 +63,12 @@ class Job(models.Model):
 
     @property
     def watched(self) -> list["Job"]:
-        """The jobs for which this one's page shows a progress bar."""
+        """This job in a list if it is unfinished, else an empty list: what `jobs/progress.html` takes."""
         return [self] if self.unfinished else []
 
 
 class Letter(models.Model):
-    """An e-mail that has yet to reach everyone. No page shows it."""
+    """An e-mail that has not yet been sent to all its addresses. No page shows it."""
 
     addresses = models.JSONField(help_text="Those still to be written to.")
     subject = models.TextField()

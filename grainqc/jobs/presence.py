@@ -19,35 +19,39 @@ logger = logging.getLogger(__name__)
 
 @dataclass(frozen=True, order=True)
 class Process:
+    """A live worker or scheduler."""
+
     role: str  # a queue's name, or SCHEDULER
     host: str
     pid: int
     heard_at: datetime
 
 
-def keep_doing(chore: Callable[[], None], every_s: float) -> None:
-    """In a thread of its own, so that neither a long job nor a broker that is down holds it up."""
+def keep_doing(action: Callable[[], None], every_s: float) -> None:
+    """Call `action` repeatedly in its own thread, where no long job or dead broker can delay it."""
 
     def repeat() -> None:
         while True:
             try:
-                chore()
+                action()
             except Exception as error:  # such as a database that is restarting
-                logger.warning("%s failed, and will be tried again: %r", chore.__name__, error)
+                logger.warning("%s failed, and will be tried again: %r", action.__name__, error)
             time.sleep(every_s)
 
     threading.Thread(target=repeat, daemon=True).start()
 
 
 def stay_present(role: str) -> None:
-    def show_life() -> None:
+    """Show that this process is alive, by repeatedly touching a file in a folder that all share."""
+
+    def touch_alive_file() -> None:
         (settings.HOME / "alive" / f"{role}@{socket.gethostname()}@{os.getpid()}").touch()
 
-    keep_doing(show_life, settings.HEARTBEAT_S)
+    keep_doing(touch_alive_file, settings.HEARTBEAT_S)
 
 
 def present() -> list[Process]:
-    """Those heard from lately. The others' files are removed."""
+    """Return the processes with a recent heartbeat, and remove the files of the others."""
     processes = []
     for path in (settings.HOME / "alive").glob("*@*@*"):
         with suppress(FileNotFoundError):

@@ -33,20 +33,21 @@ class ClaimLostError(Exception):
 
 
 class Run:
-    """One attempt at a job."""
+    """One attempt at a job. Its updates raise ClaimLostError once the worker has lost its claim."""
 
     def __init__(self, job: Job) -> None:
         self.job = job
         self._reported = 0.0
 
     def progress(self, fraction: float, step: str = "") -> None:
+        """Record progress from 0 to 1, at most once in PROGRESS_EVERY_S."""
         if time.monotonic() - self._reported > PROGRESS_EVERY_S:
             self._reported = time.monotonic()
             self._update(progress=fraction, step=step[:200])
 
     @contextmanager
     def commit(self) -> Iterator[None]:
-        """The transaction that stores the results. They and the job's end are kept together or not at all."""
+        """Open the transaction that stores the results and marks the job done, both or neither."""
         with transaction.atomic():
             self._update(status=Job.Status.DONE, progress=1, step="", finished_at=timezone.now())
             yield
@@ -57,6 +58,7 @@ class Run:
 
     @contextmanager
     def heartbeat(self) -> Iterator[None]:
+        """Hold the claim's file lock, and update `heard_at` from a thread, until the block ends."""
         ended = threading.Event()
 
         def beat() -> None:
@@ -67,11 +69,11 @@ class Run:
                 except ClaimLostError:
                     if not ended.wait(settings.SILENCE_S):
                         logger.error("Job %s does not stop, so its worker ends.", self.job.pk)
-                        os._exit(1)  # another is started; a thread cannot be stopped in any other way
+                        os._exit(1)  # the only way to stop the job's thread; the worker is restarted
 
         threading.Thread(target=beat, daemon=True).start()
         try:
-            with _lock(self.job):
+            with _claim_lock(self.job):
                 yield
         finally:
             ended.set()
@@ -88,58 +90,63 @@ _WORK: dict[str, Work] = {}
 
 
 def job_task(name: str) -> Callable[[Work], Work]:
-    """Name a function that does a job and ends in `run.commit()`. Workers look in each app's `tasks`."""
+    """Register a function as the task `name`. It must end in `run.commit()`.
+
+    Workers find these by importing each app's `tasks`.
+    """
     return lambda work: _WORK.setdefault(name, work)
 
 
 def run_next_job(*queues: str) -> bool:
-    """Do the job that has waited longest. False if none waits."""
+    """Run the oldest queued job of these queues. Return False if there is none."""
     waiting = Job.objects.filter(status=Job.Status.QUEUED, queue__in=queues).order_by("id")
     while job := waiting.first():
         if run := claim(job):
-            _attempt(run)
+            _execute(run)
             return True
     return False
 
 
 def run_queued_jobs() -> None:
-    """Do in this process all the work that waits, and whatever that work asks for."""
-    _find_tasks()
+    """Run every queued job in this process, including the jobs that those queue."""
+    _import_task_modules()
     while run_next_job(*Job.Queue.values):
         pass
 
 
 def run_job(job: Job) -> None:
-    """Do it in this process, if it still waits."""
-    _find_tasks()
+    """Run `job` in this process, if it is still queued."""
+    _import_task_modules()
     if run := claim(job):
-        _attempt(run)
+        _execute(run)
 
 
 @cache
-def _find_tasks() -> None:
+def _import_task_modules() -> None:
     app.loader.import_default_modules()  # each call runs all of Django's checks
 
 
 def claim(job: Job) -> Run | None:
-    """None if another worker was quicker."""
-    ours = uuid.uuid4()
+    """Mark a queued job as running for this worker. Return None if another worker claimed it first."""
+    claim_id = uuid.uuid4()
     queued = Job.objects.filter(pk=job.pk, status=Job.Status.QUEUED)
-    queued.update(status=Job.Status.RUNNING, claim=ours, attempts=F("attempts") + 1, heard_at=timezone.now())
-    claimed = Job.objects.filter(pk=job.pk, claim=ours).first()
+    queued.update(
+        status=Job.Status.RUNNING, claim=claim_id, attempts=F("attempts") + 1, heard_at=timezone.now()
+    )
+    claimed = Job.objects.filter(pk=job.pk, claim=claim_id).first()
     return Run(claimed) if claimed else None
 
 
 def is_attended(job: Job) -> bool:
-    """Whether the lock of a running job is held. The system drops it the moment that its process dies."""
+    """Whether a running job's file lock is held. The OS releases it as soon as the worker dies."""
     try:
-        with _lock(job).acquire(blocking=False):
+        with _claim_lock(job).acquire(blocking=False):
             return False
     except Timeout:
         return True
 
 
-def _lock(job: Job) -> BaseFileLock:
+def _claim_lock(job: Job) -> BaseFileLock:
     return FileLock(_lock_path(job))
 
 
@@ -147,7 +154,7 @@ def _lock_path(job: Job) -> Path:
     return settings.HOME / "tmp" / f"claim-{job.claim}"
 
 
-def _attempt(run: Run) -> None:
+def _execute(run: Run) -> None:
     try:
         with run.heartbeat():
             _WORK[run.job.task](run)
@@ -159,7 +166,7 @@ def _attempt(run: Run) -> None:
         logger.exception("Job %s stopped.", run.job.pk)
         if is_disk_full(error):
             run.fail(str(DISK_FULL))
-        elif not isinstance(error, OperationalError | InterfaceError):  # those the sweep queues again
+        elif not isinstance(error, OperationalError | InterfaceError):  # the sweep requeues these
             cause = getattr(error, "strerror", None) or type(error).__name__
             run.fail(
                 _("%(job)s stopped unexpectedly (%(cause)s). The log has details.")

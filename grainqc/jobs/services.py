@@ -17,13 +17,14 @@ from grainqc.jobs.models import Job
 Requested = TypeVar("Requested", bound=Any)
 
 WORK = "jobs.work"
-BROKER_REST_S = 5
+BROKER_BACKOFF_S = 5
 
 logger = logging.getLogger(__name__)
 _broker_rests_until = 0.0
 
 
 def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str = Job.Queue.ANALYSIS) -> Job:
+    """Create a queued job, and wake a worker once the transaction commits."""
     job = Job.objects.create(
         task=task,
         subject_id=subject_id,
@@ -38,7 +39,7 @@ def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str 
 
 @transaction.atomic
 def queue_request(request: Requested, task: str, by: User | None) -> Requested:
-    """Store a record that has a `job`, and give it one on the training queue."""
+    """Save a record that has a `job` field, and give it a new job on the training queue."""
     request.save()
     request.job = enqueue(task, request.pk, str(request), by, Job.Queue.TRAINING)
     request.save()
@@ -46,14 +47,14 @@ def queue_request(request: Requested, task: str, by: User | None) -> Requested:
 
 
 def wake_worker(queue: str) -> None:
-    """The message names no job, so it does no harm if it is lost or comes twice."""
+    """Send a wake-up message to `queue`. It names no job, so losing or repeating it does no harm."""
     global _broker_rests_until
     if time.monotonic() < _broker_rests_until:
         return  # or a batch would wait for a dead broker once for each of its captures
     try:
         app.send_task(WORK, [str(queue)], queue=queue)
     except Exception as error:  # each broker has errors of its own, and none may fail a committed request
-        _broker_rests_until = time.monotonic() + BROKER_REST_S
+        _broker_rests_until = time.monotonic() + BROKER_BACKOFF_S
         logger.warning("The broker took no message (%s); the sweep will send another.", error)
 
 

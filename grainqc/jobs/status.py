@@ -21,6 +21,8 @@ FAILURES_SHOWN = 10
 
 @dataclass(frozen=True)
 class Backlog:
+    """The workers and unfinished jobs of one queue."""
+
     queue: str
     workers: int
     running: int
@@ -30,6 +32,8 @@ class Backlog:
 
 @dataclass(frozen=True)
 class Status:
+    """What the status page and the API's `status/` show."""
+
     database: str
     broker: str
     broker_answers: bool
@@ -74,6 +78,7 @@ def current_status() -> Status:
 
 
 def note_backup() -> None:
+    """Record that a complete backup has just been made."""
     (settings.HOME / "last-backup").touch()
 
 

@@ -16,21 +16,22 @@ MAX_ATTEMPTS = 3
 
 
 def sweep() -> None:
-    _release_abandoned()
+    """Requeue the jobs whose worker is gone, and wake idle workers whose message was lost."""
+    _requeue_abandoned()
     _wake_idle_workers()
 
 
-def _release_abandoned() -> None:
-    """A worker that died has dropped its lock. One on a machine that was cut off can only fall silent."""
+def _requeue_abandoned() -> None:
+    """Requeue jobs whose worker has died (its lock is free) or is cut off (no heartbeat in SILENCE_S)."""
     now = timezone.now()
-    # A missed heartbeat is asked for too, since some network disks keep their locks to one machine.
+    # A missed heartbeat is required too, since some network disks do not share locks between machines.
     late = now - timedelta(seconds=2 * settings.HEARTBEAT_S)
     for job in Job.objects.filter(status=Job.Status.RUNNING, heard_at__lt=late):
         if (now - job.heard_at).total_seconds() > settings.SILENCE_S or not is_attended(job):
-            _release(job)
+            _requeue_or_fail(job)
 
 
-def _release(job: Job) -> None:
+def _requeue_or_fail(job: Job) -> None:
     unchanged = Job.objects.filter(pk=job.pk, status=Job.Status.RUNNING, heard_at=job.heard_at)
     if job.attempts < MAX_ATTEMPTS:
         unchanged.update(status=Job.Status.QUEUED, claim=None, progress=0, step="")

@@ -1,4 +1,4 @@
-"""What a worker does when it is woken, and what workers and the scheduler do by themselves."""
+"""The Celery task that runs jobs, and the background threads of the workers and the scheduler."""
 
 from typing import Any
 
@@ -21,6 +21,7 @@ deliver_mail = job_task("jobs.mail")(deliver)
 
 @app.task(name=WORK, acks_late=True)  # a busy worker then reserves no message that an idle one could take
 def work(queue: str) -> None:
+    """Run the oldest job of `queue`."""
     if run_next_job(queue) and Job.objects.filter(status=Job.Status.QUEUED, queue=queue).exists():
         wake_worker(queue)  # so one message empties the queue, even if all the others were lost
 
@@ -30,20 +31,23 @@ def served_queues() -> list[str]:
 
 
 @worker_process_init.connect
-def start_working(**_: Any) -> None:
+def start_worker_heartbeats(**_: Any) -> None:
     for queue in served_queues():
         stay_present(queue)
 
 
 @beat_init.connect
-def start_upkeep(**_: Any) -> None:
-    """Here and not as a task, which would wait behind the very job that is stuck or kills its worker."""
+def start_maintenance(**_: Any) -> None:
+    """Start the scheduler's maintenance threads.
 
-    def sweep_jobs() -> None:
+    As a task, the sweep would wait behind the very job that is stuck or kills its worker.
+    """
+
+    def run_sweep() -> None:
         close_old_connections()
         sweep()
 
     stay_present(SCHEDULER)
-    keep_doing(sweep_jobs, settings.HEARTBEAT_S)
+    keep_doing(run_sweep, settings.HEARTBEAT_S)
     keep_doing(prune_broker, 60)
     keep_doing(clear_stale_scratch, 3600)

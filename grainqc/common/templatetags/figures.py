@@ -1,4 +1,4 @@
-"""How figures, records and charts are written on every page."""
+"""Template filters and tags that format numbers, dates, records and charts. They need no `{% load %}`."""
 
 from datetime import datetime
 from decimal import Decimal
@@ -23,6 +23,7 @@ NOTHING = "–"
 
 @register.filter
 def percent(proportion: float | None, decimals: int = 1) -> str:
+    """Format a proportion from 0 to 1 as a percentage, without the sign."""
     return NOTHING if proportion is None else f"{100 * proportion:.{decimals}f}"
 
 
@@ -33,7 +34,7 @@ def fixed(value: float | None, decimals: int) -> str:
 
 @register.filter
 def like(value: float | None, typical: float) -> str:
-    """With the decimals that give `typical` three digits, so that a column lines up whatever its unit."""
+    """Format with the decimals that give `typical` three digits, so that a column lines up in any unit."""
     return fixed(value, max(0, 2 - floor(log10(typical or 1))))
 
 
@@ -44,12 +45,13 @@ def milliseconds(seconds: float) -> str:
 
 @register.filter
 def moment(value: datetime | None) -> str:
+    """Format a date and time in the current time zone, to the minute."""
     return f"{timezone.localtime(value):%Y-%m-%d %H:%M}" if value else NOTHING
 
 
 @register.filter
 def shown(value: Any) -> str:
-    """Any field's value; a record becomes a link to its page."""
+    """Format any field's value. A record becomes a link to its page."""
     if hasattr(value, "get_absolute_url"):
         return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
     if isinstance(value, bool):
@@ -68,6 +70,7 @@ def words(text: str) -> list[str]:
 
 @register.filter
 def holds(user: Any, role: str) -> bool:
+    """Whether `user` has the role or a higher one."""
     return Role(role).held_by(user)
 
 
@@ -78,6 +81,7 @@ def mail_is_set_up() -> bool:
 
 @register.simple_tag
 def chart(figure: Figure, description: str) -> str:
+    """Return the element in which the page's script draws a Plotly figure."""
     return format_html(
         '<div class="chart" role="figure" aria-label="{}" style="height: {}px" data-figure="{}"></div>',
         description,

@@ -1,4 +1,4 @@
-"""Lays out each column of a list by what it holds, so that no list has to say."""
+"""Styles each column of a list page by its contents, so that a `Listing` need not declare styles."""
 
 import re
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ STYLES = {
 
 @register.simple_tag
 def laid_out(table: Table) -> dict[str, Any]:
-    """The `headings`, each with its style, and the `rows` of this page as HTML."""
+    """Return the `headings`, each with its CSS class, and the `rows` of the current page as HTML."""
     rows = [[None if cell == table.default else cell for cell in row] for row in table.paginated_rows]
     styles, columns = [], []
     for cells in zip(*rows, strict=True):
@@ -40,8 +40,9 @@ def laid_out(table: Table) -> dict[str, Any]:
 
 
 def _column(cells: Sequence[Any]) -> tuple[str, list[str]]:
+    """Return a column's CSS class, and its cells as HTML."""
     if {type(cell) for cell in cells} - {type(None)} in ({int}, {float}, {Decimal}):
-        return "figure", _on_the_point(cells)
+        return "figure", _align_decimal_points(cells)
     texts = [NOTHING if cell is None else conditional_escape(cell) for cell in cells]
     seen = [TAG.sub("", text) for text in texts if text != NOTHING]
     return next(
@@ -49,11 +50,11 @@ def _column(cells: Sequence[Any]) -> tuple[str, list[str]]:
     ), texts
 
 
-def _on_the_point(numbers: Sequence[Any]) -> list[str]:
-    """Blank space, and not zeros, fills out the shorter ones."""
+def _align_decimal_points(numbers: Sequence[Any]) -> list[str]:
+    """Format numbers so that their decimal points line up, padded with blank space and not zeros."""
     texts = [NOTHING if number is None else f"{plain(Decimal(str(number))):f}" for number in numbers]
     parts = [text.partition(".") for text in texts]
-    if not (most := max(len(decimals) for _whole, _point, decimals in parts)):
+    if not (places := max(len(decimals) for _whole, _point, decimals in parts)):
         return texts
     padded = '{}<span class="decimals" style="width: {}.5ch">{}{}</span>'
-    return [format_html(padded, whole, most, point, decimals) for whole, point, decimals in parts]
+    return [format_html(padded, whole, places, point, decimals) for whole, point, decimals in parts]
