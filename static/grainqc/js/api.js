@@ -1,29 +1,31 @@
-// Calling the API from a page, and showing why it refused.
+// Helpers for calling the API from a page and showing its error messages.
 
 export const csrfHeader = { "X-CSRFToken": document.body.dataset.csrf };
-const box = document.getElementById("toast");
-export const words = box.dataset; // translated by the page
+const toastElement = document.getElementById("toast");
+export const messages = toastElement.dataset; // translated in base.html
 
-export async function call(method, url, body) {
+export async function callApi(method, url, body) {
   const headers = { ...csrfHeader, "Content-Type": "application/json" };
   const response = await fetch(url, { method, headers, body: JSON.stringify(body) }).catch(() => {
-    throw new Error(words.unreachable);
+    throw new Error(messages.unreachable);
   });
-  if (!response.ok) throw new Error(refusal(response.status, await response.text()));
+  if (!response.ok) throw new Error(errorMessage(response.status, await response.text()));
   return response.json();
 }
 
-export function refusal(status, text) {
-  const sentences = (part) => (typeof part === "string" ? [part] : Object.values(part).flatMap(sentences));
+// Joins the messages in an error response into one string.
+export function errorMessage(status, text) {
+  const stringsIn = (part) => (typeof part === "string" ? [part] : Object.values(part).flatMap(stringsIn));
   try {
-    return [...new Set(sentences(JSON.parse(text)))].join(" ");
+    return [...new Set(stringsIn(JSON.parse(text)))].join(" ");
   } catch {
-    return status ? `${words.failed} ${status}.` : words.unreachable;
+    return status ? `${messages.failed} ${status}.` : messages.unreachable;
   }
 }
 
-export function toast(message) {
-  Object.assign(box, { textContent: message, hidden: false, onclick: () => (box.hidden = true) });
+export function showToast(message) {
+  Object.assign(toastElement, { textContent: message, hidden: false, onclick: () => (toastElement.hidden = true) });
 }
 
+// Reads what a template embedded with `json_script`, or null if it is absent.
 export const pageData = (id) => JSON.parse(document.getElementById(id)?.textContent ?? "null");

@@ -1,34 +1,37 @@
 // Draws each chart when it comes into view. Plotly is large, so a page with no chart never loads it.
 
-let plotly;
+let plotlyLoaded;
 
 function loadPlotly() {
-  return (plotly ??= new Promise((onload) => {
-    document.head.append(Object.assign(document.createElement("script"), { src: document.body.dataset.plotly, onload }));
+  return (plotlyLoaded ??= new Promise((onload) => {
+    document.head.append(
+      Object.assign(document.createElement("script"), { src: document.body.dataset.plotly, onload }),
+    );
   }));
 }
 
-async function draw(box) {
+async function draw(container) {
   await loadPlotly();
-  const { data, layout } = JSON.parse(box.dataset.figure);
-  await Plotly.newPlot(box, data, layout, { responsive: true, displayModeBar: false });
-  box.on("plotly_click", ({ points: [point] }) => {
-    const path = point.customdata ?? point.data.meta; // a point's own page, or its curve's
+  const { data, layout } = JSON.parse(container.dataset.figure);
+  await Plotly.newPlot(container, data, layout, { responsive: true, displayModeBar: false });
+  container.on("plotly_click", ({ points: [point] }) => {
+    const path = point.customdata ?? point.data.meta; // the URL of the point, or else of its trace
     if (/^\/\w/.test(path)) location.assign(path);
   });
 }
 
-// Paper is narrower than the screen, and Plotly does not redraw for it.
-const layers = () => document.querySelectorAll(".chart .main-svg");
+// Plotly does not redraw for printing, so a temporary viewBox scales each chart to the paper.
+const svgLayers = () => document.querySelectorAll(".chart .main-svg");
 addEventListener("beforeprint", () => {
-  for (const layer of layers()) layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
+  for (const layer of svgLayers())
+    layer.setAttribute("viewBox", `0 0 ${layer.getAttribute("width")} ${layer.getAttribute("height")}`);
 });
-addEventListener("afterprint", () => layers().forEach((layer) => layer.removeAttribute("viewBox")));
+addEventListener("afterprint", () => svgLayers().forEach((layer) => layer.removeAttribute("viewBox")));
 
-const watcher = new IntersectionObserver(
-  (sightings) => {
-    for (const { target } of sightings.filter((sighting) => sighting.isIntersecting)) {
-      watcher.unobserve(target);
+const observer = new IntersectionObserver(
+  (entries) => {
+    for (const { target } of entries.filter((entry) => entry.isIntersecting)) {
+      observer.unobserve(target);
       draw(target);
     }
   },
@@ -36,5 +39,5 @@ const watcher = new IntersectionObserver(
 );
 
 export function drawCharts(root) {
-  root.querySelectorAll(".chart").forEach((box) => watcher.observe(box));
+  root.querySelectorAll(".chart").forEach((container) => observer.observe(container));
 }

@@ -1,8 +1,9 @@
-// The files that were dropped or chosen, each with its path inside its folder.
+// Lists dropped or chosen files as { file, path }, with paths relative to the dropped folder.
 
-export const chosenFiles = (input) => [...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
+export const chosenFiles = (input) =>
+  [...input.files].map((file) => ({ file, path: file.webkitRelativePath || file.name }));
 
-// Call it during the drop event: afterwards the browser empties the transfer.
+// Call it during the drop event: afterwards the browser empties the DataTransfer.
 export async function droppedFiles({ items, files }) {
   const entries = [...items].map((item) => item.webkitGetAsEntry()).filter(Boolean);
   return entries.length ? filesIn(entries) : chosenFiles({ files });
@@ -11,7 +12,8 @@ export async function droppedFiles({ items, files }) {
 async function filesIn(entries) {
   const found = entries.map(async (entry) => {
     if (entry.isDirectory) return filesIn(await entriesOf(entry));
-    return { file: await new Promise((...settle) => entry.file(...settle)), path: entry.fullPath.slice(1) };
+    const file = await new Promise((resolve, reject) => entry.file(resolve, reject));
+    return { file, path: entry.fullPath.slice(1) };
   });
   return (await Promise.all(found)).flat();
 }
@@ -19,7 +21,10 @@ async function filesIn(entries) {
 async function entriesOf(folder) {
   const reader = folder.createReader();
   const entries = [];
-  // A reader hands over a hundred entries at a time.
-  for (let some; (some = await new Promise((...settle) => reader.readEntries(...settle))).length; ) entries.push(...some);
-  return entries;
+  // readEntries() returns at most 100 entries per call, and none once the folder is exhausted.
+  while (true) {
+    const batch = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
+    if (!batch.length) return entries;
+    entries.push(...batch);
+  }
 }

@@ -3,7 +3,7 @@
 import { pageData } from "./api.js";
 import { Labels } from "./labels.js";
 
-const CHUNK = 400;
+const TILES_PER_BATCH = 400;
 const data = pageData("gallery-data");
 const grid = document.getElementById("gallery");
 const tiles = [];
@@ -12,17 +12,19 @@ let cursor = 0;
 let anchor = 0;
 let labels;
 
-const between = (from, to) => Array.from({ length: Math.abs(to - from) + 1 }, (_, step) => Math.min(from, to) + step);
-const unlabelled = (object) => !object.defect_class && !object.struck;
+const indexRange = (from, to) =>
+  Array.from({ length: Math.abs(to - from) + 1 }, (_, step) => Math.min(from, to) + step);
+const isUnlabelled = (object) => !object.defect_class && !object.struck;
 
 function caption(object) {
   if (object.struck) return grid.dataset.struck;
   if (object.defect_class) return `✓ ${labels.classes.get(object.defect_class).name}`;
-  if (object.call) return `${labels.classes.get(object.call).name}? ${object.certainty ? `${Math.round(100 * object.certainty)}%` : ""}`;
+  if (object.call)
+    return `${labels.classes.get(object.call).name}? ${object.certainty ? `${Math.round(100 * object.certainty)}%` : ""}`;
   return "";
 }
 
-function paint(object) {
+function renderTile(object) {
   const tile = tiles[object.index];
   tile.classList.toggle("labelled", Boolean(object.defect_class));
   tile.classList.toggle("struck", object.struck);
@@ -31,16 +33,16 @@ function paint(object) {
   tile.ariaLabel = `${object.index + 1} ${tile.title}`;
 }
 
-function showMore() {
-  for (const object of data.objects.slice(tiles.length, tiles.length + CHUNK)) {
+function appendTiles() {
+  for (const object of data.objects.slice(tiles.length, tiles.length + TILES_PER_BATCH)) {
     const { url, side } = data.sheets[object.extraction];
     const [x, y] = [object.row % side, Math.floor(object.row / side)].map((cell) => (100 * cell) / (side - 1 || 1));
     const tile = Object.assign(document.createElement("div"), { className: "kernel", role: "option" });
     object.index = tiles.push(tile) - 1;
     tile.id = `kernel-${object.index}`;
     tile.style.cssText = `background: url(${url}) ${x}% ${y}% / ${100 * side}%`;
-    tile.onclick = (event) => pick(object.index, event.shiftKey, event.ctrlKey || event.metaKey);
-    paint(object);
+    tile.onclick = (event) => selectAt(object.index, event.shiftKey, event.ctrlKey || event.metaKey);
+    renderTile(object);
     grid.append(tile);
   }
 }
@@ -51,8 +53,8 @@ function select(indices) {
   for (const index of selection) tiles[index].ariaSelected = true;
 }
 
-function moveTo(index) {
-  while (index >= tiles.length && tiles.length < data.objects.length) showMore();
+function moveCursor(index) {
+  while (index >= tiles.length && tiles.length < data.objects.length) appendTiles();
   tiles[cursor].classList.remove("cursor");
   cursor = Math.max(0, Math.min(index, tiles.length - 1));
   tiles[cursor].classList.add("cursor");
@@ -60,32 +62,37 @@ function moveTo(index) {
   grid.setAttribute("aria-activedescendant", tiles[cursor].id);
 }
 
-// Kernels added one by one stay selected while the arrows move on.
-let gathering = false;
+// True after Ctrl-click or Space: the arrow keys then move the cursor and keep the selection.
+let multiSelecting = false;
 
-function pick(index, extend = false, toggle = false) {
-  moveTo(index);
-  if (extend) return select(between(anchor, cursor));
+function selectAt(index, extend = false, toggle = false) {
+  moveCursor(index);
+  if (extend) return select(indexRange(anchor, cursor));
   anchor = cursor;
   const others = [...selection].filter((other) => other !== cursor);
-  select(!toggle ? [cursor] : selection.has(cursor) && gathering ? others : [...others, cursor]);
-  gathering = toggle;
+  if (!toggle) select([cursor]);
+  else if (selection.has(cursor) && multiSelecting) select(others);
+  else select([...others, cursor]);
+  multiSelecting = toggle;
 }
 
-function label(stateFor) {
+// Labels the selection and moves past it. `stateFor` returns a falsy value to skip an object.
+function labelSelection(stateFor) {
   const objects = [...selection].map((index) => data.objects[index]);
   labels.set(objects.map((object) => [object, stateFor(object)]).filter(([, state]) => state));
-  pick(Math.max(cursor, ...selection) + 1);
+  selectAt(Math.max(cursor, ...selection) + 1);
 }
 
 const actions = {
-  agree: () => label(({ call }) => call > 0 && { defect_class: call, struck: false }),
-  strike: () => label(() => ({ defect_class: null, struck: true })),
-  clear: () => label(() => ({ defect_class: null, struck: false })),
-  rest: () => select(between(0, cursor).filter((index) => unlabelled(data.objects[index]))),
+  agree: () => labelSelection(({ call }) => call > 0 && { defect_class: call, struck: false }),
+  strike: () => labelSelection(() => ({ defect_class: null, struck: true })),
+  clear: () => labelSelection(() => ({ defect_class: null, struck: false })),
+  rest: () => select(indexRange(0, cursor).filter((index) => isUnlabelled(data.objects[index]))),
   undo() {
     const undone = labels.undo().map((object) => object.index);
-    if (undone.length) pick(undone[0]), select(undone);
+    if (!undone.length) return;
+    selectAt(undone[0]);
+    select(undone);
   },
 };
 
@@ -95,11 +102,19 @@ function onKey(event) {
   const control = event.ctrlKey || event.metaKey;
   if (["enter", " "].includes(key) && event.target.matches("a, button")) return;
   const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
-  const step = { arrowleft: -1, arrowright: 1, arrowup: -columns, arrowdown: columns, home: -cursor, end: data.objects.length }[key];
+  const step = {
+    arrowleft: -1,
+    arrowright: 1,
+    arrowup: -columns,
+    arrowdown: columns,
+    home: -cursor,
+    end: data.objects.length,
+  }[key];
   const button = document.querySelector(`[data-key="${CSS.escape(key === "delete" ? "backspace" : key)}"]`);
-  if (step !== undefined) gathering && !event.shiftKey ? moveTo(cursor + step) : pick(cursor + step, event.shiftKey);
-  else if (key === " ") pick(cursor, false, true);
-  else if (key === "escape") pick(cursor);
+  if (step !== undefined && multiSelecting && !event.shiftKey) moveCursor(cursor + step);
+  else if (step !== undefined) selectAt(cursor + step, event.shiftKey);
+  else if (key === " ") selectAt(cursor, false, true);
+  else if (key === "escape") selectAt(cursor);
   else if (key === "a" && control) select(tiles.keys());
   else if (button && (!control || key === "z")) button.click();
   else return;
@@ -113,18 +128,20 @@ function showSaving(saving) {
 }
 
 if (data) {
-  labels = new Labels(data, paint, showSaving);
+  labels = new Labels(data, renderTile, showSaving);
   for (const button of document.querySelectorAll("[data-key]")) {
     const state = { defect_class: Number(button.dataset.class), struck: false };
     button.onclick = () => {
-      actions[button.dataset.action] ? actions[button.dataset.action]() : label(() => state);
+      const action = actions[button.dataset.action];
+      if (action) action();
+      else labelSelection(() => state);
       grid.focus({ preventScroll: true });
     };
   }
-  showMore();
-  pick(0);
+  appendTiles();
+  selectAt(0);
   grid.focus({ preventScroll: true });
   document.addEventListener("keydown", onKey);
-  const nearTheEnd = new IntersectionObserver(([end]) => end.isIntersecting && showMore(), { rootMargin: "600px" });
-  nearTheEnd.observe(document.getElementById("more"));
+  const endObserver = new IntersectionObserver(([end]) => end.isIntersecting && appendTiles(), { rootMargin: "600px" });
+  endObserver.observe(document.getElementById("more"));
 }

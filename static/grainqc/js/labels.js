@@ -1,29 +1,29 @@
-// Labels change on screen at once and are saved behind the person's back, in the order given.
+// Kernel labels with undo. A change shows at once and is saved in the background, in order.
 
-import { call, toast, words } from "./api.js";
+import { callApi, showToast, messages } from "./api.js";
 
 const stateOf = ({ defect_class, struck }) => ({ defect_class, struck });
 
 export class Labels {
-  #undoable = [];
-  #unsent = new Map(); // each object that waits to be saved, and its last saved state
+  #undoStack = [];
+  #unsent = new Map(); // maps each unsaved object to its last saved state
   #sending = false;
 
   constructor({ labelsUrl, classes, damaged }, onChange, onSaving = () => {}) {
     Object.assign(this, { url: labelsUrl, onChange, onSaving });
-    this.classes = new Map([...classes, damaged].map((known) => [known.id, known]));
+    this.classes = new Map([...classes, damaged].map((defectClass) => [defectClass.id, defectClass]));
     addEventListener("beforeunload", (event) => this.#sending && event.preventDefault());
   }
 
   // `changes` pairs each object with its new { defect_class, struck }.
   set(changes) {
     if (!changes.length) return;
-    this.#undoable.push(changes.map(([object]) => [object, stateOf(object)]));
+    this.#undoStack.push(changes.map(([object]) => [object, stateOf(object)]));
     this.#apply(changes);
   }
 
   undo() {
-    const changes = this.#undoable.pop() ?? [];
+    const changes = this.#undoStack.pop() ?? [];
     this.#apply(changes);
     return changes.map(([object]) => object);
   }
@@ -42,12 +42,12 @@ export class Labels {
       const batch = this.#unsent;
       this.#unsent = new Map();
       try {
-        await call("POST", this.url, [...batch.keys()]);
+        await callApi("POST", this.url, [...batch.keys()]);
       } catch (error) {
-        // What is on screen must be what is stored.
+        // Roll back every unsaved change, so that the screen matches the server.
         for (const [object, saved] of [...this.#unsent, ...batch]) this.onChange(Object.assign(object, saved));
         this.#unsent.clear();
-        toast(`${words.unsaved} ${error.message}`);
+        showToast(`${messages.unsaved} ${error.message}`);
       }
     }
     this.onSaving((this.#sending = false));

@@ -1,6 +1,6 @@
-// What every page does. Buttons call the API through htmx, so a page has no rules of its own.
+// Behaviour shared by every page. Buttons call the API through htmx, so business rules stay on the server.
 
-import { csrfHeader, refusal, toast } from "./api.js";
+import { csrfHeader, errorMessage, showToast } from "./api.js";
 import { drawCharts } from "./charts.js";
 
 const on = (name, listener) => document.body.addEventListener(name, listener);
@@ -15,37 +15,37 @@ on("htmx:beforeSwap", ({ detail }) => {
 
 on("htmx:afterRequest", ({ detail: { requestConfig, xhr, successful } }) => {
   if (requestConfig.verb === "get") return;
-  if (!successful) return toast(refusal(xhr.status, xhr.responseText));
+  if (!successful) return showToast(errorMessage(xhr.status, xhr.responseText));
   // Not reload(): that would post a form again.
   location.replace(requestConfig.elt.dataset.then ?? location.pathname + location.search);
 });
 
-let refreshing = Promise.resolve();
-let refreshWaits = false;
-let refreshesUnderWay = 0;
+let refreshChain = Promise.resolve();
+let refreshQueued = false;
+let pendingRefreshes = 0;
 
-// Most jobs end at once, so progress is asked for eagerly at first, and then only every fifth time.
-const EAGER_POLLS = 25;
+// Most jobs finish quickly, so poll on every tick at first, and later on every fifth.
+const FAST_POLLS = 25;
 on("htmx:beforeRequest", (event) => {
   const { dataset } = event.detail.elt;
   if (!dataset.polls) return;
-  if (refreshesUnderWay || (++dataset.polls > EAGER_POLLS && dataset.polls % 5)) event.preventDefault();
+  if (pendingRefreshes || (++dataset.polls > FAST_POLLS && dataset.polls % 5)) event.preventDefault();
 });
 
-// A job has ended or an upload has arrived. Only the marked parts change, so nothing being typed is lost.
+// Fired when a job ends or an upload arrives. Only data-live elements are replaced, so typed input is kept.
 on("refresh", () => {
   if (document.querySelector("[data-reload]")) return location.reload();
-  if (refreshWaits) return;
-  refreshWaits = true;
-  refreshesUnderWay++;
-  refreshing = refreshing
+  if (refreshQueued) return;
+  refreshQueued = true;
+  pendingRefreshes++;
+  refreshChain = refreshChain
     .then(refreshLiveParts)
     .catch(() => {})
-    .then(() => refreshesUnderWay--);
+    .then(() => pendingRefreshes--);
 });
 
 async function refreshLiveParts() {
-  refreshWaits = false;
+  refreshQueued = false;
   const fresh = new DOMParser().parseFromString(await (await fetch(location.href)).text(), "text/html");
   for (const stale of document.querySelectorAll("[data-live]")) {
     const part = fresh.getElementById(stale.id);
@@ -58,7 +58,7 @@ async function refreshLiveParts() {
   }
 }
 
-// A date changes with each digit that is typed, so it waits for the button.
+// Submit on change, except for date inputs, which fire "change" on every digit.
 on("change", ({ target }) => target.type !== "date" && target.closest("[data-submit-on-change]")?.requestSubmit());
 
 on("keydown", (event) => {
@@ -66,7 +66,7 @@ on("keydown", (event) => {
     event.preventDefault();
     const search = document.getElementById("search");
     search.focus();
-    search.select(); // a scanned label replaces the last search
+    search.select(); // so that a scanned barcode replaces the previous query
   }
 });
 

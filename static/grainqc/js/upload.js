@@ -1,30 +1,30 @@
-// Sends what is dropped on a zone, in the parcels that the server plans, and says what became of each file.
+// Uploads dropped or chosen files in the batches that the server plans, and reports the result for each file.
 
-import { call, csrfHeader, refusal } from "./api.js";
+import { callApi, csrfHeader, errorMessage } from "./api.js";
 import { chosenFiles, droppedFiles } from "./folders.js";
-import { Outcomes, worded } from "./outcomes.js";
+import { UploadResults, formatPattern } from "./upload-results.js";
 
 const form = document.getElementById("upload");
-const sending = form?.querySelector(".sending");
-const outcomes = new Outcomes(form?.querySelector(".outcomes"));
+const progressPanel = form?.querySelector(".sending");
+const results = new UploadResults(form?.querySelector(".outcomes"));
 
 let queue = Promise.resolve();
-let waiting = 0;
-let stopper = new AbortController();
-let unfinished = []; // the drops of which something was refused or not sent
+let pendingDrops = 0;
+let abortController = new AbortController();
+let failedDrops = []; // drops with files that were rejected or not sent
 
-const bytesOf = (parcel) => parcel.reduce((sum, { file }) => sum + file.size, 0);
+const totalBytes = (batch) => batch.reduce((sum, { file }) => sum + file.size, 0);
 
 function showProgress(value, max) {
-  Object.assign(sending.querySelector("progress"), { max, value });
-  const text = sending.querySelector("span");
-  text.textContent = worded(text, Math.round(value / 1e6), Math.ceil(max / 1e6));
+  Object.assign(progressPanel.querySelector("progress"), { max, value });
+  const text = progressPanel.querySelector("span");
+  text.textContent = formatPattern(text, Math.round(value / 1e6), Math.ceil(max / 1e6));
 }
 
-function post(fields, parcel, signal, onProgress) {
+function postBatch(fields, batch, signal, onProgress) {
   const body = new FormData();
   Object.entries(fields).forEach((field) => body.append(...field));
-  for (const { file, path } of parcel) {
+  for (const { file, path } of batch) {
     body.append("files", file);
     body.append("paths", path);
   }
@@ -37,36 +37,36 @@ function post(fields, parcel, signal, onProgress) {
   return new Promise((resolve) => (request.onloadend = () => resolve(request)));
 }
 
-// True if nothing was refused.
-function report(answers) {
+// Shows the server's result for each file. Returns true if none was rejected.
+function showResults(answers) {
   for (const { capture, created, error, sample_code, sheet } of answers) {
-    if (error) outcomes.add("refused", error);
-    else if (sheet) outcomes.add("sheets", sheet.name, sheet.url);
-    else outcomes.add(created ? "taken" : "known", `${capture.name} → ${sample_code}`, `/samples/${capture.sample}/`);
+    if (error) results.add("refused", error);
+    else if (sheet) results.add("sheets", sheet.name, sheet.url);
+    else results.add(created ? "taken" : "known", `${capture.name} → ${sample_code}`, `/samples/${capture.sample}/`);
   }
   if (answers.length) document.body.dispatchEvent(new Event("refresh"));
   return !answers.some(({ error }) => error);
 }
 
-// True if every file has been taken.
-async function send(drop, fields, signal) {
+// Uploads the files of one drop that are not stored yet. Returns true if all were accepted.
+async function uploadDrop(drop, fields, signal) {
   const files = await drop.files;
-  const plan = await call("POST", form.dataset.plan, { ...fields, paths: files.map(({ path }) => path) });
-  let complete = report(plan.refusals.map((error) => ({ error })));
-  if (plan.ignored) outcomes.show("ignored", plan.ignored);
-  const parcels = plan.parcels
-    .map((places) => places.map((place) => files[place]))
-    .filter((parcel) => !parcel.every((file) => drop.taken.has(file)));
-  const total = bytesOf(parcels.flat());
+  const plan = await callApi("POST", form.dataset.plan, { ...fields, paths: files.map(({ path }) => path) });
+  let complete = showResults(plan.refusals.map((error) => ({ error })));
+  if (plan.ignored) results.show("ignored", plan.ignored);
+  const batches = plan.parcels
+    .map((indices) => indices.map((index) => files[index]))
+    .filter((batch) => !batch.every((file) => drop.uploaded.has(file)));
+  const total = totalBytes(batches.flat());
   let sent = 0;
-  for (const parcel of parcels) {
+  for (const batch of batches) {
     signal.throwIfAborted();
-    const size = bytesOf(parcel);
+    const size = totalBytes(batch);
     const onProgress = (share) => showProgress(sent + share * size, total);
-    const { status, responseText } = await post({ ...fields, bulk: plan.bulk }, parcel, signal, onProgress);
+    const { status, responseText } = await postBatch({ ...fields, bulk: plan.bulk }, batch, signal, onProgress);
     signal.throwIfAborted();
-    if (status !== 200) throw new Error(`${parcel[0].path}: ${refusal(status, responseText)}`);
-    if (report(JSON.parse(responseText))) parcel.forEach((file) => drop.taken.add(file));
+    if (status !== 200) throw new Error(`${batch[0].path}: ${errorMessage(status, responseText)}`);
+    if (showResults(JSON.parse(responseText))) batch.forEach((file) => drop.uploaded.add(file));
     else complete = false;
     sent += size;
   }
@@ -74,40 +74,40 @@ async function send(drop, fields, signal) {
 }
 
 function enqueue(drop) {
-  const typed = { ...Object.fromEntries(new FormData(form)), ...drop.fields };
-  const fields = Object.fromEntries(Object.entries(typed).filter(([, value]) => value));
-  const { signal } = stopper;
-  waiting++;
-  sending.hidden = false;
-  sending.querySelector("progress").removeAttribute("value");
+  const values = { ...Object.fromEntries(new FormData(form)), ...drop.fields };
+  const fields = Object.fromEntries(Object.entries(values).filter(([, value]) => value));
+  const { signal } = abortController;
+  pendingDrops++;
+  progressPanel.hidden = false;
+  progressPanel.querySelector("progress").removeAttribute("value");
   queue = queue.then(async () => {
-    const complete = await send(drop, fields, signal).catch((error) => {
-      if (!signal.aborted) outcomes.add("refused", error.message);
-      outcomes.show("unsent");
+    const complete = await uploadDrop(drop, fields, signal).catch((error) => {
+      if (!signal.aborted) results.add("refused", error.message);
+      results.show("unsent");
     });
-    if (!complete) unfinished.push(drop);
-    sending.hidden = !--waiting;
-    if (!waiting && unfinished.length) outcomes.show("again");
+    if (!complete) failedDrops.push(drop);
+    progressPanel.hidden = !--pendingDrops;
+    if (!pendingDrops && failedDrops.length) results.show("again");
   });
 }
 
-function take(input, files) {
-  if (!waiting) {
-    // Someone who goes from one fraction's zone to the next may not have read the refusals yet.
-    const movedOn = unfinished.some(({ fields }) => fields.fraction !== input.dataset.fraction);
-    outcomes.hide("taken", "known", "sheets", "ignored");
+function startUpload(input, files) {
+  if (!pendingDrops) {
+    // Keep the errors on screen when the user moves on to another fraction: they may not have been read.
+    const movedOn = failedDrops.some(({ fields }) => fields.fraction !== input.dataset.fraction);
+    results.hide("taken", "known", "sheets", "ignored");
     if (!movedOn) {
-      outcomes.hide("unsent", "refused", "again");
-      unfinished = [];
+      results.hide("unsent", "refused", "again");
+      failedDrops = [];
     }
   }
   const { replaces } = form.elements;
-  enqueue({ files, fields: { fraction: input.dataset.fraction, replaces: replaces?.value }, taken: new Set() });
+  enqueue({ files, fields: { fraction: input.dataset.fraction, replaces: replaces?.value }, uploaded: new Set() });
   input.value = "";
   if (replaces) replaces.value = "";
 }
 
-function offerInstruments() {
+function filterInstruments() {
   const { pipeline, instrument } = form.elements;
   for (const option of instrument.querySelectorAll("[data-pipeline]")) {
     option.hidden = option.disabled = Boolean(pipeline.value) && option.dataset.pipeline !== pipeline.value;
@@ -117,27 +117,27 @@ function offerInstruments() {
 
 if (form) {
   for (const input of form.querySelectorAll("[type=file]")) {
-    const light = (on) => input.parentElement.classList.toggle("over", on);
-    input.onchange = () => input.files.length && take(input, chosenFiles(input));
-    input.ondragenter = () => light(true);
-    input.ondragleave = () => light(false);
+    const highlight = (on) => input.parentElement.classList.toggle("over", on);
+    input.onchange = () => input.files.length && startUpload(input, chosenFiles(input));
+    input.ondragenter = () => highlight(true);
+    input.ondragleave = () => highlight(false);
     input.ondragover = (event) => event.preventDefault();
     input.ondrop = (event) => {
       event.preventDefault();
-      light(false);
-      take(input, droppedFiles(event.dataTransfer));
+      highlight(false);
+      startUpload(input, droppedFiles(event.dataTransfer));
     };
   }
-  sending.querySelector("button").onclick = () => {
-    stopper.abort();
-    stopper = new AbortController();
+  progressPanel.querySelector("button").onclick = () => {
+    abortController.abort();
+    abortController = new AbortController();
   };
-  outcomes.part("again").querySelector("button").onclick = () => {
-    outcomes.hide("unsent", "refused", "again");
-    unfinished.splice(0).forEach(enqueue);
+  results.section("again").querySelector("button").onclick = () => {
+    results.hide("unsent", "refused", "again");
+    failedDrops.splice(0).forEach(enqueue);
   };
-  addEventListener("beforeunload", (event) => waiting && event.preventDefault());
+  addEventListener("beforeunload", (event) => pendingDrops && event.preventDefault());
   form.onsubmit = (event) => event.preventDefault();
-  form.elements.pipeline.onchange = offerInstruments;
-  offerInstruments();
+  form.elements.pipeline.onchange = filterInstruments;
+  filterInstruments();
 }

@@ -1,6 +1,6 @@
-// One capture with its outlines. A person can drag a region, strike out an object, or accept an excluded one.
+// The capture viewer: draws outlines, and lets the user drag a region, strike out an object or accept an excluded one.
 
-import { call, pageData, toast } from "./api.js";
+import { callApi, pageData, showToast } from "./api.js";
 import { Labels } from "./labels.js";
 import { Zoom } from "./zoom.js";
 
@@ -8,8 +8,8 @@ const data = pageData("viewer-data");
 const svg = document.getElementById("viewer");
 const panel = document.getElementById("picked");
 const drawButton = document.getElementById("draw-region");
-const shapes = new Map(); // of each object, measured or excluded
-let zoom, labels, picked, region;
+const shapes = new Map(); // maps each object, measured or excluded, to its polygon
+let zoom, labels, selected, region;
 
 function addShape(name, attributes) {
   const shape = svg.appendChild(document.createElementNS(svg.namespaceURI, name));
@@ -17,12 +17,12 @@ function addShape(name, attributes) {
   return shape;
 }
 
-function paint(object) {
-  const takenFor = object.defect_class ?? object.call;
+function renderOutline(object) {
+  const classId = object.defect_class ?? object.call;
   const shape = shapes.get(object);
   shape.classList.toggle("struck", object.struck);
-  shape.classList.toggle("defect", !object.struck && Boolean(takenFor) && takenFor !== data.classes[0].id);
-  if (object === picked) pick(object);
+  shape.classList.toggle("defect", !object.struck && Boolean(classId) && classId !== data.classes[0].id);
+  if (object === selected) selectObject(object);
 }
 
 function describe(object) {
@@ -32,22 +32,29 @@ function describe(object) {
   return object.call ? `${labels.classes.get(object.call).name}?` : panel.dataset.unlabelled;
 }
 
-function pick(object) {
-  shapes.get(picked)?.classList.remove("picked");
-  shapes.get((picked = object)).classList.add("picked");
+function selectObject(object) {
+  shapes.get(selected)?.classList.remove("picked");
+  selected = object;
+  shapes.get(selected).classList.add("picked");
   panel.hidden = false;
   panel.firstElementChild.textContent = describe(object);
-  const offered = object.reason ? ["accept", "dismiss"] : [object.struck ? "restore" : "strike"];
-  panel.querySelectorAll("button").forEach((button) => (button.hidden = !offered.includes(button.dataset.action)));
+  const availableActions = object.reason ? ["accept", "dismiss"] : [object.struck ? "restore" : "strike"];
+  panel
+    .querySelectorAll("button")
+    .forEach((button) => (button.hidden = !availableActions.includes(button.dataset.action)));
 }
 
-const revise = (changes) => call("PATCH", data.captureUrl, changes).then(() => location.reload(), (error) => toast(error.message));
+const updateCapture = (changes) =>
+  callApi("PATCH", data.captureUrl, changes).then(
+    () => location.reload(),
+    (error) => showToast(error.message),
+  );
 
 const actions = {
-  strike: () => labels.set([[picked, { defect_class: null, struck: true }]]),
-  restore: () => labels.set([[picked, { defect_class: null, struck: false }]]),
-  accept: () => revise({ accepted: [...data.accepted, picked.point] }),
-  dismiss: () => revise({ dismissed: [...data.dismissed, picked.point] }),
+  strike: () => labels.set([[selected, { defect_class: null, struck: true }]]),
+  restore: () => labels.set([[selected, { defect_class: null, struck: false }]]),
+  accept: () => updateCapture({ accepted: [...data.accepted, selected.point] }),
+  dismiss: () => updateCapture({ dismissed: [...data.dismissed, selected.point] }),
 };
 
 function showRegion([x, y, width, height]) {
@@ -56,8 +63,11 @@ function showRegion([x, y, width, height]) {
 }
 
 function boxBetween(start, end) {
-  const within = (value, axis) => Math.round(Math.max(0, Math.min(value, data.size[axis])));
-  const [xs, ys] = [[start.x, end.x], [start.y, end.y]].map((ends, axis) => ends.map((value) => within(value, axis)));
+  const clamp = (value, axis) => Math.round(Math.max(0, Math.min(value, data.size[axis])));
+  const [xs, ys] = [
+    [start.x, end.x],
+    [start.y, end.y],
+  ].map((ends, axis) => ends.map((value) => clamp(value, axis)));
   return [Math.min(...xs), Math.min(...ys), Math.abs(xs[1] - xs[0]), Math.abs(ys[1] - ys[0])];
 }
 
@@ -67,14 +77,15 @@ function onPointerDown(down) {
   svg.setPointerCapture(down.pointerId);
   svg.onpointermove = (move) => {
     const here = zoom.pointAt(move);
-    drawing ? showRegion(boxBetween(start, here)) : zoom.pan(start.x - here.x, start.y - here.y);
+    if (drawing) showRegion(boxBetween(start, here));
+    else zoom.pan(start.x - here.x, start.y - here.y);
   };
   svg.onpointerup = svg.onpointercancel = (up) => {
     svg.onpointermove = svg.onpointerup = svg.onpointercancel = null;
     const dragged = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 5;
     const clicked = [...shapes].find(([, shape]) => shape === down.target);
-    if (drawing && dragged) revise({ region: boxBetween(start, zoom.pointAt(up)) });
-    else if (!dragged && clicked && panel) pick(clicked[0]);
+    if (drawing && dragged) updateCapture({ region: boxBetween(start, zoom.pointAt(up)) });
+    else if (!dragged && clicked && panel) selectObject(clicked[0]);
   };
 }
 
@@ -88,27 +99,30 @@ async function drawOutlines() {
   const polygons = outlines.objects.map((points) => addShape("polygon", { points }));
   for (const object of data.objects) {
     shapes.set(object, polygons[object.row]);
-    paint(object);
+    renderOutline(object);
   }
 }
 
-function visitNext(reason) {
-  const alike = data.excluded.filter((object) => object.reason === reason);
-  pick(alike[(alike.indexOf(picked) + 1) % alike.length]);
-  zoom.visit(shapes.get(picked));
+function showNextExcluded(reason) {
+  const sameReason = data.excluded.filter((object) => object.reason === reason);
+  selectObject(sameReason[(sameReason.indexOf(selected) + 1) % sameReason.length]);
+  zoom.focusOn(shapes.get(selected));
 }
 
 if (data) {
-  const onClick = (selector, act) => document.querySelectorAll(selector).forEach((e) => (e.onclick = () => act(e.dataset, e)));
+  const onClick = (selector, handler) =>
+    document
+      .querySelectorAll(selector)
+      .forEach((element) => (element.onclick = () => handler(element.dataset, element)));
   zoom = new Zoom(svg, data.size);
-  labels = new Labels(data, paint);
+  labels = new Labels(data, renderOutline);
   svg.onpointerdown = onPointerDown;
   onClick("[data-zoom]", ({ zoom: factor }) => zoom.by(Number(factor)));
-  onClick("[data-visit]", ({ visit }) => visitNext(visit));
+  onClick("[data-visit]", ({ visit }) => showNextExcluded(visit));
   onClick("#picked button", ({ action }) => actions[action]());
   onClick("#show-outlines", (_, box) => svg.classList.toggle("bare", !box.checked));
   onClick("#draw-region", () => (drawButton.ariaPressed = svg.classList.toggle("drawing")));
-  onClick("#clear-region", () => revise({ region: null }));
+  onClick("#clear-region", () => updateCapture({ region: null }));
   if (data.region) showRegion(data.region);
   drawOutlines();
 }

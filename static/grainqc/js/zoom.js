@@ -2,8 +2,8 @@
 
 export class Zoom {
   constructor(svg, [width, height]) {
-    Object.assign(this, { svg, whole: [0, 0, width, height] });
-    this.show(this.whole);
+    Object.assign(this, { svg, fullView: [0, 0, width, height] });
+    this.show(this.fullView);
     svg.addEventListener("wheel", (event) => {
       event.preventDefault();
       this.by(Math.exp(-event.deltaY / 400), this.pointAt(event));
@@ -17,7 +17,8 @@ export class Zoom {
   }
 
   show(box) {
-    this.svg.setAttribute("viewBox", (this.box = box).join(" "));
+    this.box = box;
+    this.svg.setAttribute("viewBox", box.join(" "));
   }
 
   pointAt({ clientX, clientY }) {
@@ -29,18 +30,19 @@ export class Zoom {
     this.show([x + dx, y + dy, width, height]);
   }
 
+  // Zooms by `factor`, keeping the point `around` in place. A factor of 0 shows the whole picture.
   by(factor, around) {
     const [x, y, width, height] = this.box;
     const fixed = around ?? { x: x + width / 2, y: y + height / 2 };
-    if (!factor || width / factor >= this.whole[2]) return this.show(this.whole);
+    if (!factor || width / factor >= this.fullView[2]) return this.show(this.fullView);
     if (width / factor < 30) return;
     this.show([fixed.x - (fixed.x - x) / factor, fixed.y - (fixed.y - y) / factor, width / factor, height / factor]);
   }
 
-  visit(shape) {
+  focusOn(shape) {
     const { x, y, width, height } = shape.getBBox();
-    const span = Math.min(6 * Math.max(width, height), this.whole[2]);
-    const tall = (span * this.whole[3]) / this.whole[2];
-    this.show([x + (width - span) / 2, y + (height - tall) / 2, span, tall]);
+    const viewWidth = Math.min(6 * Math.max(width, height), this.fullView[2]);
+    const viewHeight = (viewWidth * this.fullView[3]) / this.fullView[2];
+    this.show([x + (width - viewWidth) / 2, y + (height - viewHeight) / 2, viewWidth, viewHeight]);
   }
 }
