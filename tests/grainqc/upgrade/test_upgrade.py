@@ -63,8 +63,6 @@ def test_the_lab_comes_back_the_same(install, release, tmp_path):
     assert ended.returncode == 0, ended.stderr
     then, now = read_json(release / "answers.json"), json.loads(ended.stdout)
 
-    then["records"].pop("axes_accesslog", None)
-    then["downloads"] = {url: sha256 for url, sha256 in then["downloads"].items() if "export" not in url}
     assert now["next_id"] >= then["next_id"]
     changes = []
     for part in ("records", "files", "downloads", "pages"):
@@ -90,7 +88,6 @@ def test_a_model_of_every_recipe_predicts_the_same(pipeline, count, release):
         now["findings"] = [finding.code for finding in predicted.findings]
         if "shap" in then:
             now["shap"] = asdict(model.explain(features.take([0])))
-            then["shap"].pop("spectrum", None)
         changes += differences(
             then, json.loads(json.dumps(now, default=np.ndarray.tolist)), path.name, TOLERANCE
         )
@@ -127,7 +124,7 @@ def test_additions_pass_but_losses_and_changes_do_not(now, count):
 
 def differences(then, now, place, tolerance=0):
     """Describe each value of `then` that `now` has lost or changed. Records in a list are matched by id."""
-    for key in ("id", "supplier_id"):
+    for key in ("id", "supplier_id"):  # a report's suppliers come in no fixed order
         if is_records(then, key) and is_records(now, key):
             then, now = ({record[key]: record for record in records} for records in (then, now))
     if isinstance(then, dict) and isinstance(now, dict):

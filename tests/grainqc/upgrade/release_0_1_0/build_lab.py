@@ -62,7 +62,7 @@ DPI = 120
 CALIBRATED, CHECKED, SCANNED = 24, 44, 47
 # These answers are not records: they describe the machine, or a blank sheet or label.
 NOT_ASKED = ("/api/status/", "/api/imports/template/", "/api/samples/{id}/qr-label/")
-DOWNLOADS = ("/pdf/", "/export/", "/file/")
+DOWNLOADS = ("/pdf/", "/file/")
 IDS_PER_ADDRESS = 6  # of a long list, only the first and the last records are also asked for one by one
 
 
@@ -205,12 +205,27 @@ class SimulatedLab:
         deliveries.enter(scanned, moisture=13.1)
         self.scans.label(self.scans.add(scanned, {"good": 6, "halves": 2}, DPI), rows=range(5))
         deliveries.sign(scanned)
+        self.sign_on_prediction()
         closed = self.manager.send("/api/suppliers/", {"name": "Supplier C"})
         self.manager.send(f"/api/suppliers/{closed['id']}/", method="delete")
         weekly = {"name": "Weekly report", "recipients": "lab@example.org"}
         self.reports = self.manager.send("/api/report-schedules/", weekly)["id"]
         self.manager.send(f"/api/report-schedules/{self.reports}/send/")
         run_queued_jobs()
+
+    def sign_on_prediction(self):
+        terms = {"name": "Dry wheat", "crop": self.wheat.pk, "is_default": True}
+        specification = self.manager.send("/api/specifications/", terms)["id"]
+        self.deliveries.specify({"analyte": "moisture", "accept_max": 18}, specification=specification)
+        sample = self.deliveries.receive(
+            "Supplier B", code="L-5", crop=self.wheat.pk, specification=specification
+        )
+        with (path := self.folder / "delivery.csv").open("w", newline="") as table:
+            spectrum = self.spectra.absorbance[:2, BANDS].mean(axis=0).round(6)
+            csv.writer(table).writerows([["Sample", *WAVELENGTHS_NM[BANDS]], [sample.code, *spectrum]])
+        self.upload([path], "spectra")
+        run_queued_jobs()
+        assert self.deliveries.sign(sample)["model_versions"] == [self.moisture]
 
     def leave_jobs_queued(self):
         """A sample of each pipeline is measured but not yet predicted, and other work waits behind them."""
@@ -264,7 +279,8 @@ def answers_of(model, features):
     answers = asdict(replace(predicted, findings=())) | {"targets": list(map(asdict, model.targets))}
     answers["findings"] = [finding.code for finding in predicted.findings]
     if "shap" in model.report:
-        answers["shap"] = asdict(model.explain(features.take([0])))
+        explained = model.explain(features.take([0]))
+        answers["shap"] = {"baseline": explained.baseline, "contributions": explained.contributions}
     return answers
 
 
@@ -305,7 +321,8 @@ def ids_in(reader, url):
 def questions(lab):
     urls = list(addresses(lab.administrator))
     downloads = [url for url in urls if url.endswith(DOWNLOADS)]
-    api = [url for url in urls if url not in downloads]
+    exports = [url for url in urls if url.endswith("/export/")]  # written anew, so their bytes may change
+    api = [url for url in urls if url not in downloads + exports]
     firsts = {key: Capture.objects.filter(pipeline=key).earliest("id") for key in pipelines()}
     files = CaptureFile.objects.filter(capture__in=firsts.values())
     downloads += [f"/api/captures/{file.capture_id}/files/{file.pk}/" for file in files]
@@ -318,7 +335,7 @@ def questions(lab):
     downloads += [
         f"/extractions/{Extraction.objects.earliest('id').pk}/{kind}/" for kind in ("overview", "crops")
     ]
-    pages = ["/", *(f"/samples/{capture.sample_id}/" for capture in firsts.values())]
+    pages = ["/", *exports, *(f"/samples/{capture.sample_id}/" for capture in firsts.values())]
     pages += [f"/models/{version.pk}/" for version in ModelVersion.objects.filter(status="active")]
     pages += [f"/certificates/{certificate.pk}/" for certificate in Certificate.objects.all()]
     return {
@@ -354,7 +371,8 @@ def main(output):
     write_json(output / "questions.json", questions(lab))
     write_json(output / "datasets.json", datasets())
     write_models(output / "models", lab.waiting)
-    apps.get_model("sessions", "Session").objects.all().delete()
+    for logins in ("sessions.Session", "axes.AccessLog"):  # a backup leaves them out
+        apps.get_model(logins).objects.all().delete()
     connection.close()
 
 
