@@ -43,7 +43,7 @@ class Source:
     single_object: bool = False  # the picture is one object, which may touch the border
     range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
     sample_name: str = ""  # what the files themselves call the sample
-    lacks: tuple[str, ...] = ()  # roles for which it has no reference, or only another capture's
+    missing_roles: tuple[str, ...] = ()  # roles for which it has no reference, or only another capture's
     table: File | None = None  # the table that it is a row of, if any
 
     @property

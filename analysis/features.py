@@ -12,7 +12,7 @@ MM_PER_INCH = 25.4
 
 
 @dataclass(frozen=True)
-class Column:
+class FeatureColumn:
     """The name and unit of one feature. Datasets and model files store both fields."""
 
     name: str
@@ -29,7 +29,7 @@ class Features:
     """A feature matrix with its columns' names, and the scale of the picture that it came from."""
 
     values: NDArray[np.float32]  # (rows, columns)
-    columns: tuple[Column, ...]
+    columns: tuple[FeatureColumn, ...]
     mm_per_px: float | None = None
 
     def __len__(self) -> int:

@@ -1,25 +1,39 @@
-"""Many small extractions on all cores. They are mostly Python, so threads would not help."""
+"""Run many small pieces of work on all cores, in threads or in processes."""
 
 import signal
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from typing import TypeVar
 
 import cv2
 from threadpoolctl import threadpool_limits
 
-Item = TypeVar("Item")
+Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+Item = TypeVar("Item")
+
 MAX_PROCESSES = 8
-LEAST_SHARED_SECONDS = 1.0  # for less work than this, starting processes costs more than it saves
+MIN_PARALLEL_SECONDS = 1.0  # for less work than this, starting processes costs more than it saves
 LARGE_ITEM_SECONDS = 0.3  # a slower item uses threads itself, and several at once could fill memory
 CHUNK_SECONDS = 0.1
 TIMED_ITEMS = 3
 
 
-def map_on_cores(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
+    """Return `work`'s result for each task, in order. For work that releases the GIL.
+
+    It uses as many threads as OpenCV, so a worker that limits OpenCV's threads limits these too.
+    """
+    threads = min(cv2.getNumThreads(), len(tasks))
+    if threads <= 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))
+
+
+def map_in_processes(job: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return `job`'s result for each item, in order, or raise its first error.
 
     For work that is mostly Python, where threads would not help. The first few items are timed, and processes
@@ -31,17 +45,17 @@ def map_on_cores(job: Callable[[Item], Result], items: Sequence[Item]) -> list[R
         results.append(job(item))
         seconds_each = min(seconds_each, time.perf_counter() - started)  # the first also imports code
     rest, cores = items[TIMED_ITEMS:], cv2.getNumThreads()
-    if cores == 1 or seconds_each > LARGE_ITEM_SECONDS or seconds_each * len(rest) <= LEAST_SHARED_SECONDS:
+    if cores == 1 or seconds_each > LARGE_ITEM_SECONDS or seconds_each * len(rest) <= MIN_PARALLEL_SECONDS:
         return [*results, *map(job, rest)]
     cv2.setNumThreads(1)  # this ends OpenCV's threads, which would not survive a fork
     try:
-        with ProcessPoolExecutor(min(cores, MAX_PROCESSES), initializer=_keep_to_one_core) as pool:
+        with ProcessPoolExecutor(min(cores, MAX_PROCESSES), initializer=_init_worker) as pool:
             return [*results, *pool.map(job, rest, chunksize=1 + int(CHUNK_SECONDS / seconds_each))]
     finally:
         cv2.setNumThreads(cores)
 
 
-def _keep_to_one_core() -> None:
+def _init_worker() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     cv2.setNumThreads(1)
     threadpool_limits(1)

@@ -15,12 +15,12 @@ from typing import TYPE_CHECKING, Any, Literal
 from analysis.errors import BadInputError
 from analysis.extraction import Batch, Extraction, File, Finding, Source
 from analysis.features import Features
-from analysis.learning.domain.likeness import resolution_finding
+from analysis.learning.domain_checks import resolution_finding
 
 if TYPE_CHECKING:
     from analysis.learning.model import Model
     from analysis.readers.tables import Table
-    from analysis.spectra.profiles import Profile
+    from analysis.spectra.capture import ReferenceProfile
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Lazy:
 
 
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
-_READ_PICTURES = Lazy("analysis.learning.image_table:read_cases")
+_READ_PICTURE_CASES = Lazy("analysis.learning.image_table:read_image_cases")
 
 
 @dataclass(frozen=True)
@@ -81,13 +81,13 @@ class InstrumentPreset:
     sensor: str = ""  # what `Pipeline.sensor` returns for its captures
 
 
-def _as_given(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
+def _find_picture_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
     if references:
         raise BadInputError("White and dark references are for cubes; a picture takes none.")
     return [File(str(path), path) for path in paths]
 
 
-def _one_capture_each(files: Sequence[File], scratch: Path) -> Batch:
+def _one_capture_per_file(files: Sequence[File], scratch: Path) -> Batch:
     return Batch([Source((file,), sample_name=Path(file.name).stem) for file in files])
 
 
@@ -95,7 +95,7 @@ def _no_sensor(source: Source) -> str:
     return ""
 
 
-def _like_most(parts: Sequence[Features]) -> list[Features | None]:
+def _align_to_majority(parts: Sequence[Features]) -> list[Features | None]:
     """Return the parts, with None for each whose columns or resolution differ from the commonest."""
     (columns, scale), _ = Counter((part.columns, part.mm_per_px) for part in parts).most_common(1)[0]
     return [
@@ -104,7 +104,7 @@ def _like_most(parts: Sequence[Features]) -> list[Features | None]:
     ]
 
 
-def _unchanged(features: Features, model: "Model") -> tuple[Features, list[Finding]]:
+def _match_unchanged(features: Features, model: "Model") -> tuple[Features, list[Finding]]:
     return features, []
 
 
@@ -145,22 +145,22 @@ class Pipeline:
     name_heading: str | None = "file"  # of the column that names a table's rows; None for the first
     titles: Mapping[str, str] = field(default_factory=dict)  # {regex: replacement}, to title its columns
 
-    find: Callable[[Sequence[Path], Mapping[str, Path]], list[File]] = _as_given
-    group: Callable[[Sequence[File]], Batch] | None = None
-    sort: Callable[[Sequence[File], Path], Batch] = _one_capture_each
+    find_files: Callable[[Sequence[Path], Mapping[str, Path]], list[File]] = _find_picture_files
+    group_files: Callable[[Sequence[File]], Batch] | None = None
+    assemble_captures: Callable[[Sequence[File], Path], Batch] = _one_capture_per_file
     sensor: Callable[[Source], str] = _no_sensor
     check_references: Callable[[Sequence[File]], None] | None = None
-    profile_references: Callable[[Sequence[File]], Sequence["Profile"]] | None = None
+    profile_references: Callable[[Sequence[File]], Sequence["ReferenceProfile"]] | None = None
 
     check: Callable[[Source], None]
     extract: Callable[[Source], Extraction]
     write_example: Callable[[Path], None]
 
-    cases: Callable[[Sequence[Features]], Features] = Features.stack
-    aligned: Callable[[Sequence[Features]], list[Features | None]] = _like_most
-    read_cases: Callable[["Pipeline", "Table", float | None], Features] = _READ_PICTURES
-    match: Callable[[Features, "Model"], tuple[Features, list[Finding]]] = _unchanged
-    objections: Callable[..., Iterable[tuple[int, str, str]]] | None = None
+    build_cases: Callable[[Sequence[Features]], Features] = Features.stack
+    align_features: Callable[[Sequence[Features]], list[Features | None]] = _align_to_majority
+    read_cases: Callable[["Pipeline", "Table", float | None], Features] = _READ_PICTURE_CASES
+    match_columns: Callable[[Features, "Model"], tuple[Features, list[Finding]]] = _match_unchanged
+    prediction_checks: Callable[..., Iterable[tuple[int, str, str]]] | None = None
 
     def recipe(self, name: str) -> Recipe:
         for recipe in self.recipes:

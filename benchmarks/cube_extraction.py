@@ -14,7 +14,7 @@ from spectral.io import envi
 from analysis.extraction import Source
 from analysis.simulate.rice import USABLE_NM, simulate_paddy, write_cube
 from analysis.spectra.extraction import extract
-from analysis.spectra.finding import find_files
+from analysis.spectra.file_names import find_files
 from analysis.spectra.sorting import sort_files
 from benchmarks.timing import best_seconds, print_ratio
 

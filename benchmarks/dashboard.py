@@ -17,7 +17,7 @@ SIZES = (10_000, 100_000)
 
 
 def main() -> None:
-    from grainqc.reports.sums import remembered_sums
+    from grainqc.reports.selectors.sums import step_sums_cache
     from tests.support.full_lab import FullLab
 
     lab = FullLab()
@@ -32,7 +32,7 @@ def main() -> None:
         lab.grow_to(size, lab.add_findings)
         for days in (90, 365):
             url = f"/reports/?first={timezone.localdate() - timedelta(days - 1)}"
-            first = best_seconds(partial(view, url, remembered_sums.cache_clear), 2)
+            first = best_seconds(partial(view, url, step_sums_cache.clear), 2)
             again = best_seconds(partial(view, url), 5)
             changed = best_seconds(partial(view, url, touch_latest), 5)
             listed = best_seconds(partial(view, url.replace("?", "lots/?")), 3)

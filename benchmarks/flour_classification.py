@@ -10,8 +10,8 @@ import numpy as np
 
 from analysis.extraction import File
 from analysis.flour.pipeline import PIPELINE
-from analysis.learning.classification import held_out
-from analysis.learning.model import calls
+from analysis.learning.classification import cross_validate
+from analysis.learning.model import predicted_classes
 from analysis.readers.tables import read_table
 from benchmarks.public_data import PUBLIC_DATA
 
@@ -23,7 +23,9 @@ def main() -> None:
     scales, folds = table.numbers([table.find("scale"), table.find("fold")]).astype(np.intp).T
     for recipe in map(PIPELINE.recipe, sys.argv[1:]) if sys.argv[1:] else PIPELINE.recipes:
         started = time.perf_counter()
-        called = calls(held_out(recipe.estimator(), X, y, scales, folds, len(classes)).probabilities)
+        called = predicted_classes(
+            cross_validate(recipe.estimator(), X, y, scales, folds, len(classes)).probabilities
+        )
         print(
             f"{recipe.name:<10} {(called != y).sum():>3} errors in {len(y)}, "
             f"{np.isnan(called).sum()} of them undecided, {time.perf_counter() - started:.1f} s"

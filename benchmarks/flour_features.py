@@ -15,9 +15,9 @@ from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 
 from analysis.extraction import File, Region, Source
 from analysis.features import MM_PER_INCH
-from analysis.flour.descriptors import describe
+from analysis.flour.descriptors import describe_tiles
 from analysis.flour.pipeline import PIPELINE
-from analysis.flour.pyramid import tiles
+from analysis.flour.pyramid import pyramid_tiles
 from analysis.simulate.flour import simulate_flour
 from analysis.simulate.picture import SimulatedPicture
 from benchmarks.timing import best_seconds, print_ratio
@@ -99,11 +99,11 @@ def main() -> None:
             )
 
     rgb = flour(REGION_PX, None)
-    boxes = tiles(Region(0, 0, REGION_PX, REGION_PX))[1:]
+    boxes = pyramid_tiles(Region(0, 0, REGION_PX, REGION_PX))[1:]
     print_ratio(
         f"20 tiles of {REGION_PX} × {REGION_PX} (GrainQC measures the whole region too)",
         best_seconds(lambda: [plain(box.crop(rgb)) for box in boxes], 2),
-        best_seconds(partial(describe, rgb[..., ::-1].copy()), 5),
+        best_seconds(partial(describe_tiles, rgb[..., ::-1].copy()), 5),
     )
 
 

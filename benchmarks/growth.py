@@ -32,7 +32,7 @@ usual_cpu_s: dict[str, float] = {}
 def show(title: str, job: Callable[[], object]) -> None:
     """With the jobs that it queues. Memory is the whole process's, looked at every 10 ms."""
     from grainqc.jobs.models import Job
-    from grainqc.jobs.running import run_queued_jobs
+    from grainqc.jobs.services.worker import run_queued_jobs
 
     process, ended, queries = psutil.Process(), threading.Event(), 0
     resident = [process.memory_info().rss]
@@ -78,12 +78,13 @@ def add_labels(lab: Any) -> None:
 
 
 def vary_measurements(lab: Any) -> None:
-    from grainqc.captures.measurements import keep_features, measurements_of
     from grainqc.captures.models import Extraction
+    from grainqc.captures.selectors import measurements_of
+    from grainqc.captures.services.extraction import store_features
     from grainqc.samples.models import LabValue
 
     features, positions = measurements_of(first := lab.scan.extraction)
-    rows = np.arange(KERNELS_PER_SCAN if lab.scan.method.labelled == "object" else len(features))
+    rows = np.arange(KERNELS_PER_SCAN if lab.scan.pipeline_spec.labelled == "object" else len(features))
     effect = np.random.default_rng(0).normal(0, 0.002, len(features.columns))
     proteins = dict(LabValue.objects.filter(analyte__key="protein").values_list("sample", "number"))
     copies = list(Extraction.objects.filter(features_sha256=first.features_sha256).exclude(pk=first.pk))
@@ -92,26 +93,27 @@ def vary_measurements(lab: Any) -> None:
         noise = np.random.default_rng(copy.pk).normal(1, 0.01, (len(rows), len(effect)))
         values = features.values[rows % len(features)] * (noise + np.outer(labels, effect))
         varied = replace(features, values=values.astype(np.float32))
-        copy.features_sha256 = keep_features(varied, positions[rows % len(features)])
+        copy.features_sha256 = store_features(varied, positions[rows % len(features)])
         copy.object_count = len(rows)
     Extraction.objects.bulk_update(copies, ["features_sha256", "object_count"], 500)
 
 
 def time_model(lab: Any) -> None:
     from analysis.learning.dataset import Dataset
-    from grainqc.calibrations.datasets import gather
     from grainqc.calibrations.models import TrainingRun
-    from grainqc.calibrations.registry import activate_model, load_model
-    from grainqc.calibrations.runs import start_training
-    from grainqc.common.store import keep_saved, stored_path
+    from grainqc.calibrations.selectors.datasets import collect_training_set
+    from grainqc.calibrations.selectors.versions import load_model
+    from grainqc.calibrations.services.registry import activate_model
+    from grainqc.calibrations.services.training import start_training
+    from grainqc.common.storage import store_output, stored_path
     from grainqc.samples.models import Analyte, Sample
 
     wanted: dict[str, Any] = {"instrument": lab.scan.instrument, "recipes": ["auto"]}
-    if lab.scan.method.labelled == "sample":
+    if lab.scan.pipeline_spec.labelled == "sample":
         wanted["analytes"] = Analyte.objects.filter(key="protein")
     show("the training job", lambda: start_training(lab.manager, lab.scan.pipeline, **wanted))
     run = TrainingRun.objects.latest("id")
-    show("of which, freezing the dataset", lambda: keep_saved(gather(run).dataset.save))
+    show("of which, freezing the dataset", lambda: store_output(collect_training_set(run).dataset.save))
     assert run.dataset
     dataset, version = Dataset.load(stored_path(run.dataset.sha256)), run.versions.get()
     show("predicting all rows at once", lambda: load_model(version).predict(dataset.features, dataset.names))
@@ -127,7 +129,7 @@ def grow_captures(pipeline: str) -> None:
     from tests.support.full_lab import FullLab
 
     lab = FullLab(pipeline)
-    of_objects = lab.scan.method.labelled == "object"
+    of_objects = lab.scan.pipeline_spec.labelled == "object"
     for captures in CAPTURES[pipeline]:
         lab.grow_to(
             captures, lab.add_captures, (lambda: add_labels(lab)) if of_objects else lab.add_lab_values
@@ -138,9 +140,9 @@ def grow_captures(pipeline: str) -> None:
 
 
 def grow_sheets(path: Path) -> None:
-    from grainqc.jobs.running import run_queued_jobs
-    from grainqc.samples.imports.services import commit_import, upload_sheet
+    from grainqc.jobs.services.worker import run_queued_jobs
     from grainqc.samples.models import SheetImport
+    from grainqc.samples.services.imports import commit_import, upload_sheet
 
     run_queued_jobs()  # its imports are no part of the first sheet's time
     for rows in SIZES:

@@ -69,7 +69,7 @@ class Input:
 
     def analyse(self) -> None:
         pipeline, folder = pipelines()[self.pipeline], self.paths[0].parent
-        for source in pipeline.sort(pipeline.find(self.paths, {}), folder).sources:
+        for source in pipeline.assemble_captures(pipeline.find_files(self.paths, {}), folder).sources:
             pipeline.extract(source)
 
 

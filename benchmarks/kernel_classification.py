@@ -19,12 +19,12 @@ from sklearn.metrics import balanced_accuracy_score
 from sklearn.model_selection import StratifiedGroupKFold
 
 from analysis.extraction import File
-from analysis.kernels.pca_mlp import PAPER_DESCRIPTORS
 from analysis.kernels.pipeline import PIPELINE
-from analysis.learning.class_figures import rate
+from analysis.kernels.recipes.pca_mlp import PAPER_DESCRIPTORS
 from analysis.learning.dataset import Dataset, Target
-from analysis.learning.explanation.importance import ROWS_PER_FOLD
+from analysis.learning.explanation.ranking import ROWS_PER_FOLD
 from analysis.learning.frozen import Matrix
+from analysis.learning.metrics import grouped_rate
 from analysis.learning.model import Model
 from analysis.learning.training import train
 from analysis.readers.tables import read_table
@@ -71,7 +71,7 @@ def score(dataset: Dataset, folds: NDArray[np.str_], recipe: str) -> float:
 def print_errors(title: str, dataset: Dataset, folds: NDArray[np.str_], probabilities: Matrix) -> None:
     truth, called, certainty = dataset.values[:, 0], probabilities.argmax(axis=1), probabilities.max(axis=1)
     wrong = called != truth
-    interval = rate(wrong, dataset.groups)
+    interval = grouped_rate(wrong, dataset.groups)
     overconfidence = np.bincount((10 * certainty).astype(int).clip(max=9), certainty - ~wrong)
     print(
         f"  {title}: error {wrong.mean():.1%} ({interval['low']:.1%}–{interval['high']:.1%}; by fold "

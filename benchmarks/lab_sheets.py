@@ -33,7 +33,7 @@ def write_sheet(path: Path, count: int) -> None:
 
 def timed(job: Callable[..., object], *arguments: object) -> tuple[float, float]:
     """Seconds on the clock and on the processor, with any job that it queues."""
-    from grainqc.jobs.running import run_queued_jobs
+    from grainqc.jobs.services.worker import run_queued_jobs
 
     start = time.perf_counter(), time.process_time()
     job(*arguments)
@@ -44,30 +44,34 @@ def timed(job: Callable[..., object], *arguments: object) -> tuple[float, float]
 def save_plainly() -> None:
     from grainqc.common.records import save_record
     from grainqc.samples.models import Analyte, Sample
-    from grainqc.samples.values import Entry, record_values
+    from grainqc.samples.services.values import ValueEntry, record_values
 
     analytes = [Analyte.objects.get(key=key) for key in KEYS]
     for code, plot, *masses in milling_rows(PLAIN_ROWS):
-        record_values(save_record(Sample(code=code, group=plot)), list(map(Entry, analytes, masses)), None)
+        record_values(
+            save_record(Sample(code=code, group=plot)), list(map(ValueEntry, analytes, masses)), None
+        )
 
 
 def import_sheet(path: Path, count: int, plain_s: float) -> None:
-    from grainqc.samples.imports import services, writing
     from grainqc.samples.models import SheetImport
+    from grainqc.samples.services import imports
+    from grainqc.samples.services.import_writing import write_import_plan
+    from grainqc.samples.services.imports import commit_import, undo_import, upload_sheet
 
     def write_plan(*arguments: Any) -> Any:
         start = time.perf_counter()
-        journal = writing.write_plan(*arguments)
+        journal = write_import_plan(*arguments)
         print(f"{count:,} rows: writing took {time.perf_counter() - start:.1f} s, within the commit")
         return journal
 
     write_sheet(path, count)
-    steps = {"preview": timed(services.upload_sheet, path, path.name, None)}
+    steps = {"preview": timed(upload_sheet, path, path.name, None)}
     sheet = SheetImport.objects.latest("id")
-    with patch.object(services, "write_plan", write_plan):
-        steps["commit"] = timed(services.commit_import, sheet, None)
+    with patch.object(imports, "write_import_plan", write_plan):
+        steps["commit"] = timed(commit_import, sheet, None)
     assert sheet.values.count() == count * len(KEYS)
-    steps["undo"] = timed(services.undo_import, sheet, None)
+    steps["undo"] = timed(undo_import, sheet, None)
     print(", ".join(f"{step} {wall:.1f} s ({cpu:.1f} s of CPU)" for step, (wall, cpu) in steps.items()))
     print_ratio("preview and commit", plain_s * count / PLAIN_ROWS, steps["preview"][0] + steps["commit"][0])
 

@@ -5,10 +5,17 @@ from collections.abc import Callable
 import numpy as np
 from sklearn.cross_decomposition import PLSRegression
 
-from analysis.learning.monitoring.control import chart_sep, class_cusum, number_cusum, run_tests
-from analysis.learning.monitoring.paired import class_difference, number_difference, verdict_on
-from analysis.learning.monitoring.selection import most_informative
-from analysis.learning.rates import wilson
+from analysis.learning.metrics import wilson_interval
+from analysis.learning.monitoring import (
+    chart_sep,
+    classification_cusum,
+    comparison_outcome,
+    error_rate_difference,
+    regression_cusum,
+    rmsep_difference,
+    run_calibration_tests,
+    select_informative_samples,
+)
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from benchmarks.public_data import PUBLIC_DATA
@@ -29,15 +36,17 @@ def calibration_stopped(samples: int, targets: int, bias: float, values: int) ->
     seps = [chart_sep(rng.normal(size=samples).std(ddof=1), samples - 1) for _ in range(targets)]
     errors = rng.normal(size=(targets, values))
     errors[0] += bias
-    return any(number_cusum(own / sep, targets).max() >= 1 for own, sep in zip(errors, seps, strict=True))
+    return any(regression_cusum(own / sep, targets).max() >= 1 for own, sep in zip(errors, seps, strict=True))
 
 
 def classifier_stopped(validated_on: int, calls: int, error: float, samples: int) -> bool:
     """It erred on 5% when it was validated. The error rate of kernels also varies from sample to sample."""
-    tolerated = wilson(rng.binomial(validated_on, 0.05), validated_on)[1]
+    tolerated = wilson_interval(rng.binomial(validated_on, 0.05), validated_on)[1]
     wrong = rng.binomial(calls, rng.beta(20 * error, 20 * (1 - error), samples))
     return (
-        class_cusum(np.full(samples, float(calls)), wrong.astype(float), np.full(samples, tolerated)).max()
+        classification_cusum(
+            np.full(samples, float(calls)), wrong.astype(float), np.full(samples, tolerated)
+        ).max()
         >= 1
     )
 
@@ -45,12 +54,14 @@ def classifier_stopped(validated_on: int, calls: int, error: float, samples: int
 def calibration_recommended(groups: int, ratio: float, drift: float = 0) -> bool:
     """Half of the champion's error variance is the lab's, which the challenger shares."""
     lab, old, new = rng.normal(0, np.sqrt([[0.5], [0.5], [max(ratio**2 - 0.5, 0)]]), (3, groups))
-    return verdict_on([number_difference(lab, old + drift, new, np.arange(groups))]) == "better"
+    return comparison_outcome([rmsep_difference(lab, old + drift, new, np.arange(groups))]) == "better"
 
 
 def classifier_recommended(groups: int, ratio: float) -> bool:
     old, new = rng.random((2, groups)) < [[0.2], [0.2 * ratio]]
-    return verdict_on([class_difference(np.zeros(groups), old, new, np.arange(groups))]) == "better"
+    return (
+        comparison_outcome([error_rate_difference(np.zeros(groups), old, new, np.arange(groups))]) == "better"
+    )
 
 
 def simulated() -> None:
@@ -98,7 +109,7 @@ def real_drift() -> None:
     (figures,), predicted = model.report["regression"], model.predict(test.features, test.names)
     for which, rows in (("test rows", np.ones(len(test), bool)), ("of them in domain", predicted.in_domain)):
         pair = test.values[rows, 0], predicted.values[rows, 0]
-        tests = run_tests(*pair, figures["secv"], figures["secv_freedom"])
+        tests = run_calibration_tests(*pair, figures["secv"], figures["secv_freedom"])
         print(
             f"wheat-kernels, plsr, {tests.n} {which}: bias {tests.bias:+.3f}, "
             f"limit {tests.bias_limit:.3f}, fails {tests.failed}"
@@ -120,7 +131,7 @@ def gain_of_picks(name: str) -> float:
     picked, random = [], []
     for _ in range(PICK_RUNS):
         first, rest = np.split(rng.permutation(len(X)), [15])
-        picked.append(rmsep(np.r_[first, rest[most_informative(X[first], X[rest], 15)]]))
+        picked.append(rmsep(np.r_[first, rest[select_informative_samples(X[first], X[rest], 15)]]))
         random.append(rmsep(np.r_[first, rest[:15]]))
     return float(np.mean(np.mean(picked, axis=0) / np.mean(random, axis=0)))
 

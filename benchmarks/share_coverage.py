@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.contamination.review import AUDIT_KERNELS, audited, review_order
+from analysis.learning.contamination.review import AUDIT_KERNELS, audit_mask, review_order
 from analysis.learning.contamination.shares import UNKNOWN, Contamination, Fraction, Kernels
-from analysis.learning.contamination.table import contamination
+from analysis.learning.contamination.table import estimate_contamination
 from benchmarks.timing import best_seconds
 
 SOUND = 0
@@ -72,14 +72,14 @@ class Lot:
         return np.asarray((self.rng.random((KERNELS, 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1))
 
     def table(self, labelled: NDArray[np.bool_], with_model: bool = True) -> Contamination:
-        labels, audit = np.where(labelled, self.truth, UNKNOWN), audited(self.keys, labelled)
+        labels, audit = np.where(labelled, self.truth, UNKNOWN), audit_mask(self.keys, labelled)
         fractions = []
         for index, mass in enumerate(self.sieve_masses):
             rows = self.fraction == index
             calls = self.calls[rows] if with_model else None
             kernels = Kernels(self.sizes[rows], labels[rows], audit[rows], calls, self.confusion)
             fractions.append(Fraction(mass, kernels))
-        return contamination(fractions, len(self.confusion), SOUND)
+        return estimate_contamination(fractions, len(self.confusion), SOUND)
 
     def stages(self) -> Iterator[tuple[str, Contamination]]:
         flagged, nothing = self.calls != SOUND, np.zeros(KERNELS, bool)

@@ -6,8 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.simulate.barley import SimulatedScan
-from analysis.simulate.tray import Tray
+from analysis.simulate.barley import SimulatedScan, Tray
 from benchmarks.public_data import PUBLIC_DATA
 
 BLACK_CLOTH_RGB = (14, 14, 16)

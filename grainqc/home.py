@@ -9,7 +9,7 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 
-def open_home() -> Path:
+def ensure_home() -> Path:
     """Return the installation's folder, creating it and its subfolders if they are missing."""
     home = Path(os.environ.get("GRAINQC_HOME") or user_data_path("grainqc")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -18,7 +18,7 @@ def open_home() -> Path:
     return home
 
 
-def lasting_secret(path: Path, n_bytes: int = 48) -> str:
+def read_or_create_secret(path: Path, n_bytes: int = 48) -> str:
     """Return the secret stored in `path`. The first call generates it, readable only by its owner."""
     if not path.exists():
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft, suppress(FileExistsError):

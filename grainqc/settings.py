@@ -8,17 +8,17 @@ from urllib.parse import urlsplit
 import environ
 from django.utils.translation import gettext_lazy
 
-from grainqc.home import lasting_secret, open_home
+from grainqc.home import ensure_home, read_or_create_secret
 
 env = environ.Env()
 
-HOME = open_home()
+HOME = ensure_home()
 PACKAGE = Path(__file__).parent
 # A wheel carries the templates and static files inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
 DEBUG = env.bool("GRAINQC_DEBUG", default=False)
-SECRET_KEY = env.str("GRAINQC_SECRET_KEY", default="") or lasting_secret(HOME / "secret-key")
+SECRET_KEY = env.str("GRAINQC_SECRET_KEY", default="") or read_or_create_secret(HOME / "secret-key")
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *env.list("GRAINQC_HOSTS", default=[])]
 SITE_URL = env.str("GRAINQC_URL", default="").rstrip("/")  # the address that people type
 if SITE_URL:
@@ -32,7 +32,7 @@ if BEHIND_TLS:
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]  # health checks do not come through the proxy
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
     SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
-    AXES_CLIENT_IP_CALLABLE = "grainqc.accounts.authentication.address_behind_proxy"
+    AXES_CLIENT_IP_CALLABLE = "grainqc.accounts.authentication.client_ip_behind_proxy"
 
 INSTALLED_APPS = [
     "django.contrib.auth",
@@ -66,7 +66,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
-    "grainqc.common.guards.RequestGuard",
+    "grainqc.common.middleware.BadRequestMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -76,7 +76,7 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django_htmx.middleware.HtmxMiddleware",
     "simple_history.middleware.HistoryRequestMiddleware",
-    "grainqc.samples.middleware.in_the_lab",
+    "grainqc.samples.middleware.lab_middleware",
     "axes.middleware.AxesMiddleware",
 ]
 
@@ -92,19 +92,19 @@ TEMPLATES = [
             "builtins": [
                 "django.templatetags.i18n",
                 "django.templatetags.static",
-                "grainqc.common.templatetags.figures",
+                "grainqc.common.templatetags.formatting",
                 "lucide.templatetags.lucide",
             ],
             "context_processors": [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "grainqc.workbench.navigation.navigation",
+                "grainqc.workbench.context_processors.navigation",
             ],
         },
     }
 ]
-FORM_RENDERER = "grainqc.common.forms.Renderer"
+FORM_RENDERER = "grainqc.common.forms.FormRenderer"
 DJANGO_TABLES2_TEMPLATE = "common/table.html"
 
 STATIC_URL = "/static/"
@@ -142,7 +142,7 @@ DEFAULT_FROM_EMAIL = env.str("GRAINQC_EMAIL_FROM", default="") or "GrainQC <grai
 EMAIL_TIMEOUT = 10
 
 # Even small uploads stream to the file store's disk, because the readers take paths.
-FILE_UPLOAD_HANDLERS = ["grainqc.common.receiving.Receiver"]
+FILE_UPLOAD_HANDLERS = ["grainqc.common.storage.HashingUploadHandler"]
 FILE_UPLOAD_TEMP_DIR = HOME / "tmp"
 MAX_UPLOAD_BYTES = 64 * 10**9
 DATA_UPLOAD_MAX_NUMBER_FILES = 500
@@ -188,12 +188,12 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": [
         "django_filters.rest_framework.DjangoFilterBackend",
-        "grainqc.common.searching.Search",
+        "grainqc.common.search.WordSearchFilter",
         "rest_framework.filters.OrderingFilter",
     ],
-    "DEFAULT_PAGINATION_CLASS": "grainqc.common.paging.Paging",
+    "DEFAULT_PAGINATION_CLASS": "grainqc.common.pagination.BoundedPagination",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
-    "EXCEPTION_HANDLER": "grainqc.common.errors.explain",
+    "EXCEPTION_HANDLER": "grainqc.common.errors.api_exception_handler",
     "COERCE_DECIMAL_TO_STRING": False,
 }
 SPECTACULAR_SETTINGS = {

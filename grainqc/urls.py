@@ -18,4 +18,4 @@ urlpatterns = [
     path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("api/", include((api, "api"))),
 ]
-handler500 = "grainqc.common.guards.server_error"
+handler500 = "grainqc.common.middleware.server_error"

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from scipy.special import ndtri, xlogy
 
 CONFIDENCE = 0.25
-LEAST_ROWS_PER_BRANCH = 2
+MIN_ROWS_PER_BRANCH = 2
 PRUNING_SLACK_ERRORS = 0.1  # the simpler tree is kept unless it is worse by more than this
 _Z = float(ndtri(1 - CONFIDENCE))
 
@@ -28,7 +28,7 @@ class Node:
 
 def learn_tree(X: NDArray[np.float64], y: NDArray[np.intp]) -> Node:
     """Grow and prune a tree, for classes numbered from 0."""
-    learner = Learner(X, y)
+    learner = TreeBuilder(X, y)
     rows = np.arange(len(y))
     root, _ = learner.grow(rows)
     return learner.prune(root, rows)
@@ -47,7 +47,7 @@ def pessimistic_errors(counts: NDArray[np.int64]) -> float:
     return n * (rate + _Z**2 / (2 * n) + reach) / (1 + _Z**2 / n)
 
 
-class Learner:
+class TreeBuilder:
     """Grows and prunes trees on subsets of one training set, which are given as row indices."""
 
     def __init__(self, X: NDArray[np.float64], y: NDArray[np.intp]) -> None:
@@ -76,7 +76,7 @@ class Learner:
         Of the columns whose best cut gains at least the average, it is the one with the highest gain ratio.
         """
         n, n_log_n = len(rows), self.n_log_n
-        min_rows = np.clip(0.1 * n / self.classes, LEAST_ROWS_PER_BRANCH, 25)
+        min_rows = np.clip(0.1 * n / self.classes, MIN_ROWS_PER_BRANCH, 25)
         if n < 2 * min_rows:
             return None
         values = np.ascontiguousarray(self.X[rows].T)

@@ -8,37 +8,34 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.extraction import Region
-from analysis.flour.pyramid import tiles
-from analysis.imaging.colour import LEVELS
-from analysis.imaging.colour_spaces import CHANNELS, by_level, fine_histograms
-from analysis.imaging.patterns import pattern_counts
-from analysis.imaging.spectrum import spectrum_measures
-from analysis.imaging.texture import cooccurrence_measures
-from analysis.threads import in_threads
+from analysis.flour.pyramid import pyramid_tiles
+from analysis.imaging.colour import CHANNELS, LEVELS, coarsen_histograms, fine_histograms
+from analysis.imaging.texture import cooccurrence_measures, fourier_measures, lbp_histogram
+from analysis.parallel import map_in_threads
 
 Counts = NDArray[np.int32]
 
 HSV, LAB, INTENSITY = slice(0, 3), slice(3, 6), 6
 
 
-def describe(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+def describe_tiles(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     """The (21, 55) features of a BGR picture of flour: rows as `pyramid_tiles`, columns as `COLUMNS`."""
     grey = np.asarray(cv2.transform(pixels, np.full((1, 3), 1 / 3)), np.uint8)
-    boxes = tiles(Region(0, 0, grey.shape[1], grey.shape[0]))
-    colours = _count_in_each(boxes, fine_histograms, pixels, reach=(0, 0))
-    patterns = _count_in_each(boxes, pattern_counts, grey, reach=(2, 2))
-    pairs = _count_in_each(boxes, _pairs_along_rows, grey, reach=(1, 0))
+    boxes = pyramid_tiles(Region(0, 0, grey.shape[1], grey.shape[0]))
+    colours = _count_per_tile(boxes, fine_histograms, pixels, reach=(0, 0))
+    patterns = _count_per_tile(boxes, lbp_histogram, grey, reach=(2, 2))
+    pairs = _count_per_tile(boxes, _pairs_along_rows, grey, reach=(1, 0))
     inertia, correlation, energy, homogeneity, entropy = np.transpose([*map(cooccurrence_measures, pairs)])
     columns = (
         _colour(colours),
         patterns / patterns.sum(axis=1, keepdims=True),
         *(entropy, inertia, energy, correlation, homogeneity),
-        [spectrum_measures(box.crop(grey)) for box in boxes],
+        [fourier_measures(box.crop(grey)) for box in boxes],
     )
     return np.column_stack(columns).astype(np.float32)
 
 
-def _count_in_each(
+def _count_per_tile(
     boxes: Sequence[Region],
     count: Callable[[NDArray[np.uint8]], Counts],
     picture: NDArray[np.uint8],
@@ -57,7 +54,7 @@ def _count_in_each(
         left, right, top, bottom = cell
         return count(picture[top : bottom + reach[1], left : right + reach[0]])
 
-    counts = in_threads(count_cell, cells)
+    counts = map_in_threads(count_cell, cells)
     totals = np.zeros((len(boxes), *counts[0].shape), np.int32)
     for total, (left, right, top, bottom) in zip(totals, spans, strict=True):
         for (x, _, y, _), counted in zip(cells, counts, strict=True):
@@ -80,7 +77,7 @@ def _colour(histograms: NDArray[np.int32]) -> NDArray[np.float64]:
             for tile in histograms
         ]
     )
-    counts = by_level(histograms)
+    counts = coarsen_histograms(histograms)
     heights = counts / counts.sum(axis=-1, keepdims=True)
     shapes = _height_moments(heights)
     entropy_bits = -np.vecdot(heights[:, INTENSITY], np.log2(heights[:, INTENSITY] + 1e-300))

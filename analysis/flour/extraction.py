@@ -11,16 +11,16 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import Extraction, Finding, Pictures, Region, Source
 from analysis.features import MM_PER_INCH, Features
-from analysis.flour.descriptors import describe
-from analysis.flour.pyramid import COLUMNS, LEVELS, TILES_PER_SIDE, tiles
+from analysis.flour.descriptors import describe_tiles
+from analysis.flour.pyramid import COLUMNS, TILE_LEVELS, TILES_PER_SIDE, pyramid_tiles
 from analysis.flour.region import find_regions
 from analysis.flour.specks import find_specks
-from analysis.imaging.overview import overview
+from analysis.imaging.previews import make_overview
 from analysis.readers.images import read_image
 
-LEAST_TILE_PX = 16
-LEAST_REGION_PX = LEAST_TILE_PX * TILES_PER_SIDE[-1]
-MOST_CLIPPED_SHARE = 0.05
+MIN_TILE_PX = 16
+MIN_REGION_PX = MIN_TILE_PX * TILES_PER_SIDE[-1]
+MAX_CLIPPED_SHARE = 0.05
 
 
 def extract(source: Source) -> Extraction:
@@ -28,13 +28,13 @@ def extract(source: Source) -> Extraction:
     image = read_image(source.files[0])
     pixels, dpi = image.pixels, source.dpi or image.dpi
     region, heaps = _locate(source, pixels)
-    flour, boxes = region.crop(pixels), tiles(region)
-    features = Features(describe(flour), COLUMNS, MM_PER_INCH / dpi if dpi else None)
+    flour, boxes = region.crop(pixels), pyramid_tiles(region)
+    features = Features(describe_tiles(flour), COLUMNS, MM_PER_INCH / dpi if dpi else None)
     return Extraction(
         features=features,
         positions=np.array([(box.x + box.width // 2, box.y + box.height // 2) for box in boxes], np.int32),
         size_px=(pixels.shape[1], pixels.shape[0]),
-        pictures=lambda: Pictures(overview(pixels), [_corners(box) for box in boxes]),
+        pictures=lambda: Pictures(make_overview(pixels), [_corners(box) for box in boxes]),
         mask=partial(_mask, pixels.shape[:2], boxes),
         findings=tuple(_findings(flour, dpi, heaps)),
         facts=_facts(flour, region, features),
@@ -58,10 +58,10 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
 
 
 def _check_size(source: Source, region: Region) -> None:
-    if min(region.width, region.height) < LEAST_REGION_PX:
+    if min(region.width, region.height) < MIN_REGION_PX:
         raise BadInputError(
             f"{source.name}: the region of flour is too small to tile: {region.width} × {region.height} "
-            f"pixels, where {LEAST_REGION_PX} × {LEAST_REGION_PX} are needed. Spread more flour, or scan at "
+            f"pixels, where {MIN_REGION_PX} × {MIN_REGION_PX} are needed. Spread more flour, or scan at "
             "a higher resolution."
         )
 
@@ -73,7 +73,7 @@ def _facts(flour: NDArray[np.uint8], region: Region, features: Features) -> dict
     return {
         "region": region._asdict(),
         "area_cm2": area_cm2,
-        "tile_levels": LEVELS.tolist(),
+        "tile_levels": TILE_LEVELS.tolist(),
         "lab": {axis: float(features.column(f"lab_{axis}_mean")[0]) for axis in "lab"},
         "rgb": [round(mean) for mean in cv2.mean(flour[::4])[2::-1]],
         "specks": specks.total,
@@ -87,7 +87,7 @@ def _findings(flour: NDArray[np.uint8], dpi: float | None, heaps: int) -> Iterat
         yield Finding("no_scale", "The resolution is not known. Give the dpi to count husk specks per cm².")
     if heaps > 1:
         yield Finding("several_heaps", "There is more than one heap of flour; only the largest was measured.")
-    if (clipped := (flour[::8, ::8] == 255).any(axis=2).mean()) > MOST_CLIPPED_SHARE:
+    if (clipped := (flour[::8, ::8] == 255).any(axis=2).mean()) > MAX_CLIPPED_SHARE:
         yield Finding(
             "overexposed",
             f"{clipped:.0%} of the flour is too bright for the scanner, so its colour and texture are partly "

@@ -1,18 +1,35 @@
+"""The flour pipeline's declaration: its recipes, its functions and its columns' titles."""
+
 from functools import partial
 
-from analysis.flour.titles import TITLES
 from analysis.pipeline import PICTURE_SUFFIXES, InstrumentPreset, Lazy, Option, Pipeline, Recipe
+
+# Regular expressions and their replacements, which turn a column's name into its title.
+TITLES = {
+    "^lab_l_": "L* (lightness), ",
+    "^lab_a_": "a* (redness), ",
+    "^lab_b_": "b* (yellowness), ",
+    "^value_": "brightness, ",
+    "^(hue|saturation|intensity)_": r"\1, ",
+    "^lbp_0$": "local pattern 0 (bright spot)",
+    "^lbp_4$": "local pattern 4 (edge)",
+    "^lbp_8$": "local pattern 8 (flat or dark spot)",
+    "^lbp_9$": "local pattern 9 (irregular)",
+    "^lbp_": "local pattern ",
+    "^glcm_": "texture, ",
+    "^fft_": "Fourier spectrum, ",
+}
 
 TEN_FOLD, LEAVE_ONE_GROUP_OUT = "10-fold", "leave-one-group-out"
 VALIDATION = Option(
     "validation", "Validation", "Leave empty for 10-fold.", choices=(TEN_FOLD, LEAVE_ONE_GROUP_OUT)
 )
-METHODS = {
+METHOD_SUMMARIES = {
     "whole": "on the whole region's 55 features",
     "spp": "on the 1,155 features of the region and its 20 tiles",
     "sppe": "on each of 20 tiles, then a weighted vote",
 }
-LEARNERS = {
+LEARNER_TITLES = {
     "knn": "Five nearest neighbours",
     "c45": "A pruned C4.5 tree",
     "rf": "A random forest of 100 trees",
@@ -22,7 +39,7 @@ LEARNERS = {
 
 def _recipe(name: str, title: str, method: str, learner: str) -> Recipe:
     estimator = partial(Lazy("analysis.flour.recipes:PyramidClassifier"), method, learner)
-    return Recipe(name, f"{title} {METHODS[method]}.", estimator, (VALIDATION,))
+    return Recipe(name, f"{title} {METHOD_SUMMARIES[method]}.", estimator, (VALIDATION,))
 
 
 PIPELINE = Pipeline(
@@ -36,14 +53,14 @@ PIPELINE = Pipeline(
         _recipe("auto", "A shrunken linear discriminant", "sppe", "lda"),
         *(
             _recipe(f"{method}-{learner}", title, method, learner)
-            for method in METHODS
-            for learner, title in LEARNERS.items()
+            for method in METHOD_SUMMARIES
+            for learner, title in LEARNER_TITLES.items()
         ),
     ),
     titles=TITLES,
-    check=Lazy("analysis.readers.images:check_source"),
+    check=Lazy("analysis.readers.image_headers:check_image_source"),
     extract=Lazy("analysis.flour.extraction:extract"),
-    cases=Lazy("analysis.flour.pyramid:pool"),
+    build_cases=Lazy("analysis.flour.pyramid:build_flour_cases"),
     instruments=(InstrumentPreset("Flour scanner"),),
     write_example=Lazy("analysis.simulate.flour:write_example"),
 )

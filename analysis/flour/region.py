@@ -14,28 +14,28 @@ from analysis.flour.specks import find_specks, robust_deviation
 
 # The search runs on a map of cells, each judged from 4 × 4 of its pixels, so a large scan costs no more.
 SAMPLES_PER_SIDE = 4
-MOST_CELLS_PER_SIDE = 400
+MAX_CELLS_PER_SIDE = 400
 
 # Otsu's method always finds two classes. The halves of one material lie two or three standard deviations
 # apart, so only a much wider gap means two materials.
-LEAST_SEPARATION = 6.0
-LEAST_SPREAD_LAB = 0.5
+MIN_SEPARATION = 6.0
+MIN_SPREAD_LAB = 0.5
 # A heap thins out towards its contour, and the background shows through. Such cells are left out: those this
 # far from the heap's colour, and this many times as far as its typical cell.
 THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO = 4.0, 5.0
 
 # Grain is the standard deviation within a cell, in grey levels. An empty scanner has some too, so the less
 # a surface has the yellowness (b*) of flour, the more grain it needs.
-YELLOWNESS, LEAST_GRAIN = (4.0, 12.0), (5.0, 0.8)
-LEAST_LIGHTNESS, LEAST_ROAST_YELLOWNESS = 15.0, 6.0  # a darker surface is a black lid, unless it is brown
-LEAST_MOTTLE = 0.5  # grey levels; a sensor's noise averages out within a cell, and a powder's lumps do not
+YELLOWNESS, MIN_GRAIN = (4.0, 12.0), (5.0, 0.8)
+MIN_LIGHTNESS, MIN_ROAST_YELLOWNESS = 15.0, 6.0  # a darker surface is a black lid, unless it is brown
+MIN_MOTTLE = 0.5  # grey levels; a sensor's noise averages out within a cell, and a powder's lumps do not
 FLAT_GRAIN = 0.2  # with less grain than this, it is a drawn rectangle and not a scan
-LEAST_SPECKS = 30  # they must also be spread over most tiles, unlike dust on a lid
+MIN_SPECKS = 30  # they must also be spread over most tiles, unlike dust on a lid
 
-COLDEST_TINT_LAB = -5.0  # in a* and b*: cloth and card are mottled too, but no flour is green or blue
-MOST_PATCHES = 4
-LEAST_HEAP_SHARE = 0.03  # of the picture; a smaller dark patch on flour is a husk
-LEAST_BACKGROUND_EDGE_SHARE = 0.05  # of the picture's edge; a smaller notch in the flour is a husk
+MIN_TINT_LAB = -5.0  # in a* and b*: cloth and card are mottled too, but no flour is green or blue
+MAX_PATCHES = 4
+MIN_HEAP_SHARE = 0.03  # of the picture; a smaller dark patch on flour is a husk
+MIN_BACKGROUND_EDGE_SHARE = 0.05  # of the picture's edge; a smaller notch in the flour is a husk
 
 
 @dataclass(frozen=True)
@@ -51,18 +51,18 @@ class Surface:
 
     @property
     def looks_like_flour(self) -> bool:
-        return bool(self.grain >= np.interp(self.yellowness, YELLOWNESS, LEAST_GRAIN))
+        return bool(self.grain >= np.interp(self.yellowness, YELLOWNESS, MIN_GRAIN))
 
     @property
     def could_be_flour(self) -> bool:
-        return self.grain >= min(LEAST_GRAIN) or self.yellowness >= min(YELLOWNESS)
+        return self.grain >= min(MIN_GRAIN) or self.yellowness >= min(YELLOWNESS)
 
     @property
     def lies_inside(self) -> bool:
         return self.edge_share < 0.5
 
     def is_husk_on(self, other: "Surface") -> bool:
-        is_small = self.cells < LEAST_HEAP_SHARE * self.mask.size
+        is_small = self.cells < MIN_HEAP_SHARE * self.mask.size
         return is_small and self.lightness < other.lightness and other.yellowness >= min(YELLOWNESS)
 
 
@@ -72,7 +72,7 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     Flour from edge to edge gives the whole picture, and a blank scan gives an empty list.
     """
     height, width = pixels.shape[:2]
-    step = -(-max(height, width) // (SAMPLES_PER_SIDE * MOST_CELLS_PER_SIDE))
+    step = -(-max(height, width) // (SAMPLES_PER_SIDE * MAX_CELLS_PER_SIDE))
     samples = pixels[::step, ::step]
     lab, grain = _cells(samples)
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
@@ -113,7 +113,7 @@ def _materials(lab: NDArray[np.float32], within: NDArray[np.bool_], cuts: int) -
     for separation, threshold, channel in sorted(candidates, reverse=True):
         above = lab[..., channel] > threshold
         halves = (within & above, within & ~above)
-        if separation >= LEAST_SEPARATION and not any(map(_is_scattered, halves)):
+        if separation >= MIN_SEPARATION and not any(map(_is_scattered, halves)):
             return [part for half in halves for part in _materials(lab, half, cuts - 1)]
     return [within]
 
@@ -126,7 +126,7 @@ def _is_scattered(material: NDArray[np.bool_]) -> bool:
 def _patches(material: NDArray[np.bool_]) -> list[NDArray[np.bool_]]:
     """The few largest connected parts, without threads and the blended rims of other things."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(_smoothed(material).view(np.uint8), connectivity=4)
-    return [labels == label for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:MOST_PATCHES]]
+    return [labels == label for label in 1 + np.argsort(-stats[1:, cv2.CC_STAT_AREA])[:MAX_PATCHES]]
 
 
 def _smoothed(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -135,12 +135,12 @@ def _smoothed(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 def _otsu(values: NDArray[np.float32]) -> tuple[float, float]:
     """How many standard deviations apart Otsu's two classes lie, and the threshold between them."""
-    if np.ptp(values) < LEAST_SPREAD_LAB:
+    if np.ptp(values) < MIN_SPREAD_LAB:
         return 0.0, 0.0
     threshold = float(threshold_otsu(values))
     low, high = values[values <= threshold], values[values > threshold]
     # Medians, because the blended cells between two materials would widen both.
-    spread = max(np.hypot(robust_deviation(low), robust_deviation(high)) / np.sqrt(2), LEAST_SPREAD_LAB)
+    spread = max(np.hypot(robust_deviation(low), robust_deviation(high)) / np.sqrt(2), MIN_SPREAD_LAB)
     return float((np.median(high) - np.median(low)) / spread), threshold
 
 
@@ -162,17 +162,17 @@ def _is_smooth_powder(
 ) -> bool:
     """Whether a picture with almost no grain is flour from edge to edge, and not an empty lid."""
     lightness, redness, yellowness = np.median(lab, axis=(0, 1))
-    if _is_black(lightness, yellowness) or min(redness, yellowness) < COLDEST_TINT_LAB:
+    if _is_black(lightness, yellowness) or min(redness, yellowness) < MIN_TINT_LAB:
         return False
     return bool(
         (yellowness >= max(YELLOWNESS) and np.median(grain) > FLAT_GRAIN)
-        or _mottle(samples, grain.shape) >= LEAST_MOTTLE
+        or _mottle(samples, grain.shape) >= MIN_MOTTLE
         or (yellowness >= min(YELLOWNESS) and _is_speckled(np.ascontiguousarray(samples)))
     )
 
 
 def _is_black(lightness: float, yellowness: float) -> bool:
-    return lightness < LEAST_LIGHTNESS and yellowness < LEAST_ROAST_YELLOWNESS
+    return lightness < MIN_LIGHTNESS and yellowness < MIN_ROAST_YELLOWNESS
 
 
 def _mottle(samples: NDArray[np.uint8], shape: tuple[int, ...]) -> float:
@@ -189,7 +189,7 @@ def _is_speckled(samples: NDArray[np.uint8]) -> bool:
     """Whether there are many husk specks, spread over most of the tiles."""
     specks, parts = find_specks(samples, None), TILES_PER_SIDE[-1]
     holding = {tuple(outline[0] * parts // samples.shape[1::-1]) for outline in specks.outlines}
-    return specks.total >= LEAST_SPECKS and len(holding) >= 0.75 * parts**2
+    return specks.total >= MIN_SPECKS and len(holding) >= 0.75 * parts**2
 
 
 def _heaps(surfaces: list[Surface]) -> list[Surface]:
@@ -216,7 +216,7 @@ def _without_holes(flour: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """The flour with its holes filled. A gap is background only if it covers enough of the picture's edge."""
     count, gaps = cv2.connectedComponents((~flour).astype(np.uint8))
     edge = _edge(gaps)
-    is_background = np.bincount(edge, minlength=count) >= LEAST_BACKGROUND_EDGE_SHARE * len(edge)
+    is_background = np.bincount(edge, minlength=count) >= MIN_BACKGROUND_EDGE_SHARE * len(edge)
     return flour | ~is_background[np.asarray(gaps, np.intp)]
 
 

@@ -9,16 +9,16 @@ from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
 
-LEAST_DARKENING = 0.15  # as a share of the surrounding flour's brightness
-LEAST_DEVIATIONS = 4.0  # and in standard deviations of its grain, so that a coarse meal is not all specks
-LEAST_DIAMETER_MM = 0.15
-LEAST_AREA_PX = 3
+MIN_DARKENING = 0.15  # as a share of the surrounding flour's brightness
+MIN_DEVIATIONS = 4.0  # and in standard deviations of its grain, so that a coarse meal is not all specks
+MIN_DIAMETER_MM = 0.15
+MIN_AREA_PX = 3
 SURROUND_MM = 6.0  # several times the largest flake, and smaller than the shading of a heap
 SURROUND_CELLS = 9
 MAD_TO_SD = 1.4826
-FINEST_MM_PER_PX = 0.04  # finer scans show the shadows between particles, and no more specks
-MOST_PIXELS = 40e6
-MOST_OUTLINES = 500
+MIN_MM_PER_PX = 0.04  # finer scans show the shadows between particles, and no more specks
+MAX_PIXELS = 40e6
+MAX_OUTLINES = 500
 
 
 class Specks(NamedTuple):
@@ -31,22 +31,22 @@ class Specks(NamedTuple):
 def find_specks(pixels: NDArray[np.uint8], mm_per_px: float | None) -> Specks:
     """The specks in a BGR picture of flour. Without a scale, any spot of a few pixels counts."""
     grey = cv2.cvtColor(pixels, cv2.COLOR_BGR2GRAY)
-    step = max(ceil(sqrt(grey.size / MOST_PIXELS)), round(FINEST_MM_PER_PX / mm_per_px) if mm_per_px else 1)
+    step = max(ceil(sqrt(grey.size / MAX_PIXELS)), round(MIN_MM_PER_PX / mm_per_px) if mm_per_px else 1)
     step = min(step, *grey.shape)
     grey = cv2.resize(grey, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
     surround_px, min_area_px = min(grey.shape) / 4, 0.0
     if mm_per_px:
         surround_px = SURROUND_MM / (mm_per_px * step)
-        min_area_px = pi / 4 * (LEAST_DIAMETER_MM / (mm_per_px * step)) ** 2
+        min_area_px = pi / 4 * (MIN_DIAMETER_MM / (mm_per_px * step)) ** 2
 
     darkening = _darkening(grey, surround_px)
     grain = robust_deviation(darkening[::5, ::5])
-    dark = darkening > max(LEAST_DARKENING, LEAST_DEVIATIONS * grain)
+    dark = darkening > max(MIN_DARKENING, MIN_DEVIATIONS * grain)
     _, labels, stats, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
     areas_px = stats[1:, cv2.CC_STAT_AREA]
-    total = int(np.count_nonzero(areas_px >= max(min_area_px, LEAST_AREA_PX)))
+    total = int(np.count_nonzero(areas_px >= max(min_area_px, MIN_AREA_PX)))
     outlines = []
-    for label in 1 + np.argsort(-areas_px, kind="stable")[: min(total, MOST_OUTLINES)]:
+    for label in 1 + np.argsort(-areas_px, kind="stable")[: min(total, MAX_OUTLINES)]:
         x, y, width, height = stats[label, :4].tolist()
         outline = Patch(x, y, labels[y : y + height, x : x + width] == label).outline()
         corners = cv2.approxPolyDP(outline, 0.02 * max(width, height), closed=True)

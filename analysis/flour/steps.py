@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.flour.pyramid import TILES, VOTE_WEIGHTS, VOTING
+from analysis.flour.pyramid import TILE_COUNT, VOTE_WEIGHTS, VOTING_TILES
 from analysis.learning.frozen import Matrix, Step
 
 
@@ -17,20 +17,22 @@ class TileVote(Step):
     voter: Step  # from a tile's features to a score per class
 
     def __call__(self, X: Matrix) -> Matrix:
-        scores = self.part_scores(X)[:, VOTING]
+        scores = self.part_scores(X)[:, VOTING_TILES]
         ballots = scores >= scores.max(axis=2, keepdims=True) - 1e-12
-        return VOTE_WEIGHTS[VOTING] @ (ballots / ballots.sum(axis=2, keepdims=True)) / VOTE_WEIGHTS.sum()
+        return (
+            VOTE_WEIGHTS[VOTING_TILES] @ (ballots / ballots.sum(axis=2, keepdims=True)) / VOTE_WEIGHTS.sum()
+        )
 
     def part_scores(self, X: Matrix) -> Matrix:
         cast = self.voter(voting_tiles(X))
-        scores = np.full((len(X), TILES, cast.shape[1]), np.nan)
-        scores[:, VOTING] = cast.reshape(len(X), -1, cast.shape[1])
+        scores = np.full((len(X), TILE_COUNT, cast.shape[1]), np.nan)
+        scores[:, VOTING_TILES] = cast.reshape(len(X), -1, cast.shape[1])
         return scores
 
 
 def voting_tiles(X: Matrix) -> Matrix:
     """Reshape cases to a row for each voting tile: (cases × 20, features)."""
-    return X.reshape(len(X), TILES, -1)[:, VOTING].reshape(-1, X.shape[1] // TILES)
+    return X.reshape(len(X), TILE_COUNT, -1)[:, VOTING_TILES].reshape(-1, X.shape[1] // TILE_COUNT)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Pictures made for a browser."""
+"""Pictures for the browser: the overview of a capture, its thumbnail and the sprite sheet of its crops."""
 
 from math import ceil, sqrt
 
@@ -10,15 +10,33 @@ from simplejpeg import encode_jpeg
 from analysis.extraction import Pictures
 from analysis.imaging.patch import Patch
 
+MAX_OVERVIEW_SIDE_PX = 4096
+
 THUMBNAIL_PX = 480
 OUTLINE_RGB = (64, 255, 160)
 
 
-def jpeg(picture_rgb: NDArray[np.uint8]) -> bytes:
+def make_overview(pixels_bgr: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The picture as RGB, halved until its long side is at most `MAX_OVERVIEW_SIDE_PX`."""
+    shown = pixels_bgr
+    while max(shown.shape) > MAX_OVERVIEW_SIDE_PX:
+        shown = halve_picture(shown)
+    in_place = None if shown is pixels_bgr else shown
+    return np.asarray(cv2.cvtColor(shown, cv2.COLOR_BGR2RGB, dst=in_place), np.uint8)
+
+
+def halve_picture(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """The mean of each whole 2 × 2 block, which OpenCV takes twenty times faster than at any other ratio."""
+    height, width = (max(1, side // 2) for side in pixels.shape[:2])
+    whole = pixels[: 2 * height, : 2 * width]
+    return np.asarray(cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
+
+
+def jpeg_bytes(picture_rgb: NDArray[np.uint8]) -> bytes:
     return encode_jpeg(np.ascontiguousarray(picture_rgb), quality=88, colorsubsampling="420", fastdct=True)
 
 
-def thumbnail(pictures: Pictures, full_width_px: int) -> NDArray[np.uint8]:
+def make_thumbnail(pictures: Pictures, full_width_px: int) -> NDArray[np.uint8]:
     """The overview at a card's size, with the objects outlined."""
     stride = max(1, max(pictures.overview.shape) // (2 * THUMBNAIL_PX))  # averaging every pixel costs 20 ms
     thinned = pictures.overview[::stride, ::stride]
@@ -29,7 +47,7 @@ def thumbnail(pictures: Pictures, full_width_px: int) -> NDArray[np.uint8]:
     return np.asarray(cv2.polylines(small, outlines, True, OUTLINE_RGB, 1, cv2.LINE_AA, shift=4), np.uint8)
 
 
-def sprite_sheet(crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def make_sprite_sheet(crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """The n crops in reading order, on a square sheet with ceil(√n) to a side."""
     count, height, width, _ = crops.shape
     side = ceil(sqrt(count))
@@ -39,7 +57,7 @@ def sprite_sheet(crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return sheet.reshape(side * height, side * width, 3)
 
 
-def inner_point(outline: NDArray[np.int32]) -> list[int]:
+def point_inside_outline(outline: NDArray[np.int32]) -> list[int]:
     """The x and y of a pixel deep inside an outline."""
     x, y, width, height = cv2.boundingRect(outline)
     scale = min(1.0, 200 / max(width, height))  # clutter can be as large as the scan

@@ -1,12 +1,29 @@
-"""Texture of the masked pixels of an 8-bit grey picture. No pixel outside the mask is ever counted."""
+"""Texture of an 8-bit grey picture: co-occurrence, gradient, run lengths, binary patterns and Fourier.
+
+A function that takes a mask never counts a pixel outside it.
+"""
 
 import math
+from typing import NamedTuple
 
+import cv2
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
+from scipy import fft
 
-Measures = tuple[float, float, float, float, float]
+from analysis.parallel import map_in_threads
+
+TextureMeasures = tuple[float, float, float, float, float]
+
+LBP_PATTERNS = 10
+
+# A diagonal neighbour lies between four pixels. Its bilinear weights, 1 - 1/√2 for each of the two side
+# pixels against 1/√2 for the corner, are kept whole so that a flat patch ties exactly.
+LBP_SIDE_WEIGHT, LBP_CORNER_WEIGHT = 29289, 70711
+
+# Working in blocks, only one array is as large as the picture; the rest stay in the processor's cache.
+FFT_BLOCK_PIXELS = 1 << 16
 
 
 @njit(cache=True, nogil=True)
@@ -38,7 +55,7 @@ def cooccurrence(quantised: NDArray[np.uint8], levels: int) -> NDArray[np.int32]
 
 
 @njit(cache=True, nogil=True)
-def cooccurrence_measures(counts: NDArray[np.int32]) -> Measures:
+def cooccurrence_measures(counts: NDArray[np.int32]) -> TextureMeasures:
     """Contrast, correlation, energy, homogeneity and entropy (nats) of the matrix made symmetric.
 
     They follow scikit-image's `graycoprops`. With no pairs at all, they are those of a flat picture.
@@ -65,7 +82,7 @@ def cooccurrence_measures(counts: NDArray[np.int32]) -> Measures:
 
 
 @njit(cache=True, nogil=True, fastmath={"reassoc", "nsz", "nnan"})
-def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Measures:
+def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> TextureMeasures:
     """Mean, variance, skewness, excess kurtosis and zero share of the central-difference magnitude."""
     count = zeros = sum1 = sum2 = sum3 = sum4 = 0.0
     for y in range(grey.shape[0] - 2):
@@ -97,7 +114,7 @@ def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Measu
 
 
 @njit(cache=True, nogil=True)
-def run_length_measures(quantised: NDArray[np.uint8], levels: int) -> Measures:
+def run_length_measures(quantised: NDArray[np.uint8], levels: int) -> TextureMeasures:
     """Galloway's SRE, LRE, GLN, RLN and fraction in runs, of the mean of four directions' matrices."""
     height, width = quantised.shape[0] - 1, quantised.shape[1] - 2
     longest = max(height, width)
@@ -136,3 +153,90 @@ def run_length_measures(quantised: NDArray[np.uint8], levels: int) -> Measures:
     for of_level in by_level:
         same_level += of_level * of_level / 16
     return short / runs, long / runs, same_level / runs, same_length / runs, runs / pixels
+
+
+def _pattern_of(code: int) -> int:
+    turned = code >> 1 | (code & 1) << 7
+    return code.bit_count() if (code ^ turned).bit_count() <= 2 else LBP_PATTERNS - 1
+
+
+_PATTERN_OF_CODE = np.array([_pattern_of(code) for code in range(256)])
+
+
+def lbp_histogram(grey: NDArray[np.uint8]) -> NDArray[np.int32]:
+    """Count the ten local binary patterns, among the pixels that have all their neighbours.
+
+    The patterns are rotation-invariant and uniform, of 8 neighbours at radius 1 (Ojala et al., 2002).
+    """
+    codes = np.empty((grey.shape[0] - 2, grey.shape[1] - 2), np.uint8)
+    _write_lbp_codes(np.ascontiguousarray(grey), codes)
+    counts = cv2.calcHist([codes], [0], None, [256], [0, 256]).ravel()
+    return np.bincount(_PATTERN_OF_CODE, counts).astype(np.int32)
+
+
+@njit(cache=True, nogil=True)
+def _write_lbp_codes(grey: NDArray[np.uint8], codes: NDArray[np.uint8]) -> None:
+    for row in range(codes.shape[0]):
+        above, level, below = grey[row], grey[row + 1], grey[row + 2]
+        for x in range(codes.shape[1]):
+            centre = np.int32(level[x + 1])
+            east, north = level[x + 2] - centre, above[x + 1] - centre
+            west, south = level[x] - centre, below[x + 1] - centre
+            codes[row, x] = (
+                (east >= 0)
+                | (LBP_SIDE_WEIGHT * (east + north) + LBP_CORNER_WEIGHT * (above[x + 2] - centre) >= 0) << 1
+                | (north >= 0) << 2
+                | (LBP_SIDE_WEIGHT * (north + west) + LBP_CORNER_WEIGHT * (above[x] - centre) >= 0) << 3
+                | (west >= 0) << 4
+                | (LBP_SIDE_WEIGHT * (west + south) + LBP_CORNER_WEIGHT * (below[x] - centre) >= 0) << 5
+                | (south >= 0) << 6
+                | (LBP_SIDE_WEIGHT * (south + east) + LBP_CORNER_WEIGHT * (below[x + 2] - centre) >= 0) << 7
+            )
+
+
+class FourierMeasures(NamedTuple):
+    """Texture from the magnitudes of a picture's Fourier transform.
+
+    p is the magnitudes without the zero frequency, scaled to sum to 1, and f is in cycles per pixel.
+    """
+
+    energy: float  # Σ p²
+    entropy: float  # −Σ p log₂ p
+    inertia: float  # Σ p f²
+    homogeneity: float  # Σ p / (1 + f²)
+
+
+def fourier_measures(grey: NDArray[np.uint8]) -> FourierMeasures:
+    """Measure the Fourier spectrum of a grey picture. All four measures are 0 for a flat one."""
+    height, width = grey.shape
+    across, down = fft.rfftfreq(width).astype(np.float32), fft.fftfreq(height).astype(np.float32)
+    level = grey[::4, ::4].mean().round()  # subtracted, so that float32 is precise enough for the texture
+    half = np.empty((len(across), height), np.complex64)
+    # A real FFT omits the negative frequencies, so each counts twice, except zero and Nyquist.
+    copies = np.where(np.arange(len(across)) * 2 % width == 0, 1.0, 2.0)
+
+    def transform_rows(rows: slice) -> None:
+        half[:, rows] = fft.rfft(np.subtract(grey[rows], level, dtype=np.float32)).T
+
+    def sum_columns(block: slice) -> NDArray[np.float64]:
+        magnitude = np.abs(fft.fft(half[block], overwrite_x=True))
+        if block.start == 0:
+            magnitude[0, 0] = 0
+        squared_frequency = across[block, None] ** 2 + down**2
+        factors = (magnitude, np.log2(magnitude + 1e-20), squared_frequency, 1 / (1 + squared_frequency))
+        return [magnitude.sum(axis=1), *(np.vecdot(magnitude, factor) for factor in factors)] @ copies[block]
+
+    map_in_threads(transform_rows, _fft_blocks(height, width))
+    sums = map_in_threads(sum_columns, _fft_blocks(*half.shape))
+    total, squares, logs, inertia, homogeneity = np.sum(sums, axis=0)
+    if total == 0:
+        return FourierMeasures(0, 0, 0, 0)
+    return FourierMeasures(
+        squares / total**2, np.log2(total) - logs / total, inertia / total, homogeneity / total
+    )
+
+
+def _fft_blocks(lines: int, length: int) -> list[slice]:
+    # A multiple of 16, since the FFT vectorises over several lines.
+    block_lines = 16 * (1 + FFT_BLOCK_PIXELS // (16 * length))
+    return [slice(start, start + block_lines) for start in range(0, lines, block_lines)]

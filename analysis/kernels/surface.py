@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
-from analysis.kernels.outlines import Measures, Points, lower_and_higher
+from analysis.kernels.shape import Measures, Points, lower_and_higher
 
 Planes = NDArray[np.float32]
 
@@ -48,7 +48,7 @@ ZONES = np.column_stack(
 ZONES /= ZONES.sum(axis=0)
 
 
-def faces(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch], series: Points) -> Planes:
+def warp_to_discs(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch], series: Points) -> Planes:
     """Warp each kernel onto a disc: (channels, kernels, SIDE, SIDE). The corners repeat the disc's edge."""
     coefficients = series[:, FOLLOWED_HARMONICS].astype(np.complex64)
     places = (coefficients @ _disc_basis()).view(np.float32).reshape(len(patches), 2 * SIDE, 2 * SIDE, 2)
@@ -61,7 +61,7 @@ def faces(pixels_bgr: NDArray[np.uint8], patches: Sequence[Patch], series: Point
     return (FROM_LOG_BGR @ logs.T).reshape(3, len(patches), SIDE, SIDE)
 
 
-def measure_faces(planes: Planes) -> Measures:
+def measure_surfaces(planes: Planes) -> Measures:
     """Measure colour by zone, spots, streaks, crease and asymmetry on the discs from `warp_to_discs`."""
     measures: Measures = {}
     inside = _inside(planes)

@@ -10,17 +10,17 @@ from scipy.special import stdtrit
 from sklearn.base import clone
 
 from analysis.errors import BadInputError
-from analysis.features import Column
-from analysis.learning.class_figures import figures
+from analysis.features import FeatureColumn
 from analysis.learning.dataset import Dataset, Target, mean_by_name
-from analysis.learning.domain.shift import fit_shift
+from analysis.learning.domain import fit_shift
 from analysis.learning.estimator import FOLDS, Classifier
-from analysis.learning.explanation.importance import ranked
+from analysis.learning.explanation.ranking import rank_importances
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.model import Head, Learned, Progress, calls
-from analysis.learning.report import ClassificationFigures, Duration, HeldOutCall
+from analysis.learning.metrics import classification_figures
+from analysis.learning.model import Head, Progress, TrainedHead, predicted_classes
+from analysis.learning.report import ClassificationFigures, Duration, HeldOutPrediction
 from analysis.learning.splits import MIN_GROUPS
-from analysis.learning.steps import Affine, Chain, best_temper
+from analysis.learning.steps import Affine, Chain, fit_temperature
 
 FEW_EXAMPLES = 20
 
@@ -36,7 +36,9 @@ class HeldOut(NamedTuple):
     seconds: list[float]  # each fold's time to fit and predict
 
 
-def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, progress: Progress) -> Learned:
+def train_classifier(
+    estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, progress: Progress
+) -> TrainedHead:
     """Cross-validate by group, then fit on all rows. With `by_name`, the rows of a name are one case."""
     (target,) = dataset.targets
     X, y = dataset.features.values.astype(np.float64), dataset.values[:, 0].astype(np.intp)
@@ -45,11 +47,11 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     cases = _first_row_of_each_name(dataset, y) if by_name else np.arange(len(y))
 
     def validate(fold_of_row: NDArray[np.intp], on_fold: Progress) -> tuple[HeldOut, ClassificationFigures]:
-        held = held_out(estimator, X, y, groups, fold_of_row, class_count, columns, on_fold)
+        held = cross_validate(estimator, X, y, groups, fold_of_row, class_count, columns, on_fold)
         if by_name:
             held = held._replace(probabilities=mean_by_name(held.probabilities, dataset.names))
-        predicted = calls(held.probabilities[cases])
-        return held, figures(target, y[cases], predicted, groups[cases], held.scored[cases])
+        predicted = predicted_classes(held.probabilities[cases])
+        return held, classification_figures(target, y[cases], predicted, groups[cases], held.scored[cases])
 
     fold_of_row = estimator.folds(y, groups)
     held, result = validate(fold_of_row, lambda done, text: progress(0.7 * done, text))
@@ -67,7 +69,7 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
         report["held_out"] = _held_out_predictions(target, samples, y, held.probabilities, tested)
 
     progress(0.75, "Measuring importance")
-    report["importance"] = ranked(
+    report["importance"] = rank_importances(
         [
             estimator.importance(step, X, y, rows, columns)
             for fold, step in held.steps.items()
@@ -79,21 +81,21 @@ def learn(estimator: Classifier, dataset: Dataset, by_name: bool, seed: int, pro
     final = clone(estimator).fit(X, y, groups, columns)
     report["tables"] = final.tables_
     calibration = (
-        [best_temper(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
+        [fit_temperature(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
     )
     head = Head((target.name,), _pad_classes(final, class_count, calibration))
     shift = None if by_name else fit_shift(X, y, groups, fold_of_row)
-    return Learned(head, report, estimator.domain(X, y, groups), shift)
+    return TrainedHead(head, report, estimator.domain(X, y, groups), shift)
 
 
-def held_out(
+def cross_validate(
     estimator: Classifier,
     X: Matrix,
     y: NDArray[np.intp],
     groups: NDArray[Any],
     fold_of_row: NDArray[np.intp],
     class_count: int,
-    columns: Sequence[Column] = (),
+    columns: Sequence[FeatureColumn] = (),
     progress: Progress = lambda done, text: None,
 ) -> HeldOut:
     """Fit without each fold in turn, and predict that fold's rows.
@@ -136,17 +138,17 @@ def _held_out_predictions(
     y: NDArray[np.intp],
     probabilities: Matrix,
     tested: NDArray[np.bool_],
-) -> list[HeldOutCall]:
+) -> list[HeldOutPrediction]:
     return [
         {
             "target": target.name,
             "row": int(row),
             "true": target.classes[y[row]],
-            "called": target.called(called),
+            "called": target.class_name(called),
             "share": float(probabilities[row, y[row]]),
             "in_test_set": bool(tested[row]),
         }
-        for row, called in zip(rows, calls(probabilities[rows]), strict=True)
+        for row, called in zip(rows, predicted_classes(probabilities[rows]), strict=True)
     ]
 
 

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.features import Column, Features
+from analysis.features import FeatureColumn, Features
 from analysis.learning.archive import read_archive, write_archive
 
 FORMAT_VERSION = 1
-LIMIT_MB = 4000
+MAX_DATASET_MB = 4000
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,7 @@ class Target:
     classes: tuple[str, ...] = ()  # none for a number
     basis: str = ""  # "as-is" or "dry", where it is known
 
-    def called(self, index: float) -> str | None:
+    def class_name(self, index: float) -> str | None:
         """Return the name of the predicted class, or None if `index` is NaN (a tie)."""
         return None if np.isnan(index) else self.classes[int(index)]
 
@@ -91,8 +91,8 @@ class Dataset:
 
     @staticmethod
     def load(path: Path) -> "Dataset":
-        with read_archive(path, path.name, "dataset", FORMAT_VERSION, LIMIT_MB) as (manifest, arrays):
-            columns = tuple(Column(**column) for column in manifest["columns"])
+        with read_archive(path, path.name, "dataset", FORMAT_VERSION, MAX_DATASET_MB) as (manifest, arrays):
+            columns = tuple(FeatureColumn(**column) for column in manifest["columns"])
             return Dataset(
                 Features(arrays["features"], columns, manifest["mm_per_px"]),
                 [Target.from_json(target) for target in manifest["targets"]],

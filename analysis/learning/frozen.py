@@ -34,40 +34,42 @@ class Step:
         return None
 
 
-def steps_in(value: Any) -> Iterator[Step]:
+def walk_steps(value: Any) -> Iterator[Step]:
     """Yield every step in `value`, including nested ones."""
     if isinstance(value, Step):
         yield value
         value = tuple(getattr(value, field.name) for field in fields(value))
     if isinstance(value, tuple):
         for item in value:
-            yield from steps_in(item)
+            yield from walk_steps(item)
 
 
-def encode(value: Any, arrays: dict[str, NDArray[Any]], kinds: Mapping[str, type[Step]]) -> Any:
+def encode_steps(value: Any, arrays: dict[str, NDArray[Any]], kinds: Mapping[str, type[Step]]) -> Any:
     """`value` as JSON. Its arrays are added to `arrays` and referred to by name."""
     if isinstance(value, Step):
         kind = type(value).__name__
         if kinds.get(kind) is not type(value):
             raise TypeError(f"{kind} is not among the steps that this pipeline's model files may hold.")
-        parts = {field.name: encode(getattr(value, field.name), arrays, kinds) for field in fields(value)}
+        parts = {
+            field.name: encode_steps(getattr(value, field.name), arrays, kinds) for field in fields(value)
+        }
         return {"step": kind, "fields": parts}
     if isinstance(value, np.ndarray):
         name = f"arrays/{len(arrays)}"
         arrays[name] = value
         return {"array": name}
     if isinstance(value, tuple):
-        return [encode(item, arrays, kinds) for item in value]
+        return [encode_steps(item, arrays, kinds) for item in value]
     return value.item() if isinstance(value, np.generic) else value
 
 
-def decode(plain: Any, arrays: Mapping[str, NDArray[Any]], kinds: Mapping[str, type[Step]]) -> Any:
+def decode_steps(plain: Any, arrays: Mapping[str, NDArray[Any]], kinds: Mapping[str, type[Step]]) -> Any:
     """Rebuild what `encode_steps` encoded. Only the step classes in `kinds` can be created."""
     if isinstance(plain, list):
-        return tuple(decode(item, arrays, kinds) for item in plain)
+        return tuple(decode_steps(item, arrays, kinds) for item in plain)
     if not isinstance(plain, dict):
         return plain
     if "array" in plain:
         return arrays[plain["array"]]
-    parts = {name: decode(part, arrays, kinds) for name, part in plain["fields"].items()}
+    parts = {name: decode_steps(part, arrays, kinds) for name, part in plain["fields"].items()}
     return kinds[plain["step"]](**parts)

@@ -6,13 +6,13 @@ from pathlib import Path
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.features import MM_PER_INCH, Features
-from analysis.learning.domain.likeness import resolution_finding
-from analysis.parallel import map_on_cores
+from analysis.learning.domain_checks import resolution_finding
+from analysis.parallel import map_in_processes
 from analysis.pipeline import Pipeline
 from analysis.readers.tables import Table
 
 
-def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
+def read_image_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
     """Extract one row of features from each picture named in the table's `file` column."""
     column = table.find("file")
     sources = []
@@ -22,7 +22,7 @@ def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
             raise table.error(row, column, f"there is no file {path}." if name else "no file is named.")
         where = f"{table.name}, row {table.row_numbers[row]}: {name}"
         sources.append(Source((File(where, path),), dpi=dpi, single_object=True))
-    cases = map_on_cores(partial(_case, pipeline), sources)
+    cases = map_in_processes(partial(_case, pipeline), sources)
     for source, case in zip(sources, cases, strict=True):
         if resolution_finding(cases[0].mm_per_px, case.mm_per_px):
             raise BadInputError(
@@ -33,7 +33,7 @@ def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
 
 
 def _case(pipeline: Pipeline, source: Source) -> Features:
-    return pipeline.cases([pipeline.extract(source).features])
+    return pipeline.build_cases([pipeline.extract(source).features])
 
 
 def _scale(features: Features) -> str:

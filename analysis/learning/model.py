@@ -1,7 +1,8 @@
 """A trained model and its file. Loading and predicting need only NumPy."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, fields
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,26 +11,26 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.extraction import Finding
-from analysis.features import Column, Features
+from analysis.features import FeatureColumn, Features
 from analysis.learning.archive import read_archive, write_archive
 from analysis.learning.dataset import Target, mean_by_name
-from analysis.learning.domain.hotelling import HotellingQ
-from analysis.learning.domain.likeness import (
+from analysis.learning.domain import HotellingQ
+from analysis.learning.domain_checks import (
     check_columns,
-    objection_findings,
+    failed_check_findings,
+    out_of_domain_samples,
+    out_of_domain_scans,
     resolution_finding,
-    unlike_samples,
-    unlike_scans,
     unusable_findings,
 )
 from analysis.learning.explanation.shapley import shap_values
-from analysis.learning.frozen import Matrix, Step, decode, encode, steps_in
+from analysis.learning.frozen import Matrix, Step, decode_steps, encode_steps, walk_steps
 from analysis.learning.report import Report
 from analysis.learning.steps import allowed_steps
 from analysis.pipeline import pipelines
 
 FORMAT_VERSION = 1
-LIMIT_MB = 500
+MAX_MODEL_MB = 500
 
 Progress = Callable[[float, str], None]  # the fraction done, and what comes next; it may raise to cancel
 
@@ -44,7 +45,7 @@ class Head:
 
 
 @dataclass(frozen=True)
-class Learned:
+class TrainedHead:
     """The result of training one head."""
 
     head: Head
@@ -84,7 +85,7 @@ class Model:
     options: dict[str, int | str]
     seed: int
     targets: tuple[Target, ...]
-    columns: tuple[Column, ...]
+    columns: tuple[FeatureColumn, ...]
     mm_per_px: float | None
     report: Report
     dataset_digest: str
@@ -96,7 +97,7 @@ class Model:
 
     @property
     def holds_training_rows(self) -> bool:
-        return any(step.holds_training_rows for step in steps_in(self._steps()))
+        return any(step.holds_training_rows for step in walk_steps(self._steps()))
 
     @property
     def training_mean(self) -> Matrix:
@@ -124,9 +125,9 @@ class Model:
             places = [place[name] for name in head.targets]
             if self.targets[places[0]].classes:
                 probabilities[head.targets[0]] = evaluate(head.predictor)
-                values[:, places[0]] = calls(probabilities[head.targets[0]])
+                values[:, places[0]] = predicted_classes(probabilities[head.targets[0]])
                 if (scores := head.predictor.part_scores(X)) is not None:
-                    votes[head.targets[0]] = calls(scores)
+                    votes[head.targets[0]] = predicted_classes(scores)
             else:
                 values[:, places] = evaluate(head.predictor)
             if head.margin:
@@ -135,21 +136,21 @@ class Model:
         in_domain = evaluate(self.domain)[:, 0] <= 1
         if other_resolution := resolution_finding(self.mm_per_px, features.mm_per_px):
             in_domain[:], findings = False, [other_resolution]
-        elif pipeline.objections:
-            objections = list(pipeline.objections(self, X, values, in_domain))
+        elif pipeline.prediction_checks:
+            objections = list(pipeline.prediction_checks(self, X, values, in_domain))
             in_domain[[row for row, _, _ in objections]] = False
             findings = [
                 *unusable_findings(self.report),
                 *findings,
-                *objection_findings(objections, row_names),
+                *failed_check_findings(objections, row_names),
             ]
         elif self.shift:
-            unlike = unlike_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, row_names)
+            unlike = out_of_domain_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, row_names)
             for rows, finding in unlike:
                 in_domain[rows] = False
                 findings.append(finding)
         else:
-            findings += unlike_samples(in_domain, row_names)
+            findings += out_of_domain_samples(in_domain, row_names)
         return Predicted(
             values, probabilities, values - margins, values + margins, in_domain, tuple(findings), votes
         )
@@ -172,9 +173,9 @@ class Model:
         manifest |= {
             "targets": [asdict(target) for target in self.targets],
             "columns": [asdict(column) for column in self.columns],
-            "heads": encode(heads, arrays, kinds),
-            "domain": encode(self.domain, arrays, kinds),
-            "shift": encode(self.shift, arrays, kinds),
+            "heads": encode_steps(heads, arrays, kinds),
+            "domain": encode_steps(self.domain, arrays, kinds),
+            "shift": encode_steps(self.shift, arrays, kinds),
             "holds_training_rows": self.holds_training_rows,
         }
         write_archive(path, "model", FORMAT_VERSION, manifest, arrays)
@@ -183,15 +184,15 @@ class Model:
     def load(path: Path, name: str = "") -> "Model":
         """Load and verify a model file. `name` replaces the file's own name in error messages."""
         name = name or path.name
-        with read_archive(path, name, "model", FORMAT_VERSION, LIMIT_MB) as (manifest, arrays):
+        with read_archive(path, name, "model", FORMAT_VERSION, MAX_MODEL_MB) as (manifest, arrays):
             _check_pipeline(name, manifest["pipeline"], manifest["pipeline_version"])
             kinds = allowed_steps(manifest["pipeline"])
             manifest |= {
                 "targets": tuple(Target.from_json(target) for target in manifest["targets"]),
-                "columns": tuple(Column(**column) for column in manifest["columns"]),
-                "heads": tuple(Head(*parts) for parts in decode(manifest["heads"], arrays, kinds)),
-                "domain": decode(manifest["domain"], arrays, kinds),
-                "shift": decode(manifest["shift"], arrays, kinds),
+                "columns": tuple(FeatureColumn(**column) for column in manifest["columns"]),
+                "heads": tuple(Head(*parts) for parts in decode_steps(manifest["heads"], arrays, kinds)),
+                "domain": decode_steps(manifest["domain"], arrays, kinds),
+                "shift": decode_steps(manifest["shift"], arrays, kinds),
                 "canary": arrays["canary/inputs"],
             }
             model = Model(**{one.name: manifest[one.name] for one in fields(Model)})
@@ -203,7 +204,7 @@ class Model:
             return model
 
     def _inputs(self, features: Features) -> tuple[Matrix, list[Finding]]:
-        features, findings = pipelines()[self.pipeline].match(features, self)
+        features, findings = pipelines()[self.pipeline].match_columns(features, self)
         check_columns(self.columns, features)
         return features.values.astype(np.float64), findings
 
@@ -222,7 +223,7 @@ class Model:
             raise ValueError("The steps do not match the columns and targets.")
 
 
-def calls(probabilities: Matrix) -> Matrix:
+def predicted_classes(probabilities: Matrix) -> Matrix:
     """Return the index of each row's most probable class, or NaN where classes tie."""
     is_highest = probabilities >= probabilities.max(axis=-1, keepdims=True) - 1e-12
     return np.where(is_highest.sum(axis=-1) == 1, is_highest.argmax(axis=-1), np.nan)
@@ -236,3 +237,25 @@ def _check_pipeline(name: str, key: str, version: int) -> None:
             f"{name} was trained on version {version} of the {key} measurements, and this GrainQC makes "
             f"version {pipelines()[key].version}; train it again."
         )
+
+
+def rename_targets(model: Model, targets: Sequence[Target]) -> Model:
+    """Return a copy of the model with its targets and classes renamed, for use in another lab.
+
+    `targets` and their classes are in the model's order.
+    """
+    new = {old.name: target for old, target in zip(model.targets, targets, strict=True)}
+    report: Any = deepcopy(model.report)
+    sections = ("classification", "test_set", "regression", "outliers", "held_out")
+    entries = [entry for key in sections for entry in report.get(key, [])]
+    for entry in entries + report.get("shap", {}).get("targets", []):
+        if target := new.get(entry["target"]):
+            entry["target"] = target.name
+            if "unit" in entry:
+                entry["unit"] = target.unit
+            for figures, name in zip(entry.get("classes", []), target.classes, strict=False):
+                figures["name"] = name
+    heads = tuple(
+        replace(head, targets=tuple(new[name].name for name in head.targets)) for head in model.heads
+    )
+    return replace(model, targets=tuple(targets), heads=heads, report=report)

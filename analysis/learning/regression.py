@@ -1,32 +1,39 @@
-"""Cross-validate and train a regression recipe."""
+"""Cross-validate and train a regression recipe, with its domain limits, intervals and outliers."""
 
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from scipy.special import fdtri, stdtrit
 from sklearn.base import clone
 
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset, mean_by_name
-from analysis.learning.domain.hotelling import Widen
+from analysis.learning.domain import COVERAGE, HotellingQ, Widen
+from analysis.learning.estimator import Regressor
 from analysis.learning.frozen import Matrix
-from analysis.learning.limits import fit_hotelling, half_width, spectrum_outliers, value_outliers
-from analysis.learning.model import Head, Learned, Progress
-from analysis.learning.number_figures import judge, set_figures
-from analysis.learning.regressor import Regressor
-from analysis.learning.report import RegressionFigures
+from analysis.learning.metrics import grade_calibration, set_figures
+from analysis.learning.model import Head, Progress, TrainedHead
+from analysis.learning.report import Outlier, RegressionFigures
 from analysis.learning.splits import MIN_GROUPS, TEST, TRAINING, VALIDATION, group_folds, three_way_split
 from analysis.learning.steps import Chain
 
 FOLDS = 6
 MIN_SAMPLES = 10
 
+_MAX_COMPONENTS = 10
+_GROUPS_PER_COMPONENT = 8
+_SD_PER_MEDIAN_DEVIATION = 1.4826
 
-def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, progress: Progress) -> Learned:
+
+def train_regressor(
+    estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, progress: Progress
+) -> TrainedHead:
     """Fit on the training set of a 4:1:1 split, cross-validate, then fit on all rows.
 
     Every fit is tuned on its own training rows alone, so no metric comes from a row that influenced the fit.
@@ -57,13 +64,13 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
         held_out[folds == fold] = fit.predict(X[folds == fold])
 
     ratios = np.empty((len(X), 2))
-    domain, ratios[kept] = fit_hotelling(X[kept], groups[kept], folds[kept])
+    domain, ratios[kept] = _fit_hotelling(X[kept], groups[kept], folds[kept])
     ratios[~kept] = domain.ratios(X[~kept])
     parts[~kept & (parts == TRAINING)] = -1
     # Intervals come from single rows, so they hold whether or not a new sample has replicates.
     errors = (y - held_out) / Widen(np.ones(1))(ratios.max(axis=1, keepdims=True))
     figures: list[RegressionFigures] = []
-    half_widths, outliers = [], list(spectrum_outliers(row_numbers, ratios, estimator.row_noun))
+    half_widths, outliers = [], list(_domain_outliers(row_numbers, ratios, estimator.row_noun))
     for index, target in enumerate(dataset.targets):
         known = np.flatnonzero(~np.isnan(y[:, index]))
         columns = np.column_stack([values[known, index] for values in (y, on_split, held_out)])
@@ -74,7 +81,7 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
             set_figures(rows[part == one], measured[part == one], from_split[part == one])
             for one in (TRAINING, VALIDATION, TEST)
         )
-        grade, verdict = judge(measured, from_folds, target.unit)
+        grade, verdict = grade_calibration(measured, from_folds, target.unit)
         figures.append(
             {
                 "target": target.name,
@@ -94,8 +101,8 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
                 "verdict": verdict,
             }
         )
-        half_widths.append(half_width(errors[known, index], len(rows)))
-        outliers += value_outliers(target.name, rows, measured, from_folds)
+        half_widths.append(_interval_half_width(errors[known, index], len(rows)))
+        outliers += _value_outliers(target.name, rows, measured, from_folds)
 
     names = tuple(target.name for target in dataset.targets)
     refits, announce = (
@@ -112,7 +119,9 @@ def learn(estimator: Regressor, dataset: Dataset, by_name: bool, seed: int, prog
         **final.report_sections(X[kept], dataset.features.columns, names, refits, announce),
         "findings": list(_unusable_targets(figures)),
     }
-    return Learned(Head(names, final.frozen_, Chain((domain, Widen(np.array(half_widths))))), report, domain)
+    return TrainedHead(
+        Head(names, final.frozen_, Chain((domain, Widen(np.array(half_widths))))), report, domain
+    )
 
 
 def _merged_groups(dataset: Dataset, samples: NDArray[np.intp]) -> NDArray[np.intp]:
@@ -157,3 +166,78 @@ def _unusable_targets(figures: list[RegressionFigures]) -> Iterator[str]:
     for one in figures:
         if not one["usable"]:
             yield f"{one['target']}: {one['verdict']}"
+
+
+def _fit_hotelling(X: Matrix, groups: NDArray[np.intp], folds: NDArray[np.intp]) -> tuple[HotellingQ, Matrix]:
+    """Fit the applicability domain, with limits on T² and Q taken from held-out rows.
+
+    Also returns (rows, 2): each row's T² and Q as multiples of the limits, while its fold was left out.
+    """
+    group_count = len(np.unique(groups))
+    components = int(np.clip(min(group_count // _GROUPS_PER_COMPONENT, X.shape[1] // 2), 1, _MAX_COMPONENTS))
+    held_out = np.empty((len(X), 2))
+    for fold in np.unique(folds):
+        held_out[folds == fold] = _fit_pca(X[folds != fold], components).ratios(X[folds == fold])
+
+    freedom = group_count - components
+    t2_limit = (
+        components * (group_count**2 - 1) / (group_count * freedom) * fdtri(components, freedom, COVERAGE)
+    )
+    # The F limit assumes one normal population, which samples from many origins are not.
+    t2_limit = max(t2_limit, _log_normal_limit(held_out[:, 0] + 1e-12))
+    q_limit = _log_normal_limit(held_out[:, 1] + 1e-12 * np.square(X).sum(axis=1).mean())
+    limits = np.array([t2_limit, q_limit])
+    return replace(_fit_pca(X, components), limits=limits), held_out / limits
+
+
+def _log_normal_limit(distances: NDArray) -> float:
+    logs = np.log(distances)
+    middle = np.median(logs)
+    reach = 3 * _robust_sd(logs - middle)
+    logs = np.clip(logs, middle - reach, middle + reach)  # so that an outlier cannot widen its own limit
+    return float(np.exp(logs.mean() + stdtrit(len(logs) - 1, COVERAGE) * max(logs.std(ddof=1), 0.1)))
+
+
+def _fit_pca(X: Matrix, count: int) -> HotellingQ:
+    centre = X.mean(axis=0)
+    X = X - centre
+    _, _, directions = np.linalg.svd(
+        X.T @ X if len(X) > X.shape[1] else X, full_matrices=False, hermitian=len(X) > X.shape[1]
+    )
+    loadings = directions[:count].T
+    variances = np.square(X @ loadings).sum(axis=0) / max(len(X) - 1, 1)
+    return HotellingQ(centre, loadings, variances + 1e-12 * (centre @ centre) + 1e-30, np.ones(2))
+
+
+def _interval_half_width(errors: NDArray, samples: int) -> float:
+    """Return the half width of a 95% prediction interval: the wider of Student's and the conformal bound."""
+    normal = stdtrit(samples - 1, 0.975) * np.sqrt(np.mean(errors**2))
+    return float(max(normal, np.quantile(np.abs(errors), min(1, 0.95 * (1 + 1 / samples)))))
+
+
+def _value_outliers(target: str, rows: NDArray, measured: NDArray, predicted: NDArray) -> Iterator[Outlier]:
+    """Yield the rows whose measured value is outside the box plot's whiskers or far from its prediction."""
+    low, high = np.quantile(measured, [0.25, 0.75])
+    low, high = low - 1.5 * (high - low), high + 1.5 * (high - low)
+    for place in np.flatnonzero((measured < low) | (measured > high)):
+        message = f"{target} of {measured[place]:.4g} is outside the box plot's {low:.4g} to {high:.4g}."
+        yield {"row": int(rows[place]), "kind": "box-plot", "target": target, "message": message}
+    errors = measured - predicted
+    for place in np.flatnonzero(np.abs(errors) > 3 * _robust_sd(errors)):
+        message = f"{target} is {measured[place]:.4g}, but the other samples predict {predicted[place]:.4g}."
+        yield {"row": int(rows[place]), "kind": "residual", "target": target, "message": message}
+
+
+def _domain_outliers(rows: NDArray, ratios: Matrix, row_noun: str) -> Iterator[Outlier]:
+    """Yield the rows whose T² or Q is above its limit. `ratios` is (rows, 2), as multiples of the limits."""
+    for row, (t2, q) in zip(rows.tolist(), ratios, strict=True):
+        if t2 > 1:
+            message = f"The {row_noun} is an extreme one: T² is {t2:.1f} times its limit."
+            yield {"row": row, "kind": "t2", "target": "", "message": message}
+        if q > 1:
+            message = f"The {row_noun} has a shape that the others lack: Q is {q:.1f} times its limit."
+            yield {"row": row, "kind": "q", "target": "", "message": message}
+
+
+def _robust_sd(deviations: NDArray) -> float:
+    return _SD_PER_MEDIAN_DEVIATION * float(np.median(np.abs(deviations)))

@@ -1,8 +1,15 @@
-"""What training says about a model. Plain JSON: it is kept in the model file and in the database."""
+"""The training report, and the formatting of its rates and column names.
 
+A report is plain JSON, stored in the model file and in the database.
+"""
+
+import re
+from collections.abc import Mapping
 from typing import Literal, NotRequired, TypedDict
 
 Grade = Literal["unusable", "ranking", "screening", "control"]
+
+_COMMON_TITLE_RULES = {"_": " ", r"\bsd\b": "SD", r"\b(max|min)\b": r"\1imum"}
 
 
 class Rate(TypedDict):
@@ -110,7 +117,7 @@ class Importance(TypedDict):
     spread: float  # its standard deviation over the folds
 
 
-class Table(TypedDict):
+class RecipeTable(TypedDict):
     """A recipe's own table in the report, with its cells already formatted."""
 
     title: str
@@ -119,7 +126,7 @@ class Table(TypedDict):
     rows: list[list[str]]
 
 
-class HeldOutCall(TypedDict):
+class HeldOutPrediction(TypedDict):
     """A sample's predicted class, from a model that was fitted without its group."""
 
     target: str
@@ -148,12 +155,12 @@ class Report(TypedDict):
     regression: list[RegressionFigures]  # one per numeric target
     outliers: list[Outlier]  # by row
     importance: list[Importance]  # largest first
-    tables: list[Table]
+    tables: list[RecipeTable]
     findings: list[str]
     simulated: NotRequired[bool]  # set on export from a lab whose data is simulated
     shap: NotRequired[ShapSummary]  # of a calibration
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
-    held_out: NotRequired[list[HeldOutCall]]  # where whole samples are labelled
+    held_out: NotRequired[list[HeldOutPrediction]]  # where whole samples are labelled
     test_set: NotRequired[list[ClassificationFigures]]  # where the recipe sets one aside; one per target
 
 
@@ -161,3 +168,13 @@ def describe_rate(rate: Rate) -> str:
     if rate["value"] is None:
         return "unknown (n = 0)"
     return "{value:.1%} ({low:.1%}–{high:.1%}, n = {n:,})".format(**rate)
+
+
+def column_title(rules: Mapping[str, str], name: str) -> str:
+    """Return a column's name in words, for charts.
+
+    `rules` are the pipeline's regular expressions with their replacements, and apply in order.
+    """
+    for pattern, replacement in {**rules, **_COMMON_TITLE_RULES}.items():
+        name = re.sub(pattern, replacement, name)
+    return name if name[1:2] == "*" else name[:1].upper() + name[1:]  # a* and b* keep their case

@@ -37,7 +37,7 @@ def kennard_stone_test_rows(
     A group is represented by the mean of its rows. Selection runs separately for each combination of classes,
     so that training gets them all.
     """
-    members = rows_of_each(groups)
+    members = rows_by_name(groups)
     centres = np.array([X[rows].mean(axis=0) for rows in members])
     mixes = np.array([str(np.unique(classes[rows])) for rows in members])
     is_test = np.zeros(len(members), bool)
@@ -77,12 +77,12 @@ def three_way_split(
     return part
 
 
-def rows_of_each(names: NDArray[Any]) -> list[NDArray[np.intp]]:
+def rows_by_name(names: NDArray[Any]) -> list[NDArray[np.intp]]:
     """Return the row indices of each distinct name, in the names' sorted order."""
     _, index, counts = np.unique(names, return_inverse=True, return_counts=True)
     return np.split(np.argsort(index, kind="stable"), np.cumsum(counts))[:-1]
 
 
-def evenly(count: int, limit: int) -> NDArray[np.intp]:
+def evenly_spaced_indices(count: int, limit: int) -> NDArray[np.intp]:
     """Return at most `limit` of `count` indices, evenly spaced from the first to the last."""
     return np.linspace(0, count - 1, min(count, limit)).round().astype(np.intp)

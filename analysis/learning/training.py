@@ -9,16 +9,16 @@ import numpy as np
 
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset
-from analysis.learning.domain.distance import fit_domain
-from analysis.learning.domain.likeness import check_finite
+from analysis.learning.domain import fit_domain
+from analysis.learning.domain_checks import check_finite
 from analysis.learning.estimator import Classifier
-from analysis.learning.model import Learned, Model, Progress
+from analysis.learning.model import Model, Progress, TrainedHead
 from analysis.learning.report import Report
 from analysis.learning.splits import group_folds
 from analysis.pipeline import Lazy, Pipeline
 
-_train_classifier = Lazy("analysis.learning.classification:learn")
-_train_regressor = Lazy("analysis.learning.regression:learn")
+_train_classifier = Lazy("analysis.learning.classification:train_classifier")
+_train_regressor = Lazy("analysis.learning.regression:train_regressor")
 CANARY_ROWS = 8
 
 
@@ -44,7 +44,7 @@ def train(
     # A calibration gets every row, since its report refers to them by number.
     tasks = [known.known([target]) for target in known.targets] if classifies else [dataset]
     by_name = pipeline.labelled == "sample"
-    learned: list[Learned] = [
+    learned: list[TrainedHead] = [
         learn(estimator, task, by_name, seed, _task_progress(progress, done, len(tasks)))
         for done, task in enumerate(tasks)
     ]
@@ -100,7 +100,7 @@ def _renumber_rows(report: Report, dataset: Dataset) -> Report:
     return report
 
 
-def _merge_reports(dataset: Dataset, learned: Sequence[Learned], seconds: float) -> Report:
+def _merge_reports(dataset: Dataset, learned: Sequence[TrainedHead], seconds: float) -> Report:
     report: dict[str, Any] = {
         key: [] for key in ("classification", "regression", "outliers", "tables", "findings")
     }

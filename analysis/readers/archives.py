@@ -21,7 +21,7 @@ def is_zip(file: File) -> bool:
     return file.name.lower().endswith(".zip")
 
 
-def unpack(archive: File, scratch: Path) -> list[File]:
+def unpack_zip(archive: File, scratch: Path) -> list[File]:
     """Unpack a zip into `scratch`, and return its files, named `archive/member`.
 
     They are stored by number, never under their own paths.

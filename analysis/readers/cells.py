@@ -1,21 +1,22 @@
-"""The cells of a text table or a workbook, row by row, before any meaning is given to them."""
+"""Read the raw cells of a text table or a workbook, row by row. `tables` finds the headings and the data."""
 
 import csv
 import io
 import re
 import zipfile
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime, time
 from itertools import islice
 from typing import Any, NamedTuple
+from xml.etree import ElementTree
 
 import chardet
 from python_calamine import SheetTypeEnum, SheetVisibleEnum, load_workbook
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
-from analysis.readers.number_formats import as_shown, telling_formats
-from analysis.readers.numerals import is_number
+from analysis.readers.number_parsing import is_number
 
 Cell = str | float
 
@@ -29,6 +30,16 @@ SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also mark decima
 ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1250", "cp1251", "gb18030", "cp932")
 ACCENTED_WORD = re.compile(rb"(?<![^\s,;])[^\s,;\x80-\xff]*+[\x80-\xff][^\s,;]*")
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+
+CellFormats = Iterator[tuple[int, int, str]]  # row and column from 0, and the format
+
+FORMAT_LITERAL = re.compile(r'"[^"]*"|\\.')  # 0.0"%" only writes the sign after the number
+ZERO_PADDED_FORMAT = re.compile("00+")
+SIGNIFICANT_XLSX_FORMAT = re.compile(rb'<xf [^>]*numFmtId="(9|10)"|formatCode="([^"]*%|00+")')
+SIGNIFICANT_ODS_FORMAT = re.compile(rb'value-type="percentage"|<text:p>0\d+</text:p>')
+ODS_TABLE, ODS_OFFICE = (
+    f"{{urn:oasis:names:tc:opendocument:xmlns:{name}:1.0}}" for name in ("table", "office")
+)
 
 
 class Cells(NamedTuple):
@@ -75,7 +86,7 @@ def _text_rows(data: bytes, name: str) -> list[list[Any]]:
     lines = io.StringIO(text.removesuffix("\x1a"), newline="").readlines()
     rows: list[list[str]] = []
     try:
-        for row in csv.reader(lines, delimiter=_separator(lines), skipinitialspace=True):
+        for row in csv.reader(lines, delimiter=_detect_separator(lines), skipinitialspace=True):
             if row and "\n" in row[-1] and text.endswith(row[-1]):  # one cell swallowed the rest
                 raise csv.Error
             rows.append(row)
@@ -84,13 +95,13 @@ def _text_rows(data: bytes, name: str) -> list[list[Any]]:
     return rows
 
 
-def _separator(lines: list[str]) -> str:
+def _detect_separator(lines: list[str]) -> str:
     sample = list(islice((line for line in lines if line.strip()), SAMPLED_ROWS))
-    fits = {separator: _fit(sample, separator) for separator in SEPARATORS}
+    fits = {separator: _separator_score(sample, separator) for separator in SEPARATORS}
     return max(fits, key=fits.__getitem__) if any(fits.values()) else ","
 
 
-def _fit(sample: list[str], separator: str) -> float:
+def _separator_score(sample: list[str], separator: str) -> float:
     """Score a separator: how many rows come out equally wide, less for cells that contain another one."""
     rows = [row for row in csv.reader(sample, delimiter=separator, skipinitialspace=True) if len(row) > 1]
     if not rows:
@@ -108,10 +119,10 @@ def _workbook_cells(data: bytes, name: str) -> Cells:
     rows, sheet, others = _first_table(data, name)
     for row in rows:
         if not set(map(type, row)) <= {str, float}:
-            row[:] = map(_plain, row)
-    for place, column, pattern in telling_formats(data, sheet, len(rows), len(rows[0])) if rows else ():
+            row[:] = map(_to_cell, row)
+    for place, column, pattern in _significant_formats(data, sheet, len(rows), len(rows[0])) if rows else ():
         if isinstance(number := rows[place][column], float):
-            rows[place][column] = as_shown(number, pattern)
+            rows[place][column] = _apply_number_format(number, pattern)
     return Cells(rows, sheet, others)
 
 
@@ -172,7 +183,7 @@ def _open_document_cells(content: bytes) -> int:
     return cells
 
 
-def _plain(cell: object) -> Cell:
+def _to_cell(cell: object) -> Cell:
     if isinstance(cell, Cell):
         return cell
     if isinstance(cell, bool):
@@ -180,3 +191,93 @@ def _plain(cell: object) -> Cell:
     if isinstance(cell, int):
         return float(cell)
     return str(cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell)
+
+
+def _significant_formats(workbook: bytes, sheet: str, rows: int, columns: int) -> CellFormats:
+    """Yield the cells whose number format changes their meaning: 0.82 shown as 82%, or 7 as 007.
+
+    Calamine does not report formats, so other libraries read them.
+    """
+    for row, column, pattern in _formats(workbook, sheet, rows, columns):
+        if (
+            row < rows
+            and column < columns
+            and (_is_percentage(pattern) or ZERO_PADDED_FORMAT.fullmatch(pattern))
+        ):
+            yield row, column, pattern
+
+
+def _apply_number_format(number: float, pattern: str) -> str | float:
+    """The number as the spreadsheet shows it: a percentage, or padded with zeros."""
+    if _is_percentage(pattern):
+        return f"{100 * number:#.12g}%"
+    return f"{number:0{len(pattern)}.0f}" if number.is_integer() else number
+
+
+def _is_percentage(pattern: str) -> bool:
+    return "%" in pattern and "%" in FORMAT_LITERAL.sub("", pattern)
+
+
+def _formats(workbook: bytes, sheet: str, rows: int, columns: int) -> CellFormats:
+    if not workbook.startswith(b"PK"):
+        yield from _xls_formats(workbook, sheet)
+        return
+    with zipfile.ZipFile(io.BytesIO(workbook)) as archive:
+        names = archive.namelist()
+        if "xl/styles.xml" in names and SIGNIFICANT_XLSX_FORMAT.search(archive.read("xl/styles.xml")):
+            yield from _xlsx_formats(workbook, sheet, rows, columns)
+        elif "content.xml" in names and SIGNIFICANT_ODS_FORMAT.search(content := archive.read("content.xml")):
+            yield from _ods_formats(content, sheet, rows, columns)
+
+
+def _xlsx_formats(workbook: bytes, sheet: str, rows: int, columns: int) -> CellFormats:
+    import openpyxl  # slow to import, and ten times slower than calamine
+
+    cells = openpyxl.load_workbook(io.BytesIO(workbook), read_only=True, data_only=True)[sheet]
+    for row, styled in enumerate(cells.iter_rows(1, rows, 1, columns)):
+        yield from ((row, column, cell.number_format or "") for column, cell in enumerate(styled))
+
+
+def _xls_formats(workbook: bytes, sheet: str) -> CellFormats:
+    import xlrd
+
+    book = xlrd.open_workbook(
+        file_contents=workbook,
+        formatting_info=True,
+        on_demand=True,
+        logfile=io.StringIO(),
+        ignore_workbook_corruption=True,
+    )
+    patterns = [book.format_map[style.format_key].format_str or "" for style in book.xf_list]
+    for row, styled in enumerate(book.sheet_by_name(sheet).get_rows()):
+        yield from ((row, column, patterns[cell.xf_index]) for column, cell in enumerate(styled))
+
+
+def _ods_formats(content: bytes, sheet: str, rows: int, columns: int) -> CellFormats:
+    """Infer formats from each ODS cell's type and shown text. A run of equal rows or cells is stored once."""
+    row, is_wanted = 0, False
+    for event, element in ElementTree.iterparse(io.BytesIO(content), ("start", "end")):
+        if (event, element.tag) == ("start", f"{ODS_TABLE}table"):
+            is_wanted = element.get(f"{ODS_TABLE}name") == sheet
+        elif (event, element.tag) == ("end", f"{ODS_TABLE}table-row"):
+            if is_wanted:
+                patterns = [
+                    pattern
+                    for cell in element
+                    for pattern in [_ods_pattern(cell)] * _ods_repeats(cell, "columns", columns)
+                ]
+                for _ in range(_ods_repeats(element, "rows", rows - row)):
+                    yield from ((row, column, pattern) for column, pattern in enumerate(patterns))
+                    row += 1
+            element.clear()
+
+
+def _ods_pattern(cell: ElementTree.Element) -> str:
+    if cell.get(f"{ODS_OFFICE}value-type") == "percentage":
+        return "0%"
+    shown = "".join(cell.itertext()).strip()
+    return "0" * len(shown) if shown.startswith("0") and shown.isdecimal() else ""
+
+
+def _ods_repeats(element: ElementTree.Element, of: str, limit: int) -> int:
+    return min(int(element.get(f"{ODS_TABLE}number-{of}-repeated", 1)), limit)

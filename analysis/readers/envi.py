@@ -19,7 +19,7 @@ from analysis.extraction import File
 FILE_AXES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}  # of (lines, samples, bands)
 MAX_HEADER_BYTES = 1 << 20
 BLOCK_BYTES = 32 << 20
-KEEP_MAPPED_BYTES = 350 << 20
+MAX_MAPPED_BYTES = 350 << 20
 
 # Without this, spectral warns about every Specim header. `_fields` makes the keys lower case.
 spectral.settings.envi_support_nonlowercase_params = True
@@ -71,7 +71,7 @@ class Cube:
     def block(self, lines: slice) -> NDArray:
         """Read some lines, as a read-only array in native byte order."""
         # Mapping costs as much as reading the seeds, so it is done once, unless the cube would fill memory.
-        small = self.header.lines * self.header.line_bytes <= KEEP_MAPPED_BYTES
+        small = self.header.lines * self.header.line_bytes <= MAX_MAPPED_BYTES
         values = self._mapped if small else self.values()
         block = values[lines].astype(self.header.dtype.newbyteorder("="), copy=False)
         block.flags.writeable = False
@@ -101,7 +101,7 @@ def open_cube(header_file: File, data_file: File) -> Cube:
 
 def read_header(file: File) -> Header:
     try:
-        return _interpret(file.name, _fields(file.path))
+        return _parse_header(file.name, _fields(file.path))
     except envi.FileNotAnEnviHeader:
         raise BadInputError(f"{file.name}: not an ENVI header, whose first line is “ENVI”.") from None
     except envi.EnviHeaderParsingError:
@@ -120,13 +120,13 @@ def _fields(path: Path) -> dict[str, Any]:
         return {key.lower(): value for key, value in envi.read_envi_header(plain).items()}
 
 
-def _interpret(name: str, fields: dict[str, Any]) -> Header:
+def _parse_header(name: str, fields: dict[str, Any]) -> Header:
     if "library" in str(fields.get("file type")).lower():
         raise BadInputError("this is an ENVI spectral library, not a cube; export it as a table.")
     if any(_numbers(fields, f"{kind} frame offsets").any() for kind in ("major", "minor")):
         raise BadInputError("the data has padding between its frames, which is not supported.")
     lines, samples, bands, code = (
-        _whole(fields, key, 1) for key in ("lines", "samples", "bands", "data type")
+        _whole_number(fields, key, 1) for key in ("lines", "samples", "bands", "data type")
     )
     dtype = np.dtype(envi.envi_to_dtype.get(str(code), complex))
     if dtype.kind == "c":
@@ -142,9 +142,9 @@ def _interpret(name: str, fields: dict[str, Any]) -> Header:
         lines=lines,
         samples=samples,
         bands=bands,
-        dtype=dtype.newbyteorder(">" if _whole(fields, "byte order", 0) else "<"),
+        dtype=dtype.newbyteorder(">" if _whole_number(fields, "byte order", 0) else "<"),
         interleave=interleave,
-        offset_bytes=_whole(fields, "header offset", 0),
+        offset_bytes=_whole_number(fields, "header offset", 0),
         wavelengths_nm=_wavelengths_nm(fields, bands),
         good_bands=flags != 0 if len(flags) == bands else np.ones(bands, bool),
         reflectance_scale=_number(fields, "reflectance scale factor") or None,
@@ -166,7 +166,7 @@ def _number(fields: dict[str, Any], key: str) -> float | None:
     return next(iter(_numbers(fields, key).tolist()), None)
 
 
-def _whole(fields: dict[str, Any], key: str, minimum: int) -> int:
+def _whole_number(fields: dict[str, Any], key: str, minimum: int) -> int:
     number = _number(fields, key)
     if number is None:
         raise BadInputError(f"the header has no “{key}”.")

@@ -1,48 +1,32 @@
-"""JPEG, PNG, TIFF and BMP files: what their headers say, and their pixels in one form."""
+"""Read a JPEG, PNG, TIFF or BMP file as upright 8-bit BGR pixels.
 
-import logging
-import mmap
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+Pixels are converted a band of rows at a time, so that no second copy of the picture is held.
+"""
+
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
+import simplejpeg
 from numpy.typing import NDArray
-from PIL.BmpImagePlugin import BmpImageFile
-from PIL.ExifTags import IFD, Base
-from PIL.Image import Exif
-from PIL.ImageFile import ImageFile
-from PIL.JpegImagePlugin import JpegImageFile
-from PIL.PngImagePlugin import PngImageFile
 
 from analysis.errors import BadInputError
-from analysis.extraction import File, Source
+from analysis.extraction import File
+from analysis.readers.image_headers import PILLOW_FORMATS, damage_as_bad_input, read_image_header
 
-MAX_MEGAPIXELS = 250
-SIGNATURES = {
-    "JPEG": (b"\xff\xd8\xff",),
-    "PNG": (b"\x89PNG\r\n\x1a\n",),
-    "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "BMP": (b"BM",),
-}
-# Unlike `PIL.Image.open`, these do not apply Pillow's own, lower limit on size.
-PILLOW_FORMATS: dict[str, Callable[[Path], ImageFile]] = {
-    "JPEG": JpegImageFile,
-    "PNG": PngImageFile,
-    "BMP": BmpImageFile,
-}
-SCANNER_DPI = (100, 20_000)  # 72 and 96, which programs write by default, fall below it
-SCREEN_DPI = (120, 144, 168, 192)  # what scaled displays stamp on screenshots and exports
-CAMERA_TAGS = (Base.ExposureTime, Base.FNumber, Base.FocalLength)  # scanners name a make and model too
-INCHES_PER_TIFF_UNIT = {2: 1.0, 3: 1 / 2.54}
+if TYPE_CHECKING:
+    from tifffile import TiffPage
 
-# Silence the decoders' warnings about harmless things, such as colour profiles. Real faults raise errors.
-for library in ("tifffile", "imagecodecs"):
-    logging.getLogger(library).setLevel(logging.CRITICAL)
-warnings.filterwarnings("ignore", category=UserWarning, module=r"PIL\.(Tiff|Jpeg|Png)ImagePlugin")
+
+Pixels = NDArray[np.uint8]
+
+BAND_ROWS = 256
+MAX_DEEP_PNG_PIXELS = 60e6
+# libjpeg's warnings that mean pixels were lost. After its other warnings the picture is complete.
+LOST_JPEG_DATA = ("premature end", "bad huffman", "bad arithmetic", "instead of rst")
 
 
 @dataclass(frozen=True)
@@ -51,134 +35,143 @@ class Image:
     dpi: float | None  # the file's own tag, if it is credible
 
 
-class Header(NamedTuple):
-    format: str
-    width: int  # as stored, before the orientation is applied
-    height: int
-    orientation: int  # EXIF's 1 to 8
-    dpi: float | None
-
-
-def check_source(source: Source) -> None:
-    """Refuse a capture whose picture is of an unknown format, too large or truncated."""
-    for file in source.files:
-        format_name = read_header(file).format
-        with _refusing_damage(file, format_name):
-            if _ends_early(file.path, format_name):
-                raise EOFError
-
-
 def read_image(file: File) -> Image:
     """Decode a picture, or raise `BadInputError` if it is damaged or too large."""
-    from analysis.readers import decoders  # checking an upload should not load OpenCV and the codecs
-
-    header = read_header(file)
-    with _refusing_damage(file, header.format):
-        pixels = decoders.DECODERS[header.format](file.path)
-    return Image(decoders.upright(pixels, header.orientation), header.dpi)
+    header = read_image_header(file)
+    with damage_as_bad_input(file, header.format):
+        pixels = DECODERS[header.format](file.path)
+    return Image(_apply_orientation(pixels, header.orientation), header.dpi)
 
 
-def read_header(file: File) -> Header:
-    format_name = _format(file)
-    with _refusing_damage(file, format_name):
-        header = _tiff_header(file.path) if format_name == "TIFF" else _pillow_header(file.path, format_name)
-    if header.width * header.height > MAX_MEGAPIXELS * 1e6:
-        raise BadInputError(
-            f"{file.name}: {header.width:,} × {header.height:,} pixels is over the limit of "
-            f"{MAX_MEGAPIXELS} megapixels. Scan at a lower resolution, or in parts."
-        )
-    return header
+def _apply_orientation(pixels: Pixels, orientation: int) -> Pixels:
+    """Apply an EXIF orientation. The array given may be overwritten."""
+    if orientation > 4:
+        pixels = np.asarray(cv2.transpose(pixels))
+    flip = (None, 1, -1, 0)[(orientation - 1) % 4]
+    if flip is not None:
+        cv2.flip(pixels, flip, dst=pixels)
+    return pixels
 
 
-def _format(file: File) -> str:
-    with file.path.open("rb") as stream:
-        start = stream.read(8)
-    if not start:
-        raise BadInputError(f"{file.name}: the file is empty.")
-    for format_name, signatures in SIGNATURES.items():
-        if start.startswith(signatures):
-            return format_name
-    raise BadInputError(f"{file.name}: not an image in JPEG, PNG, TIFF or BMP format.")
-
-
-@contextmanager
-def _refusing_damage(file: File, format_name: str) -> Iterator[None]:
-    """Turn a parser's errors into a `BadInputError` that names the file."""
+def _decode_jpeg(path: Path) -> Pixels:
+    data = path.read_bytes()
     try:
-        yield
-    except BadInputError as error:
-        raise BadInputError(f"{file.name}: {error}") from error
-    except MemoryError:
-        raise
-    except Exception as error:  # parsers of broken files raise anything from SyntaxError to IndexError
-        raise BadInputError(
-            f"{file.name}: this {format_name} file is truncated or damaged. Copy or scan it again."
-        ) from error
+        if simplejpeg.decode_jpeg_header(data)[2] not in ("CMYK", "YCCK"):
+            return simplejpeg.decode_jpeg(data, "BGR", strict=True)
+    except ValueError as error:
+        if any(complaint in str(error).lower() for complaint in LOST_JPEG_DATA):
+            raise
+    return _decode_with_pillow(path, "JPEG")  # slower, but it reads CMYK and tolerates stray bytes
 
 
-def _ends_early(path: Path, format_name: str) -> bool:
-    """Whether a file is only partly written, as far as that shows without decoding it."""
-    with path.open("rb") as stream, mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        if format_name == "JPEG":
-            JpegImageFile(stream)  # reads past the headers, where a thumbnail has an end mark of its own
-            return content.rfind(b"\xff\xd9", stream.tell()) < 0
-        if format_name == "BMP":
-            return int.from_bytes(content[2:6], "little") > len(content)
-        return format_name == "PNG" and content.rfind(b"IEND\xaeB`\x82") < 0
+def _decode_bmp(path: Path) -> Pixels:
+    return _decode_with_pillow(path, "BMP")
 
 
-def _pillow_header(path: Path, format_name: str) -> Header:
+def _decode_with_pillow(path: Path, format_name: str, with_alpha: bool = False) -> Pixels:
     with PILLOW_FORMATS[format_name](path) as image:
-        tags = _exif_tags(image.info.get("exif"))
-        return _header(format_name, image.size, image.info.get("dpi", (0, 0)), tags)
+        pixels = np.empty((image.height, image.width, 3), np.uint8)
+        for top in range(0, image.height, BAND_ROWS):
+            band = image.crop((0, top, image.width, min(top + BAND_ROWS, image.height)))
+            pixels[top : top + BAND_ROWS] = _bgr(np.asarray(band.convert("RGBA" if with_alpha else "RGB")))
+    return pixels
 
 
-def _exif_tags(block: bytes | None) -> dict[int, Any]:
-    if not block:
-        return {}
-    exif = Exif()
-    try:
-        exif.load(block)
-        return {**exif, **exif.get_ifd(IFD.Exif)}
-    except (SyntaxError, ValueError):  # editors leave broken blocks in valid pictures
-        return {}
+def _decode_png(path: Path) -> Pixels:
+    from imagecodecs import png_decode
+
+    with PILLOW_FORMATS["PNG"](path) as image:
+        # libpng is quicker, but holds the file and all 16 bits at once. Pillow keeps the upper 8 as it reads.
+        is_deep = image.mode in ("RGB", "RGBA") and image.tile[0].args != image.mode
+        if is_deep and image.width * image.height > MAX_DEEP_PNG_PIXELS:
+            image.verify()  # decoding skips the checksums
+            return _decode_with_pillow(path, "PNG", with_alpha=image.mode == "RGBA")
+    samples = np.atleast_3d(png_decode(path.read_bytes()))
+    in_place = samples.dtype == np.uint8 and samples.shape[2] == 3
+    pixels = samples if in_place else np.empty((*samples.shape[:2], 3), np.uint8)
+    for top in range(0, len(pixels), BAND_ROWS):
+        band = samples[top : top + BAND_ROWS]
+        pixels[top : top + BAND_ROWS] = _bgr(_eight_bit(band, 8 * band.itemsize))
+    return pixels
 
 
-def _tiff_header(path: Path) -> Header:
-    import tifffile  # slow to import, and most scans are not TIFF
+def _decode_tiff(path: Path) -> Pixels:
+    from tifffile import TiffFile
 
-    with tifffile.TiffFile(path) as tiff:
+    with TiffFile(path) as tiff:
         page = tiff.pages.first
-        if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
-            raise EOFError
-        exif = page.tags.valueof(IFD.Exif, {})
-        tags = {tag: True for tag in CAMERA_TAGS if tag.name in exif or tag in page.tags}
-        inches = INCHES_PER_TIFF_UNIT.get(page.resolutionunit, np.inf)
-        return _header(
-            "TIFF",
-            (page.imagewidth, page.imagelength),
-            (page.resolution[0] / inches, page.resolution[1] / inches),
-            {**tags, Base.Orientation: page.tags.valueof(Base.Orientation)},
-        )
+        convert = _tiff_converter(page)
+        pixels = np.empty((page.imagelength, page.imagewidth, 3), np.uint8)
+        for top, left, samples in _tiff_pieces(page):
+            place = pixels[top : top + samples.shape[0], left : left + samples.shape[1]]
+            place[:] = convert(samples[: place.shape[0], : place.shape[1]])  # tiles overhang the edge
+    return pixels
 
 
-def _header(
-    format_name: str, size: tuple[int, int], dpi: tuple[float, float], tags: Mapping[Any, Any]
-) -> Header:
-    orientation = tags.get(Base.Orientation, 1)
-    from_camera = any(tag in tags for tag in CAMERA_TAGS)  # its tag is a print size, not a scale
-    return Header(
-        format_name,
-        *size,
-        orientation=int(orientation) if orientation in range(1, 9) else 1,
-        dpi=None if from_camera else _credible_dpi(*map(float, dpi)),
-    )
+def _tiff_pieces(page: "TiffPage") -> Iterator[tuple[int, int, NDArray]]:
+    """Top, left and (rows, columns, samples) of pieces that cover the picture."""
+    planes, _, height, width, samples = page.shaped
+    if planes > 1:
+        whole = np.moveaxis(page.asarray(), 0, -1)
+        for top in range(0, height, BAND_ROWS):
+            yield top, 0, whole[top : top + BAND_ROWS]
+    elif page.is_final:  # uncompressed, and often one strip as large as the picture
+        stream = page.parent.filehandle
+        stored = np.dtype(page.dtype).newbyteorder(page.parent.byteorder)
+        stream.seek(page.dataoffsets[0])
+        for top in range(0, height, BAND_ROWS):
+            count = min(BAND_ROWS, height - top) * width * samples
+            yield top, 0, stream.read_array(stored, count).reshape(-1, width, samples)
+    else:
+        for segment, (_, _, top, left, _), shape in page.segments(buffersize=1 << 24):
+            yield top, left, np.zeros(shape[1:], page.dtype) if segment is None else segment[0]
 
 
-def _credible_dpi(across: float, down: float) -> float | None:
-    """The dpi tag if a scanner could have written it, else None."""
-    if not abs(across - down) < 0.01 * across:
-        return None
-    # PNG and BMP store whole pixels per metre, so 600 dpi comes back as 599.9988.
-    dpi = float(round(across)) if abs(across - round(across)) < 0.03 else across
-    return dpi if SCANNER_DPI[0] <= dpi <= SCANNER_DPI[1] and dpi not in SCREEN_DPI else None
+def _tiff_converter(page: "TiffPage") -> Callable[[NDArray], Pixels]:
+    """Return a function that converts this page's samples to 8-bit BGR."""
+    from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
+
+    bits = page.bitspersample
+    if page.dtype not in (np.bool_, np.uint8, np.uint16):
+        raise BadInputError(f"this TIFF holds {page.dtype} values. Save it with 8 or 16 bits per channel.")
+    model = page.photometric
+    if model == PHOTOMETRIC.YCBCR and page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG):
+        model = PHOTOMETRIC.RGB  # the JPEG decoder has converted it
+    # Any other extra channel, such as a scanner's infrared, is not part of the picture.
+    alpha = page.extrasamples[:1] == (EXTRASAMPLE.UNASSALPHA,)
+    match model:
+        case PHOTOMETRIC.RGB:
+            return lambda samples: _bgr(_eight_bit(samples[..., : 3 + alpha], bits))
+        case PHOTOMETRIC.MINISBLACK:
+            return lambda samples: _bgr(_eight_bit(samples[..., : 1 + alpha], bits))
+        case PHOTOMETRIC.MINISWHITE:
+            return lambda samples: _bgr(~_eight_bit(samples[..., :1], bits))
+        case PHOTOMETRIC.SEPARATED:  # with the inks inverted, black darkens the colour as alpha does
+            return lambda samples: _bgr(~_eight_bit(samples[..., :4], bits))
+        case PHOTOMETRIC.PALETTE:
+            colours = np.asarray(page.colormap).T[:, ::-1]
+            palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+            return lambda samples: palette.take(samples[..., 0], axis=0)
+    raise BadInputError(f"this TIFF's colours are {PHOTOMETRIC(model).name}. Save it as RGB or grey.")
+
+
+def _eight_bit(samples: NDArray, bits: int) -> Pixels:
+    if bits == 8:
+        return samples
+    scaled = cv2.convertScaleAbs(samples.astype(np.uint16, copy=False), alpha=255 / (2**bits - 1))
+    return np.asarray(scaled, np.uint8).reshape(samples.shape)
+
+
+def _bgr(samples: Pixels) -> Pixels:
+    """Convert grey or RGB, with or without alpha, to BGR. Transparent pixels are blended onto black."""
+    channels = samples.shape[2]
+    if channels < 3:
+        pixels = cv2.cvtColor(samples[..., 0], cv2.COLOR_GRAY2BGR)
+    else:
+        pixels = cv2.cvtColor(samples, cv2.COLOR_RGB2BGR if channels == 3 else cv2.COLOR_RGBA2BGR)
+    if channels in (2, 4) and samples[..., -1].min() < 255:
+        pixels = cv2.multiply(pixels, cv2.cvtColor(samples[..., -1], cv2.COLOR_GRAY2BGR), scale=1 / 255)
+    return np.asarray(pixels, np.uint8)
+
+
+DECODERS = {"JPEG": _decode_jpeg, "PNG": _decode_png, "TIFF": _decode_tiff, "BMP": _decode_bmp}

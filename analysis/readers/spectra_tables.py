@@ -11,7 +11,7 @@ from analysis.readers.tables import Table
 MIN_BANDS = 3
 MARKED_THOUSANDS = re.compile(r"(?<!\d)\d{1,2}[.,]\d{3}(?![\d.,])")
 YEARS = range(1980, 2100)
-LONGEST_NM = 2600  # of the near infrared; FT instruments count from about 3,600 cm⁻¹ up
+MAX_WAVELENGTH_NM = 2600  # of the near infrared; FT instruments count from about 3,600 cm⁻¹ up
 
 
 def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
@@ -23,13 +23,13 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
     if not columns:
         raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
-    columns = _with_strays(columns, numbers)
+    columns = _with_detached_bands(columns, numbers)
     if columns[0] == 0:
         raise BadInputError(f"{table.name}: the first column must name the sample, but it holds a band.")
-    values = _with_thousands(table, columns, np.array([numbers[column] for column in columns]))
+    values = _resolve_thousands(table, columns, np.array([numbers[column] for column in columns]))
     if values.min() <= 0 or (values.min() < 100 and not (values % 1).any()):
         raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
-    nm = values * 1000 if values.max() < 30 else 1e7 / values if values.min() > LONGEST_NM else values
+    nm = values * 1000 if values.max() < 30 else 1e7 / values if values.min() > MAX_WAVELENGTH_NM else values
     order = np.argsort(nm)
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
         raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
@@ -37,7 +37,7 @@ def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
     return [columns[index] for index in order], nm[order]
 
 
-def _with_thousands(table: Table, columns: list[int], values: NDArray[np.float64]) -> NDArray[np.float64]:
+def _resolve_thousands(table: Table, columns: list[int], values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Correct headings such as 1,000, which were parsed as 1.
 
     They mean thousands if all the headings are like that, or if they continue a series such as 996, 998.
@@ -60,7 +60,7 @@ def _with_thousands(table: Table, columns: list[int], values: NDArray[np.float64
     return whole
 
 
-def _with_strays(columns: list[int], numbers: dict[int, float]) -> list[int]:
+def _with_detached_bands(columns: list[int], numbers: dict[int, float]) -> list[int]:
     """Add the one or two bands that a column of notes has cut off, if they continue the others' spacing."""
     values = [numbers[column] for column in columns]
     step = np.median(np.abs(np.diff(values))) if len(values) > 1 else 0

@@ -16,7 +16,13 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.readers.cells import SAMPLED_ROWS, Cell, read_cells
-from analysis.readers.numerals import Style, UnreadableNumberError, is_number, parse_number, style_of
+from analysis.readers.number_parsing import (
+    NumberStyle,
+    UnreadableNumberError,
+    detect_number_style,
+    is_number,
+    parse_number,
+)
 
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—"}
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", ".", "?"}  # as text, these may be a class
@@ -46,7 +52,7 @@ class Table:
         return f"{self.file.name}, sheet “{self.sheet}”" if self.other_sheets else self.file.name
 
     @property
-    def omissions(self) -> list[str]:
+    def unread_sheet_warnings(self) -> list[str]:
         """A warning if other sheets hold data that was not read. Callers must show it to the user."""
         others = ", ".join(f"“{other}”" for other in self.other_sheets)
         cause = f"only sheet “{self.sheet}” is read, not {others}. Save each as its own file."
@@ -77,7 +83,7 @@ class Table:
         """The columns headed by a number, such as 950, 950,5, 1 100, 950 nm or X950. 1,100 is 1.1."""
         matches = enumerate(map(NUMBERED_HEADING.fullmatch, self.header))
         texts = {index: match[1] for index, match in matches if match and is_number(match[1])}
-        return {index: parse_number(text, Style({".", ","}, set())) for index, text in texts.items()}
+        return {index: parse_number(text, NumberStyle({".", ","}, set())) for index, text in texts.items()}
 
     def texts(self, column: int) -> list[str]:
         """Each cell as typed, leading zeros and all; "" where it is missing."""
@@ -88,8 +94,8 @@ class Table:
         texts = self.texts(column)
         spellings: dict[str, str] = {}
         for text, _ in Counter(texts).most_common():
-            spellings.setdefault(fold(text), " ".join(text.split()))
-        return [spellings[fold(text)] for text in texts]
+            spellings.setdefault(normalise_text(text), " ".join(text.split()))
+        return [spellings[normalise_text(text)] for text in texts]
 
     def is_numeric(self, column: int) -> bool:
         """Whether most filled cells are numbers, so that the rest are typing errors and not classes."""
@@ -104,10 +110,10 @@ class Table:
             values[:, place] = self._parse_cells(column) if bare is None else bare
         return values
 
-    def style(self, column: int) -> Style:
+    def style(self, column: int) -> NumberStyle:
         """The column's decimal mark and thousands separator or, if it does not show them, the table's."""
-        style = style_of({cell for cell in self.columns[column] if isinstance(cell, str)})
-        return style if any(style) else Style(self._decimal_marks, set())
+        style = detect_number_style({cell for cell in self.columns[column] if isinstance(cell, str)})
+        return style if any(style) else NumberStyle(self._decimal_marks, set())
 
     def _parse_in_bulk(self, column: int) -> NDArray[np.float64] | None:
         """Parse a column in one call, if it has no gaps and only the table's decimal mark; else None."""
@@ -145,7 +151,7 @@ class Table:
         """The table's decimal marks, from the top of some columns spread across it."""
         spread = self.columns[:: max(1, len(self.columns) // 20)]
         cells = chain.from_iterable(column[:SAMPLED_ROWS] for column in spread)
-        return style_of(cell for cell in cells if isinstance(cell, str)).decimal or {"."}
+        return detect_number_style(cell for cell in cells if isinstance(cell, str)).decimal or {"."}
 
 
 def read_table(file: File) -> Table:
@@ -154,17 +160,17 @@ def read_table(file: File) -> Table:
     rows = [(number, row) for number, row in enumerate(every_row, 1) if not _is_blank(row)]
     if not rows:
         raise BadInputError(f"{file.name}: the table is empty.")
-    start = _header_place([row for _, row in rows[:SAMPLED_ROWS]])
+    start = _header_index([row for _, row in rows[:SAMPLED_ROWS]])
     header_number, header = rows[start]
     body = _without_footer([(number, row) for number, row in rows[start + 1 :] if row != header])
-    has_units = len(body) > 1 and _holds_units(body[0][1]) and _holds_values(body[1][1])
+    has_units = len(body) > 1 and _is_units_row(body[0][1]) and _is_data_row(body[1][1])
     units = body.pop(0)[1] if has_units else []
     if not body:
         raise BadInputError(f"{file.name}: there are no rows under the headings in row {header_number}.")
     for number, row in body:
         if not _is_blank(row[len(header) :]):
             raise BadInputError(
-                f"{file.name}, row {number}: it has {_filled(row)[-1] + 1} cells under {len(header)} "
+                f"{file.name}, row {number}: it has {_filled_columns(row)[-1] + 1} cells under {len(header)} "
                 "headings. Put quotation marks around any value that holds the separator."
             )
     row_numbers, cells = zip(*body, strict=True)
@@ -177,9 +183,9 @@ def read_table(file: File) -> Table:
     return Table(file, headings, columns, row_numbers, unit_names, sheet, other_sheets)
 
 
-def _header_place(rows: list[list[Cell]]) -> int:
+def _header_index(rows: list[list[Cell]]) -> int:
     """The index of the header: the first row that spans the table. Titles and notes are narrower."""
-    filled = [_filled(row) for row in rows]
+    filled = [_filled_columns(row) for row in rows]
     most = max(map(len, filled))
     reach = median_low(columns[-1] for columns in filled if 2 * len(columns) > most)
     for place, (row, columns) in enumerate(zip(rows, filled, strict=True)):
@@ -188,22 +194,22 @@ def _header_place(rows: list[list[Cell]]) -> int:
             continue
         # A short row straight above numbers is a header that lacks a heading, not a title.
         below = min(place + 1, len(rows) - 1)
-        if columns[-1] >= reach or (filled[below][-1] >= reach and _holds_values(rows[below])):
+        if columns[-1] >= reach or (filled[below][-1] >= reach and _is_data_row(rows[below])):
             return place
     return 0
 
 
-def _holds_values(row: list[Cell]) -> bool:
+def _is_data_row(row: list[Cell]) -> bool:
     """Whether a row has numbers that do not look like wavelength headings."""
     texts = [text for text in map(_text, row) if is_number(text)]
     wavelengths = len(texts) > 2 and all(re.match(r"[1-9]\d\d", text) for text in texts)
     return bool(texts) and not wavelengths
 
 
-def _holds_units(row: list[Cell]) -> bool:
+def _is_units_row(row: list[Cell]) -> bool:
     """Whether the row has no sample's name and no number."""
-    first = _text(row[_filled(row)[0]])
-    unnamed = not _text(row[0]) or fold(first) in ("unit", "units") or not UNIT.sub("", first)
+    first = _text(row[_filled_columns(row)[0]])
+    unnamed = not _text(row[0]) or normalise_text(first) in ("unit", "units") or not UNIT.sub("", first)
     return unnamed and not any(is_number(_text(cell)) for cell in row)
 
 
@@ -212,14 +218,14 @@ def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[
     end = len(rows)
     for place in range(len(rows) - 1, 0, -1):
         (number, row), (number_above, row_above) = rows[place], rows[place - 1]
-        columns = _filled(row)
+        columns = _filled_columns(row)
         first = _text(row[columns[0]])
         is_note = len(columns) == 1 and " " in first and not FILE_SUFFIX.search(first)
-        if fold(first).rstrip(":") in SUMMARY_ROWS:
+        if normalise_text(first).rstrip(":") in SUMMARY_ROWS:
             end = place
         elif not is_note:
             break
-        elif number > number_above + 1 and len(_filled(row_above)) > 1:
+        elif number > number_above + 1 and len(_filled_columns(row_above)) > 1:
             end = place
     return rows[:end]
 
@@ -228,7 +234,7 @@ def _is_blank(cells: Sequence[Cell]) -> bool:
     return all(isinstance(cell, str) and not cell.strip() for cell in cells)
 
 
-def _filled(row: list[Cell]) -> list[int]:
+def _filled_columns(row: list[Cell]) -> list[int]:
     return [index for index, cell in enumerate(row) if isinstance(cell, float) or cell.strip()]
 
 
@@ -236,10 +242,10 @@ def _text(cell: Cell) -> str:
     return f"{cell:.15g}" if isinstance(cell, float) else cell.strip().strip("\ufeff\u200b")
 
 
-def fold(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Normalise Unicode, letter case and spacing, so that texts can be compared."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def _heading_key(heading: str) -> str:
-    return fold(heading.replace("_", " ").replace("-", " "))
+    return normalise_text(heading.replace("_", " ").replace("-", " "))

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import cholesky, lapack, qr
+from scipy.ndimage import gaussian_filter1d
 
+from analysis.learning.estimator import targets_by_measured_rows
 from analysis.learning.frozen import Step
-from analysis.learning.regressor import measured_together
-from analysis.learning.splits import evenly, group_folds
+from analysis.learning.splits import evenly_spaced_indices, group_folds
 from analysis.learning.steps import Affine, Chain, Join, Scale
-from analysis.spectra.pretreatment import SpectralRegressor
-from analysis.spectra.relevance import band_relevance
+from analysis.spectra.estimator import SpectralRegressor
 from analysis.spectra.ridge import Ridge
 from analysis.spectra.steps import Msc, SavitzkyGolay, Snv
 
@@ -22,6 +23,9 @@ _RELEVANCE_FOLDS = 4
 _MAX_MEMBERS = 12
 # A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
 _WEIGHT_EXPONENT = -12
+
+_ARD_ROUNDS = 10
+_POOLED_SHARE = 1 / 200  # of the spectrum: neighbouring bands share their evidence
 
 
 @dataclass(frozen=True)
@@ -68,7 +72,7 @@ class Auto(SpectralRegressor):
 
         scale = Scale.standardising(X)
         centre = Scale(scale.centre, np.ones(X.shape[1]))
-        for rows, targets in measured_together(y):
+        for rows, targets in targets_by_measured_rows(y):
             scaled, values = scale(X[rows]), y[rows][:, targets]
             ridge = Ridge.linear(scaled)
             yield member("linear", scale, ridge, targets, ridge.tune(values, groups[rows]))
@@ -111,7 +115,7 @@ def _band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDA
     for fold in np.unique(folds):
         out = folds == fold
         rows = np.flatnonzero(~out)
-        rows = rows[evenly(len(rows), _RELEVANCE_ROWS)]
+        rows = rows[evenly_spaced_indices(len(rows), _RELEVANCE_ROWS)]
         relevance = band_relevance(X[rows], y[rows])
         errors.append(Ridge.linear(X * np.sqrt(relevance)).tune(y[:, None], groups)[1][out])
         total += relevance
@@ -126,3 +130,30 @@ def _member_weights(errors: NDArray) -> NDArray:
     weights = (errors / errors.min(axis=0)) ** _WEIGHT_EXPONENT
     weights[(errors.argsort(axis=0).argsort(axis=0) >= _MAX_MEMBERS) | (weights < 0.02)] = 0
     return weights / weights.sum(axis=0)
+
+
+def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
+    """Return the prior variance of each band's coefficient that best explains `y`. Both are standardised.
+
+    This is automatic relevance determination (MacKay, 1992).
+    """
+    rows, bands = X.shape
+    data = np.column_stack([X, y])
+    data -= data.mean(axis=0)
+    if rows > bands + 1:
+        data = qr(data, mode="r")[0][: bands + 1]  # the same cross-products, in fewer rows
+    X = data[:, :-1]
+    relevance, noise = np.full(bands, 100 / bands), 0.05
+    for _ in range(_ARD_ROUNDS):
+        scaled = X * np.sqrt(relevance)
+        covariance = scaled @ scaled.T
+        covariance[np.diag_indices(len(X))] += noise + 1e-14 * np.trace(covariance)
+        whiten, _ = lapack.dtrtri(cholesky(covariance, lower=True, check_finite=False), lower=1)
+        white = whiten @ data
+        coefficients = relevance * (white[:, -1] @ white[:, :-1])
+        determined = relevance * np.square(white[:, :-1]).sum(axis=0)  # degrees of freedom spent per band
+        residuals = noise * (white[:, -1] @ whiten)
+        noise = max(residuals @ residuals / max(rows - 1 - determined.sum(), 1), 1e-8)
+        squares, spent = gaussian_filter1d([coefficients**2, determined], bands * _POOLED_SHARE)
+        relevance = squares / (spent + 1e-30)
+    return relevance

@@ -1,23 +1,26 @@
-"""A cube with its references, checked against each other without reading them through."""
+"""Open a cube with its white and dark references, and check them without reading the whole cube."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.readers.envi import Cube, Header, open_cube, read_header
 from analysis.spectra.bands import ROUNDING_NM, bands_within, describe_grid
-from analysis.spectra.spectrum_file import is_spectrum, read_spectrum
+from analysis.spectra.extraction import is_spectrum, read_spectrum
 
 MAX_REFLECTANCE = 2.0  # glints aside, nothing is twice as bright as the white standard
 EXPOSURE_TOLERANCE = 0.01
 FX17_BANDS, FX17_ENDS_NM, FX17_SPREAD_NM = 224, (936, 1720), 8  # each camera has a calibration of its own
 
+MAX_PROFILE_LINES = 8
+
 
 @dataclass(frozen=True)
-class Capture:
+class CubeCapture:
     """An opened cube with its references, checked against each other."""
 
     cube: Cube
@@ -38,7 +41,7 @@ def check_source(source: Source) -> None:
         open_capture(source)
 
 
-def sensor_of(source: Source) -> str:
+def detect_sensor(source: Source) -> str:
     """Return the header's “sensor type”. Exports often drop it, so an FX17 is also detected by its bands."""
     if not is_header(source.files[0]):
         return ""
@@ -63,7 +66,7 @@ def check_references(files: Sequence[File]) -> None:
             )
 
 
-def open_capture(source: Source) -> Capture:
+def open_capture(source: Source) -> CubeCapture:
     cube = open_role(source, "")
     if cube is None:
         raise BadInputError(f"{source.name}: this is a reference, and no cube came with it.")
@@ -76,7 +79,7 @@ def open_capture(source: Source) -> Capture:
         raise BadInputError(f"{header.name}: the header marks every band as bad.")
     if (repeated := nm[bands][1:][np.diff(nm[bands]) < 0.001]).size:
         raise BadInputError(f"{header.name}: the header lists {repeated[0]:g} nm more than once.")
-    return Capture(cube, bands, nm[bands], _references(source, cube))
+    return CubeCapture(cube, bands, nm[bands], _references(source, cube))
 
 
 def open_role(source: Source, role: str) -> Cube | None:
@@ -157,3 +160,25 @@ def _check_compatible(reference: Header, role: str, cube: Header) -> None:
             f"{reference.name}: the {role} reference has other wavelengths ({describe_grid(ours)}) "
             f"than {cube.name} ({describe_grid(theirs)})."
         )
+
+
+@dataclass(frozen=True)
+class ReferenceProfile:
+    """A reference's counts by band, for a chart: the median, 5th and 95th percentile over its columns."""
+
+    role: str
+    wavelengths_nm: NDArray[np.float64] | None  # a reference's header may list none
+    low: NDArray[np.float64]
+    median: NDArray[np.float64]
+    high: NDArray[np.float64]
+
+
+def reference_profiles(files: Sequence[File]) -> list[ReferenceProfile]:
+    """Return the profile of the white and of the dark reference among the files."""
+    profiles = []
+    for role in ("white", "dark"):
+        if cube := open_role(Source(tuple(files)), role):
+            lines = cube.values()[:: -(-cube.header.lines // MAX_PROFILE_LINES)]
+            levels = np.percentile(lines.mean(axis=0, dtype=np.float64), (5, 50, 95), axis=0)
+            profiles.append(ReferenceProfile(role, cube.header.wavelengths_nm, *levels))
+    return profiles

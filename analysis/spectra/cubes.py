@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import Extraction, Finding, Pictures, Source
 from analysis.features import Features
-from analysis.imaging.overview import overview
+from analysis.imaging.previews import make_overview
 from analysis.spectra.bands import band_columns
 from analysis.spectra.capture import MAX_REFLECTANCE, open_capture
 from analysis.spectra.pixels import SeedSums, probe_bands, read_probe, sum_seeds
-from analysis.spectra.reflectance import Correction, correction_for
+from analysis.spectra.reflectance import ReflectanceCorrection, reflectance_correction
 from analysis.spectra.seeds import Seeds, edge_pixels, find_seeds
 
 MAX_SEEDS = np.iinfo(np.uint16).max
@@ -23,7 +23,7 @@ BLUE_GREEN_RED = [0, 2, 4]  # of the probe's bands
 
 def extract_cube(source: Source) -> Extraction:
     capture = open_capture(source)
-    correction = correction_for(capture)
+    correction = reflectance_correction(capture)
     nm, header = correction.wavelengths_nm, capture.cube.header
     probe = read_probe(capture.cube, correction)
     found = find_seeds(_mask_outside_region(probe, source))
@@ -92,7 +92,7 @@ def _why_unmeasured(sums: SeedSums, nm: NDArray[np.float64]) -> str:
     return "the seeds lie where the white reference is saturated or no brighter than the dark one"
 
 
-def _sensor_findings(correction: Correction) -> Iterator[Finding]:
+def _sensor_findings(correction: ReflectanceCorrection) -> Iterator[Finding]:
     if elements := (correction.gain[correction.usable_columns] == 0).sum():
         yield Finding("dead-pixels", f"Dead sensor pixels, filled in from the bands beside them: {elements}.")
     if columns := (~correction.usable_columns).sum():
@@ -119,4 +119,4 @@ def _pictures(probe: NDArray[np.uint8], seeds: Seeds) -> Pictures:
     brightest = max(1, np.percentile(bands[:, ::2, ::2], 99.8))
     stretch = (255 * (np.arange(256) / brightest).clip(max=1) ** 0.7).astype(np.uint8)
     outlines = [seeds.patch(row).outline() for row in range(len(seeds))]
-    return Pictures(overview(np.dstack(list(stretch[bands]))), outlines)
+    return Pictures(make_overview(np.dstack(list(stretch[bands]))), outlines)

@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from analysis.errors import BadInputError
+from analysis.learning.estimator import targets_by_measured_rows
 from analysis.learning.frozen import Step
-from analysis.learning.regressor import measured_together
 from analysis.learning.steps import Activation, Affine, Chain, Join
-from analysis.spectra.pretreatment import Pretreated
+from analysis.spectra.estimator import PretreatedRegressor
 from analysis.spectra.ridge import Ridge
 from analysis.spectra.steps import Convolve
 
@@ -55,7 +55,7 @@ def cnn_layers(bands: int, targets: int) -> list[nn.Linear]:
     ]
 
 
-class Bpnn(Pretreated):
+class Bpnn(PretreatedRegressor):
     """A back-propagation neural network with one hidden layer."""
 
     shared = False  # whether one network serves all targets
@@ -75,7 +75,7 @@ class Bpnn(Pretreated):
     def regress(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
         signal_ridge = Ridge.linear(X)
         penalties = np.empty(y.shape[1])
-        for rows, targets in measured_together(y):
+        for rows, targets in targets_by_measured_rows(y):
             ridge = signal_ridge if rows.all() else Ridge.linear(X[rows])
             penalties[targets] = ridge.tune(y[rows][:, targets], groups[rows])[0] * len(X) / rows.sum()
         tasks = [list(range(y.shape[1]))] if self.shared else [[target] for target in range(y.shape[1])]

@@ -1,15 +1,81 @@
-from analysis.pipeline import InstrumentPreset, Lazy, Pipeline
+"""The declaration of the spectra pipeline and its recipes."""
+
+from analysis.pipeline import InstrumentPreset, Lazy, Option, Pipeline, Recipe
 from analysis.spectra.bands import FX17_RANGE_NM
-from analysis.spectra.naming import DATA_SUFFIXES, TABLE_SUFFIXES
-from analysis.spectra.recipes import RECIPES
-from analysis.spectra.spectrum_file import SUFFIX
+from analysis.spectra.extraction import SPECTRUM_SUFFIX
+from analysis.spectra.file_names import DATA_SUFFIXES, TABLE_SUFFIXES
+
+PRETREATMENT_OPTIONS = (
+    Option("scatter", "Scatter correction", "Leave empty for none.", choices=("snv", "msc")),
+    Option(
+        "window", "Savitzky-Golay window", "An odd number of bands. Leave empty for no smoothing.", 3, 101
+    ),
+    Option("derivative", "Savitzky-Golay derivative", "Over 9 bands unless a window is given.", 0, 2),
+)
+PLSR_OPTIONS = (
+    Option("components", "Components", "Leave empty to choose by cross-validation.", 1, 40),
+    *PRETREATMENT_OPTIONS,
+)
+
+RECIPES: tuple[Recipe, ...] = (
+    Recipe(
+        "auto",
+        "An average of kernel regressions, each on its own pretreatment.",
+        Lazy("analysis.spectra.auto:Auto"),
+    ),
+    Recipe(
+        "plsr", "Partial least squares, a model per target.", Lazy("analysis.spectra.plsr:Plsr"), PLSR_OPTIONS
+    ),
+    Recipe(
+        "plsr-multi",
+        "Partial least squares, one model for all targets.",
+        Lazy("analysis.spectra.plsr:PlsrMulti"),
+        PLSR_OPTIONS,
+    ),
+    Recipe(
+        "svr",
+        "Support vector regression, tuned per target.",
+        Lazy("analysis.spectra.svr:Svr"),
+        PRETREATMENT_OPTIONS,
+    ),
+    Recipe(
+        "svr-multi",
+        "Support vector regression per target, tuned jointly.",
+        Lazy("analysis.spectra.svr:SvrMulti"),
+        PRETREATMENT_OPTIONS,
+    ),
+    Recipe(
+        "bpnn",
+        "A network with one hidden layer, per target.",
+        Lazy("analysis.spectra.networks:Bpnn"),
+        PRETREATMENT_OPTIONS,
+    ),
+    Recipe(
+        "bpnn-multi",
+        "A network with one hidden layer, shared by all targets.",
+        Lazy("analysis.spectra.networks:BpnnMulti"),
+        PRETREATMENT_OPTIONS,
+    ),
+    Recipe(
+        "cnn",
+        "Two convolutional and three dense layers, per target.",
+        Lazy("analysis.spectra.networks:Cnn"),
+        PRETREATMENT_OPTIONS,
+    ),
+    Recipe(
+        "cnn-multi",
+        "Two convolutional and three dense layers, shared by all targets.",
+        Lazy("analysis.spectra.networks:CnnMulti"),
+        PRETREATMENT_OPTIONS,
+    ),
+)
 
 PIPELINE = Pipeline(
     key="spectra",
     version=1,
     title="Cube or spectrum",
     row_name="seed",
-    suffixes=(".hdr", *DATA_SUFFIXES, ".zip", *TABLE_SUFFIXES, SUFFIX),
+    suffixes=(".hdr", *DATA_SUFFIXES, ".zip", *TABLE_SUFFIXES, SPECTRUM_SUFFIX),
     labelled="sample",
     predicts="numbers",
     recipes=RECIPES,
@@ -18,18 +84,18 @@ PIPELINE = Pipeline(
         InstrumentPreset("Specim FX17", FX17_RANGE_NM, "FX17"),
     ),
     name_heading=None,
-    find=Lazy("analysis.spectra.finding:find_files"),
-    group=Lazy("analysis.spectra.grouping:group_files"),
-    sort=Lazy("analysis.spectra.sorting:sort_files"),
-    sensor=Lazy("analysis.spectra.capture:sensor_of"),
+    find_files=Lazy("analysis.spectra.file_names:find_files"),
+    group_files=Lazy("analysis.spectra.sorting:group_files"),
+    assemble_captures=Lazy("analysis.spectra.sorting:sort_files"),
+    sensor=Lazy("analysis.spectra.capture:detect_sensor"),
     check_references=Lazy("analysis.spectra.capture:check_references"),
-    profile_references=Lazy("analysis.spectra.profiles:profiles_of"),
+    profile_references=Lazy("analysis.spectra.capture:reference_profiles"),
     check=Lazy("analysis.spectra.capture:check_source"),
     extract=Lazy("analysis.spectra.extraction:extract"),
     write_example=Lazy("analysis.simulate.rice:write_example"),
-    cases=Lazy("analysis.spectra.pooling:pool"),
-    aligned=Lazy("analysis.spectra.pooling:align"),
-    read_cases=Lazy("analysis.spectra.tables:read_cases"),
-    match=Lazy("analysis.spectra.resampling:onto_bands"),
-    objections=Lazy("analysis.spectra.objections:objections"),
+    build_cases=Lazy("analysis.spectra.bands:mean_spectrum_of"),
+    align_features=Lazy("analysis.spectra.bands:align_spectra"),
+    read_cases=Lazy("analysis.spectra.tables:read_spectra_cases"),
+    match_columns=Lazy("analysis.spectra.resampling:resample_to_model"),
+    prediction_checks=Lazy("analysis.spectra.prediction_checks:check_predictions"),
 )

@@ -6,9 +6,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
+from analysis.parallel import map_in_threads
 from analysis.readers.envi import Cube
-from analysis.spectra.reflectance import Correction
-from analysis.threads import in_threads
+from analysis.spectra.reflectance import ReflectanceCorrection
 
 PROBE_BANDS = 5
 LEVELS_PER_UNIT = 200  # of reflectance, in a probe
@@ -30,7 +30,7 @@ def probe_bands(count: int) -> NDArray[np.intp]:
     return np.rint(np.linspace(0.15, 0.85, PROBE_BANDS) * (count - 1)).astype(np.intp)
 
 
-def read_probe(cube: Cube, correction: Correction) -> NDArray[np.uint8]:
+def read_probe(cube: Cube, correction: ReflectanceCorrection) -> NDArray[np.uint8]:
     """Read the reflectance at `probe_bands`, as (PROBE_BANDS, lines, samples). Missing values become 0."""
     header = cube.header
     columns = np.arange(header.samples)
@@ -45,11 +45,13 @@ def read_probe(cube: Cube, correction: Correction) -> NDArray[np.uint8]:
     def fill(lines: slice) -> None:
         _probe(cube.block(lines), columns, stored_bands, dark, gain, no_data, probe, lines.start)
 
-    in_threads(fill, cube.blocks())
+    map_in_threads(fill, cube.blocks())
     return probe
 
 
-def sum_seeds(cube: Cube, correction: Correction, labels: NDArray[np.uint16], seeds: int) -> SeedSums:
+def sum_seeds(
+    cube: Cube, correction: ReflectanceCorrection, labels: NDArray[np.uint16], seeds: int
+) -> SeedSums:
     """Sum the reflectance of each seed's pixels.
 
     A pixel counts in all bands or in none: otherwise a masked glint would put a dip in the spectrum.
@@ -72,7 +74,7 @@ def sum_seeds(cube: Cube, correction: Correction, labels: NDArray[np.uint16], se
 
     sums, tallies = np.zeros((seeds, len(bands))), np.zeros((3, seeds), np.int64)
     missing_by_band = np.zeros(len(bands), np.int64)
-    for rows, block_sums, block_tallies, block_missing in in_threads(sum_block, cube.blocks()):
+    for rows, block_sums, block_tallies, block_missing in map_in_threads(sum_block, cube.blocks()):
         sums[rows] += block_sums
         tallies[:, rows] += block_tallies
         missing_by_band += block_missing

@@ -6,14 +6,14 @@ from numpy.typing import NDArray
 from analysis.learning.frozen import Step
 from analysis.learning.splits import group_folds
 from analysis.learning.steps import Affine
-from analysis.spectra.pretreatment import Pretreated
+from analysis.spectra.estimator import PretreatedRegressor
 from analysis.spectra.ridge import Ridge
 
 MAX_COMPONENTS = 20
 FOLDS = 10
 
 
-class Plsr(Pretreated):
+class Plsr(PretreatedRegressor):
     shared = False  # whether one set of components serves all targets
 
     def __init__(

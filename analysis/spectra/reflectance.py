@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.extraction import Finding
+from analysis.parallel import map_in_threads
 from analysis.readers.envi import Cube
-from analysis.spectra.capture import Capture, exposure_ratio
-from analysis.threads import in_threads
+from analysis.spectra.capture import CubeCapture, exposure_ratio
 
 # Headers rarely give the bit depth: these are the full counts of 10 to 16 bits, also shifted left to fill 16.
 FULL_COUNTS = (1023, 4095, 16383, 65472, 65520, 65532, 65535)
@@ -21,7 +21,7 @@ CLEAR_OF_ZERO_COUNTS = 50  # with a dark level above this, noise never reaches 0
 
 
 @dataclass(frozen=True)
-class Correction:
+class ReflectanceCorrection:
     """Reflectance is (value − dark) × gain. The tables are (samples, kept bands)."""
 
     bands: NDArray[np.intp]
@@ -34,7 +34,7 @@ class Correction:
     findings: tuple[Finding, ...] = ()
 
 
-def correction_for(capture: Capture) -> Correction:
+def reflectance_correction(capture: CubeCapture) -> ReflectanceCorrection:
     """Compute the dark levels and gains from a capture's references, and find dead and saturated elements."""
     header = capture.cube.header
     no_data = np.nan if header.ignore_value is None else header.ignore_value
@@ -42,12 +42,12 @@ def correction_for(capture: Capture) -> Correction:
         gain = np.full((header.samples, len(capture.bands)), 1 / (header.reflectance_scale or 1), np.float32)
         ceilings = np.array([] if header.dtype.kind == "f" else [np.iinfo(header.dtype).max], np.float32)
         columns = np.ones(header.samples, bool)
-        return Correction(
+        return ReflectanceCorrection(
             capture.bands, capture.wavelengths_nm, np.zeros_like(gain), gain, columns, ceilings, no_data
         )
 
     white_name = capture.references[0].header.name
-    white, dark = in_threads(partial(_mean_line, bands=capture.bands), capture.references)
+    white, dark = map_in_threads(partial(_mean_line, bands=capture.bands), capture.references)
     response = white - dark
     level, dark_level = _median(response), _median(dark)
     # A band is lit when its response stands clear of the noise between columns and of the dark level's drift.
@@ -73,7 +73,7 @@ def correction_for(capture: Capture) -> Correction:
     gain = np.divide(ratio, response[:, lit], out=np.zeros(live.shape, np.float32), where=live)
     if header.ignore_value is None and dark_level.min() > CLEAR_OF_ZERO_COUNTS:
         no_data = 0
-    return Correction(
+    return ReflectanceCorrection(
         capture.bands[lit],
         capture.wavelengths_nm[lit],
         np.ascontiguousarray(dark[:, lit]),

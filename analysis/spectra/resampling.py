@@ -17,7 +17,7 @@ _MAX_GAP = 3.1  # two missing bands in a row
 _MAX_OVERHANG = 0.51
 
 
-def onto_bands(features: Features, model: Model) -> tuple[Features, list[Finding]]:
+def resample_to_model(features: Features, model: Model) -> tuple[Features, list[Finding]]:
     """Return the spectra on the model's bands, and a finding if any band was interpolated.
 
     Bands are matched by wavelength. One that is absent or NaN is interpolated if others lie close around it.

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from analysis.learning.frozen import Step
-from analysis.learning.splits import evenly, group_folds
+from analysis.learning.splits import evenly_spaced_indices, group_folds
 from analysis.learning.steps import Affine, Chain
 from analysis.spectra.steps import Similarity
 
-MOST_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
+MAX_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
 _PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
 _ROUNDING = 1e-13  # of the largest variance
 # The closed form costs each group's size squared. Beyond either of these, refitting in folds is faster.
@@ -47,7 +47,7 @@ class Ridge:
 
         `X` is centred, and `gamma` is relative to its total variance, like scikit-learn's "scale".
         """
-        landmarks = X[evenly(len(X), MOST_LANDMARKS)]
+        landmarks = X[evenly_spaced_indices(len(X), MAX_LANDMARKS)]
         similarity = Similarity(landmarks, shape, gamma / (float(X.var(axis=0).sum()) or 1))
         gram = similarity(landmarks)
         centre = gram.mean(axis=0)

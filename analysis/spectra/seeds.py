@@ -8,7 +8,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
-from analysis.imaging.pieces import Piece
+from analysis.imaging.segmentation.pieces import Piece
 from analysis.pipeline import Lazy
 from analysis.spectra.pixels import LEVELS_PER_UNIT
 
@@ -20,7 +20,7 @@ CLUTTER_SEEDS = 5  # a colourless object of this many seeds' area is a tray or a
 INSPECTED_OBJECTS = 8
 SEED_SOLIDITY = 0.93
 
-_split_touching = Lazy("analysis.spectra.touching:part_touching")  # slow to import, and seldom needed
+_split_touching = Lazy("analysis.spectra.touching:split_touching_seeds")  # slow to import, and seldom needed
 
 
 @dataclass(frozen=True)

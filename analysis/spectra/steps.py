@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from analysis.learning.explanation.shapley import Pullback, along, midpoints, secants, trace
+from analysis.learning.explanation.shapley import Pullback, apply_along_path, midpoints, secants, trace_step
 from analysis.learning.frozen import Step
 
 _TINY = 1e-30  # keeps a flat spectrum finite; the domain check is what reports it
@@ -30,7 +30,7 @@ def _inverse_root(variance: NDArray) -> NDArray:
     return (variance + _TINY) ** -0.5
 
 
-@trace.register
+@trace_step.register
 def _snv(step: Snv, path: NDArray) -> tuple[NDArray, Pullback]:
     centred, variance = _centred(path), path.var(axis=-1, keepdims=True)
     gain = _inverse_root(variance)
@@ -66,7 +66,7 @@ def _inverse(gain: NDArray) -> NDArray:
     return gain / (gain * gain + _TINY)
 
 
-@trace.register
+@trace_step.register
 def _msc(step: Msc, path: NDArray) -> tuple[NDArray, Pullback]:
     baselines, fit = step.design()
     amounts = path @ fit
@@ -104,10 +104,10 @@ def _savitzky_golay_matrix(bands: int, window: int, derivative: int) -> NDArray:
     return matrix
 
 
-@trace.register
+@trace_step.register
 def _savitzky_golay(step: SavitzkyGolay, path: NDArray) -> tuple[NDArray, Pullback]:
     matrix = _savitzky_golay_matrix(path.shape[-1], step.window, step.derivative)
-    return along(step, path), lambda slopes: slopes @ matrix.T
+    return apply_along_path(step, path), lambda slopes: slopes @ matrix.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,7 +139,7 @@ class Similarity(Step):
         return np.expm1(-distance) * (1 + distance) + distance
 
 
-@trace.register
+@trace_step.register
 def _similarity(step: Similarity, path: NDArray) -> tuple[NDArray, Pullback]:
     argument = step.argument(path)
     outputs = step.profile(argument)
@@ -169,7 +169,7 @@ class Convolve(Step):
         return (responses + self.bias).reshape(len(X), -1)
 
 
-@trace.register
+@trace_step.register
 def _convolve(step: Convolve, path: NDArray) -> tuple[NDArray, Pullback]:
     _, channels, outputs = step.weights.shape
 
@@ -181,7 +181,7 @@ def _convolve(step: Convolve, path: NDArray) -> tuple[NDArray, Pullback]:
             total[:, tap : tap + positions * step.stride : step.stride] += share
         return total.reshape(path[1:].shape)
 
-    return along(step, path), pullback
+    return apply_along_path(step, path), pullback
 
 
 STEPS = (Snv, Msc, SavitzkyGolay, Similarity, Convolve)

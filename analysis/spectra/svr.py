@@ -8,10 +8,10 @@ penalty and its errors imply.
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.learning.estimator import targets_by_measured_rows
 from analysis.learning.frozen import Step
-from analysis.learning.regressor import measured_together
 from analysis.learning.steps import Join
-from analysis.spectra.pretreatment import Pretreated
+from analysis.spectra.estimator import PretreatedRegressor
 from analysis.spectra.ridge import Ridge
 
 _KERNELS = (("rbf", 1.0), ("rbf", 0.1), ("rbf", 0.01), ("poly", 1.0), ("poly", 0.03))
@@ -21,12 +21,12 @@ _EPSILON_PER_SIGMA = 0.6
 _PULL_PER_SIGMA = 1.5
 
 
-class Svr(Pretreated):
+class Svr(PretreatedRegressor):
     shared = False  # whether one kernel and penalty serve all targets
 
     def regress(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
         ridges, squared_errors = {}, {}
-        for rows, targets in measured_together(y):
+        for rows, targets in targets_by_measured_rows(y):
             candidates = [Ridge.linear(X[rows]), *(Ridge.kernel(X[rows], *kernel) for kernel in _KERNELS)]
             errors = [ridge.held_out_errors(y[rows][:, targets], groups[rows]) for ridge in candidates]
             tables = np.moveaxis(np.square(errors).mean(axis=1), -1, 0)

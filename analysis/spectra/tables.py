@@ -11,10 +11,10 @@ from analysis.pipeline import Pipeline
 from analysis.readers.spectra_tables import read_spectra
 from analysis.readers.tables import Table, read_table
 from analysis.spectra.bands import band_columns
-from analysis.spectra.spectrum_file import SUFFIX, write_spectrum
+from analysis.spectra.extraction import SPECTRUM_SUFFIX, write_spectrum
 
 
-def read_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
+def read_spectra_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Features:
     """Return a table's spectra as features. Refuses the table at its first bad row."""
     nm, values, faults = read_spectra(table)
     if faults:
@@ -32,8 +32,8 @@ def split_table(file: File, scratch: Path) -> Batch:
         if not sample:
             faults[row] = table.error(row, 0, "the sample has no name")
         if row not in faults:
-            path = folder / f"{row}{SUFFIX}"
+            path = folder / f"{row}{SPECTRUM_SUFFIX}"
             write_spectrum(path, sample, nm, values[row])
-            name = f"{file.name} row {table.row_numbers[row]}{SUFFIX}"
+            name = f"{file.name} row {table.row_numbers[row]}{SPECTRUM_SUFFIX}"
             sources.append(Source((File(name, path),), sample_name=sample, table=file))
-    return Batch(sources, [str(faults[row]) for row in sorted(faults)] + table.omissions)
+    return Batch(sources, [str(faults[row]) for row in sorted(faults)] + table.unread_sheet_warnings)

@@ -5,14 +5,14 @@ from numpy.typing import NDArray
 from scipy.ndimage import find_objects
 from skimage.segmentation import watershed
 
-from analysis.imaging.splitting import split
+from analysis.imaging.segmentation.splitting import split_objects
 
 MIN_PART_AREA = 0.5  # of the typical seed; an awn or a stalk stays with its seed
 
 
-def part_touching(labels: NDArray[np.int32], contrast: NDArray[np.uint8]) -> None:
+def split_touching_seeds(labels: NDArray[np.int32], contrast: NDArray[np.uint8]) -> None:
     """Give each seed of an object that holds several a new label of its own. Changes `labels` in place."""
-    pieces, typical = split((labels > 0).view(np.uint8), contrast)
+    pieces, typical = split_objects((labels > 0).view(np.uint8), contrast)
     if typical is None:
         return
     markers = np.zeros_like(labels)

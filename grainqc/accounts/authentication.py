@@ -1,6 +1,11 @@
+"""Identify the user and the address behind a request."""
+
+from typing import cast
+
 from django.http import HttpRequest
 from django.utils.translation import gettext as _
 from rest_framework import authentication, exceptions
+from rest_framework.request import Request
 
 from grainqc.accounts.models import Token, User
 
@@ -13,6 +18,11 @@ class TokenAuthentication(authentication.TokenAuthentication):
         raise exceptions.AuthenticationFailed(_("This token is not valid."))
 
 
-def address_behind_proxy(request: HttpRequest) -> str:
+def client_ip_behind_proxy(request: HttpRequest) -> str:
     """Return the client's IP address: the last in X-Forwarded-For, since a client can forge the others."""
     return request.headers.get("X-Forwarded-For", "").split(",")[-1].strip() or request.META["REMOTE_ADDR"]
+
+
+def current_user(request: HttpRequest | Request) -> User:
+    """Return the user of a request that has passed the login check."""
+    return cast(User, request.user)

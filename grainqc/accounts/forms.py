@@ -5,7 +5,7 @@ from django.contrib.auth.forms import BaseUserCreationForm
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.accounts.models import User
-from grainqc.accounts.services import give_password
+from grainqc.accounts.services import validate_and_set_password
 from grainqc.common.forms import RecordForm
 
 
@@ -34,5 +34,5 @@ class UserForm(RecordForm):
 
     def clean_new_password(self) -> str:
         if password := self.cleaned_data["new_password"]:
-            give_password(self.instance, password)
+            validate_and_set_password(self.instance, password)
         return password

@@ -53,13 +53,13 @@ class User(AbstractBaseUser, Record):
         return not self.archived
 
     def guard(self, stored: Self | None) -> None:
-        if stored and stored.administers and not self.administers:
+        if stored and stored.is_administrator and not self.is_administrator:
             administrators = User.objects.select_for_update().filter(role=Role.ADMINISTRATOR, archived=False)
             if len(administrators) == 1:
                 raise ConflictError(_("The lab needs an administrator: appoint another one first."))
 
     @property
-    def administers(self) -> bool:
+    def is_administrator(self) -> bool:
         return self.role == Role.ADMINISTRATOR and not self.archived
 
 

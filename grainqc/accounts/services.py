@@ -7,7 +7,7 @@ from django.db import transaction
 from grainqc.accounts.models import Token, User
 from grainqc.common.records import save_record
 from grainqc.common.roles import Role
-from grainqc.home import lasting_secret
+from grainqc.home import read_or_create_secret
 
 
 def issue_token(user: User, name: str = "") -> tuple[Token, str]:
@@ -16,7 +16,7 @@ def issue_token(user: User, name: str = "") -> tuple[Token, str]:
     return Token.objects.create(user=user, name=name, digest=Token.hash_key(key)), key
 
 
-def give_password(user: User, password: str) -> None:
+def validate_and_set_password(user: User, password: str) -> None:
     validate_password(password, user)
     user.set_password(password)
 
@@ -25,11 +25,11 @@ def setup_key() -> str | None:
     """Return the secret in the link that creates the first administrator, or None once there is one."""
     if User.objects.filter(role=Role.ADMINISTRATOR).exists():
         return None
-    return lasting_secret(settings.HOME / "setup-key", 24)
+    return read_or_create_secret(settings.HOME / "setup-key", 24)
 
 
 @transaction.atomic
-def appoint_first_administrator(user: User) -> User:
+def create_first_administrator(user: User) -> User:
     user.role = Role.ADMINISTRATOR
     save_record(user)
     (settings.HOME / "setup-key").unlink(missing_ok=True)

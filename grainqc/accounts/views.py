@@ -1,4 +1,5 @@
 from django.contrib.auth import login
+from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
 from django.contrib.auth.views import PasswordChangeView
 from django.contrib.messages.views import SuccessMessageMixin
@@ -9,20 +10,25 @@ from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
-from grainqc.accounts.api import TokenSerializer
+from grainqc.accounts.api.serializers import TokenSerializer
 from grainqc.accounts.forms import FirstAdministratorForm
-from grainqc.accounts.services import appoint_first_administrator, setup_key
+from grainqc.accounts.models import User
+from grainqc.accounts.services import create_first_administrator, setup_key
+
+login_view = auth.LoginView.as_view(
+    template_name="accounts/login.html", extra_context={"has_users": User.objects.exists}
+)
 
 
 @login_not_required
-def setup(request: HttpRequest, key: str) -> HttpResponse:
+def setup_administrator(request: HttpRequest, key: str) -> HttpResponse:
     """The page that creates the first administrator."""
     expected = setup_key()
     if expected is None or not constant_time_compare(key, expected):
         raise Http404
     form = FirstAdministratorForm(request.POST or None)
     if form.is_valid():
-        user = appoint_first_administrator(form.save(commit=False))
+        user = create_first_administrator(form.save(commit=False))
         login(request, user, "django.contrib.auth.backends.ModelBackend")
         return redirect("home")
     return render(request, "accounts/setup.html", {"form": form})
@@ -36,7 +42,7 @@ def account(request: HttpRequest) -> HttpResponse:
     return render(request, "accounts/account.html", {"issued": issued})
 
 
-class ChangePassword(SuccessMessageMixin, PasswordChangeView):
+class ChangePasswordView(SuccessMessageMixin, PasswordChangeView):
     template_name = "common/edit.html"
     title = _("Change your password")
     success_url = reverse_lazy("account")

@@ -1,14 +1,23 @@
-"""The backup file: a zip of `manifest.json`, `tables/<table>.jsonl` and `files/<SHA-256>`."""
+"""The backup file: a zip of `manifest.json`, `tables/<table>.jsonl` and `files/<SHA-256>`.
 
+Tables are dumped and loaded through the models of a recorded set of migrations, not the current ones.
+"""
+
+import base64
 import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile, ZipFile
+
+from django.db import connection, models
+from django.db.migrations.loader import MigrationLoader
 
 from analysis.errors import BadInputError
 
@@ -17,9 +26,14 @@ MANIFEST = "manifest.json"
 ZIP_COMMENT = b"GrainQC backup"
 STORED_FILE = re.compile(r"files/([0-9a-f]{64})")
 
+ModelClass = type[models.Model]
+
+EXCLUDED_APPS = ("axes", "sessions")  # who is logged in, and who tried to
+BATCH_ROWS = 2000
+
 
 @dataclass(frozen=True)
-class Table:
+class TableDump:
     """The manifest's description of one dumped table."""
 
     columns: list[str]
@@ -29,12 +43,12 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Manifest:
+class BackupManifest:
     """The contents of `manifest.json`."""
 
     made_at: str
     migrations: list[tuple[str, str]]  # the tables are as these left them
-    tables: dict[str, Table]
+    tables: dict[str, TableDump]
     file_count: int
     version: int = VERSION
 
@@ -67,7 +81,7 @@ def is_backup(path: Path) -> bool:
 
 
 @contextmanager
-def open_verified(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
+def open_verified_backup(path: Path) -> Iterator[tuple[ZipFile, BackupManifest]]:
     """Open a backup, check every table and file against its hash, and yield it with its manifest."""
     if not is_backup(path):
         raise BadInputError(f"{path}: this is not a GrainQC backup, or it is cut short.")
@@ -82,16 +96,16 @@ def open_verified(path: Path) -> Iterator[tuple[ZipFile, Manifest]]:
         yield archive, manifest
 
 
-def _read_manifest(archive: ZipFile, path: Path) -> Manifest:
+def _read_manifest(archive: ZipFile, path: Path) -> BackupManifest:
     fields = json.loads(archive.read(MANIFEST))
     if fields["version"] > VERSION:
         raise BadInputError(f"{path}: a later release of GrainQC made this backup. Upgrade first.")
-    tables = {name: Table(**table) for name, table in fields["tables"].items()}
+    tables = {name: TableDump(**table) for name, table in fields["tables"].items()}
     migrations = [(app, name) for app, name in fields["migrations"]]
-    return Manifest(**fields | {"tables": tables, "migrations": migrations})
+    return BackupManifest(**fields | {"tables": tables, "migrations": migrations})
 
 
-def _verify(archive: ZipFile, manifest: Manifest) -> None:
+def _verify(archive: ZipFile, manifest: BackupManifest) -> None:
     files = stored_files(archive)
     if len(files) != manifest.file_count:
         raise BadZipFile(f"it has {len(files)} of {manifest.file_count} files")
@@ -100,3 +114,85 @@ def _verify(archive: ZipFile, manifest: Manifest) -> None:
         with archive.open(name) as member:
             if hashlib.file_digest(member, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
                 raise BadZipFile(f"{name} has changed")
+
+
+def historical_models(migrations: Iterable[tuple[str, str]]) -> dict[str, ModelClass]:
+    """Return the models as `migrations` leave them, by table name, with the many-to-many tables."""
+    state = MigrationLoader(None, replace_migrations=False).project_state(list(migrations))
+    return {
+        model._meta.db_table: model
+        for model in state.apps.get_models(include_auto_created=True)
+        if model._meta.managed and not model._meta.proxy and model._meta.app_label not in EXCLUDED_APPS
+    }
+
+
+def fields_by_column(model: ModelClass) -> dict[str, models.Field]:
+    """Return a model's stored fields by column name."""
+    return {str(field.column): field for field in model._meta.local_concrete_fields if not field.generated}
+
+
+def referenced_hashes(model: ModelClass) -> Iterator[str]:
+    """Yield the hashes of the stored files that the rows refer to, in columns ending in `sha256`."""
+    for column, field in fields_by_column(model).items():
+        if column.endswith("sha256"):
+            hashes = model._base_manager.order_by().values_list(field.attname, flat=True)
+            yield from filter(None, hashes.iterator(BATCH_ROWS))
+
+
+def dump_rows(model: ModelClass) -> Iterator[bytes]:
+    """Yield each row as a line of JSON."""
+    rows = model._base_manager.order_by("pk").values_list(
+        *(f.attname for f in fields_by_column(model).values())
+    )
+    for row in rows.iterator(BATCH_ROWS):
+        yield json.dumps(row, default=_json_text, separators=(",", ":")).encode() + b"\n"
+
+
+def load_rows(model: ModelClass, columns: list[str], lines: Iterator[bytes]) -> None:
+    """Insert lines from `dump_rows`. It uses SQL, since saving a model would reset `auto_now_add` dates."""
+    fields, quote = [fields_by_column(model)[column] for column in columns], connection.ops.quote_name
+    names, places = ", ".join(map(quote, columns)), ", ".join(["%s"] * len(columns))
+    insert = f"INSERT INTO {quote(model._meta.db_table)} ({names}) VALUES ({places})"
+    with connection.cursor() as cursor:
+        database = cursor.db  # `connection` is a proxy, which is slow for so many values
+        while rows := [json.loads(line) for line in islice(lines, BATCH_ROWS)]:
+            values = [
+                [
+                    f.get_db_prep_save(f.to_python(value), database)
+                    for f, value in zip(fields, row, strict=True)
+                ]
+                for row in rows
+            ]
+            cursor.executemany(insert, values)
+
+
+def last_id(model: ModelClass) -> int:
+    """Return the highest id that was ever assigned, or 0 if the table has no id sequence."""
+    if not (field := model._meta.auto_field):
+        return 0
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [model._meta.db_table])
+        else:
+            sequence = [connection.ops.quote_name(model._meta.db_table), field.column]
+            cursor.execute("SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, %s))", sequence)
+        return cursor.fetchone()[0] or 0
+
+
+def set_last_id(model: ModelClass, value: int) -> None:
+    """Set the table's id sequence, so that new ids follow `value`."""
+    if not (value and (field := model._meta.auto_field)):
+        return
+    table = model._meta.db_table
+    with connection.cursor() as cursor:
+        if connection.vendor == "sqlite":
+            cursor.execute("DELETE FROM sqlite_sequence WHERE name = %s", [table])
+            cursor.execute("INSERT INTO sqlite_sequence VALUES (%s, %s)", [table, value])
+        else:
+            sequence = [connection.ops.quote_name(table), field.column, value]
+            cursor.execute("SELECT setval(pg_get_serial_sequence(%s, %s), %s)", sequence)
+
+
+def _json_text(value: Any) -> str:
+    """Encode a value for the field's `to_python`. Django's JSON encoder would drop microseconds."""
+    return base64.b64encode(value).decode() if isinstance(value, bytes | memoryview) else str(value)

@@ -1,11 +1,10 @@
-from grainqc.calibrations.runs import TRAIN
-from grainqc.calibrations.training import train_models
-from grainqc.calibrations.upkeep.comparing import COMPARE, compare_versions
-from grainqc.calibrations.upkeep.correcting import CORRECT, correct_model
-from grainqc.calibrations.upkeep.retraining import retrain
-from grainqc.calibrations.upkeep.schedules import RETRAIN, fire_schedules
+from grainqc.calibrations.services.comparisons import COMPARE, compare_versions
+from grainqc.calibrations.services.corrections import CORRECT, correct_model
+from grainqc.calibrations.services.retraining import retrain
+from grainqc.calibrations.services.schedules import RETRAIN, fire_schedules
+from grainqc.calibrations.services.training import TRAIN, train_models
 from grainqc.celery import app
-from grainqc.jobs.running import job_task
+from grainqc.jobs.services.worker import job_task
 
 train = job_task(TRAIN)(train_models)
 retraining = job_task(RETRAIN)(retrain)

@@ -3,14 +3,14 @@ from typing import Any
 from celery.signals import worker_process_init
 
 from analysis.pipeline import pipelines
-from grainqc.captures.extracting import extract_captures
-from grainqc.captures.revising import EXTRACT
-from grainqc.common.store import scratch
+from grainqc.captures.services.captures import EXTRACT_TASK
+from grainqc.captures.services.extraction import extract_captures
+from grainqc.common.storage import scratch_folder
 from grainqc.jobs.models import Job
-from grainqc.jobs.running import job_task
+from grainqc.jobs.services.worker import job_task
 from grainqc.jobs.tasks import served_queues
 
-extract = job_task(EXTRACT)(extract_captures)
+extract = job_task(EXTRACT_TASK)(extract_captures)
 
 
 @worker_process_init.connect
@@ -19,8 +19,8 @@ def warm_up(**_: Any) -> None:
     if Job.Queue.ANALYSIS not in served_queues():
         return
     for pipeline in pipelines().values():
-        with scratch() as folder, scratch() as unpacked:
+        with scratch_folder() as folder, scratch_folder() as unpacked:
             pipeline.write_example(folder)
-            files = pipeline.find(sorted(folder.iterdir()), {})
-            for source in pipeline.sort(files, unpacked).sources:
+            files = pipeline.find_files(sorted(folder.iterdir()), {})
+            for source in pipeline.assemble_captures(files, unpacked).sources:
                 pipeline.extract(source).pictures()

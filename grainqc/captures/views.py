@@ -1,17 +1,24 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+"""The batch upload page, and the pictures and outlines of an extraction."""
+
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase
+from django.shortcuts import get_object_or_404, render
 
 from analysis.pipeline import pipelines
-from grainqc.captures.models import Instrument
-from grainqc.captures.revising import EXTRACT
-from grainqc.common.roles import Role, requires
+from grainqc.captures.models import Extraction, Instrument
+from grainqc.captures.services.captures import EXTRACT_TASK
+from grainqc.common.roles import Role, role_required
+from grainqc.common.storage import stored_file_response
 from grainqc.jobs.models import Job
 from grainqc.samples.models import Crop
 
+PICTURE_CONTENT_TYPES = dict.fromkeys(("overview", "thumbnail", "crops"), "image/jpeg") | {
+    "outlines": "application/json"
+}
 
-@requires(Role.TECHNICIAN)
+
+@role_required(Role.TECHNICIAN)
 def batch_page(request: HttpRequest) -> HttpResponse:
-    measuring = Job.objects.filter(task=EXTRACT, status__in=Job.UNFINISHED).order_by("id")
+    measuring = Job.objects.filter(task=EXTRACT_TASK, status__in=Job.UNFINISHED).order_by("id")
     context = {
         "pipelines": pipelines().values(),
         "instruments": Instrument.objects.filter(archived=False),
@@ -20,3 +27,10 @@ def batch_page(request: HttpRequest) -> HttpResponse:
         "jobs": measuring[:1],
     }
     return render(request, "captures/batch.html", context)
+
+
+def extraction_picture(request: HttpRequest, pk: int, kind: str) -> HttpResponseBase:
+    extraction = get_object_or_404(Extraction, pk=pk)
+    if kind not in PICTURE_CONTENT_TYPES or not (sha256 := getattr(extraction, f"{kind}_sha256")):
+        raise Http404
+    return stored_file_response(request, sha256, PICTURE_CONTENT_TYPES[kind])

@@ -6,16 +6,16 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.certificates.deliveries import LOT_FIELDS
+from grainqc.certificates.api.serializers import MAX_LIMITS
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
-from grainqc.certificates.serializers import MAX_LIMITS
-from grainqc.certificates.specifications import BOUNDS
-from grainqc.common.decimals import plain
+from grainqc.certificates.services.lots import DELIVERY_LOT_FIELDS
+from grainqc.certificates.services.specifications import BOUND_FIELDS
 from grainqc.common.forms import form_field
+from grainqc.common.models import trim_decimal
 from grainqc.samples.models import Analyte, Crop, Cultivar, Lot, SizeFraction
 
 Kind = Limit.Kind
-FIGURES = (*BOUNDS, "deduction_percent")
+DECIMAL_FIELDS = (*BOUND_FIELDS, "deduction_percent")
 PLAIN_FIELDS = ("name", "basis", "expected", "decimals", "per_unit", "required")
 
 
@@ -36,7 +36,7 @@ class DeliveryForm(forms.Form):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self.fields |= forms.fields_for_model(Lot, list(LOT_FIELDS), formfield_callback=form_field)
+        self.fields |= forms.fields_for_model(Lot, list(DELIVERY_LOT_FIELDS), formfield_callback=form_field)
         self.fields["code"].required = False
         self.fields["code"].label = _("Lot code")
         self.fields["code"].help_text = _("Left empty, the day's next number.")
@@ -58,7 +58,7 @@ class VersionForm(forms.ModelForm):
         formfield_callback = form_field
 
 
-class Subjects:
+class LimitSubjects:
     """Everything that a limit for one crop can apply to: analytes, size fractions and defect classes.
 
     Each subject has a key, whose prefix tells the page which inputs to show.
@@ -97,10 +97,10 @@ class LimitForm(forms.Form):
     subject = forms.ChoiceField(label=_("Limit on"), required=False)
     classes = forms.TypedMultipleChoiceField(coerce=int, required=False, widget=forms.CheckboxSelectMultiple)
 
-    def __init__(self, *args: Any, subjects: Subjects, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, subjects: LimitSubjects, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.subjects = subjects
-        self.fields |= forms.fields_for_model(Limit, [*PLAIN_FIELDS, *FIGURES])
+        self.fields |= forms.fields_for_model(Limit, [*PLAIN_FIELDS, *DECIMAL_FIELDS])
         self.fields["decimals"].initial = self.fields["deduction_percent"].initial = None
         self.fields["subject"].choices = subjects.choices  # type: ignore[attr-defined]
         self.fields["classes"].choices = list(subjects.classes.items())  # type: ignore[attr-defined]
@@ -112,10 +112,14 @@ class LimitForm(forms.Form):
 
     @staticmethod
     def initial_of(limit: Limit) -> dict[str, Any]:
-        figures = {name: plain(figure) for name in FIGURES if (figure := getattr(limit, name)) is not None}
+        figures = {
+            name: trim_decimal(figure)
+            for name in DECIMAL_FIELDS
+            if (figure := getattr(limit, name)) is not None
+        }
         if not limit.deduction_percent:
             del figures["deduction_percent"]
-        chosen = {"subject": Subjects.key_of(limit), "classes": limit.class_ids}
+        chosen = {"subject": LimitSubjects.key_of(limit), "classes": limit.class_ids}
         return chosen | figures | {name: getattr(limit, name) for name in PLAIN_FIELDS}
 
     def limit(self) -> dict[str, Any] | None:
@@ -129,9 +133,9 @@ class LimitForm(forms.Form):
         given["classes"] = [self.subjects.classes[class_id] for class_id in given["classes"]]
         only_for = {"classes": "classes", "basis": "basis", "expected": "choice"}
         hidden = {name for name, start in only_for.items() if not key.startswith(start)}
-        hidden |= {*BOUNDS, "per_unit", "decimals"} if key.startswith("choice") else set()
+        hidden |= {*BOUND_FIELDS, "per_unit", "decimals"} if key.startswith("choice") else set()
         kept = {name: value for name, value in given.items() if name not in hidden and value is not None}
         return kept | self.subjects.fields[key]
 
 
-LimitForms = forms.formset_factory(LimitForm, extra=3, max_num=MAX_LIMITS, validate_max=True)
+LimitFormSet = forms.formset_factory(LimitForm, extra=3, max_num=MAX_LIMITS, validate_max=True)

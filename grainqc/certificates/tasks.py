@@ -1,7 +1,7 @@
 from grainqc.celery import app
-from grainqc.certificates.worklist import catch_up
+from grainqc.certificates.services.lots import refresh_worklist
 
 
 @app.task(name="certificates.catch_up")
-def catch_up_on_lots() -> None:
-    catch_up(seconds=15)
+def refresh_worklist_task() -> None:
+    refresh_worklist(seconds=15)

@@ -10,24 +10,32 @@ from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.models import ModelVersion
-from grainqc.certificates.deliveries import register_delivery
-from grainqc.certificates.document import particulars, scope_note
-from grainqc.certificates.forms import DeliveryForm, LimitForm, LimitForms, Subjects, VersionForm
+from grainqc.certificates.forms import DeliveryForm, LimitForm, LimitFormSet, LimitSubjects, VersionForm
 from grainqc.certificates.models import Certificate, Result, Specification, Standing
-from grainqc.certificates.panel import certificate_panel, lot_panel, verdict_panel
-from grainqc.certificates.signing import awaited_model, objection_to_signing
-from grainqc.certificates.specifications import differences, publish_version, terms_of
-from grainqc.certificates.statement import trace_of
-from grainqc.certificates.verdicts import governing_sample, standing_of, verdict_on
-from grainqc.certificates.worklist import PAGE_PATIENCE_S, WAITING, catch_up
-from grainqc.common.roles import Role, requires, signed_in
+from grainqc.certificates.selectors.judging import describe_version, version_differences
+from grainqc.certificates.selectors.statement import certificate_particulars, result_evidence, scope_note
+from grainqc.certificates.selectors.verdicts import (
+    WAITING_LOTS,
+    certificate_panel,
+    compute_verdict,
+    get_standing,
+    governing_sample,
+    lot_panel,
+    pending_model,
+    signing_refusal_reason,
+    verdict_panel,
+)
+from grainqc.certificates.services.lots import PAGE_REFRESH_BUDGET_S, refresh_worklist, register_delivery
+from grainqc.certificates.services.specifications import publish_specification_version
+from grainqc.common.roles import Role, role_required
 from grainqc.samples.models import Lab, Lot, Supplier
 
-SHOWN_PER_STAGE = 25
+MAX_LOTS_PER_STAGE = 25
 
 
-@requires(Role.TECHNICIAN)
+@role_required(Role.TECHNICIAN)
 def new_delivery(request: HttpRequest) -> HttpResponse:
     posted = request.POST if request.method == "POST" else None
     form = DeliveryForm(posted, initial={"crop": Lab.current().default_crop_id})
@@ -47,11 +55,11 @@ def new_delivery(request: HttpRequest) -> HttpResponse:
     return render(request, "certificates/delivery.html", {"form": form, "suppliers": suppliers})
 
 
-def worklist(request: HttpRequest) -> HttpResponse:
-    catch_up(PAGE_PATIENCE_S)
-    waiting = {stage: WAITING.filter(stage=stage).order_by("-received_at") for stage in Standing.Stage}
+def worklist_page(request: HttpRequest) -> HttpResponse:
+    refresh_worklist(PAGE_REFRESH_BUDGET_S)
+    waiting = {stage: WAITING_LOTS.filter(stage=stage).order_by("-received_at") for stage in Standing.Stage}
     columns = [
-        {"stage": stage, "count": own.count(), "lots": own[:SHOWN_PER_STAGE]}
+        {"stage": stage, "count": own.count(), "lots": own[:MAX_LOTS_PER_STAGE]}
         for stage, own in waiting.items()
     ]
     context = {"columns": columns, "unjudged": Lot.objects.filter(judged=False).count()}
@@ -60,7 +68,7 @@ def worklist(request: HttpRequest) -> HttpResponse:
 
 def lot_page(request: HttpRequest, pk: int) -> HttpResponse:
     lot = get_object_or_404(Lot.objects.select_related("supplier", "crop", "cultivar"), pk=pk)
-    standing = standing_of(lot)
+    standing = get_standing(lot)
     context = {
         "record": lot,
         "lot": lot,
@@ -78,18 +86,18 @@ def lot_page(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "certificates/lot.html", context)
 
 
-@requires(Role.MANAGER)
+@role_required(Role.MANAGER)
 def sign_page(request: HttpRequest, pk: int) -> HttpResponse:
-    verdict = verdict_on(lot := get_object_or_404(Lot, pk=pk))
+    verdict = compute_verdict(lot := get_object_or_404(Lot, pk=pk))
     if lot.locked_at:
         return redirect(lot)
-    refusal = objection_to_signing(verdict, signed_in(request))
+    refusal = signing_refusal_reason(verdict, current_user(request))
     context = {
         "record": lot,
         "verdict": verdict,
         "panel": verdict_panel(verdict),
         "objection": refusal,
-        "unpredicted": refusal and verdict.judgement and awaited_model(verdict.judgement),
+        "unpredicted": refusal and verdict.judgement and pending_model(verdict.judgement),
         "own_results": verdict.judgement and request.user.pk in verdict.statement["worker_ids"],
     }
     return render(request, "certificates/sign.html", context)
@@ -102,7 +110,7 @@ def certificate_page(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "record": certificate,
         "panel": panel,
-        "particulars": particulars(certificate),
+        "particulars": certificate_particulars(certificate),
         "scope_note": scope_note(),
         "suspended": certificate.model_versions.filter(status=ModelVersion.Status.SUSPENDED),
         "amended": [
@@ -112,10 +120,10 @@ def certificate_page(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "certificates/certificate.html", context)
 
 
-def result_trace(request: HttpRequest, pk: int, result_id: int) -> HttpResponse:
+def result_trace_page(request: HttpRequest, pk: int, result_id: int) -> HttpResponse:
     result = get_object_or_404(Result, certificate=pk, pk=result_id)
-    context = {"record": result.certificate, "result": result} | trace_of(result)
-    return render(request, "certificates/trace.html", context)
+    context = {"record": result.certificate, "result": result} | result_evidence(result)
+    return render(request, "certificates/result_evidence.html", context)
 
 
 def specification_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -124,13 +132,13 @@ def specification_page(request: HttpRequest, pk: int) -> HttpResponse:
     context: dict[str, Any] = {"record": specification, "versions": versions}
     if versions:
         at = next((i for i, v in enumerate(versions) if str(v.number) == request.GET.get("version")), 0)
-        terms = terms_of(versions[at])
-        changes = differences(terms_of(versions[at + 1]), terms) if versions[at + 1 :] else []
+        terms = describe_version(versions[at])
+        changes = version_differences(describe_version(versions[at + 1]), terms) if versions[at + 1 :] else []
         context |= {"shown": versions[at], "terms": terms.items(), "changes": changes}
     return render(request, "certificates/specification.html", context)
 
 
-@requires(Role.MANAGER)
+@role_required(Role.MANAGER)
 def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
     specification = get_object_or_404(Specification, pk=pk)
     latest, today = specification.versions.first(), timezone.localdate()
@@ -141,15 +149,17 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
         initial |= {"rounding": latest.rounding, "notes": latest.notes}
     posted = request.POST if request.method == "POST" else None
     form = VersionForm(posted, initial=initial)
-    rows = LimitForms(
+    rows = LimitFormSet(
         posted,
         initial=None if posted else [LimitForm.initial_of(limit) for limit in limits],
-        form_kwargs={"subjects": Subjects(specification.crop, limits)},
+        form_kwargs={"subjects": LimitSubjects(specification.crop, limits)},
     )
     if form.is_valid() and rows.is_valid():
         try:
             wanted = [limit for row in rows if (limit := row.limit())]
-            version = publish_version(specification, signed_in(request), wanted, **form.cleaned_data)
+            version = publish_specification_version(
+                specification, current_user(request), wanted, **form.cleaned_data
+            )
         except BadInputError as error:
             form.add_error(None, str(error))
         else:

@@ -9,38 +9,38 @@ import numpy as np
 
 from analysis.learning.model import Model, Predicted
 from analysis.pipeline import pipelines
-from grainqc.cli.table_rows import add_table, name_column, naming, open_table, row_names
-from grainqc.cli.terminal import add_dpi, plain_errors, print_csv, tell, tell_some
+from grainqc.cli.table_input import add_table_argument, name_column, open_table, row_names, table_errors
+from grainqc.cli.terminal import add_dpi_argument, file_errors, print_csv, print_stderr, print_warnings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
-    add_table(parser)
-    add_dpi(parser)
+    add_table_argument(parser)
+    add_dpi_argument(parser)
 
 
-@plain_errors()
+@file_errors()
 def run(arguments: Namespace) -> None:
     model = Model.load(arguments.model, str(arguments.model))
     table = open_table(arguments.table)
     pipeline = pipelines()[model.pipeline]
     named = name_column(pipeline, table)
     features = pipeline.read_cases(pipeline, table, arguments.dpi)
-    with naming(table):
+    with table_errors(table):
         predicted = model.predict(features, row_names(table, named))
     headings, columns = zip(
         (table.header[named], table.texts(named)), *_columns(model, predicted), strict=True
     )
     print_csv(headings, zip(*columns, strict=True))
     if model.report.get("simulated"):
-        tell(f"{arguments.model} was trained on simulated data, so these are not real results.")
-    tell_some([finding.message for finding in predicted.findings])
+        print_stderr(f"{arguments.model} was trained on simulated data, so these are not real results.")
+    print_warnings([finding.message for finding in predicted.findings])
 
 
 def _columns(model: Model, predicted: Predicted) -> Iterator[tuple[str, Sequence[Any]]]:
     for target, values in zip(model.targets, predicted.values.T, strict=True):
         if target.classes:
-            yield target.name, [target.called(call) or "undecided" for call in values]
+            yield target.name, [target.class_name(call) or "undecided" for call in values]
         else:
             yield target.name, list(values.astype(np.float32))
     for place, target in enumerate(model.targets):

@@ -7,7 +7,7 @@ import django
 
 from analysis.errors import BadInputError
 from grainqc.cli.database import database_errors
-from grainqc.cli.terminal import plain_errors, tell
+from grainqc.cli.terminal import file_errors, print_stderr
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,11 +16,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     django.setup()  # and no migration: a backup is what comes before an upgrade
-    from grainqc.backups.writing import write_backup
+    from grainqc.backups.services import write_backup
 
-    with plain_errors(), database_errors():
+    with file_errors(), database_errors():
         path, manifest, lost = write_backup(arguments.file)
-    tell(f"{path} holds {manifest.summary}.")
+    print_stderr(f"{path} holds {manifest.summary}.")
     if lost:
         raise BadInputError(
             f"It lacks stored files that are damaged or missing: {len(lost)}, such as {lost[0]}. "

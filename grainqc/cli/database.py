@@ -13,11 +13,11 @@ from analysis.errors import BadInputError
 def open_database() -> None:
     """Start Django, and create or upgrade the database. Models can be imported afterwards."""
     django.setup()
-    from grainqc.common.presets import unapplied_migrations
+    from grainqc.common.apps import has_unapplied_migrations
     from grainqc.samples.models import Lab
 
     with database_errors():
-        if unapplied_migrations() or not Lab.objects.exists():
+        if has_unapplied_migrations() or not Lab.objects.exists():
             call_command("migrate", verbosity=0)
 
 

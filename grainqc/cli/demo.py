@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from platformdirs import user_data_path
 
 from grainqc.cli.database import open_database
-from grainqc.cli.server import add_address_arguments, listen, serve
+from grainqc.cli.server import add_address_arguments, bind_port, run_server
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -15,11 +15,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     os.environ["GRAINQC_HOME"] = os.environ.get("GRAINQC_HOME") or str(user_data_path("grainqc-demo"))
-    listener = listen(arguments)
+    listener = bind_port(arguments)
     open_database()
-    from grainqc.demo.building import build_demo
-    from grainqc.demo.people import LOGINS, demo_password
+    from grainqc.demo.build import build_demo
+    from grainqc.demo.helpers import DEMO_USERNAMES, demo_password
 
     build_demo()
-    logins = [f"  {username} / {demo_password()}" for username in LOGINS]
-    serve(listener, ["Everything in this lab is simulated. Log in as (user / password):", *logins])
+    logins = [f"  {username} / {demo_password()}" for username in DEMO_USERNAMES]
+    run_server(listener, ["Everything in this lab is simulated. Log in as (user / password):", *logins])

@@ -15,23 +15,29 @@ from analysis.learning.report import RegressionFigures, Report, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table
-from grainqc.cli.table_rows import add_table, name_column, naming, open_table, row_names
-from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, tell, tell_some
+from grainqc.cli.table_input import add_table_argument, name_column, open_table, row_names, table_errors
+from grainqc.cli.terminal import (
+    add_dpi_argument,
+    add_pipeline_argument,
+    file_errors,
+    print_stderr,
+    print_warnings,
+)
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_pipeline(parser)
-    add_table(parser)
+    add_pipeline_argument(parser)
+    add_table_argument(parser)
     parser.add_argument("--target", required=True, metavar="COL[,COL]", help="what to predict")
     parser.add_argument(
         "--group", metavar="COL", help="the lot, plot or photo that validation keeps whole (the first column)"
     )
     parser.add_argument("--recipe", default="auto", metavar="NAME", help="how to train (auto)")
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL", help="the model file to write")
-    add_dpi(parser)
+    add_dpi_argument(parser)
 
 
-@plain_errors()
+@file_errors()
 def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     classifies = isinstance(pipeline.recipe(arguments.recipe).estimator(), Classifier)
@@ -42,15 +48,15 @@ def run(arguments: Namespace) -> None:
     named = name_column(pipeline, table)
     groups = _groups(table, table.find(arguments.group) if arguments.group else named)
     features = pipeline.read_cases(pipeline, table, arguments.dpi)
-    with naming(table):
+    with table_errors(table):
         dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table, named))
         model = train(pipeline, dataset, arguments.recipe)
     model.save(arguments.out)
     print(*_report_lines(model.report), sep="\n")
     for finding in model.report["findings"]:
-        tell(finding)
+        print_stderr(finding)
     residual_outliers = (one for one in model.report["outliers"] if one["kind"] == "residual")
-    tell_some([f"{dataset.names[one['row']]}: {one['message']}" for one in residual_outliers])
+    print_warnings([f"{dataset.names[one['row']]}: {one['message']}" for one in residual_outliers])
 
 
 def _check_writable(out: Path, table: Path) -> None:

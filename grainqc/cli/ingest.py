@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 from analysis.errors import BadInputError
 from analysis.pipeline import pipelines
 from grainqc.cli.database import database_errors, open_database
-from grainqc.cli.terminal import add_dpi, tell
+from grainqc.cli.terminal import add_dpi_argument, print_stderr
 
 if TYPE_CHECKING:
-    from grainqc.captures.inbox import Inbox
     from grainqc.captures.models import Capture
-    from grainqc.captures.uploads import Outcome
+    from grainqc.captures.services.ingest import WatchedFolder
+    from grainqc.captures.services.uploads import UploadOutcome
 
 POLL_INTERVAL_S = 1
 REFERENCE_WAIT_S = 30
@@ -30,19 +30,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--numbered-replicates", action="store_true", help="with --create: make S12 of S12_1 and S12_2"
     )
     parser.add_argument("--instrument", metavar="NAME", help="default: from the files, or the default one")
-    add_dpi(parser)
+    add_dpi_argument(parser)
 
 
 def run(arguments: Namespace) -> None:
     if not arguments.folder.is_dir():
         raise BadInputError(f"{arguments.folder}: there is no such folder.")
     open_database()
-    from grainqc.captures.awaiting import Awaited
+    from grainqc.captures.services.ingest import PendingCaptures
 
-    inbox, awaited, counts = _inbox(arguments), Awaited(), Counter[str]()
+    inbox, awaited, counts = _inbox(arguments), PendingCaptures(), Counter[str]()
     with database_errors():
         while True:
-            counts.update(_report(outcome, awaited.ids) for outcome in inbox.look(time.monotonic()))
+            counts.update(_report(outcome, awaited.ids) for outcome in inbox.poll(time.monotonic()))
             counts.update(map(_report_failure, awaited.failures()))
             if not (arguments.watch or inbox.waiting):
                 break
@@ -55,10 +55,10 @@ def run(arguments: Namespace) -> None:
         sys.exit(1)
 
 
-def _inbox(arguments: Namespace) -> "Inbox":
-    from grainqc.captures.inbox import Inbox
+def _inbox(arguments: Namespace) -> "WatchedFolder":
     from grainqc.captures.models import MAX_DPI, MIN_DPI, Instrument
-    from grainqc.captures.uploads import Upload
+    from grainqc.captures.services.ingest import WatchedFolder
+    from grainqc.captures.services.upload_planning import Upload
     from grainqc.samples.models import Crop
 
     if arguments.dpi and not MIN_DPI <= arguments.dpi <= MAX_DPI:
@@ -71,7 +71,7 @@ def _inbox(arguments: Namespace) -> "Inbox":
         instrument=_find_by_name(Instrument, arguments.instrument),
         dpi=arguments.dpi,
     )
-    return Inbox(arguments.folder.resolve(), upload, REFERENCE_WAIT_S if arguments.watch else 0)
+    return WatchedFolder(arguments.folder.resolve(), upload, REFERENCE_WAIT_S if arguments.watch else 0)
 
 
 def _find_by_name(model: Any, name: str | None) -> Any:
@@ -84,10 +84,10 @@ def _find_by_name(model: Any, name: str | None) -> Any:
     return offered[name.casefold()]
 
 
-def _report(outcome: "Outcome", new_ids: list[int]) -> str:
+def _report(outcome: "UploadOutcome", new_ids: list[int]) -> str:
     """Print an outcome, add a new capture's id to `new_ids`, and return the key to count it under."""
     if outcome.error:
-        tell(f"grainqc: {outcome.error}")
+        print_stderr(f"grainqc: {outcome.error}")
         return "refused"
     if outcome.sheet:
         print(
@@ -104,5 +104,5 @@ def _report(outcome: "Outcome", new_ids: list[int]) -> str:
 def _report_failure(capture: "Capture") -> str:
     assert capture.job
     error = capture.job.error
-    tell(f"grainqc: {error}" if capture.name in error else f"grainqc: {capture}: {error}")
+    print_stderr(f"grainqc: {error}" if capture.name in error else f"grainqc: {capture}: {error}")
     return "failed"

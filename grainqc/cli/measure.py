@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.features import Features
-from analysis.parallel import map_on_cores
+from analysis.parallel import map_in_processes
 from analysis.pipeline import Pipeline, pipelines
-from grainqc.cli.terminal import add_dpi, add_pipeline, plain_errors, print_csv, tell
+from grainqc.cli.terminal import add_dpi_argument, add_pipeline_argument, file_errors, print_csv, print_stderr
 
 
 class Measured(NamedTuple):
@@ -32,9 +32,9 @@ class Measured(NamedTuple):
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    add_pipeline(parser)
+    add_pipeline_argument(parser)
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
-    add_dpi(parser)
+    add_dpi_argument(parser)
     parser.add_argument("--white", type=Path, metavar="FILE", help="the cubes' white reference")
     parser.add_argument("--dark", type=Path, metavar="FILE", help="the cubes' dark reference")
     parser.add_argument(
@@ -45,15 +45,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
 
 
-@plain_errors()
+@file_errors()
 def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     references = {role: path for role in ("white", "dark") if (path := getattr(arguments, role))}
-    files = pipeline.find(arguments.files, references)
+    files = pipeline.find_files(arguments.files, references)
     with TemporaryDirectory() as scratch:
         sources = _sources(pipeline, files, Path(scratch), arguments.dpi)
         mask_paths = _mask_paths(arguments.masks, sources, files) if arguments.masks else []
-        measured = map_on_cores(partial(_measure, pipeline, bool(mask_paths)), sources)
+        measured = map_in_processes(partial(_measure, pipeline, bool(mask_paths)), sources)
     header = _header(pipeline, measured)
     for path, one in zip(mask_paths, measured, strict=False):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -68,7 +68,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _sources(pipeline: Pipeline, files: Sequence[File], scratch: Path, dpi: float | None) -> list[Source]:
-    batch = pipeline.sort(files, scratch)
+    batch = pipeline.assemble_captures(files, scratch)
     if batch.refusals or not batch.sources:
         raise BadInputError(next(iter(batch.refusals), f"{files[0].name}: there is nothing to measure."))
     for source in batch.sources:
@@ -111,4 +111,4 @@ def _print_remarks(measured: Sequence[Measured]) -> None:
         for remark in one.remarks:
             names_by_remark.setdefault(remark, []).append(one.name)
     for remark, (first, *others) in names_by_remark.items():
-        tell(f"{first} and {len(others)} more: {remark}" if others else f"{first}: {remark}")
+        print_stderr(f"{first} and {len(others)} more: {remark}" if others else f"{first}: {remark}")

@@ -11,10 +11,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     open_database()
-    print("The database is ready.", *invitation("http://localhost:8000"), sep="\n")
+    print("The database is ready.", *setup_link_lines("http://localhost:8000"), sep="\n")
 
 
-def invitation(local_url: str) -> list[str]:
+def setup_link_lines(local_url: str) -> list[str]:
     """Return the line with the link that creates the first administrator, or none if there is one."""
     from django.conf import settings
     from django.urls import reverse

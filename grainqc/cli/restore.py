@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from grainqc.cli.database import database_errors, open_database
-from grainqc.cli.terminal import plain_errors, tell
+from grainqc.cli.terminal import file_errors, print_stderr
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -13,8 +13,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     open_database()
-    from grainqc.backups.restoring import restore_backup
+    from grainqc.backups.services import restore_backup
 
-    with plain_errors(), database_errors():
+    with file_errors(), database_errors():
         manifest = restore_backup(arguments.file)
-    tell(f"Restored {manifest.summary}.")
+    print_stderr(f"Restored {manifest.summary}.")

@@ -13,13 +13,13 @@ def run(arguments: Namespace) -> None:
     open_database()
     from django.conf import settings
 
-    from grainqc.calibrations.upkeep.schedules import enabled_schedules, start_run
+    from grainqc.calibrations.services.schedules import enabled_schedules, start_scheduled_run
     from grainqc.common.errors import ConflictError
 
     if not (schedules := enabled_schedules()):
         print(f"The lab in {settings.HOME} has no enabled schedule. Add one under Models, Schedules.")
     for schedule in schedules:
         try:
-            print(f"Queued: {start_run(schedule, None)}")
+            print(f"Queued: {start_scheduled_run(schedule, None)}")
         except ConflictError as busy:
             print(busy)

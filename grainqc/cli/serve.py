@@ -3,8 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from grainqc.cli.database import open_database
-from grainqc.cli.prepare import invitation
-from grainqc.cli.server import add_address_arguments, listen, serve
+from grainqc.cli.prepare import setup_link_lines
+from grainqc.cli.server import add_address_arguments, bind_port, run_server
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -12,6 +12,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    listener = listen(arguments)
+    listener = bind_port(arguments)
     open_database()
-    serve(listener, invitation(listener.url))
+    run_server(listener, setup_link_lines(listener.url))

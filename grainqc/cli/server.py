@@ -32,7 +32,7 @@ def add_address_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def listen(arguments: Namespace) -> Listener:
+def bind_port(arguments: Namespace) -> Listener:
     """Bind the port. Call it before any slow set-up, so that a port in use is reported at once."""
     try:
         claimed = socket.socket()
@@ -47,13 +47,13 @@ def listen(arguments: Namespace) -> Listener:
     return Listener(claimed, f"http://{host}:{claimed.getsockname()[1]}")
 
 
-def serve(listener: Listener, notes: Sequence[str]) -> None:
+def run_server(listener: Listener, notes: Sequence[str]) -> None:
     """Run the web server, workers and scheduler until Ctrl-C or SIGTERM. Print `notes` at the start."""
     from django.conf import settings
     from django.urls import get_resolver
     from waitress import create_server
 
-    from grainqc.jobs.broker import create_broker
+    from grainqc.jobs.services.maintenance import create_broker
     from grainqc.wsgi import application
 
     for stop_signal in (signal.SIGINT, signal.SIGTERM):  # a script's background job ignores SIGINT

@@ -16,11 +16,11 @@ MAX_WARNINGS = 10
 BROKEN_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ended
 
 
-def add_pipeline(parser: ArgumentParser) -> None:
+def add_pipeline_argument(parser: ArgumentParser) -> None:
     parser.add_argument("pipeline", choices=pipelines())
 
 
-def add_dpi(parser: ArgumentParser) -> None:
+def add_dpi_argument(parser: ArgumentParser) -> None:
     def resolution(text: str) -> float:
         if not 1 <= (dpi := float(text)) < math.inf:
             raise ValueError
@@ -37,20 +37,20 @@ def print_csv(header: Sequence[str], rows: Rows) -> None:
     write_csv(sys.stdout, header, rows)
 
 
-def tell(message: str) -> None:
+def print_stderr(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def tell_some(warnings: Sequence[str]) -> None:
+def print_warnings(warnings: Sequence[str]) -> None:
     """Print the first MAX_WARNINGS warnings to stderr, and the number of the rest."""
     for warning in warnings[:MAX_WARNINGS]:
-        tell(warning)
+        print_stderr(warning)
     if len(warnings) > MAX_WARNINGS:
-        tell(f"There are {len(warnings) - MAX_WARNINGS} more warnings.")
+        print_stderr(f"There are {len(warnings) - MAX_WARNINGS} more warnings.")
 
 
 @contextmanager
-def plain_errors() -> Iterator[None]:
+def file_errors() -> Iterator[None]:
     """Turn a file error into a one-line error, and exit silently if stdout's pipe was closed."""
     try:
         yield

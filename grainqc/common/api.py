@@ -12,29 +12,32 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from grainqc.common.exports import FORMATS
-from grainqc.common.history import changes_of
-from grainqc.common.records import remove_record, save_record
+from grainqc.common.exports import EXPORT_FORMATS
+from grainqc.common.records import list_changes, remove_record, save_record
 from grainqc.common.roles import Role
 
-EXPORT = OpenApiParameter("export", enum=FORMATS, description="Answer with a file in this format.")
-FILE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+EXPORT_PARAMETER = OpenApiParameter(
+    "export", enum=EXPORT_FORMATS, description="Answer with a file in this format."
+)
+FILE_RESPONSE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 
 
-def optional(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelatedField:
+def optional_id_field(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelatedField:
     """Return a field for the id of a `model` record, which may be null or left out."""
     queryset = model._default_manager.all()
     return serializers.PrimaryKeyRelatedField(queryset=queryset, allow_null=True, default=None, **options)
 
 
-def validated(serializer: type[serializers.Serializer], data: Any, **options: Any) -> Any:
+def validate_data(serializer: type[serializers.Serializer], data: Any, **options: Any) -> Any:
     """Return the validated data, or raise a 400 error that names each invalid field."""
     given = serializer(data=data, **options)
     given.is_valid(raise_exception=True)
     return given.validated_data
 
 
-def routes(slug: str, viewset: type[viewsets.ViewSetMixin], name: str | None = None) -> list[URLPattern]:
+def viewset_routes(
+    slug: str, viewset: type[viewsets.ViewSetMixin], name: str | None = None
+) -> list[URLPattern]:
     """Return the URL patterns of a viewset under `slug`."""
     router = SimpleRouter(use_regex_path=False)
     router.register(slug, viewset, name)
@@ -87,7 +90,7 @@ class HistoryViewSet(ViewSet):
     @extend_schema(responses=ChangeSerializer(many=True))
     @action(detail=True, filter_backends=[])
     def history(self, request: Request, pk: int) -> Response:
-        page = self.paginate_queryset(changes_of(self.get_object()))
+        page = self.paginate_queryset(list_changes(self.get_object()))
         return self.get_paginated_response(ChangeSerializer(page, many=True).data)
 
 

@@ -18,7 +18,7 @@ from django.utils import timezone
 Item = TypeVar("Item")
 Unsaved = TypeVar("Unsaved", bound=models.Model)
 MAX_QUERY_PARAMETERS = 5000
-CREATED, CHANGED, DELETED = "+", "~", "-"
+HISTORY_CREATED, HISTORY_CHANGED, HISTORY_DELETED = "+", "~", "-"
 
 
 def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
@@ -29,7 +29,7 @@ def batches(items: Iterable[Item]) -> Iterator[list[Item]]:
     )
 
 
-def clone(unsaved: Unsaved) -> Unsaved:
+def clone_unsaved(unsaved: Unsaved) -> Unsaved:
     """Return a shallow copy of an unsaved record, several times faster than `copy` or the constructor."""
     copied = object.__new__(type(unsaved))
     vars(copied).update(vars(unsaved), _state=ModelState())
@@ -66,7 +66,7 @@ def create_all(
             record.pk = pk
     ids = [record.pk for record in new.values()]
     for batch in batches(ids):
-        write_history(stored.filter(pk__in=batch), CREATED, by, reason)
+        write_history(stored.filter(pk__in=batch), HISTORY_CREATED, by, reason)
     return ids
 
 
@@ -80,7 +80,7 @@ def update_all(model: type[models.Model], records: Sequence[models.Model]) -> No
 
 def delete_all(records: models.QuerySet, by: Any, reason: str) -> None:
     """Delete `records` and add that to their history. Nothing cascades, so no row may refer to them."""
-    write_history(records, DELETED, by, reason)
+    write_history(records, HISTORY_DELETED, by, reason)
     records._raw_delete(records.db)
 
 

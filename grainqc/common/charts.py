@@ -13,13 +13,13 @@ COLOURS = (
 INK, RULE = "#1f2a30", "#e3e6e4"
 
 
-def figure(
+def make_figure(
     traces: list[dict[str, Any]], *, x: str = "", y: str = "", height: int = 280, **layout: Any
 ) -> Figure:
     """Return a figure in GrainQC's style. `x` and `y` title the axes; `layout` may add to them."""
     axes = {
         name: {
-            "title": {"text": text(title), "standoff": 8},
+            "title": {"text": escape_label(title), "standoff": 8},
             "gridcolor": RULE,
             "zeroline": False,
             "automargin": True,
@@ -39,6 +39,6 @@ def figure(
     return {"data": traces, "layout": defaults | axes | layout}
 
 
-def text(value: object) -> str:
+def escape_label(value: object) -> str:
     """Escape text for a chart. Plotly interprets tags and `%{}`, so pass all user-entered names here."""
     return escape(str(value), quote=False).replace("%{", "%&#123;")

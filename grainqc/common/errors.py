@@ -15,7 +15,7 @@ class ConflictError(BadInputError):
     """The request is valid, but the record's current state rules it out. The API returns 409."""
 
 
-def explain(error: Exception, context: dict[str, Any]) -> Response | None:
+def api_exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:
     """DRF's exception handler, extended to turn the services' and models' errors into 400 or 409."""
     from rest_framework.views import exception_handler  # that module reads the settings which name this one
 

@@ -6,16 +6,15 @@ from django.db import models
 from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.common.decimals import plain
-from grainqc.common.models import lookup_field_of
+from grainqc.common.models import lookup_field_of, trim_decimal
 
 
-class Renderer(TemplatesSetting):
+class FormRenderer(TemplatesSetting):
     form_template_name = "common/form_fields.html"
     field_template_name = "common/form_field.html"
 
 
-class TypedChoice(forms.ModelChoiceField):
+class CodeChoiceField(forms.ModelChoiceField):
     """A text input that selects a record by its typed or scanned code, ignoring case."""
 
     widget = forms.TextInput
@@ -38,7 +37,7 @@ class TypedChoice(forms.ModelChoiceField):
 def form_field(field: models.Field, **options: Any) -> forms.Field | None:
     """Return the form field for a model field, with GrainQC's widgets. It is a `formfield_callback`."""
     if lookup_field := lookup_field_of(field.related_model):
-        options |= {"form_class": TypedChoice, "to_field_name": lookup_field}
+        options |= {"form_class": CodeChoiceField, "to_field_name": lookup_field}
     elif isinstance(field, models.DateTimeField):
         options["widget"] = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
         options["show_hidden_initial"] = False
@@ -67,7 +66,7 @@ class RecordForm(forms.ModelForm):
             self.fields.pop("archived", None)
         for name, field in self.fields.items():
             if isinstance(number := self.initial.get(name), Decimal):
-                self.initial[name] = plain(number)
+                self.initial[name] = trim_decimal(number)
             if (
                 isinstance(field, forms.ModelChoiceField)
                 and field.queryset is not None

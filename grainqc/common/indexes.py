@@ -8,7 +8,7 @@ from django.db import connection, models, transaction
 from django.db.backends.ddl_references import Statement
 from django.db.models.expressions import RawSQL
 
-TRIGRAM = 3
+TRIGRAM_LENGTH = 3
 
 # Where the extension is missing or forbidden, searches are slower but still correct.
 ON_POSTGRESQL = """DO $$ BEGIN
@@ -47,20 +47,20 @@ class SearchIndex(models.Index):
         return f"{self.name}_words"
 
 
-def indexed_rows(model: type[models.Model], name: str, word: str, limit: int) -> models.Q | None:
+def fts_filter(model: type[models.Model], name: str, word: str, limit: int) -> models.Q | None:
     """Return a filter for up to `limit` rows with `word` in field `name`, using SQLite's FTS5 table.
 
     Return None if no such table applies.
     """
     index = next((index for index in _search_indexes(model) if name in index.fields), None)
-    if not index or len(word) < TRIGRAM or not _supports_fts():
+    if not index or len(word) < TRIGRAM_LENGTH or not _supports_fts():
         return None
     phrase = '"{}"'.format(word.replace('"', '""'))
     query = f'SELECT rowid FROM {index.fts_table} WHERE "{name}" MATCH %s LIMIT %s'
     return models.Q(pk__in=RawSQL(query, [phrase, limit]))
 
 
-def index_words() -> None:
+def ensure_fts_tables() -> None:
     """Create and fill the FTS5 tables and triggers that are missing or out of date.
 
     Call it after migrating: SQLite alters a table by copying it, which loses its triggers.

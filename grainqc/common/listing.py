@@ -22,18 +22,17 @@ from django_stubs_ext import StrOrPromise
 from django_tables2.columns import BoundColumn
 from django_tables2.rows import BoundRow, BoundRows
 
-from grainqc.common.decimals import plain
-from grainqc.common.exports import FORMATS, download
-from grainqc.common.models import lookup_field_of
-from grainqc.common.paging import Pages
+from grainqc.common.exports import EXPORT_FORMATS, download_table
+from grainqc.common.models import lookup_field_of, trim_decimal
+from grainqc.common.pagination import BoundedPaginator
 from grainqc.common.roles import Role
-from grainqc.common.searching import containing
-from grainqc.common.templatetags.figures import moment
+from grainqc.common.search import filter_by_words
+from grainqc.common.templatetags.formatting import moment
 
 ROWS_PER_PAGE = 50
 
 
-class Filters(FilterSet):
+class ListingFilterSet(FilterSet):
     """The base filter set of a `Listing`, with widgets that fit on one row."""
 
     @classmethod
@@ -49,7 +48,7 @@ class Filters(FilterSet):
 
 
 @dataclass(frozen=True)
-class Action:
+class ListAction:
     """A button above a list."""
 
     label: StrOrPromise
@@ -72,31 +71,31 @@ class Listing:
     filters: tuple[str, ...] = ()
     special_columns: dict[str, tables.Column] = field(default_factory=dict)
     reader: Role = Role.VIEWER
-    actions: tuple[Action, ...] = ()  # the last is the main one
+    actions: tuple[ListAction, ...] = ()  # the last is the main one
     template: str = "common/list.html"
     hides_archived: bool = True
 
     @cached_property
     def filterset(self) -> type[FilterSet]:
-        return filterset_factory(self.queryset.model, Filters, self.filters)
+        return filterset_factory(self.queryset.model, ListingFilterSet, self.filters)
 
     def page(self, request: HttpRequest, **extra_context: Any) -> HttpResponseBase:
         """Render the list, or download all its rows if `export` is in the query string."""
         self.reader.require(request.user)
         title = capfirst(self.queryset.model._meta.verbose_name_plural)
         archivable = self.hides_archived and self._field("archived") is not None
-        found = self.matching(request.GET.get("q", ""))
+        found = self.search_records(request.GET.get("q", ""))
         if archivable:
             found = found.filter(archived=bool(request.GET.get("archived")))
         filters = self.filterset(request.GET, found)
         table = self._table(filters.qs)
         tables.RequestConfig(request, paginate=False).configure(table)
-        if (file_format := request.GET.get("export")) in FORMATS:
+        if (file_format := request.GET.get("export")) in EXPORT_FORMATS:
             header = [str(column.header) for column in table.columns]
             cells = [_cell_reader(table, column) for column in table.columns]
             rows = ([_exported(cell(record)) for cell in cells] for record in table.data.data.iterator(2000))
-            return download(str(title), str(file_format), header, rows)
-        table.paginator = Pages(table.data.data, ROWS_PER_PAGE)
+            return download_table(str(title), str(file_format), header, rows)
+        table.paginator = BoundedPaginator(table.data.data, ROWS_PER_PAGE)
         table.page = table.paginator.get_page(request.GET.get("page"))
         table.page.object_list = BoundRows(table.page.object_list, table)
         context = {
@@ -109,9 +108,9 @@ class Listing:
         context["actions"] = [action for action in self.actions if action.role.held_by(request.user)]
         return render(request, self.template, context | extra_context)
 
-    def matching(self, words: str) -> models.QuerySet:
+    def search_records(self, words: str) -> models.QuerySet:
         """Return the records that have every one of the space-separated `words` in a `search` field."""
-        return containing(self.queryset.all(), self.search, words.replace("\0", "").split())
+        return filter_by_words(self.queryset.all(), self.search, words.replace("\0", "").split())
 
     def _table(self, found: models.QuerySet) -> tables.Table:
         columns = [(name, self.special_columns.get(name) or self._column(name)) for name in self.columns]
@@ -124,7 +123,7 @@ class Listing:
         if isinstance(shown, models.BooleanField):
             return tables.BooleanColumn(yesno="✓,–")
         if isinstance(shown, models.DateTimeField):
-            return MomentColumn(linkify=linked)
+            return LocalTimeColumn(linkify=linked)
         if isinstance(shown, models.DecimalField):
             return DecimalColumn()
         lookup_field = lookup_field_of(getattr(shown, "related_model", None))
@@ -138,14 +137,14 @@ class Listing:
             return None
 
 
-class MomentColumn(tables.Column):
+class LocalTimeColumn(tables.Column):
     def render(self, value: datetime) -> str:
         return moment(value)
 
 
 class DecimalColumn(tables.Column):
     def render(self, value: Decimal) -> Decimal:
-        return plain(value)
+        return trim_decimal(value)
 
 
 def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.Model], Any]:
@@ -153,7 +152,7 @@ def _cell_reader(table: tables.Table, column: BoundColumn) -> Callable[[models.M
 
     django-tables2 works out how to read each cell separately, which would take most of an export's time.
     """
-    if type(column.column) not in (tables.Column, MomentColumn, DecimalColumn):
+    if type(column.column) not in (tables.Column, LocalTimeColumn, DecimalColumn):
         return lambda record: BoundRow(record, table).get_cell_value(column.name)
     labels = dict(getattr(column.accessor.get_field(table.data.model), "flatchoices", ()))
     path = column.accessor.bits

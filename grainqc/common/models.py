@@ -1,3 +1,6 @@
+"""`Record`, the base of every model that people edit, and helpers for constraints and decimal fields."""
+
+from decimal import Decimal
 from typing import Any, ClassVar, Self
 
 from django.db import models
@@ -14,11 +17,11 @@ class Record(models.Model):
 
     history: ClassVar[Any]
     # For models with too many rows for a drop-down: forms ask for this field's value instead.
-    typed_by: ClassVar[str | None] = None
+    lookup_field_name: ClassVar[str | None] = None
     # Reverse relations whose changes are shown in this record's history.
-    parts: ClassVar[tuple[str, ...]] = ()
+    history_relations: ClassVar[tuple[str, ...]] = ()
     # Fields that identify this record where its changes are shown in a parent's history.
-    told_apart_by: ClassVar[tuple[str, ...]] = ()
+    history_label_fields: ClassVar[tuple[str, ...]] = ()
     # Fields whose change would alter the meaning of the records that refer to this one.
     fixed_once_used: ClassVar[tuple[str, ...]] = ()
 
@@ -46,7 +49,7 @@ class Record(models.Model):
         return any(getattr(self, str(relation.get_accessor_name())).exists() for relation in referring)
 
 
-def unique_whatever_the_case(field: str, *within: str, name: str) -> models.UniqueConstraint:
+def case_insensitive_unique(field: str, *within: str, name: str) -> models.UniqueConstraint:
     return models.UniqueConstraint(
         Lower(field),
         *within,
@@ -57,4 +60,12 @@ def unique_whatever_the_case(field: str, *within: str, name: str) -> models.Uniq
 
 def lookup_field_of(model: Any) -> str | None:
     """Return the model's `lookup_field_name`, or None if it has none or is not a `Record` class."""
-    return model.typed_by if isinstance(model, type) and issubclass(model, Record) else None
+    return model.lookup_field_name if isinstance(model, type) and issubclass(model, Record) else None
+
+
+def trim_decimal(number: Decimal) -> Decimal:
+    """Return `number` with no exponent and no trailing zeros.
+
+    The database pads decimals with zeros, and many people read 26.000 as 26 thousand.
+    """
+    return Decimal(f"{number.normalize():f}")

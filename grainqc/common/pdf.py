@@ -43,7 +43,9 @@ def _register_fonts() -> dict[str, Collection[int]]:
     return {font.fontName: font.face.charToGlyph.keys() for font in fonts}
 
 
-def text(words: object, size: float = 9, bold: bool = False, muted: bool = False, right: bool = False) -> Any:
+def pdf_text(
+    words: object, size: float = 9, bold: bool = False, muted: bool = False, right: bool = False
+) -> Any:
     """Return a paragraph. A character that no font has is printed as its code point, so it is not lost."""
     font, letters = BOLD if bold else REGULAR, _register_fonts()
     plain = unicodedata.normalize("NFC", "\n".join(str(words).splitlines()))
@@ -66,13 +68,13 @@ def text(words: object, size: float = 9, bold: bool = False, muted: bool = False
     return Paragraph("".join(runs).replace("\n", "<br/>"), style)
 
 
-def heading(words: object) -> Flowable:
-    paragraph = text(words, 11, bold=True)
+def pdf_heading(words: object) -> Flowable:
+    paragraph = pdf_text(words, 11, bold=True)
     paragraph.style.spaceBefore, paragraph.style.spaceAfter, paragraph.style.keepWithNext = 11, 3, True
     return paragraph
 
 
-def table(
+def pdf_table(
     header: Sequence[object],
     rows: Iterable[Sequence[object]],
     widths: Sequence[float],
@@ -82,9 +84,12 @@ def table(
 
     `widths` are the columns' relative widths, and `right` holds the indexes of the right-aligned columns.
     """
-    cells = [[text(name, 8, True, True, at in right) for at, name in enumerate(header)]] if header else []
+    cells = [[pdf_text(name, 8, True, True, at in right) for at, name in enumerate(header)]] if header else []
     cells += [
-        [c if isinstance(c, Flowable | list) else text(c, 8.5, right=at in right) for at, c in enumerate(row)]
+        [
+            c if isinstance(c, Flowable | list) else pdf_text(c, 8.5, right=at in right)
+            for at, c in enumerate(row)
+        ]
         for row in rows
     ]
     style = [
@@ -98,21 +103,23 @@ def table(
     return Table(cells, shares, style=style, repeatRows=1 if header else 0, splitInRow=1)
 
 
-def document(title: str, story: Sequence[Flowable], footer: str = "", simulated: bool = False) -> bytes:
+def render_document(
+    title: str, story: Sequence[Flowable], footer: str = "", simulated: bool = False
+) -> bytes:
     """Return an A4 PDF. Each page has the footer, “Page x of y”, and a warning if `simulated`."""
 
     def place(canvas: Canvas, paragraph: Paragraph, top: float, width: float = WIDTH) -> None:
         paragraph.drawOn(canvas, MARGIN, top - paragraph.wrap(width, MARGIN)[1])
 
     def decorate(canvas: Canvas, pages: Any) -> None:
-        place(canvas, text(footer or title, 7.5, muted=True), 14 * mm, 0.8 * WIDTH)
+        place(canvas, pdf_text(footer or title, 7.5, muted=True), 14 * mm, 0.8 * WIDTH)
         # A form can be drawn before it is defined, which spares a second pass to count the pages.
         canvas.doForm(f"page-{pages.page}")
         if simulated:
             canvas.setFillColor(GOLD)
             canvas.rect(0, A4[1] - 13 * mm, A4[0], 7 * mm, stroke=0, fill=1)
             warning = _("SIMULATED DATA. This document is an example, and describes no real grain.")
-            place(canvas, text(warning, bold=True), A4[1] - 7.5 * mm)
+            place(canvas, pdf_text(warning, bold=True), A4[1] - 7.5 * mm)
 
     class Numbered(Canvas):
         def save(self) -> None:
@@ -120,7 +127,7 @@ def document(title: str, story: Sequence[Flowable], footer: str = "", simulated:
             for page in range(1, count + 1):
                 self.beginForm(f"page-{page}")
                 words = _("Page %(page)d of %(count)d") % {"page": page, "count": count}
-                place(self, text(words, 7.5, muted=True, right=True), 14 * mm)
+                place(self, pdf_text(words, 7.5, muted=True, right=True), 14 * mm)
                 self.endForm()
             super().save()
 
@@ -135,7 +142,7 @@ def document(title: str, story: Sequence[Flowable], footer: str = "", simulated:
     return content.getvalue()
 
 
-def label(title: str, size: tuple[float, float], picture: Any, words: Sequence[Flowable]) -> bytes:
+def render_label(title: str, size: tuple[float, float], picture: Any, words: Sequence[Flowable]) -> bytes:
     """Return a one-page PDF of `size` points: a picture, and beside it text that shrinks to fit."""
     content, edge = io.BytesIO(), 2 * mm
     left = edge + picture.drawWidth

@@ -1,17 +1,25 @@
-"""The one way in which pages and the API write a record."""
+"""Save, archive and delete a record, and read its history. Pages and the API write only through these."""
 
 from contextlib import suppress
-from typing import TypeVar
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from functools import cache
+from typing import Any, TypeVar
 
 from django.core.exceptions import ValidationError
-from django.db import IntegrityError, transaction
+from django.db import IntegrityError, models, transaction
 from django.db.models import ProtectedError
+from django.utils import timezone
+from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from grainqc.common.errors import ConflictError
-from grainqc.common.models import Record
+from grainqc.common.models import Record, trim_decimal
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+HIDDEN_FIELDS = {"id", "created_at", "revision"}
 
 
 def save_record(record: AnyRecord) -> AnyRecord:
@@ -60,3 +68,94 @@ def _check_fixed_fields(record: AnyRecord, stored: AnyRecord) -> None:
     if changed and record.in_use():
         message = _("This cannot change, since other records rely on it. Add a new %s instead.")
         raise ValidationError(dict.fromkeys(changed, message % record._meta.verbose_name))
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One field's value before and after a change, formatted for display."""
+
+    field: str
+    before: str
+    after: str
+
+
+@dataclass(frozen=True)
+class Change:
+    """One entry of a record's history."""
+
+    at: datetime
+    by: str
+    record: str
+    action: str
+    reason: str
+    differences: list[Difference]
+
+
+def list_changes(record: Record) -> list[Change]:
+    """Return the changes to a record and to its `history_relations`, newest first."""
+    changes = _changes(record.history.all())
+    for name in record.history_relations:
+        relation: Any = record._meta.get_field(name)
+        versions = relation.related_model.history.filter(**{relation.field.attname: record.pk})
+        changes += _changes(versions, parent_field=relation.field.name)
+    return sorted(changes, key=lambda change: change.at, reverse=True)
+
+
+def _changes(versions: Any, parent_field: str = "") -> list[Change]:
+    model = versions.model.instance_type
+    fields = [
+        f
+        for f in versions.model.tracked_fields
+        if f.editable and f.name not in {*HIDDEN_FIELDS, parent_field}
+    ]
+    formatted = cache(_format_value)
+    latest: dict[int, dict[str, str]] = {}
+    identifying = model.history_label_fields if issubclass(model, Record) else ()
+    changes = []
+    for version in versions.select_related("history_user").order_by("history_id"):
+        before = latest.get(version.id, {})
+        after = (
+            {}
+            if version.history_type == "-"
+            else {f.name: formatted(f, _hashable_value(version, f)) for f in fields}
+        )
+        latest[version.id] = after
+        differences = [
+            Difference(capfirst(f.verbose_name), before.get(f.name, ""), after.get(f.name, ""))
+            for f in fields
+            if before.get(f.name, "") != after.get(f.name, "")
+            and (before or f.null or after[f.name] != _("no"))  # omit a new record's unticked boxes
+        ]
+        about = ", ".join(filter(None, map((after or before).get, identifying)))
+        if differences:
+            changes.append(
+                Change(
+                    at=version.history_date,
+                    by=str(version.history_user or "GrainQC"),
+                    record=f"{capfirst(model._meta.verbose_name)} {version.id}"
+                    + (f" ({about})" if about else ""),
+                    action=version.get_history_type_display(),
+                    reason=version.history_change_reason or "",
+                    differences=differences,
+                )
+            )
+    return changes
+
+
+def _hashable_value(version: models.Model, field: models.Field) -> Any:
+    value = getattr(version, field.attname)
+    return str(value or "") if isinstance(value, list | dict) else value
+
+
+def _format_value(field: models.Field, value: Any) -> str:
+    if value is None:
+        return ""
+    if related := field.related_model:
+        return str(related._default_manager.filter(pk=value).first() or value)
+    if isinstance(value, Decimal):
+        return f"{trim_decimal(value):f}"
+    if isinstance(value, datetime):
+        return f"{timezone.localtime(value):%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, bool):
+        return _("yes") if value else _("no")
+    return str(dict(field.flatchoices).get(value, value))

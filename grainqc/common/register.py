@@ -15,13 +15,12 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from analysis.errors import BadInputError
-from grainqc.common.api import RecordSerializer, RecordViewSet, routes
+from grainqc.common.api import RecordSerializer, RecordViewSet, viewset_routes
 from grainqc.common.forms import RecordForm
-from grainqc.common.history import changes_of
-from grainqc.common.listing import Action, Listing
+from grainqc.common.listing import ListAction, Listing
 from grainqc.common.models import Record
-from grainqc.common.paging import Pages
-from grainqc.common.records import save_record
+from grainqc.common.pagination import BoundedPaginator
+from grainqc.common.records import list_changes, save_record
 from grainqc.common.roles import Role
 
 
@@ -53,7 +52,7 @@ class Register:
 
     @property
     def pages(self) -> list[URLPattern]:
-        add = Action(gettext_lazy("Add"), f"{self.name}-new", self.editor)
+        add = ListAction(gettext_lazy("Add"), f"{self.name}-new", self.editor)
         listing = replace(self.listing, actions=(*self.listing.actions, add))
         pages = [
             path(f"{self.slug}/", listing.page, name=f"{self.name}-list"),
@@ -79,7 +78,7 @@ class Register:
             "reader": self.listing.reader,
             "editor": self.editor,
         }
-        return routes(self.slug, type(f"{self.model.__name__}ViewSet", (self.viewset,), attributes))
+        return viewset_routes(self.slug, type(f"{self.model.__name__}ViewSet", (self.viewset,), attributes))
 
     def detail(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.listing.reader.require(request.user)
@@ -129,7 +128,7 @@ def history_route(slug: str, model: type[Record], reader: Role = Role.VIEWER) ->
     def history(request: HttpRequest, pk: int) -> HttpResponse:
         reader.require(request.user)
         record = get_object_or_404(model, pk=pk)
-        page = Pages(changes_of(record), 100).get_page(request.GET.get("page"))
+        page = BoundedPaginator(list_changes(record), 100).get_page(request.GET.get("page"))
         return render(request, "common/history.html", {"record": record, "page": page})
 
     return path(f"{slug}/<int:pk>/history/", history, name=f"{model._meta.model_name}-history")
@@ -142,7 +141,8 @@ def _related_list(record: Record, name: str) -> dict[str, Any]:
         "title": capfirst(options.verbose_name_plural),
         "records": getattr(record, name).filter(archived=False)[:100],
         "new_url": reverse(
-            f"{options.model_name}-new", query={relation.field.name: getattr(record, record.typed_by or "pk")}
+            f"{options.model_name}-new",
+            query={relation.field.name: getattr(record, record.lookup_field_name or "pk")},
         ),
     }
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 from django.core.exceptions import PermissionDenied
 from django.db import models
@@ -10,9 +10,6 @@ from django.http import HttpRequest, HttpResponseBase
 from django.utils.translation import gettext_lazy as _
 from rest_framework.permissions import SAFE_METHODS, BasePermission
 from rest_framework.request import Request
-
-if TYPE_CHECKING:
-    from grainqc.accounts.models import User
 
 View = Callable[..., HttpResponseBase]
 
@@ -32,12 +29,7 @@ class Role(models.TextChoices):
             raise PermissionDenied(_("This needs the role “%(role)s”.") % {"role": self.label})
 
 
-def signed_in(request: HttpRequest | Request) -> "User":
-    """Return the user of a request that has passed the login check."""
-    return cast("User", request.user)
-
-
-def requires(role: Role) -> Callable[[View], View]:
+def role_required(role: Role) -> Callable[[View], View]:
     """Decorate a view so that it raises PermissionDenied unless the user has `role` or a higher one."""
 
     def decorate(view: View) -> View:

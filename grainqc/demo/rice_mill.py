@@ -9,17 +9,16 @@ from django.utils import timezone
 
 from analysis.simulate.rice import CULTIVARS, TARGETS, Paddy, simulate_paddy, write_cube
 from analysis.spreadsheets import write_csv
-from grainqc.calibrations.comparison import recommended
-from grainqc.calibrations.registry import activate_model
+from grainqc.calibrations.selectors.validation import recommended_version
+from grainqc.calibrations.services.registry import activate_model
 from grainqc.captures.models import Instrument
 from grainqc.common.records import save_record
 from grainqc.common.roles import Role
-from grainqc.common.store import scratch
-from grainqc.demo import work
-from grainqc.demo.people import person
+from grainqc.common.storage import scratch_folder
+from grainqc.demo.helpers import demo_user, train_now, upload_and_measure
 from grainqc.samples.models import Analyte, Crop, Cultivar, Sample
-from grainqc.samples.values import Entry, record_values
-from grainqc.workbench.home import EXAMPLES
+from grainqc.samples.services.values import ValueEntry, record_values
+from grainqc.workbench.views.home import EXAMPLES_DIR
 
 MILLED_COUNT, NEW_COUNT = 42, 3
 SAMPLES_PER_PLOT = 2
@@ -28,16 +27,16 @@ RECIPES = ("auto", "plsr", "plsr-multi", "svr", "svr-multi")
 OUTLIER_SAMPLE = 7  # this sample's head rice rate is off, so that there is an outlier to judge
 
 
-def build(announce: Callable[[str], None]) -> None:
+def build_rice_mill(announce: Callable[[str], None]) -> None:
     mill = RiceMill(simulate_paddy(MILLED_COUNT + NEW_COUNT + 1, seed=3))
     announce("Scanning and milling paddy")
     for number in range(MILLED_COUNT):
         mill.mill(mill.receive(number, timedelta(days=MILLED_COUNT + 20 - number)), number)
     announce("Comparing calibrations")
-    versions = work.train(
+    versions = train_now(
         "spectra", crop=mill.rice, instrument=mill.camera, analytes=mill.rates, recipes=RECIPES
     )
-    activate_model(recommended(versions) or versions[0], person(Role.MANAGER))
+    activate_model(recommended_version(versions) or versions[0], demo_user(Role.MANAGER))
     mill.paddy.reflectance[MILLED_COUNT] **= 1.3
     notes = "Its spectrum was made unlike the calibration's, to show a flagged prediction."
     for number in range(MILLED_COUNT, MILLED_COUNT + NEW_COUNT):
@@ -57,15 +56,17 @@ class RiceMill:
 
     def receive(self, number: int, age: timedelta, notes: str = "") -> Sample:
         sample = self._sample(number, age, notes)
-        with scratch() as folder:
+        with scratch_folder() as folder:
             files = sorted(self._cube(number, folder).glob("capture/*"))
-            work.capture("spectra", sample, files, instrument=self.camera)
+            upload_and_measure("spectra", sample, files, instrument=self.camera)
         return sample
 
     def mill(self, sample: Sample, number: int) -> None:
         rates = self.paddy.rates[number] - (0, 0, 4 * (number == OUTLIER_SAMPLE))
-        entries = [Entry(analyte, f"{rate:.1f}") for analyte, rate in zip(self.rates, rates, strict=True)]
-        record_values(sample, entries, person(Role.TECHNICIAN))
+        entries = [
+            ValueEntry(analyte, f"{rate:.1f}") for analyte, rate in zip(self.rates, rates, strict=True)
+        ]
+        record_values(sample, entries, demo_user(Role.TECHNICIAN))
 
     def write_examples(self) -> None:
         """Write two example files: a cube for a sample with none, and the new paddy's milling sheet."""
@@ -73,11 +74,11 @@ class RiceMill:
             self.paddy,
             self._sample(MILLED_COUNT + NEW_COUNT, timedelta(hours=4), "Waiting for its cube."),
         )
-        with scratch() as folder:
+        with scratch_folder() as folder:
             self._cube(MILLED_COUNT + NEW_COUNT, folder)
-            shutil.make_archive(str(EXAMPLES / waiting.code), "zip", folder)
+            shutil.make_archive(str(EXAMPLES_DIR / waiting.code), "zip", folder)
         rows = zip(paddy.names[MILLED_COUNT:], paddy.rates[MILLED_COUNT:].tolist(), strict=True)
-        with (EXAMPLES / "rice-milling-sheet.csv").open("w", newline="") as sheet:
+        with (EXAMPLES_DIR / "rice-milling-sheet.csv").open("w", newline="") as sheet:
             header = ["Sample", *(f"{key} (%)" for key in TARGETS)]
             write_csv(sheet, header, ([name, *rates] for name, rates in rows))
 

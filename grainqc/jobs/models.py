@@ -62,7 +62,7 @@ class Job(models.Model):
         return self.status in self.UNFINISHED
 
     @property
-    def watched(self) -> list["Job"]:
+    def progress_jobs(self) -> list["Job"]:
         """This job in a list if it is unfinished, else an empty list: what `jobs/progress.html` takes."""
         return [self] if self.unfinished else []
 

@@ -7,19 +7,25 @@ from django.conf import settings
 from django.db import close_old_connections
 
 from grainqc.celery import app
-from grainqc.common.disk import clear_stale_scratch
-from grainqc.jobs.broker import prune_broker
-from grainqc.jobs.mail import deliver
+from grainqc.common.storage import clear_stale_scratch
 from grainqc.jobs.models import Job
-from grainqc.jobs.presence import SCHEDULER, keep_doing, stay_present
-from grainqc.jobs.running import job_task, run_next_job
-from grainqc.jobs.services import WORK, wake_worker
-from grainqc.jobs.sweep import sweep
+from grainqc.jobs.selectors import SCHEDULER
+from grainqc.jobs.services.mail import run_mail_job
+from grainqc.jobs.services.maintenance import (
+    prune_broker,
+    run_periodically,
+    start_process_heartbeat,
+    sweep_jobs,
+)
+from grainqc.jobs.services.queueing import WORK_TASK, wake_worker
+from grainqc.jobs.services.worker import job_task, run_next_job
 
-deliver_mail = job_task("jobs.mail")(deliver)
+deliver_mail = job_task("jobs.mail")(run_mail_job)
 
 
-@app.task(name=WORK, acks_late=True)  # a busy worker then reserves no message that an idle one could take
+@app.task(
+    name=WORK_TASK, acks_late=True
+)  # a busy worker then reserves no message that an idle one could take
 def work(queue: str) -> None:
     """Run the oldest job of `queue`."""
     if run_next_job(queue) and Job.objects.filter(status=Job.Status.QUEUED, queue=queue).exists():
@@ -33,7 +39,7 @@ def served_queues() -> list[str]:
 @worker_process_init.connect
 def start_worker_heartbeats(**_: Any) -> None:
     for queue in served_queues():
-        stay_present(queue)
+        start_process_heartbeat(queue)
 
 
 @beat_init.connect
@@ -45,9 +51,9 @@ def start_maintenance(**_: Any) -> None:
 
     def run_sweep() -> None:
         close_old_connections()
-        sweep()
+        sweep_jobs()
 
-    stay_present(SCHEDULER)
-    keep_doing(run_sweep, settings.HEARTBEAT_S)
-    keep_doing(prune_broker, 60)
-    keep_doing(clear_stale_scratch, 3600)
+    start_process_heartbeat(SCHEDULER)
+    run_periodically(run_sweep, settings.HEARTBEAT_S)
+    run_periodically(prune_broker, 60)
+    run_periodically(clear_stale_scratch, 3600)

@@ -1,26 +1,16 @@
 from django.urls import path
-from django.utils.translation import gettext_lazy as _
 from django.views.generic import DetailView
 
-from grainqc.common.api import routes
-from grainqc.common.listing import Action, Listing
+from grainqc.common.api import viewset_routes
 from grainqc.jobs import views
-from grainqc.jobs.api import JobViewSet, StatusView
+from grainqc.jobs.api.views import JobViewSet, StatusView
 from grainqc.jobs.models import Job
-
-jobs = Listing(
-    Job.objects.all(),
-    columns=("title", "status", "queue", "created_at", "finished_at", "error"),
-    search=("title", "error"),
-    filters=("status", "queue"),
-    empty=_("Upload a scan or train a model, and the work appears here."),
-    actions=(Action(_("Status"), "status"),),
-)
+from grainqc.jobs.tables import job_listing
 
 urlpatterns = [
-    path("jobs/", jobs.page, name="job-list"),
-    path("jobs/status/", views.status, name="status"),
-    path("jobs/progress/", views.progress, name="job-progress"),
+    path("jobs/", job_listing.page, name="job-list"),
+    path("jobs/status/", views.status_page, name="status"),
+    path("jobs/progress/", views.job_progress, name="job-progress"),
     path("jobs/<int:pk>/", DetailView.as_view(model=Job, template_name="jobs/job.html"), name="job-detail"),
 ]
-api = [*routes("jobs", JobViewSet), path("status/", StatusView.as_view(), name="status")]
+api = [*viewset_routes("jobs", JobViewSet), path("status/", StatusView.as_view(), name="status")]

@@ -3,10 +3,10 @@ from django.shortcuts import render
 from django_htmx.http import trigger_client_event
 
 from grainqc.jobs.models import Job
-from grainqc.jobs.status import current_status
+from grainqc.jobs.selectors import current_status
 
 
-def progress(request: HttpRequest) -> HttpResponse:
+def job_progress(request: HttpRequest) -> HttpResponse:
     """The progress bars that a page polls. When a job has ended, the page is told to fetch its results."""
     ids = [
         int(text)
@@ -14,9 +14,9 @@ def progress(request: HttpRequest) -> HttpResponse:
         if text.isascii() and text.isdecimal() and len(text) < 19
     ]
     jobs = list(Job.objects.filter(pk__in=ids).order_by("id"))
-    response = render(request, "jobs/bars.html", {"jobs": jobs})
+    response = render(request, "jobs/progress_bars.html", {"jobs": jobs})
     return response if all(job.unfinished for job in jobs) else trigger_client_event(response, "refresh")
 
 
-def status(request: HttpRequest) -> HttpResponse:
+def status_page(request: HttpRequest) -> HttpResponse:
     return render(request, "jobs/status.html", {"status": current_status()})

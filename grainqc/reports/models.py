@@ -11,8 +11,7 @@ from simple_history.models import HistoricalRecords
 
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
-from grainqc.reports.periods import Period, Unit, month_of, week_of
-from grainqc.reports.selection import EARLIEST, LATEST
+from grainqc.reports.periods import MAX_DATE, MIN_DATE, Period, PeriodUnit, month_of, week_of
 from grainqc.samples.models import Crop, Cultivar, Supplier
 
 
@@ -45,7 +44,7 @@ class ReportSchedule(Record):
         _("crop year"),
         null=True,
         blank=True,
-        validators=[MinValueValidator(EARLIEST.year), MaxValueValidator(LATEST.year)],
+        validators=[MinValueValidator(MIN_DATE.year), MaxValueValidator(MAX_DATE.year)],
     )
     running_since = models.DateTimeField(
         default=timezone.now, editable=False, help_text="What fell due before this is not owed."
@@ -66,7 +65,7 @@ class ReportSchedule(Record):
         return list(dict.fromkeys(re.findall(r"[^\s,;]+", self.recipients)))
 
     @property
-    def unit(self) -> Unit:
+    def unit(self) -> PeriodUnit:
         return week_of if self.frequency == self.Frequency.WEEKLY else month_of
 
     def clean(self) -> None:

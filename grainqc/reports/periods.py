@@ -1,4 +1,4 @@
-"""Runs of whole days on the lab's calendar. Moments are those of the active time zone."""
+"""Periods of whole days on the lab's calendar. Datetimes are in the active time zone."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,6 +7,8 @@ from datetime import date, datetime, time, timedelta
 from django.db.models import Case, Expression, Value, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
+
+MIN_DATE, MAX_DATE = date(1900, 1, 1), date(2200, 12, 31)
 
 DAY = timedelta(days=1)
 
@@ -37,7 +39,7 @@ class Period:
     def steps(self) -> dict[str, "Period"]:
         """Split the period into days, weeks, months or years, few enough to chart. Keyed by label."""
         days = (self.last - self.first).days + 1
-        unit, label = next((unit, label) for max_days, unit, label in STEPS if days <= max_days)
+        unit, label = next((unit, label) for max_days, unit, label in STEP_UNITS if days <= max_days)
         steps, day = {}, self.first
         while day <= self.last:
             step = steps[f"{day:{label}}"] = Period(day, min(unit(day).last, self.last))
@@ -63,9 +65,9 @@ def year_of(day: date) -> Period:
     return Period(date(day.year, 1, 1), date(day.year, 12, 31))
 
 
-Unit = Callable[[date], Period]
+PeriodUnit = Callable[[date], Period]
 
-STEPS: tuple[tuple[float, Unit, str], ...] = (
+STEP_UNITS: tuple[tuple[float, PeriodUnit, str], ...] = (
     (31, day_of, "%Y-%m-%d"),
     (200, week_of, "%G-W%V"),
     (1100, month_of, "%Y-%m"),
@@ -73,7 +75,7 @@ STEPS: tuple[tuple[float, Unit, str], ...] = (
 )
 
 
-def before(unit: Unit, day: date) -> Period:
+def previous_period(unit: PeriodUnit, day: date) -> Period:
     """Return the last whole week or month that ended before `day`."""
     return unit(unit(day).first - DAY)
 

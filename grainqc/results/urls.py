@@ -1,23 +1,29 @@
 from django.urls import path
 
-from grainqc.common.api import routes
-from grainqc.results.api import PredictionViewSet, SampleResultsViewSet
-from grainqc.results.monitoring import views
-from grainqc.results.monitoring.api import AlarmViewSet, CheckViewSet, ModelHealthViewSet, ShortlistViewSet
-from grainqc.results.monitoring.urls import alarms
+from grainqc.common.api import viewset_routes
+from grainqc.results.api.views import (
+    AlarmViewSet,
+    CheckViewSet,
+    ModelHealthViewSet,
+    PredictionViewSet,
+    SampleResultsViewSet,
+    ShortlistViewSet,
+)
+from grainqc.results.tables import alarms
+from grainqc.results.views import measure_next, model_checks, model_monitoring
 
 # The pages that show a sample's results are in the workbench.
 urlpatterns = [
     path("alarms/", alarms.page, name="alarm-list"),
-    path("models/<int:pk>/monitoring/", views.monitoring, name="modelversion-monitoring"),
-    path("models/<int:pk>/checks/", views.checks, name="modelversion-checks"),
-    path("models/<int:pk>/measure-next/", views.measure_next, name="modelversion-measure-next"),
+    path("models/<int:pk>/monitoring/", model_monitoring, name="modelversion-monitoring"),
+    path("models/<int:pk>/checks/", model_checks, name="modelversion-checks"),
+    path("models/<int:pk>/measure-next/", measure_next, name="modelversion-measure-next"),
 ]
 api = [
-    *routes("alarms", AlarmViewSet),
-    *routes("checks", CheckViewSet),
-    *routes("shortlists", ShortlistViewSet),
-    *routes("models", ModelHealthViewSet),
-    *routes("predictions", PredictionViewSet),
-    *routes("samples", SampleResultsViewSet),
+    *viewset_routes("alarms", AlarmViewSet),
+    *viewset_routes("checks", CheckViewSet),
+    *viewset_routes("shortlists", ShortlistViewSet),
+    *viewset_routes("models", ModelHealthViewSet),
+    *viewset_routes("predictions", PredictionViewSet),
+    *viewset_routes("samples", SampleResultsViewSet),
 ]

@@ -1,4 +1,4 @@
-from grainqc.common.presets import AppWithPresets
+from grainqc.common.apps import AppWithPresets
 
 
 class SamplesConfig(AppWithPresets):

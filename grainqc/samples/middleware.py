@@ -8,7 +8,7 @@ from grainqc.samples.models import Lab
 GetResponse = Callable[[HttpRequest], HttpResponse]
 
 
-def in_the_lab(get_response: GetResponse) -> GetResponse:
+def lab_middleware(get_response: GetResponse) -> GetResponse:
     """Set `request.lab` to the lab's settings, and activate the lab's time zone."""
 
     def middleware(request: HttpRequest) -> HttpResponse:

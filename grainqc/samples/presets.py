@@ -5,9 +5,18 @@ from typing import Any
 
 from django.db import transaction
 
-from grainqc.samples.milling import MASS_OF_RATE, PADDY_MASS
-from grainqc.samples.models import Analyte, Crop, Lab, SieveSet, SizeFraction
-from grainqc.samples.models.values import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, TEST_PORTION
+from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS
+from grainqc.samples.models import (
+    DAMAGE_COUNT,
+    DAMAGE_MASS,
+    SIEVE_MASS,
+    TEST_PORTION,
+    Analyte,
+    Crop,
+    Lab,
+    SieveSet,
+    SizeFraction,
+)
 
 BARLEY_FRACTIONS = (
     ("over 2.8 mm", "2.8", SizeFraction.CountsAs.FULL),

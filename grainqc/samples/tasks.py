@@ -1,5 +1,5 @@
-from grainqc.jobs.running import job_task
-from grainqc.samples.imports.services import COMMIT, PREVIEW, work_on_sheet
+from grainqc.jobs.services.worker import job_task
+from grainqc.samples.services.imports import IMPORT_SHEET_TASK, PREVIEW_SHEET_TASK, run_sheet_job
 
-preview_sheet = job_task(PREVIEW)(work_on_sheet)
-import_sheet = job_task(COMMIT)(work_on_sheet)
+preview_sheet = job_task(PREVIEW_SHEET_TASK)(run_sheet_job)
+import_sheet = job_task(IMPORT_SHEET_TASK)(run_sheet_job)

@@ -1,26 +1,24 @@
 from django.urls import path
 
-from grainqc.common.api import routes
-from grainqc.samples.api import LabValueViewSet, SampleValuesView
-from grainqc.samples.imports import views as import_views
-from grainqc.samples.imports.api import SheetViewSet
-from grainqc.samples.registers import REGISTERS, labs, lots
-from grainqc.samples.views import edit_values
+from grainqc.common.api import viewset_routes
+from grainqc.samples.api.views import LabValueViewSet, SampleValuesView, SheetImportViewSet
+from grainqc.samples.tables import REGISTERS, base_lot_register, lab_register, sheet_import_listing
+from grainqc.samples.views import edit_values, import_action, import_detail, import_upload
 
 # The pages of lots show verdicts, so they are in `certificates`.
 urlpatterns = [
     *(page for register in REGISTERS for page in register.pages),
     # There is only one lab.
-    *(page for page in labs.pages if page.name not in ("lab-list", "lab-new")),
+    *(page for page in lab_register.pages if page.name not in ("lab-list", "lab-new")),
     path("samples/<int:pk>/values/", edit_values, name="sample-values"),
-    path("imports/", import_views.sheets.page, name="sheetimport-list"),
-    path("imports/new/", import_views.upload, name="sheetimport-new"),
-    path("imports/<int:pk>/", import_views.detail, name="sheetimport-detail"),
-    path("imports/<int:pk>/act/", import_views.act, name="sheetimport-act"),
+    path("imports/", sheet_import_listing.page, name="sheetimport-list"),
+    path("imports/new/", import_upload, name="sheetimport-new"),
+    path("imports/<int:pk>/", import_detail, name="sheetimport-detail"),
+    path("imports/<int:pk>/act/", import_action, name="sheetimport-act"),
 ]
 api = [
-    *(route for register in (*REGISTERS, lots, labs) for route in register.api),
-    *routes("lab-values", LabValueViewSet),
-    *routes("imports", SheetViewSet),
+    *(route for register in (*REGISTERS, base_lot_register, lab_register) for route in register.api),
+    *viewset_routes("lab-values", LabValueViewSet),
+    *viewset_routes("imports", SheetImportViewSet),
     path("samples/<int:pk>/values/", SampleValuesView.as_view(), name="sample-values"),
 ]

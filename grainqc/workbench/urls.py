@@ -1,22 +1,31 @@
 from django.urls import URLPattern, path
 
-from grainqc.workbench import curves, gallery, home, password_reset, sample
-from grainqc.workbench.search import search
+from grainqc.workbench.api.views import CurvesView
+from grainqc.workbench.views.home import download_example, healthz, home_page, lab_settings, setup_index
+from grainqc.workbench.views.password_reset import password_reset, password_reset_confirm, password_reset_done
+from grainqc.workbench.views.samples import (
+    capture_page,
+    gallery_page,
+    review_progress,
+    sample_page,
+    spectra_page,
+)
+from grainqc.workbench.views.search import search_page
 
 urlpatterns = [
-    path("", home.home, name="home"),
-    path("healthz", home.healthz, name="healthz"),
-    path("search/", search, name="search"),
-    path("setup/", home.setup_index, name="setup-index"),
-    path("labs/", home.lab_settings, name="lab-settings"),
-    path("examples/<str:name>", home.example, name="example"),
-    path("samples/<int:pk>/", sample.sample_page, name="sample-detail"),
-    path("samples/<int:pk>/kernels/", gallery.gallery, name="gallery"),
-    path("samples/<int:pk>/kernels/progress/", gallery.review_progress, name="review-progress"),
-    path("spectra/", curves.curves_page, name="curves"),
-    path("captures/<int:pk>/", gallery.capture_page, name="capture-detail"),
-    path("password/", password_reset.ask, name="password_reset"),
-    path("password/sent/", password_reset.asked, name="password_reset_done"),
-    path("password/<str:uidb64>/<str:token>/", password_reset.choose, name="password_reset_confirm"),
+    path("", home_page, name="home"),
+    path("healthz", healthz, name="healthz"),
+    path("search/", search_page, name="search"),
+    path("setup/", setup_index, name="setup-index"),
+    path("labs/", lab_settings, name="lab-settings"),
+    path("examples/<str:name>", download_example, name="example"),
+    path("samples/<int:pk>/", sample_page, name="sample-detail"),
+    path("samples/<int:pk>/kernels/", gallery_page, name="gallery"),
+    path("samples/<int:pk>/kernels/progress/", review_progress, name="review-progress"),
+    path("spectra/", spectra_page, name="curves"),
+    path("captures/<int:pk>/", capture_page, name="capture-detail"),
+    path("password/", password_reset, name="password_reset"),
+    path("password/sent/", password_reset_done, name="password_reset_done"),
+    path("password/<str:uidb64>/<str:token>/", password_reset_confirm, name="password_reset_confirm"),
 ]
-api: list[URLPattern] = [path("spectra/", curves.CurvesView.as_view(), name="curves")]
+api: list[URLPattern] = [path("spectra/", CurvesView.as_view(), name="curves")]

@@ -8,7 +8,7 @@ from analysis import parallel
 
 @pytest.fixture
 def eager(monkeypatch):
-    monkeypatch.setattr(parallel, "LEAST_SHARED_SECONDS", 0)
+    monkeypatch.setattr("analysis.parallel.MIN_PARALLEL_SECONDS", 0)
     threads = cv2.getNumThreads()
     cv2.setNumThreads(2)
     yield
@@ -16,14 +16,14 @@ def eager(monkeypatch):
 
 
 def test_a_short_job_starts_no_process():
-    assert set(parallel.map_on_cores(lambda _: os.getpid(), range(20))) == {os.getpid()}
+    assert set(parallel.map_in_processes(lambda _: os.getpid(), range(20))) == {os.getpid()}
 
 
 def test_processes_keep_the_order(eager):
-    assert parallel.map_on_cores(str, range(50)) == [str(number) for number in range(50)]
+    assert parallel.map_in_processes(str, range(50)) == [str(number) for number in range(50)]
     assert cv2.getNumThreads() == 2
 
 
 def test_the_first_error_comes_back_from_a_process(eager):
     with pytest.raises(ValueError, match="first"):
-        parallel.map_on_cores(int, [*"12345", "first", "second"])
+        parallel.map_in_processes(int, [*"12345", "first", "second"])

@@ -17,7 +17,7 @@ django.setup()
 from grainqc.accounts.models import User
 from grainqc.celery import app
 from grainqc.common.records import save_record
-from grainqc.jobs.running import run_queued_jobs
+from grainqc.jobs.services.worker import run_queued_jobs
 from grainqc.samples.models import Crop, Sample
 from tests.support.analyser import Analyser
 from tests.support.mail import mail_server

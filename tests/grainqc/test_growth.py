@@ -6,7 +6,6 @@ from datetime import date, timedelta
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from grainqc.common import searching
 from tests.support.full_lab import DAYS, FullLab, busy_pages
 
 
@@ -33,7 +32,7 @@ def test_no_page_asks_more_queries_of_a_larger_lab(manager):
 def test_a_search_finds_the_same_whether_its_words_are_rare_or_common(viewer, monkeypatch):
     FullLab().grow_to(30)
     for few in (2, 1000):
-        monkeypatch.setattr(searching, "FEW", few)
+        monkeypatch.setattr("grainqc.common.search.MAX_RARE_MATCHES", few)
         found = viewer.get("/api/samples/?search=l-101+s-&ordering=code").json()["results"]
         assert [sample["code"] for sample in found] == [f"S-{number}" for number in range(1010, 1020)]
 

@@ -11,13 +11,13 @@ from analysis.extraction import File
 from analysis.pipeline import pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
-from grainqc.captures.intake import take_one
 from grainqc.captures.models import Instrument
-from grainqc.captures.uploads import Upload
+from grainqc.captures.services.upload_planning import Upload
+from grainqc.captures.services.uploads import upload_capture
 from grainqc.certificates.models import Certificate, Contamination, Result, SpecificationVersion, Standing
 from grainqc.common.records import save_record
-from grainqc.common.store import scratch
-from grainqc.jobs.running import run_queued_jobs
+from grainqc.common.storage import scratch_folder
+from grainqc.jobs.services.worker import run_queued_jobs
 from grainqc.results.models import Check, Prediction
 from grainqc.samples.models import Crop, Cultivar, LabValue, Lot, Sample, Supplier
 
@@ -51,11 +51,11 @@ class FullLab:
             status="active",
             report={"regression": [{"target": "protein", "unit": "%", "secv": 0.3, "secv_freedom": 100}]},
         )
-        with scratch() as folder:
+        with scratch_folder() as folder:
             pipelines()[pipeline].write_example(folder)
             files = [File(path.name, path) for path in sorted(folder.rglob("*.*"))]
             upload = Upload(pipeline, files, save_record(Sample(code="measured")))
-            self.scan = take_one(upload, self.manager).capture
+            self.scan = upload_capture(upload, self.manager).capture
         run_queued_jobs()
         self.scan.refresh_from_db()
 

@@ -9,9 +9,9 @@ from itertools import count
 from analysis.simulate.flour import simulate_flour
 from analysis.simulate.rice import TARGETS, simulate_paddy
 from grainqc.common.records import save_record
-from grainqc.jobs.running import run_queued_jobs
+from grainqc.jobs.services.worker import run_queued_jobs
 from grainqc.samples.models import Analyte, Crop, Cultivar, Sample
-from grainqc.samples.values import Entry, record_values
+from grainqc.samples.services.values import ValueEntry, record_values
 
 
 def charts_in(page):
@@ -75,7 +75,7 @@ class RiceMill(Mill):
         analytes = [Analyte.objects.get(key=key) for key in self.targets]
         for sample, own in zip(samples, rates, strict=False):
             given = zip(analytes, own, strict=True)
-            record_values(sample, [Entry(analyte, float(rate)) for analyte, rate in given if rate], None)
+            record_values(sample, [ValueEntry(analyte, float(rate)) for analyte, rate in given if rate], None)
 
     def season(self, size=30):
         self.mill(samples := self.scan_all(self.paddy.names[:size], self.spectra[:size]), self.paddy.rates)

@@ -4,9 +4,9 @@ from itertools import count
 from math import sqrt
 
 from analysis.simulate.barley import simulate_scan
-from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture
-from grainqc.jobs.running import run_queued_jobs
+from grainqc.captures.selectors import measurements_of
+from grainqc.jobs.services.worker import run_queued_jobs
 
 
 class Scans:

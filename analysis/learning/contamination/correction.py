@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from analysis.learning.contamination.margins import UNSEEN, Margins, Spread
-from analysis.learning.rates import wilson
+from analysis.learning.contamination.margins import RULE_OF_THREE, Margins, Spread
+from analysis.learning.metrics import wilson_interval
 
 Vector = NDArray[np.float64]
 
@@ -17,7 +17,7 @@ TRACE_SHARE = 0.002
 EM_STEPS = 20
 
 
-class Corrected(NamedTuple):
+class CorrectedShare(NamedTuple):
     """The share of a set of classes according to the model alone, with its three sources of error."""
 
     value: float  # below zero when fewer were flagged than false alarms alone would give
@@ -26,14 +26,14 @@ class Corrected(NamedTuple):
     misses: Margins  # from those of the classes in it, per unit of the true share
 
     @staticmethod
-    def pool(parts: Sequence[tuple[float, "Corrected"]]) -> "Corrected":
+    def pool(parts: Sequence[tuple[float, "CorrectedShare"]]) -> "CorrectedShare":
         """Return the weighted mean. A model's errors are the same in all fractions, so do not cancel."""
         value, sampling, errors = 0.0, Spread(), [0.0] * 4
         for weight, part in parts:
             value += weight * part.value
             sampling = sampling.plus(part.sampling, weight)
             errors = [a + weight * b for a, b in zip(errors, part.false_alarms + part.misses, strict=True)]
-        return Corrected(value, sampling, Margins(*errors[:2]), Margins(*errors[2:]))
+        return CorrectedShare(value, sampling, Margins(*errors[:2]), Margins(*errors[2:]))
 
     def limits(self) -> tuple[float, float]:
         """Fieller's interval: the shares s with (s − value)² ≤ fixed² + (s × misses)²."""
@@ -62,7 +62,8 @@ class ErrorRates:
         self.learned = frozenset(
             index
             for index in range(len(counts))
-            if wilson(counts[index, index], totals[index])[0] > wilson(counts[sound, index], totals[sound])[1]
+            if wilson_interval(counts[index, index], totals[index])[0]
+            > wilson_interval(counts[sound, index], totals[sound])[1]
         )
         self._kept = [sound, *sorted(self.learned)]
         # Predictions of any other class carry no information, and count as sound.
@@ -89,7 +90,7 @@ class ErrorRates:
         by_class[self._kept] = shares
         return by_class
 
-    def correct(self, predicted: Vector, n: float, members: frozenset[int]) -> Corrected:
+    def correct(self, predicted: Vector, n: float, members: frozenset[int]) -> CorrectedShare:
         """Estimate the true share of the `members` classes from the `predicted` shares of `n` kernels."""
         if members not in self._margins:
             inside = np.array([index in members for index in self._kept], float)
@@ -104,7 +105,7 @@ class ErrorRates:
         weights = np.array([composition * (1 - inside), within / within.sum()])
         false_alarms, misses = np.sqrt(weights**2 @ squared_margins).tolist()
         (sampling,) = _spreads(merged[None], np.array([n]), scores)
-        return Corrected(float(merged @ scores), sampling, Margins(*false_alarms), Margins(*misses))
+        return CorrectedShare(float(merged @ scores), sampling, Margins(*false_alarms), Margins(*misses))
 
 
 def _spreads(rates: Vector, n: Vector, scores: Vector) -> list[Spread]:
@@ -114,7 +115,7 @@ def _spreads(rates: Vector, n: Vector, scores: Vector) -> list[Spread]:
     columns = (
         n * squares.sum(axis=1),
         n * (squares * steps).sum(axis=1),
-        -UNSEEN * steps.min(axis=1),
-        UNSEEN * steps.max(axis=1),
+        -RULE_OF_THREE * steps.min(axis=1),
+        RULE_OF_THREE * steps.max(axis=1),
     )
     return [Spread(*row) for row in np.array(columns).T.tolist()]

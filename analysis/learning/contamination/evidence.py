@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from math import hypot
 from typing import NamedTuple
 
-from analysis.learning.contamination.correction import Corrected
+from analysis.learning.contamination.correction import CorrectedShare
 from analysis.learning.contamination.margins import Spread
 from analysis.learning.contamination.shares import Basis, Source
-from analysis.learning.rates import wilson
+from analysis.learning.metrics import wilson_interval
 
 # Excluded kernels are taken to be at most this many times more, or less, likely to be of a class.
 EXCLUDED_ODDS_RATIO = 4.0
 
 
-class Seen(NamedTuple):
+class LabelledShare(NamedTuple):
     """The share among the examined kernels, from people's labels alone."""
 
     confirmed: float
@@ -23,11 +23,11 @@ class Seen(NamedTuple):
     spread: Spread  # of the estimate
 
     @staticmethod
-    def exactly(share: float) -> "Seen":
-        return Seen(share, share, 0.0, 0.0, Spread())
+    def exactly(share: float) -> "LabelledShare":
+        return LabelledShare(share, share, 0.0, 0.0, Spread())
 
     @staticmethod
-    def total(parts: Sequence[tuple[float, "Seen"]]) -> "Seen":
+    def total(parts: Sequence[tuple[float, "LabelledShare"]]) -> "LabelledShare":
         confirmed = estimate = unaudited = unlabelled = 0.0
         spread = Spread()
         for weight, part in parts:
@@ -36,7 +36,7 @@ class Seen(NamedTuple):
             unaudited += weight * part.unaudited
             unlabelled += weight * part.unlabelled
             spread = spread.plus(part.spread, weight)
-        return Seen(confirmed, estimate, unaudited, unlabelled, spread)
+        return LabelledShare(confirmed, estimate, unaudited, unlabelled, spread)
 
     def limits(self, n: float) -> tuple[float, float]:
         """Return the 95% limits, combining the audit's error with the sampling error of `n` kernels.
@@ -58,28 +58,28 @@ class Evidence(NamedTuple):
     """What one source (a tally or a scan) says about the share of a set of classes in one fraction."""
 
     value: float
-    seen: Seen
+    seen: LabelledShare
     n: int
     effective_n: float  # fewer than n when heavy kernels carry the share
     basis: Basis
     source: Source = "measured"
     provisional: bool = False
-    corrected: Corrected | None = None  # while the model's error rates are still relied on
+    corrected: CorrectedShare | None = None  # while the model's error rates are still relied on
     excluded: float = 0.0  # the share of kernels that could not be examined
     unclassified: float = 0.0  # the share with neither a prediction nor a label
 
 
-def interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, float]:
+def pooled_interval(parts: Sequence[tuple[float, Evidence]]) -> tuple[float, float, float]:
     """Return the value and 95% limits of a weighted mean of shares.
 
     The weights sum to 1. Either all parts rely on a model, or none does.
     """
     value = sum(weight * part.value for weight, part in parts)
     n = _effective_n(parts, value)
-    seen = Seen.total([(weight, part.seen) for weight, part in parts])
+    seen = LabelledShare.total([(weight, part.seen) for weight, part in parts])
     low, high = seen.limits(n)
     if corrected := [(weight, part.corrected) for weight, part in parts if part.corrected]:
-        model = Corrected.pool(corrected)
+        model = CorrectedShare.pool(corrected)
         model_low, model_high = model.limits()
         # A scan may be outside the model's domain just because it is so damaged.
         unclassified = sum(weight * part.unclassified for weight, part in parts)
@@ -106,7 +106,7 @@ def _effective_n(parts: Sequence[tuple[float, Evidence]], value: float) -> float
 
 
 def _share_interval(share: float, n: float) -> tuple[float, float]:
-    return wilson(share * n, n)
+    return wilson_interval(share * n, n)
 
 
 def _with_odds_times(share: float, ratio: float) -> float:

@@ -3,10 +3,10 @@
 from math import sqrt
 from typing import NamedTuple
 
-from analysis.learning.rates import Z_95
+from analysis.learning.metrics import Z_95
 
 # None found is consistent with up to three expected: the mid-P limit, or "rule of three".
-UNSEEN = 3.0
+RULE_OF_THREE = 3.0
 
 
 class Margins(NamedTuple):
@@ -34,6 +34,6 @@ class Spread(NamedTuple):
 
     def margins(self) -> Margins:
         """A score interval shifted by the skew. For a Poisson count it is the mid-P interval, within 0.1."""
-        shift = UNSEEN / 2 * self.third_moment / self.variance if self.variance > 1e-18 else 0.0
+        shift = RULE_OF_THREE / 2 * self.third_moment / self.variance if self.variance > 1e-18 else 0.0
         margin = sqrt(shift**2 + Z_95**2 * self.variance)
         return Margins(max(margin - shift, self.unseen_down), max(margin + shift, self.unseen_up))

@@ -13,12 +13,12 @@ AUDIT_KERNELS = 300  # for a sample, over all its fractions
 DOUBTFUL_BELOW = 0.8  # a kernel predicted sound with a lower probability is also offered for review
 
 
-class Queue(NamedTuple):
+class ReviewQueue(NamedTuple):
     kernels: NDArray[np.intp]  # indices of the unlabelled kernels, the first to offer first
     blind: NDArray[np.bool_]  # for each of those: an audit pick, to be shown without the prediction
 
 
-def audited(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
+def audit_mask(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
     """Return a mask of the labels that count as the audit: those with keys below every unlabelled kernel's.
 
     A skipped pick ends the audit until it is labelled, because people skip the hard ones. A kernel labelled
@@ -30,7 +30,7 @@ def audited(keys: ArrayLike, labelled: ArrayLike) -> NDArray[np.bool_]:
 
 def review_order(
     keys: ArrayLike, labelled: ArrayLike, flagged: ArrayLike | None = None, certainty: ArrayLike | None = None
-) -> Queue:
+) -> ReviewQueue:
     """Return the unlabelled kernels in the order in which to review them.
 
     Flagged and then doubtful kernels come first, least certain first, alternating with audit picks. The
@@ -54,7 +54,7 @@ def review_order(
     # Once the audit is long enough, targeted kernels no longer wait for it.
     turns[len(targeted) + waiting[by_key[:AUDIT_KERNELS]].sum() :] = np.inf
     kernels = np.concatenate([targeted, picks])[np.argsort(turns, kind="stable")]
-    return Queue(kernels, blind[kernels])
+    return ReviewQueue(kernels, blind[kernels])
 
 
 def audit_keys(scan_id: int, positions: NDArray[np.int32]) -> NDArray[np.uint64]:

@@ -6,15 +6,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.contamination.correction import ErrorRates
-from analysis.learning.contamination.evidence import Evidence, Seen
-from analysis.learning.contamination.margins import UNSEEN, Spread
+from analysis.learning.contamination.evidence import Evidence, LabelledShare
+from analysis.learning.contamination.margins import RULE_OF_THREE, Spread
 from analysis.learning.contamination.review import AUDIT_KERNELS
 from analysis.learning.contamination.shares import UNKNOWN, Basis, Kernels, Source
 
-FEWEST_AUDITS = 30  # a shorter audit is not extrapolated to other kernels unless a model backs it
+MIN_AUDITS = 30  # a shorter audit is not extrapolated to other kernels unless a model backs it
 
 
-class Scanned:
+class ScanEvidence:
     """The evidence on each class from one fraction's scanned kernels, by count or by estimated mass."""
 
     def __init__(
@@ -66,7 +66,7 @@ class Scanned:
         due = AUDIT_KERNELS * self.n / sample_kernels
         self.complete = not self.unlabelled.any()
         self.audit_done = sample_audits >= AUDIT_KERNELS and audited.sum() >= due - 3 * sqrt(due)
-        self.audit_usable = self.complete or (sample_audits >= FEWEST_AUDITS and audited.any())
+        self.audit_usable = self.complete or (sample_audits >= MIN_AUDITS and audited.any())
         self._classes = {index: self._class_evidence(index) for index in range(classes) if index != sound}
 
     def assesses(self, index: int) -> bool:
@@ -122,31 +122,31 @@ class Scanned:
         most = min(seen.estimate + seen.unaudited + audit.up, seen.confirmed + seen.unlabelled, 1.0)
         return evidence._replace(value=float(min(max(value, seen.estimate - audit.down), most)))
 
-    def _seen(self, indices: list[int]) -> Seen:
+    def _seen(self, indices: list[int]) -> LabelledShare:
         """Estimate the share from labels, stratified by prediction, since the review order depends on it."""
         strata = np.zeros(len(self.share), int)
         strata[indices], strata[self.sound], strata[UNKNOWN] = 1, 2, 3
         members = [table[:, indices].sum(axis=1) for table in (self.share, self.audit_share)]
         totals = (strata == np.arange(4)[:, None]) @ np.column_stack([self.by_prediction, *members])
-        return Seen.total([(1.0, self._stratum(*row)) for row in totals.tolist() if row[0]])
+        return LabelledShare.total([(1.0, self._stratum(*row)) for row in totals.tolist() if row[0]])
 
     def _stratum(
         self, size: float, unlabelled: float, audited: float, audits: float, confirmed: float, found: float
-    ) -> Seen:
+    ) -> LabelledShare:
         if not unlabelled or not audits or not self.audit_usable:
-            return Seen(confirmed, confirmed, unlabelled, unlabelled, Spread())
+            return LabelledShare(confirmed, confirmed, unlabelled, unlabelled, Spread())
         # Kernels chosen by the model or by hand are not typical, so they only bound what the audit says.
         rate = min(found / audited, 1.0)
         estimate = min(max(rate * size, confirmed), confirmed + unlabelled)
-        step = min((size - audited) / audits, unlabelled / UNSEEN)  # what one more find would add
+        step = min((size - audited) / audits, unlabelled / RULE_OF_THREE)  # what one more find would add
         variance = min(size * (size - audited) * rate * (1 - rate) / audits, (unlabelled / 2) ** 2)
         spread = Spread(
             variance,
             variance * step * (1 - 2 * rate),
-            min(UNSEEN * step * rate, estimate - confirmed),
-            min(UNSEEN * step * (1 - rate), confirmed + unlabelled - estimate),
+            min(RULE_OF_THREE * step * rate, estimate - confirmed),
+            min(RULE_OF_THREE * step * (1 - rate), confirmed + unlabelled - estimate),
         )
-        return Seen(confirmed, estimate, 0.0, unlabelled, spread)
+        return LabelledShare(confirmed, estimate, 0.0, unlabelled, spread)
 
     def _effective_n(self, indices: list[int]) -> float:
         """Return the effective sample size: a few heavy stones give a less certain share than many halves."""

@@ -1,7 +1,12 @@
-"""What goes into a contamination table, and what comes out. Classes are indices; shares run from 0 to 1."""
+"""The inputs and outputs of a contamination table, and arithmetic on shares.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+Classes are indices; shares run from 0 to 1.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from math import hypot
+from operator import attrgetter
 from typing import Literal, get_args
 
 import numpy as np
@@ -15,6 +20,8 @@ Basis = Literal["weighed", "estimated mass", "count"]
 Source = Literal["measured", "reviewed", "predicted"]
 # Strongest first: a share from several sources is named after the weakest.
 BASES, SOURCES = get_args(Basis), get_args(Source)
+
+Sums = Sequence[Sequence[int]]
 
 
 @dataclass(frozen=True)
@@ -80,3 +87,71 @@ class Shares:
 class Contamination:
     fractions: list[Shares]
     whole: Shares
+
+
+# Gives the whole sample's share of each class, then of each of these sums.
+Examination = Callable[[Sums], Shares]
+
+
+def combine_examinations(examinations: Sequence[Examination], sound: int, sums: Sums) -> Shares:
+    """Combine the shares of a sample that was examined more than once: by fraction, and unsieved.
+
+    Each class, and its part of every sum, is read from the examination with the best evidence on it.
+    """
+    first = [examination([]) for examination in examinations]
+
+    def by(kind: Callable[[Shares], list[Share | None]]) -> list[Share | None]:
+        best: dict[int, int] = {}  # the examination, for each defect that any assesses
+        for index, candidates in enumerate(zip(*map(kind, first), strict=True)):
+            known = [
+                (_evidence_rank(share), examination) for examination, share in enumerate(candidates) if share
+            ]
+            if known and index != sound:
+                best[index] = min(known)[1]
+
+        def total(members: Collection[int]) -> Share | None:
+            if not members or not set(members) <= best.keys():
+                return None
+            parts = [
+                kind(examinations[examination]([[index for index in members if best[index] == examination]]))[
+                    -1
+                ]
+                for examination in sorted({best[index] for index in members})
+            ]
+            return add_shares([part for part in parts if part]) if all(parts) else None
+
+        shares = [kind(first[best[i]])[i] if i in best else None for i in range(len(kind(first[0])))]
+        used = set(best.values())
+        shares[sound] = kind(first[min(used)])[sound] if len(used) == 1 else complement_share(total(best))
+        return [*shares, *map(total, sums)]
+
+    return Shares(by(attrgetter("by_count")), by(attrgetter("by_mass")))
+
+
+def add_shares(shares: Sequence[Share]) -> Share:
+    """Return the sum of the shares of classes that do not overlap, and whose errors are independent."""
+    value = min(sum(share.value for share in shares), 1.0)
+    return Share(
+        value=value,
+        low=max(value - hypot(*(share.value - share.low for share in shares)), 0.0),
+        high=min(value + hypot(*(share.high - share.value for share in shares)), 1.0),
+        n=min(share.n for share in shares),
+        basis=max((share.basis for share in shares), key=BASES.index),
+        source=max((share.source for share in shares), key=SOURCES.index),
+        provisional=any(share.provisional for share in shares),
+        covered=min(share.covered for share in shares),
+    )
+
+
+def complement_share(share: Share | None) -> Share | None:
+    """Return 1 − share, with its interval."""
+    return share and replace(share, value=1 - share.value, low=1 - share.high, high=1 - share.low)
+
+
+def _evidence_rank(share: Share) -> tuple[bool, bool, bool, int, int]:
+    """Return a sort key that is lowest for the best evidence.
+
+    It ignores the interval's width, which would favour the lower of two results.
+    """
+    partial = round(share.covered, 9) < 1
+    return partial, share.source != "measured", share.provisional, BASES.index(share.basis), -share.n

@@ -8,8 +8,8 @@ from math import hypot
 import numpy as np
 
 from analysis.learning.contamination.correction import ErrorRates
-from analysis.learning.contamination.evidence import Evidence, Seen, interval
-from analysis.learning.contamination.scanned import Scanned, kernel_masses
+from analysis.learning.contamination.evidence import Evidence, LabelledShare, pooled_interval
+from analysis.learning.contamination.scanned import ScanEvidence, kernel_masses
 from analysis.learning.contamination.shares import (
     BASES,
     SOURCES,
@@ -26,7 +26,7 @@ from analysis.learning.contamination.shares import (
 KERNEL_MASS_G = 0.04  # barley's; it turns a weighed amount into a number of kernels, for its interval
 
 
-def contamination(
+def estimate_contamination(
     fractions: Sequence[Fraction],
     classes: int,
     sound: int,
@@ -70,7 +70,7 @@ class _TallySource:
     def evidence(self, members: frozenset[int]) -> Evidence:
         share = min(sum(self.tally.amounts[index] for index in members) / self.tally.examined, 1.0)
         n = self.tally.examined / self.per_kernel
-        return Evidence(share, Seen.exactly(share), round(n), n, self.basis)
+        return Evidence(share, LabelledShare.exactly(share), round(n), n, self.basis)
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class _Cell:
 
 
 def _cell(
-    target: frozenset[int], defects: frozenset[int], tallies: list[_TallySource], scan: Scanned | None
+    target: frozenset[int], defects: frozenset[int], tallies: list[_TallySource], scan: ScanEvidence | None
 ) -> _Cell | None:
     """Each class is read from the best source that has it. Sound is whatever is not a known defect."""
     is_rest = not target <= defects
@@ -120,7 +120,7 @@ def _share(cells: list[_Cell | None], weights: Sequence[float], masses: Sequence
     value = down = up = 0.0
     for group in alike.values():
         size = sum(weight for weight, _ in group)
-        middle, low, high = interval([(weight / size, part) for weight, part in group])
+        middle, low, high = pooled_interval([(weight / size, part) for weight, part in group])
         value += size * middle
         down, up = hypot(down, size * (middle - low)), hypot(up, size * (high - middle))
     value = min(float(value), 1.0)  # sources that disagree can add up to more
@@ -146,7 +146,7 @@ def _unless_empty(kernels: Kernels | None) -> Kernels | None:
     return kernels if kernels and len(kernels.labels) else None
 
 
-def _scans(fractions: Sequence[Fraction], classes: int, sound: int) -> list[list[Scanned | None]]:
+def _scans(fractions: Sequence[Fraction], classes: int, sound: int) -> list[list[ScanEvidence | None]]:
     """Each fraction's kernels by count, then each one's by mass."""
     scanned = [fraction.kernels for fraction in fractions if fraction.kernels]
     sample = {
@@ -155,12 +155,12 @@ def _scans(fractions: Sequence[Fraction], classes: int, sound: int) -> list[list
     }
     models: dict[bytes, ErrorRates] = {}
 
-    def scan(kernels: Kernels, basis: Basis) -> Scanned:
+    def scan(kernels: Kernels, basis: Basis) -> ScanEvidence:
         rates = None
         if kernels.confusion is not None:
             key = np.asarray(kernels.confusion, float).tobytes()
             rates = models[key] = models.get(key) or ErrorRates(kernels.confusion, sound)
-        return Scanned(kernels, basis, rates, classes=classes, sound=sound, **sample)
+        return ScanEvidence(kernels, basis, rates, classes=classes, sound=sound, **sample)
 
     bases: tuple[Basis, ...] = ("count", "estimated mass")
     return [[scan(f.kernels, basis) if f.kernels else None for f in fractions] for basis in bases]

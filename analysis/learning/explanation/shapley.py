@@ -32,14 +32,14 @@ def shap_values(
     blocks = []
     for start in range(0, len(X), _ROWS_AT_ONCE):
         offsets = X[start : start + _ROWS_AT_ONCE] - reference
-        outputs, pullback = trace(step, reference + knots * offsets)
+        outputs, pullback = trace_step(step, reference + knots * offsets)
         seeds = (np.broadcast_to(unit, outputs[1:].shape) for unit in np.eye(outputs.shape[-1]))
         blocks.append(np.stack([pullback(seed).mean(axis=0) * offsets for seed in seeds], axis=-1))
     return np.concatenate(blocks)
 
 
 @singledispatch
-def trace(step: Step, path: NDArray) -> tuple[NDArray, Pullback]:
+def trace_step(step: Step, path: NDArray) -> tuple[NDArray, Pullback]:
     """Return a step's outputs along `path`, (stretches + 1, rows, columns), and its pullback.
 
     Each kind of step registers its own rule.
@@ -47,7 +47,7 @@ def trace(step: Step, path: NDArray) -> tuple[NDArray, Pullback]:
     raise TypeError(f"{type(step).__name__} has no rule for SHAP values.")
 
 
-def along(step: Step, path: NDArray) -> NDArray:
+def apply_along_path(step: Step, path: NDArray) -> NDArray:
     """Apply a step to every point of `path`, (stretches + 1, rows, columns)."""
     return step(path.reshape(-1, path.shape[-1])).reshape(*path.shape[:2], -1)
 
@@ -67,11 +67,11 @@ def secants(function: Callable[[NDArray], NDArray], path: NDArray, values: NDArr
     return rises / runs
 
 
-@trace.register
+@trace_step.register
 def _chain(step: Chain, path: NDArray) -> tuple[NDArray, Pullback]:
     pullbacks = []
     for link in step.steps:
-        path, link_pullback = trace(link, path)
+        path, link_pullback = trace_step(link, path)
         pullbacks.append(link_pullback)
 
     def pullback(slopes: NDArray) -> NDArray:
@@ -82,9 +82,9 @@ def _chain(step: Chain, path: NDArray) -> tuple[NDArray, Pullback]:
     return path, pullback
 
 
-@trace.register
+@trace_step.register
 def _join(step: Join, path: NDArray) -> tuple[NDArray, Pullback]:
-    outputs, pullbacks = zip(*(trace(branch, path) for branch in step.steps), strict=True)
+    outputs, pullbacks = zip(*(trace_step(branch, path) for branch in step.steps), strict=True)
     edges = np.cumsum([output.shape[-1] for output in outputs[:-1]], dtype=int)
 
     def pullback(slopes: NDArray) -> NDArray:
@@ -97,17 +97,17 @@ def _join(step: Join, path: NDArray) -> tuple[NDArray, Pullback]:
     return np.concatenate(outputs, axis=-1), pullback
 
 
-@trace.register
+@trace_step.register
 def _scale(step: Scale, path: NDArray) -> tuple[NDArray, Pullback]:
-    return along(step, path), lambda slopes: slopes / step.spread
+    return apply_along_path(step, path), lambda slopes: slopes / step.spread
 
 
-@trace.register
+@trace_step.register
 def _affine(step: Affine, path: NDArray) -> tuple[NDArray, Pullback]:
-    return along(step, path), lambda slopes: slopes @ step.weights.T
+    return apply_along_path(step, path), lambda slopes: slopes @ step.weights.T
 
 
-@trace.register
+@trace_step.register
 def _activation(step: Activation, path: NDArray) -> tuple[NDArray, Pullback]:
     outputs = step(path)
     rates = secants(step, path, outputs)

@@ -1,4 +1,4 @@
-from grainqc.calibrations.models.upkeep import Comparison, Correction, Schedule, ScheduledRun
+from grainqc.calibrations.models.lifecycle import Comparison, Correction, Schedule, ScheduledRun
 from grainqc.calibrations.models.versions import (
     DAMAGED,
     OBJECT_CLASS,

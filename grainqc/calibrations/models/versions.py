@@ -11,20 +11,20 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from analysis.pipeline import pipelines
-from grainqc.captures.models import Extraction, Instrument, OfPipeline
+from grainqc.captures.models import Extraction, Instrument, PipelineMixin
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
 from grainqc.samples.models import Analyte, Crop, Sample, SizeFraction
 
 if TYPE_CHECKING:
-    from grainqc.calibrations.models.upkeep import Schedule
+    from grainqc.calibrations.models.lifecycle import Schedule
 
 OBJECT_CLASS = "class"  # the target of every model that labels objects
 DAMAGED = -2  # stands for any defect class's id, in a model that only separates sound from damaged
 
 
-class Binding(OfPipeline):
+class Binding(PipelineMixin):
     """The purpose of a model: its pipeline, crop, instrument, fraction and targets.
 
     Versions with the same binding are versions of one model, and at most one of them is active.
@@ -66,7 +66,7 @@ class Binding(OfPipeline):
         return list(Analyte.objects.filter(key__in=self.targets.split(",")))
 
 
-class Exclusion(Record, OfPipeline):
+class Exclusion(Record, PipelineMixin):
     """A person's decision to leave a sample out of calibrations. Archiving it undoes that."""
 
     sample = models.ForeignKey(Sample, models.PROTECT, related_name="exclusions", verbose_name=_("sample"))
@@ -91,7 +91,7 @@ class Exclusion(Record, OfPipeline):
         return _("Exclusion of %s") % self.sample
 
     def clean(self) -> None:
-        if self.pipeline in pipelines() and self.method.predicts != "numbers":
+        if self.pipeline in pipelines() and self.pipeline_spec.predicts != "numbers":
             raise ValidationError({"pipeline": _("Only a calibration has outliers to exclude.")})
 
     def guard(self, stored: Self | None) -> None:
@@ -202,7 +202,9 @@ class ModelVersion(Record, Binding):
 
     @property
     def recipe_summary(self) -> str:
-        return next((recipe.summary for recipe in self.method.recipes if recipe.name == self.recipe), "")
+        return next(
+            (recipe.summary for recipe in self.pipeline_spec.recipes if recipe.name == self.recipe), ""
+        )
 
     @property
     def schedule(self) -> "Schedule | None":

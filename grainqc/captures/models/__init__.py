@@ -1,6 +1,6 @@
 from grainqc.captures.models.captures import Capture, CaptureFile, Receipt
 from grainqc.captures.models.extractions import Extraction, Label
-from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, OfPipeline, ReferenceFile
+from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, PipelineMixin, ReferenceFile
 
 __all__ = [
     "MAX_DPI",
@@ -10,7 +10,7 @@ __all__ = [
     "Extraction",
     "Instrument",
     "Label",
-    "OfPipeline",
+    "PipelineMixin",
     "Receipt",
     "ReferenceFile",
 ]

@@ -8,7 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
-from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, OfPipeline, StoredFile
+from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, PipelineMixin, StoredFile
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
@@ -27,7 +27,7 @@ class CaptureQuerySet(models.QuerySet["Capture"]):
         return self.measured().exclude(role=Capture.Role.TRAINING)
 
 
-class Capture(Record, OfPipeline):
+class Capture(Record, PipelineMixin):
     """One image, one cube with its references, or one spectrum."""
 
     class Role(models.TextChoices):
@@ -83,7 +83,7 @@ class Capture(Record, OfPipeline):
 
     history = HistoricalRecords(excluded_fields=["job", "extraction"])
     objects = CaptureQuerySet.as_manager()
-    parts = ("labels",)
+    history_relations = ("labels",)
 
     class Meta:
         ordering = ["id"]

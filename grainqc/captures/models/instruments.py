@@ -11,8 +11,8 @@ from simple_history.models import HistoricalRecords
 
 from analysis.extraction import File
 from analysis.pipeline import Pipeline, pipelines
-from grainqc.common.models import Record, unique_whatever_the_case
-from grainqc.common.store import stored_path
+from grainqc.common.models import Record, case_insensitive_unique
+from grainqc.common.storage import stored_path
 
 MIN_DPI, MAX_DPI = 20, 20_000
 
@@ -21,7 +21,7 @@ def pipeline_choices() -> list[tuple[str, str]]:
     return [(key, pipeline.title) for key, pipeline in pipelines().items()]
 
 
-class OfPipeline(models.Model):
+class PipelineMixin(models.Model):
     """Adds the key of a pipeline, and `pipeline_spec` to look up its `Pipeline`."""
 
     pipeline = models.CharField(_("kind"), max_length=30, choices=pipeline_choices)
@@ -30,11 +30,11 @@ class OfPipeline(models.Model):
         abstract = True
 
     @property
-    def method(self) -> Pipeline:
+    def pipeline_spec(self) -> Pipeline:
         return pipelines()[self.pipeline]
 
 
-class Instrument(Record, OfPipeline):
+class Instrument(Record, PipelineMixin):
     name = models.CharField(_("name"), max_length=100)
     is_default = models.BooleanField(
         _("default"), default=False, help_text=_("Used for uploads of this kind that name no instrument.")
@@ -61,12 +61,12 @@ class Instrument(Record, OfPipeline):
     )
 
     history = HistoricalRecords()
-    parts = ("references",)
+    history_relations = ("references",)
     fixed_once_used = ("pipeline",)
 
     class Meta:
         ordering = ["pipeline", "-is_default", "name"]
-        constraints = [unique_whatever_the_case("name", name="instrument_name")]
+        constraints = [case_insensitive_unique("name", name="instrument_name")]
         verbose_name = _("instrument")
         verbose_name_plural = _("instruments")
 
@@ -79,7 +79,7 @@ class Instrument(Record, OfPipeline):
 
     @property
     def takes_references(self) -> bool:
-        return self.method.check_references is not None
+        return self.pipeline_spec.check_references is not None
 
     @property
     def present_references(self) -> list["ReferenceFile"]:

@@ -6,13 +6,12 @@ from grainqc.certificates.models.certificates import (
     Standing,
     Zone,
 )
-from grainqc.certificates.models.specifications import Limit, LimitClass, Specification, SpecificationVersion
+from grainqc.certificates.models.specifications import Limit, Specification, SpecificationVersion
 
 __all__ = [
     "Certificate",
     "Contamination",
     "Limit",
-    "LimitClass",
     "Outcome",
     "Result",
     "Specification",

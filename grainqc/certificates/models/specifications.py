@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
-from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.common.models import Record, case_insensitive_unique
 from grainqc.samples.models import Analyte, Crop, DefectClass, Lot, SizeFraction
 
 
@@ -26,7 +26,7 @@ class Specification(Record):
 
     class Meta:
         ordering = ["crop_id", "-is_default", "name"]
-        constraints = [unique_whatever_the_case("name", name="specification_name")]
+        constraints = [case_insensitive_unique("name", name="specification_name")]
         verbose_name = _("specification")
         verbose_name_plural = _("specifications")
 
@@ -38,7 +38,7 @@ class Specification(Record):
             for other in self.crop.specifications.filter(is_default=True).exclude(pk=self.pk):
                 other.is_default, other.revision = False, other.revision + 1
                 other.save()
-        Lot.objects.filter(crop=self.crop_id).note_change()
+        Lot.objects.filter(crop=self.crop_id).invalidate_verdicts()
 
 
 class SpecificationVersion(models.Model):
@@ -72,7 +72,7 @@ class SpecificationVersion(models.Model):
         return reverse("specification-detail", args=[self.specification_id], query={"version": self.number})
 
 
-def bound(name: Any) -> "models.DecimalField[Any, Decimal | None]":
+def _bound_field(name: Any) -> "models.DecimalField[Any, Decimal | None]":
     return models.DecimalField(name, max_digits=15, decimal_places=6, null=True, blank=True)
 
 
@@ -82,10 +82,10 @@ class Bounds(models.Model):
     Beyond those, a value is deducted for as far as `deduct_min` or `deduct_max`, if set, and else rejected.
     """
 
-    accept_min = bound(_("accept from"))
-    accept_max = bound(_("accept up to"))
-    deduct_min = bound(_("deduct down to"))
-    deduct_max = bound(_("deduct up to"))
+    accept_min = _bound_field(_("accept from"))
+    accept_max = _bound_field(_("accept up to"))
+    deduct_min = _bound_field(_("deduct down to"))
+    deduct_max = _bound_field(_("deduct up to"))
 
     class Meta:
         abstract = True

@@ -10,8 +10,8 @@ from django.utils.html import conditional_escape, format_html
 from django.utils.safestring import mark_safe
 from django_tables2 import Table
 
-from grainqc.common.decimals import plain
-from grainqc.common.templatetags.figures import NOTHING
+from grainqc.common.models import trim_decimal
+from grainqc.common.templatetags.formatting import EMPTY_VALUE
 
 register = template.Library()
 
@@ -43,8 +43,8 @@ def _column(cells: Sequence[Any]) -> tuple[str, list[str]]:
     """Return a column's CSS class, and its cells as HTML."""
     if {type(cell) for cell in cells} - {type(None)} in ({int}, {float}, {Decimal}):
         return "figure", _align_decimal_points(cells)
-    texts = [NOTHING if cell is None else conditional_escape(cell) for cell in cells]
-    seen = [TAG.sub("", text) for text in texts if text != NOTHING]
+    texts = [EMPTY_VALUE if cell is None else conditional_escape(cell) for cell in cells]
+    seen = [TAG.sub("", text) for text in texts if text != EMPTY_VALUE]
     return next(
         (style for style, fits in STYLES.items() if seen and all(map(fits.fullmatch, seen))), ""
     ), texts
@@ -52,7 +52,9 @@ def _column(cells: Sequence[Any]) -> tuple[str, list[str]]:
 
 def _align_decimal_points(numbers: Sequence[Any]) -> list[str]:
     """Format numbers so that their decimal points line up, padded with blank space and not zeros."""
-    texts = [NOTHING if number is None else f"{plain(Decimal(str(number))):f}" for number in numbers]
+    texts = [
+        EMPTY_VALUE if number is None else f"{trim_decimal(Decimal(str(number))):f}" for number in numbers
+    ]
     parts = [text.partition(".") for text in texts]
     if not (places := max(len(decimals) for _whole, _point, decimals in parts)):
         return texts

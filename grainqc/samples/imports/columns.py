@@ -1,19 +1,29 @@
-"""What a sheet's columns can hold."""
+"""The roles that a sheet's columns can have, and guessing those roles and the sheet's crop."""
 
-from collections import Counter
-from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from analysis.readers.tables import Table
+from analysis.readers.tables import Table, normalise_text
+from grainqc.samples.imports.headings import Catalogue, normalize_words, parse_heading, unit_factor
+from grainqc.samples.lab_methods import PADDY_MASS
+from grainqc.samples.models import Crop, Lab, SheetImport
+from grainqc.samples.selectors import samples_by_code
 
-FEWEST_BANDS = 10  # a few numbered headings are sieves, years or replicates
+MIN_BANDS = 10  # a few numbered headings are sieves, years or replicates
+
+ROW_NUMBER_HEADINGS = ("", "no", "nr", "lp", "row", "index")
+CROP_ALIASES = {"maize": "corn", "paddy": "rice", "oat": "oats", "soy": "soybean", "canola": "rapeseed"}
+COMMON_CROPS = {"barley", "wheat", "rye", "sorghum", "millet", "triticale", "coffee", *CROP_ALIASES.values()}
+MAX_REMEMBERED_SHEETS = 200
+MAX_SAMPLED_ROWS = 200
 
 
-class Holds(models.TextChoices):
+class ColumnRole(models.TextChoices):
     """What a column holds."""
 
     SAMPLE = "sample", _("Sample code")
@@ -33,7 +43,7 @@ class Holds(models.TextChoices):
     BASIS = "basis", _("Value's basis")
 
 
-REPEATABLE = {"", Holds.VALUE, Holds.EXAMINED}
+REPEATABLE_ROLES = {"", ColumnRole.VALUE, ColumnRole.EXAMINED}
 
 
 class ReadAs(models.TextChoices):
@@ -51,7 +61,7 @@ DATE_ORDERS = (ReadAs.DAY_FIRST, ReadAs.MONTH_FIRST)
 
 
 @dataclass(frozen=True)
-class Column:
+class SheetColumn:
     """A sheet's column and its role. Stored as JSON in `SheetImport.columns`."""
 
     index: int  # among the table's columns that are not empty, from 0
@@ -73,44 +83,233 @@ class Column:
 def band_count(table: Table) -> int:
     """Return the number of wavelength columns, or 0 if too few headings are numbers to be a spectrum."""
     count = len(table.header_numbers())
-    return count if count >= FEWEST_BANDS else 0
+    return count if count >= MIN_BANDS else 0
 
 
-def blank_columns(table: Table) -> list[Column]:
+def unassigned_columns(table: Table) -> list[SheetColumn]:
     """Return every column but the wavelengths, with no role. A unit under a heading is appended to it."""
     bands = table.header_numbers() if band_count(table) else {}
     return [
-        Column(index, f"{heading} ({unit.strip('()[]')})" if unit else heading)
+        SheetColumn(index, f"{heading} ({unit.strip('()[]')})" if unit else heading)
         for index, (heading, unit) in enumerate(zip(table.header, table.units, strict=True))
         if index not in bands
     ]
 
 
-def gives_anything(table: Table, columns: Sequence[Column]) -> bool:
+def has_importable_columns(table: Table, columns: Sequence[SheetColumn]) -> bool:
     """Return whether the sheet has a column of values, or is a plain list of samples.
 
     A list of samples must have no unassigned column of numbers, which might be values that were missed.
     """
     held = {column.holds for column in columns}
     overlooked = (c for c in columns if not (c.holds or c.chosen) and table.is_numeric(c.index))
-    return Holds.VALUE in held or (
-        bool(held & {Holds.CULTIVAR, Holds.LOT, Holds.GROUP}) and not any(overlooked)
+    return ColumnRole.VALUE in held or (
+        bool(held & {ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP}) and not any(overlooked)
     )
 
 
-def mapping_faults(columns: Sequence[Column], analyte_keys: Container[str]) -> list[str]:
+def column_mapping_errors(columns: Sequence[SheetColumn], analyte_keys: Container[str]) -> list[str]:
     """Return the errors in the columns' roles that prevent any row from being read."""
     counts = Counter(column.holds for column in columns)
     faults: list[StrOrPromise] = [
-        _("Only one column can hold “%s”.") % Holds(holds).label
+        _("Only one column can hold “%s”.") % ColumnRole(holds).label
         for holds, count in counts.items()
-        if count > 1 and holds not in REPEATABLE
+        if count > 1 and holds not in REPEATABLE_ROLES
     ]
     gone = (column for column in columns if column.analyte and column.analyte not in analyte_keys)
     faults += [_("The analyte of “%s” no longer exists. Choose another.") % column.label for column in gone]
-    if not counts[Holds.SAMPLE]:
+    if not counts[ColumnRole.SAMPLE]:
         faults.append(_("Choose the column that holds the sample code."))
-    is_long = any(column.holds == Holds.VALUE and not column.analyte for column in columns)
-    if is_long and not (counts[Holds.ANALYTE] or counts[Holds.CLASS] or counts[Holds.FRACTION]):
+    is_long = any(column.holds == ColumnRole.VALUE and not column.analyte for column in columns)
+    if is_long and not (
+        counts[ColumnRole.ANALYTE] or counts[ColumnRole.CLASS] or counts[ColumnRole.FRACTION]
+    ):
         faults.append(_("Choose the analyte that the values are of, or the column that names it."))
     return list(map(str, faults))
+
+
+ROLE_HEADINGS = {  # likeliest first
+    ColumnRole.SAMPLE: "sample code, sample id, sample, sample no, sample number, sample name, "
+    "sampleid, samples, lab no, lab id, code, barcode, id, name",
+    ColumnRole.CROP: "crop, cereal, commodity",
+    ColumnRole.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, cv",
+    ColumnRole.LOT: "lot, lot code, lot id, lot no, lot number, batch, batch no",
+    ColumnRole.GROUP: "plot or group, plot, plot id, plot no, plot number, group",
+    ColumnRole.RECEIVED: "date received, received, received on, received at, delivery date, intake date",
+    ColumnRole.DATE: "date, sample date, sampling date, test date, analysis date",
+    ColumnRole.REPLICATE: "replicate, replicate number, replicate no, rep, rep no, repeat",
+    ColumnRole.FRACTION: "size fraction, fraction, sieve",
+    ColumnRole.CLASS: "defect class, defect, class",
+    ColumnRole.ANALYTE: "analyte, parameter, constituent, trait, property, variable, measurement, test",
+    ColumnRole.VALUE: "value, result, amount, mass, weight, count, reading",
+    ColumnRole.UNIT: "unit, units",
+    ColumnRole.BASIS: "basis, moisture basis",
+}
+
+
+def guess_columns(table: Table, catalogue: Catalogue) -> list[SheetColumn]:
+    """Return the table's columns with their likely roles, from users' earlier choices and the headings."""
+    blank = unassigned_columns(table)
+    default_unit = _default_unit(blank, catalogue)
+    remembered = _remembered_columns(catalogue)
+    columns = []
+    for key, column in zip(_heading_keys(blank), blank, strict=True):
+        if key in remembered:
+            column = replace(remembered[key], index=column.index, heading=column.heading)
+        elif target := catalogue.match_heading(column.heading, default_unit):
+            holds = ColumnRole.EXAMINED if target.is_examined else ColumnRole.VALUE
+            column = SheetColumn(column.index, column.heading, holds.value, *target[:3])
+        columns.append(column)
+    columns = _without_duplicate_values(columns, catalogue)
+    for holds, names in ROLE_HEADINGS.items():
+        if holds in REPEATABLE_ROLES or not any(column.holds == holds for column in columns):
+            columns = _assign_role(columns, holds, names.split(", "))
+    return _with_sample_code(_without_stray_roles(columns, catalogue), table)
+
+
+def crop_key(name: str) -> str:
+    """Normalize a crop's name, so that synonyms such as maize and corn compare equal."""
+    return CROP_ALIASES.get(normalize_words(name), normalize_words(name))
+
+
+def guess_crop(table: Table, columns: Sequence[SheetColumn], catalogue: Catalogue) -> Crop | None:
+    """Return the crop that the sheet is probably about.
+
+    None if it names several crops, or one that the lab lacks: then the user must choose.
+    """
+    texts = {column.holds: table.texts(column.index)[:MAX_SAMPLED_ROWS] for column in columns}
+    names = {normalise_text(name): key for column in columns for name, key in column.names.items()}
+    keys = {column.analyte for column in columns}
+    for name in set(texts.get(ColumnRole.ANALYTE, [])):
+        target = catalogue.match_heading(name)
+        keys.add(names.get(normalise_text(name), target.analyte if target else ""))
+    of_one_crop = [a for a in catalogue.analytes.values() if a.key in keys and a.crop_id]
+    codes = texts.get(ColumnRole.SAMPLE, [])
+    crops = {crop_key(crop.name): crop for crop in catalogue.crops.values() if not crop.archived}
+    text = " ".join(map(normalize_words, [table.name, *(column.heading for column in columns), *codes[:3]]))
+    named = set(map(crop_key, text.split())) & {*crops, *COMMON_CROPS}
+    clues: list[set[Crop | None]] = [
+        {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop if a.built_in},  # milling is of rice
+        {crops.get(name) for name in named},
+        {catalogue.crops[sample.crop_id] for sample in samples_by_code(codes).values()},
+        {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop},
+    ]
+    for clue in clues:
+        if len(clue) == 1:
+            return clue.pop()
+    return None if any(clues) else Lab.current().default_crop
+
+
+def _heading_keys(columns: Iterable[SheetColumn]) -> list[tuple[str, int]]:
+    """Return a key for each column: its folded heading, and how many earlier columns have that heading."""
+    seen: Counter[str] = Counter()
+    keys = []
+    for column in columns:
+        keys.append((heading := normalise_text(column.heading), seen[heading]))
+        seen[heading] += 1
+    return keys
+
+
+def _remembered_columns(catalogue: Catalogue) -> dict[tuple[str, int], SheetColumn]:
+    """Return the latest choice that a user made for each heading, in imports that were not undone."""
+    done = SheetImport.objects.filter(status=SheetImport.Status.IMPORTED).order_by("-imported_at")
+    usable = {"", *(key for key, analyte in catalogue.analytes.items() if not analyte.archived)}
+    remembered: dict[tuple[str, int], SheetColumn] = {}
+    for stored in done.values_list("columns", flat=True)[:MAX_REMEMBERED_SHEETS]:
+        columns = [SheetColumn(**column) for column in stored]
+        for key, column in zip(_heading_keys(columns), columns, strict=True):
+            if column.chosen and column.heading and column.analyte in usable:
+                remembered.setdefault(key, column)
+    return remembered
+
+
+def _default_unit(columns: Sequence[SheetColumn], catalogue: Catalogue) -> str:
+    """Return the unit implied for headings that have none.
+
+    Beside a paddy mass, “Head rice” is a mass. Beside “Kernels examined”, “Sprouted” is a count.
+    """
+    targets = filter(None, (catalogue.match_heading(column.heading) for column in columns))
+    keys = {target.analyte for target in targets if target.is_examined or target.analyte == PADDY_MASS} - {""}
+    units = {catalogue.analytes[key].unit for key in keys}
+    return units.pop() if len(units) == 1 else ""
+
+
+def _without_duplicate_values(columns: list[SheetColumn], catalogue: Catalogue) -> list[SheetColumn]:
+    """Where columns give one value in different units or bases, keep those that need least conversion.
+
+    “Protein (as is)” beside “Protein (dm)” is not a replicate.
+    """
+    by_target: dict[tuple[str, str, str], list[SheetColumn]] = defaultdict(list)
+    for column in columns:
+        if column.holds == ColumnRole.VALUE and column.analyte:
+            by_target[column.analyte, column.fraction, column.defect_class].append(column)
+
+    def distance(column: SheetColumn) -> tuple:
+        analyte, stated = catalogue.analytes[column.analyte], parse_heading(column.heading)
+        factor = unit_factor(stated.unit, analyte.unit)
+        return (
+            factor is None,
+            stated.basis not in ("", analyte.basis),
+            factor != 1,
+            str(stated.basis),
+            stated.remark,
+        )
+
+    columns_kept = {
+        c for found in by_target.values() for c in found if distance(c) == min(map(distance, found))
+    }
+    duplicates = {c for found in by_target.values() for c in found if c not in columns_kept and not c.chosen}
+    return [SheetColumn(c.index, c.heading) if c in duplicates else c for c in columns]
+
+
+def _assign_role(columns: list[SheetColumn], holds: ColumnRole, names: list[str]) -> list[SheetColumn]:
+    """Give the role to the unassigned column whose heading comes earliest in `names`."""
+    free = {
+        c: parse_heading(c.heading).name or normalize_words(c.heading)
+        for c in columns
+        if not (c.holds or c.chosen)
+    }
+    best = min((c for c in free if free[c] in names), key=lambda c: names.index(free[c]), default=None)
+    return [replace(column, holds=holds.value) if column is best else column for column in columns]
+
+
+def _without_stray_roles(columns: list[SheetColumn], catalogue: Catalogue) -> list[SheetColumn]:
+    """Unassign headings such as “Class”, “Test” or “Weight” if the columns that they need are missing."""
+    held = {column.holds for column in columns}
+    is_long = any(column.holds == ColumnRole.VALUE and not column.analyte for column in columns)
+    unplaced = {catalogue.analytes[c.analyte].scope for c in columns if c.analyte and not c.defect_class}
+    if is_long and (
+        ColumnRole.ANALYTE in held
+        or ColumnRole.FRACTION in held
+        or {ColumnRole.CLASS, ColumnRole.EXAMINED} <= held
+    ):
+        return columns
+    stray = {ColumnRole.ANALYTE, ColumnRole.VALUE} | ({ColumnRole.CLASS} - unplaced)
+    if sum(bool(column.analyte) for column in columns) != 1:
+        stray.add(ColumnRole.UNIT)
+    return [
+        SheetColumn(c.index, c.heading) if c.holds in stray and not (c.analyte or c.chosen) else c
+        for c in columns
+    ]
+
+
+def _with_sample_code(columns: list[SheetColumn], table: Table) -> list[SheetColumn]:
+    """If no heading names the sample code, use the first column, unless that only numbers the rows."""
+    if any(column.holds == ColumnRole.SAMPLE for column in columns):
+        return columns
+    free = [
+        c
+        for c in columns[:2]
+        if c.holds in ("", ColumnRole.GROUP, ColumnRole.LOT, ColumnRole.CULTIVAR) and not c.chosen
+    ]
+    if not free or (free[0].index and table.is_numeric(free[0].index)):
+        return columns
+    first = free[0]
+    counts_rows = table.texts(first.index) == [str(number + 1) for number in range(len(table))]
+    if counts_rows and (
+        normalize_words(first.heading) in ROW_NUMBER_HEADINGS or not table.is_numeric(free[-1].index)
+    ):
+        first = free[-1]
+    return [
+        replace(column, holds=ColumnRole.SAMPLE.value) if column is first else column for column in columns
+    ]

@@ -9,13 +9,13 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from analysis.readers.tables import Table
-from grainqc.samples.imports.columns import Column, Holds, band_count, gives_anything
-from grainqc.samples.imports.planning import Plan
-from grainqc.samples.milling import MASS_OF_RATE, PADDY_MASS
+from grainqc.samples.imports.columns import ColumnRole, SheetColumn, band_count, has_importable_columns
+from grainqc.samples.imports.planning import ImportPlan
+from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS
 
-MOST_LISTED = 500
-MOST_ANALYTES = 100
-EXAMPLES = 3
+MAX_LISTED = 500
+MAX_ANALYTE_NAMES = 100
+EXAMPLES_PER_COLUMN = 3
 
 
 class Counts(TypedDict):
@@ -44,7 +44,7 @@ class Preview(TypedDict):
     bad_rows: list[int]
 
 
-def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) -> Preview:
+def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn], stamp: str) -> Preview:
     samples = plan.new_samples + plan.changed_samples
     return Preview(
         stamp=stamp,
@@ -59,27 +59,30 @@ def preview_of(plan: Plan, table: Table, columns: Sequence[Column], stamp: str) 
             errors=len(plan.faults),
         ),
         notes=_notes(plan, table, columns),
-        examples=[_first_distinct((text[:40] for text in table.texts(c.index)), EXAMPLES) for c in columns],
+        examples=[
+            _first_distinct((text[:40] for text in table.texts(c.index)), EXAMPLES_PER_COLUMN)
+            for c in columns
+        ],
         analyte_names=_first_distinct(
-            (name for c in columns for name in _analyte_names(table, c)), MOST_ANALYTES
+            (name for c in columns for name in _analyte_names(table, c)), MAX_ANALYTE_NAMES
         ),
         new_samples=_first_distinct(sample.code for sample in plan.new_samples),
         new_cultivars=_first_distinct(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
         new_lots=_first_distinct(s.lot.code for s in samples if s.lot and not s.lot.pk),
-        changes=[change._asdict() for change in plan.changes[:MOST_LISTED]],
-        errors=[fault._asdict() for fault in plan.faults[:MOST_LISTED]],
+        changes=[change._asdict() for change in plan.changes[:MAX_LISTED]],
+        errors=[fault._asdict() for fault in plan.faults[:MAX_LISTED]],
         new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
         bad_rows=sorted({fault.row for fault in plan.faults if fault.row}),
     )
 
 
-def _analyte_names(table: Table, column: Column) -> list[str]:
-    return table.categories(column.index) if column.holds == Holds.ANALYTE else []
+def _analyte_names(table: Table, column: SheetColumn) -> list[str]:
+    return table.categories(column.index) if column.holds == ColumnRole.ANALYTE else []
 
 
-def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
+def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> str:
     """Return why the sheet cannot be imported, or an empty string if it can."""
-    if not gives_anything(table, columns):
+    if not has_importable_columns(table, columns):
         return _(
             "No column holds a lab value that GrainQC knows. "
             "Choose what the columns hold; add any analyte that is missing under Setup."
@@ -93,15 +96,15 @@ def _refusal(plan: Plan, table: Table, columns: Sequence[Column]) -> str:
         others = ngettext(" There is %d more error.", " There are %d more errors.", more) % more
         return f"{where}: {first.message}{others if more else ''}"
     has_values = plan.new_values or plan.changed_values or plan.unchanged_values
-    if not has_values and any(column.holds == Holds.VALUE for column in columns):
+    if not has_values and any(column.holds == ColumnRole.VALUE for column in columns):
         return _("There is nothing to import: the rows hold no values.")
     if not (plan.new_samples or plan.new_values or plan.changes):
         return _("There is nothing to import: all that this sheet says is already stored.")
     return ""
 
 
-def _notes(plan: Plan, table: Table, columns: Sequence[Column]) -> list[str]:
-    notes = plan.notes[:MOST_LISTED]
+def _notes(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> list[str]:
+    notes = plan.notes[:MAX_LISTED]
     if bands := band_count(table):
         notes.append(
             _("%d wavelength columns are passed over. Upload this file as spectra to use them.") % bands
@@ -109,7 +112,7 @@ def _notes(plan: Plan, table: Table, columns: Sequence[Column]) -> list[str]:
     keys = {column.analyte for column in columns}
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
         notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
-    notes += table.omissions
+    notes += table.unread_sheet_warnings
     if count := plan.repeated_samples:
         message = ngettext(
             "%d sample has several rows, which are stored as replicates.",
@@ -120,6 +123,6 @@ def _notes(plan: Plan, table: Table, columns: Sequence[Column]) -> list[str]:
     return notes
 
 
-def _first_distinct(texts: Iterable[str], limit: int = MOST_LISTED) -> list[str]:
+def _first_distinct(texts: Iterable[str], limit: int = MAX_LISTED) -> list[str]:
     """Return the first distinct texts that are not blank."""
     return list(islice(dict.fromkeys(filter(None, texts)), limit))

@@ -1,33 +1,35 @@
-"""Reading a sheet's rows, with no regard yet to what is stored."""
+"""Parse a sheet's rows into codes, details, dates and readings, without looking at stored samples."""
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
 
+from dateutil import parser
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.readers.tables import MISSING_NUMBER, Table
-from grainqc.samples.imports.catalogue import Catalogue
-from grainqc.samples.imports.columns import DATE_ORDERS, Column, Holds, band_count
-from grainqc.samples.imports.conversion import Conversion, conversion_for
-from grainqc.samples.imports.dates import order_of, read_date
-from grainqc.samples.imports.meanings import Meanings, Said
-from grainqc.samples.imports.wording import without_replicate, wording_of
-from grainqc.samples.models import Analyte
-from grainqc.samples.models.values import TEST_PORTION, Value
-from grainqc.samples.typed import read_number, read_value
+from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn, band_count
+from grainqc.samples.imports.conversion import Conversion, RowQualifiers, ValueResolver, conversion_for
+from grainqc.samples.imports.headings import Catalogue, parse_heading, split_replicate
+from grainqc.samples.models import TEST_PORTION, Analyte, ParsedValue
+from grainqc.samples.value_parsing import parse_decimal, parse_lab_value
 
-LONGEST_NAME = 100
-MOST_REPLICATES = 999
-NAMED_DETAILS = (Holds.CROP, Holds.CULTIVAR, Holds.LOT, Holds.GROUP)
+MAX_NAME_LENGTH = 100
+MAX_REPLICATES = 999
+NAMED_DETAILS = (ColumnRole.CROP, ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP)
+
+YEAR_LAST = re.compile(r"(\d\d?) ?([-./]) ?(\d\d?) ?\2 ?(?:\d\d){1,2}(?!\d)")
+SERIAL_DAY_NUMBER = re.compile(r"[3-6]\d{4}([.,]\d+)?")
+VALID_YEARS = range(1950, 2200)
 
 
-class Fault(NamedTuple):
+class SheetFault(NamedTuple):
     """An error in a sheet, with its row and column."""
 
     row: int | None  # as a spreadsheet numbers it; None where a whole column or the sheet is at fault
@@ -35,7 +37,7 @@ class Fault(NamedTuple):
     message: str
 
 
-class Reading(NamedTuple):
+class CellReading(NamedTuple):
     """One cell's value, still in the sheet's unit and basis."""
 
     row: int
@@ -44,45 +46,45 @@ class Reading(NamedTuple):
     fraction: str
     defect_class: str
     replicate: int
-    value: Value
+    value: ParsedValue
     examined: Decimal | None
 
 
 @dataclass
-class Row:
+class SheetRow:
     """A parsed row. `details` holds its crop, cultivar, lot and plot, by column role."""
 
     number: int
     code: str
     details: dict[str, str] = field(default_factory=dict)
     day: date | None = None
-    readings: list[Reading] = field(default_factory=list)
+    readings: list[CellReading] = field(default_factory=list)
 
 
 class RowReader:
     """Parses a table's rows, and collects the errors in `faults`."""
 
-    def __init__(self, table: Table, columns: Sequence[Column], catalogue: Catalogue) -> None:
+    def __init__(self, table: Table, columns: Sequence[SheetColumn], catalogue: Catalogue) -> None:
         self.table = table
-        self.faults: list[Fault] = []
-        self._resolver = Meanings(columns, catalogue)
+        self.faults: list[SheetFault] = []
+        self._resolver = ValueResolver(columns, catalogue)
         self.notes = self._resolver.notes
         self.by_role = {column.holds: column for column in columns}
-        self._values = [column for column in columns if column.holds == Holds.VALUE]
-        self._examined = {(c.analyte, c.fraction): c for c in columns if c.holds == Holds.EXAMINED}
+        self._values = [column for column in columns if column.holds == ColumnRole.VALUE]
+        self._examined = {(c.analyte, c.fraction): c for c in columns if c.holds == ColumnRole.EXAMINED}
         self._texts = {column.index: table.texts(column.index) for column in columns if column.holds}
         self._styles = {index: table.style(index) for index in self._texts}
-        self._dates = self.by_role.get(Holds.RECEIVED) or self.by_role.get(Holds.DATE)
+        self._dates = self.by_role.get(ColumnRole.RECEIVED) or self.by_role.get(ColumnRole.DATE)
         self._date_order = self._order(self._dates) if self._dates else ""
         self._offsets = _replicate_offsets(self._values)
         self._seen: Counter[tuple] = Counter()
-        self._read_date = cache(read_date)
+        self._read_date = cache(parse_sheet_date)
         self._has_fraction_or_class_values = any(
             column.analyte and catalogue.analytes[column.analyte].scope != Analyte.Scope.SAMPLE
             for column in self._values
         )
 
-    def rows(self, left_out: set[int]) -> Iterator[Row]:
+    def rows(self, left_out: set[int]) -> Iterator[SheetRow]:
         """Yield the rows that are valid, not empty and not left out.
 
         Rows that are left out are still parsed, so that the other replicates keep their numbers.
@@ -107,15 +109,15 @@ class RowReader:
     def _check_columns(self) -> None:
         for column in [column for column in self._values if column.analyte]:
             try:
-                self._resolver.resolve(column, Said())
+                self._resolver.resolve(column, RowQualifiers())
             except BadInputError as error:
-                self.faults.append(Fault(None, column.label, str(error)))
+                self.faults.append(SheetFault(None, column.label, str(error)))
                 self._values.remove(column)
 
-    def _row(self, row_index: int, number: int) -> Row:
-        row = Row(number, self._cell_text(Holds.SAMPLE, row_index))
+    def _row(self, row_index: int, number: int) -> SheetRow:
+        row = SheetRow(number, self._cell_text(ColumnRole.SAMPLE, row_index))
         if not row.code:
-            self._add_fault(number, self.by_role[Holds.SAMPLE], _("The sample code is missing."))
+            self._add_fault(number, self.by_role[ColumnRole.SAMPLE], _("The sample code is missing."))
         row.details = {holds: name for holds in NAMED_DETAILS if (name := self._cell_text(holds, row_index))}
         if self._dates and (text := self._texts[self._dates.index][row_index]):
             try:
@@ -123,11 +125,14 @@ class RowReader:
             except BadInputError as error:
                 self._add_fault(number, self._dates, str(error))
         fraction, defect_class = (
-            self._cell_text(Holds.FRACTION, row_index),
-            self._cell_text(Holds.CLASS, row_index),
+            self._cell_text(ColumnRole.FRACTION, row_index),
+            self._cell_text(ColumnRole.CLASS, row_index),
         )
-        qualifiers = Said(
-            *(self._cell_text(holds, row_index) for holds in (Holds.ANALYTE, Holds.UNIT, Holds.BASIS))
+        qualifiers = RowQualifiers(
+            *(
+                self._cell_text(holds, row_index)
+                for holds in (ColumnRole.ANALYTE, ColumnRole.UNIT, ColumnRole.BASIS)
+            )
         )
         subject = (
             row.code.lower(),
@@ -147,7 +152,7 @@ class RowReader:
                     continue
                 analyte, (offset, width) = conversion.analyte, self._offsets[column.index]
                 is_damage = analyte.scope == Analyte.Scope.CLASS
-                reading = Reading(
+                reading = CellReading(
                     number,
                     column.label,
                     conversion,
@@ -168,16 +173,16 @@ class RowReader:
             analyte.scope == Analyte.Scope.SAMPLE and self._has_fraction_or_class_values
         )
 
-    def _value(self, column: Column, row_index: int, conversion: Conversion) -> Value | None:
+    def _value(self, column: SheetColumn, row_index: int, conversion: Conversion) -> ParsedValue | None:
         text = self._texts[column.index][row_index]
         if conversion.analyte.kind != Analyte.Kind.NUMBER:
-            return read_value(conversion.analyte, text)
+            return parse_lab_value(conversion.analyte, text)
         if text.casefold() in MISSING_NUMBER:
             return None
         cell = self.table.columns[column.index][row_index]
         if conversion.unit == "fraction" and text.endswith("%"):  # a spreadsheet's way to show a fraction
-            return read_number(cell, "%", self._styles[column.index]) / 100
-        return read_number(cell, conversion.unit, self._styles[column.index])
+            return parse_decimal(cell, "%", self._styles[column.index]) / 100
+        return parse_decimal(cell, conversion.unit, self._styles[column.index])
 
     def _amount_examined(self, analyte: Analyte, fraction: str, row_index: int) -> Decimal | None:
         wanted = ((analyte.key, fraction), ("", fraction))
@@ -186,54 +191,100 @@ class RowReader:
             return None
         conversion = conversion_for(analyte, column.heading, column.read_as)
         cell = self.table.columns[column.index][row_index]
-        return read_number(cell, conversion.unit, self._styles[column.index]) * conversion.factor
+        return parse_decimal(cell, conversion.unit, self._styles[column.index]) * conversion.factor
 
     def _replicate(self, row_index: int, subject: tuple) -> int:
         """Return the row's replicate number or, if it has none, how often its `subject` has occurred."""
         self._seen[subject] += 1
-        if not (text := self._cell_text(Holds.REPLICATE, row_index)):
+        if not (text := self._cell_text(ColumnRole.REPLICATE, row_index)):
             return self._seen[subject]
         if len(text) == 1 and text.isascii() and text.isalpha():
             return ord(text.lower()) - ord("a") + 1
-        rest, number = without_replicate(wording_of(text.removesuffix(".0").lstrip("0")).name)
+        rest, number = split_replicate(parse_heading(text.removesuffix(".0").lstrip("0")).name)
         if rest or not number:
             message = _("“%s” is not a replicate number, such as 1 or 2.") % text
-            self._add_fault(self.table.row_numbers[row_index], self.by_role[Holds.REPLICATE], message)
+            self._add_fault(self.table.row_numbers[row_index], self.by_role[ColumnRole.REPLICATE], message)
         return number or 1
 
-    def _cell_text(self, holds: Holds, row_index: int) -> str:
+    def _cell_text(self, holds: ColumnRole, row_index: int) -> str:
         if not (column := self.by_role.get(holds)):
             return ""
         name = " ".join(self._texts[column.index][row_index].split())
-        if len(name) > LONGEST_NAME:
-            message = _("It is longer than %d characters.") % LONGEST_NAME
+        if len(name) > MAX_NAME_LENGTH:
+            message = _("It is longer than %d characters.") % MAX_NAME_LENGTH
             self._add_fault(self.table.row_numbers[row_index], column, message)
         return name
 
-    def _order(self, column: Column) -> str:
-        return column.read_as if column.read_as in DATE_ORDERS else order_of(self._texts[column.index])
+    def _order(self, column: SheetColumn) -> str:
+        return (
+            column.read_as if column.read_as in DATE_ORDERS else detect_date_order(self._texts[column.index])
+        )
 
-    def _add_fault(self, row: int, column: Column, message: str) -> None:
-        self.faults.append(Fault(row, column.label, message))
+    def _add_fault(self, row: int, column: SheetColumn, message: str) -> None:
+        self.faults.append(SheetFault(row, column.label, message))
 
 
 def _validate_replicate(replicate: int) -> int:
-    if replicate > MOST_REPLICATES:
+    if replicate > MAX_REPLICATES:
         raise BadInputError(
-            _("A sample can have %d replicates. Is the sample code's column right?") % MOST_REPLICATES
+            _("A sample can have %d replicates. Is the sample code's column right?") % MAX_REPLICATES
         )
     return replicate
 
 
-def _replicate_offsets(columns: Sequence[Column]) -> dict[int, tuple[int, int]]:
+def _replicate_offsets(columns: Sequence[SheetColumn]) -> dict[int, tuple[int, int]]:
     """Return, by column index, which replicate of its row it holds and how many replicates a row has."""
-    alike: dict[tuple[str, str, str], list[Column]] = defaultdict(list)
+    alike: dict[tuple[str, str, str], list[SheetColumn]] = defaultdict(list)
     for column in columns:
         alike[column.analyte, column.fraction, column.defect_class].append(column)
     offsets: dict[int, tuple[int, int]] = {}
     for group in alike.values():
-        stated = [without_replicate(wording_of(column.heading).name)[1] or 0 for column in group]
+        stated = [split_replicate(parse_heading(column.heading).name)[1] or 0 for column in group]
         is_numbered = all(stated) and len(set(stated)) == len(group) and not group[0].fraction
         numbers = stated if is_numbered else range(1, len(group) + 1)
         offsets |= {c.index: (number, max(numbers)) for c, number in zip(group, numbers, strict=True)}
     return offsets
+
+
+def detect_date_order(texts: Iterable[str]) -> str:
+    """Return the `ReadAs` date order that the texts prove, or an empty string if they are ambiguous."""
+    orders = set()
+    for found in filter(None, map(YEAR_LAST.match, texts)):
+        if int(found[1]) > 12:
+            orders.add(ReadAs.DAY_FIRST)
+        if int(found[3]) > 12:
+            orders.add(ReadAs.MONTH_FIRST)
+    return orders.pop() if len(orders) == 1 else ""
+
+
+def parse_sheet_date(text: str, order: str) -> date:
+    """Parse a date, or raise `BadInputError` if it is incomplete, ambiguous or not in the given order."""
+    shown = text[:40]
+    if SERIAL_DAY_NUMBER.fullmatch(text):
+        raise BadInputError(_("“%s” looks like a spreadsheet's day number. Format it as a date.") % shown)
+    year_last = YEAR_LAST.match(text)
+    try:
+        # Parse with two defaults: if the text lacks a part, the results differ and unpacking fails.
+        [day] = {
+            parser.parse(
+                re.sub(r"(\d)[年月]", r"\1-", text).replace("日", " "),
+                default=default,
+                dayfirst=bool(year_last) and order == ReadAs.DAY_FIRST,
+                ignoretz=True,
+            ).date()
+            for default in (datetime(2000, 1, 1), datetime(2004, 3, 3))
+        }
+        if day.year not in VALID_YEARS or (text.isdigit() and len(text) != len("20260403")):
+            raise ValueError
+    except (ValueError, ArithmeticError):
+        raise BadInputError(_("“%s” is not a date. Write it like 2026-04-03.") % shown) from None
+    if year_last and order and int(year_last[1 if order == ReadAs.DAY_FIRST else 3]) != day.day:
+        raise BadInputError(
+            _("“%(text)s” is not %(order)s.") % {"text": shown, "order": ReadAs(order).label.lower()}
+        )
+    if year_last and not order and day.month != day.day <= 12:
+        readings = {"text": shown, "one": date(day.year, day.day, day.month), "other": day}
+        raise BadInputError(
+            _("“%(text)s” could be %(one)s or %(other)s. Choose how to read this column.") % readings
+        )
+    return day

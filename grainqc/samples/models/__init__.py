@@ -2,9 +2,22 @@ from grainqc.samples.models.crops import Crop, Cultivar, DefectClass, SieveSet, 
 from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.lab import Lab
 from grainqc.samples.models.samples import Lot, Sample, Supplier
-from grainqc.samples.models.values import Analyte, LabValue
+from grainqc.samples.models.values import (
+    DAMAGE_COUNT,
+    DAMAGE_MASS,
+    SIEVE_MASS,
+    TEST_PORTION,
+    Analyte,
+    LabValue,
+    ParsedValue,
+    RuleError,
+)
 
 __all__ = [
+    "DAMAGE_COUNT",
+    "DAMAGE_MASS",
+    "SIEVE_MASS",
+    "TEST_PORTION",
     "Analyte",
     "Crop",
     "Cultivar",
@@ -12,6 +25,8 @@ __all__ = [
     "Lab",
     "LabValue",
     "Lot",
+    "ParsedValue",
+    "RuleError",
     "Sample",
     "SheetImport",
     "SieveSet",

@@ -9,7 +9,7 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from grainqc.common.errors import ConflictError
-from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.common.models import Record, case_insensitive_unique
 
 DEFAULT_CLASSES = (
     "good",
@@ -38,11 +38,11 @@ class SieveSet(Record):
     )
 
     history = HistoricalRecords()
-    parts = ("fractions",)
+    history_relations = ("fractions",)
 
     class Meta:
         ordering = ["name"]
-        constraints = [unique_whatever_the_case("name", name="sieve_set_name")]
+        constraints = [case_insensitive_unique("name", name="sieve_set_name")]
         verbose_name = _("sieve set")
         verbose_name_plural = _("sieve sets")
 
@@ -75,7 +75,7 @@ class SizeFraction(Record):
         ordering = ["sieve_set_id", "-aperture_mm"]
         constraints = [
             models.UniqueConstraint(fields=["sieve_set", "aperture_mm"], name="fraction_aperture"),
-            unique_whatever_the_case("name", "sieve_set", name="fraction_name"),
+            case_insensitive_unique("name", "sieve_set", name="fraction_name"),
         ]
         verbose_name = _("size fraction")
         verbose_name_plural = _("size fractions")
@@ -104,11 +104,11 @@ class Crop(Record):
     )
 
     history = HistoricalRecords()
-    parts = ("defect_classes",)
+    history_relations = ("defect_classes",)
 
     class Meta:
         ordering = ["name"]
-        constraints = [unique_whatever_the_case("name", name="crop_name")]
+        constraints = [case_insensitive_unique("name", name="crop_name")]
         verbose_name = _("crop")
         verbose_name_plural = _("crops")
 
@@ -138,7 +138,7 @@ class Cultivar(Record):
 
     class Meta:
         ordering = ["name"]
-        constraints = [unique_whatever_the_case("name", "crop", name="cultivar_name")]
+        constraints = [case_insensitive_unique("name", "crop", name="cultivar_name")]
         verbose_name = _("cultivar")
         verbose_name_plural = _("cultivars")
 
@@ -159,7 +159,7 @@ class DefectClass(Record):
 
     class Meta:
         ordering = ["crop_id", "-is_sound", "position", "id"]
-        constraints = [unique_whatever_the_case("name", "crop", name="defect_class_name")]
+        constraints = [case_insensitive_unique("name", "crop", name="defect_class_name")]
         verbose_name = _("defect class")
         verbose_name_plural = _("defect classes")
 
@@ -175,4 +175,4 @@ class DefectClass(Record):
         if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):
             raise ConflictError(_("Each crop needs its class of sound kernels. It can only be renamed."))
         if stored and self.archived != stored.archived:
-            self.crop.lot_set.all().note_change()
+            self.crop.lot_set.all().invalidate_verdicts()

@@ -11,7 +11,7 @@ from simple_history.models import HistoricalRecords
 
 from grainqc.common.errors import ConflictError
 from grainqc.common.indexes import SearchIndex
-from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.common.models import Record, case_insensitive_unique
 from grainqc.samples.models.crops import Crop, Cultivar, SieveSet, SizeFraction
 from grainqc.samples.models.lab import Lab
 
@@ -25,7 +25,7 @@ class Supplier(Record):
 
     class Meta:
         ordering = ["name"]
-        constraints = [unique_whatever_the_case("name", name="supplier_name")]
+        constraints = [case_insensitive_unique("name", name="supplier_name")]
         verbose_name = _("supplier")
         verbose_name_plural = _("suppliers")
 
@@ -33,7 +33,7 @@ class Supplier(Record):
         return self.name
 
 
-class Grain(Record):
+class GrainRecord(Record):
     """The fields and validation that lots and samples share."""
 
     code = models.CharField(_("code"), max_length=100, db_index=True)
@@ -49,7 +49,7 @@ class Grain(Record):
     notes = models.TextField(_("notes"), blank=True)
     simulated = models.BooleanField(_("simulated"), default=False, editable=False)
 
-    typed_by = "code"
+    lookup_field_name = "code"
 
     class Meta:
         abstract = True
@@ -70,7 +70,7 @@ class Grain(Record):
 
 
 class LotQuerySet(models.QuerySet["Lot"]):
-    def note_change(self) -> None:
+    def invalidate_verdicts(self) -> None:
         """Mark the verdicts of these lots as stale, except those of signed lots.
 
         Call it in the same transaction as any write that may alter a verdict. The help text of `Lot.changes`
@@ -79,7 +79,7 @@ class LotQuerySet(models.QuerySet["Lot"]):
         self.filter(locked_at=None).update(changes=models.F("changes") + 1, judged=False)
 
 
-class Lot(Grain):
+class Lot(GrainRecord):
     supplier = models.ForeignKey(
         Supplier, models.PROTECT, null=True, blank=True, related_name="lots", verbose_name=_("supplier")
     )
@@ -97,7 +97,7 @@ class Lot(Grain):
 
     history = HistoricalRecords(excluded_fields=["changes", "judged"])
     objects = LotQuerySet.as_manager()
-    parts = ("standing",)
+    history_relations = ("standing",)
     fixed_once_used = ("crop",)
 
     class Meta:
@@ -107,7 +107,7 @@ class Lot(Grain):
             models.Index(fields=["supplier", "received_at"], name="lot_by_supplier"),
             SearchIndex(fields=["code", "vehicle"], name="lot_search"),
         ]
-        constraints = [unique_whatever_the_case("code", name="lot_code")]
+        constraints = [case_insensitive_unique("code", name="lot_code")]
         verbose_name = _("lot")
         verbose_name_plural = _("lots")
 
@@ -121,7 +121,7 @@ class Lot(Grain):
             raise ConflictError(_("Lot %s has been signed. A manager can reopen it, with a reason.") % self)
 
 
-class Sample(Grain):
+class Sample(GrainRecord):
     lot = models.ForeignKey(
         Lot, models.PROTECT, null=True, blank=True, related_name="samples", verbose_name=_("lot")
     )
@@ -141,7 +141,7 @@ class Sample(Grain):
     signed_predictions = models.JSONField(null=True, editable=False, help_text="Those that stood at signing.")
 
     history = HistoricalRecords(excluded_fields=["signed_predictions"])
-    parts = ("values", "captures")
+    history_relations = ("values", "captures")
     fixed_once_used = ("crop",)
 
     class Meta:
@@ -150,7 +150,7 @@ class Sample(Grain):
             models.Index(fields=["cultivar", "received_at"], name="sample_by_cultivar"),
             SearchIndex(fields=["code", "group"], name="sample_search"),
         ]
-        constraints = [unique_whatever_the_case("code", name="sample_code")]
+        constraints = [case_insensitive_unique("code", name="sample_code")]
         verbose_name = _("sample")
         verbose_name_plural = _("samples")
 
@@ -175,7 +175,7 @@ class Sample(Grain):
     def guard(self, stored: Self | None) -> None:
         if stored:
             stored.refuse_if_locked()
-        Lot.objects.filter(pk__in=[s.lot_id for s in (self, stored) if s and s.lot_id]).note_change()
+        Lot.objects.filter(pk__in=[s.lot_id for s in (self, stored) if s and s.lot_id]).invalidate_verdicts()
         if self.lot_id and (stored is None or stored.lot_id != self.lot_id):
             # Read the lot only now: the update above has waited for any signing in progress.
             Lot.objects.get(pk=self.lot_id).refuse_if_locked()

@@ -14,9 +14,8 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from analysis.errors import BadInputError
-from grainqc.common.decimals import plain
 from grainqc.common.errors import ConflictError
-from grainqc.common.models import Record, unique_whatever_the_case
+from grainqc.common.models import Record, case_insensitive_unique, trim_decimal
 from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
 from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.samples import Sample
@@ -24,7 +23,7 @@ from grainqc.samples.models.samples import Sample
 TEST_PORTION, SIEVE_MASS = "test_portion", "sieve_mass"
 DAMAGE_COUNT, DAMAGE_MASS = "damage_count", "damage_mass"
 
-Value = Decimal | str | bool
+ParsedValue = Decimal | str | bool
 
 
 class Analyte(Record):
@@ -76,7 +75,7 @@ class Analyte(Record):
 
     class Meta:
         ordering = ["id"]
-        constraints = [unique_whatever_the_case("key", name="analyte_key")]
+        constraints = [case_insensitive_unique("key", name="analyte_key")]
         verbose_name = _("analyte")
         verbose_name_plural = _("analytes")
 
@@ -138,7 +137,7 @@ class LabValue(Record):
     archived = None  # type: ignore[assignment]  # a withdrawn value remains only in the history
 
     history = HistoricalRecords()
-    told_apart_by = ("analyte", "fraction", "defect_class")  # in its sample's history
+    history_label_fields = ("analyte", "fraction", "defect_class")  # in its sample's history
 
     class Meta:
         ordering = ["id"]
@@ -168,9 +167,9 @@ class LabValue(Record):
         return self.analyte_id, self.fraction_id, self.defect_class_id, self.replicate
 
     @property
-    def value(self) -> Value | None:
+    def value(self) -> ParsedValue | None:
         if self.number is not None:
-            return plain(self.number)
+            return trim_decimal(self.number)
         return self.category or self.flag
 
 

@@ -9,9 +9,9 @@ from django import template
 
 from grainqc.captures.models import Capture, Extraction
 from grainqc.common.charts import COLOURS, Figure
-from grainqc.common.store import stored_path
-from grainqc.results.predicted import PredictedValue
-from grainqc.workbench import curves
+from grainqc.common.storage import stored_path
+from grainqc.results.selectors.predictions import PredictedValue
+from grainqc.workbench.charts import capture_spectra_chart, references_chart
 
 register = template.Library()
 
@@ -20,10 +20,10 @@ MARGIN = 0.06  # around the outlines, as a fraction of their longer side
 
 @register.simple_tag
 def rows_chart(captures: Sequence[Capture] | Capture) -> Figure | None:
-    return curves.rows_chart([captures] if isinstance(captures, Capture) else captures)
+    return capture_spectra_chart([captures] if isinstance(captures, Capture) else captures)
 
 
-register.simple_tag(curves.references_chart)
+register.simple_tag(references_chart)
 
 
 @register.filter
@@ -54,12 +54,12 @@ def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: An
     symbols = _symbols(list(voted["probabilities"])) if voted else {}
     return {
         "extraction": extraction,
-        "view": _numbers([*low, *(high - low)]),
-        "outlines": _path(outlines),
-        "marks": _path(marks),
+        "view": _svg_numbers([*low, *(high - low)]),
+        "outlines": _svg_path(outlines),
+        "marks": _svg_path(marks),
         "symbols": symbols,
         "votes": [
-            {"name": name, "place": _place(outline, side), **symbols[name]}
+            {"name": name, "place": _svg_transform(outline, side), **symbols[name]}
             for outline, name in ballots
             if name
         ],
@@ -77,15 +77,15 @@ def _symbols(classes: list[str]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _place(outline: Any, side: float) -> str:
+def _svg_transform(outline: Any, side: float) -> str:
     """Return an SVG transform that centres a symbol on an outline, and scales it with the outline's size."""
     size = 0.08 * np.sqrt(side * np.ptp(outline, axis=0).max())
-    return f"translate({_numbers(outline.mean(axis=0))}) scale({size / 10:.3f})"
+    return f"translate({_svg_numbers(outline.mean(axis=0))}) scale({size / 10:.3f})"
 
 
-def _path(outlines: Any) -> str:
-    return "".join(f"M{_numbers(np.ravel(outline).tolist())}Z" for outline in outlines)
+def _svg_path(outlines: Any) -> str:
+    return "".join(f"M{_svg_numbers(np.ravel(outline).tolist())}Z" for outline in outlines)
 
 
-def _numbers(values: Any) -> str:
+def _svg_numbers(values: Any) -> str:
     return " ".join(f"{value:.0f}" for value in values)

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 
 from analysis.extraction import Region
-from analysis.flour.descriptors import describe
-from analysis.flour.pyramid import COLUMNS, tiles
+from analysis.flour.descriptors import describe_tiles
+from analysis.flour.pyramid import COLUMNS, pyramid_tiles
 from analysis.simulate.flour import simulate_flour
 from benchmarks.flour_features import plain
 
@@ -13,8 +13,10 @@ IS_PATTERN = np.char.startswith(NAMES, "lbp")
 
 
 def assert_matches_scikit_image(bgr):
-    ours = describe(bgr)
-    theirs = np.array([plain(box.crop(bgr)[..., ::-1]) for box in tiles(Region(0, 0, *bgr.shape[1::-1]))])
+    ours = describe_tiles(bgr)
+    theirs = np.array(
+        [plain(box.crop(bgr)[..., ::-1]) for box in pyramid_tiles(Region(0, 0, *bgr.shape[1::-1]))]
+    )
     assert ours.shape == theirs.shape == (21, 55)
     np.testing.assert_allclose(ours[:, ~IS_PATTERN], theirs[:, ~IS_PATTERN], rtol=3e-3, atol=1e-7)
     # scikit-image's rounding breaks a few exact ties between a pixel and its interpolated neighbour.
@@ -35,7 +37,7 @@ def test_features_of_real_textures_match_scikit_image(public_data, material):
 def test_stripes_have_the_texture_that_the_definitions_give():
     stripes = np.zeros((64, 64, 3), np.uint8)
     stripes[:, ::2] = 10
-    whole = dict(zip(NAMES, describe(stripes)[0], strict=True))
+    whole = dict(zip(NAMES, describe_tiles(stripes)[0], strict=True))
     known = {"intensity_mean": 5, "intensity_sd": 5, "intensity_entropy": 1, "lbp_8": 0.5, "lbp_9": 0.5}
     known |= {"glcm_inertia": 100, "glcm_correlation": -1, "glcm_homogeneity": 1 / 101}
     known |= {"fft_energy": 1, "fft_entropy": 0, "fft_inertia": 0.25, "fft_homogeneity": 0.8}
@@ -44,11 +46,11 @@ def test_stripes_have_the_texture_that_the_definitions_give():
 
 @pytest.mark.parametrize("level", [0, 255])
 def test_a_flat_tile_has_finite_features(level):
-    assert np.isfinite(describe(np.full((64, 64, 3), level, np.uint8))).all()
+    assert np.isfinite(describe_tiles(np.full((64, 64, 3), level, np.uint8))).all()
 
 
 def test_each_level_of_tiles_covers_an_uneven_region_once():
-    boxes = tiles(Region(3, 5, 113, 70))
+    boxes = pyramid_tiles(Region(3, 5, 113, 70))
     for level in (boxes[:1], boxes[1:5], boxes[5:]):
         covered = np.zeros((80, 120), int)
         for box in level:

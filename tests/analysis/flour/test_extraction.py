@@ -8,7 +8,7 @@ from skimage.color import rgb2lab
 from analysis.errors import BadInputError
 from analysis.extraction import File, Region, Source
 from analysis.flour.pipeline import PIPELINE
-from analysis.flour.specks import MOST_OUTLINES
+from analysis.flour.specks import MAX_OUTLINES
 from analysis.simulate.flour import simulate_flour
 from analysis.simulate.picture import SimulatedPicture
 
@@ -56,7 +56,7 @@ def test_specks_are_counted_and_outlined_where_they_lie(extract, kind, dpi):
 
 def test_all_specks_are_counted_but_only_so_many_outlined(extract):
     facts = extract(simulate_flour("malting", background=None, size_mm=(100, 100))).facts
-    assert facts["specks"] > len(facts["speck_outlines"]) == MOST_OUTLINES
+    assert facts["specks"] > len(facts["speck_outlines"]) == MAX_OUTLINES
 
 
 def test_without_a_scale_there_is_no_count_per_area_until_one_is_typed(extract):

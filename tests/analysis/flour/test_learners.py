@@ -6,8 +6,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
-from analysis.flour.c45 import Learner, Node, learn_tree, pessimistic_errors
-from analysis.flour.learners import decision_tree, nearest_neighbours, support_vectors
+from analysis.flour.c45 import Node, TreeBuilder, learn_tree, pessimistic_errors
+from analysis.flour.recipes import fit_c45, fit_knn, fit_svm
 
 
 def problem(classes):
@@ -30,7 +30,7 @@ def test_the_tree_for_iris_is_the_one_that_j48_is_known_for():
         [50, 0, 0],
         (width, 1.7, (length, 4.9, [0, 47, 1], (width, 1.5, [0, 0, 3], [0, 2, 1])), [0, 1, 45]),
     )
-    assert (decision_tree(X, y, 0)(X).argmax(axis=1) == y).sum() == 147
+    assert (fit_c45(X, y, 0)(X).argmax(axis=1) == y).sum() == 147
 
 
 @pytest.mark.parametrize(("rows", "rate"), [(6, 0.206), (9, 0.143), (1, 0.750)])
@@ -43,7 +43,7 @@ def test_pruning_raises_a_branch_whose_test_serves_all_rows():
     y, unknown = (X[:, 1] > 19).astype(np.intp), Node(np.zeros(2, int))
     useful = Node(unknown.counts, 1, 19, (unknown, unknown))
     needless = Node(unknown.counts, 0, 8, (useful, unknown))
-    assert written(Learner(X, y).prune(needless, np.arange(40))) == (1, 19, [20, 0], [0, 20])
+    assert written(TreeBuilder(X, y).prune(needless, np.arange(40))) == (1, 19, [20, 0], [0, 20])
 
 
 def test_noise_gives_a_single_leaf():
@@ -55,7 +55,7 @@ def test_noise_gives_a_single_leaf():
 def test_neighbours_match_scikit_learn_on_columns_scaled_to_their_range(classes):
     X, y, new = problem(classes)
     theirs = make_pipeline(MinMaxScaler(), KNeighborsClassifier(5)).fit(X, y)
-    np.testing.assert_allclose(nearest_neighbours(X, y, 0)(new), theirs.predict_proba(new))
+    np.testing.assert_allclose(fit_knn(X, y, 0)(new), theirs.predict_proba(new))
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -63,5 +63,5 @@ def test_support_vectors_match_libsvm_on_standardised_columns(classes):
     X, y, new = problem(classes)
     mean, deviation = X.mean(axis=0), X.std(axis=0, ddof=1)
     theirs = SVC(kernel="poly", gamma=0.02, degree=3).fit((X - mean) / deviation, y)
-    called = support_vectors(X, y, 0)(new).argmax(axis=1)
+    called = fit_svm(X, y, 0)(new).argmax(axis=1)
     np.testing.assert_array_equal(called, theirs.predict((new - mean) / deviation))

@@ -26,7 +26,9 @@ def lab(cultivars=12):
     """Each cultivar has two samples, each scanned twice."""
     rng, rows = np.random.default_rng(0), np.arange(4 * cultivars)
     types = rows // 4 % 2
-    return Dataset(PIPELINE.cases([scan(one, rng) for one in types]), [TYPE], types, rows // 4, rows // 2)
+    return Dataset(
+        PIPELINE.build_cases([scan(one, rng) for one in types]), [TYPE], types, rows // 4, rows // 2
+    )
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +38,7 @@ def model():
 
 def judge(model, *scans, dpi=300):
     rng = np.random.default_rng(1)
-    return model.predict(PIPELINE.cases([scan(tiles, rng, dpi) for tiles in scans]))
+    return model.predict(PIPELINE.build_cases([scan(tiles, rng, dpi) for tiles in scans]))
 
 
 def test_a_quarter_has_four_votes_a_sixteenth_one_and_the_region_none(model):
@@ -65,7 +67,7 @@ def test_another_resolution_is_named(model):
     assert "trained at 300 dpi, but this was scanned at 600 dpi" in predicted.findings[0].message
     rng = np.random.default_rng(0)
     with pytest.raises(BadInputError, match=r"differ in resolution \(600 dpi, 300 dpi\)"):
-        PIPELINE.cases([scan(0, rng), scan(0, rng, dpi=600)])
+        PIPELINE.build_cases([scan(0, rng), scan(0, rng, dpi=600)])
 
 
 def test_the_whole_region_recipes_read_no_tile():
@@ -78,7 +80,7 @@ def test_labels_given_to_samples_at_random_score_at_chance(recipe):
     """Each sample has a look of its own, so a tile or scan that leaked would give its label away."""
     rng, samples = np.random.default_rng(0), np.arange(120) // 2
     looks, labels = rng.normal(0, 1, (60, 55)), rng.permutation(60) % 2
-    cases = PIPELINE.cases([scan(0, rng, look=looks[sample]) for sample in samples])
+    cases = PIPELINE.build_cases([scan(0, rng, look=looks[sample]) for sample in samples])
     report = train(PIPELINE, Dataset(cases, [TYPE], labels[samples], samples, samples), recipe).report
     accuracy = report["classification"][0]["accuracy"]
     assert accuracy["n"] == 60
@@ -133,7 +135,7 @@ def test_the_size_of_the_heap_does_not_make_a_flour_unfamiliar_but_its_look_does
 
     def is_familiar(*shifted):
         values = usual.values + np.float32(5) * np.isin([column.name for column in COLUMNS], shifted)
-        return model.predict(PIPELINE.cases([replace(usual, values=values)])).in_domain.all()
+        return model.predict(PIPELINE.build_cases([replace(usual, values=values)])).in_domain.all()
 
     assert is_familiar("fft_energy", "fft_entropy")
     assert not is_familiar("hue_mean")

@@ -12,7 +12,7 @@ from skimage.feature import graycomatrix, graycoprops
 from skimage.measure import regionprops
 
 from analysis.imaging.patch import Patch
-from analysis.kernels.descriptors import describe
+from analysis.kernels.descriptors import describe_kernels
 
 Y, X = np.mgrid[-130:131, -130:131] + 0.3
 STRAW_BGR = np.array([90, 150, 190])
@@ -45,7 +45,7 @@ def patch_of(mask):
 
 def measured(mask, pixels=None, mm_per_px=None):
     pixels = np.zeros((*mask.shape, 3), np.uint8) if pixels is None else pixels
-    features = describe(pixels, [patch_of(mask)], mm_per_px)
+    features = describe_kernels(pixels, [patch_of(mask)], mm_per_px)
     return {column.name: float(features.column(column.name)[0]) for column in features.columns}
 
 
@@ -191,7 +191,7 @@ def test_hue_is_averaged_across_red():
 
 def test_a_scale_changes_sizes_and_their_units_only():
     pixels, mask = kernel()
-    plain, scaled = (describe(pixels, [patch_of(mask)], scale) for scale in (None, 0.05))
+    plain, scaled = (describe_kernels(pixels, [patch_of(mask)], scale) for scale in (None, 0.05))
     assert (plain.columns[0].heading, scaled.columns[0].heading) == ("area_px2", "area_mm2")
     factors = [{"mm": 0.05, "mm2": 0.0025}.get(column.unit, 1) for column in scaled.columns]
     np.testing.assert_allclose(scaled.values, plain.values * factors, rtol=1e-6)
@@ -202,7 +202,7 @@ def test_odd_objects_get_finite_values_in_their_own_rows():
     masks = [np.ones(shape, bool) for shape in ((1, 1), (1, 2), (40, 1), (2, 2), (3, 3), (261, 261))]
     masks += [np.eye(200, dtype=bool), ellipse(90, 90) & ~ellipse(89, 89)]
     masks += [(rng.random((6, 7)) < 0.4) | np.eye(6, 7, dtype=bool) for _ in range(100)]
-    features = describe(kernel()[0], [Patch(0, 0, mask) for mask in masks], None)
+    features = describe_kernels(kernel()[0], [Patch(0, 0, mask) for mask in masks], None)
     assert np.isfinite(features.values).all()
     assert features.column("area").tolist() == [mask.sum() for mask in masks]
-    assert describe(kernel()[0], [], None).values.shape == (0, 65)
+    assert describe_kernels(kernel()[0], [], None).values.shape == (0, 65)

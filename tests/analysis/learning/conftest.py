@@ -4,14 +4,19 @@ import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestClassifier
 
-from analysis.features import Column, Features
+from analysis.features import FeatureColumn, Features
 from analysis.kernels.pipeline import PIPELINE
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.trees import from_forest
+from analysis.learning.steps import trees_from_forest
 from analysis.pipeline import Recipe
 
-COLUMNS = (Column("area", "mm2"), Column("hue"), Column("noise"), Column("constant"))
+COLUMNS = (
+    FeatureColumn("area", "mm2"),
+    FeatureColumn("hue"),
+    FeatureColumn("noise"),
+    FeatureColumn("constant"),
+)
 DEFECT = Target("defect", classes=("good", "mouldy", "half"))
 
 
@@ -38,7 +43,7 @@ class Forest(Classifier):
 
     def learn(self, X, y, groups):
         forest = RandomForestClassifier(9, max_features=2, random_state=self.seed)
-        return from_forest(forest.fit(X, y).estimators_)
+        return trees_from_forest(forest.fit(X, y).estimators_)
 
 
 @pytest.fixture(scope="session")

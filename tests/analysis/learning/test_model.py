@@ -11,8 +11,8 @@ import pytest
 
 import analysis
 from analysis.errors import BadInputError
-from analysis.features import Column
-from analysis.learning.model import Model, calls
+from analysis.features import FeatureColumn
+from analysis.learning.model import Model, predicted_classes
 from analysis.learning.training import train
 
 
@@ -104,7 +104,7 @@ def test_truncated_foreign_and_missing_files_are_refused(path, kernels):
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(path, monkeypatch):
-    monkeypatch.setattr("analysis.learning.model.LIMIT_MB", 1)
+    monkeypatch.setattr("analysis.learning.model.MAX_MODEL_MB", 1)
     rewrite(path, {"padding": bytes(10**6)})
     with pytest.raises(BadInputError, match="more than 1 MB"):
         Model.load(path)
@@ -165,7 +165,7 @@ def test_pixels_for_millimetres_and_other_columns_are_refused(model, kernels):
     features = kernels().features
     with pytest.raises(BadInputError, match="pixels and millimetres"):
         model.predict(
-            replace(features, columns=(Column("area", "px2"), *features.columns[1:]), mm_per_px=None)
+            replace(features, columns=(FeatureColumn("area", "px2"), *features.columns[1:]), mm_per_px=None)
         )
     with pytest.raises(BadInputError, match="not the ones"):
         model.predict(replace(features, columns=features.columns[::-1]))
@@ -176,4 +176,4 @@ def test_no_rows_give_no_answers(model, kernels):
 
 
 def test_a_tie_is_undecided():
-    np.testing.assert_array_equal(calls(np.array([[0.5, 0.5], [0.4, 0.6]])), [np.nan, 1])
+    np.testing.assert_array_equal(predicted_classes(np.array([[0.5, 0.5], [0.4, 0.6]])), [np.nan, 1])

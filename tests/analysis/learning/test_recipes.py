@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
-from analysis.features import Column, Features
+from analysis.features import FeatureColumn, Features
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.model import Model
 from analysis.learning.training import train
@@ -31,7 +31,7 @@ def examples(key, seed):
     factors = np.column_stack([level + rng.normal(0, 0.05, ROWS), rng.normal(0, 0.3, ROWS)])
     angles = np.arange(len(headings)) % 55 / 5  # a flour case repeats its 55 features for each tile
     X = 3 + factors @ [np.sin(angles), np.cos(angles / 2)] + rng.normal(0, 0.01, (ROWS, len(headings)))
-    features = Features(X.astype(np.float32), tuple(map(Column, headings)))
+    features = Features(X.astype(np.float32), tuple(map(FeatureColumn, headings)))
     groups = [f"lot-{row // 4}" for row in range(ROWS)]
     names = [f"sample-{row}" for row in range(ROWS)]
     return Dataset(features, targets, level if targets == [FORM] else 10 + factors, groups, names)

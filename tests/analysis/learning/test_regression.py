@@ -6,7 +6,7 @@ import pytest
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.dataset import Dataset
-from analysis.learning.number_figures import judge, set_figures
+from analysis.learning.metrics import grade_calibration, set_figures
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.simulate.rice import simulate_paddy
@@ -44,7 +44,7 @@ def test_figures_follow_iso_12099():
 )
 def test_the_grade_follows_rpd_and_needs_twenty_samples(n, rpd, grade):
     measured = np.arange(n, dtype=float)
-    assert judge(measured, measured + measured.std(ddof=1) / rpd, "%")[0] == grade
+    assert grade_calibration(measured, measured + measured.std(ddof=1) / rpd, "%")[0] == grade
 
 
 def test_recipes_share_one_split_that_keeps_groups_whole():

@@ -3,8 +3,7 @@ import pytest
 from sklearn.datasets import make_classification
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
-from analysis.learning.steps import softmax
-from analysis.learning.trees import Trees, from_boosting, from_forest
+from analysis.learning.steps import Trees, softmax, trees_from_boosting, trees_from_forest
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -13,8 +12,8 @@ def test_frozen_trees_agree_with_scikit_learn(classes):
     X = X.astype(np.float32).astype(np.float64)
     booster = HistGradientBoostingClassifier(max_iter=8).fit(X[:200], y[:200])
     forest = RandomForestClassifier(8, random_state=0).fit(X[:200], y[:200])
-    np.testing.assert_allclose(softmax(from_boosting(booster)(X)), booster.predict_proba(X))
-    np.testing.assert_allclose(from_forest(forest.estimators_)(X), forest.predict_proba(X))
+    np.testing.assert_allclose(softmax(trees_from_boosting(booster)(X)), booster.predict_proba(X))
+    np.testing.assert_allclose(trees_from_forest(forest.estimators_)(X), forest.predict_proba(X))
 
 
 def test_a_tree_with_a_loop_is_refused():

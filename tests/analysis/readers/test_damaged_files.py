@@ -12,7 +12,7 @@ from PIL import Image
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
-from analysis.readers.archives import unpack
+from analysis.readers.archives import unpack_zip
 from analysis.readers.envi import open_cube
 from analysis.readers.images import read_image
 from analysis.readers.spectra_tables import read_spectra
@@ -111,7 +111,7 @@ KINDS = {
     "styles": (read_as_spectra, workbook_damaged_in("xl/styles.xml")),
     "envi": (read_cube, lambda edits: damaged(HEADER, edits)),
     "zip": (
-        lambda file: unpack(file, file.path.parent),
+        lambda file: unpack_zip(file, file.path.parent),
         lambda edits: damaged(zipped({"é.hdr": HEADER, "b.csv": TABLE}), edits),
     ),
 }

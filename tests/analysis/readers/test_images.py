@@ -15,7 +15,8 @@ from PIL.ImageOps import exif_transpose
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
-from analysis.readers.images import check_source, read_image
+from analysis.readers.image_headers import check_image_source
+from analysis.readers.images import read_image
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 4, 3), np.uint8), (70, 300))
 BGR = RGB[..., ::-1]
@@ -68,7 +69,7 @@ def test_every_colour_mode_reads_as_pillow_shows_it(stored, format_name, mode):
 
 
 def test_a_large_16_bit_png_is_read_without_holding_all_its_bits(stored, monkeypatch):
-    monkeypatch.setattr("analysis.readers.decoders.MOST_DEEP_PNG_PIXELS", 1000)
+    monkeypatch.setattr("analysis.readers.images.MAX_DEEP_PNG_PIXELS", 1000)
     monkeypatch.setattr(imagecodecs, "png_decode", None)
     data = imagecodecs.png_encode(DEEP)
     assert np.array_equal(read_image(stored(data)).pixels, BGR)
@@ -163,7 +164,7 @@ def test_headers_alone_refuse_what_cannot_be_read(stored):
     causes = {b"": "empty", b"%PDF-1.7": "not an image", huge: "250 megapixels", tiff(RGB)[:-9]: "truncated"}
     for data, cause in causes.items():
         with pytest.raises(BadInputError, match=f"tray 1.img: .*{cause}"):
-            check_source(Source((stored(data),)))
+            check_image_source(Source((stored(data),)))
 
 
 def test_a_floating_point_tiff_is_named_as_such(stored):
@@ -172,9 +173,8 @@ def test_a_floating_point_tiff_is_named_as_such(stored):
 
 
 def test_checking_loads_no_decoder():
-    code = (
-        "import sys, analysis.readers.images; sys.exit(bool({'cv2', 'numba', 'tifffile'} & {*sys.modules}))"
-    )
+    code = "import sys, analysis.readers.image_headers;"
+        "sys.exit(bool({'cv2', 'numba', 'tifffile'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

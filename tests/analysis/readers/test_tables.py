@@ -127,11 +127,11 @@ def test_every_other_sheet_with_a_table_is_named(read):
     workbook["Old"].sheet_state = "hidden"
     table = read(saved(workbook))
     assert (table.name, table.texts(0)) == ("lab.csv, sheet “March”", ["March"])
-    assert table.omissions == [
+    assert table.unread_sheet_warnings == [
         "lab.csv: only sheet “March” is read, not “Old”, “April”. Save each as its own file."
     ]
     del workbook["Old"], workbook["April"]
-    assert read(saved(workbook)).omissions == []
+    assert read(saved(workbook)).unread_sheet_warnings == []
 
 
 def test_a_sheet_too_large_for_memory_is_refused(read):

@@ -18,5 +18,7 @@ def test_malting_flour_is_darker_and_has_more_husk():
 
 def test_the_example_can_be_extracted_with_its_resolution(tmp_path):
     PIPELINE.write_example(tmp_path)
-    (source,) = PIPELINE.sort(PIPELINE.find(list(tmp_path.iterdir()), {}), tmp_path).sources
+    (source,) = PIPELINE.assemble_captures(
+        PIPELINE.find_files(list(tmp_path.iterdir()), {}), tmp_path
+    ).sources
     assert PIPELINE.extract(source).features.mm_per_px == 25.4 / 300

@@ -17,7 +17,7 @@ SEEDS = np.array([SEED * 0.9, SEED, SEED * 1.1])
 
 
 def source_in(folder):
-    (source,) = PIPELINE.sort(PIPELINE.find([folder], {}), folder).sources
+    (source,) = PIPELINE.assemble_captures(PIPELINE.find_files([folder], {}), folder).sources
     return source
 
 
@@ -87,7 +87,9 @@ def test_recovers_simulated_seeds_on_a_dark_or_bright_belt(tmp_path, belt, inter
 
 def test_the_real_corn_kernel_matches_plain_numpy(public_data, tmp_path):
     folder = public_data / "cubes/corn-kernel"
-    (source,) = PIPELINE.sort(PIPELINE.find(list(folder.glob("4*.hdr")), {}), tmp_path).sources
+    (source,) = PIPELINE.assemble_captures(
+        PIPELINE.find_files(list(folder.glob("4*.hdr")), {}), tmp_path
+    ).sources
     extraction = PIPELINE.extract(source)
     counts, white, dark = (
         np.fromfile(file.path, "<u2").reshape(31, 580, 43).transpose(0, 2, 1) for file in source.files[1::2]
@@ -102,7 +104,7 @@ def test_the_real_corn_kernel_matches_plain_numpy(public_data, tmp_path):
 @pytest.mark.parametrize("dtype", ["<u2", ">u2", "<f4"])
 def test_layout_and_block_size_change_nothing(scan, interleave, dtype, monkeypatch):
     monkeypatch.setattr(envi, "BLOCK_BYTES", 30_000)
-    monkeypatch.setattr(envi, "KEEP_MAPPED_BYTES", 0)
+    monkeypatch.setattr("analysis.readers.envi.MAX_MAPPED_BYTES", 0)
     scan.cube = scan.cube.astype(dtype)
     scan.assert_true_spectra(interleave)
 

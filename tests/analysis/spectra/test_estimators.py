@@ -10,11 +10,9 @@ from sklearn.svm import SVR
 
 from analysis.errors import BadInputError
 from analysis.learning.splits import group_folds
-from analysis.spectra import ridge
-from analysis.spectra.auto import Auto
+from analysis.spectra.auto import Auto, band_relevance
 from analysis.spectra.networks import Bpnn, Cnn
 from analysis.spectra.plsr import Plsr, PlsrMulti
-from analysis.spectra.relevance import band_relevance
 from analysis.spectra.ridge import Ridge
 from analysis.spectra.steps import Msc, SavitzkyGolay
 from analysis.spectra.svr import Svr, SvrMulti, solve_svr
@@ -83,7 +81,7 @@ def test_joint_tuning_gives_every_target_one_kernel():
 
 def test_with_many_rows_a_kernel_keeps_few_landmarks_and_its_accuracy(monkeypatch):
     X, y = mixtures(400)
-    monkeypatch.setattr(ridge, "MOST_LANDMARKS", 80)
+    monkeypatch.setattr("analysis.spectra.ridge.MAX_LANDMARKS", 80)
     fitted, y = Ridge.kernel(X[:300], "rbf", 0.1), y**2
     penalties, _ = fitted.tune(y[:300], np.arange(300))
     step = fitted.step(fitted.solve(y[:300], penalties), y[:300].mean(axis=0))
@@ -142,7 +140,7 @@ def test_landmarks_that_span_the_rows_give_the_exact_kernel_fit(shape, monkeypat
     rng = np.random.default_rng(0)
     X, y = np.repeat(rng.normal(size=(20, 5)), 4, axis=0), rng.normal(size=(80, 1))
     exact = Ridge.kernel(X, shape, 0.5)
-    monkeypatch.setattr("analysis.spectra.ridge.MOST_LANDMARKS", 40)
+    monkeypatch.setattr("analysis.spectra.ridge.MAX_LANDMARKS", 40)
     fits = [
         ridge.step(ridge.solve(y, np.array([0.1])), y.mean(axis=0))(X + 0.1)
         for ridge in (exact, Ridge.kernel(X, shape, 0.5))

@@ -13,7 +13,7 @@ from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.simulate.rice import WAVELENGTHS_NM, simulate_paddy
 from analysis.spectra.bands import band_columns
-from analysis.spectra.resampling import onto_bands
+from analysis.spectra.resampling import resample_to_model
 from benchmarks.spectra_sets import paddy_dataset
 
 PADDY = simulate_paddy(80)
@@ -116,5 +116,5 @@ def test_a_band_that_the_model_hangs_on_is_never_guessed():
 
 def test_on_another_grid_a_near_miss_is_interpolated_like_the_rest(model):
     nm = np.arange(970, 1700, 2.0)
-    slope, _ = onto_bands(Features(nm[None], band_columns(nm)), model)
+    slope, _ = resample_to_model(Features(nm[None], band_columns(nm)), model)
     np.testing.assert_allclose(slope.values[0], PADDY.usable()[0])

@@ -25,7 +25,7 @@ def lumo(name, folder=""):
 
 def sort(files):
     """Each sample's white and dark headers, and the refusals."""
-    batch = PIPELINE.sort(files, Path())
+    batch = PIPELINE.assemble_captures(files, Path())
     for source in batch.sources:
         assert [file.role for file in source.files] == ["", "", "white", "white", "dark", "dark"][
             : len(source.files)
@@ -50,7 +50,7 @@ def sort(files):
     ],
 )
 def test_a_header_finds_its_data(header, data, sample):
-    (source,) = PIPELINE.sort(named(data, header), Path()).sources
+    (source,) = PIPELINE.assemble_captures(named(data, header), Path()).sources
     assert ([file.name for file in source.files], source.sample_name) == ([header, data], sample)
 
 
@@ -89,10 +89,14 @@ def test_the_nearest_shared_reference_wins():
 def test_a_specim_iq_scan_counts_once():
     results = named("results/REFLECTANCE_a.hdr", "results/REFLECTANCE_a.dat")
     assert (
-        len(PIPELINE.sort(lumo("a", "capture/") + cubes("capture/WHITEDARKREF_a") + results, Path()).sources)
+        len(
+            PIPELINE.assemble_captures(
+                lumo("a", "capture/") + cubes("capture/WHITEDARKREF_a") + results, Path()
+            ).sources
+        )
         == 1
     )
-    (source,) = PIPELINE.sort(cubes("capture/a", "capture/DARKREF_a") + results, Path()).sources
+    (source,) = PIPELINE.assemble_captures(cubes("capture/a", "capture/DARKREF_a") + results, Path()).sources
     assert (source.name, source.sample_name) == ("results/REFLECTANCE_a.hdr", "a")
 
 
@@ -118,7 +122,7 @@ def test_a_zipped_folder_gives_the_same_seeds_and_a_bad_zip_spoils_nothing(tmp_p
     PIPELINE.write_example(tmp_path / "scans")
     shutil.make_archive(tmp_path / "good", "zip", tmp_path / "scans")
     (tmp_path / "bad.zip").write_text("not a zip")
-    batch = PIPELINE.sort(PIPELINE.find(sorted(tmp_path.iterdir()), {}), tmp_path)
+    batch = PIPELINE.assemble_captures(PIPELINE.find_files(sorted(tmp_path.iterdir()), {}), tmp_path)
     zipped, plain = (PIPELINE.extract(source).features.values for source in batch.sources)
     assert (zipped == plain).all()
     assert ["bad.zip" in refusal for refusal in batch.refusals] == [True]
@@ -129,7 +133,7 @@ def test_naming_a_cube_brings_its_files_and_named_references_outrank_them(tmp_pa
         (tmp_path / file.name).touch()
 
     def stems(paths, references):
-        (source,) = PIPELINE.sort(PIPELINE.find(paths, references), tmp_path).sources
+        (source,) = PIPELINE.assemble_captures(PIPELINE.find_files(paths, references), tmp_path).sources
         return [file.path.stem for file in source.files[::2]]
 
     assert stems([tmp_path / "a.raw"], {}) == ["a", "WHITEREF_a", "DARKREF_a"]
@@ -139,7 +143,7 @@ def test_naming_a_cube_brings_its_files_and_named_references_outrank_them(tmp_pa
 
 def test_sorting_and_checking_import_nothing_heavy():
     code = (
-        "import sys, analysis.spectra.sorting, analysis.spectra.tables, analysis.spectra.pooling;"
+        "import sys, analysis.spectra.sorting, analysis.spectra.tables, analysis.spectra.bands;"
         "sys.exit(bool({'numba', 'torch', 'sklearn', 'cv2'} & set(sys.modules)))"
     )
     assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[3]).returncode == 0

@@ -62,7 +62,7 @@ def test_a_year_beside_the_bands_is_not_one_of_them(tmp_path):
 
 def test_each_row_becomes_a_capture_of_its_own(tmp_path):
     text = "sample,1000,1010,1020\n007,0.1,0.2,0.3\n008,0.1,0.2,0.3\n009,0.1,,0.3\n,0.1,0.2,0.3"
-    batch = PIPELINE.sort([saved(tmp_path, text)], tmp_path)
+    batch = PIPELINE.assemble_captures([saved(tmp_path, text)], tmp_path)
     assert [source.sample_name for source in batch.sources] == ["007", "008"]
     assert len({source.files[0].path.read_bytes() for source in batch.sources}) == 2
     assert [refusal[:14] for refusal in batch.refusals] == ["nir.csv, row 4", "nir.csv, row 5"]
@@ -80,7 +80,7 @@ def test_each_row_becomes_a_capture_of_its_own(tmp_path):
     ],
 )
 def test_real_sheets_give_spectra_that_know_what_they_are(public_data, tmp_path, name, bands, quantity):
-    batch = PIPELINE.sort([File(name, public_data / name)], tmp_path)
+    batch = PIPELINE.assemble_captures([File(name, public_data / name)], tmp_path)
     extractions = [PIPELINE.extract(source) for source in batch.sources[:20]]
     assert not batch.refusals
     assert {(e.features.values.shape, e.facts["quantity"]) for e in extractions} == {((1, bands), quantity)}
@@ -88,17 +88,17 @@ def test_real_sheets_give_spectra_that_know_what_they_are(public_data, tmp_path,
 
 def test_a_sample_is_the_mean_of_all_its_seeds_on_the_bands_they_share():
     nm = np.arange(1000, 1060, 10.0)
-    pooled = PIPELINE.cases([spectra(nm, [1] * 6, [2] * 6), spectra(nm[1:] + 0.2, [6] * 5)])
+    pooled = PIPELINE.build_cases([spectra(nm, [1] * 6, [2] * 6), spectra(nm[1:] + 0.2, [6] * 5)])
     assert (pooled.values.tolist(), pooled.columns) == ([[3] * 5], band_columns(nm[1:]))
 
 
 def test_captures_from_unlike_instruments_are_not_averaged():
     nm = np.array([1200, 1300, 1450, 1500])
     with pytest.raises(BadInputError, match="different wavelengths"):
-        PIPELINE.cases([spectra(nm, [1] * 4), spectra(nm + 2, [1] * 4)])
+        PIPELINE.build_cases([spectra(nm, [1] * 4), spectra(nm + 2, [1] * 4)])
     reflectance = np.array([0.5, 0.6, 0.3, 0.35])
     with pytest.raises(BadInputError, match="some in absorbance"):
-        PIPELINE.cases([spectra(nm, reflectance), spectra(nm, -np.log10(reflectance))])
+        PIPELINE.build_cases([spectra(nm, reflectance), spectra(nm, -np.log10(reflectance))])
 
 
 def test_bands_are_matched_by_wavelength_and_never_by_place():

@@ -35,7 +35,7 @@ def test_ten_wrong_passwords_shut_one_account_out_of_one_computer(ann):
 
 
 def test_behind_a_proxy_a_made_up_address_does_not_escape_the_throttle(ann, settings):
-    settings.AXES_CLIENT_IP_CALLABLE = "grainqc.accounts.authentication.address_behind_proxy"
+    settings.AXES_CLIENT_IP_CALLABLE = "grainqc.accounts.authentication.client_ip_behind_proxy"
     for guess in range(10):
         log_in("wrong", headers={"X-Forwarded-For": f"127.0.1.{guess}, 127.0.0.2"})
     assert log_in(headers={"X-Forwarded-For": "127.0.0.2"}).status_code == 429
@@ -50,7 +50,7 @@ def test_the_setup_link_makes_one_administrator(person, client):
         in client.post(link, {"username": "eve", "password1": "password", "password2": "password"}).text
     )
     client.post(link, {"username": "eve", "password1": PASSWORD, "password2": PASSWORD})
-    assert User.objects.get().administers
+    assert User.objects.get().is_administrator
     assert client.get("/users/").status_code == 200
     assert Client().get(link).status_code == 404
 

@@ -4,7 +4,6 @@ import stat
 
 import pytest
 
-from grainqc.common import guards
 from grainqc.samples.models import Supplier
 from tests.support.live import LiveLab, embedded_environment
 from tests.support.routes import all_routes
@@ -44,7 +43,7 @@ def test_a_null_character_in_an_address_is_refused(viewer, path):
 
 
 def test_an_upload_that_cannot_be_kept_is_refused_unread(technician, scans, sample, settings, monkeypatch):
-    monkeypatch.setattr(guards, "room_bytes", lambda: 1000)
+    monkeypatch.setattr("grainqc.common.middleware.available_bytes", lambda: 1000)
     assert "disk is full" in technician.upload([scans.file()], sample=sample.pk).json()["detail"]
     settings.MAX_UPLOAD_BYTES = 1000
     assert technician.upload([scans.file()], sample=sample.pk).status_code == 413

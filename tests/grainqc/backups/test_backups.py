@@ -8,23 +8,22 @@ from zipfile import ZipFile
 import pytest
 
 from analysis.errors import BadInputError
-from grainqc.backups.archive import open_verified
-from grainqc.backups.restoring import restore_backup
-from grainqc.backups.writing import write_backup
+from grainqc.backups.archive import open_verified_backup
+from grainqc.backups.services import restore_backup, write_backup
 from grainqc.samples.models import Lab
 from tests.support.live import live_lab
 
 WORK = """
 from django.core.management import call_command
-from grainqc.common.store import keep_bytes, stored_path
+from grainqc.common.storage import store_bytes, stored_path
 from grainqc.samples.models import Analyte, Sample, SheetImport, Supplier
 call_command("migrate", verbosity=0)
 Analyte.objects.filter(key="protein").update(name="Crude protein")
 Sample.objects.create(code="Żółć 大麦", crop_id=1)
 Supplier.objects.create(name="Deleted").delete()
-SheetImport.objects.create(name="kept.csv", sha256=keep_bytes(b"a scan"))
+SheetImport.objects.create(name="kept.csv", sha256=store_bytes(b"a scan"))
 SheetImport.objects.create(name="gone.csv", sha256="0" * 64)
-stored_path(keep_bytes(b"another")).write_bytes(b"rotten")
+stored_path(store_bytes(b"another")).write_bytes(b"rotten")
 call_command("migrate", "results", "zero", verbosity=0)  # as a release that had fewer migrations
 """
 ROWS = [
@@ -64,7 +63,7 @@ def test_a_backup_that_lacks_files_leaves_the_earlier_one(old, tmp_path):
     earlier = shutil.copy(old.backup, tmp_path / "nightly")
     assert "nightly.incomplete holds" in old.command("backup", earlier).stderr
     assert earlier.read_bytes() == old.backup.read_bytes()
-    with open_verified(tmp_path / "nightly.incomplete") as (_archive, manifest):
+    with open_verified_backup(tmp_path / "nightly.incomplete") as (_archive, manifest):
         assert manifest.file_count == 1
 
 
@@ -107,7 +106,7 @@ def test_a_backup_that_is_not_sound_changes_nothing(db, old, tmp_path, change, m
 def test_a_backup_that_was_cut_short_is_refused(old, tmp_path):
     with shutil.copy(old.backup, tmp_path / "cut").open("r+b") as cut:
         cut.truncate(old.backup.stat().st_size - 100)
-    with pytest.raises(BadInputError, match="cut short"), open_verified(tmp_path / "cut"):
+    with pytest.raises(BadInputError, match="cut short"), open_verified_backup(tmp_path / "cut"):
         pass
 
 

@@ -4,7 +4,7 @@ import pytest
 from django.db import IntegrityError
 
 from grainqc.calibrations.models import ModelVersion
-from grainqc.captures.instruments import default_instrument
+from grainqc.captures.selectors import default_instrument
 from grainqc.samples.models import Analyte, Crop
 
 

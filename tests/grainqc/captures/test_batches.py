@@ -3,9 +3,9 @@
 import pytest
 
 from grainqc.captures.models import Capture, Instrument
-from grainqc.captures.storing import store_arrivals
+from grainqc.captures.services.uploads import store_new_captures
 from grainqc.jobs.models import Job
-from grainqc.jobs.running import run_next_job
+from grainqc.jobs.services.worker import run_next_job
 from grainqc.samples.models import Sample
 from tests.support.uploads import BATCH, destinations, errors, send_batch, spectra_table
 
@@ -109,7 +109,7 @@ def test_a_crops_habit_or_the_labs_instruments_settle_a_pictures_kind(
         (outcome,) = send_batch(technician, [scans.file()], paths=[path], **fields)
         return outcome["capture"]["pipeline"]
 
-    monkeypatch.setattr("grainqc.captures.kinds.HABIT", 2)
+    monkeypatch.setattr("grainqc.captures.services.upload_planning.MIN_CAPTURES_FOR_CROP_DEFAULT", 2)
     for path in ("flour/R1.png", "flour/R2.png", "flour/S-1.png"):
         kind_of(path, create_in=rice)
     assert [kind_of("R3.png", create_in=rice), kind_of("S-1.png")] == ["flour", "kernels"]
@@ -138,8 +138,8 @@ def test_a_file_sent_twice_at_once_is_one_capture(technician, scans, sample, mon
     def let_the_other_win(*arguments):
         monkeypatch.undo()
         assert technician.upload([path], sample=sample.pk).status_code == 201
-        store_arrivals(*arguments)
+        store_new_captures(*arguments)
 
-    monkeypatch.setattr("grainqc.captures.intake.store_arrivals", let_the_other_win)
+    monkeypatch.setattr("grainqc.captures.services.uploads.store_new_captures", let_the_other_win)
     assert technician.upload([path], sample=sample.pk).status_code == 200
     assert (Capture.objects.count(), Job.objects.count()) == (1, 1)

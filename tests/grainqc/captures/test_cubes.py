@@ -2,8 +2,8 @@
 
 import pytest
 
-from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture, Instrument
+from grainqc.captures.selectors import measurements_of
 from tests.support.mills import charts_in
 from tests.support.uploads import errors, files_in, lumo_folder, send_batch, zipped
 

@@ -8,10 +8,10 @@ from PIL import Image
 
 from analysis.extraction import File
 from analysis.simulate.flour import simulate_flour
-from grainqc.captures.inbox import Inbox
-from grainqc.captures.instruments import keep_references
 from grainqc.captures.models import Capture
-from grainqc.captures.uploads import Upload
+from grainqc.captures.services.ingest import WatchedFolder
+from grainqc.captures.services.instruments import store_references
+from grainqc.captures.services.upload_planning import Upload
 from grainqc.cli import main
 from grainqc.samples.models import SheetImport
 from tests.support.uploads import files_in, lumo_folder, spectra_table
@@ -19,13 +19,13 @@ from tests.support.uploads import files_in, lumo_folder, spectra_table
 
 class Watcher:
     def __init__(self, folder):
-        self.inbox, self.now_s = Inbox(folder, Upload("", []), reference_wait_s=30), 0
+        self.inbox, self.now_s = WatchedFolder(folder, Upload("", []), reference_wait_s=30), 0
 
     def after(self, seconds):
         """What is told in so many seconds."""
         told = []
         for self.now_s in range(self.now_s + 1, self.now_s + seconds + 1):  # noqa: B020
-            told += [o.error or (o.created and o.capture.name) for o in self.inbox.look(self.now_s)]
+            told += [o.error or (o.created and o.capture.name) for o in self.inbox.poll(self.now_s)]
         return list(filter(None, told))
 
 
@@ -37,7 +37,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def ingest(db, folder, monkeypatch, capsys):
-    monkeypatch.setattr("grainqc.captures.inbox.SETTLE_S", 0)
+    monkeypatch.setattr("grainqc.captures.services.ingest.MIN_UNCHANGED_S", 0)
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["grainqc", "ingest", str(folder), *words])
@@ -103,7 +103,7 @@ def test_a_cube_waits_for_its_own_references_before_it_takes_the_instruments(fol
     monday = lumo_folder(tmp_path, "monday") / "capture"
     roles = {"WHITE": "white", "DARK": "dark"}
     kept = [File(path.name, path, role) for start, role in roles.items() for path in monday.glob(f"{start}*")]
-    keep_references(fx17, kept, None)
+    store_references(fx17, kept, None)
     watcher, whole = Watcher(folder), lumo_folder(tmp_path, "S-1_1")
     shutil.copytree(whole, folder / whole.name, ignore=shutil.ignore_patterns("*REF_*"))
     lumo_folder(folder, "S-1_2", references=False)
@@ -130,7 +130,9 @@ def test_a_refusal_is_told_once_and_taken_when_its_sample_appears(folder, scans,
 def test_nothing_is_read_again_even_after_a_restart(folder, sample, monkeypatch):
     lumo_folder(folder, "S-1")
     assert Watcher(folder).after(5) == ["S-1.hdr"]
-    monkeypatch.setattr("grainqc.captures.intake.sha256_of", lambda path: pytest.fail(f"{path} was read"))
+    monkeypatch.setattr(
+        "grainqc.captures.services.uploads.sha256_of", lambda path: pytest.fail(f"{path} was read")
+    )
     assert Watcher(folder).after(5) == []
 
 

@@ -9,9 +9,8 @@ import pytest
 from django.utils import timezone
 from PIL import Image
 
-from grainqc.captures.labels import labels_of
-from grainqc.captures.measurements import measurements_of
 from grainqc.captures.models import Capture, Instrument
+from grainqc.captures.selectors import labels_of, measurements_of
 from grainqc.samples.models import Sample
 from tests.support.uploads import errors, send_batch, zipped
 

@@ -10,11 +10,11 @@ from django.urls import URLResolver, get_resolver, reverse
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
 from grainqc.certificates.models import Certificate, Contamination, Result, Standing
-from grainqc.common.store import sha256_of, stored_path
+from grainqc.common.storage import sha256_of, stored_path
 from grainqc.jobs.models import Job
-from grainqc.results.summary import Summary
+from grainqc.results.selectors.summary import SampleSummary
+from grainqc.samples.forms import LabValueForm
 from grainqc.samples.models import Analyte, Cultivar, DefectClass, LabValue, Lot, Sample
-from grainqc.samples.sheet import ValueSheet
 
 WRITES = ("post", "put", "patch", "delete")
 EXEMPT = {"api:lot-reopen", "logout"}  # the one way back in, and the way out
@@ -105,7 +105,7 @@ def test_no_route_alters_a_signed_result(signed, lab, administrator, scans, new_
         "api:lot-sign": {"seen": "whatever"},
         "lot-edit": {"code": "Edited", "received_at": "2026-01-01T00:00"},
         "sample-edit": {"code": "Edited", "received_at": "2026-01-01T00:00"},
-        "sample-values": {row.boxes[0].name: "25" for row in ValueSheet(sample).sieve[1:]},
+        "sample-values": {row.boxes[0].name: "25" for row in LabValueForm(sample).sieve[1:]},
         "sheetimport-act": {"do": "import"},
     }
     uploads = {
@@ -159,4 +159,4 @@ def test_no_route_alters_a_signed_result(signed, lab, administrator, scans, new_
     assert lab.sign(sample)["model_versions"] == [newer]
     administrator.send(f"/api/models/{older}/activate/")
     sample.refresh_from_db()
-    assert [model.pk for model in Summary(sample).models_used] == [newer]
+    assert [model.pk for model in SampleSummary(sample).models_used] == [newer]

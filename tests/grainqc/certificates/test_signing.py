@@ -4,8 +4,8 @@ import pytest
 from rest_framework.test import APIClient
 
 from grainqc.accounts.services import issue_token
-from grainqc.certificates import signing
 from grainqc.certificates.models import Certificate
+from grainqc.common.storage import store_bytes
 from grainqc.samples.models import Sample
 
 
@@ -83,7 +83,9 @@ def test_only_what_the_manager_saw_is_signed(lab, technician, manager, monkeypat
     }[change]
     seen = lab.verdict(sample)["stamp"]
     if while_signing:
-        monkeypatch.setattr(signing, "keep_bytes", lambda _pdf: (meddle(), "0" * 64)[1])
+        monkeypatch.setattr(
+            "grainqc.certificates.services.signing.store_bytes", lambda _pdf: (meddle(), "0" * 64)[1]
+        )
     else:
         meddle()
     assert (
@@ -99,9 +101,9 @@ def test_a_signer_who_is_overtaken_takes_the_next_number(lab, monkeypatch):
     def overtake(pdf):
         monkeypatch.undo()
         lab.sign(quick)
-        return signing.keep_bytes(pdf)
+        return store_bytes(pdf)
 
-    monkeypatch.setattr(signing, "keep_bytes", overtake)
+    monkeypatch.setattr("grainqc.certificates.services.signing.store_bytes", overtake)
     certificate = lab.sign(slow)
     assert list(Certificate.objects.values_list("number", flat=True)) == ["C-000002", "C-000001"]
     assert "C-000002" in lab.pages(certificate["pdf"])[0]

@@ -1,7 +1,7 @@
 import pytest
 
 from grainqc.certificates.models import Specification
-from grainqc.certificates.specifications import terms_of
+from grainqc.certificates.selectors.judging import describe_version
 
 LIMITS = "/specifications/1/limits/"
 
@@ -21,7 +21,7 @@ def test_editing_in_the_browser_adds_a_version_and_keeps_the_rest(manager):
     assert [change.field for change in changes] == ["Effective from", "Off odour", "Moisture", "Screenings"]
     assert changes[2].after.startswith("≤ 14.5; up to 16.5 deduct 1.2% per unit")
     assert changes[3].after.startswith("≤ 2.25")
-    assert "≤ 15.0" in terms_of(Specification.objects.get(pk=1).versions.get(number=1))["Moisture"]
+    assert "≤ 15.0" in describe_version(Specification.objects.get(pk=1).versions.get(number=1))["Moisture"]
     assert "Someone else changed" in manager.post(LIMITS, posted).text
 
 

@@ -9,13 +9,13 @@ from django.db import OperationalError
 from django.utils import timezone
 
 from analysis.errors import BadInputError
-from grainqc.common.disk import clear_stale_scratch
-from grainqc.jobs import running, services, tasks
+from grainqc.celery import app
+from grainqc.common.storage import clear_stale_scratch
+from grainqc.jobs import tasks
 from grainqc.jobs.models import Job
-from grainqc.jobs.running import ClaimLostError, claim, run_next_job
-from grainqc.jobs.services import enqueue
-from grainqc.jobs.status import note_backup
-from grainqc.jobs.sweep import sweep
+from grainqc.jobs.services.maintenance import record_backup_time, sweep_jobs
+from grainqc.jobs.services.queueing import enqueue, wake_worker
+from grainqc.jobs.services.worker import _WORK, ClaimLostError, claim_job, run_next_job
 from grainqc.samples.models import Supplier
 
 
@@ -29,7 +29,7 @@ def queue(db, monkeypatch):
     """`queue(work)` is a waiting job that does `work`."""
 
     def add(work=add_supplier, queue="analysis"):
-        monkeypatch.setitem(running._WORK, work.__name__, work)
+        monkeypatch.setitem(_WORK, work.__name__, work)
         return enqueue(work.__name__, 1, "A test", None, queue)
 
     return add
@@ -47,8 +47,8 @@ def home(settings, tmp_path):
 def sent(monkeypatch):
     """The queue of each message to the broker."""
     queues = []
-    monkeypatch.setattr(services, "_broker_rests_until", 0.0)
-    monkeypatch.setattr(services.app, "send_task", lambda _task, _args, queue: queues.append(queue))
+    monkeypatch.setattr("grainqc.jobs.services.queueing._broker_backoff_until", 0.0)
+    monkeypatch.setattr(app, "send_task", lambda _task, _args, queue: queues.append(queue))
     return queues
 
 
@@ -67,8 +67,8 @@ def show_life(home, role, pid=1, seconds_ago=0):
 
 def test_only_one_worker_gets_a_job(queue):
     job = queue()
-    assert claim(job)
-    assert claim(job) is None
+    assert claim_job(job)
+    assert claim_job(job) is None
     assert fresh(job).attempts == 1
 
 
@@ -98,26 +98,26 @@ def test_a_dead_broker_fails_nothing_and_is_waited_for_once(sent, monkeypatch):
         sent.append(queue)
         raise ConnectionError
 
-    monkeypatch.setattr(services.app, "send_task", refuse)
+    monkeypatch.setattr(app, "send_task", refuse)
     for _ in range(3):
-        services.wake_worker("analysis")
+        wake_worker("analysis")
     assert sent == ["analysis"]
 
 
 def test_the_sweep_tells_a_dead_worker_from_a_late_one(queue):
-    dead, late = claim(queue()), claim(queue())
+    dead, late = claim_job(queue()), claim_job(queue())
     with late.heartbeat():
         for run in (dead, late):
             fall_silent(run.job, 10)
-        sweep()
+        sweep_jobs()
     assert [fresh(run.job).status for run in (dead, late)] == ["queued", "running"]
 
 
 def test_a_worker_that_was_given_up_cannot_store_a_second_result(queue):
-    cut_off = claim(job := queue())
+    cut_off = claim_job(job := queue())
     with cut_off.heartbeat():
         fall_silent(job, 60)
-        sweep()
+        sweep_jobs()
         assert run_next_job("analysis")
         with pytest.raises(ClaimLostError):
             add_supplier(cut_off)
@@ -127,9 +127,9 @@ def test_a_worker_that_was_given_up_cannot_store_a_second_result(queue):
 def test_after_three_dead_workers_a_job_fails_and_can_be_tried_again(queue, technician, work):
     job = queue()
     for _ in range(3):
-        assert claim(job)
+        assert claim_job(job)
         fall_silent(job, 10)
-        sweep()
+        sweep_jobs()
     page = technician.page(job.get_absolute_url())
     assert "The worker stopped on this job 3 times" in page
     assert "Try again" in page
@@ -141,15 +141,15 @@ def test_after_three_dead_workers_a_job_fails_and_can_be_tried_again(queue, tech
 
 def test_the_sweep_wakes_as_many_workers_as_are_idle(queue, sent, home):
     jobs = [queue() for _ in range(5)] + [queue(queue="training")]
-    claim(jobs[0])
+    claim_job(jobs[0])
     for pid, seconds_ago in enumerate([0, 0, 0, 300]):
         show_life(home, "analysis", pid, seconds_ago)
-    sweep()
+    sweep_jobs()
     assert sent == ["analysis"] * 2
 
 
 def test_a_cancelled_job_stores_nothing(queue, technician, viewer):
-    run = claim(job := queue())
+    run = claim_job(job := queue())
     viewer.send(f"/api/jobs/{job.pk}/cancel/", expect=403)
     assert technician.send(f"/api/jobs/{job.pk}/cancel/")["error"] == "Cancelled by technician."
     with pytest.raises(ClaimLostError):
@@ -193,7 +193,7 @@ def test_only_old_scratch_is_cleared(home):
 
 def test_the_status_page_says_what_is_missing(queue, technician, home):
     queue()
-    claim(queue()).fail("It would not do.")
+    claim_job(queue()).fail("It would not do.")
     show_life(home, "training")
     page = technician.page("/jobs/status/")
     for words in ("No worker serves the analysis", "scheduler is not", "no backup", "It would not do."):
@@ -202,7 +202,7 @@ def test_the_status_page_says_what_is_missing(queue, technician, home):
 
     show_life(home, "analysis")
     show_life(home, "scheduler")
-    note_backup()
+    record_backup_time()
     status = technician.read("/api/status/")
     assert set(status["problems"]) <= {"The disk is nearly full."}
     assert [(q["queue"], q["workers"], q["waiting"]) for q in status["queues"]] == [

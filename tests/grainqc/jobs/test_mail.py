@@ -1,8 +1,8 @@
 import pytest
 
 from grainqc.accounts.models import User
-from grainqc.jobs.mail import mail_managers
 from grainqc.jobs.models import Job, Letter
+from grainqc.jobs.services.mail import mail_managers
 from tests.support.live import free_port
 
 

@@ -13,7 +13,7 @@ import pytest
 import redis
 from django.test.client import BOUNDARY, MULTIPART_CONTENT, encode_multipart
 
-from grainqc.common.store import sha256_of
+from grainqc.common.storage import sha256_of
 from tests.support.live import LiveLab, embedded_environment, is_alive, wait_for
 
 pytestmark = pytest.mark.slow
@@ -133,7 +133,7 @@ def test_cancelling_a_job_that_hangs_frees_its_worker(stack, new_scan):
 def test_messages_that_come_twice_change_nothing(lab, new_scan):
     with frozen(idle_worker(lab)):
         capture = lab.upload(new_scan(), new_sample(lab))
-        again = "from grainqc.jobs.services import wake_worker\nfor _ in range(5): wake_worker('analysis')"
+        again = "from grainqc.jobs.services.queueing import wake_worker\n" + 5 * "wake_worker('analysis')\n"
         lab.succeed("shell", "--no-imports", "-c", again)
     assert_measured_once(lab, capture)
     assert lab.api(job_of(lab, capture))["attempts"] == 1

@@ -2,8 +2,8 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from grainqc.certificates.signing import sign
-from grainqc.certificates.verdicts import verdict_on
+from grainqc.certificates.selectors.verdicts import compute_verdict
+from grainqc.certificates.services.signing import sign_lot
 from grainqc.samples.models import Cultivar, Lab, Lot
 from tests.support.deliveries import Deliveries
 
@@ -19,7 +19,7 @@ class Season(Deliveries):
     def sign_after(self, sample, hours=1, concession=None):
         lot = Lot.objects.get(pk=sample.lot_id)
         at = lot.received_at + timedelta(hours=hours)
-        sign(lot, self.manager.user, verdict_on(lot).stamp, concession, at)
+        sign_lot(lot, self.manager.user, compute_verdict(lot).stamp, concession, at)
         return sample
 
     def figures(self, first="2025-03-01", last="2025-03-31", **filters):

@@ -10,8 +10,8 @@ from django.test.utils import CaptureQueriesContext
 from openpyxl import load_workbook
 from pytest import approx  # noqa: PT013
 
-from grainqc.certificates.signing import Concession
-from grainqc.reports.sums import remembered_sums
+from grainqc.certificates.services.signing import Concession
+from grainqc.reports.selectors.sums import step_sums_cache
 from grainqc.samples.models import Crop, Lot, Supplier
 
 MARCH = "first=2025-03-01&last=2025-03-31"
@@ -214,7 +214,7 @@ def test_more_lots_take_no_more_queries(season, viewer):
         season.sign_after(
             season.test(season.arrive(f"2025-03-0{day}T09:00Z", f"Farm {day}", cultivar=str(day)))
         )
-        remembered_sums.cache_clear()
+        step_sums_cache.clear()
         with CaptureQueriesContext(connection) as queries:
             viewer.page(f"/reports/?{MARCH}")
         counts.append(len(queries))

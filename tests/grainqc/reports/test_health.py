@@ -1,4 +1,4 @@
-from grainqc.results.monitoring.lookout import monitor_models
+from grainqc.results.services.poller import monitor_models
 from tests.support.analyser import Analyser
 
 

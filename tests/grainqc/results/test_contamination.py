@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from openpyxl import load_workbook
 
-from grainqc.captures.measurements import measurements_of
+from grainqc.captures.selectors import measurements_of
 
 
 def weigh(technician, sample, grams):

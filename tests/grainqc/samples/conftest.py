@@ -2,8 +2,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from grainqc.samples.models import Analyte, LabValue, Sample
-from grainqc.samples.references import reference_value
-from grainqc.samples.values import values_of
+from grainqc.samples.selectors import lab_values_of, reference_value
 
 
 class Sheets:
@@ -63,7 +62,7 @@ def stored(db):
 def reference(db):
     def reference(code, key):
         sample = Sample.objects.get(code=code)
-        return reference_value(sample, Analyte.objects.get(key=key), values_of(sample))
+        return reference_value(sample, Analyte.objects.get(key=key), lab_values_of(sample))
 
     return reference
 

@@ -6,10 +6,9 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from grainqc.samples.damage import damage_of
+from grainqc.samples.lab_methods import pooled_damage, sieve_result
 from grainqc.samples.models import Analyte, Crop, Cultivar, LabValue, Sample
-from grainqc.samples.sieving import sieving_of
-from grainqc.samples.values import values_of
+from grainqc.samples.selectors import lab_values_of
 
 
 class Page:
@@ -178,9 +177,9 @@ def test_one_place_given_twice_is_refused(sample, enter):
 
 def test_sieve_shares_wait_for_every_fraction(sample, enter, sieved):
     enter(sample, *sieved(70, 20, 7), test_portion=100)
-    assert sieving_of(sample.fractions(), values_of(sample)) is None
+    assert sieve_result(sample.fractions(), lab_values_of(sample)) is None
     enter(sample, *sieved(70, 20, 7, 3), *sieved(60, 20, 15, 5, replicate=2), *sieved(1, replicate=3))
-    sieving = sieving_of(sample.fractions(), values_of(sample))
+    sieving = sieve_result(sample.fractions(), lab_values_of(sample))
     assert (sieving.full_percent, sieving.screenings_percent) == (85, 4)
 
 
@@ -220,7 +219,7 @@ def test_an_impossible_tally_is_refused(sample, enter, counted, tallies, cause):
 
 def test_tallies_pool_only_the_classes_sought_in_every_replicate(sample, enter, counted, classes):
     enter(sample, counted("halves", 2), counted("ergot", 1), counted("halves", 3, 200, replicate=2))
-    assert damage_of(values_of(sample), "damage_count", None) == ({classes["halves"]: 5}, 300)
+    assert pooled_damage(lab_values_of(sample), "damage_count", None) == ({classes["halves"]: 5}, 300)
 
 
 @pytest.mark.parametrize(("closed", "cause"), [("locked_at", "has been signed"), ("archived", "is archived")])

@@ -19,7 +19,7 @@ import numpy as np
 import psycopg
 import pytest
 
-from analysis.features import Column, Features
+from analysis.features import FeatureColumn, Features
 from analysis.learning.dataset import Dataset
 from analysis.learning.model import Model
 from tests.support.live import ROOT, live_lab
@@ -75,7 +75,7 @@ def test_the_lab_comes_back_the_same(install, release, tmp_path):
 @pytest.mark.parametrize(("pipeline", "count"), RECIPES.items())
 def test_a_model_of_every_recipe_predicts_the_same(pipeline, count, release):
     given = read_json(release / "models" / f"{pipeline}.json")
-    columns = tuple(Column(**column) for column in given["columns"])
+    columns = tuple(FeatureColumn(**column) for column in given["columns"])
     features = Features(np.array(given["values"], np.float32), columns, given["mm_per_px"])
     paths = sorted(release.glob(f"models/{pipeline}.*.model"))
     assert len(paths) == count

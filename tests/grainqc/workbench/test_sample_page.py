@@ -1,7 +1,7 @@
 """The sample's and the run's pages say what their figures rest on."""
 
 from grainqc.calibrations.models import ModelVersion
-from grainqc.samples.sheet import ValueSheet
+from grainqc.samples.forms import LabValueForm
 from tests.support.deliveries import Deliveries
 
 
@@ -28,7 +28,7 @@ def test_fractions_without_a_result_are_named_under_the_table(technician, manage
 
 
 def test_a_refused_sheet_opens_only_the_grids_that_were_typed_in(technician, sample):
-    sheet, url = ValueSheet(sample), f"/samples/{sample.pk}/values/"
+    sheet, url = LabValueForm(sample), f"/samples/{sample.pk}/values/"
     for box, opened in ((sheet.results[0].boxes[0], 0), (sheet.damage[1].rows[0].boxes[0], 1)):
         page = technician.post(url, {"stamp": sheet.stamp, box.name: "x"}).text
         assert "Nothing was saved." in page

@@ -1,6 +1,6 @@
 import numpy as np
 
-from analysis.learning.contamination.review import AUDIT_KERNELS, audited, review_order
+from analysis.learning.contamination.review import AUDIT_KERNELS, audit_mask, review_order
 
 KEYS, CERTAINTY, CHANCE = np.random.default_rng(0).random((3, 2000))
 CERTAINTY = 1 - CERTAINTY**20 / 2
@@ -24,12 +24,12 @@ def test_the_audit_does_not_depend_on_the_model():
 def test_stopping_early_keeps_the_audit_done_so_far():
     kernels, blind = review_order(KEYS, NOTHING, FLAGGED, CERTAINTY)
     labelled = np.isin(np.arange(2000), kernels[:80])
-    assert set(np.flatnonzero(audited(KEYS, labelled))) == set(kernels[:80][blind[:80]])
+    assert set(np.flatnonzero(audit_mask(KEYS, labelled))) == set(kernels[:80][blind[:80]])
     assert list(review_order(KEYS, labelled, FLAGGED, CERTAINTY).kernels) == list(kernels[80:])
 
 
 def test_a_pick_that_was_passed_over_ends_the_audit_and_is_offered_again():
     keys, labelled = [0.1, 0.2, 0.3, 0.4, 0.5], [True, True, False, True, False]
-    assert list(audited(keys, labelled)) == [True, True, False, False, False]
+    assert list(audit_mask(keys, labelled)) == [True, True, False, False, False]
     assert list(review_order(keys, labelled).kernels) == [2, 4]
-    assert audited(keys, [True] * 5).all()
+    assert audit_mask(keys, [True] * 5).all()

@@ -5,8 +5,8 @@ import pytest
 
 from analysis.errors import BadInputError
 from analysis.learning.contamination.shares import UNKNOWN, Fraction, Kernels, Tally
-from analysis.learning.contamination.table import contamination
-from analysis.learning.rates import wilson
+from analysis.learning.contamination.table import estimate_contamination
+from analysis.learning.metrics import wilson_interval
 
 approx = pytest.approx
 
@@ -35,7 +35,7 @@ def audit(count, label, call=GOOD):
 
 
 def table(*fractions, **options):
-    return contamination(fractions, 3, GOOD, [[MOULD, ERGOT]], **options)
+    return estimate_contamination(fractions, 3, GOOD, [[MOULD, ERGOT]], **options)
 
 
 def shares(*groups, **options):
@@ -46,7 +46,7 @@ def test_a_fully_labelled_sample_is_measured_with_a_wilson_interval():
     good, mould, ergot, _ = shares(targeted(2458, GOOD), targeted(12, MOULD))
     assert (mould.value, mould.low, mould.high) == approx((12 / 2470, 0.00278, 0.00847), abs=5e-6)
     assert (good.low, good.high) == approx((1 - mould.high, 1 - mould.low))
-    assert (ergot.value, ergot.low, ergot.high) == approx((0, *wilson(0, 2470)))
+    assert (ergot.value, ergot.low, ergot.high) == approx((0, *wilson_interval(0, 2470)))
     assert (mould.n, mould.source, mould.provisional) == (2470, "measured", False)
 
 
@@ -87,7 +87,7 @@ def test_an_estimate_is_never_below_what_people_confirmed():
     groups = targeted(30, MOULD, call=MOULD), waiting(50, MOULD), waiting(1920)
     mould = shares(*groups, confusion=KNOWS_MOULD)[MOULD]
     assert mould.high > mould.value >= 30 / 2000
-    assert mould.low == approx(wilson(30, 2000)[0])
+    assert mould.low == approx(wilson_interval(30, 2000)[0])
 
 
 def test_after_review_and_audit_the_matrix_no_longer_matters():
@@ -116,7 +116,9 @@ def test_without_a_model_only_an_audit_is_extended_to_other_kernels():
     assert (by_hand[MOULD].value, by_hand[MOULD].provisional) == (approx(0.01), True)
     assert by_hand[MOULD].high > 0.9
     at_random = shares(audit(10, MOULD), audit(90, GOOD), waiting(900))[MOULD]
-    assert (at_random.value, at_random.low, at_random.high) == approx((0.1, *wilson(10, 100)), abs=0.005)
+    assert (at_random.value, at_random.low, at_random.high) == approx(
+        (0.1, *wilson_interval(10, 100)), abs=0.005
+    )
     assert at_random.n == 100  # nobody has looked at the other 900
 
 

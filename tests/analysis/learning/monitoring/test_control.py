@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from analysis.learning.monitoring.control import (
+from analysis.learning.monitoring import (
     chart_sep,
     chart_signals,
-    class_cusum,
-    number_cusum,
-    run_tests,
+    classification_cusum,
+    regression_cusum,
+    run_calibration_tests,
 )
 
 
 def test_limits_match_the_standard_s_worked_values_and_scipy():
     rng = np.random.default_rng(0)
     predicted, errors = rng.normal(12, 2, 20), stats.zscore(rng.normal(size=20), ddof=1) + 0.5
-    tests = run_tests(predicted + errors, predicted, secv=1, freedom=100)
+    tests = run_calibration_tests(predicted + errors, predicted, secv=1, freedom=100)
 
     assert (tests.bias, tests.sep) == pytest.approx((0.5, 1))
     assert (tests.bias_limit, tests.sep_limit) == pytest.approx((0.468, 1.30), abs=0.002)
@@ -24,7 +24,7 @@ def test_limits_match_the_standard_s_worked_values_and_scipy():
         (line.slope, stats.t.ppf(0.975, 18) * line.stderr)
     )
     assert tests.failed == ["bias"]
-    assert run_tests(predicted[:19] + 9, predicted[:19], 1, 100).failed == []
+    assert run_calibration_tests(predicted[:19] + 9, predicted[:19], 1, 100).failed == []
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_the_cusum_is_page_s():
     for one in z.clip(-3, 3):
         up, down, scatter = max(0, up + one - 0.5), max(0, down - one - 0.5), max(0, scatter + one**2 - 2)
         expected.append(max(up / 8, down / 8, scatter / 25))
-    assert number_cusum(z) == pytest.approx(expected)
+    assert regression_cusum(z) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("targets", [1, 3])
@@ -58,7 +58,7 @@ def test_a_bias_is_caught_soon_and_a_healthy_model_is_seldom_stopped(targets):
 
     def stopped(bias, values):
         sep = chart_sep(rng.normal(size=60).std(ddof=1), 59)
-        return number_cusum(rng.normal(bias, 1, values) / sep, targets).max() >= 1
+        return regression_cusum(rng.normal(bias, 1, values) / sep, targets).max() >= 1
 
     assert np.mean([stopped(1.5, 20) for _ in range(1000)]) >= 0.95
     assert np.mean([any(stopped(0, 200) for _ in range(targets)) for _ in range(1000)]) < 0.05
@@ -66,5 +66,5 @@ def test_a_bias_is_caught_soon_and_a_healthy_model_is_seldom_stopped(targets):
 
 def test_it_takes_three_bad_samples_to_stop_a_classifier():
     calls = np.full(3, 300.0)
-    assert (class_cusum(calls, calls, np.full(3, 0.02)) >= 1).tolist() == [False, False, True]
-    assert class_cusum(calls, 0.02 * calls, np.full(3, 0.02)).max() == 0
+    assert (classification_cusum(calls, calls, np.full(3, 0.02)) >= 1).tolist() == [False, False, True]
+    assert classification_cusum(calls, 0.02 * calls, np.full(3, 0.02)).max() == 0

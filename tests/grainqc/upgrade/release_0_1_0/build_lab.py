@@ -26,6 +26,12 @@ from django.test import override_settings
 from django.urls import reverse
 from django.utils import timezone
 from drf_spectacular.generators import SchemaGenerator
+from grainqc.captures.measurements import cases_of
+from grainqc.certificates.worklist import catch_up
+from grainqc.common.store import stored_path
+from grainqc.jobs.mail import mail_addresses
+from grainqc.jobs.running import run_job, run_queued_jobs
+from grainqc.results.monitoring.lookout import monitor_models
 
 import grainqc
 from analysis.features import Features
@@ -40,17 +46,11 @@ from analysis.simulate.wheat import WAVELENGTHS_NM, simulate_wheat
 from grainqc.accounts.models import User
 from grainqc.accounts.services import issue_token
 from grainqc.calibrations.models import FrozenDataset, ModelVersion
-from grainqc.captures.measurements import cases_of
 from grainqc.captures.models import Capture, CaptureFile, Extraction, Instrument, Receipt, ReferenceFile
 from grainqc.certificates.models import Certificate
-from grainqc.certificates.worklist import catch_up
-from grainqc.common.store import stored_path
-from grainqc.jobs.mail import mail_addresses
 from grainqc.jobs.models import Job
-from grainqc.jobs.running import run_job, run_queued_jobs
 from grainqc.reports.models import SentReport
 from grainqc.results.models import Shortlist
-from grainqc.results.monitoring.lookout import monitor_models
 from grainqc.samples.models import Crop, Lab, Sample
 from tests.support.deliveries import Deliveries
 from tests.support.people import Person

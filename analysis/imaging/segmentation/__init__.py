@@ -1,0 +1,1 @@
+"""Hand-written rules that separate objects from the background and from each other."""

@@ -1,0 +1,1 @@
+"""Hand-written rules that find the kernels of a picture. Nothing here computes descriptors."""

@@ -1,0 +1,1 @@
+"""The classifiers that can be trained on kernel descriptors, a module for each recipe."""

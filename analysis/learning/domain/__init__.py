@@ -1,1 +1,0 @@
-"""Whether new rows are like those that a model was trained on."""

@@ -1,0 +1,1 @@
+"""The API for users and tokens."""

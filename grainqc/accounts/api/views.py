@@ -1,0 +1,26 @@
+from django.db.models import QuerySet
+from rest_framework import mixins
+
+from grainqc.accounts.api.serializers import TokenSerializer
+from grainqc.accounts.models import Token, User
+from grainqc.common.api import RecordViewSet, ViewSet
+from grainqc.common.records import save_record
+from grainqc.common.roles import Role
+
+
+class UserViewSet(RecordViewSet):
+    def perform_destroy(self, instance: User) -> None:
+        instance.archived = True  # never deleted: histories name their authors
+        save_record(instance)
+
+
+class TokenViewSet(mixins.ListModelMixin, mixins.CreateModelMixin, mixins.DestroyModelMixin, ViewSet):
+    """Your own API tokens."""
+
+    queryset = Token.objects.none()
+    serializer_class = TokenSerializer
+    editor = Role.VIEWER
+    filter_backends = ()
+
+    def get_queryset(self) -> QuerySet[Token]:
+        return Token.objects.filter(user_id=self.request.user.pk or 0)

@@ -1,0 +1,26 @@
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.accounts.api.serializers import UserSerializer
+from grainqc.accounts.api.views import UserViewSet
+from grainqc.accounts.forms import UserForm
+from grainqc.accounts.models import User
+from grainqc.common.listing import Listing
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+
+user_register = Register(
+    "users",
+    Listing(
+        User.objects.all(),
+        columns=("username", "name", "email", "role"),
+        search=("username", "name", "email"),
+        filters=("role",),
+        empty=_("Add an account for each person, so that records name who did the work."),
+        reader=Role.ADMINISTRATOR,
+    ),
+    fields=("username", "name", "email", "role"),
+    editor=Role.ADMINISTRATOR,
+    form=UserForm,
+    serializer=UserSerializer,
+    viewset=UserViewSet,
+)

@@ -1,0 +1,1 @@
+"""The REST API of training runs, models, comparisons, corrections, schedules and exclusions."""

@@ -1,0 +1,190 @@
+"""Which captures a model was trained on, and the reference data that it has not seen and can be scored on."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from django.db.models import Q, QuerySet
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.features import Features
+from analysis.learning.contamination.review import audit_keys, audit_mask
+from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun
+from grainqc.calibrations.selectors.datasets import GroupOf, default_grouping, group_links, validation_grouper
+from grainqc.calibrations.selectors.reference_data import (
+    current_captures,
+    labels_by_capture,
+    pool_by_sample,
+    reference_class_name,
+    references_by_sample,
+)
+from grainqc.calibrations.selectors.versions import load_model
+from grainqc.captures.models import Capture
+from grainqc.captures.selectors import UNLABELLED, measurements_of
+from grainqc.samples.models import Analyte, Crop, Sample
+
+Grouping = TrainingRun.Grouping
+COARSEST_FIRST = (Grouping.CULTIVAR, Grouping.LOT, Grouping.SAMPLE, Grouping.CAPTURE)
+SOUND_OBJECTS, DAMAGED_OBJECTS = "sound", "damaged"
+
+ArraysByTarget = dict[str, NDArray[Any]]  # numbers, names of classes, or ids of defect classes
+
+
+@dataclass(frozen=True)
+class HoldoutCase:
+    """A sample with its lab values, or the randomly chosen objects of one scan with their labels."""
+
+    sample: Sample
+    group: str
+    features: Features
+    truth: ArraysByTarget
+
+
+def training_captures(version: ModelVersion) -> QuerySet[Capture]:
+    """Return the captures in the version's frozen dataset, and those that it was corrected on."""
+    ancestry = version.ancestry
+    trained = Capture.objects.filter(extractions__datasets__runs=ancestry[-1].run_id or 0)
+    corrected = Correction.objects.filter(version__in=ancestry).values("samples")
+    return Capture.objects.filter(
+        Q(pk__in=trained.values("pk")) | Q(sample__in=corrected, instrument=version.instrument_id)
+    )
+
+
+def grouping_of(version: ModelVersion) -> str:
+    """Return the grouping that the version was validated with, or the default for an imported one."""
+    run = version.ancestry[-1].run
+    return run.grouping if run else default_grouping(version.analytes())
+
+
+def holdout_samples(version: ModelVersion, samples: Iterable[Sample]) -> set[Sample]:
+    """Return those of `samples` that are independent of the version's training set.
+
+    Left out are the training samples, their retests, and samples that share a lot or plot with one. Sharing a
+    cultivar is allowed, because few new cultivars ever arrive. Unlike `validation_grouper`, this does not
+    follow links transitively through the whole crop, so it is cheap enough to call after every lab value.
+    """
+
+    def names(ids: Any) -> dict[int, set[str]]:
+        linked = group_links(Sample.objects.filter(pk__in=ids), Grouping.LOT)
+        return {pk: {f"sample {pk}", *links} for pk, links in linked}
+
+    lineages = {sample: [one.pk for one in sample.lineage()] for sample in samples}
+    if not lineages:
+        return set()
+    known = set().union(*names(training_captures(version).values("sample")).values())
+    theirs = names(set().union(*lineages.values()))
+    return {sample for sample, ids in lineages.items() if all(known.isdisjoint(theirs[pk]) for pk in ids)}
+
+
+def holdout_cases(*versions: ModelVersion) -> list[HoldoutCase]:
+    """Return the cases from groups that none of these versions of one model trained on, oldest first."""
+    seen = [capture for version in versions for capture in _possible_training_captures(version)]
+    return cases_in_other_groups(
+        seen, versions[0], sorted(set(map(grouping_of, versions)), key=COARSEST_FIRST.index)
+    )
+
+
+def cases_in_other_groups(
+    known: Iterable[Capture], version: ModelVersion, groupings: Sequence[str]
+) -> list[HoldoutCase]:
+    """Return the cases that share no group with a `known` capture under any of the groupings.
+
+    They are sorted oldest first. The first grouping gives each case its `group`.
+    """
+    groupers = [validation_grouper(version.crop_id, grouping) for grouping in groupings]
+    seen = {(group_of, group_of(capture)) for capture in known for group_of in groupers}
+    captures = [
+        capture
+        for capture in current_captures(version)
+        if seen.isdisjoint((group_of, group_of(capture)) for group_of in groupers)
+    ]
+    captures.sort(key=lambda capture: (capture.sample.received_at, capture.sample_id))
+    if version.pipeline_spec.labelled == "object":
+        return list(_object_cases(captures, groupers[0]))
+    return list(_sample_cases(captures, groupers[0], version.analytes()))
+
+
+def predict_case(
+    case: HoldoutCase, version: ModelVersion, in_domain_only: bool = False
+) -> ArraysByTarget | None:
+    """Return the version's predictions by target, or None if it cannot be applied to the case."""
+    model = load_model(version)
+    try:
+        predicted = model.predict(case.features)
+    except BadInputError:
+        return None
+    if any(finding.code == "resolution" for finding in predicted.findings):
+        return None
+    if in_domain_only and not predicted.in_domain.all():
+        return None
+    if version.pipeline_spec.labelled == "object":
+        (probabilities,) = predicted.probabilities.values()
+        return {OBJECT_CLASS: np.array(version.class_ids)[probabilities.argmax(axis=1)]}
+    return {
+        target.name: np.array([(target.class_name(value) or "") if target.classes else value])
+        for target, value in zip(model.targets, predicted.values[0], strict=True)
+    }
+
+
+def sound_class_id(crop: Crop) -> int:
+    return next(defect.pk for defect in crop.defect_classes.all() if defect.is_sound)
+
+
+def merge_defect_classes(
+    versions: Sequence[ModelVersion], class_ids: NDArray[Any], sound_id: int
+) -> NDArray[Any]:
+    """Map every defect class to `DAMAGED`, if any of the versions only separates sound from damaged."""
+    if any(DAMAGED in version.class_ids for version in versions):
+        return np.where(class_ids == sound_id, sound_id, DAMAGED)
+    return class_ids
+
+
+def sound_and_damaged_masks(truth: NDArray[Any], sound_id: int) -> dict[str, NDArray[np.bool_]]:
+    """Return masks of the truly sound and the truly damaged objects.
+
+    They are scored separately: defects are so rare that predicting "sound" for everything would hardly raise
+    the overall error.
+    """
+    return {SOUND_OBJECTS: truth == sound_id, DAMAGED_OBJECTS: truth != sound_id}
+
+
+def _possible_training_captures(version: ModelVersion) -> QuerySet[Capture]:
+    """Return the training captures and, for an imported model, all that predate the import."""
+    origin = version.ancestry[-1]
+    if not origin.imported_from:
+        return training_captures(version)
+    # A file does not say which samples it was trained on, so it may have been any that were here by then.
+    return training_captures(version) | Capture.objects.filter(
+        pipeline=origin.pipeline, sample__crop=origin.crop_id, created_at__lte=origin.created_at
+    )
+
+
+def _object_cases(captures: Sequence[Capture], group_of: GroupOf) -> Iterator[HoldoutCase]:
+    """Yield a case for each capture, with only the objects of its random audit.
+
+    Other objects were labelled because the active model doubted them, which would bias its score down.
+    """
+    for capture, labels in labels_by_capture(captures).items():
+        features, positions = measurements_of(capture.extraction)
+        rows = audit_mask(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
+        if rows.any():
+            yield HoldoutCase(
+                capture.sample, group_of(capture), features.take(rows), {OBJECT_CLASS: labels[rows]}
+            )
+
+
+def _sample_cases(
+    captures: Sequence[Capture], group_of: GroupOf, analytes: list[Analyte]
+) -> Iterator[HoldoutCase]:
+    references = references_by_sample(captures, analytes)
+    for sample, own, features in pool_by_sample(c for c in captures if c.sample in references):
+        truth = {
+            analyte.key: np.array(
+                [float(value) if analyte.kind == Analyte.Kind.NUMBER else reference_class_name(value)]
+            )
+            for analyte, value in zip(analytes, references[sample], strict=True)
+            if value is not None
+        }
+        yield HoldoutCase(sample, group_of(own[0]), features, truth)

@@ -1,0 +1,49 @@
+"""Find the model versions that are active or waiting for a decision, and load their files."""
+
+from functools import lru_cache
+
+from analysis.learning.model import Model
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.services.registry import Status
+from grainqc.captures.models import Capture
+from grainqc.common.storage import stored_path
+from grainqc.samples.models import Sample
+
+
+def active_models(sample: Sample) -> list[ModelVersion]:
+    """Return the active models for the sample's crop, the most recently activated first.
+
+    A real sample never gets a model that was trained on simulated data.
+    """
+    active = ModelVersion.objects.filter(status=Status.ACTIVE, crop_id=sample.crop_id).defer("report")
+    return list((active if sample.simulated else active.filter(simulated=False)).order_by("-activated_at"))
+
+
+def model_applies_to(version: ModelVersion, capture: Capture) -> bool:
+    """Return whether the capture has the pipeline, instrument and fraction that the model is for."""
+    same_kind = (version.pipeline, version.instrument_id) == (capture.pipeline, capture.instrument_id)
+    return same_kind and version.fraction_id in (None, capture.fraction_id)
+
+
+def champion_of(version: ModelVersion) -> ModelVersion | None:
+    """Return the active version for the same purpose or, if there is none, the last one that was."""
+    return version.siblings.exclude(activated_at=None).order_by("activated_at").last()
+
+
+def waiting_candidates() -> list[ModelVersion]:
+    """Return the latest candidate for each purpose, if it is newer than the last activation."""
+    versions = ModelVersion.objects.select_related("crop", "fraction").defer("report")
+    latest: dict[str, ModelVersion] = {}
+    for version in sorted(versions, key=lambda version: version.activated_at or version.created_at):
+        if version.activated_at or version.status == Status.CANDIDATE:
+            latest[str(version.binding)] = version
+    return [version for version in latest.values() if version.status == Status.CANDIDATE]
+
+
+def load_model(version: ModelVersion) -> Model:
+    return _load_cached(version.sha256, str(version))
+
+
+@lru_cache(maxsize=8)
+def _load_cached(sha256: str, name: str) -> Model:
+    return Model.load(stored_path(sha256), name)

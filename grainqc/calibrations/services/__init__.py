@@ -1,0 +1,1 @@
+"""Everything that writes training runs, model versions, comparisons, corrections and schedules."""

@@ -1,0 +1,61 @@
+"""Correct a calibration's bias, or its bias and slope. The result is a new version."""
+
+import numpy as np
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.learning.metrics import MIN_VALIDATION_SAMPLES
+from analysis.learning.monitoring import correct_bias_and_slope
+from grainqc.accounts.models import User
+from grainqc.calibrations.models import Correction
+from grainqc.calibrations.selectors.holdout import (
+    Grouping,
+    cases_in_other_groups,
+    predict_case,
+    training_captures,
+)
+from grainqc.calibrations.selectors.versions import load_model
+from grainqc.calibrations.services.registry import create_model_version
+from grainqc.common.storage import store_output
+from grainqc.jobs.services.queueing import save_and_enqueue
+from grainqc.jobs.services.worker import JobRun
+
+CORRECT = "calibrations.correct"
+
+
+def start_correction(correction: Correction, by: User) -> Correction:
+    if not correction.model.report["regression"]:
+        raise BadInputError(_("%s predicts classes, which have no bias or slope.") % correction.model)
+    if correction.kind == Correction.Kind.SLOPE and correction.latest < MIN_VALIDATION_SAMPLES:
+        raise BadInputError(_("Correcting a slope takes at least %d samples.") % MIN_VALIDATION_SAMPLES)
+    return save_and_enqueue(correction, CORRECT, by)
+
+
+def correct_model(attempt: JobRun) -> None:
+    """The correction job: fit the adjustment on the latest samples that are new to the model."""
+    correction = Correction.objects.get(pk=attempt.job.subject_id)
+    version = correction.model
+    cases = cases_in_other_groups(training_captures(version), version, [Grouping.SAMPLE])
+    predicted = [
+        (case, values) for case in cases if (values := predict_case(case, version, in_domain_only=True))
+    ]
+    pairs, used = {}, set()
+    for target in version.targets.split(","):
+        latest = [(case, values) for case, values in predicted if target in case.truth][-correction.latest :]
+        if len(latest) == correction.latest:
+            pairs[target] = np.hstack([(case.truth[target], values[target]) for case, values in latest])
+            used |= {case.sample for case, _values in latest}
+    if not pairs:
+        raise BadInputError(
+            _("Fewer than %(wanted)d samples with lab values are new to %(model)s and within its domain.")
+            % {"wanted": correction.latest, "model": version}
+        )
+    model = correct_bias_and_slope(
+        load_model(version), pairs, with_slope=correction.kind == Correction.Kind.SLOPE
+    )
+    sha256 = store_output(model.save)
+    with attempt.commit():
+        simulated = version.simulated or any(sample.simulated for sample in used)
+        correction.version = create_model_version(version, model, sha256, simulated=simulated)
+        correction.save()
+        correction.samples.set(used)

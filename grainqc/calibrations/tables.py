@@ -1,0 +1,129 @@
+"""The lists of models, training runs, training sets, exclusions and schedules."""
+
+import django_tables2 as tables
+from django.db.models import Case, When
+from django.template.loader import render_to_string
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.calibrations.api.serializers import ScheduleSerializer
+from grainqc.calibrations.api.views import ExclusionViewSet, ScheduleViewSet
+from grainqc.calibrations.forms import ExclusionForm, ScheduleForm
+from grainqc.calibrations.models import Exclusion, ModelVersion, Schedule, ScheduledRun, TrainingRun
+from grainqc.calibrations.selectors.holdout import training_captures
+from grainqc.common.listing import ListAction, Listing, LocalTimeColumn
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+
+TRAIN_ACTION = ListAction(_("Train a model"), "trainingrun-new", Role.TECHNICIAN)
+EMPTY_MESSAGE = _("Label some kernels, or give lab values to samples that have captures. Then train a model.")
+# Sort these first, or the dozen candidates from one comparison of recipes would push them down the list.
+IN_USE_FIRST = Case(
+    When(status__in=(ModelVersion.Status.ACTIVE, ModelVersion.Status.SUSPENDED), then=0), default=1
+)
+
+
+class StatusColumn(tables.Column):
+    def render(self, record: ModelVersion) -> str:
+        return render_to_string("calibrations/status_badge.html", {"version": record})
+
+    def value(self, record: ModelVersion) -> str:
+        return record.get_status_display()
+
+
+model_versions = Listing(
+    ModelVersion.objects.select_related("crop", "fraction").defer("report").order_by(IN_USE_FIRST, "-id"),
+    columns=(
+        "purpose",
+        "version",
+        "status",
+        "recipe",
+        "pipeline",
+        "instrument",
+        "created_at",
+        "activated_at",
+    ),
+    special_columns={
+        "purpose": tables.Column(_("Model"), linkify=True, order_by=("crop__name", "targets")),
+        "status": StatusColumn(),
+    },
+    search=("crop__name", "targets", "recipe"),
+    filters=("pipeline", "crop", "status"),
+    empty=EMPTY_MESSAGE,
+    actions=(
+        ListAction(_("Import"), "modelversion-import", Role.MANAGER),
+        TRAIN_ACTION,
+    ),
+)
+training_runs = Listing(
+    TrainingRun.objects.select_related("crop", "fraction", "job"),
+    columns=("purpose", "pipeline", "instrument", "job__status", "created_at"),
+    special_columns={
+        "purpose": tables.Column(_("Model"), linkify=True, order_by=("crop__name", "targets")),
+        "job__status": tables.Column(_("Status")),
+    },
+    search=("crop__name", "targets"),
+    filters=("pipeline", "crop"),
+    empty=EMPTY_MESSAGE,
+    actions=(TRAIN_ACTION,),
+)
+
+
+def training_set_listing(version: ModelVersion) -> Listing:
+    return Listing(
+        training_captures(version).select_related("sample__lot", "sample__cultivar"),
+        columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at"),
+        search=("name", "sample__code"),
+        empty=_("This model was imported, and its file does not say what it was trained on."),
+        template="calibrations/lifecycle/training_set.html",
+        hides_archived=False,
+    )
+
+
+exclusions = Register(
+    "exclusions",
+    Listing(
+        Exclusion.objects.select_related("sample"),
+        columns=("reason", "sample", "pipeline", "created_at"),
+        search=("reason", "sample__code"),
+        filters=("sample",),
+        empty=_("No sample is excluded from training. A calibration's page lists the outliers to judge."),
+    ),
+    fields=("sample", "pipeline", "reason"),
+    editor=Role.TECHNICIAN,
+    form=ExclusionForm,
+    viewset=ExclusionViewSet,
+)
+
+schedules = Register(
+    "schedules",
+    Listing(
+        Schedule.objects.select_related("model__crop", "model__fraction").defer("model__report"),
+        columns=("id", "timing", "enabled", "next_run"),
+        special_columns={
+            "id": tables.Column(_("Model"), "model__purpose", linkify=True, order_by="model__targets"),
+            "timing": tables.Column(_("When"), order_by="cadence"),
+            "next_run": LocalTimeColumn(_("Next run"), orderable=False),
+        },
+        search=("model__crop__name", "model__targets"),
+        filters=("cadence", "enabled"),
+        empty=_(
+            "Train and activate a model. A schedule then retrains it as new lab values or labels arrive."
+        ),
+        actions=(ListAction(_("Scheduled runs"), "scheduledrun-list"),),
+    ),
+    fields=("model", "cadence", "at", "weekday", "day_of_month", "after_values", "enabled"),
+    form=ScheduleForm,
+    serializer=ScheduleSerializer,
+    viewset=ScheduleViewSet,
+    detail_template=None,
+)
+scheduled_runs = Listing(
+    ScheduledRun.objects.select_related("job", "schedule__model__crop", "schedule__model__fraction")
+    .select_related("candidate__crop", "candidate__fraction")
+    .defer("schedule__model__report", "candidate__report"),
+    columns=("schedule", "created_at", "outcome", "candidate", "message"),
+    search=("summary", "job__error", "schedule__model__targets"),
+    filters=("job__status",),
+    empty=_("No schedule has run yet."),
+    actions=(ListAction(_("Schedules"), "schedule-list"),),
+)

@@ -1,1 +1,0 @@
-"""Keeping models right: retraining, comparing, correcting, and moving them between labs."""

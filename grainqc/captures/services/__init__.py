@@ -1,0 +1,1 @@
+"""Everything that writes captures, extractions, references and labels."""

@@ -1,0 +1,78 @@
+"""Validate and update a capture, and queue the extraction or prediction that follows."""
+
+from django.db import transaction
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from grainqc.accounts.models import User
+from grainqc.captures.models import Capture
+from grainqc.captures.selectors import check_instrument
+from grainqc.common.errors import ConflictError
+from grainqc.common.records import save_record
+from grainqc.jobs.models import Job
+from grainqc.jobs.services.queueing import enqueue
+from grainqc.samples.models import Sample
+from grainqc.samples.services.locking import lock_sample
+from grainqc.samples.services.values import check_defect_class, check_fraction
+
+EXTRACT_TASK, PREDICT_SAMPLE_TASK = "captures.extract", "results.predict_sample"
+PREDICT_MEASURED_TASK = "results.predict_measured"  # its subject is a job that measured several captures
+EXTRACTION_INPUT_FIELDS = ("dpi", "region", "accepted", "instrument")
+
+
+@transaction.atomic
+def update_capture(capture: Capture, by: User, measure_again: bool = False) -> Capture:
+    """Save an edited capture. Queue its extraction if the edit affects that, and otherwise a prediction."""
+    lock_sample(capture.sample_id)
+    stored = Capture.objects.select_for_update().get(pk=capture.pk)
+    # A worker may have finished since `capture` was read.
+    capture.job, capture.extraction = stored.job, stored.extraction
+    check_capture(capture)
+    if stored.archived and not capture.archived:
+        _check_restorable(capture)
+    save_record(capture)
+    if measure_again or any(capture.differs_from(stored, name) for name in EXTRACTION_INPUT_FIELDS):
+        queue_extraction(capture, by)
+    else:
+        queue_prediction(capture.sample, by)
+    return capture
+
+
+def check_capture(capture: Capture) -> None:
+    """Check that the capture's instrument, fraction and tray class suit its pipeline and sample."""
+    check_instrument(capture.instrument, capture.pipeline)
+    if capture.fraction:
+        check_fraction(capture.sample, capture.fraction)
+    if capture.tray_class:
+        check_defect_class(capture.sample, capture.tray_class)
+        if capture.pipeline_spec.labelled != "object":
+            raise BadInputError(
+                _("A “%s” takes its labels from the sample's lab values.") % capture.pipeline_spec.title
+            )
+
+
+def queue_extraction(capture: Capture, by: User | None) -> None:
+    capture.job = enqueue(EXTRACT_TASK, capture.pk, _("Measuring %s") % capture.name, by)
+    Capture.objects.filter(pk=capture.pk).update(job=capture.job)
+
+
+def queue_prediction(sample: Sample, by: User | None) -> Job:
+    """Return the sample's queued prediction job, creating one if there is none."""
+    waiting = Job.objects.filter(task=PREDICT_SAMPLE_TASK, subject_id=sample.pk, status=Job.Status.QUEUED)
+    # Lock the job until this transaction commits, so that it cannot start before our changes are visible.
+    return waiting.select_for_update().first() or enqueue(
+        PREDICT_SAMPLE_TASK, sample.pk, _("Predicting %s") % sample, by
+    )
+
+
+def _check_restorable(capture: Capture) -> None:
+    later = list(capture.replacements.all())
+    for replacement in later:
+        later += replacement.replacements.all()
+    duplicates = Capture.objects.filter(fingerprint=capture.fingerprint).exclude(pk=capture.pk)
+    for other in [*later, *capture.predecessors(), *duplicates]:
+        if not other.archived:
+            names = {"other": other, "sample": other.sample}
+            raise ConflictError(
+                _("%(other)s on sample %(sample)s shows the same grain. Remove that first.") % names
+            )

@@ -1,0 +1,142 @@
+"""The job that measures captures and stores their extractions."""
+
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+
+import numpy as np
+from django.db.models import OuterRef, Subquery
+from django.utils.translation import gettext as _
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.extraction import Extraction as Measured
+from analysis.extraction import Region, Source
+from analysis.features import Features
+from analysis.imaging.previews import jpeg_bytes, make_sprite_sheet, make_thumbnail, point_inside_outline
+from grainqc.captures.models import Capture, CaptureFile, Extraction
+from grainqc.captures.selectors import EXTRACTION_FORMAT_VERSION
+from grainqc.captures.services.captures import PREDICT_MEASURED_TASK, queue_extraction, queue_prediction
+from grainqc.captures.services.labels import reattach_labels
+from grainqc.common.records import archive_record
+from grainqc.common.storage import store_arrays, store_bytes
+from grainqc.jobs.services.queueing import enqueue
+from grainqc.jobs.services.worker import JobRun
+from grainqc.samples.services.locking import lock_sample, lock_unsigned_samples
+
+
+def extract_captures(run: JobRun) -> None:
+    """Measure the job's captures: a single one, or several rows of a table."""
+    captures = list(
+        Capture.objects.filter(job=run.job).select_related("instrument").prefetch_related("files")
+    )
+    if len(captures) == 1:
+        _extract_one(captures[0], run)
+    else:
+        _extract_rows(captures, run)
+
+
+def _extract_one(capture: Capture, run: JobRun) -> None:
+    measured = capture.pipeline_spec.extract(capture_source(capture))
+    run.progress(0.6, "Drawing outlines")
+    extraction = _store_extraction_files(capture, measured)
+    # Only a capture that was measured before can have labels.
+    mask = measured.mask() if capture.extraction_id else None
+    with run.commit():
+        sample = lock_sample(capture.sample_id)
+        if not (current := Capture.objects.filter(pk=capture.pk, job=run.job).first()):
+            return  # it was edited meanwhile, and a later job measures it
+        extraction.save()
+        Capture.objects.filter(pk=capture.pk).update(extraction=extraction)
+        if mask is not None:
+            reattach_labels(capture, mask)
+        # Archive replaced captures only now, so that they stay in use if the rescan cannot be measured.
+        for replaced in current.predecessors():
+            if not (replaced.archived or current.archived):
+                archive_record(replaced)
+        queue_prediction(sample, run.job.requested_by)
+
+
+def _extract_rows(captures: list[Capture], run: JobRun) -> None:
+    """Measure new captures that replace none. One that fails gets its own job, which reports the cause."""
+    extractions = {}
+    for done, capture in enumerate(captures):
+        run.progress(done / len(captures), capture.name)
+        with suppress(BadInputError):
+            extractions[capture.pk] = _store_extraction_files(
+                capture, capture.pipeline_spec.extract(capture_source(capture))
+            )
+    with run.commit():
+        unsigned = lock_unsigned_samples(capture.sample_id for capture in captures)
+        job_captures = Capture.objects.filter(job=run.job)
+        for capture in job_captures.exclude(pk__in=extractions, sample__in=unsigned):
+            queue_extraction(capture, run.job.requested_by)
+        if Extraction.objects.bulk_create(
+            extractions[pk] for pk in job_captures.values_list("pk", flat=True)
+        ):
+            job_captures.update(
+                extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk"))
+            )
+            title = _("Predicting %(file)s and the rows after it") % {"file": captures[0]}
+            enqueue(PREDICT_MEASURED_TASK, run.job.pk, title, run.job.requested_by, run.job.queue)
+
+
+def capture_source(capture: Capture) -> Source:
+    """Return the capture's files and settings as a pipeline's input."""
+    return Source(
+        files=tuple(file.as_file() for file in capture.files.all() if file.role != CaptureFile.TABLE),
+        dpi=capture.dpi or capture.instrument.dpi,
+        region=Region(*capture.region) if capture.region else None,
+        accepted=tuple((x, y) for x, y in capture.accepted),
+        range_nm=capture.instrument.range_nm,
+    )
+
+
+def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
+    """Put the features, outlines and pictures in the file store, and return an unsaved `Extraction`."""
+    pictures = measured.pictures()
+    width_px, height_px = measured.size_px
+    return Extraction(
+        capture=capture,
+        pipeline_version=capture.pipeline_spec.version,
+        object_count=len(measured.features),
+        mm_per_px=measured.features.mm_per_px,
+        width_px=width_px,
+        height_px=height_px,
+        excluded=[
+            {
+                "reason": found.reason,
+                "objects": int(found.objects),
+                "point": point_inside_outline(found.outline),
+            }
+            for found in measured.excluded
+        ],
+        findings=[asdict(finding) for finding in measured.findings],
+        facts=measured.facts,
+        features_sha256=store_features(measured.features, measured.positions),
+        outlines_sha256=store_outlines(pictures.outlines, [found.outline for found in measured.excluded]),
+        overview_sha256=store_bytes(jpeg_bytes(pictures.overview)),
+        thumbnail_sha256=store_bytes(jpeg_bytes(make_thumbnail(pictures, width_px))),
+        crops_sha256=""
+        if pictures.crops is None
+        else store_bytes(jpeg_bytes(make_sprite_sheet(pictures.crops))),
+    )
+
+
+def store_features(features: Features, positions: NDArray[np.int32]) -> str:
+    """Write a feature matrix and its objects' positions to the file store, and return the SHA-256."""
+    manifest = {"columns": [vars(column) for column in features.columns], "mm_per_px": features.mm_per_px}
+    return store_arrays(
+        "features", EXTRACTION_FORMAT_VERSION, manifest, {"values": features.values, "positions": positions}
+    )
+
+
+def store_outlines(objects: Sequence[NDArray[np.int32]], excluded: Sequence[NDArray[np.int32]]) -> str:
+    """Write the outlines of measured and excluded objects to the file store, and return the SHA-256."""
+    outlines = {
+        "format_version": EXTRACTION_FORMAT_VERSION,
+        "objects": [outline.ravel().tolist() for outline in objects],
+        "excluded": [outline.ravel().tolist() for outline in excluded],
+    }
+    return store_bytes(json.dumps(outlines, separators=(",", ":")).encode())

@@ -1,0 +1,90 @@
+"""Store people's labels on the objects in a capture."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from django.db import transaction
+from django.utils import timezone
+from django.utils.translation import gettext as _
+from numpy.typing import NDArray
+from simple_history.utils import bulk_create_with_history, bulk_update_with_history
+
+from analysis.errors import BadInputError
+from grainqc.accounts.models import User
+from grainqc.captures.models import Capture, Extraction, Label
+from grainqc.captures.selectors import STRUCK_OUT, UNLABELLED, measurements_of
+from grainqc.common.errors import ConflictError
+from grainqc.samples.models import Sample
+from grainqc.samples.services.locking import lock_sample
+
+
+@dataclass(frozen=True)
+class LabelEdit:
+    """A label to set on one row of an extraction: a defect class's id, `UNLABELLED` or `STRUCK_OUT`."""
+
+    extraction: int  # its id: row numbers change when a capture is measured again
+    row: int
+    label: int
+    origin: str = Label.Origin.REVIEW
+
+
+@transaction.atomic
+def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> None:
+    """Store all the label edits or none."""
+    sample = lock_sample(sample.pk)
+    allowed = {UNLABELLED, STRUCK_OUT, *sample.crop.defect_classes.values_list("id", flat=True)}
+    if unknown := {mark.label for mark in marks} - allowed:
+        raise BadInputError(_("%(crop)s has no class %(id)d.") % {"crop": sample.crop, "id": min(unknown)})
+    current = {c.extraction_id: c for c in sample.captures.measured().select_related("extraction")}
+    for extraction_id in {mark.extraction for mark in marks}:
+        capture = current.get(extraction_id)
+        if capture is None or capture.extraction is None or capture.pipeline_spec.labelled != "object":
+            raise ConflictError(
+                _("That scan was measured again or removed, or takes no labels. Reload the page.")
+            )
+        _store_labels(
+            capture, capture.extraction, {m.row: m for m in marks if m.extraction == extraction_id}, by
+        )
+
+
+def reattach_labels(capture: Capture, mask: NDArray[np.uint16]) -> None:
+    """Point each label at the object now found at its position, after the capture was measured again.
+
+    `mask` has shape (height, width) and holds row + 1, or 0 for background. Where two objects became one, the
+    later label wins.
+    """
+    labels = list(capture.labels.order_by("-at", "-id"))
+    taken = {-1}
+    for label in labels:
+        row = int(mask[label.y, label.x]) - 1
+        label.row = None if row in taken else row
+        taken.add(row)
+    capture.labels.update(row=None)
+    Label.objects.bulk_update(labels, ["row"], batch_size=500)
+
+
+def _store_labels(
+    capture: Capture, extraction: Extraction, marks: dict[int, LabelEdit], by: User | None
+) -> None:
+    if not all(0 <= row < extraction.object_count for row in marks):
+        raise BadInputError(
+            _("%(file)s has rows 0 to %(last)d.") % {"file": capture, "last": extraction.object_count - 1}
+        )
+    positions = measurements_of(extraction).positions.tolist()
+    stored = {label.row: label for label in capture.labels.filter(row__in=marks)}
+    new: list[Label] = []
+    changed: list[Label] = []
+    for row, mark in marks.items():
+        x, y = positions[row]
+        label = stored.get(row) or Label(capture=capture, x=x, y=y, row=row, origin=mark.origin)
+        if mark.label != UNLABELLED and not (
+            label.pk and mark.label == (label.defect_class_id or STRUCK_OUT)
+        ):
+            label.struck = mark.label == STRUCK_OUT
+            label.defect_class_id = None if label.struck else mark.label
+            label.by, label.at = by, timezone.now()
+            (changed if label.pk else new).append(label)
+    capture.labels.filter(row__in=[row for row, mark in marks.items() if mark.label == UNLABELLED]).delete()
+    bulk_create_with_history(new, Label, default_user=by)
+    bulk_update_with_history(changed, Label, ["defect_class", "struck", "by", "at"], 500, default_user=by)

@@ -1,0 +1,188 @@
+"""API views for specifications, deliveries, verdicts, certificates and the worklist."""
+
+import io
+from typing import Any
+
+from django.http import FileResponse
+from django.utils.translation import gettext as _
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import mixins, viewsets
+from rest_framework.decorators import action
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from analysis.errors import BadInputError
+from grainqc.accounts.authentication import current_user
+from grainqc.certificates.api.serializers import (
+    CertificateSerializer,
+    DeliverySerializer,
+    DrawnSerializer,
+    ReopenSerializer,
+    SampleVerdictSerializer,
+    SignSerializer,
+    TermsSerializer,
+    TracedCertificateSerializer,
+    VerdictSerializer,
+    VersionSerializer,
+    WaitingSerializer,
+)
+from grainqc.certificates.models import Certificate, SpecificationVersion, Zone
+from grainqc.certificates.pdf import sample_label_pdf
+from grainqc.certificates.selectors.verdicts import WAITING_LOTS, compute_verdict, sample_panel
+from grainqc.certificates.services.lots import (
+    PAGE_REFRESH_BUDGET_S,
+    refresh_worklist,
+    register_delivery,
+    set_lot_terms,
+)
+from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot
+from grainqc.certificates.services.specifications import publish_specification_version
+from grainqc.certificates.tables import CERTIFICATE_FILTERS, CERTIFICATE_SEARCH
+from grainqc.common.api import ViewSet, validate_data
+from grainqc.common.exports import attachment_response
+from grainqc.common.roles import Role
+from grainqc.common.storage import stored_path
+from grainqc.samples.models import Lab, Lot, Sample
+
+PDF_RESPONSE = {(200, "application/pdf"): OpenApiTypes.BINARY}
+
+
+class IgnoreAcceptHeader(DefaultContentNegotiation):
+    """Ignore the `Accept` header.
+
+    Only JSON has a renderer (for errors), so a client that asks for a PDF would otherwise be refused.
+    """
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+def _inline_pdf(content: Any, name: str) -> FileResponse:
+    return attachment_response(content, f"{name}.pdf", inline=True)
+
+
+class VersionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModelViewSet):
+    """Versions of specifications. A version never changes: posting one adds the specification's next."""
+
+    queryset = SpecificationVersion.objects.select_related("created_by").prefetch_related(
+        "limits__analyte", "limits__classes"
+    )
+    serializer_class = VersionSerializer
+    filterset_fields = ("specification", "number")
+    ordering_fields = ("id", "effective_from")
+    editor = Role.MANAGER
+
+    def perform_create(self, serializer: Any) -> None:
+        serializer.instance = publish_specification_version(
+            by=current_user(self.request), **serializer.validated_data
+        )
+
+
+class CertificateViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
+    queryset = Certificate.objects.prefetch_related("results", "predictions", "model_versions")
+    filterset_fields = (*CERTIFICATE_FILTERS, "number", "sample")
+    search_fields = CERTIFICATE_SEARCH
+    ordering_fields = ("id", "number", "signed_at", "received_at")
+
+    def get_serializer_class(self) -> Any:
+        listed = self.action == "list"
+        return CertificateSerializer if listed else TracedCertificateSerializer
+
+    @extend_schema(responses=PDF_RESPONSE)
+    @action(detail=True, filter_backends=[], content_negotiation_class=IgnoreAcceptHeader)
+    def pdf(self, request: Request, pk: int) -> FileResponse:
+        """The PDF that was made at signing."""
+        certificate = self.get_object()
+        return _inline_pdf(stored_path(certificate.pdf_sha256).open("rb"), certificate.number)
+
+
+class LotDecisionViewSet(ViewSet):
+    queryset = Lot.objects.all()
+    filter_backends = ()
+    editor = Role.MANAGER
+
+    @extend_schema(responses=VerdictSerializer)
+    @action(detail=True)
+    def verdict(self, request: Request, pk: int) -> Response:
+        """The verdict on an unsigned lot, or what a signed lot's certificate says."""
+        lot = self.get_object()
+        signed = lot.locked_at and lot.certificates.filter(current=True).first()
+        return Response(VerdictSerializer(signed or compute_verdict(lot)).data)
+
+    @extend_schema(request=TermsSerializer, responses=VerdictSerializer)
+    @action(detail=True, methods=["patch"])
+    def terms(self, request: Request, pk: int) -> Response:
+        """Choose the lot's governing sample, its specification, or both."""
+        set_lot_terms(self.get_object(), **validate_data(TermsSerializer, request.data))
+        return self.verdict(request, pk)
+
+    @extend_schema(request=SignSerializer, responses={201: CertificateSerializer})
+    @action(detail=True, methods=["post"])
+    def sign(self, request: Request, pk: int) -> Response:
+        """Freeze the results and issue the certificate. With a reason, the lot is accepted by concession."""
+        lot, given = self.get_object(), validate_data(SignSerializer, request.data)
+        seen = given.pop("seen")
+        terms = {name.removeprefix("concession_"): value for name, value in given.items()}
+        if terms and "reason" not in terms:
+            raise BadInputError(_("A concession needs a reason."))
+        certificate = sign_lot(lot, current_user(request), seen, Concession(**terms) if terms else None)
+        return Response(CertificateSerializer(certificate, context={"request": request}).data, 201)
+
+    @extend_schema(request=ReopenSerializer, responses=DrawnSerializer)
+    @action(detail=True, methods=["post"])
+    def reopen(self, request: Request, pk: int) -> Response:
+        """Allow a correction or a retest. Signing again issues the replacement."""
+        lot, given = self.get_object(), validate_data(ReopenSerializer, request.data)
+        sample = reopen_lot(lot, current_user(request), **given)
+        return Response(DrawnSerializer(sample).data)
+
+
+class DeliveryViewSet(ViewSet):
+    queryset = Lot.objects.none()
+
+    @extend_schema(request=DeliverySerializer, responses={201: DrawnSerializer})
+    def create(self, request: Request) -> Response:
+        """Add a lot with its first sample."""
+        sample = register_delivery(**validate_data(DeliverySerializer, request.data))
+        return Response(DrawnSerializer(sample).data, 201)
+
+
+class SampleDecisionViewSet(ViewSet):
+    queryset = Sample.objects.all()
+    filter_backends = ()
+
+    @extend_schema(responses=SampleVerdictSerializer)
+    @action(detail=True)
+    def verdict(self, request: Request, pk: int) -> Response:
+        """The verdict shown at the top of the sample's page, even if the sample governs no lot."""
+        panel = sample_panel(self.get_object())
+        payload = {
+            "zone": panel.zone if panel else Zone.INCOMPLETE,
+            "sentences": panel.sentences if panel else [],
+            "results": [result for result, _url in panel.rows] if panel else [],
+        }
+        return Response(SampleVerdictSerializer(payload).data)
+
+    @extend_schema(responses=PDF_RESPONSE)
+    @action(detail=True, url_path="qr-label", content_negotiation_class=IgnoreAcceptHeader)
+    def qr_label(self, request: Request, pk: int) -> FileResponse:
+        """A label of 89 × 36 mm, whose QR code opens the sample."""
+        sample = self.get_object()
+        link = request.build_absolute_uri(Lab.current().site_url + sample.get_absolute_url())
+        return _inline_pdf(io.BytesIO(sample_label_pdf(sample, link)), sample.code)
+
+
+class WorklistViewSet(ViewSet, mixins.ListModelMixin):
+    """The unsigned lots, and what each waits for."""
+
+    queryset = WAITING_LOTS
+    serializer_class = WaitingSerializer
+    filterset_fields = ("stage", "verdict")
+    search_fields = ("lot__code",)
+    ordering_fields = ("received_at",)
+
+    def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        refresh_worklist(PAGE_REFRESH_BUDGET_S)
+        return super().list(request, *args, **kwargs)

@@ -1,0 +1,284 @@
+"""Find a sample's value for each limit of a specification, with its interval and its evidence."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from functools import cached_property
+
+from django.utils.translation import gettext as _
+
+from analysis.learning.contamination.shares import Share, Shares, add_shares
+from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.models import Capture
+from grainqc.certificates.models import Limit, Result
+from grainqc.results.models import Prediction
+from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
+from grainqc.results.selectors.objects import SampleObjects
+from grainqc.samples.lab_methods import MASS_OF_RATE, conflicting_milling_rate, sieve_result
+from grainqc.samples.models import DAMAGE_COUNT, SIEVE_MASS, TEST_PORTION, Analyte, LabValue, Sample
+from grainqc.samples.selectors import lab_values_of, reference_value, source_analyte_keys
+
+MEASURED, PREDICTED = Result.Source.MEASURED, Result.Source.PREDICTED
+Number = Decimal | float
+
+
+@dataclass(frozen=True)
+class LimitReading:
+    """A sample's value for one limit, with its 95% interval and the records that it came from."""
+
+    value: Number | str | None = None
+    interval: tuple[Number, Number] | None = None
+    source: str = ""
+    basis: str = ""
+    n: int | None = None
+    missing_reason: str = ""  # why it cannot pass; an interval's lower end still holds
+    note: str = ""
+    values: Sequence[LabValue] = field(default_factory=list)
+    captures: Sequence[Capture] = field(default_factory=list)
+    predictions: Sequence[Prediction] = field(default_factory=list)
+    doubtful_scans: Sequence[Capture] = field(default_factory=list)  # with objects that a person must check
+
+
+def prediction_rejection_reason(prediction: Prediction, sample: Sample) -> str:
+    """Return why a verdict may not use this prediction, or "" if it may."""
+    if prediction.model.status == ModelVersion.Status.SUSPENDED:
+        return _("%s is suspended.") % prediction.model
+    # A new model version re-predicts only the samples of unsigned lots. Others keep their old model.
+    if prediction.model.status != ModelVersion.Status.ACTIVE and sample.lot_id and not sample.locked_at:
+        return _("%s is no longer in use.") % prediction.model
+    if prediction.model.simulated and not sample.simulated:
+        return _("%s was trained on simulated data.") % prediction.model
+    return "" if prediction.in_domain else _("%s cannot speak for this sample.") % prediction.model
+
+
+class VerdictObjects(SampleObjects):
+    """A sample's objects, with only those predictions that a verdict may use."""
+
+    def trusted_prediction(self, capture: Capture) -> Prediction | None:
+        prediction = super().trusted_prediction(capture)
+        return None if prediction and prediction_rejection_reason(prediction, self.sample) else prediction
+
+
+class SampleReadings:
+    """Looks up one sample's reading for each of the given limits."""
+
+    def __init__(self, sample: Sample, limits: Sequence[Limit]) -> None:
+        self.sample, self.values, self.objects = sample, lab_values_of(sample), VerdictObjects(sample)
+        self._class_limits = [limit for limit in limits if limit.sums_classes]
+
+    @cached_property
+    def table(self) -> ContaminationTable | None:
+        table = contamination_table(
+            self.objects, self.values, [limit.class_ids for limit in self._class_limits]
+        )
+        if table and not table.sieving:
+            # Without sieve masses, the examined fractions cannot be combined into the whole sample.
+            unsieved = table.fractions.get(None)
+            return replace(table, whole=unsieved, fractions={None: unsieved}) if unsieved else None
+        return table
+
+    def for_limit(self, limit: Limit) -> LimitReading:
+        if limit.analyte:
+            return self._convert_basis(self._consistent_reading(limit.analyte), limit.analyte, limit.basis)
+        return self._class_sum_reading(limit) if limit.sums_classes else self._sieve_reading(limit)
+
+    def _lab_values(self, keys: Iterable[str]) -> list[LabValue]:
+        return [value for value in self.values if value.analyte.key in keys]
+
+    def _consistent_reading(self, analyte: Analyte) -> LimitReading:
+        """Return the analyte's reading, unless it is a predicted milling rate that contradicts another.
+
+        A model keeps its own milling rates in order, but does not know the lab's or another model's.
+        """
+        reading = self._analyte_reading(analyte)
+        if reading.source != PREDICTED or analyte.key not in MASS_OF_RATE:
+            return reading
+        if other := conflicting_milling_rate(analyte.key, self._milling_rates):
+            return LimitReading(
+                missing_reason=_("The prediction is impossible beside this sample's %s.") % other
+            )
+        return reading
+
+    @cached_property
+    def _milling_rates(self) -> dict[str, float]:
+        rates = {
+            rate.key: self._analyte_reading(rate).value
+            for rate in Analyte.objects.filter(key__in=MASS_OF_RATE)
+        }
+        return {key: float(percent) for key, percent in rates.items() if percent is not None}
+
+    def _analyte_reading(self, analyte: Analyte) -> LimitReading:
+        """Return the lab value, or else the newest usable prediction. A cultivar's usual type is not used."""
+        entered = self._lab_values(source_analyte_keys(analyte))
+        value = reference_value(self.sample, analyte, entered) if entered else None
+        if isinstance(value, bool):
+            value = "yes" if value else "no"
+        if value is not None and (analyte.kind != Analyte.Kind.CATEGORY or _any_unsieved(entered)):
+            return LimitReading(value, source=MEASURED, values=entered)
+        if analyte.kind == Analyte.Kind.CATEGORY and _any_unsieved(entered):
+            return LimitReading(missing_reason=_("The replicates disagree."), values=entered)
+        predicted = [
+            self._predicted_reading(prediction, answer)
+            for prediction in sorted(self.objects.all_predictions, key=lambda prediction: -prediction.pk)
+            for answer in prediction.answers
+            if answer["target"] == analyte.key and not prediction.model.fraction_id
+        ]
+        return min(
+            predicted,
+            key=lambda found: bool(found.missing_reason),
+            default=LimitReading(missing_reason=_("No result.")),
+        )
+
+    def _predicted_reading(self, prediction: Prediction, answer: dict) -> LimitReading:
+        if reason := prediction_rejection_reason(prediction, self.sample):
+            return LimitReading(missing_reason=reason)
+        if answer["flag"] or answer.get("grade") == "ranking":
+            return LimitReading(
+                missing_reason=_("%s is not reliable enough here to judge by.") % prediction.model
+            )
+        return LimitReading(
+            answer["value"],
+            (answer["low"], answer["high"]) if "low" in answer else None,
+            PREDICTED,
+            captures=list(Capture.objects.filter(extractions__predictions=prediction)),
+            predictions=[prediction],
+        )
+
+    def _convert_basis(self, reading: LimitReading, analyte: Analyte, basis: str) -> LimitReading:
+        """Convert a reading between dry matter and as-is, using the sample's measured moisture."""
+        if reading.value is None or not basis:
+            return reading
+        reading = replace(reading, basis=str(Analyte.Basis(basis).label))
+        if basis == analyte.basis:
+            return reading
+        entered = [value for value in self._lab_values(["moisture"]) if value.fraction_id is None]
+        moisture = (
+            Decimal(reference_value(self.sample, entered[0].analyte, entered) or 0) if entered else None
+        )
+        if moisture is None or moisture >= 100:
+            return LimitReading(
+                missing_reason=_("A measured moisture is needed to convert it to %s.") % reading.basis
+            )
+        dry_matter = 100 - moisture
+
+        def convert(number: Number | str | None) -> Decimal:
+            given = Decimal(str(number))
+            return given * 100 / dry_matter if basis == Analyte.Basis.DRY else given * dry_matter / 100
+
+        return replace(
+            reading,
+            value=convert(reading.value),
+            interval=reading.interval and (convert(reading.interval[0]), convert(reading.interval[1])),
+            note=_("Converted at %(moisture).2f%% moisture.") % {"moisture": moisture},
+            values=[*reading.values, *entered],
+        )
+
+    def _sieve_reading(self, limit: Limit) -> LimitReading:
+        if not (sieving := sieve_result(self.sample.fractions(), self.values)):
+            return LimitReading(missing_reason=_("Not every sieve mass is typed."))
+        if limit.fraction:
+            percent = sieving.percents.get(limit.fraction)
+        else:
+            percent = sieving.full_percent if limit.kind == Limit.Kind.FULL else sieving.screenings_percent
+        if percent is None:
+            return LimitReading(missing_reason=_("The sample's sieves have no such fraction."))
+        return LimitReading(percent, source=MEASURED, values=self._lab_values([SIEVE_MASS, TEST_PORTION]))
+
+    def _class_sum_reading(self, limit: Limit) -> LimitReading:
+        """Return the summed share of the limit's defect classes, in percent."""
+        class_index = {defect.pk: index for index, defect in enumerate(self.objects.classes)}
+        if archived := [defect.name for defect in limit.classes.all() if defect.pk not in class_index]:
+            return LimitReading(
+                missing_reason=_("Archived, but still in the specification: %s.") % ", ".join(archived)
+            )
+        sortings = [value for value in self.values if value.defect_class_id in limit.class_ids]
+        scans = [capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION]
+        rejections = [
+            prediction_rejection_reason(prediction, self.sample)
+            for prediction in self.objects.predictions.values()
+        ]
+        reasons = list(dict.fromkeys(filter(None, rejections)))
+        needed = [scan for scan in self._portions if not _sorted_by_hand(limit, scan, sortings)]
+        unmeasured = [_("%s is not measured.") % scan for scan in needed if not scan.measured]
+        if not self.table:
+            return LimitReading(
+                missing_reason=_("Not every sieve mass is typed.") if sortings or scans else _("No result.")
+            )
+
+        shares = _shares_for_kind(self.table.whole, limit.kind)
+        members = {defect.name: shares[class_index[defect.pk]] for defect in limit.classes.all()}
+        unassessed = [name for name, share in members.items() if share is None]
+        share = shares[len(class_index) + self._class_limits.index(limit)]
+        if counted := _only_counted(limit, members):
+            members, share = members | dict.fromkeys(counted), None
+            reasons.insert(0, _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted))
+        elif unassessed or share is None:
+            reasons.insert(0, _("Not assessed: %s.") % ", ".join(unassessed or members))
+        elif round(share.covered, 9) < 1:
+            reasons.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
+        else:
+            reasons = []
+        # The assessed classes alone may already exceed the limit, so keep their lower bound.
+        if share is None and (found := [member for member in members.values() if member and member.low]):
+            share = replace(add_shares(found), high=1.0)
+        if share is None:
+            return LimitReading(missing_reason=" ".join(reasons))
+        doubtful_scans = [scan for scan in needed if scan.doubtful_count]
+        doubtful_note = _("Left out of %s until a person looks: objects that may be impurities.")
+        return LimitReading(
+            None if unassessed or counted else 100 * share.value,
+            (100 * share.low, 100 * share.high),
+            share.source,
+            _(share.basis),
+            share.n,
+            missing_reason=" ".join(reasons + unmeasured),
+            note=doubtful_note % ", ".join(map(str, doubtful_scans)) if doubtful_scans else "",
+            doubtful_scans=doubtful_scans,
+            values=sortings + (self._lab_values([SIEVE_MASS]) if any(self.table.fractions) else []),
+            captures=scans,
+            predictions=[] if share.source == MEASURED else self._table_predictions,
+        )
+
+    @cached_property
+    def _portions(self) -> list[Capture]:
+        """The scans that should make up the contamination table, whether or not they have been measured."""
+        captures = self.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
+        return [
+            c for c in captures.select_related("job", "extraction") if c.pipeline_spec.labelled == "object"
+        ]
+
+    @property
+    def _table_predictions(self) -> list[Prediction]:
+        """The predictions that the contamination table uses."""
+        portions = (capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION)
+        return [
+            prediction for capture in portions if (prediction := self.objects.trusted_prediction(capture))
+        ]
+
+
+def _shares_for_kind(shares: Shares, kind: str) -> list[Share | None]:
+    return shares.by_mass if kind == Limit.Kind.MASS else shares.by_count
+
+
+def _only_counted(limit: Limit, members: dict[str, Share | None]) -> list[str]:
+    """Return the classes of a limit by mass that have only a count, and one above 0.
+
+    Such a count says nothing about mass: a stone is heavier than a kernel, and half a kernel is lighter.
+    """
+    by_mass = members if limit.kind == Limit.Kind.MASS else {}
+    return [name for name, share in by_mass.items() if share and share.basis == "count" and share.value]
+
+
+def _sorted_by_hand(limit: Limit, scan: Capture, sortings: Iterable[LabValue]) -> bool:
+    """Whether hand-sorted amounts cover all of the limit's classes, so that this scan is not needed."""
+    entered = {
+        value.defect_class_id
+        for value in sortings
+        if value.fraction_id in (None, scan.fraction_id)
+        and (limit.kind == Limit.Kind.MASS or value.analyte.key == DAMAGE_COUNT)
+    }
+    return entered >= set(limit.class_ids)
+
+
+def _any_unsieved(values: Iterable[LabValue]) -> bool:
+    return any(value.fraction_id is None for value in values)

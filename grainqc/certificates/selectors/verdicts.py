@@ -1,0 +1,295 @@
+"""A lot's verdict, whether it may be signed, and the panel that shows it on a page.
+
+The verdict is that of the governing sample, judged by the specification in force when the lot was received.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from datetime import timedelta
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.db.models import Q
+from django.forms import model_to_dict
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from grainqc.accounts.models import User
+from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.models import Capture
+from grainqc.certificates.models import (
+    Certificate,
+    Contamination,
+    Result,
+    SpecificationVersion,
+    Standing,
+    Zone,
+)
+from grainqc.certificates.selectors.judging import (
+    FULL_DEDUCTION,
+    JudgedLimit,
+    Judgement,
+    judge_sample,
+    tonnes_after_deduction,
+)
+from grainqc.certificates.selectors.statement import (
+    build_contamination_rows,
+    build_statement,
+    decision_sentences,
+    payment_sentences,
+)
+from grainqc.jobs.models import Job
+from grainqc.results.selectors.predictions import measured_captures, missing_predictions
+from grainqc.samples.models import Lab, Lot, Sample
+
+WAITING_LOTS = Standing.objects.filter(stage__in=Standing.Stage.values).select_related("lot__supplier")
+
+TIME_ZONE_ALLOWANCE = timedelta(days=1)  # a lab may enter local times before setting its time zone
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The computed, unsigned decision on a lot."""
+
+    lot: Lot
+    standing: Standing
+    sample: Sample | None
+    judgement: Judgement | None  # None without a sample or a specification
+
+    @property
+    def zone(self) -> Zone:
+        return self.judgement.zone if self.judgement else Zone.INCOMPLETE
+
+    verdict = zone  # its name on `Certificate` and in the API
+
+    @property
+    def obstacle(self) -> str:
+        """Why the lot cannot be judged, or "" if it can."""
+        if self.judgement:
+            return ""
+        if self.standing.sample_id and not self.sample:
+            return _("The governing sample was archived or moved. A manager must name another.")
+        return _("No specification is in force for this lot.") if self.sample else _("The lot has no sample.")
+
+    @property
+    def results(self) -> list[Result]:
+        return self.judgement.results if self.judgement else []
+
+    @property
+    def deciding_name(self) -> str:
+        return self.judgement.deciding.name if self.judgement and self.judgement.deciding else ""
+
+    @property
+    def is_conclusive(self) -> bool:
+        """Whether the lot can be signed without a concession: no result is missing or needs review."""
+        return self.zone not in (Zone.INCOMPLETE, Zone.REVIEW)
+
+    @property
+    def deduction_percent(self) -> Decimal:
+        return self.judgement.deduction_percent if self.judgement and self.zone == Zone.DEDUCT else Decimal(0)
+
+    @property
+    def payable_tonnes(self) -> Decimal | None:
+        if not self.is_conclusive:
+            return None
+        return tonnes_after_deduction(
+            self.lot.tonnes, FULL_DEDUCTION if self.zone == Zone.REJECT else self.deduction_percent
+        )
+
+    @cached_property
+    def statement(self) -> dict[str, Any]:
+        return build_statement(self.lot, self.judgement) if self.judgement else {}
+
+    @cached_property
+    def contamination(self) -> list[Contamination]:
+        return build_contamination_rows(self.judgement) if self.judgement else []
+
+    @cached_property
+    def stamp(self) -> str:
+        """A hash of everything that a certificate would state. Signing uses it to detect changes."""
+        rows = [*self.results, *self.contamination]
+        stated = [self.statement, self.lot.revision, self.standing.revision, *map(model_to_dict, rows)]
+        return hashlib.sha256(json.dumps(stated, default=str).encode()).hexdigest()
+
+
+def compute_verdict(lot: Lot) -> Verdict:
+    """Judge the lot from its records as they are now. For what was signed, read its certificate."""
+    # Read the lot first: if its `changes` counter is the same later, nothing read in between has changed.
+    lot = Lot.objects.select_related("supplier", "crop", "cultivar").get(pk=lot.pk)
+    standing = get_standing(lot)
+    sample = governing_sample(standing)
+    version = sample and specification_in_force(lot, standing.specification_id)
+    return Verdict(lot, standing, sample, judge_sample(sample, version) if sample and version else None)
+
+
+def get_standing(lot: Lot) -> Standing:
+    """Return the lot's `Standing`, or an unsaved one if it has none yet."""
+    return Standing.objects.filter(lot=lot).select_related("certificate").first() or Standing(lot=lot)
+
+
+def governing_sample(standing: Standing) -> Sample | None:
+    """Return the sample that the lot is judged by: the one chosen, or the first if none was.
+
+    If the chosen one was archived or moved, return None: removing a bad sample must not promote a good one.
+    """
+    samples = Sample.objects.filter(lot=standing.lot_id, archived=False).order_by("id")
+    return (samples.filter(pk=standing.sample_id) if standing.sample_id else samples).first()
+
+
+def specification_in_force(
+    grain: Lot | Sample, specification_id: int | None = None
+) -> SpecificationVersion | None:
+    """Return the version in force on the day of receipt, of the given or the crop's default specification."""
+    default = Q(
+        specification__crop=grain.crop_id, specification__is_default=True, specification__archived=False
+    )
+    received_on = grain.received_at.astimezone(ZoneInfo(Lab.current().time_zone)).date()
+    versions = SpecificationVersion.objects.filter(
+        Q(specification=specification_id) if specification_id else default, effective_from__lte=received_on
+    )
+    return versions.select_related("specification").order_by("-effective_from", "-number").first()
+
+
+def signing_refusal_reason(verdict: Verdict, by: User) -> str:
+    """Return why this user may not sign the verdict, even by concession, or "" if they may."""
+    if verdict.lot.locked_at:
+        return _("Lot %s has been signed already.") % verdict.lot
+    if verdict.lot.archived:
+        return _("Lot %s is archived.") % verdict.lot
+    if verdict.lot.received_at > timezone.now() + TIME_ZONE_ALLOWANCE:
+        return _("Lot %s is dated in the future. Correct when it was received.") % verdict.lot
+    if not (verdict.sample and verdict.judgement):
+        return verdict.obstacle
+    if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
+        return _("A capture of %s is still being measured.") % verdict.sample
+    portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
+    if failed := portions.filter(job__status=Job.Status.FAILED).first():
+        return _("%s could not be measured. Try it again, or remove it.") % failed
+    if awaited := pending_model(verdict.judgement):
+        return _("%(model)s has yet to predict %(sample)s.") % {"model": awaited, "sample": verdict.sample}
+    if by.pk in verdict.statement["worker_ids"] and not Lab.current().may_sign_own_results:
+        return _(
+            "You entered or changed some of these results, so another manager must sign. "
+            "A one-person lab can say so in its settings."
+        )
+    return ""
+
+
+def pending_model(judgement: Judgement) -> ModelVersion | None:
+    """Return an active model that has yet to predict the sample.
+
+    None if there is no such model, or if the sample is signed or has a measured result for every limit.
+    """
+    sample, limited = judgement.readings.sample, [result for result in judgement.results if result.limit_text]
+    if sample.locked_at or all(result.source == Result.Source.MEASURED for result in limited):
+        return None
+    return next((asked.model for asked in missing_predictions(sample, measured_captures(sample))), None)
+
+
+@dataclass(frozen=True)
+class VerdictPanel:
+    """The verdict as it is shown at the top of the sample, lot and certificate pages."""
+
+    zone: str
+    title: str
+    sentences: list[str]
+    rows: list[tuple[Result, str]] = field(default_factory=list)  # each result, with the URL it links to
+    judgement: Judgement | None = None
+    verdict: Verdict | None = None  # only for an unsigned lot
+    certificate: Certificate | None = None
+
+    @property
+    def remarks(self) -> dict[str, list[str]]:
+        """Each distinct note on a result, with the names of the results that have it."""
+        names: dict[str, list[str]] = {}
+        for result, _url in self.rows:
+            if result.text and result.note:
+                names.setdefault(result.note, []).append(result.name)
+        return names
+
+    @property
+    def lacks_shares(self) -> bool:
+        """Whether a limit on defect classes is still incomplete."""
+        lines = self.judgement.lines if self.judgement else []
+        return any(line.limit.sums_classes and line.result.zone == Zone.INCOMPLETE for line in lines)
+
+    @property
+    def review_url(self) -> str:
+        """The page on which to review kernels for the first undecided limit, if the verdict needs that."""
+        return next((url for _result, url in self.rows if url), "") if self.zone == Zone.REVIEW else ""
+
+
+def lot_panel(lot: Lot) -> VerdictPanel:
+    if lot.locked_at and (certificate := lot.certificates.filter(current=True).first()):
+        return certificate_panel(certificate)
+    return verdict_panel(compute_verdict(lot))
+
+
+def sample_panel(sample: Sample) -> VerdictPanel | None:
+    """Return the sample's panel, or None if no specification has anything to judge yet.
+
+    A sample that governs its lot gets the lot's panel. One without a lot needs a value for some limit.
+    """
+    standing = sample.lot and get_standing(sample.lot)
+    if standing and governing_sample(standing) == sample:
+        return lot_panel(standing.lot)
+    if sample.locked_at and (certificate := sample.certificates.first()):
+        return certificate_panel(certificate)
+    version = specification_in_force(sample.lot or sample, standing.specification_id if standing else None)
+    judgement = version and judge_sample(sample, version)
+    if not judgement or not (standing or any(r.text and r.limit_text for r in judgement.results)):
+        return None
+    footnote = (
+        _("For information: another sample governs lot %s.") % sample.lot
+        if standing
+        else _("To sign it, put the sample in a lot.")
+    )
+    sentences = [*_reason_sentences(judgement), footnote]
+    return VerdictPanel(
+        judgement.zone, str(judgement.zone.label), sentences, _panel_rows(judgement), judgement
+    )
+
+
+def verdict_panel(verdict: Verdict) -> VerdictPanel:
+    zone, judgement = verdict.zone, verdict.judgement
+    if not judgement:
+        return VerdictPanel(zone, str(zone.label), [verdict.obstacle], verdict=verdict)
+    sentences = _reason_sentences(judgement) + payment_sentences(
+        verdict.deduction_percent, verdict.payable_tonnes, verdict.lot.tonnes
+    )
+    return VerdictPanel(zone, str(zone.label), sentences, _panel_rows(judgement), judgement, verdict)
+
+
+def certificate_panel(certificate: Certificate) -> VerdictPanel:
+    title, *sentences = decision_sentences(certificate)
+    rows = [(r, reverse("result-trace", args=[certificate.pk, r.pk])) for r in certificate.results.all()]
+    return VerdictPanel(certificate.outcome, title, sentences, rows, certificate=certificate)
+
+
+def _reason_sentences(judgement: Judgement) -> list[str]:
+    names = [result.name for result in judgement.results if result.zone == judgement.zone]
+    if judgement.zone == Zone.ACCEPT:
+        return [_("Every limit is met.")]
+    if judgement.zone == Zone.INCOMPLETE:
+        return [_("Still needed: %s.") % "; ".join(names)]
+    if judgement.zone == Zone.REVIEW:
+        return [_("Too uncertain to say yet: %s.") % "; ".join(names)]
+    return [_("Deciding factor: %s.") % judgement.deciding]
+
+
+def _panel_rows(judgement: Judgement) -> list[tuple[Result, str]]:
+    """Return each result that has a limit, with its review URL. The rest of the page shows the others."""
+    return [(line.result, _review_url(judgement, line)) for line in judgement.lines if line.result.limit_text]
+
+
+def _review_url(judgement: Judgement, line: JudgedLimit) -> str:
+    if line.result.zone != Zone.REVIEW or not line.limit.sums_classes:
+        return ""
+    if line.reading.doubtful_scans:
+        return line.reading.doubtful_scans[0].get_absolute_url()
+    query = {"show": "review", "limit": line.limit.pk}
+    return reverse("gallery", args=[judgement.readings.sample.pk], query=query)

@@ -1,0 +1,1 @@
+"""Everything that writes deliveries, specifications and certificates."""

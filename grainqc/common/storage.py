@@ -1,0 +1,195 @@
+"""The file store, the upload handler that feeds it, and the disk that holds it.
+
+A file is stored under its SHA-256 and never changes, so records and backups can share it freely.
+"""
+
+import errno
+import hashlib
+import os
+import shutil
+import tempfile
+import time
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.files.uploadhandler import TemporaryFileUploadHandler
+from django.http import FileResponse, HttpRequest, HttpResponseBase
+from django.utils.cache import get_conditional_response
+from django.utils.translation import gettext_lazy as _
+from numpy.typing import NDArray
+
+from analysis.learning.archive import read_archive, write_archive
+
+MAX_ARRAYS_MB = 4000
+
+STRIDE_BYTES = 8 * 2**20
+
+RESERVE_BYTES = 100 * 10**6  # uploads must leave this free, so that lab values can still be saved
+STALE_AFTER_S = 24 * 3600
+DISK_FULL = _("The server's disk is full, so this was not saved. Free some space, then try again.")
+
+
+def stored_path(sha256: str) -> Path:
+    return settings.HOME.joinpath("files", sha256[:2], sha256)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as content:
+        return hashlib.file_digest(content, "sha256").hexdigest()
+
+
+def store_file(path: Path, sha256: str = "") -> str:
+    """Copy a file into the store, and return its SHA-256. Pass `sha256` if it is already known."""
+    sha256 = sha256 or sha256_of(path)
+    target = stored_path(sha256)
+    if target.exists():
+        return sha256
+    if not path.is_relative_to(settings.HOME / "tmp"):
+        return store_output(partial(shutil.copyfile, path), sha256)
+    with path.open("r+b") as written:
+        os.fsync(written.fileno())  # a record must never outlive its file in a power cut
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with suppress(FileExistsError):  # another process was quicker
+        target.hardlink_to(path)  # a temporary file of ours: linking avoids writing it twice
+    return sha256
+
+
+def store_output(save: Callable[[Path], object], sha256: str = "") -> str:
+    """Store the file that `save(path)` writes, and return its SHA-256."""
+    draft = settings.HOME / "tmp" / uuid.uuid4().hex  # a folder of its own would cost more than a small file
+    try:
+        save(draft)
+        return store_file(draft, sha256)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def store_bytes(content: bytes) -> str:
+    sha256 = hashlib.sha256(content).hexdigest()
+    if stored_path(sha256).exists():
+        return sha256
+    return store_output(lambda path: path.write_bytes(content), sha256)
+
+
+def stored_file_response(request: HttpRequest, sha256: str, content_type: str) -> HttpResponseBase:
+    """Return a stored file as a response with an ETag.
+
+    A browser may cache it but must revalidate each time: after a restore, the URL can mean another file.
+    """
+    etag = f'"{sha256}"'
+    unchanged = get_conditional_response(request, etag=etag)
+    response = unchanged or FileResponse(stored_path(sha256).open("rb"), content_type=content_type)
+    response["ETag"], response["Cache-Control"] = etag, "private, no-cache"
+    return response
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield a temporary folder on the store's disk, from which files are stored without copying."""
+    with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
+        yield Path(folder)
+
+
+def store_arrays(
+    kind: str, version: int, manifest: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
+) -> str:
+    """Store arrays in the pickle-free archive that models and datasets use, and return its SHA-256."""
+    return store_output(lambda path: write_archive(path, kind, version, manifest, arrays))
+
+
+def read_arrays(sha256: str, kind: str, version: int) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    """Return the manifest and the read-only arrays of a file from `store_arrays`."""
+    with read_archive(
+        stored_path(sha256), f"The stored file {sha256}", kind, version, MAX_ARRAYS_MB
+    ) as contents:
+        for array in contents[1].values():
+            array.flags.writeable = False  # callers cache and share them
+        return contents
+
+
+class _BackgroundThread:
+    """Runs one call at a time in a thread. Its errors are raised by the next `start` or `wait`."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(1)  # started by the first step; ends when this is collected
+        self._step: Future | None = None
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._step and not self._step.done())
+
+    def start(self, step: Callable[..., object], *arguments: object) -> None:
+        self.wait()
+        self._step = self._thread.submit(step, *arguments)
+
+    def wait(self) -> None:
+        if self._step:
+            self._step.result()
+
+
+class HashingUploadHandler(TemporaryFileUploadHandler):
+    """An upload handler that gives each file a `sha256` attribute.
+
+    It hashes and syncs to disk in threads while the rest is read. For a cube, each of these takes as long as
+    reading the request.
+    """
+
+    def new_file(self, *arguments: Any, **options: Any) -> None:
+        super().new_file(*arguments, **options)
+        self.digest, self.hashed_bytes = hashlib.sha256(), 0
+        self.chunks: list[bytes] = []
+        self.hashing, self.syncing = _BackgroundThread(), _BackgroundThread()
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        super().receive_data_chunk(raw_data, start)
+        self.chunks.append(raw_data)
+        if start - self.hashed_bytes >= STRIDE_BYTES:
+            self.hashing.start(self._hash, self.chunks)
+            self.chunks, self.hashed_bytes = [], start
+            if not self.syncing.busy:
+                self.syncing.start(os.fsync, self.file.fileno())
+
+    def file_complete(self, file_size: int) -> Any:
+        self.hashing.wait()
+        self._hash(self.chunks)
+        self.syncing.wait()
+        file: Any = super().file_complete(file_size)
+        file.sha256 = self.digest.hexdigest()
+        return file
+
+    def _hash(self, chunks: list[bytes]) -> None:
+        for chunk in chunks:
+            self.digest.update(chunk)
+
+
+def available_bytes() -> int:
+    """Return the free disk space that uploads may use."""
+    return shutil.disk_usage(settings.HOME).free - RESERVE_BYTES
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    """Whether `error`, or one that led to it, is a full disk as the OS, SQLite or PostgreSQL reports it."""
+    return error is not None and (
+        getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        or getattr(error, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(error, "sqlstate", None) == "53100"
+        or is_disk_full(error.__context__)
+    )
+
+
+def clear_stale_scratch() -> None:
+    """Remove the temporary files that killed processes and interrupted uploads left behind."""
+    for path in (settings.HOME / "tmp").iterdir():
+        with suppress(FileNotFoundError):  # its owner has just finished
+            if time.time() - path.lstat().st_mtime < STALE_AFTER_S:
+                continue
+            if path.is_dir():
+                shutil.rmtree(path)
+            else:
+                path.unlink()

@@ -1,0 +1,1 @@
+"""The API for jobs and the system's status."""

@@ -1,0 +1,128 @@
+"""The system's status: workers, queues, the broker, failures, disk space and the last backup."""
+
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from django.conf import settings
+from django.db import connection
+from django.db.models import Count, Min, Q
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from grainqc.celery import app
+from grainqc.jobs.models import Job
+
+SCHEDULER = "scheduler"
+
+LOW_DISK_BYTES = 5 * 10**9
+MAX_BACKUP_AGE = timedelta(days=7)
+FAILURES_SHOWN = 10
+
+
+@dataclass(frozen=True, order=True)
+class Process:
+    """A live worker or scheduler."""
+
+    role: str  # a queue's name, or SCHEDULER
+    host: str
+    pid: int
+    heard_at: datetime
+
+
+@dataclass(frozen=True)
+class Backlog:
+    """The workers and unfinished jobs of one queue."""
+
+    queue: str
+    workers: int
+    running: int
+    waiting: int
+    waiting_since: datetime | None
+
+
+@dataclass(frozen=True)
+class SystemStatus:
+    """What the status page and the API's `status/` show."""
+
+    database: str
+    broker: str
+    broker_answers: bool
+    processes: list[Process]
+    queues: list[Backlog]
+    failed_count: int
+    failures: list[Job]
+    disk_free_bytes: int
+    disk_total_bytes: int
+    last_backup_at: datetime | None
+
+    @property
+    def problems(self) -> list[str]:
+        idle = _("No worker serves the %s queue, so its jobs wait.")
+        found = [idle % backlog.queue for backlog in self.queues if not backlog.workers]
+        if not any(process.role == SCHEDULER for process in self.processes):
+            found.append(_("The scheduler is not running, so lost jobs are not started again."))
+        if not self.broker_answers:
+            found.append(_("The broker does not answer. Uploads are kept, and measured once it does."))
+        if self.disk_free_bytes < LOW_DISK_BYTES:
+            found.append(_("The disk is nearly full."))
+        if not self.last_backup_at or timezone.now() - self.last_backup_at > MAX_BACKUP_AGE:
+            found.append(_("There is no backup from the last week. Run “grainqc backup FILE” on the server."))
+        return found
+
+
+def current_status() -> SystemStatus:
+    processes, disk = live_processes(), shutil.disk_usage(settings.HOME)
+    failed = Job.objects.filter(status=Job.Status.FAILED)
+    return SystemStatus(
+        database=connection.display_name,
+        broker="Redis" if settings.REDIS_URL else "SQLite",
+        broker_answers=is_broker_reachable(),
+        processes=processes,
+        queues=[_backlog(queue, processes) for queue in Job.Queue.values],
+        failed_count=failed.count(),
+        failures=list(failed[:FAILURES_SHOWN]),
+        disk_free_bytes=disk.free,
+        disk_total_bytes=disk.total,
+        last_backup_at=_last_backup_at(),
+    )
+
+
+def _last_backup_at() -> datetime | None:
+    note = settings.HOME / "last-backup"
+    return datetime.fromtimestamp(note.stat().st_mtime, UTC) if note.exists() else None
+
+
+def _backlog(queue: str, processes: list[Process]) -> Backlog:
+    waits = Q(status=Job.Status.QUEUED)
+    counts = Job.objects.filter(status__in=Job.UNFINISHED, queue=queue).aggregate(
+        running=Count("id", filter=~waits),
+        waiting=Count("id", filter=waits),
+        waiting_since=Min("heard_at", filter=waits),
+    )
+    return Backlog(queue, workers=sum(process.role == queue for process in processes), **counts)
+
+
+def live_processes() -> list[Process]:
+    """Return the processes with a recent heartbeat, and remove the files of the others."""
+    processes = []
+    for path in (settings.HOME / "alive").glob("*@*@*"):
+        with suppress(FileNotFoundError):
+            heard = path.stat().st_mtime
+            if time.time() - heard > settings.SILENCE_S:
+                path.unlink()
+                continue
+            role, host, pid = path.name.split("@")
+            processes.append(Process(role, host, int(pid), datetime.fromtimestamp(heard, UTC)))
+    return sorted(processes)
+
+
+def is_broker_reachable() -> bool:
+    try:
+        with app.connection_for_write() as connection:
+            connection.ensure_connection(max_retries=0)
+    except Exception:  # each broker has errors of its own
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Everything that queues, runs or recovers jobs."""

@@ -1,0 +1,1 @@
+"""The REST API for management reports and their schedules."""

@@ -1,0 +1,68 @@
+"""The lists of a report's lots, of report schedules and of sent reports."""
+
+import django_tables2 as tables
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.certificates.tables import VerdictColumn, certificate_column
+from grainqc.common.listing import DecimalColumn, ListAction, Listing
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+from grainqc.reports.api.serializers import ScheduleSerializer
+from grainqc.reports.api.views import LotFilters, ScheduleViewSet
+from grainqc.reports.delivery_sections import OUTCOME_NAMES
+from grainqc.reports.models import ReportSchedule, SentReport
+from grainqc.reports.selectors.sums import LOTS_WITH_OUTCOME, REPORT_FILTER_FIELDS
+
+
+class LotListing(Listing):
+    filterset = LotFilters
+
+
+report_lot_listing = LotListing(
+    LOTS_WITH_OUTCOME,
+    columns=(
+        *("code", "supplier", "crop", "cultivar", "received_at", "counted_tonnes"),
+        *("outcome", "decided_by", "payable_tonnes", "certificate_number"),
+    ),
+    special_columns={
+        "counted_tonnes": DecimalColumn(_("Tonnes")),
+        "outcome": VerdictColumn(_("Outcome"), OUTCOME_NAMES),
+        "decided_by": tables.Column(_("Decided by")),
+        "payable_tonnes": DecimalColumn(_("Payable tonnes")),
+        "certificate_number": certificate_column(),
+    },
+    search=("code", "vehicle", "supplier__name"),
+    empty=_("No lot was received in the last 90 days. Choose other dates."),
+)
+report_schedule_register = Register(
+    "report-schedules",
+    Listing(
+        ReportSchedule.objects.all(),
+        columns=("name", "frequency", "recipients", *REPORT_FILTER_FIELDS),
+        search=("name", "recipients"),
+        filters=("frequency",),
+        empty=_("Add one to have the management report e-mailed each week or month."),
+        reader=Role.MANAGER,
+        actions=(ListAction(_("Sent reports"), "sentreport-list", Role.MANAGER),),
+    ),
+    fields=("name", "frequency", "recipients", *REPORT_FILTER_FIELDS),
+    serializer=ScheduleSerializer,
+    viewset=ScheduleViewSet,
+    detail_template=None,
+)
+sent_report_listing = Listing(
+    SentReport.objects.select_related("job"),
+    columns=("schedule", "first", "last", "status_label", "recipients", "created_at", "files"),
+    special_columns={
+        "status_label": tables.Column(_("Status"), orderable=False),
+        "files": tables.TemplateColumn(
+            template_name="reports/file_links.html", verbose_name=_("Files"), orderable=False
+        ),
+        "first": tables.DateColumn("Y-m-d"),
+        "last": tables.DateColumn("Y-m-d"),
+    },
+    search=("schedule__name", "recipients"),
+    filters=("schedule",),
+    empty=_("Add a scheduled report. Each one that it sends is listed here."),
+    reader=Role.MANAGER,
+)

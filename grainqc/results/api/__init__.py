@@ -1,0 +1,1 @@
+"""The REST API of predictions, a sample's results, review and monitoring."""

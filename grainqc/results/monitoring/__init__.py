@@ -1,1 +1,0 @@
-"""Setting what people find later against what the models said."""

@@ -1,0 +1,1 @@
+"""The REST API for lab values and sheet imports."""

@@ -1,0 +1,124 @@
+"""Read-only queries: lots and samples by code, lab values, reference values and the sheet template."""
+
+import string
+from collections.abc import Iterable, Iterator
+from decimal import Decimal
+
+from django.db.models import Func, QuerySet, Value
+from django.db.models.functions import Lower, Replace
+from django.http import FileResponse
+from django.utils.translation import gettext as _
+
+from grainqc.common.bulk import batches
+from grainqc.common.exports import download_table
+from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS, milling_rates
+from grainqc.samples.models import (
+    DAMAGE_MASS,
+    SIEVE_MASS,
+    TEST_PORTION,
+    Analyte,
+    Crop,
+    LabValue,
+    Lot,
+    ParsedValue,
+    Sample,
+    SizeFraction,
+)
+
+ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+def filter_by_codes(records: QuerySet, codes: Iterable[str], ignoring: str = "") -> Iterator[QuerySet]:
+    """Yield querysets, one per batch of codes, of the records with these codes in any letter case.
+
+    The characters in `ignoring` are removed from the stored codes first, which costs a full table scan.
+    """
+    folded: Func = Lower("code")
+    for character in ignoring:
+        folded = Replace(folded, Value(character))
+    # SQLite's LOWER handles only ASCII, so try other letters as given, in lower case and in upper case.
+    spellings = {one.translate(ASCII_LOWER) for code in codes for one in (code, code.lower(), code.upper())}
+    for batch in batches(sorted(spellings)):
+        yield records.alias(folded=folded).filter(folded__in=batch).order_by()
+
+
+def samples_by_code(codes: Iterable[str]) -> dict[str, Sample]:
+    """Return the samples with these codes, keyed by lower-case code."""
+    samples = Sample.objects.select_related("lot", "cultivar", "sieve_set")
+    return {sample.code.lower(): sample for found in filter_by_codes(samples, codes) for sample in found}
+
+
+def lots_by_code(codes: Iterable[str]) -> dict[str, Lot]:
+    """Return the lots with these codes, keyed by lower-case code."""
+    lots = Lot.objects.select_related("cultivar")
+    return {lot.code.lower(): lot for found in filter_by_codes(lots, codes) for lot in found}
+
+
+def zero_padded_codes() -> dict[str, str]:
+    """Return sample codes such as 007, keyed by the form without leading zeros that spreadsheets save."""
+    codes = Sample.objects.filter(code__gte="0", code__lt="1").order_by().values_list("code", flat=True)
+    return {code.lstrip("0"): code for code in codes if code.isdecimal()}
+
+
+def lab_values_of(sample: Sample) -> list[LabValue]:
+    return list(sample.values.select_related("analyte", "fraction", "defect_class", "entered_by"))
+
+
+def lab_values_stamp(values: Iterable[LabValue]) -> str:
+    """Return a token that changes whenever one of the values does, to detect concurrent edits."""
+    return str(hash(tuple(sorted((value.pk, value.revision) for value in values))))
+
+
+def reference_value(sample: Sample, analyte: Analyte, values: Iterable[LabValue]) -> ParsedValue | None:
+    """Return the sample's single value for an analyte, which models train on and specifications read.
+
+    Numbers give the mean of the replicates. A flag is true if any replicate is. A category is returned only
+    if all replicates agree. With no value, an analyte may default to the cultivar's type.
+    """
+    own: list[ParsedValue | None]
+    if analyte.key in MASS_OF_RATE:
+        own = [rate.percent for rate in milling_rates(analyte.key, values).values()]
+    else:
+        own = [v.value for v in values if v.analyte_id == analyte.pk and v.fraction_id is None]
+    if not own:
+        return _cultivar_type(sample, analyte)
+    if analyte.kind == Analyte.Kind.NUMBER:
+        return sum((Decimal(value or 0) for value in own), Decimal(0)) / len(own)
+    if analyte.kind == Analyte.Kind.FLAG:
+        return any(own)
+    return own[0] if len(set(own)) == 1 else None
+
+
+def measured_analytes(values: Iterable[LabValue]) -> list[Analyte]:
+    """Return the whole-sample analytes of these values, and the milling rates that their masses may give."""
+    keys = {value.analyte.key for value in values}
+    keys |= {rate for rate, mass in MASS_OF_RATE.items() if mass in keys}
+    return list(Analyte.objects.filter(key__in=keys, scope=Analyte.Scope.SAMPLE))
+
+
+def source_analyte_keys(analyte: Analyte) -> list[str]:
+    """Return the keys of the analytes that `reference_value` reads: a milling rate also uses two masses."""
+    masses = [MASS_OF_RATE[analyte.key], PADDY_MASS] if analyte.key in MASS_OF_RATE else []
+    return [analyte.key, *masses]
+
+
+def _cultivar_type(sample: Sample, analyte: Analyte) -> str | None:
+    if not (analyte.from_cultivar and sample.cultivar and (kind := sample.cultivar.type.strip())):
+        return None
+    return next(
+        (name for name in analyte.category_list if name.casefold() == kind.casefold()), kind.casefold()
+    )
+
+
+def sheet_template_download(crop: Crop, file_format: str) -> FileResponse:
+    """Return an empty lab sheet for the crop, with headings that the import recognises."""
+    analytes = {a.key: a for a in Analyte.objects.filter(archived=False) if a.crop_id in (None, crop.pk)}
+    fractions = SizeFraction.objects.filter(sieve_set_id=crop.sieve_set_id or 0, archived=False)
+    headings = ["Sample", "Replicate", "Cultivar", "Lot", "Plot", "Date received"]
+    headings += [a.heading for a in analytes.values() if a.scope == a.Scope.SAMPLE and a.key != TEST_PORTION]
+    if fractions and analytes.keys() >= {TEST_PORTION, SIEVE_MASS}:
+        headings += [analytes[TEST_PORTION].heading, *(f"Sieve mass, {part} (g)" for part in fractions)]
+    if DAMAGE_MASS in analytes:
+        defects = crop.defect_classes.filter(is_sound=False, archived=False)
+        headings += ["Amount examined (g)", *(f"{defect} (g)" for defect in defects)]
+    return download_table(_("%s lab sheet") % crop, file_format, headings, [])

@@ -1,0 +1,1 @@
+"""Everything that writes lab values and sheet imports, and the sample lock."""

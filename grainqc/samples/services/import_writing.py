@@ -1,0 +1,192 @@
+"""Write an import plan to the database, and revert it. The caller holds the transaction."""
+
+from collections import defaultdict
+from functools import partial
+from typing import Any
+
+from django.db.models import CASCADE, PROTECT, Exists, ManyToOneRel, Max, OuterRef
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from grainqc.accounts.models import User
+from grainqc.common.bulk import (
+    HISTORY_CHANGED,
+    HISTORY_CREATED,
+    batches,
+    create_all,
+    delete_all,
+    insert_all,
+    update_all,
+    write_history,
+)
+from grainqc.common.errors import ConflictError
+from grainqc.common.models import Record
+from grainqc.samples.imports.planning import ImportPlan
+from grainqc.samples.lab_methods import VALUE_RULES
+from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
+
+SAMPLE_DETAIL_FIELDS = ("cultivar_id", "lot_id", "group", "received_at")
+
+
+def write_import_plan(plan: ImportPlan, sheet: SheetImport) -> dict[str, Any]:
+    """Write the plan, and return the journal for `revert_import`. The caller has locked the samples."""
+    journal: dict[str, Any] = {
+        "values_before": _latest_history_id(LabValue),
+        "samples_before": _latest_history_id(Sample),
+    }
+    samples = plan.new_samples + plan.changed_samples
+    _invalidate_lot_verdicts(samples, plan.new_values + plan.changed_values)
+    create = partial(create_all, by=sheet.imported_by, reason=_history_reason(sheet))
+    journal["new_cultivars"] = create(Cultivar, (sample.cultivar for sample in samples), ("crop_id", "name"))
+    journal["new_lots"] = create(Lot, (sample.lot for sample in samples), ("code",))
+    for sample in samples:
+        sample.cultivar, sample.lot = sample.cultivar, sample.lot  # copies the new ids to the foreign keys
+    journal["new_samples"] = create(Sample, plan.new_samples, ("code",))
+    journal["changed_samples"] = _update_with_history(
+        Sample, plan.changed_samples, sheet.imported_by, _history_reason(sheet)
+    )
+    journal["samples_after"] = _latest_history_id(Sample)
+
+    for value in plan.new_values:
+        vars(value).update(sample_id=value.sample.pk, created_at=sheet.imported_at)
+    entered = {
+        "entered_by_id": sheet.imported_by_id,
+        "entered_at": sheet.imported_at,
+        "imported_in_id": sheet.pk,
+    }
+    for value in plan.new_values + plan.changed_values:
+        vars(value).update(entered)
+    insert_all(LabValue, plan.new_values)
+    write_history(sheet.values.all(), HISTORY_CREATED, sheet.imported_by, _history_reason(sheet))
+    journal["changed_values"] = _update_with_history(
+        LabValue, plan.changed_values, sheet.imported_by, _history_reason(sheet)
+    )
+    return journal
+
+
+def _update_with_history(model: type[Record], records: list[Any], by: Any, reason: str) -> list[int]:
+    for record in records:
+        record.revision += 1
+    update_all(model, records)
+    ids = [record.pk for record in records]
+    for batch in batches(ids):
+        write_history(model._default_manager.filter(pk__in=batch), HISTORY_CHANGED, by, reason)
+    return ids
+
+
+def _invalidate_lot_verdicts(samples: list[Sample], values: list[LabValue]) -> None:
+    """Invalidate the verdicts of the lots that the samples are in, leave or join."""
+    touched = {sample.pk for sample in samples} | {value.sample_id for value in values}
+    for ids in batches(filter(None, touched)):
+        Lot.objects.filter(samples__in=ids).invalidate_verdicts()
+    for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
+        Lot.objects.filter(pk__in=ids).invalidate_verdicts()
+
+
+def _latest_history_id(model: type[Record]) -> int:
+    return model.history.aggregate(latest=Max("history_id"))["latest"] or 0
+
+
+def _history_reason(sheet: SheetImport) -> str:
+    return _("Import %(number)d: %(file)s") % {"number": sheet.pk, "file": sheet.name}
+
+
+def revert_import(sheet: SheetImport, by: User | None) -> None:
+    """Restore what the import changed, and delete what it created if nothing else uses it.
+
+    Raises `ConflictError` if one of its samples was signed, or an imported value or detail was edited.
+    """
+    journal = sheet.journal
+    reason = _("Import %(number)d undone: %(file)s") % {"number": sheet.pk, "file": sheet.name}
+    _lock_samples({*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]})
+    imported = LabValue.history.filter(imported_in=sheet)
+    if edited := imported.exclude(id__in=sheet.values.values("id")).first():
+        raise _edited_since_error(edited.sample, edited.analyte)
+
+    samples = _earlier_samples(journal)
+    for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
+        for lot in Lot.objects.select_for_update().filter(pk__in=ids):
+            lot.refuse_if_locked()
+        Lot.objects.filter(pk__in=ids).invalidate_verdicts()
+    _update_with_history(Sample, samples, by, reason)
+    restored = _earlier_values(journal)
+    _update_with_history(LabValue, restored, by, reason)
+    delete_all(sheet.values.all(), by, reason)
+    _check_rules({value.sample_id for value in restored})
+    for model, made in ((Sample, "new_samples"), (Lot, "new_lots"), (Cultivar, "new_cultivars")):
+        for ids in batches(journal[made]):
+            _delete_unused(model, ids, by, reason)
+
+
+def _lock_samples(ids: set[int]) -> None:
+    for batch in batches(sorted(ids)):
+        locked = Sample.objects.select_for_update().filter(pk__in=batch).order_by("id")
+        for code, locked_at in locked.values_list("code", "locked_at"):
+            if locked_at:
+                raise ConflictError(_("This import cannot be undone: sample %s has been signed.") % code)
+        Lot.objects.filter(samples__in=batch).invalidate_verdicts()
+
+
+def _earlier_values(journal: dict[str, Any]) -> list[LabValue]:
+    values = []
+    for ids in batches(journal["changed_values"]):
+        earlier = _versions_as_of(LabValue, ids, journal["values_before"])
+        for pk, revision in LabValue.objects.filter(pk__in=ids).values_list("pk", "revision"):
+            values.append(LabValue(**earlier[pk] | {"revision": revision}))
+    return values
+
+
+def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
+    samples = []
+    for ids in batches(journal["changed_samples"]):
+        before, after = (
+            _versions_as_of(Sample, ids, journal[mark]) for mark in ("samples_before", "samples_after")
+        )
+        for sample in Sample.objects.filter(pk__in=ids):
+            for name in SAMPLE_DETAIL_FIELDS:
+                if (earlier := before[sample.pk][name]) != (imported := after[sample.pk][name]):
+                    if getattr(sample, name) != imported:
+                        raise _edited_since_error(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
+                    setattr(sample, name, earlier)
+            samples.append(sample)
+    return samples
+
+
+def _versions_as_of(model: type[Record], ids: list[int], history_id: int) -> dict[int, dict[str, Any]]:
+    """Return each record's fields, by its id, as they were at this history entry."""
+    versions = model.history.filter(id__in=ids, history_id__lte=history_id).order_by("history_id")
+    names = [field.attname for field in model.history.model.tracked_fields]
+    return {version["id"]: version for version in versions.values(*names)}
+
+
+def _check_rules(sample_ids: set[int]) -> None:
+    """Check the rules again: a restored value may contradict one that was entered after the import."""
+    for ids in batches(sample_ids):
+        found: dict[Sample, list[LabValue]] = defaultdict(list)
+        related = ("sample__sieve_set", "analyte", "fraction", "defect_class")
+        for value in LabValue.objects.filter(sample__in=ids).prefetch_related(*related):
+            found[value.sample].append(value)
+        for sample, values in found.items():
+            try:
+                for rule in VALUE_RULES:
+                    rule(sample, values)
+            except BadInputError as error:
+                message = _("This import cannot be undone. Sample %(sample)s would be left wrong: %(cause)s")
+                raise ConflictError(message % {"sample": sample, "cause": error}) from error
+
+
+def _delete_unused(model: type[Record], ids: list[int], by: User | None, reason: str) -> None:
+    """Delete those of the records that were never edited and that no protected foreign key refers to."""
+    unused = model._default_manager.filter(pk__in=ids, revision=1)
+    links = [rel for rel in model._meta.get_fields(include_hidden=True) if isinstance(rel, ManyToOneRel)]
+    for field in (link.field for link in links if link.on_delete is PROTECT):
+        unused = unused.filter(~Exists(field.model._base_manager.filter(**{field.name: OuterRef("pk")})))
+    # Delete dependent rows that are created automatically, such as a lot's row on the worklist.
+    for field in (link.field for link in links if link.on_delete is CASCADE):
+        field.model._base_manager.filter(**{f"{field.name}__in": unused}).delete()
+    delete_all(unused, by, reason)
+
+
+def _edited_since_error(sample: Sample, what: object) -> ConflictError:
+    message = _("This import cannot be undone: %(what)s of sample %(sample)s has been changed since.")
+    return ConflictError(message % {"what": f"“{what}”", "sample": sample})

@@ -1,0 +1,284 @@
+"""Upload, correct, commit and undo a sheet import. A job previews and imports a large sheet."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.db import IntegrityError, transaction
+from django.db.models import Count, Max, QuerySet, Sum
+from django.utils import timezone
+from django.utils.translation import gettext as _
+
+from analysis.errors import BadInputError
+from analysis.extraction import File
+from analysis.readers.tables import Table, read_table
+from grainqc.accounts.models import User
+from grainqc.common.errors import ConflictError
+from grainqc.common.storage import sha256_of, store_file, stored_path
+from grainqc.jobs.models import Job
+from grainqc.jobs.services.queueing import enqueue
+from grainqc.jobs.services.worker import JobRun
+from grainqc.samples.imports.columns import (
+    REPEATABLE_ROLES,
+    ColumnRole,
+    SheetColumn,
+    guess_columns,
+    guess_crop,
+)
+from grainqc.samples.imports.headings import Catalogue
+from grainqc.samples.imports.planning import ImportPlan, plan_import
+from grainqc.samples.imports.preview import Preview, build_preview
+from grainqc.samples.models import (
+    Analyte,
+    Crop,
+    Cultivar,
+    DefectClass,
+    LabValue,
+    Lot,
+    Sample,
+    SheetImport,
+    SieveSet,
+    SizeFraction,
+)
+from grainqc.samples.selectors import filter_by_codes
+from grainqc.samples.services.import_writing import revert_import, write_import_plan
+
+PREVIEW_SHEET_TASK, IMPORT_SHEET_TASK = "samples.preview_sheet", "samples.import_sheet"
+MAX_CELLS_WITHOUT_JOB = 30_000  # a few seconds' work
+MAX_CELLS_ON_ANALYSIS_QUEUE = 100_000
+Status = SheetImport.Status
+
+
+def upload_sheet(path: Path, name: str, by: User | None, again: bool = False) -> tuple[SheetImport, bool]:
+    """Store and preview a sheet. Return its import, and whether that is new.
+
+    A file that was uploaded before returns its earlier import. With `again`, a file that was already imported
+    gets a new preview.
+    """
+    sha256 = sha256_of(path)
+    wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED]
+    known = SheetImport.objects.filter(sha256=sha256, status__in=wanted).order_by("status", "-id").first()
+    if known:
+        if known.status == Status.PREVIEW and not (known.job and known.job.unfinished):
+            correct_import(known, by)
+        return known, False
+    table, catalogue = read_table(File(name, path)), Catalogue()
+    columns = guess_columns(table, catalogue)
+    sheet = SheetImport.objects.create(
+        name=name[-255:],
+        sha256=store_file(path, sha256),
+        columns=list(map(asdict, columns)),
+        crop=guess_crop(table, columns, catalogue),
+        uploaded_by=by,
+    )
+    _run_or_enqueue(PREVIEW_SHEET_TASK, sheet, table, by)
+    return sheet, True
+
+
+def preview_again(sheet: SheetImport, by: User | None) -> tuple[SheetImport, bool]:
+    return upload_sheet(stored_path(sheet.sha256), sheet.name, by, again=True)
+
+
+def correct_import(
+    sheet: SheetImport,
+    by: User | None,
+    columns: Sequence[dict[str, Any]] = (),
+    crop: Crop | None = None,
+    left_out: Iterable[int] | None = None,
+) -> None:
+    """Change the given columns, crop or rows left out, and preview again.
+
+    Each item of `columns` has an `index`, and the `SheetColumn` fields that say what the column holds.
+    """
+    table = _read_sheet(sheet)
+    with transaction.atomic():
+        _lock_import(sheet, Status.PREVIEW)
+        before = sheet_columns(sheet)
+        after = _apply_corrections(before, columns)
+        if after != before and crop in (None, sheet.crop):  # other analytes may point to another crop
+            catalogue = Catalogue()
+            if sheet.crop == guess_crop(table, before, catalogue):
+                crop = guess_crop(table, after, catalogue)
+        sheet.columns, sheet.crop = list(map(asdict, after)), crop or sheet.crop
+        if left_out is not None:
+            sheet.left_out = sorted(set(left_out))
+            if unknown_rows := set(sheet.left_out) - set(table.row_numbers):
+                raise BadInputError(_("Row %d is not one of the sheet's rows of values.") % min(unknown_rows))
+        sheet.preview = sheet.job = None
+        sheet.save()
+    _run_or_enqueue(PREVIEW_SHEET_TASK, sheet, table, by)
+
+
+def leave_out_bad_rows(sheet: SheetImport, by: User | None, seen: str) -> None:
+    correct_import(sheet, by, left_out=_latest_preview(sheet, seen)["bad_rows"] + sheet.left_out)
+
+
+def commit_import(sheet: SheetImport, by: User | None, seen: str = "") -> None:
+    """Store all that the preview shows, or nothing. `seen` is the stamp of the preview on screen."""
+    if refusal := _latest_preview(sheet, seen)["refusal"]:
+        raise BadInputError(refusal)
+    _run_or_enqueue(IMPORT_SHEET_TASK, sheet, _read_sheet(sheet), by)
+
+
+@transaction.atomic
+def undo_import(sheet: SheetImport, by: User | None) -> None:
+    _lock_import(sheet, Status.IMPORTED)
+    revert_import(sheet, by)
+    sheet.status, sheet.undone_by, sheet.undone_at = Status.UNDONE, by, timezone.now()
+    sheet.save()
+
+
+@transaction.atomic
+def discard_import(sheet: SheetImport) -> None:
+    _lock_import(sheet, Status.PREVIEW)
+    sheet.delete()
+
+
+def run_sheet_job(run: JobRun) -> None:
+    """Preview or import a large sheet, according to the job's task."""
+    sheet = SheetImport.objects.filter(pk=run.job.subject_id, job=run.job).first()
+    if sheet is None:
+        raise BadInputError(_("The sheet has been previewed again or discarded since."))
+    _STEPS[run.job.task](sheet, _read_sheet(sheet), run.job.requested_by, run)
+
+
+def sheet_columns(sheet: SheetImport) -> list[SheetColumn]:
+    return [SheetColumn(**column) for column in sheet.columns]
+
+
+@transaction.atomic
+def _latest_preview(sheet: SheetImport, seen: str) -> Preview:
+    _lock_import(sheet, Status.PREVIEW)
+    if not sheet.preview or seen not in ("", sheet.preview["stamp"]):
+        raise ConflictError(_("That was not the latest preview. Look at it again."))
+    return sheet.preview
+
+
+def _run_or_enqueue(task: str, sheet: SheetImport, table: Table, by: User | None) -> None:
+    """Run the task now for a small sheet, or queue a job for a large one."""
+    cells = len(table) * sum(bool(column.holds) for column in sheet_columns(sheet))
+    if cells <= MAX_CELLS_WITHOUT_JOB:
+        _STEPS[task](sheet, table, by, None)
+        return
+    queue = Job.Queue.ANALYSIS if cells <= MAX_CELLS_ON_ANALYSIS_QUEUE else Job.Queue.TRAINING
+    title = (_("Import %s") if task == IMPORT_SHEET_TASK else _("Preview %s")) % sheet
+    with transaction.atomic():
+        _lock_import(sheet, Status.PREVIEW)
+        sheet.job = enqueue(task, sheet.pk, title, by, queue)
+        sheet.save(update_fields=["job"])
+
+
+def _preview(sheet: SheetImport, table: Table, by: User | None, run: JobRun | None) -> None:
+    preview = _plan_and_preview(sheet, table, run)[1]
+    with run.commit() if run else transaction.atomic():
+        _store_preview(sheet, preview)
+
+
+def _commit(sheet: SheetImport, table: Table, by: User | None, run: JobRun | None) -> None:
+    plan, preview = _plan_and_preview(sheet, table, run)
+    stale = ConflictError(_("Records have changed since the preview. Nothing was imported; check it again."))
+    if not sheet.preview or preview["stamp"] != sheet.preview["stamp"] or preview["refusal"]:
+        _store_preview(sheet, preview)
+        raise stale
+    try:
+        with run.commit() if run else transaction.atomic():
+            _lock_import(sheet, Status.PREVIEW)
+            if _preview_stamp(sheet, table, lock=True) != preview["stamp"]:
+                raise stale
+            sheet.status, sheet.imported_by, sheet.imported_at = Status.IMPORTED, by, timezone.now()
+            sheet.journal = write_import_plan(plan, sheet)
+            sheet.save()
+    except IntegrityError as error:  # someone added one of the new samples at this very moment
+        raise stale from error
+
+
+_STEPS: dict[str, Callable[[SheetImport, Table, User | None, JobRun | None], None]] = {
+    PREVIEW_SHEET_TASK: _preview,
+    IMPORT_SHEET_TASK: _commit,
+}
+
+
+def _plan_and_preview(sheet: SheetImport, table: Table, run: JobRun | None) -> tuple[ImportPlan, Preview]:
+    stamp = _preview_stamp(sheet, table)  # before planning, so that any later change is detected
+    columns = sheet_columns(sheet)
+    step = _("Checking the rows")
+    progress = partial(run.progress, step=step) if run else lambda done: None
+    plan = plan_import(table, columns, sheet.crop, set(sheet.left_out), progress)
+    return plan, build_preview(plan, table, columns, stamp)
+
+
+def _store_preview(sheet: SheetImport, preview: Preview) -> None:
+    sheet.preview = preview
+    SheetImport.objects.filter(pk=sheet.pk, status=Status.PREVIEW).update(preview=preview)
+
+
+def _preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:
+    """Return a hash of everything that a preview depends on."""
+    named = {column.holds: column.index for column in sheet_columns(sheet)}
+    samples, lots = (
+        {" ".join(text.split()) for text in table.texts(named[holds])} if holds in named else set()
+        for holds in (ColumnRole.SAMPLE, ColumnRole.LOT)
+    )
+    state = _records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out
+    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+
+
+def _apply_corrections(
+    columns: list[SheetColumn], corrections: Sequence[dict[str, Any]]
+) -> list[SheetColumn]:
+    by_index = {column.index: column for column in columns}
+    for correction in corrections:
+        if not (old := by_index.get(correction["index"])):
+            raise BadInputError(_("The sheet has no column %d to choose for.") % correction["index"])
+        new = SheetColumn(heading=old.heading, chosen=old.chosen, **correction)
+        if new != old:
+            by_index[old.index] = replace(new, chosen=True)
+    # If a role such as the sample code moved to another column, skip the column that had it.
+    taken = {c.holds for c in by_index.values() if c not in columns} - REPEATABLE_ROLES
+    return [
+        SheetColumn(c.index, c.heading, chosen=True) if c.holds in taken and c in columns else c
+        for c in by_index.values()
+    ]
+
+
+def _lock_import(sheet: SheetImport, status: Status) -> None:
+    """Lock and reload the import. Raise `ConflictError` unless it has this status and no unfinished job."""
+    try:
+        sheet.refresh_from_db(from_queryset=SheetImport.objects.select_for_update())
+    except SheetImport.DoesNotExist:
+        raise ConflictError(_("This sheet has been discarded.")) from None
+    if sheet.status != status:
+        state = {"name": sheet, "state": sheet.get_status_display().lower()}
+        raise ConflictError(_("That cannot be done, since %(name)s is %(state)s.") % state)
+    if sheet.job and sheet.job.unfinished:
+        raise ConflictError(_("%s is being worked on. Wait for that, or cancel it.") % sheet)
+
+
+def _read_sheet(sheet: SheetImport) -> Table:
+    return read_table(File(sheet.name, stored_path(sheet.sha256)))
+
+
+def _records_stamp(sample_codes: Iterable[str], lot_codes: Iterable[str], lock: bool = False) -> str:
+    """Return a hash that changes when these samples, their values, these lots or the reference data do.
+
+    With `lock`, also lock the samples and lots until the transaction ends.
+    """
+    state: list[Any] = []
+    samples = Sample.objects.select_for_update() if lock else Sample.objects.all()
+    for found in filter_by_codes(samples, sample_codes):
+        state.append(rows := sorted(found.values_list("id", "revision", "locked_at")))
+        state.append(_change_aggregates(LabValue.objects.filter(sample__in=[row[0] for row in rows])))
+    for found in filter_by_codes(Lot.objects.select_for_update() if lock else Lot.objects.all(), lot_codes):
+        state.append(sorted(found.values_list("id", "revision", "locked_at")))
+    for model in (Analyte, Crop, Cultivar, DefectClass, SieveSet, SizeFraction):
+        state.append(_change_aggregates(model.objects.all()))
+    return hashlib.sha256(repr(state).encode()).hexdigest()
+
+
+def _change_aggregates(records: QuerySet) -> dict[str, Any]:
+    """Return aggregates that change on any insert, update or delete, since ids and revisions only rise."""
+    return records.aggregate(Count("id"), Max("id"), Sum("id"), Sum("revision"))

@@ -1,0 +1,186 @@
+"""Registers (list, form, history and API) of this app's records, and the list of sheet imports."""
+
+from django.utils.translation import gettext_lazy
+from django.utils.translation import gettext_lazy as _
+
+from grainqc.common.listing import ListAction, Listing
+from grainqc.common.register import Register
+from grainqc.common.roles import Role
+from grainqc.samples.api.serializers import DefectClassSerializer, SampleSerializer
+from grainqc.samples.forms import LabForm
+from grainqc.samples.models import (
+    Analyte,
+    Crop,
+    Cultivar,
+    DefectClass,
+    Lab,
+    Lot,
+    Sample,
+    SheetImport,
+    SieveSet,
+    SizeFraction,
+    Supplier,
+)
+
+UPLOAD_SHEET_ACTION = ListAction(gettext_lazy("Import a sheet"), "sheetimport-new", Role.TECHNICIAN)
+
+sample_register = Register(
+    "samples",
+    Listing(
+        Sample.objects.all(),
+        columns=("code", "crop", "cultivar", "lot", "group", "received_at"),
+        search=("code", "group", "lot__code"),
+        filters=("crop", "cultivar", "lot"),
+        empty=_("Add a sample, then type its masses and drop its scans on its page."),
+    ),
+    fields=("code", "lot", "crop", "cultivar", "group", "retest_of", "received_at", "notes"),
+    editor=Role.TECHNICIAN,
+    serializer=SampleSerializer,
+    detail_template=None,
+)
+# `certificates` adds the verdict columns to this register, and routes its pages.
+base_lot_register = Register(
+    "lots",
+    Listing(
+        Lot.objects.all(),
+        columns=("code", "supplier", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "received_at"),
+        search=("code", "vehicle", "supplier__name"),
+        filters=("supplier", "crop", "cultivar", "crop_year"),
+        empty=_("Register a delivery. That makes its lot and a first sample."),
+    ),
+    fields=(
+        "code",
+        "supplier",
+        "crop",
+        "cultivar",
+        "crop_year",
+        "tonnes",
+        "vehicle",
+        "destination",
+        "received_at",
+        "notes",
+    ),
+    editor=Role.TECHNICIAN,
+    detail_template=None,
+)
+supplier_register = Register(
+    "suppliers",
+    Listing(
+        Supplier.objects.all(),
+        columns=("name", "address", "email"),
+        search=("name", "address"),
+        empty=_("Add the growers and merchants who deliver to you."),
+    ),
+    fields=("name", "address", "email"),
+    editor=Role.TECHNICIAN,
+    detail_template="samples/supplier.html",
+)
+crop_register = Register(
+    "crops",
+    Listing(
+        Crop.objects.all(),
+        columns=("name", "sieve_set"),
+        search=("name",),
+        empty=_("Add the crops that you test."),
+    ),
+    fields=("name", "sieve_set"),
+    members=("defect_classes", "cultivars"),
+)
+cultivar_register = Register(
+    "cultivars",
+    Listing(
+        Cultivar.objects.all(),
+        columns=("name", "crop", "type"),
+        search=("name", "type"),
+        filters=("crop",),
+        empty=_("Add the cultivars that you receive, to compare results between them."),
+    ),
+    fields=("crop", "name", "type"),
+    editor=Role.TECHNICIAN,
+)
+defect_class_register = Register(
+    "defect-classes",
+    Listing(
+        DefectClass.objects.all(),
+        columns=("name", "crop", "position", "is_sound"),
+        search=("name",),
+        filters=("crop",),
+        empty=_("Add the classes into which you sort kernels."),
+    ),
+    fields=("crop", "name", "position"),
+    serializer=DefectClassSerializer,
+)
+sieve_set_register = Register(
+    "sieve-sets",
+    Listing(
+        SieveSet.objects.all(),
+        columns=("name", "tolerance_percent"),
+        search=("name",),
+        empty=_("Add a sieve set, then its size fractions, and choose it on a crop."),
+    ),
+    fields=("name", "tolerance_percent"),
+    members=("fractions",),
+)
+fraction_register = Register(
+    "fractions",
+    Listing(
+        SizeFraction.objects.all(),
+        columns=("name", "sieve_set", "aperture_mm", "counts_as"),
+        search=("name",),
+        filters=("sieve_set",),
+        empty=_("Add a fraction for each sieve, and one for the pan."),
+    ),
+    fields=("sieve_set", "name", "aperture_mm", "counts_as"),
+)
+analyte_register = Register(
+    "analytes",
+    Listing(
+        Analyte.objects.all(),
+        columns=("key", "name", "kind", "unit", "basis", "minimum", "maximum", "crop"),
+        search=("key", "name"),
+        filters=("kind", "crop"),
+        empty=_("Add what your lab measures."),
+    ),
+    fields=(
+        "name",
+        "key",
+        "kind",
+        "unit",
+        "basis",
+        "minimum",
+        "maximum",
+        "decimals",
+        "categories",
+        "from_cultivar",
+        "crop",
+    ),
+)
+lab_register = Register(
+    "labs",
+    Listing(Lab.objects.all(), columns=("name", "time_zone"), search=("name",), empty=""),
+    fields=("name", "address", "time_zone", "default_crop", "site_address", "may_sign_own_results"),
+    editor=Role.ADMINISTRATOR,
+    form=LabForm,
+)
+
+REGISTERS = (
+    sample_register,
+    supplier_register,
+    crop_register,
+    cultivar_register,
+    defect_class_register,
+    sieve_set_register,
+    fraction_register,
+    analyte_register,
+)
+
+sheet_import_listing = Listing(
+    SheetImport.objects.defer("columns", "left_out", "preview", "journal"),
+    columns=("name", "status", "created_at", "uploaded_by", "imported_at"),
+    search=("name",),
+    filters=("status",),
+    empty=gettext_lazy(
+        "Upload a sheet of lab values. You see what it would change before anything is stored."
+    ),
+    actions=(UPLOAD_SHEET_ACTION,),
+)

@@ -1,0 +1,30 @@
+"""The API view that returns or exports the spectra of each cultivar."""
+
+from collections.abc import Sequence
+
+from django.http import FileResponse, HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from grainqc.captures.selectors import SampleCurve
+from grainqc.common.api import EXPORT_PARAMETER
+from grainqc.common.exports import download_table
+from grainqc.workbench.api.serializers import CurveQuerySerializer, CurveSerializer
+
+
+class CurvesView(APIView):
+    @extend_schema(parameters=[CurveQuerySerializer, EXPORT_PARAMETER], responses=CurveSerializer(many=True))
+    def get(self, request: Request) -> HttpResponseBase:
+        """The spectra of the newest samples of each cultivar."""
+        (query := CurveQuerySerializer(data=request.query_params)).is_valid(raise_exception=True)
+        if file_format := request.query_params.get("export"):
+            return _export_spectra(query.curves(), file_format)
+        return Response(CurveSerializer(query.curves(), many=True).data)
+
+
+def _export_spectra(curves: Sequence[SampleCurve], file_format: str) -> FileResponse:
+    header = ["sample", "cultivar", "simulated", *(f"{nm:.10g}" for curve in curves[:1] for nm in curve.x)]
+    rows = ([c.sample.code, str(c.sample.cultivar or ""), c.sample.simulated, *c.y] for c in curves)
+    return download_table("spectra", file_format, header, rows)

@@ -1,0 +1,114 @@
+"""The navigation menu, and which of its entries the current page belongs to."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
+from django_stubs_ext import StrOrPromise
+
+from grainqc.common.roles import Role
+
+
+@dataclass(frozen=True)
+class NavLink:
+    label: StrOrPromise
+    page: str
+    icon: str = ""
+    role: Role = Role.VIEWER
+    about: StrOrPromise = ""
+    parts: tuple["NavLink", ...] = ()  # listed under it while one of its pages is open
+    unlisted: tuple["NavLink", ...] = ()  # pages that belong to it but have no menu entry
+
+    @property
+    def url(self) -> str:
+        return reverse(self.page)
+
+    def covers(self, path: str) -> bool:
+        """Whether the page at `path` belongs to this link or to one below it."""
+        own = path == self.url or (self.url != "/" and path.startswith(self.url))
+        return own or any(link.covers(path) for link in (*self.parts, *self.unlisted))
+
+
+SETUP_LINKS = (
+    NavLink(
+        _("Lab"), "lab-settings", "building-2", about=_("Its name, address, time zone and default crop.")
+    ),
+    NavLink(_("Users"), "user-list", "users", Role.ADMINISTRATOR, _("Accounts, roles and passwords.")),
+    NavLink(_("Suppliers"), "supplier-list", "warehouse", about=_("Who delivers the lots.")),
+    NavLink(_("Specifications"), "specification-list", "ruler", about=_("The limits that lots must meet.")),
+    NavLink(_("Crops"), "crop-list", "wheat", about=_("Each has its defect classes and its sieves.")),
+    NavLink(_("Cultivars"), "cultivar-list", "sprout", about=_("With their type, such as malting or naked.")),
+    NavLink(_("Defect classes"), "defectclass-list", "tags", about=_("What kernels are sorted into.")),
+    NavLink(
+        _("Sieve sets"),
+        "sieveset-list",
+        "grid-3x3",
+        about=_("With the tolerance on the sum of their masses."),
+    ),
+    NavLink(
+        _("Size fractions"),
+        "sizefraction-list",
+        "layers",
+        about=_("What each sieve holds back, and the pan."),
+    ),
+    NavLink(
+        _("Analytes"), "analyte-list", "test-tube", about=_("What the lab measures, with units and ranges.")
+    ),
+    NavLink(_("Instruments"), "instrument-list", "scan", about=_("Scanners and cameras, with their scale.")),
+    NavLink(
+        _("Jobs"), "job-list", "activity", about=_("Measuring, training and mail: waiting, done or failed.")
+    ),
+    NavLink(
+        _("Status"), "status", "heart-pulse", about=_("Workers, queues, disk space and the last backup.")
+    ),
+    NavLink(_("API"), "api-docs", "braces", about=_("Everything a page can do, for programs.")),
+)
+MAIN_LINKS = (
+    NavLink(_("Today"), "home", "house"),
+    NavLink(_("Worklist"), "worklist", "list-checks", unlisted=(NavLink(_("New delivery"), "delivery-new"),)),
+    NavLink(_("Lots"), "lot-list", "truck", parts=(NavLink(_("Certificates"), "certificate-list"),)),
+    NavLink(
+        _("Samples"),
+        "sample-list",
+        "flask-conical",
+        parts=(NavLink(_("Captures"), "capture-list"), NavLink(_("Lab sheets"), "sheetimport-list")),
+        unlisted=(NavLink(_("Spectra"), "curves"),),
+    ),
+    NavLink(
+        _("Models"),
+        "modelversion-list",
+        "brain-circuit",
+        parts=(
+            NavLink(_("Training runs"), "trainingrun-list"),
+            NavLink(
+                _("Schedules"), "schedule-list", unlisted=(NavLink(_("Scheduled runs"), "scheduledrun-list"),)
+            ),
+            NavLink(_("Alarms"), "alarm-list"),
+        ),
+        unlisted=(NavLink(_("Exclusions"), "exclusion-list"),),
+    ),
+    NavLink(
+        _("Reports"),
+        "report",
+        "chart-column",
+        unlisted=(
+            NavLink(_("By e-mail"), "reportschedule-list"),
+            NavLink(_("Sent reports"), "sentreport-list"),
+        ),
+    ),
+    NavLink(_("Setup"), "setup-index", "settings", unlisted=SETUP_LINKS),
+)
+
+
+def permitted_links(links: tuple[NavLink, ...], request: HttpRequest) -> list[NavLink]:
+    """Return the links that the user's role may open."""
+    return [link for link in links if link.role.held_by(getattr(request, "user", None))]
+
+
+def navigation(request: HttpRequest) -> dict[str, Any]:
+    links = permitted_links(MAIN_LINKS, request)
+    section = next((link for link in links if link.covers(request.path)), None)
+    here = section and next((part for part in section.parts if part.covers(request.path)), section)
+    return {"navigation": links, "open_section": section, "here": here}

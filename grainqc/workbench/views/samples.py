@@ -1,0 +1,270 @@
+"""The sample page, the gallery in which objects are labelled, the capture viewer and the spectra page."""
+
+from dataclasses import replace
+from itertools import compress
+from math import ceil, sqrt
+from typing import Any
+
+from django.core.exceptions import BadRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, render
+from django.urls import reverse
+from django.utils.translation import gettext as _
+
+from analysis.pipeline import pipelines
+from grainqc.calibrations.models import DAMAGED
+from grainqc.captures.models import Capture, Extraction, Instrument
+from grainqc.captures.selectors import MAX_CHART_CULTIVARS, default_pipeline_key, scanned_cultivars
+from grainqc.captures.services.captures import PREDICT_SAMPLE_TASK
+from grainqc.certificates.models import Limit, Result
+from grainqc.certificates.selectors.judging import judge_sample
+from grainqc.certificates.selectors.verdicts import VerdictPanel, sample_panel
+from grainqc.common.charts import COLOURS
+from grainqc.common.roles import Role
+from grainqc.jobs.models import Job
+from grainqc.results.api.serializers import SelectionSerializer
+from grainqc.results.charts import contamination_chart
+from grainqc.results.selectors.contamination import SHARE_MEASURES, contamination_columns, contamination_rows
+from grainqc.results.selectors.objects import ObjectFilter, ObjectSelection, SampleObjects, select_objects
+from grainqc.results.selectors.summary import SampleSummary
+from grainqc.samples.forms import LabValueForm
+from grainqc.samples.models import Sample
+from grainqc.samples.selectors import measured_analytes, reference_value
+from grainqc.workbench.api.serializers import CurveQuerySerializer
+from grainqc.workbench.charts import cultivar_spectra_chart
+
+CLASS_KEYS = "1234567890qwertyuiop"
+SOUND_COLOUR = "#2f8f5b"
+
+
+def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
+    sample = get_object_or_404(
+        Sample.objects.select_related("crop", "cultivar", "lot__supplier", "retest_of"), pk=pk
+    )
+    # Read jobs before results: one that ends in between is then polled once more, rather than missed.
+    captures = list(
+        sample.captures.filter(archived=False).select_related("job", "extraction", "fraction", "tray_class")
+    )
+    predicting = list(Job.objects.filter(task=PREDICT_SAMPLE_TASK, subject_id=pk, status__in=Job.UNFINISHED))
+    summary = SampleSummary(sample)
+    measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # may share a job
+    scans = [capture for capture in captures if capture.pipeline_spec.labelled == "object"]
+    context = {
+        "sample": sample,
+        "scans": [scan for scan in scans if scan.measured and scan.role != Capture.Role.TRAINING],
+        "summary": summary,
+        "panel": (panel := sample_panel(sample)),
+        "captures": captures,
+        "jobs": measuring + (predicting if summary.pending_models else []),
+        "sections": _pipeline_sections(summary, captures),
+        "contamination": _contamination_context(summary, request),
+        "measured": _other_lab_values(summary, panel),
+        "sheet": LabValueForm(sample),
+        "sieved": sample.lot or summary.sieving or not captures or scans,
+        "may_edit": _may_edit(request, sample),
+        "pipelines": pipelines().values(),
+        "usual_pipeline": _usual_pipeline(sample, captures),
+        "instruments": Instrument.objects.filter(archived=False),
+    }
+    return render(request, "workbench/sample.html", context)
+
+
+def _may_edit(request: HttpRequest, sample: Sample) -> bool:
+    return Role.TECHNICIAN.held_by(request.user) and not (sample.locked_at or sample.archived)
+
+
+def _contamination_context(summary: SampleSummary, request: HttpRequest) -> dict[str, Any] | None:
+    """Return the template context of the contamination table, without its empty columns."""
+    if not (table := summary.table):
+        return None
+    by = request.GET["by"] if request.GET.get("by") in SHARE_MEASURES else SHARE_MEASURES[0]
+    rows = contamination_rows(summary.sample, table, by)
+    shares = [cell.share for row in rows for cell in row.cells if cell.share]
+    filled = [any(cell.share for cell in cells) for cells in zip(*(row.cells for row in rows), strict=True)]
+    filled[0] = True  # the whole sample keeps its column
+    return {
+        "by": by,
+        "unassessed": [
+            column.heading
+            for column, has in zip(contamination_columns(table), filled, strict=True)
+            if not has
+        ],
+        "rows": [replace(row, cells=list(compress(row.cells, filled))) for row in rows],
+        "few_bars": sum(bool(row.cells[0].share) for row in rows[2:]) < 4,
+        "total": rows[1],
+        "provisional": any(share.provisional for share in shares),
+        "assessed": bool(shares),
+        "sources": {share.source for share in shares},
+        "typed": any(value.defect_class_id for value in summary.values),
+        "chart": contamination_chart(rows, by),
+    }
+
+
+def _pipeline_sections(summary: SampleSummary, captures: list[Capture]) -> list[dict[str, Any]]:
+    """Return a section for each pipeline that the sample has captures of, with that pipeline's template."""
+    return [
+        {
+            "template": f"pipelines/{key}.html",
+            "pipeline": pipeline,
+            "captures": own,
+            "findings": _findings(own),
+            "unscaled": next(filter(_lacks_scale, own), None),
+            "results": [result for result in summary.predicted if result.prediction.model.pipeline == key],
+        }
+        for key, pipeline in pipelines().items()
+        if (own := [capture for capture in captures if capture.pipeline == key])
+    ]
+
+
+def _findings(captures: list[Capture]) -> list[tuple[str, list[str]]]:
+    """Return each distinct finding's message, with the names of the captures that have it."""
+    names: dict[str, list[str]] = {}
+    for capture in captures:
+        for finding in capture.measured.findings if capture.measured else []:
+            names.setdefault(finding["message"], []).append(capture.name)
+    return list(names.items())
+
+
+def _lacks_scale(capture: Capture) -> bool:
+    return bool(capture.measured and any(found["code"] == "no_scale" for found in capture.measured.findings))
+
+
+def _other_lab_values(summary: SampleSummary, panel: VerdictPanel | None) -> list[dict[str, Any]]:
+    """Return the sample's lab values, except masses and those that the verdict panel already shows."""
+    in_verdict = {result.factor for result, _url in panel.rows} if panel and summary.sample.lot else set()
+    return [
+        {"analyte": analyte, "value": value}
+        for analyte in measured_analytes(summary.values)
+        if analyte.unit != "g"
+        and analyte.key not in in_verdict
+        and (value := reference_value(summary.sample, analyte, summary.values)) is not None
+    ]
+
+
+def _usual_pipeline(sample: Sample, captures: list[Capture]) -> str:
+    """Guess the next upload's pipeline from the sample's last capture, or else from its crop's."""
+    last = captures[-1] if captures else Capture.objects.filter(sample__crop=sample.crop_id).last()
+    return default_pipeline_key(last)
+
+
+def gallery_page(request: HttpRequest, pk: int) -> HttpResponse:
+    summary = SampleSummary(sample := get_object_or_404(Sample, pk=pk))
+    wanted = SelectionSerializer(data=request.GET)
+    if not wanted.is_valid():
+        raise BadRequest(str(wanted.errors))
+    selection, objects = wanted.selection(), summary.objects
+    if settling := _result_under_review(request, sample):
+        selection = replace(selection, show=ObjectFilter.REVIEW, settle=settling.evidence["classes"])
+    context = {
+        "sample": sample,
+        "summary": summary,
+        "contamination": _contamination_context(summary, request),
+        "selection": selection,
+        "settling": settling,
+        "shown_class": next(
+            (defect for defect in objects.classes if defect.pk == selection.defect_class), None
+        ),
+        "views": [(value, label) for value, label in ObjectFilter.choices if value != ObjectFilter.CLASS],
+        "fractions": list(
+            dict.fromkeys(capture.fraction for capture in objects.captures if capture.fraction)
+        ),
+        "may_edit": _may_edit(request, sample),
+        "has_calls": bool(objects.calls.any()),
+        "gallery": _labelling_data(objects, selection) | {"sheets": _sprite_sheets(objects)},
+    }
+    return render(request, "workbench/gallery.html", context)
+
+
+def review_progress(request: HttpRequest, pk: int) -> HttpResponse:
+    summary = SampleSummary(sample := get_object_or_404(Sample, pk=pk))
+    context = {
+        "sample": sample,
+        "summary": summary,
+        "contamination": _contamination_context(summary, request),
+        "settling": _result_under_review(request, sample),
+    }
+    return render(request, "workbench/review_progress.html", context)
+
+
+def _result_under_review(request: HttpRequest, sample: Sample) -> Result | None:
+    """Return the current result for the limit named by `?limit=`, if the gallery was opened to review one."""
+    if not (wanted := request.GET.get("limit", "")).isdecimal():
+        return None
+    limit = get_object_or_404(Limit, pk=wanted[:18], version__specification__crop=sample.crop_id)
+    return next(line.result for line in judge_sample(sample, limit.version).lines if line.limit == limit)
+
+
+def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
+    capture = get_object_or_404(
+        Capture.objects.select_related("sample", "job", "extraction", "instrument"), pk=pk
+    )
+    objects = SampleObjects(capture.sample)
+    context = {
+        "capture": capture,
+        "sample": capture.sample,
+        "jobs": capture.job.progress_jobs if capture.job else [],
+        "may_edit": _may_edit(request, capture.sample) and not capture.archived,
+        "classes": objects.classes,
+        "roles": Capture.Role.choices,
+    }
+    if (extraction := capture.extraction) and extraction.has_picture:
+        context["viewer"] = _labelling_data(objects, ObjectSelection(capture=pk)) | _viewer_data(
+            capture, extraction
+        )
+    return render(request, "workbench/capture.html", context)
+
+
+def _labelling_data(objects: SampleObjects, selection: ObjectSelection) -> dict[str, Any]:
+    """Return the objects, classes and label URL that the gallery's and the viewer's scripts need."""
+    defect_colours = [colour for colour in COLOURS if colour != COLOURS[2]]  # green is reserved for sound
+    classes = [
+        {
+            "id": defect.pk,
+            "name": defect.name,
+            "key": CLASS_KEYS[place : place + 1],
+            "colour": SOUND_COLOUR if defect.is_sound else defect_colours[(place - 1) % len(defect_colours)],
+        }
+        for place, defect in enumerate(objects.classes)
+    ]
+    return {
+        "objects": select_objects(objects, selection),
+        "classes": classes,
+        "damaged": {"id": DAMAGED, "name": _("damaged"), "colour": COLOURS[1]},
+        "labelsUrl": reverse("api:sample-labels", args=[objects.sample.pk]),
+    }
+
+
+def _sprite_sheets(objects: SampleObjects) -> dict[int, dict[str, Any]]:
+    """Return each extraction's sheet of object crops: its URL, and the number of crops per side."""
+    return {
+        extraction.pk: {
+            "url": reverse("picture", args=[extraction.pk, "crops"]),
+            "side": ceil(sqrt(extraction.object_count)),
+        }
+        for capture in objects.captures
+        if (extraction := capture.extraction)
+    }
+
+
+def _viewer_data(capture: Capture, extraction: Extraction) -> dict[str, Any]:
+    return {
+        "captureUrl": reverse("api:capture-detail", args=[capture.pk]),
+        "outlinesUrl": reverse("picture", args=[extraction.pk, "outlines"]),
+        "size": [extraction.width_px, extraction.height_px],
+        "excluded": extraction.excluded,
+        **{name: getattr(capture, name) for name in ("region", "accepted", "dismissed")},
+    }
+
+
+def spectra_page(request: HttpRequest) -> HttpResponse:
+    if not (query := CurveQuerySerializer(data=request.GET)).is_valid():
+        raise BadRequest(str(query.errors))
+    wanted, curves = query.validated_data, query.curves()
+    context = {
+        **wanted,
+        "cultivars": scanned_cultivars(wanted["instrument"], wanted["crop"]),
+        "most_cultivars": MAX_CHART_CULTIVARS,
+        "drawn": {curve.sample.cultivar for curve in curves},
+        "chart": cultivar_spectra_chart(curves, bool(request.GET.get("centred"))) if curves else None,
+    }
+    return render(request, "workbench/curves.html", context)
