@@ -1,6 +1,5 @@
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.accounts.api.serializers import UserSerializer
 from grainqc.accounts.api.views import UserViewSet
 from grainqc.accounts.forms import UserForm
 from grainqc.accounts.models import User
@@ -18,9 +17,6 @@ user_register = Register(
         empty=_("Add an account for each person, so that records name who did the work."),
         reader=Role.ADMINISTRATOR,
     ),
-    fields=("username", "name", "email", "role"),
-    editor=Role.ADMINISTRATOR,
-    form=UserForm,
-    serializer=UserSerializer,
     viewset=UserViewSet,
+    form=UserForm,
 )

@@ -2,7 +2,7 @@ from django.contrib.auth import views as auth
 from django.urls import path
 
 from grainqc.accounts import views
-from grainqc.accounts.api.views import TokenViewSet
+from grainqc.accounts.api.views import TokenViewSet, UserViewSet
 from grainqc.accounts.tables import user_register
 from grainqc.accounts.views import login_view
 from grainqc.common.api import viewset_routes
@@ -15,4 +15,4 @@ urlpatterns = [
     path("account/password/", views.ChangePasswordView.as_view(), name="change-password"),
     *user_register.pages,
 ]
-api = [*user_register.api, *viewset_routes("tokens", TokenViewSet)]
+api = [*viewset_routes("users", UserViewSet), *viewset_routes("tokens", TokenViewSet)]

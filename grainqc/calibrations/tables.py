@@ -5,7 +5,6 @@ from django.db.models import Case, When
 from django.template.loader import render_to_string
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.calibrations.api.serializers import ScheduleSerializer
 from grainqc.calibrations.api.views import ExclusionViewSet, ScheduleViewSet
 from grainqc.calibrations.forms import ExclusionForm, ScheduleForm
 from grainqc.calibrations.models import Exclusion, ModelVersion, Schedule, ScheduledRun, TrainingRun
@@ -88,10 +87,8 @@ exclusions = Register(
         filters=("sample",),
         empty=_("No sample is excluded from training. A calibration's page lists the outliers to judge."),
     ),
-    fields=("sample", "pipeline", "reason"),
-    editor=Role.TECHNICIAN,
-    form=ExclusionForm,
     viewset=ExclusionViewSet,
+    form=ExclusionForm,
 )
 
 schedules = Register(
@@ -111,10 +108,8 @@ schedules = Register(
         ),
         actions=(ListAction(_("Scheduled runs"), "scheduledrun-list"),),
     ),
-    fields=("model", "cadence", "at", "weekday", "day_of_month", "after_values", "enabled"),
-    form=ScheduleForm,
-    serializer=ScheduleSerializer,
     viewset=ScheduleViewSet,
+    form=ScheduleForm,
     detail_template=None,
 )
 scheduled_runs = Listing(

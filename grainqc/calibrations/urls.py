@@ -3,9 +3,11 @@ from django.urls import path
 from grainqc.calibrations.api.views import (
     ComparisonViewSet,
     CorrectionViewSet,
+    ExclusionViewSet,
     ModelFileViewSet,
     ModelVersionViewSet,
     ScheduledRunViewSet,
+    ScheduleViewSet,
     TrainingRunViewSet,
 )
 from grainqc.calibrations.models import ModelVersion
@@ -43,9 +45,9 @@ api = [
     *viewset_routes("models", ModelFileViewSet),
     *viewset_routes("comparisons", ComparisonViewSet),
     *viewset_routes("corrections", CorrectionViewSet),
-    *schedules.api,
+    *viewset_routes("schedules", ScheduleViewSet),
     *viewset_routes("scheduled-runs", ScheduledRunViewSet),
-    *exclusions.api,
+    *viewset_routes("exclusions", ExclusionViewSet),
     *viewset_routes("models", ModelVersionViewSet),
     *viewset_routes("training-runs", TrainingRunViewSet),
 ]

@@ -20,7 +20,6 @@ instrument_register = Register(
             "Add each scanner and camera: a model is only used on the instrument that it was trained for."
         ),
     ),
-    fields=("name", "pipeline", "is_default", "dpi", "sensor", "lowest_nm", "highest_nm"),
     viewset=InstrumentViewSet,
     detail_template="captures/instrument.html",
 )

@@ -12,14 +12,12 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 from django_tables2.columns import BoundColumn
 
+from grainqc.certificates.api.views import CertificateViewSet, SpecificationViewSet
 from grainqc.certificates.models import Certificate, Outcome, Specification, Zone
 from grainqc.certificates.selectors.verdicts import WAITING_LOTS
 from grainqc.common.listing import Listing
 from grainqc.common.register import Register
 from grainqc.samples.tables import base_lot_register
-
-CERTIFICATE_FILTERS = ("outcome", "current", "supplier", "crop", "cultivar", "lot", "model_versions")
-CERTIFICATE_SEARCH = ("number", "lot__code", "sample__code", "supplier__name")
 
 CURRENT_CERTIFICATE = Certificate.objects.filter(lot=OuterRef("pk"), current=True).order_by()
 
@@ -59,7 +57,7 @@ specification_register = Register(
         filters=("crop",),
         empty=_("Add a specification, then set its limits."),
     ),
-    fields=("name", "crop", "is_default"),
+    viewset=SpecificationViewSet,
     detail_template=None,
 )
 certificate_listing = Listing(
@@ -68,8 +66,8 @@ certificate_listing = Listing(
         *("number", "lot", "supplier", "outcome", "deciding_name"),
         *("tonnes", "payable_tonnes", "signed_at", "current"),
     ),
-    search=CERTIFICATE_SEARCH,
-    filters=CERTIFICATE_FILTERS,
+    search=CertificateViewSet.search_fields,
+    filters=CertificateViewSet.filterset_fields,
     special_columns={"outcome": VerdictColumn(_("Outcome"), dict(Outcome.choices))},
     empty=_("Register a delivery and enter its results. A manager then signs it, from the worklist."),
 )

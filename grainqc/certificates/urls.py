@@ -6,6 +6,7 @@ from grainqc.certificates.api.views import (
     DeliveryViewSet,
     LotDecisionViewSet,
     SampleDecisionViewSet,
+    SpecificationViewSet,
     VersionViewSet,
     WorklistViewSet,
 )
@@ -32,7 +33,7 @@ urlpatterns = [
     path("certificates/<int:pk>/results/<int:result_id>/", views.result_trace_page, name="result-trace"),
 ]
 api = [
-    *specification_register.api,
+    *viewset_routes("specifications", SpecificationViewSet),
     *viewset_routes("specification-versions", VersionViewSet),
     *viewset_routes("certificates", CertificateViewSet),
     *viewset_routes("deliveries", DeliveryViewSet, "delivery"),

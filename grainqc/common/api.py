@@ -20,6 +20,7 @@ EXPORT_PARAMETER = OpenApiParameter(
     "export", enum=EXPORT_FORMATS, description="Answer with a file in this format."
 )
 FILE_RESPONSE = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+RECORD_FIELDS = ("archived", "revision", "created_at")
 
 
 def optional_id_field(model: type[Model], **options: Any) -> serializers.PrimaryKeyRelatedField:
@@ -66,12 +67,15 @@ class RecordSerializer(serializers.ModelSerializer):
         required=False, min_value=1, help_text="Send the one you read, to be refused if it has changed since."
     )
 
+    class Meta:
+        model: Any
+        validators: list[Any] = []
+
     def get_unique_together_constraints(self, model: Any) -> Any:
         return []  # DRF would make their optional fields required
 
     def create(self, validated_data: dict[str, Any]) -> Any:
-        model: Any = self.Meta.model
-        return self.update(model(), validated_data | {"revision": 1})
+        return self.update(self.Meta.model(), validated_data | {"revision": 1})
 
     def update(self, instance: Any, validated_data: dict[str, Any]) -> Any:
         for name, value in validated_data.items():

@@ -1,4 +1,4 @@
-"""`Register`: one declaration gives a record type its list, detail, edit and history pages, and its API."""
+"""`Register`: one declaration gives a record type its list, detail, edit and history pages."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -15,7 +15,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from analysis.errors import BadInputError
-from grainqc.common.api import RecordSerializer, RecordViewSet, viewset_routes
+from grainqc.common.api import RECORD_FIELDS, RecordViewSet
 from grainqc.common.forms import RecordForm
 from grainqc.common.listing import ListAction, Listing
 from grainqc.common.models import Record
@@ -26,21 +26,32 @@ from grainqc.common.roles import Role
 
 @dataclass(frozen=True)
 class Register:
-    """The pages and API of one `Record` model. Add `pages` and `api` to the app's routes."""
+    """The pages of one `Record` model. Add `pages` to the app's routes."""
 
     slug: str
     listing: Listing
-    fields: tuple[str, ...]
-    editor: Role = Role.MANAGER
+    viewset: type[RecordViewSet]  # the pages edit the same fields as the API, and need the same role
     form: type[RecordForm] = RecordForm
-    serializer: type[RecordSerializer] = RecordSerializer
-    viewset: type[RecordViewSet] = RecordViewSet
     members: tuple[str, ...] = ()  # reverse relations that its page lists
     detail_template: str | None = "common/detail.html"  # None where a later app has the record's page
 
     @property
     def model(self) -> type[Record]:
         return self.listing.queryset.model
+
+    @property
+    def editor(self) -> Role:
+        return self.viewset.editor
+
+    @cached_property
+    def fields(self) -> list[str]:
+        """The names of the fields that the API both shows and accepts, apart from those of every record."""
+        serializer: Any = self.viewset.serializer_class
+        return [
+            name
+            for name, field in serializer().fields.items()
+            if not (field.read_only or field.write_only or name in RECORD_FIELDS)
+        ]
 
     @property
     def name(self) -> str:
@@ -63,22 +74,6 @@ class Register:
         if self.detail_template:
             pages.append(path(f"{self.slug}/<int:pk>/", self.detail, name=f"{self.name}-detail"))
         return pages
-
-    @property
-    def api(self) -> list[URLPattern]:
-        fields = ("id", *self.fields, "archived", "revision", "created_at", *self.serializer._declared_fields)
-        meta = type(
-            "Meta", (), {"model": self.model, "fields": tuple(dict.fromkeys(fields)), "validators": []}
-        )
-        attributes = {
-            "queryset": self.listing.queryset,
-            "serializer_class": type(f"{self.model.__name__}Serializer", (self.serializer,), {"Meta": meta}),
-            "filterset_fields": (*self.listing.filters, self.listing.columns[0], "archived"),
-            "search_fields": self.listing.search,
-            "reader": self.listing.reader,
-            "editor": self.editor,
-        }
-        return viewset_routes(self.slug, type(f"{self.model.__name__}ViewSet", (self.viewset,), attributes))
 
     def detail(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.listing.reader.require(request.user)

@@ -7,8 +7,7 @@ from grainqc.certificates.tables import VerdictColumn, certificate_column
 from grainqc.common.listing import DecimalColumn, ListAction, Listing
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
-from grainqc.reports.api.serializers import ScheduleSerializer
-from grainqc.reports.api.views import LotFilters, ScheduleViewSet
+from grainqc.reports.api.views import LotFilters, ReportScheduleViewSet
 from grainqc.reports.delivery_sections import OUTCOME_NAMES
 from grainqc.reports.models import ReportSchedule, SentReport
 from grainqc.reports.selectors.sums import LOTS_WITH_OUTCOME, REPORT_FILTER_FIELDS
@@ -45,9 +44,7 @@ report_schedule_register = Register(
         reader=Role.MANAGER,
         actions=(ListAction(_("Sent reports"), "sentreport-list", Role.MANAGER),),
     ),
-    fields=("name", "frequency", "recipients", *REPORT_FILTER_FIELDS),
-    serializer=ScheduleSerializer,
-    viewset=ScheduleViewSet,
+    viewset=ReportScheduleViewSet,
     detail_template=None,
 )
 sent_report_listing = Listing(

@@ -2,7 +2,7 @@ from django.urls import path
 
 from grainqc.common.api import viewset_routes
 from grainqc.reports import views
-from grainqc.reports.api.views import ReportViewSet, SentReportViewSet
+from grainqc.reports.api.views import ReportScheduleViewSet, ReportViewSet, SentReportViewSet
 from grainqc.reports.tables import report_lot_listing, report_schedule_register, sent_report_listing
 
 urlpatterns = [
@@ -14,6 +14,6 @@ urlpatterns = [
 ]
 api = [
     *viewset_routes("reports", ReportViewSet, "report"),
-    *report_schedule_register.api,
+    *viewset_routes("report-schedules", ReportScheduleViewSet),
     *viewset_routes("sent-reports", SentReportViewSet),
 ]

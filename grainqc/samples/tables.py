@@ -1,4 +1,4 @@
-"""Registers (list, form, history and API) of this app's records, and the list of sheet imports."""
+"""Registers (list, detail, form and history pages) of this app's records, and the list of sheet imports."""
 
 from django.utils.translation import gettext_lazy
 from django.utils.translation import gettext_lazy as _
@@ -6,7 +6,18 @@ from django.utils.translation import gettext_lazy as _
 from grainqc.common.listing import ListAction, Listing
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
-from grainqc.samples.api.serializers import DefectClassSerializer, SampleSerializer
+from grainqc.samples.api.views import (
+    AnalyteViewSet,
+    CropViewSet,
+    CultivarViewSet,
+    DefectClassViewSet,
+    LabViewSet,
+    LotViewSet,
+    SampleViewSet,
+    SieveSetViewSet,
+    SizeFractionViewSet,
+    SupplierViewSet,
+)
 from grainqc.samples.forms import LabForm
 from grainqc.samples.models import (
     Analyte,
@@ -33,9 +44,7 @@ sample_register = Register(
         filters=("crop", "cultivar", "lot"),
         empty=_("Add a sample, then type its masses and drop its scans on its page."),
     ),
-    fields=("code", "lot", "crop", "cultivar", "group", "retest_of", "received_at", "notes"),
-    editor=Role.TECHNICIAN,
-    serializer=SampleSerializer,
+    viewset=SampleViewSet,
     detail_template=None,
 )
 # `certificates` adds the verdict columns to this register, and routes its pages.
@@ -48,19 +57,7 @@ base_lot_register = Register(
         filters=("supplier", "crop", "cultivar", "crop_year"),
         empty=_("Register a delivery. That makes its lot and a first sample."),
     ),
-    fields=(
-        "code",
-        "supplier",
-        "crop",
-        "cultivar",
-        "crop_year",
-        "tonnes",
-        "vehicle",
-        "destination",
-        "received_at",
-        "notes",
-    ),
-    editor=Role.TECHNICIAN,
+    viewset=LotViewSet,
     detail_template=None,
 )
 supplier_register = Register(
@@ -71,8 +68,7 @@ supplier_register = Register(
         search=("name", "address"),
         empty=_("Add the growers and merchants who deliver to you."),
     ),
-    fields=("name", "address", "email"),
-    editor=Role.TECHNICIAN,
+    viewset=SupplierViewSet,
     detail_template="samples/supplier.html",
 )
 crop_register = Register(
@@ -83,7 +79,7 @@ crop_register = Register(
         search=("name",),
         empty=_("Add the crops that you test."),
     ),
-    fields=("name", "sieve_set"),
+    viewset=CropViewSet,
     members=("defect_classes", "cultivars"),
 )
 cultivar_register = Register(
@@ -95,8 +91,7 @@ cultivar_register = Register(
         filters=("crop",),
         empty=_("Add the cultivars that you receive, to compare results between them."),
     ),
-    fields=("crop", "name", "type"),
-    editor=Role.TECHNICIAN,
+    viewset=CultivarViewSet,
 )
 defect_class_register = Register(
     "defect-classes",
@@ -107,8 +102,7 @@ defect_class_register = Register(
         filters=("crop",),
         empty=_("Add the classes into which you sort kernels."),
     ),
-    fields=("crop", "name", "position"),
-    serializer=DefectClassSerializer,
+    viewset=DefectClassViewSet,
 )
 sieve_set_register = Register(
     "sieve-sets",
@@ -118,7 +112,7 @@ sieve_set_register = Register(
         search=("name",),
         empty=_("Add a sieve set, then its size fractions, and choose it on a crop."),
     ),
-    fields=("name", "tolerance_percent"),
+    viewset=SieveSetViewSet,
     members=("fractions",),
 )
 fraction_register = Register(
@@ -130,7 +124,7 @@ fraction_register = Register(
         filters=("sieve_set",),
         empty=_("Add a fraction for each sieve, and one for the pan."),
     ),
-    fields=("sieve_set", "name", "aperture_mm", "counts_as"),
+    viewset=SizeFractionViewSet,
 )
 analyte_register = Register(
     "analytes",
@@ -141,25 +135,12 @@ analyte_register = Register(
         filters=("kind", "crop"),
         empty=_("Add what your lab measures."),
     ),
-    fields=(
-        "name",
-        "key",
-        "kind",
-        "unit",
-        "basis",
-        "minimum",
-        "maximum",
-        "decimals",
-        "categories",
-        "from_cultivar",
-        "crop",
-    ),
+    viewset=AnalyteViewSet,
 )
 lab_register = Register(
     "labs",
     Listing(Lab.objects.all(), columns=("name", "time_zone"), search=("name",), empty=""),
-    fields=("name", "address", "time_zone", "default_crop", "site_address", "may_sign_own_results"),
-    editor=Role.ADMINISTRATOR,
+    viewset=LabViewSet,
     form=LabForm,
 )
 

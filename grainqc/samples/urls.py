@@ -1,8 +1,22 @@
 from django.urls import path
 
 from grainqc.common.api import viewset_routes
-from grainqc.samples.api.views import LabValueViewSet, SampleValuesView, SheetImportViewSet
-from grainqc.samples.tables import REGISTERS, base_lot_register, lab_register, sheet_import_listing
+from grainqc.samples.api.views import (
+    AnalyteViewSet,
+    CropViewSet,
+    CultivarViewSet,
+    DefectClassViewSet,
+    LabValueViewSet,
+    LabViewSet,
+    LotViewSet,
+    SampleValuesView,
+    SampleViewSet,
+    SheetImportViewSet,
+    SieveSetViewSet,
+    SizeFractionViewSet,
+    SupplierViewSet,
+)
+from grainqc.samples.tables import REGISTERS, lab_register, sheet_import_listing
 from grainqc.samples.views import edit_values, import_action, import_detail, import_upload
 
 # The pages of lots show verdicts, so they are in `certificates`.
@@ -17,7 +31,16 @@ urlpatterns = [
     path("imports/<int:pk>/act/", import_action, name="sheetimport-act"),
 ]
 api = [
-    *(route for register in (*REGISTERS, base_lot_register, lab_register) for route in register.api),
+    *viewset_routes("samples", SampleViewSet),
+    *viewset_routes("lots", LotViewSet),
+    *viewset_routes("suppliers", SupplierViewSet),
+    *viewset_routes("crops", CropViewSet),
+    *viewset_routes("cultivars", CultivarViewSet),
+    *viewset_routes("defect-classes", DefectClassViewSet),
+    *viewset_routes("sieve-sets", SieveSetViewSet),
+    *viewset_routes("fractions", SizeFractionViewSet),
+    *viewset_routes("analytes", AnalyteViewSet),
+    *viewset_routes("labs", LabViewSet),
     *viewset_routes("lab-values", LabValueViewSet),
     *viewset_routes("imports", SheetImportViewSet),
     path("samples/<int:pk>/values/", SampleValuesView.as_view(), name="sample-values"),

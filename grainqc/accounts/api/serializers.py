@@ -5,11 +5,15 @@ from rest_framework import serializers
 from grainqc.accounts.authentication import current_user
 from grainqc.accounts.models import Token, User
 from grainqc.accounts.services import issue_token, validate_and_set_password
-from grainqc.common.api import RecordSerializer
+from grainqc.common.api import RECORD_FIELDS, RecordSerializer
 
 
 class UserSerializer(RecordSerializer):
     password = serializers.CharField(write_only=True, required=False, trim_whitespace=False)
+
+    class Meta(RecordSerializer.Meta):
+        model = User
+        fields = ("id", "username", "name", "email", "role", *RECORD_FIELDS, "password")
 
     def update(self, instance: User, validated_data: dict[str, Any]) -> User:
         if password := validated_data.pop("password", None):

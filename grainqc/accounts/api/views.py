@@ -1,7 +1,7 @@
 from django.db.models import QuerySet
 from rest_framework import mixins
 
-from grainqc.accounts.api.serializers import TokenSerializer
+from grainqc.accounts.api.serializers import TokenSerializer, UserSerializer
 from grainqc.accounts.models import Token, User
 from grainqc.common.api import RecordViewSet, ViewSet
 from grainqc.common.records import save_record
@@ -9,6 +9,13 @@ from grainqc.common.roles import Role
 
 
 class UserViewSet(RecordViewSet):
+    queryset = User.objects.all()
+    serializer_class = UserSerializer
+    filterset_fields = ("role", "username", "archived")
+    search_fields = ("username", "name", "email")
+    reader = Role.ADMINISTRATOR
+    editor = Role.ADMINISTRATOR
+
     def perform_destroy(self, instance: User) -> None:
         instance.archived = True  # never deleted: histories name their authors
         save_record(instance)

@@ -6,6 +6,7 @@ from analysis.pipeline import pipelines
 from grainqc.calibrations.models import (
     Comparison,
     Correction,
+    Exclusion,
     ModelVersion,
     Schedule,
     ScheduledRun,
@@ -13,7 +14,7 @@ from grainqc.calibrations.models import (
 )
 from grainqc.calibrations.services.schedules import count_new_references
 from grainqc.captures.models import Capture, Instrument
-from grainqc.common.api import RecordSerializer, optional_id_field
+from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.jobs.api.serializers import JobStatusSerializer
 from grainqc.samples.models import Analyte, Crop, SizeFraction
 
@@ -92,6 +93,22 @@ class ScheduleSerializer(RecordSerializer):
     next_run = serializers.DateTimeField(read_only=True, allow_null=True)
     new_references = serializers.SerializerMethodField()
 
+    class Meta(RecordSerializer.Meta):
+        model = Schedule
+        fields = (
+            "id",
+            "model",
+            "cadence",
+            "at",
+            "weekday",
+            "day_of_month",
+            "after_values",
+            "enabled",
+            *RECORD_FIELDS,
+            "next_run",
+            "new_references",
+        )
+
     def get_new_references(self, schedule: Schedule) -> int:
         return count_new_references(schedule)
 
@@ -102,3 +119,9 @@ class ScheduledRunSerializer(JobStatusSerializer):
     class Meta:
         model = ScheduledRun
         exclude = ("failure_told",)
+
+
+class ExclusionSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Exclusion
+        fields = ("id", "sample", "pipeline", "reason", *RECORD_FIELDS)

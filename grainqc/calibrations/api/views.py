@@ -13,10 +13,12 @@ from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.api.serializers import (
     ComparisonSerializer,
     CorrectionSerializer,
+    ExclusionSerializer,
     ModelContentsSerializer,
     ModelImportSerializer,
     ModelVersionSerializer,
     ScheduledRunSerializer,
+    ScheduleSerializer,
     TrainingCaptureSerializer,
     TrainingRunSerializer,
     TrainingSerializer,
@@ -26,6 +28,7 @@ from grainqc.calibrations.models import (
     Correction,
     Exclusion,
     ModelVersion,
+    Schedule,
     ScheduledRun,
     TrainingRun,
 )
@@ -175,6 +178,12 @@ class CorrectionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModel
 
 
 class ScheduleViewSet(RecordViewSet):
+    queryset = Schedule.objects.select_related("model__crop", "model__fraction").defer("model__report")
+    serializer_class = ScheduleSerializer
+    filterset_fields = ("cadence", "enabled", "id", "archived")
+    search_fields = ("model__crop__name", "model__targets")
+    editor = Role.MANAGER
+
     @extend_schema(request=None, responses={202: ScheduledRunSerializer})
     @action(detail=True, methods=["post"])
     def run(self, request: Request, pk: int) -> Response:
@@ -191,5 +200,11 @@ class ScheduledRunViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
 
 
 class ExclusionViewSet(RecordViewSet):
+    queryset = Exclusion.objects.select_related("sample")
+    serializer_class = ExclusionSerializer
+    filterset_fields = ("sample", "reason", "archived")
+    search_fields = ("reason", "sample__code")
+    editor = Role.TECHNICIAN
+
     def perform_destroy(self, instance: Exclusion) -> None:
         archive_record(instance)  # frozen datasets refer to it, so it is never deleted

@@ -23,7 +23,7 @@ from grainqc.captures.models import (
 )
 from grainqc.captures.services.captures import update_capture
 from grainqc.captures.services.upload_planning import Upload
-from grainqc.common.api import RecordSerializer, optional_id_field
+from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.jobs.models import Job
 from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
 
@@ -195,3 +195,19 @@ class ReferenceFileSerializer(serializers.ModelSerializer):
 class NewReferencesSerializer(serializers.Serializer):
     white = _file_list_field(default=list, help_text="Its header and its data file.")
     dark = _file_list_field(default=list, help_text="Its header and its data file.")
+
+
+class InstrumentSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Instrument
+        fields = (
+            "id",
+            "name",
+            "pipeline",
+            "is_default",
+            "dpi",
+            "sensor",
+            "lowest_nm",
+            "highest_nm",
+            *RECORD_FIELDS,
+        )

@@ -14,6 +14,7 @@ from grainqc.accounts.authentication import current_user
 from grainqc.captures.api.serializers import (
     BatchSerializer,
     CaptureSerializer,
+    InstrumentSerializer,
     NewReferencesSerializer,
     OutcomeSerializer,
     PathsSerializer,
@@ -22,7 +23,7 @@ from grainqc.captures.api.serializers import (
     UploadSerializer,
     uploaded_files,
 )
-from grainqc.captures.models import Capture, CaptureFile, ReferenceFile
+from grainqc.captures.models import Capture, CaptureFile, Instrument, ReferenceFile
 from grainqc.captures.selectors import measurements_download
 from grainqc.captures.services.captures import update_capture
 from grainqc.captures.services.instruments import archive_references, store_references
@@ -107,6 +108,12 @@ class CaptureViewSet(
 
 
 class InstrumentViewSet(RecordViewSet):
+    queryset = Instrument.objects.all()
+    serializer_class = InstrumentSerializer
+    filterset_fields = ("pipeline", "name", "archived")
+    search_fields = ("name",)
+    editor = Role.MANAGER
+
     @extend_schema(responses=ReferenceFileSerializer(many=True))
     # Whoever scans also records the day's references.
     @action(detail=True, filter_backends=[], editor=Role.TECHNICIAN)

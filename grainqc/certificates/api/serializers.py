@@ -18,7 +18,7 @@ from grainqc.certificates.models import (
     Zone,
 )
 from grainqc.certificates.services.lots import DELIVERY_LOT_FIELDS
-from grainqc.common.api import optional_id_field
+from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.samples.models import Analyte, DefectClass, Lot, Sample
 
 MAX_REASON_LENGTH = 2000
@@ -156,3 +156,9 @@ class WaitingSerializer(serializers.ModelSerializer):
     class Meta:
         model = Standing
         fields = ("lot", "code", "stage", "verdict", "deciding_name", "reopened_because", "received_at")
+
+
+class SpecificationSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Specification
+        fields = ("id", "name", "crop", "is_default", *RECORD_FIELDS)

@@ -22,13 +22,14 @@ from grainqc.certificates.api.serializers import (
     ReopenSerializer,
     SampleVerdictSerializer,
     SignSerializer,
+    SpecificationSerializer,
     TermsSerializer,
     TracedCertificateSerializer,
     VerdictSerializer,
     VersionSerializer,
     WaitingSerializer,
 )
-from grainqc.certificates.models import Certificate, SpecificationVersion, Zone
+from grainqc.certificates.models import Certificate, Specification, SpecificationVersion, Zone
 from grainqc.certificates.pdf import sample_label_pdf
 from grainqc.certificates.selectors.verdicts import WAITING_LOTS, compute_verdict, sample_panel
 from grainqc.certificates.services.lots import (
@@ -39,8 +40,7 @@ from grainqc.certificates.services.lots import (
 )
 from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot
 from grainqc.certificates.services.specifications import publish_specification_version
-from grainqc.certificates.tables import CERTIFICATE_FILTERS, CERTIFICATE_SEARCH
-from grainqc.common.api import ViewSet, validate_data
+from grainqc.common.api import RecordViewSet, ViewSet, validate_data
 from grainqc.common.exports import attachment_response
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
@@ -82,8 +82,12 @@ class VersionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModelVie
 
 class CertificateViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
     queryset = Certificate.objects.prefetch_related("results", "predictions", "model_versions")
-    filterset_fields = (*CERTIFICATE_FILTERS, "number", "sample")
-    search_fields = CERTIFICATE_SEARCH
+    filterset_fields = (
+        *("outcome", "current", "supplier", "crop", "cultivar", "lot", "model_versions"),
+        "number",
+        "sample",
+    )
+    search_fields = ("number", "lot__code", "sample__code", "supplier__name")
     ordering_fields = ("id", "number", "signed_at", "received_at")
 
     def get_serializer_class(self) -> Any:
@@ -186,3 +190,11 @@ class WorklistViewSet(ViewSet, mixins.ListModelMixin):
     def list(self, request: Request, *args: Any, **kwargs: Any) -> Response:
         refresh_worklist(PAGE_REFRESH_BUDGET_S)
         return super().list(request, *args, **kwargs)
+
+
+class SpecificationViewSet(RecordViewSet):
+    queryset = Specification.objects.all()
+    serializer_class = SpecificationSerializer
+    filterset_fields = ("crop", "name", "archived")
+    search_fields = ("name",)
+    editor = Role.MANAGER

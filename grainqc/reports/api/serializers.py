@@ -3,7 +3,7 @@
 from django.urls import reverse
 from rest_framework import serializers
 
-from grainqc.common.api import RecordSerializer
+from grainqc.common.api import RECORD_FIELDS, RecordSerializer
 from grainqc.reports.models import ReportSchedule, SentReport
 from grainqc.reports.services import next_report_due_at
 from grainqc.samples.models import Lot
@@ -36,8 +36,23 @@ class SentReportSerializer(serializers.ModelSerializer):
         return [reverse("api:sentreport-file", args=[sent.pk, name]) for name in sent.files]
 
 
-class ScheduleSerializer(RecordSerializer):
+class ReportScheduleSerializer(RecordSerializer):
     next_due = serializers.SerializerMethodField()
+
+    class Meta(RecordSerializer.Meta):
+        model = ReportSchedule
+        fields = (
+            "id",
+            "name",
+            "frequency",
+            "recipients",
+            "crop",
+            "cultivar",
+            "supplier",
+            "crop_year",
+            *RECORD_FIELDS,
+            "next_due",
+        )
 
     def get_next_due(self, schedule: ReportSchedule) -> str | None:
         return due.isoformat() if (due := next_report_due_at(schedule)) else None

@@ -30,10 +30,14 @@ from grainqc.common.api import FILE_RESPONSE, RecordViewSet, ViewSet
 from grainqc.common.exports import attachment_response
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
-from grainqc.reports.api.serializers import ReportedLotSerializer, SentReportSerializer
+from grainqc.reports.api.serializers import (
+    ReportedLotSerializer,
+    ReportScheduleSerializer,
+    SentReportSerializer,
+)
 from grainqc.reports.delivery_sections import OUTCOME_NAMES, turnaround_band_names
 from grainqc.reports.figure_types import ReportFigures
-from grainqc.reports.models import SentReport
+from grainqc.reports.models import ReportSchedule, SentReport
 from grainqc.reports.periods import MAX_DATE, MIN_DATE, Period, days_until
 from grainqc.reports.selectors.figures import compute_figures
 from grainqc.reports.selectors.report import REPORT_EXPORTERS, build_report
@@ -218,7 +222,14 @@ class SentReportViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
         return attachment_response(stored_path(sha256).open("rb"), name)
 
 
-class ScheduleViewSet(RecordViewSet):
+class ReportScheduleViewSet(RecordViewSet):
+    queryset = ReportSchedule.objects.all()
+    serializer_class = ReportScheduleSerializer
+    filterset_fields = ("frequency", "name", "archived")
+    search_fields = ("name", "recipients")
+    reader = Role.MANAGER
+    editor = Role.MANAGER
+
     @extend_schema(request=None, responses={202: SentReportSerializer})
     @action(detail=True, methods=["post"])
     def send(self, request: Request, pk: int) -> Response:

@@ -1,4 +1,4 @@
-"""Serializers for samples, lab values and sheet imports."""
+"""Serializers for samples, lots, the lab's reference lists, lab values and sheet imports."""
 
 from typing import Any
 
@@ -6,11 +6,23 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from grainqc.common.api import RecordSerializer, optional_id_field
+from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.common.exports import EXPORT_FORMATS
 from grainqc.samples.imports.columns import ColumnRole, ReadAs
 from grainqc.samples.imports.preview import Preview
-from grainqc.samples.models import Analyte, Crop, DefectClass, SheetImport, SizeFraction
+from grainqc.samples.models import (
+    Analyte,
+    Crop,
+    Cultivar,
+    DefectClass,
+    Lab,
+    Lot,
+    Sample,
+    SheetImport,
+    SieveSet,
+    SizeFraction,
+    Supplier,
+)
 
 
 class SampleSerializer(RecordSerializer):
@@ -18,9 +30,115 @@ class SampleSerializer(RecordSerializer):
     locked_at = serializers.DateTimeField(read_only=True, allow_null=True)
     sieve_set: Any = serializers.PrimaryKeyRelatedField(read_only=True, allow_null=True)
 
+    class Meta(RecordSerializer.Meta):
+        model = Sample
+        fields = (
+            "id",
+            "code",
+            "lot",
+            "crop",
+            "cultivar",
+            "group",
+            "retest_of",
+            "received_at",
+            "notes",
+            *RECORD_FIELDS,
+            "simulated",
+            "locked_at",
+            "sieve_set",
+        )
+
 
 class DefectClassSerializer(RecordSerializer):
     is_sound = serializers.BooleanField(read_only=True)
+
+    class Meta(RecordSerializer.Meta):
+        model = DefectClass
+        fields = ("id", "crop", "name", "position", *RECORD_FIELDS, "is_sound")
+
+
+class LotSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Lot
+        fields = (
+            "id",
+            "code",
+            "supplier",
+            "crop",
+            "cultivar",
+            "crop_year",
+            "tonnes",
+            "vehicle",
+            "destination",
+            "received_at",
+            "notes",
+            *RECORD_FIELDS,
+        )
+
+
+class SupplierSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Supplier
+        fields = ("id", "name", "address", "email", *RECORD_FIELDS)
+
+
+class CropSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Crop
+        fields = ("id", "name", "sieve_set", *RECORD_FIELDS)
+
+
+class CultivarSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Cultivar
+        fields = ("id", "crop", "name", "type", *RECORD_FIELDS)
+
+
+class SieveSetSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = SieveSet
+        fields = ("id", "name", "tolerance_percent", *RECORD_FIELDS)
+
+
+class SizeFractionSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = SizeFraction
+        fields = ("id", "sieve_set", "name", "aperture_mm", "counts_as", *RECORD_FIELDS)
+
+
+class AnalyteSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Analyte
+        fields = (
+            "id",
+            "name",
+            "key",
+            "kind",
+            "unit",
+            "basis",
+            "minimum",
+            "maximum",
+            "decimals",
+            "categories",
+            "from_cultivar",
+            "crop",
+            *RECORD_FIELDS,
+        )
+
+
+class LabSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Lab
+        fields = (
+            "id",
+            "name",
+            "address",
+            "time_zone",
+            "default_crop",
+            "site_address",
+            "may_sign_own_results",
+            *RECORD_FIELDS,
+        )
 
 
 @extend_schema_field(

@@ -1,4 +1,4 @@
-"""API views for lab values and sheet imports. The other records get theirs from `tables`."""
+"""API views for samples, lots, the lab's reference lists, lab values and sheet imports."""
 
 from pathlib import Path
 
@@ -11,21 +11,44 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from grainqc.accounts.authentication import current_user
-from grainqc.common.api import FILE_RESPONSE, HistoryViewSet, ViewSet, validate_data
+from grainqc.common.api import FILE_RESPONSE, HistoryViewSet, RecordViewSet, ViewSet, validate_data
 from grainqc.common.exports import attachment_response
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
 from grainqc.samples.api.serializers import (
+    AnalyteSerializer,
+    CropSerializer,
+    CultivarSerializer,
+    DefectClassSerializer,
     EntrySerializer,
+    LabSerializer,
     LabValueSerializer,
+    LotSerializer,
+    SampleSerializer,
     SheetCommitSerializer,
     SheetCorrectionSerializer,
     SheetListSerializer,
     SheetSerializer,
     SheetTemplateSerializer,
     SheetUploadSerializer,
+    SieveSetSerializer,
+    SizeFractionSerializer,
+    SupplierSerializer,
 )
-from grainqc.samples.models import Lab, LabValue, Sample, SheetImport
+from grainqc.samples.models import (
+    Analyte,
+    Crop,
+    Cultivar,
+    DefectClass,
+    Lab,
+    LabValue,
+    Lot,
+    Sample,
+    SheetImport,
+    SieveSet,
+    SizeFraction,
+    Supplier,
+)
 from grainqc.samples.selectors import lab_values_of, sheet_template_download
 from grainqc.samples.services.imports import (
     commit_import,
@@ -36,6 +59,86 @@ from grainqc.samples.services.imports import (
     upload_sheet,
 )
 from grainqc.samples.services.values import ValueEntry, record_values
+
+
+class SampleViewSet(RecordViewSet):
+    queryset = Sample.objects.all()
+    serializer_class = SampleSerializer
+    filterset_fields = ("crop", "cultivar", "lot", "code", "archived")
+    search_fields = ("code", "group", "lot__code")
+    editor = Role.TECHNICIAN
+
+
+class LotViewSet(RecordViewSet):
+    queryset = Lot.objects.all()
+    serializer_class = LotSerializer
+    filterset_fields = ("supplier", "crop", "cultivar", "crop_year", "code", "archived")
+    search_fields = ("code", "vehicle", "supplier__name")
+    editor = Role.TECHNICIAN
+
+
+class SupplierViewSet(RecordViewSet):
+    queryset = Supplier.objects.all()
+    serializer_class = SupplierSerializer
+    filterset_fields = ("name", "archived")
+    search_fields = ("name", "address")
+    editor = Role.TECHNICIAN
+
+
+class CropViewSet(RecordViewSet):
+    queryset = Crop.objects.all()
+    serializer_class = CropSerializer
+    filterset_fields = ("name", "archived")
+    search_fields = ("name",)
+    editor = Role.MANAGER
+
+
+class CultivarViewSet(RecordViewSet):
+    queryset = Cultivar.objects.all()
+    serializer_class = CultivarSerializer
+    filterset_fields = ("crop", "name", "archived")
+    search_fields = ("name", "type")
+    editor = Role.TECHNICIAN
+
+
+class DefectClassViewSet(RecordViewSet):
+    queryset = DefectClass.objects.all()
+    serializer_class = DefectClassSerializer
+    filterset_fields = ("crop", "name", "archived")
+    search_fields = ("name",)
+    editor = Role.MANAGER
+
+
+class SieveSetViewSet(RecordViewSet):
+    queryset = SieveSet.objects.all()
+    serializer_class = SieveSetSerializer
+    filterset_fields = ("name", "archived")
+    search_fields = ("name",)
+    editor = Role.MANAGER
+
+
+class SizeFractionViewSet(RecordViewSet):
+    queryset = SizeFraction.objects.all()
+    serializer_class = SizeFractionSerializer
+    filterset_fields = ("sieve_set", "name", "archived")
+    search_fields = ("name",)
+    editor = Role.MANAGER
+
+
+class AnalyteViewSet(RecordViewSet):
+    queryset = Analyte.objects.all()
+    serializer_class = AnalyteSerializer
+    filterset_fields = ("kind", "crop", "key", "archived")
+    search_fields = ("key", "name")
+    editor = Role.MANAGER
+
+
+class LabViewSet(RecordViewSet):
+    queryset = Lab.objects.all()
+    serializer_class = LabSerializer
+    filterset_fields = ("name", "archived")
+    search_fields = ("name",)
+    editor = Role.ADMINISTRATOR
 
 
 class LabValueViewSet(HistoryViewSet, viewsets.ReadOnlyModelViewSet):
