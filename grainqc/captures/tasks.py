@@ -3,14 +3,13 @@ from typing import Any
 from celery.signals import worker_process_init
 
 from analysis.pipeline import pipelines
-from grainqc.captures.services.captures import EXTRACT_TASK
 from grainqc.captures.services.extraction import extract_captures
 from grainqc.common.storage import scratch_folder
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.worker import job_task
 from grainqc.jobs.tasks import served_queues
 
-extract = job_task(EXTRACT_TASK)(extract_captures)
+extract = job_task(Task.EXTRACT)(extract_captures)
 
 
 @worker_process_init.connect

@@ -5,10 +5,9 @@ from django.shortcuts import get_object_or_404, render
 
 from analysis.pipeline import pipelines
 from grainqc.captures.models import Extraction, Instrument
-from grainqc.captures.services.captures import EXTRACT_TASK
 from grainqc.common.roles import Role, role_required
 from grainqc.common.storage import stored_file_response
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.samples.models import Crop
 
 PICTURE_CONTENT_TYPES = dict.fromkeys(("overview", "thumbnail", "crops"), "image/jpeg") | {
@@ -18,7 +17,7 @@ PICTURE_CONTENT_TYPES = dict.fromkeys(("overview", "thumbnail", "crops"), "image
 
 @role_required(Role.TECHNICIAN)
 def batch_page(request: HttpRequest) -> HttpResponse:
-    measuring = Job.objects.filter(task=EXTRACT_TASK, status__in=Job.UNFINISHED).order_by("id")
+    measuring = Job.objects.filter(task=Task.EXTRACT, status__in=Job.UNFINISHED).order_by("id")
     context = {
         "pipelines": pipelines().values(),
         "instruments": Instrument.objects.filter(archived=False),

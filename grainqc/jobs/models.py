@@ -1,9 +1,42 @@
+from enum import StrEnum
+from typing import Any, Self
+
+from django.apps import apps
 from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.common.indexes import SearchIndex
+
+
+class Task(StrEnum):
+    """Each kind of job: the name stored in `Job.task`, and the model that `Job.subject_id` refers to.
+
+    An app's `tasks` module says which function does the work. So an app can queue work for a later app
+    without importing it.
+    """
+
+    subject_model: str
+
+    EXTRACT = "captures.extract", "captures.Capture"  # the first of those whose `job` this is
+    PREDICT_SAMPLE = "results.predict_sample", "samples.Sample"
+    PREDICT_MEASURED = "results.predict_measured", "jobs.Job"  # which measured several captures
+    PREDICT_BACKLOG = "results.predict_backlog", "calibrations.ModelVersion"
+    SHORTLIST = "results.shortlist", "results.Shortlist"
+    TRAIN = "calibrations.train", "calibrations.TrainingRun"
+    RETRAIN = "calibrations.retrain", "calibrations.ScheduledRun"
+    COMPARE = "calibrations.compare", "calibrations.Comparison"
+    CORRECT = "calibrations.correct", "calibrations.Correction"
+    PREVIEW_SHEET = "samples.preview_sheet", "samples.SheetImport"
+    IMPORT_SHEET = "samples.import_sheet", "samples.SheetImport"
+    SEND_REPORT = "reports.send", "reports.SentReport"
+    MAIL = "jobs.mail", "jobs.Letter"
+
+    def __new__(cls, name: str, subject_model: str = "") -> Self:
+        task = str.__new__(cls, name)
+        task._value_, task.subject_model = name, subject_model
+        return task
 
 
 class Job(models.Model):
@@ -56,6 +89,11 @@ class Job(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("job-detail", args=[self.pk])
+
+    @property
+    def subject(self) -> Any:
+        """The record that this job is about. `Task` says of which model."""
+        return apps.get_model(Task(self.task).subject_model)._default_manager.get(pk=self.subject_id)
 
     @property
     def unfinished(self) -> bool:

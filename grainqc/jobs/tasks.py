@@ -8,7 +8,7 @@ from django.db import close_old_connections
 
 from grainqc.celery import app
 from grainqc.common.storage import clear_stale_scratch
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.selectors import SCHEDULER
 from grainqc.jobs.services.mail import run_mail_job
 from grainqc.jobs.services.maintenance import (
@@ -20,7 +20,7 @@ from grainqc.jobs.services.maintenance import (
 from grainqc.jobs.services.queueing import WORK_TASK, wake_worker
 from grainqc.jobs.services.worker import job_task, run_next_job
 
-deliver_mail = job_task("jobs.mail")(run_mail_job)
+deliver_mail = job_task(Task.MAIL)(run_mail_job)
 
 
 @app.task(

@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
 from grainqc.common.storage import store_bytes
+from grainqc.jobs.models import Task
 from grainqc.jobs.services.mail import mail_addresses
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
@@ -57,7 +58,8 @@ def _due_at(period: Period) -> datetime:
 
 def build_and_mail_report(run: JobRun) -> None:
     """Run the job of one `SentReport`: store its PDF and workbook, and queue the e-mail."""
-    sent, lab = SentReport.objects.get(pk=run.job.subject_id), Lab.current()
+    sent: SentReport = run.job.subject
+    lab = Lab.current()
     schedule = sent.schedule
     filters = {name: value for name in REPORT_FILTER_FIELDS if (value := getattr(schedule, name))}
     with timezone.override(lab.time_zone):
@@ -87,6 +89,6 @@ def _unsent_periods(schedule: ReportSchedule) -> Iterator[Period]:
 
 
 def _queue_report(sent: SentReport) -> SentReport:
-    sent.job = enqueue("reports.send", sent.pk, _("Report “%s”") % sent, sent.requested_by)
+    sent.job = enqueue(Task.SEND_REPORT, sent.pk, _("Report “%s”") % sent, sent.requested_by)
     sent.save()
     return sent

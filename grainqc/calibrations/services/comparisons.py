@@ -27,22 +27,22 @@ from grainqc.calibrations.selectors.holdout import (
     sound_class_id,
 )
 from grainqc.calibrations.selectors.validation import UNUSABLE, target_grades
+from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import save_and_enqueue
 from grainqc.jobs.services.worker import JobRun
 
-COMPARE = "calibrations.compare"
 Recommendation = Comparison.Recommendation
 
 
 def start_comparison(champion: ModelVersion, challenger: ModelVersion, by: User) -> Comparison:
     if champion == challenger or champion.binding != challenger.binding:
         raise BadInputError(_("Only two versions of one model can be scored on the same samples."))
-    return save_and_enqueue(Comparison(champion=champion, challenger=challenger), COMPARE, by)
+    return save_and_enqueue(Comparison(champion=champion, challenger=challenger), Task.COMPARE, by)
 
 
 def compare_versions(attempt: JobRun) -> None:
     """The comparison job: score both versions on their common holdout cases."""
-    comparison = Comparison.objects.get(pk=attempt.job.subject_id)
+    comparison: Comparison = attempt.job.subject
     versions = comparison.champion, comparison.challenger
     differences = score_differences(*versions, holdout_cases(*versions))
     with attempt.commit():

@@ -17,10 +17,9 @@ from grainqc.calibrations.selectors.holdout import (
 from grainqc.calibrations.selectors.versions import load_model
 from grainqc.calibrations.services.registry import create_model_version
 from grainqc.common.storage import store_output
+from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import save_and_enqueue
 from grainqc.jobs.services.worker import JobRun
-
-CORRECT = "calibrations.correct"
 
 
 def start_correction(correction: Correction, by: User) -> Correction:
@@ -28,12 +27,12 @@ def start_correction(correction: Correction, by: User) -> Correction:
         raise BadInputError(_("%s predicts classes, which have no bias or slope.") % correction.model)
     if correction.kind == Correction.Kind.SLOPE and correction.latest < MIN_VALIDATION_SAMPLES:
         raise BadInputError(_("Correcting a slope takes at least %d samples.") % MIN_VALIDATION_SAMPLES)
-    return save_and_enqueue(correction, CORRECT, by)
+    return save_and_enqueue(correction, Task.CORRECT, by)
 
 
 def correct_model(attempt: JobRun) -> None:
     """The correction job: fit the adjustment on the latest samples that are new to the model."""
-    correction = Correction.objects.get(pk=attempt.job.subject_id)
+    correction: Correction = attempt.job.subject
     version = correction.model
     cases = cases_in_other_groups(training_captures(version), version, [Grouping.SAMPLE])
     predicted = [

@@ -11,12 +11,11 @@ from analysis.learning.model import Model
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import Binding, ModelVersion
 from grainqc.common.errors import ConflictError
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.mail import mail_managers
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.samples.models import Crop, Lab, Lot
 
-PREDICT_BACKLOG = "results.predict_backlog"
 Status = ModelVersion.Status
 
 
@@ -54,7 +53,11 @@ def activate_model(version: ModelVersion, by: User) -> None:
     _set_status(version, Status.ACTIVE)
     # The backlog may be long, so use the training queue, where it does not delay new scans.
     enqueue(
-        PREDICT_BACKLOG, version.pk, _("Predicting earlier samples with %s") % version, by, Job.Queue.TRAINING
+        Task.PREDICT_BACKLOG,
+        version.pk,
+        _("Predicting earlier samples with %s") % version,
+        by,
+        Job.Queue.TRAINING,
     )
 
 

@@ -22,7 +22,7 @@ MAX_HOLDOUT_GROUPS = 60  # any further groups are worth more for training than f
 
 def retrain(attempt: JobRun) -> None:
     """The retraining job: train a candidate, and compare it with the champion on a holdout set."""
-    scheduled = ScheduledRun.objects.get(pk=attempt.job.subject_id)
+    scheduled: ScheduledRun = attempt.job.subject
     model = scheduled.schedule.model
     if scheduled_runs_for(model).exclude(pk=scheduled.pk).filter(job__status=Job.Status.RUNNING).exists():
         raise BadInputError(_("%s is already being retrained.") % model.purpose)  # this job is a retry

@@ -13,11 +13,9 @@ from grainqc.calibrations.selectors.reference_data import eligible_captures, has
 from grainqc.calibrations.services.registry import lock_versions, notify_managers
 from grainqc.captures.models import Label
 from grainqc.common.errors import ConflictError
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import save_and_enqueue
 from grainqc.samples.models import Lab
-
-RETRAIN = "calibrations.retrain"
 
 
 def enabled_schedules() -> QuerySet[Schedule]:
@@ -36,7 +34,7 @@ def start_scheduled_run(schedule: Schedule, by: User | None) -> ScheduledRun:
         raise ConflictError(_("%s is already being retrained.") % schedule.model.purpose)
     # Count from now, not from when it was due, so that any downtime is followed by only one run.
     Schedule.objects.filter(pk=schedule.pk).update(counted_from=timezone.now())
-    return save_and_enqueue(ScheduledRun(schedule=schedule), RETRAIN, by)
+    return save_and_enqueue(ScheduledRun(schedule=schedule), Task.RETRAIN, by)
 
 
 def fire_schedules() -> None:

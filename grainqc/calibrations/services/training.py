@@ -18,11 +18,10 @@ from grainqc.calibrations.services.registry import create_model_version
 from grainqc.captures.models import Instrument
 from grainqc.captures.selectors import check_instrument, default_instrument
 from grainqc.common.storage import store_output
+from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import save_and_enqueue
 from grainqc.jobs.services.worker import JobRun
 from grainqc.samples.models import Analyte, Crop, Lab, SizeFraction
-
-TRAIN = "calibrations.train"
 
 MAX_CODES_LISTED = 5
 
@@ -61,7 +60,7 @@ def start_training(
         grouping=grouping or default_grouping(analytes),
     )
     _check_run(run, analytes)
-    return save_and_enqueue(run, TRAIN, by)
+    return save_and_enqueue(run, Task.TRAIN, by)
 
 
 def _recipe_options(recipe: Recipe, options: Mapping[str, int | str]) -> dict[str, int | str]:
@@ -116,7 +115,7 @@ class TrainingResult:
 
 def train_models(attempt: JobRun) -> None:
     """The training job: collect the dataset, train each recipe, and store the versions."""
-    run = TrainingRun.objects.get(pk=attempt.job.subject_id)
+    run: TrainingRun = attempt.job.subject
     attempt.progress(0, "Gathering the training set")
     training_set = collect_training_set(run)
     require_enough_groups(run, training_set)

@@ -9,14 +9,12 @@ from grainqc.captures.models import Capture
 from grainqc.captures.selectors import check_instrument
 from grainqc.common.errors import ConflictError
 from grainqc.common.records import save_record
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.samples.models import Sample
 from grainqc.samples.services.locking import lock_sample
 from grainqc.samples.services.values import check_defect_class, check_fraction
 
-EXTRACT_TASK, PREDICT_SAMPLE_TASK = "captures.extract", "results.predict_sample"
-PREDICT_MEASURED_TASK = "results.predict_measured"  # its subject is a job that measured several captures
 EXTRACTION_INPUT_FIELDS = ("dpi", "region", "accepted", "instrument")
 
 
@@ -52,16 +50,16 @@ def check_capture(capture: Capture) -> None:
 
 
 def queue_extraction(capture: Capture, by: User | None) -> None:
-    capture.job = enqueue(EXTRACT_TASK, capture.pk, _("Measuring %s") % capture.name, by)
+    capture.job = enqueue(Task.EXTRACT, capture.pk, _("Measuring %s") % capture.name, by)
     Capture.objects.filter(pk=capture.pk).update(job=capture.job)
 
 
 def queue_prediction(sample: Sample, by: User | None) -> Job:
     """Return the sample's queued prediction job, creating one if there is none."""
-    waiting = Job.objects.filter(task=PREDICT_SAMPLE_TASK, subject_id=sample.pk, status=Job.Status.QUEUED)
+    waiting = Job.objects.filter(task=Task.PREDICT_SAMPLE, subject_id=sample.pk, status=Job.Status.QUEUED)
     # Lock the job until this transaction commits, so that it cannot start before our changes are visible.
     return waiting.select_for_update().first() or enqueue(
-        PREDICT_SAMPLE_TASK, sample.pk, _("Predicting %s") % sample, by
+        Task.PREDICT_SAMPLE, sample.pk, _("Predicting %s") % sample, by
     )
 
 

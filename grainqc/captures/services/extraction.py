@@ -17,10 +17,11 @@ from analysis.features import Features
 from analysis.imaging.previews import jpeg_bytes, make_sprite_sheet, make_thumbnail, point_inside_outline
 from grainqc.captures.models import Capture, CaptureFile, Extraction
 from grainqc.captures.selectors import EXTRACTION_FORMAT_VERSION
-from grainqc.captures.services.captures import PREDICT_MEASURED_TASK, queue_extraction, queue_prediction
+from grainqc.captures.services.captures import queue_extraction, queue_prediction
 from grainqc.captures.services.labels import reattach_labels
 from grainqc.common.records import archive_record
 from grainqc.common.storage import store_arrays, store_bytes
+from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
 from grainqc.samples.services.locking import lock_sample, lock_unsigned_samples
@@ -79,7 +80,7 @@ def _extract_rows(captures: list[Capture], run: JobRun) -> None:
                 extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk"))
             )
             title = _("Predicting %(file)s and the rows after it") % {"file": captures[0]}
-            enqueue(PREDICT_MEASURED_TASK, run.job.pk, title, run.job.requested_by, run.job.queue)
+            enqueue(Task.PREDICT_MEASURED, run.job.pk, title, run.job.requested_by, run.job.queue)
 
 
 def capture_source(capture: Capture) -> Source:

@@ -17,13 +17,13 @@ from analysis.extraction import File, Source
 from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, CaptureFile, Instrument
 from grainqc.captures.selectors import active_instruments, instrument_for, with_instrument_references
-from grainqc.captures.services.captures import EXTRACT_TASK, check_capture
+from grainqc.captures.services.captures import check_capture
 from grainqc.captures.services.upload_planning import SampleMatcher, Upload, open_upload
 from grainqc.common.bulk import create_all
 from grainqc.common.errors import ConflictError
 from grainqc.common.records import archive_record
 from grainqc.common.storage import scratch_folder, sha256_of, store_file
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.samples.models import Sample, SheetImport
 from grainqc.samples.services.imports import discard_import, upload_sheet
@@ -277,7 +277,8 @@ def store_new_captures(new_captures: Sequence[NewCapture], by: User | None, queu
     create_all(Sample, samples, ("code",), by)
     first, more = captures[0], len(captures) - 1
     title = _("Measuring %(file)s and %(more)d more") if more else _("Measuring %(file)s")
-    job = enqueue(EXTRACT_TASK, 0, title % {"file": first, "more": more}, by, queue)
+    # A capture needs its job's id, so the subject is filled in below, before the transaction commits.
+    job = enqueue(Task.EXTRACT, 0, title % {"file": first, "more": more}, by, queue)
     for capture in captures:
         capture.job, capture.sample = job, capture.sample  # copies the sample's new id
     create_all(Capture, captures, ("fingerprint",), by)

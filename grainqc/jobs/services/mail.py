@@ -12,7 +12,7 @@ from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
-from grainqc.jobs.models import Job, Letter
+from grainqc.jobs.models import Job, Letter, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
 
@@ -31,7 +31,7 @@ def mail_addresses(
         letter = Letter.objects.create(
             addresses=addresses, subject=subject, body=body, attachments=dict(attachments or {})
         )
-        return enqueue("jobs.mail", letter.pk, _("E-mail “%s”") % subject, None)
+        return enqueue(Task.MAIL, letter.pk, _("E-mail “%s”") % subject, None)
 
 
 def mail_users(people: Iterable[User], subject: str, body: str) -> Job | None:
@@ -47,7 +47,7 @@ def mail_managers(subject: str, body: str) -> Job | None:
 
 def run_mail_job(run: JobRun) -> None:
     """Do an e-mail job: send its `Letter`, then delete it."""
-    letter = Letter.objects.get(pk=run.job.subject_id)
+    letter: Letter = run.job.subject
     if not settings.EMAIL_URL:
         raise BadInputError(_("Not sent: this worker has no EMAIL_URL."))
     try:

@@ -12,7 +12,7 @@ from django.utils.translation import gettext as _
 from grainqc.accounts.models import User
 from grainqc.celery import app
 from grainqc.common.errors import ConflictError
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 
 Requested = TypeVar("Requested", bound=Any)
 
@@ -24,7 +24,7 @@ _broker_backoff_until = 0.0
 
 
 def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str = Job.Queue.ANALYSIS) -> Job:
-    """Create a queued job, and wake a worker once the transaction commits."""
+    """Queue a `Task` on the record with id `subject_id`, and wake a worker once the transaction commits."""
     job = Job.objects.create(
         task=task,
         subject_id=subject_id,
@@ -38,7 +38,7 @@ def enqueue(task: str, subject_id: int, title: str, by: User | None, queue: str 
 
 
 @transaction.atomic
-def save_and_enqueue(request: Requested, task: str, by: User | None) -> Requested:
+def save_and_enqueue(request: Requested, task: Task, by: User | None) -> Requested:
     """Save a record that has a `job` field, and give it a new job on the training queue."""
     request.save()
     request.job = enqueue(task, request.pk, str(request), by, Job.Queue.TRAINING)

@@ -54,7 +54,7 @@ def predict_backlog(run: JobRun) -> None:
     A retry continues where the job stopped. Samples of unsigned lots are predicted again, so that a version
     that was rolled back does not decide any lot's verdict.
     """
-    model = ModelVersion.objects.get(pk=run.job.subject_id)
+    model: ModelVersion = run.job.subject
     predicted = Prediction.objects.filter(
         extractions=OuterRef("extraction"), model__targets=model.targets, in_domain=True
     ).exclude(model__status=ModelVersion.Status.SUSPENDED)

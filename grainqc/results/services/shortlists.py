@@ -10,22 +10,22 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.selectors.reference_data import current_captures, has_reference, pool_by_sample
 from grainqc.captures.models import Capture
+from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import save_and_enqueue
 from grainqc.jobs.services.worker import JobRun
 from grainqc.results.models import Shortlist
 
-SHORTLIST = "results.shortlist"
 SHORTLIST_LENGTH = 30
 MAX_CAPTURES = 2000  # the latest with references, and as many without: older grain is seldom still kept
 
 
 def start_shortlist(model: ModelVersion, by: User) -> Shortlist:
-    return save_and_enqueue(Shortlist(model=model), SHORTLIST, by)
+    return save_and_enqueue(Shortlist(model=model), Task.SHORTLIST, by)
 
 
 def build_shortlist(attempt: JobRun) -> None:
     """The shortlist job: rank the samples without reference values by how much they would add."""
-    shortlist = Shortlist.objects.get(pk=attempt.job.subject_id)
+    shortlist: Shortlist = attempt.job.subject
     model = shortlist.model
     captures = current_captures(model).prefetch_related(None).order_by("-id")
     waiting = _mean_features(

@@ -19,7 +19,7 @@ from analysis.readers.tables import Table, read_table
 from grainqc.accounts.models import User
 from grainqc.common.errors import ConflictError
 from grainqc.common.storage import sha256_of, store_file, stored_path
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
 from grainqc.samples.imports.columns import (
@@ -47,7 +47,6 @@ from grainqc.samples.models import (
 from grainqc.samples.selectors import filter_by_codes
 from grainqc.samples.services.import_writing import revert_import, write_import_plan
 
-PREVIEW_SHEET_TASK, IMPORT_SHEET_TASK = "samples.preview_sheet", "samples.import_sheet"
 MAX_CELLS_WITHOUT_JOB = 30_000  # a few seconds' work
 MAX_CELLS_ON_ANALYSIS_QUEUE = 100_000
 Status = SheetImport.Status
@@ -75,7 +74,7 @@ def upload_sheet(path: Path, name: str, by: User | None, again: bool = False) ->
         crop=guess_crop(table, columns, catalogue),
         uploaded_by=by,
     )
-    _run_or_enqueue(PREVIEW_SHEET_TASK, sheet, table, by)
+    _run_or_enqueue(Task.PREVIEW_SHEET, sheet, table, by)
     return sheet, True
 
 
@@ -110,7 +109,7 @@ def correct_import(
                 raise BadInputError(_("Row %d is not one of the sheet's rows of values.") % min(unknown_rows))
         sheet.preview = sheet.job = None
         sheet.save()
-    _run_or_enqueue(PREVIEW_SHEET_TASK, sheet, table, by)
+    _run_or_enqueue(Task.PREVIEW_SHEET, sheet, table, by)
 
 
 def leave_out_bad_rows(sheet: SheetImport, by: User | None, seen: str) -> None:
@@ -121,7 +120,7 @@ def commit_import(sheet: SheetImport, by: User | None, seen: str = "") -> None:
     """Store all that the preview shows, or nothing. `seen` is the stamp of the preview on screen."""
     if refusal := _latest_preview(sheet, seen)["refusal"]:
         raise BadInputError(refusal)
-    _run_or_enqueue(IMPORT_SHEET_TASK, sheet, _read_sheet(sheet), by)
+    _run_or_enqueue(Task.IMPORT_SHEET, sheet, _read_sheet(sheet), by)
 
 
 @transaction.atomic
@@ -165,7 +164,7 @@ def _run_or_enqueue(task: str, sheet: SheetImport, table: Table, by: User | None
         _STEPS[task](sheet, table, by, None)
         return
     queue = Job.Queue.ANALYSIS if cells <= MAX_CELLS_ON_ANALYSIS_QUEUE else Job.Queue.TRAINING
-    title = (_("Import %s") if task == IMPORT_SHEET_TASK else _("Preview %s")) % sheet
+    title = (_("Import %s") if task == Task.IMPORT_SHEET else _("Preview %s")) % sheet
     with transaction.atomic():
         _lock_import(sheet, Status.PREVIEW)
         sheet.job = enqueue(task, sheet.pk, title, by, queue)
@@ -197,8 +196,8 @@ def _commit(sheet: SheetImport, table: Table, by: User | None, run: JobRun | Non
 
 
 _STEPS: dict[str, Callable[[SheetImport, Table, User | None, JobRun | None], None]] = {
-    PREVIEW_SHEET_TASK: _preview,
-    IMPORT_SHEET_TASK: _commit,
+    Task.PREVIEW_SHEET: _preview,
+    Task.IMPORT_SHEET: _commit,
 }
 
 

@@ -15,13 +15,12 @@ from analysis.pipeline import pipelines
 from grainqc.calibrations.models import DAMAGED
 from grainqc.captures.models import Capture, Extraction, Instrument
 from grainqc.captures.selectors import MAX_CHART_CULTIVARS, default_pipeline_key, scanned_cultivars
-from grainqc.captures.services.captures import PREDICT_SAMPLE_TASK
 from grainqc.certificates.models import Limit, Result
 from grainqc.certificates.selectors.judging import judge_sample
 from grainqc.certificates.selectors.verdicts import VerdictPanel, sample_panel
 from grainqc.common.charts import COLOURS
 from grainqc.common.roles import Role
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.results.api.serializers import SelectionSerializer
 from grainqc.results.charts import contamination_chart
 from grainqc.results.selectors.contamination import SHARE_MEASURES, contamination_columns, contamination_rows
@@ -45,7 +44,7 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     captures = list(
         sample.captures.filter(archived=False).select_related("job", "extraction", "fraction", "tray_class")
     )
-    predicting = list(Job.objects.filter(task=PREDICT_SAMPLE_TASK, subject_id=pk, status__in=Job.UNFINISHED))
+    predicting = list(Job.objects.filter(task=Task.PREDICT_SAMPLE, subject_id=pk, status__in=Job.UNFINISHED))
     summary = SampleSummary(sample)
     measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # may share a job
     scans = [capture for capture in captures if capture.pipeline_spec.labelled == "object"]
