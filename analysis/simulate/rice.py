@@ -8,13 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 from spectral.io.envi import dtype_to_envi, write_envi_header
 
+from analysis.milling import MILLING_RATES
 from analysis.readers.envi import FILE_AXES
 from analysis.spectra.bands import FX17_RANGE_NM
 
 WAVELENGTHS_NM = np.polyval([2.88e-4, 3.4543, 935.61], np.arange(224)).round(2)
 USABLE_NM = FX17_RANGE_NM
 CULTIVARS = ("Silver Crane", "River Pearl")
-TARGETS = ("BRR", "MRR", "HRR")
+TARGETS = tuple(MILLING_RATES)
 
 BAND_SIGMA_NM = 12.0
 # Percentage points gained per standard deviation of the absorption at each band.

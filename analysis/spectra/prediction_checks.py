@@ -1,6 +1,5 @@
 """Checks that flag a number predicted from a spectrum: out of domain, impossible or out of range."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -8,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.model import Model
+from analysis.milling import find_milling_rates
 from analysis.spectra.bands import detect_quantity, wavelengths_nm
 
 _RANGE_SLACK = 0.05  # of the calibrated range: so that ordinary errors at its ends are not flagged
-_MILLING_RATES = ("brr|brownrice", "mrr|milledrice", "hrr|headrice")  # each at most the one before
 
 
 def check_predictions(
@@ -30,7 +29,7 @@ def check_predictions(
         yield row, "out-of-domain", cause
 
     names = [figures["target"] for figures in report["regression"]]
-    for upper, lower in pairwise(_milling_rates(names)):
+    for upper, lower in pairwise(find_milling_rates(names)):
         for row in np.flatnonzero(values[:, lower] > values[:, upper]):
             more, less = (f"{names[index]} ({values[row, index]:.4g})" for index in (lower, upper))
             yield row, "impossible-order", f"has a predicted {more} above its {less}, which is impossible"
@@ -52,14 +51,3 @@ def _quantity_mismatch(nm: NDArray, training_mean: NDArray, spectrum: NDArray) -
     if 30 * min(sizes) < max(sizes) < 300 * min(sizes):
         return "is on a scale about 100 times off the model's (percent against fractions?)"
     return ""
-
-
-def _milling_rates(names: list[str]) -> list[int]:
-    """Return the indices of those of BRR, MRR and HRR that are among the targets, in that order."""
-    plain = [re.sub("[^a-z]", "", name.lower()) for name in names]
-    return [
-        index
-        for pattern in _MILLING_RATES
-        for index, name in enumerate(plain)
-        if re.fullmatch(f"({pattern})(rate|yield|recovery)?(pct|percent)?", name)
-    ]

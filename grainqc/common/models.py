@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
+from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
 
 
@@ -69,3 +70,12 @@ def trim_decimal(number: Decimal) -> Decimal:
     The database pads decimals with zeros, and many people read 26.000 as 26 thousand.
     """
     return Decimal(f"{number.normalize():f}")
+
+
+def flag_word(flag: object) -> str:
+    """Return "yes" or "no", as stored and compared. `flag_label` is for display."""
+    return gettext_noop("yes") if flag else gettext_noop("no")
+
+
+def flag_label(flag: object) -> str:
+    return gettext(flag_word(flag))

@@ -15,7 +15,7 @@ from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
 from grainqc.common.errors import ConflictError
-from grainqc.common.models import Record, trim_decimal
+from grainqc.common.models import Record, flag_label, trim_decimal
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
 
@@ -157,5 +157,5 @@ def _format_value(field: models.Field, value: Any) -> str:
     if isinstance(value, datetime):
         return f"{timezone.localtime(value):%Y-%m-%d %H:%M:%S}"
     if isinstance(value, bool):
-        return _("yes") if value else _("no")
+        return flag_label(value)
     return str(dict(field.flatchoices).get(value, value))

@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 
 from analysis.readers.tables import normalise_text
 from grainqc.common.forms import RecordForm
-from grainqc.common.models import trim_decimal
+from grainqc.common.models import flag_word, trim_decimal
 from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn
 from grainqc.samples.imports.headings import Catalogue, parse_heading, unit_key
 from grainqc.samples.models import (
@@ -177,8 +177,8 @@ class LabValueForm:
         name = "value-" + "-".join(str(part or 0) for part in _entry_place(entry))
         stored = self._stored.get(_entry_place(entry))
         value = stored.value if stored else ""
-        text = ("yes" if value else "no") if isinstance(value, bool) else str(value)
-        choices = ["yes", "no"] if entry.analyte.kind == Analyte.Kind.FLAG else entry.analyte.category_list
+        text = flag_word(value) if isinstance(value, bool) else str(value)
+        choices = entry.analyte.choice_list
         return InputBox(name, label, self.posted.get(name, text).strip(), choices, entry, examined_in)
 
 

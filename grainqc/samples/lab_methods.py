@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from django.utils.translation import gettext as _
 
+from analysis.milling import MILLING_RATES
 from grainqc.common.models import trim_decimal
 from grainqc.samples.models import (
     DAMAGE_COUNT,
@@ -26,7 +27,7 @@ from grainqc.samples.models import (
 )
 
 PADDY_MASS = "paddy_mass"
-MASS_OF_RATE = {"BRR": "brown_mass", "MRR": "milled_mass", "HRR": "head_mass"}  # largest first
+MASS_OF_RATE = dict(zip(MILLING_RATES, ("brown_mass", "milled_mass", "head_mass"), strict=True))
 MILLING_MASSES = (PADDY_MASS, *MASS_OF_RATE.values())
 RATE_TOLERANCE_PERCENT = Decimal("0.5")  # a rate entered with its masses may be rounded to a whole number
 
@@ -51,7 +52,7 @@ def milling_rates(key: str, values: Iterable[LabValue]) -> dict[int, MillingRate
 
 def conflicting_milling_rate(key: str, percents: Mapping[str, float]) -> str:
     """Return the key of the rate with which rate `key` breaks HRR ≤ MRR ≤ BRR, or an empty string."""
-    for whole, part in combinations([rate for rate in MASS_OF_RATE if rate in percents], 2):
+    for whole, part in combinations([rate for rate in MILLING_RATES if rate in percents], 2):
         if key in (whole, part) and percents[part] > percents[whole]:
             return part if key == whole else whole
     return ""
@@ -308,3 +309,8 @@ def check_percentages(sample: Sample, values: Sequence[LabValue]) -> None:
 
 # Run on all the values that a sample would have, whether typed or imported.
 VALUE_RULES = (check_percentages, check_milling, check_sieving, check_damage, check_examined_masses)
+
+
+def convert_moisture_basis(value: Decimal, from_moisture: Decimal, to_moisture: Decimal) -> Decimal:
+    """Restate a content, such as protein, at another moisture in percent. Dry matter has a moisture of 0."""
+    return value * (100 - to_moisture) / (100 - from_moisture)

@@ -19,7 +19,7 @@ def parse_lab_value(analyte: Analyte, raw: object) -> ParsedValue:
     """Parse a flag, a category or a number within the valid range, according to the analyte's kind."""
     text = f"{raw:g}" if isinstance(raw, float) else str(raw).strip()
     if analyte.kind == Analyte.Kind.FLAG:
-        return _parse_choice(FLAG_WORDS, text, [_("yes"), _("no")])
+        return _parse_choice(FLAG_WORDS, text, analyte.choice_list)
     if analyte.kind == Analyte.Kind.CATEGORY:
         return _parse_choice(
             {name.casefold(): name for name in analyte.category_list}, text, analyte.category_list

@@ -19,6 +19,7 @@ from analysis.pipeline import Pipeline
 from grainqc.calibrations.models import Binding, Exclusion, ModelVersion
 from grainqc.captures.models import Capture, Label
 from grainqc.captures.selectors import UNLABELLED, labels_of, model_inputs
+from grainqc.common.models import flag_word
 from grainqc.samples.models import Analyte, Lab, LabValue, ParsedValue, Sample
 from grainqc.samples.selectors import reference_value, source_analyte_keys
 
@@ -114,7 +115,7 @@ def pool_by_sample(captures: Iterable[Capture], notes: list[str] | None = None) 
 
 def reference_class_name(value: ParsedValue | None) -> str:
     """Return the class that a categorical or yes/no reference value stands for; "" for none."""
-    return ("yes" if value else "no") if isinstance(value, bool) else str(value or "")
+    return flag_word(value) if isinstance(value, bool) else str(value or "")
 
 
 def active_exclusions(purpose: Binding) -> QuerySet[Exclusion]:

@@ -162,7 +162,7 @@ def _match_analyte(target: Target, purpose: ModelVersion, basis: str) -> Target:
         raise BadInputError(_("It gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names)
     # The file's own basis takes precedence. The user's applies only to analytes that have a basis.
     _check_basis(target.basis or (basis if analyte.basis else ""), analyte)
-    categories = ["yes", "no"] if analyte.kind == Analyte.Kind.FLAG else analyte.category_list
+    categories = analyte.choice_list
     classes = _match_names(target.classes, categories, str(analyte))
     return Target(analyte.key, analyte.unit, classes, analyte.basis)
 

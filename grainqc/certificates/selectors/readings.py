@@ -11,10 +11,16 @@ from analysis.learning.contamination.shares import Share, Shares, add_shares
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.certificates.models import Limit, Result
+from grainqc.common.models import flag_word
 from grainqc.results.models import Prediction
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import SampleObjects
-from grainqc.samples.lab_methods import MASS_OF_RATE, conflicting_milling_rate, sieve_result
+from grainqc.samples.lab_methods import (
+    MASS_OF_RATE,
+    conflicting_milling_rate,
+    convert_moisture_basis,
+    sieve_result,
+)
 from grainqc.samples.models import DAMAGE_COUNT, SIEVE_MASS, TEST_PORTION, Analyte, LabValue, Sample
 from grainqc.samples.selectors import lab_values_of, reference_value, source_analyte_keys
 
@@ -112,7 +118,7 @@ class SampleReadings:
         entered = self._lab_values(source_analyte_keys(analyte))
         value = reference_value(self.sample, analyte, entered) if entered else None
         if isinstance(value, bool):
-            value = "yes" if value else "no"
+            value = flag_word(value)
         if value is not None and (analyte.kind != Analyte.Kind.CATEGORY or _any_unsieved(entered)):
             return LimitReading(value, source=MEASURED, values=entered)
         if analyte.kind == Analyte.Kind.CATEGORY and _any_unsieved(entered):
@@ -159,11 +165,10 @@ class SampleReadings:
             return LimitReading(
                 missing_reason=_("A measured moisture is needed to convert it to %s.") % reading.basis
             )
-        dry_matter = 100 - moisture
+        moistures = (moisture, Decimal(0)) if basis == Analyte.Basis.DRY else (Decimal(0), moisture)
 
         def convert(number: Number | str | None) -> Decimal:
-            given = Decimal(str(number))
-            return given * 100 / dry_matter if basis == Analyte.Basis.DRY else given * dry_matter / 100
+            return convert_moisture_basis(Decimal(str(number)), *moistures)
 
         return replace(
             reading,

@@ -16,7 +16,7 @@ from grainqc.captures.models import Capture, Label
 from grainqc.certificates.models import Certificate, Contamination, Outcome, Result
 from grainqc.certificates.selectors.judging import Judgement, describe_limit_unit
 from grainqc.common.bulk import HISTORY_DELETED
-from grainqc.common.models import trim_decimal
+from grainqc.common.models import flag_label, trim_decimal
 from grainqc.results.models import Prediction
 from grainqc.samples.models import DefectClass, Lab, LabValue, Lot, Sample
 
@@ -141,7 +141,7 @@ def _decision_rule(judgement: Judgement) -> list[str]:
 
 
 def _value_entry(value: LabValue) -> dict[str, Any]:
-    shown = {True: _("yes"), False: _("no")}[value.flag] if value.flag is not None else value.value
+    shown = flag_label(value.flag) if value.flag is not None else value.value
     examined = f" / {trim_decimal(value.examined)}" if value.examined else ""
     return {
         "id": value.pk,

@@ -12,7 +12,7 @@ from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
 from grainqc.common.errors import ConflictError
-from grainqc.common.models import trim_decimal
+from grainqc.common.models import flag_word, trim_decimal
 from grainqc.samples.models import Analyte, DefectClass, Lot
 from grainqc.samples.value_parsing import parse_lab_value
 
@@ -102,7 +102,7 @@ def _clean_choice_limit(limit: Limit, analyte: Analyte) -> None:
     if any(getattr(limit, name) is not None for name in BOUND_FIELDS) or limit.per_unit:
         raise BadInputError(_("it is not a number. Say only what it must be."))
     expected = parse_lab_value(analyte, limit.expected)
-    limit.expected = expected if isinstance(expected, str) else "yes" if expected else "no"
+    limit.expected = expected if isinstance(expected, str) else flag_word(expected)
 
 
 def _clean_range_limit(limit: Limit, decimals: int | None) -> None:

@@ -9,11 +9,10 @@ from django import template
 from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.translation import gettext as _
 from plotly.io.json import to_json_plotly
 
 from grainqc.common.charts import Figure
-from grainqc.common.models import trim_decimal
+from grainqc.common.models import flag_label, trim_decimal
 from grainqc.common.roles import Role
 
 EMPTY_VALUE = "–"
@@ -55,7 +54,7 @@ def shown(value: Any) -> str:
     if hasattr(value, "get_absolute_url"):
         return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
     if isinstance(value, bool):
-        return _("Yes") if value else _("No")
+        return flag_label(value).capitalize()
     if isinstance(value, Decimal):
         return f"{trim_decimal(value):f}"
     if isinstance(value, datetime):

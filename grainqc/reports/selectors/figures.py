@@ -7,6 +7,7 @@ from django.db.models import Count, Q
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from analysis.milling import MILLING_RATES
 from grainqc.calibrations.models import ModelVersion
 from grainqc.certificates.models import Outcome, Result
 from grainqc.certificates.services.specifications import BOUND_FIELDS
@@ -27,7 +28,6 @@ from grainqc.reports.figure_types import (
     WeightedMean,
 )
 from grainqc.reports.selectors.sums import (
-    MILLING_FACTORS,
     TURNAROUND_BANDS_H,
     UNSIGNED,
     CertificateSums,
@@ -246,7 +246,7 @@ def _milling(rows: list[SumRow]) -> list[MillingYield]:
         MillingYield(**cultivar, **_mean(rates[factor]), factor=factor)
         for cultivar, own in _by_cultivar(rows)
         for rates in [sum_rows_by(own, "factor")]
-        for factor in MILLING_FACTORS
+        for factor in MILLING_RATES
         if factor in rates
     ]
 

@@ -33,6 +33,7 @@ from django.db.models.lookups import LessThanOrEqual
 from django.utils.text import capfirst
 from django.utils.translation import gettext as _
 
+from analysis.milling import MILLING_RATES
 from grainqc.certificates.models import Certificate, Result, Zone
 from grainqc.reports.periods import Period, step_number
 from grainqc.samples.models import Lot
@@ -52,7 +53,6 @@ LOTS_WITH_OUTCOME = Lot.objects.alias(
     certificate_number=F("signed__number"),
 )
 
-MILLING_FACTORS = ("BRR", "MRR", "HRR")
 TURNAROUND_BANDS_H = (1, 4, 24, 72)  # the upper ends of the turnaround bands; one more takes the rest
 MAX_CACHED_STEPS = 256
 NO_VALUE = Value(0.0)
@@ -272,7 +272,7 @@ def _query_sums_by_step(certificates: QuerySet) -> dict[int, CertificateSums]:
         ),
         "supplier_results": _grouped_sums(results.exclude(zone=""), value, "step crop factor supplier"),
         "milling": _grouped_sums(
-            results.filter(factor__in=MILLING_FACTORS), value, "step crop factor cultivar"
+            results.filter(factor__in=list(MILLING_RATES)), value, "step crop factor cultivar"
         ),
         "contamination": _grouped_sums(cells, value, "step crop cultivar fraction defect_class"),
     }

@@ -20,6 +20,7 @@ from grainqc.samples.imports.headings import (
     unit_factor,
     unit_key,
 )
+from grainqc.samples.lab_methods import convert_moisture_basis
 from grainqc.samples.models import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, Analyte
 from grainqc.samples.value_parsing import round_for_storage, validate_range
 
@@ -39,8 +40,9 @@ class Conversion:
         if self.factor != 1 or self.basis:
             number *= self.factor
             if self.basis:
-                stated = _dry_percent(self.basis, moisture_percent)
-                number *= _dry_percent(self.analyte.basis, moisture_percent) / stated
+                stated = _moisture_on(self.basis, moisture_percent)
+                own = _moisture_on(self.analyte.basis, moisture_percent)
+                number = convert_moisture_basis(number, stated, own)
             number = round_for_storage(number)
         return validate_range(self.analyte, number)
 
@@ -86,15 +88,15 @@ def _parse_qualifiers(analyte: Analyte, heading: str) -> ParsedHeading:
     return stated
 
 
-def _dry_percent(basis: MoistureBasis, moisture_percent: Decimal | None) -> Decimal:
-    """Return the percentage of dry matter on this basis."""
+def _moisture_on(basis: MoistureBasis, moisture_percent: Decimal | None) -> Decimal:
+    """Return the moisture in percent that this basis stands for."""
     if isinstance(basis, Decimal):
-        return 100 - basis
+        return basis
     if basis == Analyte.Basis.DRY:
-        return Decimal(100)
+        return Decimal(0)
     if moisture_percent is None or not 1 <= moisture_percent < 100:
         raise BadInputError(_("Converting between as is and dry matter needs the sample's moisture."))
-    return 100 - moisture_percent
+    return moisture_percent
 
 
 class RowQualifiers(NamedTuple):

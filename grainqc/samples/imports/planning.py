@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.readers.tables import Table, normalise_text
 from grainqc.common.bulk import batches, clone_unsaved
+from grainqc.common.models import flag_label
 from grainqc.samples.imports.columns import (
     ColumnRole,
     SheetColumn,
@@ -367,6 +368,6 @@ def _value_label(value: LabValue) -> str:
 
 def _value_text(value: LabValue) -> str:
     if value.flag is not None:
-        return _("yes") if value.flag else _("no")
+        return flag_label(value.flag)
     text = f"{value.value} {value.analyte.unit}".strip()
     return _("%(amount)s of %(all)g") % {"amount": text, "all": value.examined} if value.examined else text

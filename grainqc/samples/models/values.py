@@ -15,7 +15,7 @@ from simple_history.models import HistoricalRecords
 
 from analysis.errors import BadInputError
 from grainqc.common.errors import ConflictError
-from grainqc.common.models import Record, case_insensitive_unique, trim_decimal
+from grainqc.common.models import Record, case_insensitive_unique, flag_word, trim_decimal
 from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
 from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.samples import Sample
@@ -86,6 +86,11 @@ class Analyte(Record):
     def heading(self) -> str:
         qualifiers = ", ".join(filter(None, [self.unit, self.get_basis_display()]))
         return f"{self.name} ({qualifiers})" if qualifiers else self.name
+
+    @property
+    def choice_list(self) -> list[str]:
+        """The words that a value can be: yes and no, or the categories. Empty for a number."""
+        return [flag_word(True), flag_word(False)] if self.kind == self.Kind.FLAG else self.category_list
 
     @property
     def category_list(self) -> list[str]:

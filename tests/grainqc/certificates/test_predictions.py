@@ -97,7 +97,7 @@ def test_rates_in_an_impossible_order_reach_no_verdict_and_no_certificate(lab, m
     assert "impossible beside this sample's MRR" in lab.verdict(beside_the_lab)["results"][0]["note"]
 
     # The model's last rate is now taken for BRR, and its first for HRR.
-    monkeypatch.setattr("analysis.spectra.prediction_checks._milling_rates", lambda _names: [2, 1, 0])
+    monkeypatch.setattr("analysis.spectra.prediction_checks.find_milling_rates", lambda _names: [2, 1, 0])
     mill.scan(by_itself.code, mill.spectra[44])
     answers, page = mill.prediction(by_itself)["answers"], viewer.page(by_itself.get_absolute_url())
     assert {(answer["flag"], answer["value"]) for answer in answers} == {("impossible-order", None)}
