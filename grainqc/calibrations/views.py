@@ -39,7 +39,7 @@ from grainqc.calibrations.tables import training_set_listing
 from grainqc.captures.models import Capture
 from grainqc.captures.selectors import default_pipeline_key
 from grainqc.common.roles import Role, role_required
-from grainqc.common.templatetags.formatting import moment
+from grainqc.common.templatetags.formatting import local_time
 from grainqc.samples.models import Analyte
 
 MAX_COMPARE_CHOICES = 100
@@ -111,11 +111,13 @@ def model_training_set(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def schedule_detail(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Schedule, pk=pk)
+    runs = list(found.runs.select_related("job", "candidate__crop", "candidate__fraction")[:20])
     context = {
         "schedule": found,
         "template": champion_of(found.model) or found.model,
         "new_references": count_new_references(found),
-        "runs": list(found.runs.select_related("job", "candidate__crop", "candidate__fraction")[:20]),
+        "runs": runs,
+        "latest_run": max(runs, key=lambda run: run.pk, default=None),
     }
     return render(request, "calibrations/lifecycle/schedule.html", context)
 
@@ -143,7 +145,7 @@ def model_import(request: HttpRequest) -> HttpResponse:
 
 def _comparison_rows(version: ModelVersion) -> Iterator[tuple[str, Any]]:
     """Yield the label and value of each row that the comparison page shows for one version."""
-    report, origin = version.report, version.ancestry[-1]
+    report, origin = version.report, version.origin
     for figures in report["regression"]:
         held = figures["cross_validation"]
         error = f"{held['rmse']:.3g} {figures['unit']} (n = {held['n']})"
@@ -168,7 +170,10 @@ def _comparison_rows(version: ModelVersion) -> Iterator[tuple[str, Any]]:
         yield _("Corrects"), version.correction.model
     yield _("Trained on"), _("%(rows)d rows in %(groups)d groups") % report
     yield _("Created"), version.created_at
-    yield _("Activated"), version.activated_at and f"{moment(version.activated_at)}, {version.activated_by}"
+    yield (
+        _("Activated"),
+        version.activated_at and f"{local_time(version.activated_at)}, {version.activated_by}",
+    )
 
 
 def _model_context(version: ModelVersion, requested: str | None) -> dict[str, Any]:
@@ -240,8 +245,14 @@ def _figures_for(target: str, figures: Sequence[Any]) -> Any:
 
 def _confusion_rows(figures: ClassificationFigures) -> list[dict[str, Any]]:
     return [
-        {"name": of_class["name"], "cells": [{"count": n, "weight": n / max(sum(counts), 1)} for n in counts]}
-        for of_class, counts in zip(figures["classes"], figures["confusion"], strict=True)
+        {
+            "name": true_class["name"],
+            "cells": [
+                {"count": n, "weight": n / max(sum(counts), 1), "is_correct": predicted is true_class}
+                for predicted, n in zip(figures["classes"], counts, strict=True)
+            ],
+        }
+        for true_class, counts in zip(figures["classes"], figures["confusion"], strict=True)
     ]
 
 
@@ -283,6 +294,7 @@ def _shap_context(version: ModelVersion, target: str, unit: str) -> dict[str, An
     ranked = {one.recipe: wavelength_ranking(one, target) for one in pair}
     return {
         "ranking": ranked[version.recipe],
+        "largest_effect": max((band["mean_abs"] for band in ranked[version.recipe]["top"]), default=0),
         "spectrum": shap_spectrum_chart(version.report["shap"], ranked, unit),
         "beeswarm": beeswarm_chart(ranked[version.recipe], unit),
         "counterpart": pair[-1],

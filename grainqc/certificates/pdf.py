@@ -20,7 +20,7 @@ from grainqc.certificates.selectors.statement import (
 from grainqc.common import pdf
 from grainqc.common.models import trim_decimal
 from grainqc.common.pdf import pdf_heading, pdf_table, pdf_text, render_document
-from grainqc.common.templatetags.formatting import moment
+from grainqc.common.templatetags.formatting import local_time
 from grainqc.samples.models import Sample
 
 LABEL_SIZE, QR_SIDE = (89 * mm, 36 * mm), 32 * mm
@@ -122,7 +122,7 @@ def sample_label_pdf(sample: Sample, url: str) -> bytes:
         lot.supplier if lot else "",
         ", ".join(str(part) for part in (sample.crop, sample.cultivar) if part),
         lot.vehicle if lot else sample.group,
-        moment(sample.received_at),
+        local_time(sample.received_at),
         _("SIMULATED") if sample.simulated else "",
     ]
     words = [pdf.pdf_text(sample.code, 13, bold=True), *(pdf.pdf_text(line) for line in lines if line)]

@@ -27,7 +27,7 @@ from grainqc.common.models import lookup_field_of, trim_decimal
 from grainqc.common.pagination import BoundedPaginator
 from grainqc.common.roles import Role
 from grainqc.common.search import filter_by_words
-from grainqc.common.templatetags.formatting import moment
+from grainqc.common.templatetags.formatting import local_time
 
 ROWS_PER_PAGE = 50
 
@@ -106,6 +106,7 @@ class Listing:
             "archivable": archivable,
         }
         context["actions"] = [action for action in self.actions if action.role.held_by(request.user)]
+        context["main_action"] = next(reversed(context["actions"]), None)
         return render(request, self.template, context | extra_context)
 
     def search_records(self, words: str) -> models.QuerySet:
@@ -139,7 +140,7 @@ class Listing:
 
 class LocalTimeColumn(tables.Column):
     def render(self, value: datetime) -> str:
-        return moment(value)
+        return local_time(value)
 
 
 class DecimalColumn(tables.Column):

@@ -9,7 +9,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from grainqc.common.templatetags.formatting import EMPTY_VALUE, moment
+from grainqc.common.templatetags.formatting import EMPTY_VALUE, local_time
 from grainqc.reports.selectors.sums import NULL_QUERY_VALUE, ReportSelection
 
 MAX_BAR_WIDTH = 0.11  # as a fraction of the chart's width
@@ -137,5 +137,5 @@ class ManagementReport:
 
 
 def generated_at_note() -> str:
-    when = {"when": moment(timezone.now()), "zone": timezone.get_current_timezone_name()}
+    when = {"when": local_time(timezone.now()), "zone": timezone.get_current_timezone_name()}
     return _("As the records stood at %(when)s. Days and times are those of %(zone)s.") % when

@@ -7,7 +7,7 @@ from django.utils.translation import gettext as _
 
 from analysis.learning.monitoring import ACTION_SEP, WARNING_SEP
 from grainqc.common.charts import COLOURS, INK, Figure, escape_label, make_figure
-from grainqc.results.selectors.contamination import ContaminationRow
+from grainqc.results.selectors.contamination import ContaminationRow, assessed_defect_rows
 from grainqc.results.selectors.monitoring import TargetHealth
 
 MAX_CHECKS_SHOWN = 200
@@ -16,7 +16,7 @@ WARNING_COLOUR, ACTION_COLOUR = COLOURS[4], COLOURS[8]
 
 def contamination_chart(rows: list[ContaminationRow], by: str) -> Figure | None:
     """A bar for each defect in the whole sample, and marks for the fractions chosen in the legend."""
-    defects = [row for row in rows[2:] if row.cells[0].share] or rows[1:2]
+    defects = assessed_defect_rows(rows) or [row for row in rows if row.is_total]
     traces = []
     for place, cells in enumerate(zip(*(row.cells for row in defects), strict=True)):
         known = [

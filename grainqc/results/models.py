@@ -104,6 +104,11 @@ class Alarm(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("modelversion-monitoring", args=[self.model_id], fragment=f"alarm-{self.pk}")
 
+    @property
+    def first_message(self) -> str:
+        """The message of the signal that raised the alarm."""
+        return next((sign["message"] for sign in self.signs), "")
+
 
 class Shortlist(models.Model):
     """The samples without reference values that would improve a model most, the best first."""

@@ -54,6 +54,10 @@ class InputRow:
     heading: str
     boxes: list[InputBox]
 
+    @property
+    def first_replicate(self) -> InputBox:
+        return next(box for box in self.boxes if box.entry and box.entry.replicate == 1)
+
 
 @dataclass(frozen=True)
 class DamageGrid:
@@ -64,6 +68,11 @@ class DamageGrid:
     headings: list[SizeFraction | None]
     examined: list[InputBox]
     rows: list[InputRow]
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether this is the grid that a link to the damage inputs opens."""
+        return self.analyte.key == DAMAGE_MASS and self.replicate == 1
 
     @property
     def used(self) -> bool:
@@ -120,6 +129,14 @@ class LabValueForm:
             )
             for a in sample_analytes
         ]
+
+    @property
+    def sieve_replicates(self) -> list[int]:
+        return _replicates_in(self.sieve)
+
+    @property
+    def result_replicates(self) -> list[int]:
+        return _replicates_in(self.results)
 
     @cached_property
     def damage(self) -> list[DamageGrid]:
@@ -180,6 +197,10 @@ class LabValueForm:
         text = flag_word(value) if isinstance(value, bool) else str(value)
         choices = entry.analyte.choice_list
         return InputBox(name, label, self.posted.get(name, text).strip(), choices, entry, examined_in)
+
+
+def _replicates_in(rows: list[InputRow]) -> list[int]:
+    return sorted({box.entry.replicate for row in rows for box in row.boxes if box.entry})
 
 
 def _entry_place(entry: ValueEntry) -> tuple[int, int | None, int | None, int]:

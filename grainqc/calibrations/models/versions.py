@@ -225,3 +225,8 @@ class ModelVersion(Record, Binding):
     def ancestry(self) -> list["ModelVersion"]:
         """This version, the one that it corrects, and so on back to one that was trained or imported."""
         return [self, *(self.correction.model.ancestry if hasattr(self, "correction") else [])]
+
+    @property
+    def origin(self) -> "ModelVersion":
+        """The trained or imported version that this one is, or that it corrects."""
+        return self.ancestry[-1]

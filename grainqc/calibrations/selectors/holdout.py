@@ -54,7 +54,7 @@ def training_captures(version: ModelVersion) -> QuerySet[Capture]:
 
 def grouping_of(version: ModelVersion) -> str:
     """Return the grouping that the version was validated with, or the default for an imported one."""
-    run = version.ancestry[-1].run
+    run = version.origin.run
     return run.grouping if run else default_grouping(version.analytes())
 
 
@@ -152,7 +152,7 @@ def sound_and_damaged_masks(truth: NDArray[Any], sound_id: int) -> dict[str, NDA
 
 def _possible_training_captures(version: ModelVersion) -> QuerySet[Capture]:
     """Return the training captures and, for an imported model, all that predate the import."""
-    origin = version.ancestry[-1]
+    origin = version.origin
     if not origin.imported_from:
         return training_captures(version)
     # A file does not say which samples it was trained on, so it may have been any that were here by then.

@@ -57,7 +57,7 @@ def retrain(attempt: JobRun) -> None:
 
 def _repeat_run(version: ModelVersion, job: Job) -> TrainingRun:
     """Return an unsaved run with the recipe, options, seed and grouping of `version`."""
-    origin = version.ancestry[-1]
+    origin = version.origin
     # Prefer the run: after an upgrade, an old model's file may no longer load.
     source = origin.run or load_model(origin)
     recipe = version.pipeline_spec.recipe(origin.recipe)

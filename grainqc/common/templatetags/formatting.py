@@ -32,7 +32,7 @@ def fixed(value: float | None, decimals: int) -> str:
 
 
 @register.filter
-def like(value: float | None, typical: float) -> str:
+def scaled_to(value: float | None, typical: float) -> str:
     """Format with the decimals that give `typical` three digits, so that a column lines up in any unit."""
     return fixed(value, max(0, 2 - floor(log10(typical or 1))))
 
@@ -43,13 +43,13 @@ def milliseconds(seconds: float) -> str:
 
 
 @register.filter
-def moment(value: datetime | None) -> str:
+def local_time(value: datetime | None) -> str:
     """Format a date and time in the current time zone, to the minute."""
     return f"{timezone.localtime(value):%Y-%m-%d %H:%M}" if value else EMPTY_VALUE
 
 
 @register.filter
-def shown(value: Any) -> str:
+def display(value: Any) -> str:
     """Format any field's value. A record becomes a link to its page."""
     if hasattr(value, "get_absolute_url"):
         return format_html('<a href="{}">{}</a>', value.get_absolute_url(), value)
@@ -58,8 +58,14 @@ def shown(value: Any) -> str:
     if isinstance(value, Decimal):
         return f"{trim_decimal(value):f}"
     if isinstance(value, datetime):
-        return moment(value)
+        return local_time(value)
     return EMPTY_VALUE if value in (None, "") else str(value)
+
+
+@register.filter
+def file_type(name: str) -> str:
+    """Return "PDF" for "report.pdf"."""
+    return name.rpartition(".")[2].upper()
 
 
 @register.filter
@@ -68,7 +74,7 @@ def words(text: str) -> list[str]:
 
 
 @register.filter
-def holds(user: Any, role: str) -> bool:
+def has_role(user: Any, role: str) -> bool:
     """Whether `user` has the role or a higher one."""
     return Role(role).held_by(user)
 

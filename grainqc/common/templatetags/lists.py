@@ -25,7 +25,7 @@ STYLES = {
 
 
 @register.simple_tag
-def laid_out(table: Table) -> dict[str, Any]:
+def styled_table(table: Table) -> dict[str, Any]:
     """Return the `headings`, each with its CSS class, and the `rows` of the current page as HTML."""
     rows = [[None if cell == table.default else cell for cell in row] for row in table.paginated_rows]
     styles, columns = [], []

@@ -180,6 +180,10 @@ class ContaminationColumn:
     fraction_id: int | None  # None for the whole sample
     shares: Shares
 
+    @property
+    def is_whole_sample(self) -> bool:
+        return self.fraction_id is None
+
 
 @dataclass(frozen=True)
 class ContaminationCell:
@@ -192,7 +196,17 @@ class ContaminationCell:
 class ContaminationRow:
     name: str
     class_id: int  # DAMAGED for all defects together
-    cells: list[ContaminationCell]  # the whole sample's first
+    cells: list[ContaminationCell]  # one for each column
+    is_sound: bool = False
+
+    @property
+    def is_total(self) -> bool:
+        return self.class_id == DAMAGED
+
+    @property
+    def whole_share(self) -> Share | None:
+        """The share of the whole sample, or None where it was not assessed."""
+        return next(cell.share for cell in self.cells if cell.column.is_whole_sample)
 
 
 def contamination_columns(table: ContaminationTable) -> list[ContaminationColumn]:
@@ -223,9 +237,14 @@ def contamination_rows(sample: Sample, table: ContaminationTable, by: str) -> li
         return ContaminationRow(name, class_id, cells)
 
     sound, *defects = (row(defect.name, defect.pk, place) for place, defect in enumerate(table.classes))
-    assessed = [defect.cells[0].share is not None for defect in defects]
+    assessed = [defect.whole_share is not None for defect in defects]
     total = _("All assessed defects") if any(assessed) and not all(assessed) else _("All defects")
-    return [sound, row(total, DAMAGED, SOUND_INDEX), *defects]
+    return [replace(sound, is_sound=True), row(total, DAMAGED, SOUND_INDEX), *defects]
+
+
+def assessed_defect_rows(rows: list[ContaminationRow]) -> list[ContaminationRow]:
+    """Return the rows of the single defects that have a share of the whole sample."""
+    return [row for row in rows if row.whole_share and not (row.is_sound or row.is_total)]
 
 
 def contamination_records(sample: Sample, table: ContaminationTable) -> Iterator[dict[str, Any]]:
@@ -238,7 +257,7 @@ def contamination_records(sample: Sample, table: ContaminationTable) -> Iterator
                     name: round(100 * share[name], 4) for name in ("value", "low", "high", "covered") if share
                 }
                 yield {
-                    "defect_class": None if row.class_id == DAMAGED else row.class_id,
+                    "defect_class": None if row.is_total else row.class_id,
                     "name": row.name,
                     "fraction": cell.column.fraction_id,
                     "part": cell.column.heading,

@@ -198,6 +198,10 @@ class PredictedValue:
         shares = (self.answer or {}).get("probabilities", {})
         return sorted(shares.items(), key=lambda pair: -pair[1])
 
+    @property
+    def largest_share(self) -> float:
+        return max(share for _name, share in self.shares)
+
     @cached_property
     def explanation(self) -> PredictionExplanation | None:
         return next(

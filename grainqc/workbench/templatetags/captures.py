@@ -39,6 +39,13 @@ def mean_of(captures: Sequence[Capture], path: str) -> float | None:
     return sum(values) / len(values) if values else None
 
 
+@register.filter
+def mean_colour(captures: Sequence[Capture], path: str) -> str:
+    """Average a fact that lists red, green and blue, and return it as a CSS colour."""
+    red, green, blue = (mean_of(captures, f"{path}.{index}") or 0 for index in range(3))
+    return f"rgb({red:.0f} {green:.0f} {blue:.0f})"
+
+
 @register.inclusion_tag("workbench/overlay.html")
 def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: Any = ()) -> dict[str, Any]:
     """Draw the picture with each object's outline and predicted class, and `marks` as further outlines."""

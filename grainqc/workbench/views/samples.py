@@ -23,7 +23,12 @@ from grainqc.common.roles import Role
 from grainqc.jobs.models import Job, Task
 from grainqc.results.api.serializers import SelectionSerializer
 from grainqc.results.charts import contamination_chart
-from grainqc.results.selectors.contamination import SHARE_MEASURES, contamination_columns, contamination_rows
+from grainqc.results.selectors.contamination import (
+    SHARE_MEASURES,
+    assessed_defect_rows,
+    contamination_columns,
+    contamination_rows,
+)
 from grainqc.results.selectors.objects import ObjectFilter, ObjectSelection, SampleObjects, select_objects
 from grainqc.results.selectors.summary import SampleSummary
 from grainqc.samples.forms import LabValueForm
@@ -79,8 +84,11 @@ def _contamination_context(summary: SampleSummary, request: HttpRequest) -> dict
     by = request.GET["by"] if request.GET.get("by") in SHARE_MEASURES else SHARE_MEASURES[0]
     rows = contamination_rows(summary.sample, table, by)
     shares = [cell.share for row in rows for cell in row.cells if cell.share]
-    filled = [any(cell.share for cell in cells) for cells in zip(*(row.cells for row in rows), strict=True)]
-    filled[0] = True  # the whole sample keeps its column
+    filled = [
+        any(cell.share or cell.column.is_whole_sample for cell in cells)
+        for cells in zip(*(row.cells for row in rows), strict=True)
+    ]
+    shown = [replace(row, cells=list(compress(row.cells, filled))) for row in rows]
     return {
         "by": by,
         "unassessed": [
@@ -88,9 +96,9 @@ def _contamination_context(summary: SampleSummary, request: HttpRequest) -> dict
             for column, has in zip(contamination_columns(table), filled, strict=True)
             if not has
         ],
-        "rows": [replace(row, cells=list(compress(row.cells, filled))) for row in rows],
-        "few_bars": sum(bool(row.cells[0].share) for row in rows[2:]) < 4,
-        "total": rows[1],
+        "rows": shown,
+        "few_bars": len(assessed_defect_rows(rows)) < 4,
+        "total": next(row for row in shown if row.is_total),
         "provisional": any(share.provisional for share in shares),
         "assessed": bool(shares),
         "sources": {share.source for share in shares},
@@ -106,9 +114,12 @@ def _pipeline_sections(summary: SampleSummary, captures: list[Capture]) -> list[
             "template": f"pipelines/{key}.html",
             "pipeline": pipeline,
             "captures": own,
+            "latest_capture": max(own, key=lambda capture: capture.pk),
             "findings": _findings(own),
             "unscaled": next(filter(_lacks_scale, own), None),
-            "results": [result for result in summary.predicted if result.prediction.model.pipeline == key],
+            "results": (results := [r for r in summary.predicted if r.prediction.model.pipeline == key]),
+            "has_tile_votes": any(one.answer and one.answer.get("votes") for one in results),
+            "has_class_shares": any(one.shares for one in results),
         }
         for key, pipeline in pipelines().items()
         if (own := [capture for capture in captures if capture.pipeline == key])

@@ -174,7 +174,7 @@ def test_a_floating_point_tiff_is_named_as_such(stored):
 
 def test_checking_loads_no_decoder():
     code = "import sys, analysis.readers.image_headers;"
-        "sys.exit(bool({'cv2', 'numba', 'tifffile'} & {*sys.modules}))"
+    code += "sys.exit(bool({'cv2', 'numba', 'tifffile'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 

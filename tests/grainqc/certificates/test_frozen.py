@@ -90,7 +90,6 @@ def signed(lab, kernel_model, technician, manager, scans, classes, work):
     return sample, capture, ids | {"api:sheetimport-undo": imported, "user": technician.user.pk}
 
 
-@pytest.mark.slow
 def test_no_route_alters_a_signed_result(signed, lab, administrator, scans, new_sample, classes, work):
     sample, capture, ids = signed
     other, scan = new_sample("other"), scans.file()
