@@ -21,6 +21,7 @@ from analysis.learning.model import Head, Progress, TrainedHead, predicted_class
 from analysis.learning.report import ClassificationFigures, Duration, HeldOutPrediction
 from analysis.learning.splits import MIN_GROUPS
 from analysis.learning.steps import Affine, Chain, fit_temperature
+from analysis.learning.validation_scores import ValidationScores
 
 FEW_EXAMPLES = 20
 
@@ -84,8 +85,13 @@ def train_classifier(
         [fit_temperature(held.probabilities[held.scored], y[held.scored])] if estimator.calibrate else []
     )
     head = Head((target.name,), _pad_classes(final, class_count, calibration))
-    shift = None if by_name else fit_shift(X, y, groups, fold_of_row)
-    return TrainedHead(head, report, estimator.domain(X, y, groups), shift)
+    domain = estimator.domain(X, y, groups)
+    if by_name:
+        return TrainedHead(head, report, domain)
+    calibrated, learned = held.probabilities[held.scored], final.classes_
+    calibrated[:, learned] = Chain(tuple(calibration))(calibrated[:, learned])
+    scores = ValidationScores.compact(calibrated, y[held.scored], groups[held.scored])
+    return TrainedHead(head, report, domain, fit_shift(X, y, groups, fold_of_row), scores)
 
 
 def cross_validate(

@@ -27,10 +27,12 @@ from analysis.learning.explanation.shapley import shap_values
 from analysis.learning.frozen import Matrix, Step, decode_steps, encode_steps, walk_steps
 from analysis.learning.report import Report
 from analysis.learning.steps import allowed_steps
+from analysis.learning.validation_scores import ValidationScores
 from analysis.pipeline import pipelines
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_MODEL_MB = 500
+_ARRAY_FIELDS = ("canary", "validation_scores")
 
 Progress = Callable[[float, str], None]  # the fraction done, and what comes next; it may raise to cancel
 
@@ -52,6 +54,7 @@ class TrainedHead:
     report: dict[str, Any]  # its part of the Report
     domain: Step | None = None
     shift: Step | None = None
+    validation_scores: ValidationScores | None = None
 
 
 @dataclass(frozen=True)
@@ -94,6 +97,7 @@ class Model:
     domain: Step  # to (rows, 1); a value up to 1 is in the domain
     shift: Step | None  # to (rows, columns), where objects are labelled; beyond ±1 is unusual for a scan
     canary: Matrix  # synthetic rows, whose outputs are saved and checked on load
+    validation_scores: ValidationScores | None = None  # of the first target, where objects are labelled
 
     @property
     def holds_training_rows(self) -> bool:
@@ -167,9 +171,13 @@ class Model:
             "canary/inputs": self.canary,
             "canary/outputs": self._canary_outputs(),
         }
+        if self.validation_scores:
+            arrays |= {f"validation/{name}": array for name, array in vars(self.validation_scores).items()}
         kinds = allowed_steps(self.pipeline)
         heads = tuple((head.targets, head.predictor, head.margin) for head in self.heads)
-        manifest = {one.name: getattr(self, one.name) for one in fields(self) if one.name != "canary"}
+        manifest = {
+            one.name: getattr(self, one.name) for one in fields(self) if one.name not in _ARRAY_FIELDS
+        }
         manifest |= {
             "targets": [asdict(target) for target in self.targets],
             "columns": [asdict(column) for column in self.columns],
@@ -194,6 +202,7 @@ class Model:
                 "domain": decode_steps(manifest["domain"], arrays, kinds),
                 "shift": decode_steps(manifest["shift"], arrays, kinds),
                 "canary": arrays["canary/inputs"],
+                "validation_scores": _read_validation_scores(arrays),
             }
             model = Model(**{one.name: manifest[one.name] for one in fields(Model)})
             model._check_shapes()
@@ -221,6 +230,14 @@ class Model:
         given = [head.predictor(self.canary).shape[1] for head in self.heads]
         if widths or given != outputs or self.canary.shape[1] != len(self.columns):
             raise ValueError("The steps do not match the columns and targets.")
+        if self.validation_scores and self.validation_scores.probabilities.shape[1] != outputs[0]:
+            raise ValueError("The validation scores do not match the classes.")
+
+
+def _read_validation_scores(arrays: dict[str, NDArray[Any]]) -> ValidationScores | None:
+    if "validation/classes" not in arrays:
+        return None
+    return ValidationScores(*(arrays[f"validation/{one.name}"] for one in fields(ValidationScores)))
 
 
 def predicted_classes(probabilities: Matrix) -> Matrix:

@@ -69,6 +69,7 @@ def train(
         domain=domain,
         shift=learned[0].shift,
         canary=(X[blends].sum(axis=1) + X.mean(axis=0)) / 6,
+        validation_scores=learned[0].validation_scores,
     )
 
 

@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from analysis.learning.model import Model
+from analysis.learning.validation_scores import ValidationScores
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.services.registry import Status
 from grainqc.captures.models import Capture
@@ -42,6 +43,14 @@ def waiting_candidates() -> list[ModelVersion]:
 
 def load_model(version: ModelVersion) -> Model:
     return _load_cached(version.sha256, str(version))
+
+
+def validation_scores(version: ModelVersion) -> ValidationScores | None:
+    """Return the held-out scores of a model of objects, with a column for each of its `class_ids`.
+
+    Without them, its predictions may order a review, but not shorten it.
+    """
+    return load_model(version).validation_scores
 
 
 @lru_cache(maxsize=8)

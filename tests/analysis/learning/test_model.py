@@ -51,6 +51,23 @@ def test_the_file_names_no_sample_or_group_and_holds_no_training_row(path, kerne
     assert not np.isin(Model.load(path).canary[:, :3], kernels().features.values).any()
 
 
+def test_the_file_keeps_the_held_out_scores_that_the_report_counts(path, model):
+    scores = Model.load(path).validation_scores
+    confusion = np.zeros((3, 3), int)
+    np.add.at(confusion, (scores.classes, scores.probabilities.argmax(axis=1)), 1)
+    assert confusion.tolist() == model.report["classification"][0]["confusion"]
+    assert len(set(scores.groups)) == 8
+
+    rewrite(path, {"validation/classes.npy": npy(scores.classes + 1)})
+    with pytest.raises(BadInputError, match="damaged"):
+        Model.load(path)
+
+
+def test_a_model_without_held_out_scores_loads(model, path):
+    replace(model, validation_scores=None).save(path)
+    assert Model.load(path).validation_scores is None
+
+
 def test_loading_and_predicting_import_no_heavy_library(path):
     script = (
         "import sys, pathlib; from analysis.learning.model import Model, Features;"
@@ -65,7 +82,7 @@ def test_loading_and_predicting_import_no_heavy_library(path):
     ("change", "cause"),
     [
         ({"format": "other"}, "not a GrainQC model"),
-        ({"format_version": 2}, "newer GrainQC"),
+        ({"format_version": 3}, "newer GrainQC"),
         ({"pipeline": "os"}, "a pipeline that this GrainQC does not have"),
         ({"pipeline_version": 0}, "version 0 of the kernels measurements"),
         ({"domain": {"step": "Popen", "fields": {}}}, "damaged"),
