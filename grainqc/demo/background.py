@@ -35,8 +35,11 @@ def _build(*sections: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     threading.Thread(target=_end_with_parent, daemon=True).start()
     django.setup()
-    for section in sections:
-        import_string(section)(print_step)
+    from grainqc.demo.helpers import collect_own_jobs  # needs Django to be set up
+
+    with collect_own_jobs():
+        for section in sections:
+            import_string(section)(print_step)
 
 
 def _end_with_parent() -> None:

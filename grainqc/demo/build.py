@@ -12,7 +12,7 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.demo import malt_house
 from grainqc.demo.background import build_in_background, print_step
-from grainqc.demo.helpers import create_demo_users
+from grainqc.demo.helpers import collect_own_jobs, create_demo_users
 from grainqc.demo.malt_house import finish_season
 from grainqc.jobs.services.maintenance import create_broker
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
@@ -28,6 +28,7 @@ BACKGROUND_SECTIONS = (
 TOUR_FORMAT_VERSION = 1
 
 
+@collect_own_jobs()
 def build_demo() -> None:
     """Fill an empty lab with simulated records. Do nothing if that has already been done."""
     finished = settings.HOME / "demo-finished"

@@ -1,13 +1,14 @@
 """What the demo's sections share: its users, and uploads and training that run at once in this process."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.hashers import make_password
 from django.db.models.signals import post_save
-from django.dispatch import receiver
 
 from analysis.extraction import File
 from grainqc.accounts.models import User
@@ -43,9 +44,19 @@ def demo_user(role: Role) -> User:
 _own_jobs: deque[Job] = deque()
 
 
-@receiver(post_save, sender=Job)
-def _remember_job(instance: Job, **_: Any) -> None:
-    _own_jobs.append(instance)
+@contextmanager
+def collect_own_jobs() -> Iterator[None]:
+    """Remember the jobs that this process queues during the block, for `run_own_jobs`."""
+
+    def remember(instance: Job, **_: Any) -> None:
+        _own_jobs.append(instance)
+
+    post_save.connect(remember, sender=Job)
+    try:
+        yield
+    finally:
+        post_save.disconnect(remember, sender=Job)
+        _own_jobs.clear()
 
 
 def upload_and_measure(pipeline: str, sample: Sample, paths: list[Path], **details: Any) -> Capture:
