@@ -162,6 +162,11 @@ class Pipeline:
     match_columns: Callable[[Features, "Model"], tuple[Features, list[Finding]]] = _match_unchanged
     prediction_checks: Callable[..., Iterable[tuple[int, str, str]]] | None = None
 
+    @property
+    def labels_objects(self) -> bool:
+        """Whether people label each object. If not, a sample's lab values apply to all of its rows."""
+        return self.labelled == "object"
+
     def recipe(self, name: str) -> Recipe:
         for recipe in self.recipes:
             if recipe.name == name:

@@ -84,7 +84,7 @@ def vary_measurements(lab: Any) -> None:
     from grainqc.samples.models import LabValue
 
     features, positions = measurements_of(first := lab.scan.extraction)
-    rows = np.arange(KERNELS_PER_SCAN if lab.scan.pipeline_spec.labelled == "object" else len(features))
+    rows = np.arange(KERNELS_PER_SCAN if lab.scan.pipeline_spec.labels_objects else len(features))
     effect = np.random.default_rng(0).normal(0, 0.002, len(features.columns))
     proteins = dict(LabValue.objects.filter(analyte__key="protein").values_list("sample", "number"))
     copies = list(Extraction.objects.filter(features_sha256=first.features_sha256).exclude(pk=first.pk))
@@ -109,7 +109,7 @@ def time_model(lab: Any) -> None:
     from grainqc.samples.models import Analyte, Sample
 
     wanted: dict[str, Any] = {"instrument": lab.scan.instrument, "recipes": ["auto"]}
-    if lab.scan.pipeline_spec.labelled == "sample":
+    if not lab.scan.pipeline_spec.labels_objects:
         wanted["analytes"] = Analyte.objects.filter(key="protein")
     show("the training job", lambda: start_training(lab.manager, lab.scan.pipeline, **wanted))
     run = TrainingRun.objects.latest("id")
@@ -129,7 +129,7 @@ def grow_captures(pipeline: str) -> None:
     from tests.support.full_lab import FullLab
 
     lab = FullLab(pipeline)
-    of_objects = lab.scan.pipeline_spec.labelled == "object"
+    of_objects = lab.scan.pipeline_spec.labels_objects
     for captures in CAPTURES[pipeline]:
         lab.grow_to(
             captures, lab.add_captures, (lambda: add_labels(lab)) if of_objects else lab.add_lab_values

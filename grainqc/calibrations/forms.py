@@ -53,7 +53,7 @@ class TrainingForm(forms.Form):
         self.pipeline = pipeline
         fields: dict[str, Any] = self.fields
         fields["analytes"].queryset = offered_analytes(pipeline)
-        del fields["analytes" if pipeline.labelled == "object" else "sound_or_damaged"]
+        del fields["analytes" if pipeline.labels_objects else "sound_or_damaged"]
         fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)
         fields["recipes"].choices = [
             (recipe.name, f"{recipe.name}: {recipe.summary}") for recipe in pipeline.recipes

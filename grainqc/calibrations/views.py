@@ -221,7 +221,7 @@ def _target_context(version: ModelVersion, requested: str | None) -> dict[str, A
     """Choose the target to show: the requested one, or else the first. Add all targets' grades."""
     grades = target_grades(version.report)
     targets = [verdict.target for verdict in grades]
-    shown = grades if version.pipeline_spec.labelled == "sample" else []
+    shown = [] if version.pipeline_spec.labels_objects else grades
     grade_sentences = {f"{verdict.target}: {verdict.sentence}" for verdict in shown}
     target = requested if requested in targets else targets[0]
     titles = {analyte.key: _analyte_title(analyte) for analyte in version.analytes()}

@@ -86,7 +86,7 @@ def has_stored_references() -> bool:
 
 def default_pipeline_key(latest: Capture | None) -> str:
     """Return the latest capture's pipeline key, or else that of one which needs no model for results."""
-    labelling = (key for key, pipeline in pipelines().items() if pipeline.labelled == "object")
+    labelling = (key for key, pipeline in pipelines().items() if pipeline.labels_objects)
     return latest.pipeline if latest else next(labelling)
 
 

@@ -1,7 +1,6 @@
 """Which captures a model was trained on, and the reference data that it has not seen and can be scored on."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,37 +8,19 @@ from django.db.models import Q, QuerySet
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.features import Features
-from analysis.learning.contamination.review import audit_keys, audit_mask
-from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, Correction, ModelVersion, TrainingRun
-from grainqc.calibrations.selectors.datasets import GroupOf, default_grouping, group_links, validation_grouper
+from grainqc.calibrations.models import DAMAGED, Correction, ModelVersion, TrainingRun
+from grainqc.calibrations.selectors.datasets import default_grouping, group_links, validation_grouper
 from grainqc.calibrations.selectors.reference_data import (
     current_captures,
-    labels_by_capture,
-    pool_by_sample,
-    reference_class_name,
-    references_by_sample,
 )
+from grainqc.calibrations.selectors.references import ArraysByTarget, HoldoutCase, references_for
 from grainqc.calibrations.selectors.versions import load_model
 from grainqc.captures.models import Capture
-from grainqc.captures.selectors import UNLABELLED, measurements_of
-from grainqc.samples.models import Analyte, Crop, Sample
+from grainqc.samples.models import Sample
 
 Grouping = TrainingRun.Grouping
 COARSEST_FIRST = (Grouping.CULTIVAR, Grouping.LOT, Grouping.SAMPLE, Grouping.CAPTURE)
 SOUND_OBJECTS, DAMAGED_OBJECTS = "sound", "damaged"
-
-ArraysByTarget = dict[str, NDArray[Any]]  # numbers, names of classes, or ids of defect classes
-
-
-@dataclass(frozen=True)
-class HoldoutCase:
-    """A sample with its lab values, or the randomly chosen objects of one scan with their labels."""
-
-    sample: Sample
-    group: str
-    features: Features
-    truth: ArraysByTarget
 
 
 def training_captures(version: ModelVersion) -> QuerySet[Capture]:
@@ -101,9 +82,7 @@ def cases_in_other_groups(
         if seen.isdisjoint((group_of, group_of(capture)) for group_of in groupers)
     ]
     captures.sort(key=lambda capture: (capture.sample.received_at, capture.sample_id))
-    if version.pipeline_spec.labelled == "object":
-        return list(_object_cases(captures, groupers[0]))
-    return list(_sample_cases(captures, groupers[0], version.analytes()))
+    return list(references_for(version.pipeline_spec).holdout_cases(version, captures, groupers[0]))
 
 
 def predict_case(
@@ -119,17 +98,7 @@ def predict_case(
         return None
     if in_domain_only and not predicted.in_domain.all():
         return None
-    if version.pipeline_spec.labelled == "object":
-        (probabilities,) = predicted.probabilities.values()
-        return {OBJECT_CLASS: np.array(version.class_ids)[probabilities.argmax(axis=1)]}
-    return {
-        target.name: np.array([(target.class_name(value) or "") if target.classes else value])
-        for target, value in zip(model.targets, predicted.values[0], strict=True)
-    }
-
-
-def sound_class_id(crop: Crop) -> int:
-    return next(defect.pk for defect in crop.defect_classes.all() if defect.is_sound)
+    return references_for(version.pipeline_spec).read_predictions(version, model, predicted)
 
 
 def merge_defect_classes(
@@ -159,32 +128,3 @@ def _possible_training_captures(version: ModelVersion) -> QuerySet[Capture]:
     return training_captures(version) | Capture.objects.filter(
         pipeline=origin.pipeline, sample__crop=origin.crop_id, created_at__lte=origin.created_at
     )
-
-
-def _object_cases(captures: Sequence[Capture], group_of: GroupOf) -> Iterator[HoldoutCase]:
-    """Yield a case for each capture, with only the objects of its random audit.
-
-    Other objects were labelled because the active model doubted them, which would bias its score down.
-    """
-    for capture, labels in labels_by_capture(captures).items():
-        features, positions = measurements_of(capture.extraction)
-        rows = audit_mask(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
-        if rows.any():
-            yield HoldoutCase(
-                capture.sample, group_of(capture), features.take(rows), {OBJECT_CLASS: labels[rows]}
-            )
-
-
-def _sample_cases(
-    captures: Sequence[Capture], group_of: GroupOf, analytes: list[Analyte]
-) -> Iterator[HoldoutCase]:
-    references = references_by_sample(captures, analytes)
-    for sample, own, features in pool_by_sample(c for c in captures if c.sample in references):
-        truth = {
-            analyte.key: np.array(
-                [float(value) if analyte.kind == Analyte.Kind.NUMBER else reference_class_name(value)]
-            )
-            for analyte, value in zip(analytes, references[sample], strict=True)
-            if value is not None
-        }
-        yield HoldoutCase(sample, group_of(own[0]), features, truth)

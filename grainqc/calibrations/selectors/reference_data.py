@@ -5,23 +5,21 @@ schedules and shortlists all collect their samples here.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
-from django.db.models import Count, Prefetch, Q, QuerySet, prefetch_related_objects
+from django.db.models import Count, Q, QuerySet
 from django.utils.translation import gettext as _
-from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.pipeline import Pipeline
-from grainqc.calibrations.models import Binding, Exclusion, ModelVersion
-from grainqc.captures.models import Capture, Label
-from grainqc.captures.selectors import UNLABELLED, labels_of, model_inputs
+from grainqc.calibrations.models import Binding, Exclusion
+from grainqc.captures.models import Capture
+from grainqc.captures.selectors import model_inputs
 from grainqc.common.models import flag_word
-from grainqc.samples.models import Analyte, Lab, LabValue, ParsedValue, Sample
-from grainqc.samples.selectors import reference_value, source_analyte_keys
+from grainqc.samples.models import Analyte, Crop, Lab, LabValue, ParsedValue, Sample
+from grainqc.samples.selectors import source_analyte_keys
 
 RECENT_CAPTURES = 1000
 
@@ -37,53 +35,12 @@ def eligible_captures(purpose: Binding) -> QuerySet[Capture]:
     )
     if purpose.fraction_id:
         captures = captures.filter(fraction=purpose.fraction_id)
-    captures = captures.select_related("job", "extraction", "sample__cultivar")
-    if purpose.pipeline_spec.labelled == "object":
-        return captures
-    return captures.prefetch_related("sample__values__analyte")
+    return captures.select_related("job", "extraction", "sample__cultivar")
 
 
 def current_captures(purpose: Binding) -> QuerySet[Capture]:
     """Return the eligible captures that the current version of the pipeline measured."""
     return eligible_captures(purpose).filter(extraction__pipeline_version=purpose.pipeline_spec.version)
-
-
-def source_lab_values(analytes: Iterable[Analyte]) -> QuerySet[LabValue]:
-    """Return the lab values from which these analytes' reference values are computed."""
-    return LabValue.objects.filter(
-        analyte__key__in=[key for one in analytes for key in source_analyte_keys(one)]
-    )
-
-
-def has_reference(model: ModelVersion) -> Q:
-    """Return a filter for the captures whose samples have lab values or labels for this model."""
-    if model.pipeline_spec.labelled == "object":
-        labelled = Label.objects.filter(struck=False).values("capture__sample")
-        sorted_trays = Capture.objects.exclude(tray_class=None).values("sample")
-        return Q(sample__in=labelled) | Q(sample__in=sorted_trays)
-    known = Q(sample__in=source_lab_values(model.analytes()).values("sample"))
-    if any(analyte.from_cultivar for analyte in model.analytes()):
-        return known | Q(sample__cultivar__type__gt="")
-    return known
-
-
-def references_by_sample(
-    captures: Sequence[Capture], analytes: Sequence[Analyte]
-) -> dict[Sample, list[ParsedValue | None]]:
-    """Return each sample's reference value for each analyte. Samples that have none are left out."""
-    sources = Prefetch("sample__values", source_lab_values(analytes))
-    prefetch_related_objects(captures, sources, "sample__values__analyte")
-    references = {
-        sample: [reference_value(sample, analyte, sample.values.all()) for analyte in analytes]
-        for sample in {capture.sample for capture in captures}
-    }
-    return {sample: row for sample, row in references.items() if any(value is not None for value in row)}
-
-
-def labels_by_capture(captures: Sequence[Capture]) -> dict[Capture, NDArray[np.int64]]:
-    """Return the label of each object, for the captures in which at least one object has a class."""
-    labels = labels_of(captures)
-    return {capture: labels[capture.pk] for capture in captures if (labels[capture.pk] > UNLABELLED).any()}
 
 
 class PooledSample(NamedTuple):
@@ -116,6 +73,10 @@ def pool_by_sample(captures: Iterable[Capture], notes: list[str] | None = None) 
 def reference_class_name(value: ParsedValue | None) -> str:
     """Return the class that a categorical or yes/no reference value stands for; "" for none."""
     return flag_word(value) if isinstance(value, bool) else str(value or "")
+
+
+def sound_class_id(crop: Crop) -> int:
+    return next(defect.pk for defect in crop.defect_classes.all() if defect.is_sound)
 
 
 def active_exclusions(purpose: Binding) -> QuerySet[Exclusion]:

@@ -19,12 +19,14 @@ from analysis.learning.monitoring import (
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, Comparison, ModelVersion
 from grainqc.calibrations.selectors.holdout import (
-    HoldoutCase,
     holdout_cases,
     merge_defect_classes,
     predict_case,
     sound_and_damaged_masks,
-    sound_class_id,
+)
+from grainqc.calibrations.selectors.reference_data import sound_class_id
+from grainqc.calibrations.selectors.references import (
+    HoldoutCase,
 )
 from grainqc.calibrations.selectors.validation import UNUSABLE, target_grades
 from grainqc.jobs.models import Task

@@ -12,13 +12,13 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.features import MM_PER_INCH
-from analysis.learning.dataset import Target
 from analysis.learning.domain_checks import resolution_finding
 from analysis.learning.model import Model, rename_targets
 from analysis.learning.report import Report
-from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, ModelVersion
-from grainqc.calibrations.selectors.holdout import sound_class_id
-from grainqc.calibrations.selectors.reference_data import predictable_analytes
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.selectors.references import (
+    references_for,
+)
 from grainqc.calibrations.selectors.versions import load_model
 from grainqc.calibrations.services.registry import create_model_version, lock_versions
 from grainqc.captures.models import Capture, Instrument
@@ -26,7 +26,7 @@ from grainqc.captures.selectors import default_instrument
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import attachment_response
 from grainqc.common.storage import store_output, stored_path
-from grainqc.samples.models import Analyte, Crop, SizeFraction
+from grainqc.samples.models import Crop, SizeFraction
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,9 @@ def import_model(
     )
     try:
         _check_compatible(model, purpose)
-        if purpose.pipeline_spec.labelled == "object":
-            purpose.class_ids = _match_defect_classes(model, crop)
-            targets = [replace(model.targets[0], name=OBJECT_CLASS)]
-        else:
-            targets = [_match_analyte(target, purpose, basis) for target in model.targets]
+        targets, purpose.class_ids = references_for(purpose.pipeline_spec).match_targets(
+            model, purpose, basis
+        )
         if len({target.name for target in targets}) < len(targets):
             raise BadInputError(_("Two of its targets are the same analyte."))
     except BadInputError as error:
@@ -131,67 +129,3 @@ def _check_compatible(model: Model, purpose: ModelVersion) -> None:
     if fraction and fraction.sieve_set_id != purpose.crop.sieve_set_id:
         names = {"fraction": fraction, "crop": purpose.crop}
         raise BadInputError(_("“%(fraction)s” is not a fraction of the sieves for %(crop)s.") % names)
-
-
-def _match_defect_classes(model: Model, crop: Crop) -> list[int]:
-    """Return the id of the crop's defect class for each of the model's classes, matched by name."""
-    if len(model.targets) != 1:
-        raise BadInputError(_("It predicts several things, where a lab's model gives each object one class."))
-    classes, sound_id = model.targets[0].classes, sound_class_id(crop)
-    known = dict(crop.defect_classes.filter(archived=False).values_list("name", "id"))
-    catch_all = {_("damaged"): DAMAGED} if len(classes) == 2 else {}
-    ids = catch_all | known
-    class_ids = [ids[name] for name in _match_names(classes, list(ids), str(crop))]
-    if sound_id not in class_ids:
-        raise BadInputError(_("None of its classes is the sound class of %s.") % crop)
-    return class_ids
-
-
-def _match_analyte(target: Target, purpose: ModelVersion, basis: str) -> Target:
-    """Return `target` with the key, unit, classes and basis of the lab's analyte of that name."""
-    analytes = predictable_analytes(purpose.pipeline_spec).filter(archived=False)
-    by_name = {name: one for one in analytes for name in (one.name, one.key)}
-    analyte = next((by_name[name] for name in by_name if name.casefold() == target.name.casefold()), None)
-    if not analyte:
-        raise BadInputError(
-            _("It predicts “%(target)s”, but no analyte of that kind has this key or name. Add one first.")
-            % {"target": target.name}
-        )
-    if target.unit not in ("", analyte.unit):
-        names = {"analyte": analyte, "its": target.unit, "ours": analyte.unit}
-        raise BadInputError(_("It gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names)
-    # The file's own basis takes precedence. The user's applies only to analytes that have a basis.
-    _check_basis(target.basis or (basis if analyte.basis else ""), analyte)
-    categories = analyte.choice_list
-    classes = _match_names(target.classes, categories, str(analyte))
-    return Target(analyte.key, analyte.unit, classes, analyte.basis)
-
-
-def _check_basis(file_basis: str, analyte: Analyte) -> None:
-    """Refuse a moisture basis that is missing or differs from the analyte's.
-
-    As-is and dry-matter values differ by about a seventh, and converting would need each sample's moisture.
-    """
-    labels = dict(Analyte.Basis.choices)
-    lab_basis = analyte.basis or Analyte.Basis.AS_IS
-    names = {"analyte": analyte, "its": labels.get(file_basis, file_basis), "ours": labels[lab_basis]}
-    if analyte.basis and not file_basis:
-        cause = _(
-            "It does not say whether it gives %(analyte)s as is or on dry matter, and this lab uses "
-            "“%(ours)s”. Choose the basis of the lab values that it was trained on."
-        )
-        raise BadInputError(cause % names)
-    if file_basis not in ("", lab_basis):
-        raise BadInputError(
-            _("It gives %(analyte)s on the basis “%(its)s”, but this lab uses “%(ours)s”.") % names
-        )
-
-
-def _match_names(names: tuple[str, ...], known: list[str], owner: str) -> tuple[str, ...]:
-    """Return the lab's spelling of each class name, ignoring case. Refuse an unknown name."""
-    spelling = {name.casefold(): name for name in known}
-    matched = tuple(spelling.pop(name.casefold(), "") for name in names)
-    if "" in matched:
-        words = {"name": names[matched.index("")], "owner": owner, "known": ", ".join(known)}
-        raise BadInputError(_("Its class “%(name)s” is not one of those of %(owner)s: %(known)s.") % words)
-    return matched

@@ -8,7 +8,10 @@ from analysis.errors import BadInputError
 from analysis.learning.monitoring import MIN_COMPARISON_GROUPS
 from grainqc.calibrations.models import DAMAGED, Comparison, ModelVersion, ScheduledRun, TrainingRun
 from grainqc.calibrations.selectors.datasets import collect_training_set
-from grainqc.calibrations.selectors.holdout import HoldoutCase, grouping_of, holdout_cases
+from grainqc.calibrations.selectors.holdout import grouping_of, holdout_cases
+from grainqc.calibrations.selectors.references import (
+    HoldoutCase,
+)
 from grainqc.calibrations.selectors.versions import champion_of, load_model
 from grainqc.calibrations.services.comparisons import score_differences, store_comparison
 from grainqc.calibrations.services.registry import notify_managers, retire_model

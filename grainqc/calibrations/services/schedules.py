@@ -3,15 +3,16 @@
 from datetime import datetime
 
 from django.db import transaction
-from django.db.models import Max, Q, QuerySet, Sum
+from django.db.models import Max, QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion, Schedule, ScheduledRun
-from grainqc.calibrations.selectors.reference_data import eligible_captures, has_reference, source_lab_values
+from grainqc.calibrations.selectors.references import (
+    references_for,
+)
 from grainqc.calibrations.services.registry import lock_versions, notify_managers
-from grainqc.captures.models import Label
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import save_and_enqueue
@@ -48,16 +49,7 @@ def fire_schedules() -> None:
 
 def count_new_references(schedule: Schedule) -> int:
     """Count the samples with new lab values, or the newly labelled objects, since the last training."""
-    model, since = schedule.model, _last_trained(schedule)
-    captures = eligible_captures(model)
-    if model.pipeline_spec.labelled == "object":
-        trays = captures.filter(tray_class__isnull=False, created_at__gt=since)
-        labels = Label.objects.filter(capture__in=captures, struck=False, at__gt=since)
-        return labels.count() + (trays.aggregate(n=Sum("extraction__object_count"))["n"] or 0)
-    new_values = source_lab_values(model.analytes()).filter(entered_at__gt=since)
-    entered = Q(sample__in=new_values.values("sample"))
-    scanned = has_reference(model) & Q(created_at__gt=since)
-    return captures.filter(entered | scanned).values("sample").distinct().count()
+    return references_for(schedule.model.pipeline_spec).count_new(schedule.model, _last_trained(schedule))
 
 
 def _is_due(schedule: Schedule, time_zone: str) -> bool:

@@ -12,8 +12,11 @@ from analysis.learning.splits import MIN_GROUPS
 from analysis.pipeline import Lazy, Recipe, pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, FrozenDataset, ModelVersion, TrainingRun
-from grainqc.calibrations.selectors.datasets import TrainingSet, collect_training_set, default_grouping
-from grainqc.calibrations.selectors.reference_data import predictable_analytes
+from grainqc.calibrations.selectors.datasets import collect_training_set, default_grouping
+from grainqc.calibrations.selectors.references import (
+    TrainingSet,
+    references_for,
+)
 from grainqc.calibrations.services.registry import create_model_version
 from grainqc.captures.models import Instrument
 from grainqc.captures.selectors import check_instrument, default_instrument
@@ -59,7 +62,8 @@ def start_training(
         sound_or_damaged=sound_or_damaged,
         grouping=grouping or default_grouping(analytes),
     )
-    _check_run(run, analytes)
+    check_instrument(run.instrument, pipeline)
+    references_for(pipeline_spec).check_targets(run, analytes)
     return save_and_enqueue(run, Task.TRAIN, by)
 
 
@@ -73,25 +77,6 @@ def _check_options(recipes: Sequence[Recipe], options: Mapping[str, int | str]) 
         raise BadInputError(_("None of the chosen recipes has the option “%s”.") % min(unknown))
     for recipe in recipes:
         recipe.check_options(_recipe_options(recipe, options))
-
-
-def _check_run(run: TrainingRun, analytes: Sequence[Analyte]) -> None:
-    kind = run.pipeline_spec.title
-    check_instrument(run.instrument, run.pipeline)
-    if run.pipeline_spec.labelled == "object":
-        if analytes:
-            raise BadInputError(_("A model for “%s” learns people's labels, not analytes.") % kind)
-    elif not analytes:
-        raise BadInputError(_("Choose what to predict."))
-    elif others := set(analytes) - set(predictable_analytes(run.pipeline_spec)):
-        raise BadInputError(
-            _("A model for “%(kind)s” predicts %(what)s that are measured once per sample, so not %(name)s.")
-            % {"kind": kind, "what": run.pipeline_spec.predicts, "name": min(map(str, others))}
-        )
-    elif run.grouping == TrainingRun.Grouping.CAPTURE:
-        raise BadInputError(
-            _("The captures of a sample share its lab values, so validation cannot part them.")
-        )
 
 
 train = Lazy("analysis.learning.training:train")  # the analysis worker should not load scikit-learn
@@ -192,9 +177,7 @@ def require_enough_groups(run: TrainingRun, training_set: TrainingSet) -> None:
             "A model is tested on %(groups)s that it has not seen, so it needs %(needed)d, "
             "and there is data from %(found)d (%(codes)s)."
         ),
-        _("Scan %(more)d more, label sound and damaged kernels in each, and train again.")
-        if run.pipeline_spec.labelled == "object"
-        else _("Add captures and lab values from at least %(more)d more, and train again."),
+        references_for(run.pipeline_spec).advice_on_more_groups(),
     ]
     if sum(bool(capture.tray_class_id) for capture in training_set.captures) >= MIN_GROUPS:
         sentences.append(

@@ -8,6 +8,7 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from analysis.pipeline import pipelines
 from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, PipelineMixin, StoredFile
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record
@@ -21,6 +22,10 @@ if TYPE_CHECKING:
 class CaptureQuerySet(models.QuerySet["Capture"]):
     def measured(self) -> Self:
         return self.filter(archived=False, job__status=Job.Status.DONE, extraction__isnull=False)
+
+    def with_labelled_objects(self) -> Self:
+        """The captures whose objects people label one by one, whether or not any has a label yet."""
+        return self.filter(pipeline__in=[key for key, one in pipelines().items() if one.labels_objects])
 
     def portions(self) -> Self:
         """The captures that count in a sample's results. A replaced one is archived, so none counts twice."""

@@ -43,7 +43,7 @@ def check_capture(capture: Capture) -> None:
         check_fraction(capture.sample, capture.fraction)
     if capture.tray_class:
         check_defect_class(capture.sample, capture.tray_class)
-        if capture.pipeline_spec.labelled != "object":
+        if not capture.pipeline_spec.labels_objects:
             raise BadInputError(
                 _("A “%s” takes its labels from the sample's lab values.") % capture.pipeline_spec.title
             )

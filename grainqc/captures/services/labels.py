@@ -36,10 +36,11 @@ def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> N
     allowed = {UNLABELLED, STRUCK_OUT, *sample.crop.defect_classes.values_list("id", flat=True)}
     if unknown := {mark.label for mark in marks} - allowed:
         raise BadInputError(_("%(crop)s has no class %(id)d.") % {"crop": sample.crop, "id": min(unknown)})
-    current = {c.extraction_id: c for c in sample.captures.measured().select_related("extraction")}
+    scans = sample.captures.measured().with_labelled_objects().select_related("extraction")
+    current = {scan.extraction_id: scan for scan in scans}
     for extraction_id in {mark.extraction for mark in marks}:
         capture = current.get(extraction_id)
-        if capture is None or capture.extraction is None or capture.pipeline_spec.labelled != "object":
+        if capture is None or capture.extraction is None:
             raise ConflictError(
                 _("That scan was measured again or removed, or takes no labels. Reload the page.")
             )

@@ -248,9 +248,7 @@ class SampleReadings:
     def _portions(self) -> list[Capture]:
         """The scans that should make up the contamination table, whether or not they have been measured."""
         captures = self.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
-        return [
-            c for c in captures.select_related("job", "extraction") if c.pipeline_spec.labelled == "object"
-        ]
+        return list(captures.with_labelled_objects().select_related("job", "extraction"))
 
     @property
     def _table_predictions(self) -> list[Prediction]:

@@ -22,7 +22,10 @@ from analysis.learning.monitoring import (
 from analysis.learning.report import Rate, RegressionFigures
 from grainqc.calibrations.models import OBJECT_CLASS, ModelVersion, ScheduledRun
 from grainqc.calibrations.selectors.holdout import DAMAGED_OBJECTS, SOUND_OBJECTS
-from grainqc.calibrations.selectors.reference_data import eligible_captures, has_reference
+from grainqc.calibrations.selectors.reference_data import eligible_captures
+from grainqc.calibrations.selectors.references import (
+    references_for,
+)
 from grainqc.calibrations.selectors.versions import waiting_candidates
 from grainqc.jobs.models import Job
 from grainqc.results.models import Alarm, Prediction, Shortlist
@@ -243,7 +246,8 @@ def assess_model_health(
 def unmeasured_shortlist_samples(shortlist: Shortlist) -> list[Sample]:
     """Return the shortlisted samples that still have no reference value, the best first."""
     model = shortlist.model
-    captures = eligible_captures(model).filter(sample__in=shortlist.sample_ids).exclude(has_reference(model))
+    known = references_for(model.pipeline_spec).has_reference(model)
+    captures = eligible_captures(model).filter(sample__in=shortlist.sample_ids).exclude(known)
     samples = Sample.objects.filter(pk__in=captures.values("sample")).select_related("cultivar", "lot")
     return sorted(samples, key=lambda sample: shortlist.sample_ids.index(sample.pk))
 

@@ -47,7 +47,7 @@ class SampleObjects:
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
         measured = measured_captures(sample)
-        self.captures = [capture for capture in measured if capture.pipeline_spec.labelled == "object"]
+        self.captures = [capture for capture in measured if capture.pipeline_spec.labels_objects]
         self.all_predictions = current_predictions(sample, measured)
         by_basis = {prediction.basis: prediction for prediction in self.all_predictions}
         self.predictions: dict[Capture, Prediction] = {

@@ -60,7 +60,7 @@ def required_predictions(
     # If two models could label a scan, the one made for its fraction takes precedence.
     for model in sorted(models, key=lambda model: model.fraction_id is None):
         served = [capture for capture in captures if model_applies_to(model, capture)]
-        if model.pipeline_spec.labelled == "object":
+        if model.pipeline_spec.labels_objects:
             required += [PredictionRequest(model, [capture]) for capture in served if capture not in covered]
             covered.update(served)
         elif portions := _portions(served):
@@ -106,7 +106,7 @@ def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Pre
     current = {}
     for prediction in sorted(made, key=lambda made: ((made.model_id, made.basis) in preferred, made.pk)):
         model = prediction.model
-        if model.pipeline_spec.labelled == "object":
+        if model.pipeline_spec.labels_objects:
             if prediction.basis in by_basis and model_applies_to(model, by_basis[prediction.basis]):
                 current[prediction.basis] = prediction
         elif prediction.basis == extractions_digest(

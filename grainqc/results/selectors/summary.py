@@ -60,9 +60,7 @@ class SampleSummary:
 
     @cached_property
     def sample_predictions(self) -> list[Prediction]:
-        return [
-            made for made in self.objects.all_predictions if made.model.pipeline_spec.labelled == "sample"
-        ]
+        return [made for made in self.objects.all_predictions if not made.model.pipeline_spec.labels_objects]
 
     @cached_property
     def predicted(self) -> list[PredictedValue]:

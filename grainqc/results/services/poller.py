@@ -104,7 +104,7 @@ def _build_checks(model: ModelVersion, sample_ids: Sequence[int]) -> list[Check]
         if not any(extraction.capture.archived for extraction in prediction.extractions.all()):
             made[prediction.sample].append(prediction)
     new = {sample: made[sample] for sample in holdout_samples(model, made)}
-    if model.pipeline_spec.labelled == "object":
+    if model.pipeline_spec.labels_objects:
         return [check for sample, own in new.items() for check in _audit_checks(model, sample, own)]
     return [check for analyte in model.analytes() for check in _lab_value_checks(model, analyte, new)]
 

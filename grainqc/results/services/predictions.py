@@ -106,7 +106,7 @@ def _predict(request: PredictionRequest) -> Prediction:
     prediction.findings = [finding.message for finding in predicted.findings]
     flag = next((finding.code for finding in predicted.findings if finding.code not in HARMLESS_FINDINGS), "")
     prediction.in_domain = not flag
-    if request.model.pipeline_spec.labelled == "object":
+    if request.model.pipeline_spec.labels_objects:
         prediction.calls_sha256 = _store_object_predictions(predicted)
         return prediction
     prediction.answers = _target_predictions(model, predicted, flag, request.captures)

@@ -8,7 +8,10 @@ from analysis.features import Features
 from analysis.learning.monitoring import select_informative_samples
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
-from grainqc.calibrations.selectors.reference_data import current_captures, has_reference, pool_by_sample
+from grainqc.calibrations.selectors.reference_data import current_captures, pool_by_sample
+from grainqc.calibrations.selectors.references import (
+    references_for,
+)
 from grainqc.captures.models import Capture
 from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import save_and_enqueue
@@ -27,12 +30,11 @@ def build_shortlist(attempt: JobRun) -> None:
     """The shortlist job: rank the samples without reference values by how much they would add."""
     shortlist: Shortlist = attempt.job.subject
     model = shortlist.model
-    captures = current_captures(model).prefetch_related(None).order_by("-id")
-    waiting = _mean_features(
-        captures.exclude(has_reference(model)).filter(sample__locked_at=None)[:MAX_CAPTURES]
-    )
+    captures = current_captures(model).order_by("-id")
+    known = references_for(model.pipeline_spec).has_reference(model)
+    waiting = _mean_features(captures.exclude(known).filter(sample__locked_at=None)[:MAX_CAPTURES])
     if waiting:
-        rows = _mean_features(captures.filter(has_reference(model))[:MAX_CAPTURES]) | waiting
+        rows = _mean_features(captures.filter(known)[:MAX_CAPTURES]) | waiting
         aligned = zip(rows, model.pipeline_spec.align_features(list(rows.values())), strict=True)
         matching = {sample: features.values[0] for sample, features in aligned if features is not None}
         X, ids = np.array(list(matching.values())), np.array(list(matching))

@@ -13,7 +13,6 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.learning.contamination.scanned import MIN_AUDITS
-from analysis.pipeline import pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
@@ -144,7 +143,8 @@ def _verdict_checklist() -> Checklist:
 
 
 def _labelling_checklist() -> Checklist:
-    sample, scan = Sample.objects.order_by("id").last(), _latest_capture("object")
+    sample = Sample.objects.order_by("id").last()
+    scan = Capture.objects.with_labelled_objects().filter(archived=False).order_by("id").last()
     page = sample.get_absolute_url() if sample else reverse("sample-new")
     gallery = reverse("gallery", args=[scan.sample_id], query={"show": "review"}) if scan else page
     steps = [
@@ -157,16 +157,10 @@ def _labelling_checklist() -> Checklist:
 
 def _calibration_checklist() -> Checklist:
     known = LabValue.objects.filter(sample__lot=None).exists()
+    files = Capture.objects.filter(archived=False).exclude(pk__in=Capture.objects.with_labelled_objects())
     steps = [
         ChecklistStep(_("Import a sheet of lab values"), reverse("sheetimport-new"), known),
-        ChecklistStep(
-            _("Add the same samples' files"), reverse("capture-batch"), bool(_latest_capture("sample"))
-        ),
+        ChecklistStep(_("Add the same samples' files"), reverse("capture-batch"), files.exists()),
         ChecklistStep(_("Train and activate a model"), reverse("trainingrun-new")),
     ]
     return Checklist(_("A calibration"), _("Needs cubes, spectra or flour scans."), steps)
-
-
-def _latest_capture(labelled: str) -> Capture | None:
-    keys = [key for key, pipeline in pipelines().items() if pipeline.labelled == labelled]
-    return Capture.objects.filter(pipeline__in=keys, archived=False).order_by("id").last()

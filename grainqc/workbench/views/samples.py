@@ -52,7 +52,7 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     predicting = list(Job.objects.filter(task=Task.PREDICT_SAMPLE, subject_id=pk, status__in=Job.UNFINISHED))
     summary = SampleSummary(sample)
     measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # may share a job
-    scans = [capture for capture in captures if capture.pipeline_spec.labelled == "object"]
+    scans = [capture for capture in captures if capture.pipeline_spec.labels_objects]
     context = {
         "sample": sample,
         "scans": [scan for scan in scans if scan.measured and scan.role != Capture.Role.TRAINING],

@@ -1,0 +1,124 @@
+"""References for a model that gives each object a class: the labels that people gave."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from datetime import datetime
+
+import numpy as np
+from django.db.models import Q, Sum
+from django.utils.translation import gettext as _
+from numpy.typing import NDArray
+
+from analysis.errors import BadInputError
+from analysis.features import Features
+from analysis.learning.contamination.review import audit_keys, audit_mask
+from analysis.learning.dataset import Dataset, Target
+from analysis.learning.model import Model, Predicted
+from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, ModelVersion, TrainingRun
+from grainqc.calibrations.selectors.reference_data import eligible_captures, sound_class_id
+from grainqc.calibrations.selectors.references.base import (
+    ArraysByTarget,
+    GroupOf,
+    HoldoutCase,
+    References,
+    TrainingSet,
+    align_features,
+    drop_outdated,
+    match_names,
+)
+from grainqc.captures.models import Capture, Label
+from grainqc.captures.selectors import UNLABELLED, features_of, labels_of, measurements_of
+from grainqc.samples.models import Analyte, Crop
+
+
+class ObjectLabels(References):
+    def check_targets(self, run: TrainingRun, analytes: Sequence[Analyte]) -> None:
+        if analytes:
+            raise BadInputError(
+                _("A model for “%s” learns people's labels, not analytes.") % run.pipeline_spec.title
+            )
+
+    def has_reference(self, model: ModelVersion) -> Q:
+        labelled = Label.objects.filter(struck=False).values("capture__sample")
+        sorted_trays = Capture.objects.exclude(tray_class=None).values("sample")
+        return Q(sample__in=labelled) | Q(sample__in=sorted_trays)
+
+    def count_new(self, model: ModelVersion, since: datetime) -> int:
+        """Count the newly labelled objects."""
+        captures = eligible_captures(model)
+        trays = captures.filter(tray_class__isnull=False, created_at__gt=since)
+        labels = Label.objects.filter(capture__in=captures, struck=False, at__gt=since)
+        return labels.count() + (trays.aggregate(n=Sum("extraction__object_count"))["n"] or 0)
+
+    def training_set(self, run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> TrainingSet:
+        labels = _labels_by_capture(captures)
+        captures, notes = drop_outdated(run, list(labels), _("labels"))
+        features, unlike = align_features(run, dict(zip(captures, features_of(captures), strict=True)))
+        captures = list(features)
+        rows = {capture: np.flatnonzero(labels[capture] > UNLABELLED) for capture in captures}
+        given = np.concatenate([labels[capture][labelled] for capture, labelled in rows.items()])
+
+        classes = list(run.crop.defect_classes.all())
+        names = {defect.pk: defect.name for defect in classes}
+        if run.sound_or_damaged:
+            sound = next(defect for defect in classes if defect.is_sound)
+            given = np.where(given == sound.pk, sound.pk, DAMAGED)
+            names = {sound.pk: sound.name, DAMAGED: _("damaged")}
+        class_ids = [class_id for class_id in names if class_id in given]
+        sizes = [len(labelled) for labelled in rows.values()]
+        dataset = Dataset(
+            Features.stack([features[capture].take(labelled) for capture, labelled in rows.items()]),
+            [Target(OBJECT_CLASS, classes=tuple(names[class_id] for class_id in class_ids))],
+            (given[:, None] == class_ids).argmax(axis=1),
+            groups=np.repeat([group_of(capture) for capture in captures], sizes),
+            names=np.repeat([capture.sample.code for capture in captures], sizes),
+        )
+        return TrainingSet(dataset, captures, notes + unlike, class_ids)
+
+    def advice_on_more_groups(self) -> str:
+        return _("Scan %(more)d more, label sound and damaged kernels in each, and train again.")
+
+    def holdout_cases(
+        self, version: ModelVersion, captures: Sequence[Capture], group_of: GroupOf
+    ) -> Iterator[HoldoutCase]:
+        """Yield a case for each capture, with only the objects of its random audit.
+
+        Other objects were labelled because the active model doubted them, which would bias its score down.
+        """
+        for capture, labels in _labels_by_capture(captures).items():
+            features, positions = measurements_of(capture.extraction)
+            rows = audit_mask(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
+            if rows.any():
+                yield HoldoutCase(
+                    capture.sample, group_of(capture), features.take(rows), {OBJECT_CLASS: labels[rows]}
+                )
+
+    def read_predictions(self, version: ModelVersion, model: Model, predicted: Predicted) -> ArraysByTarget:
+        (probabilities,) = predicted.probabilities.values()
+        return {OBJECT_CLASS: np.array(version.class_ids)[probabilities.argmax(axis=1)]}
+
+    def match_targets(
+        self, model: Model, purpose: ModelVersion, basis: str
+    ) -> tuple[list[Target], list[int]]:
+        class_ids = _match_defect_classes(model, purpose.crop)
+        return [replace(model.targets[0], name=OBJECT_CLASS)], class_ids
+
+
+def _labels_by_capture(captures: Sequence[Capture]) -> dict[Capture, NDArray[np.int64]]:
+    """Return the label of each object, for the captures in which at least one object has a class."""
+    labels = labels_of(captures)
+    return {capture: labels[capture.pk] for capture in captures if (labels[capture.pk] > UNLABELLED).any()}
+
+
+def _match_defect_classes(model: Model, crop: Crop) -> list[int]:
+    """Return the id of the crop's defect class for each of the model's classes, matched by name."""
+    if len(model.targets) != 1:
+        raise BadInputError(_("It predicts several things, where a lab's model gives each object one class."))
+    classes, sound_id = model.targets[0].classes, sound_class_id(crop)
+    known = dict(crop.defect_classes.filter(archived=False).values_list("name", "id"))
+    catch_all = {_("damaged"): DAMAGED} if len(classes) == 2 else {}
+    ids = catch_all | known
+    class_ids = [ids[name] for name in match_names(classes, list(ids), str(crop))]
+    if sound_id not in class_ids:
+        raise BadInputError(_("None of its classes is the sound class of %s.") % crop)
+    return class_ids
