@@ -1,12 +1,15 @@
+from decimal import Decimal
+from itertools import zip_longest
 from typing import Any
 
 from django import forms
+from django.core.validators import EMPTY_VALUES
 from django.db.models import Q
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
-from grainqc.certificates.api.serializers import MAX_LIMITS
+from grainqc.certificates.api.serializers import MAX_BANDS, MAX_LIMITS
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
 from grainqc.certificates.services.lots import DELIVERY_LOT_FIELDS
 from grainqc.certificates.services.specifications import BOUND_FIELDS
@@ -54,7 +57,7 @@ class VersionForm(forms.ModelForm):
 
     class Meta:
         model = SpecificationVersion
-        fields = ("effective_from", "rounding", "notes")
+        fields = ("effective_from", "rounding", "price_per_tonne", "notes")
         formfield_callback = form_field
 
 
@@ -93,9 +96,36 @@ class LimitSubjects:
         return f"{prefix}:{analyte.key}"
 
 
+class BandsWidget(forms.Widget):
+    """Any number of pairs of inputs: where a band ends, and what it deducts."""
+
+    template_name = "certificates/bands_widget.html"
+
+    def value_from_datadict(self, data: Any, files: Any, name: str) -> list[tuple[str, str]]:
+        pairs = zip_longest(data.getlist(f"{name}-to"), data.getlist(f"{name}-percent"), fillvalue="")
+        return [pair for pair in pairs if any(pair)]
+
+    def format_value(self, value: Any) -> Any:
+        return value or []
+
+
+class BandsField(forms.Field):
+    widget = BandsWidget
+
+    def to_python(self, value: Any) -> list[dict[str, Decimal]]:
+        if len(value) > MAX_BANDS:
+            raise forms.ValidationError(_("A limit can have %d bands.") % MAX_BANDS)
+        if not all(map(all, value)):
+            raise forms.ValidationError(_("Give each band its end and its deduction."))
+        end = forms.DecimalField(max_digits=15, decimal_places=6)
+        deduction = forms.DecimalField(min_value=0, max_value=100, decimal_places=2)
+        return [{"to": end.clean(to), "deduction_percent": deduction.clean(percent)} for to, percent in value]
+
+
 class LimitForm(forms.Form):
     subject = forms.ChoiceField(label=_("Limit on"), required=False)
     classes = forms.TypedMultipleChoiceField(coerce=int, required=False, widget=forms.CheckboxSelectMultiple)
+    bands = BandsField(required=False)
 
     def __init__(self, *args: Any, subjects: LimitSubjects, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -107,7 +137,7 @@ class LimitForm(forms.Form):
         self.fields["name"].widget.attrs["placeholder"] = _("Name, if another")
         for name, field in self.fields.items():
             field.required, field.help_text = False, ""
-            if name != "classes":
+            if name not in ("classes", "bands"):
                 field.widget.attrs["aria-label"] = field.label
 
     @staticmethod
@@ -119,23 +149,40 @@ class LimitForm(forms.Form):
         }
         if not limit.deduction_percent:
             del figures["deduction_percent"]
-        chosen = {"subject": LimitSubjects.key_of(limit), "classes": limit.class_ids}
-        return chosen | figures | {name: getattr(limit, name) for name in PLAIN_FIELDS}
+        if limit.bands:  # they show where the deduct zone ends
+            figures = {name: figure for name, figure in figures.items() if not name.startswith("deduct_")}
+        chosen = {
+            "subject": LimitSubjects.key_of(limit),
+            "classes": limit.class_ids,
+            "bands": [[f"{trim_decimal(figure):f}" for figure in band] for band in limit.bands],
+        }
+        plain = {name: getattr(limit, name) for name in PLAIN_FIELDS}
+        if limit.name == limit.automatic_name(limit.classes.all()):
+            del plain["name"]
+        return chosen | figures | plain
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        typed = (given.get(name) for name in ("name", "expected", "classes", "bands", *DECIMAL_FIELDS))
+        if given.get("subject") == "" and any(value not in EMPTY_VALUES for value in typed):
+            self.add_error("subject", _("Choose what this limit is on, or tick “Remove”."))
 
     def limit(self) -> dict[str, Any] | None:
-        """Return the row as `Limit` fields, or None if it has no subject.
+        """Return the row as `Limit` fields, or None if it is empty or to be removed.
 
         Inputs that the page hides for this subject are left out.
         """
         given = dict(self.cleaned_data)
-        if not (key := given.pop("subject", "")):
+        if given.pop("DELETE", False) or not (key := given.pop("subject", "")):
             return None
         given["classes"] = [self.subjects.classes[class_id] for class_id in given["classes"]]
         only_for = {"classes": "classes", "basis": "basis", "expected": "choice"}
         hidden = {name for name, start in only_for.items() if not key.startswith(start)}
-        hidden |= {*BOUND_FIELDS, "per_unit", "decimals"} if key.startswith("choice") else set()
+        hidden |= {*BOUND_FIELDS, "per_unit", "decimals", "bands"} if key.startswith("choice") else set()
         kept = {name: value for name, value in given.items() if name not in hidden and value is not None}
         return kept | self.subjects.fields[key]
 
 
-LimitFormSet = forms.formset_factory(LimitForm, extra=3, max_num=MAX_LIMITS, validate_max=True)
+LimitFormSet = forms.formset_factory(
+    LimitForm, extra=1, can_delete=True, max_num=MAX_LIMITS, validate_max=True
+)

@@ -28,7 +28,7 @@ from grainqc.certificates.selectors.verdicts import (
     verdict_panel,
 )
 from grainqc.certificates.services.lots import PAGE_REFRESH_BUDGET_S, refresh_worklist, register_delivery
-from grainqc.certificates.services.specifications import publish_specification_version
+from grainqc.certificates.services.specifications import default_start, publish_specification_version
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.models import Lab, Lot, Supplier
 
@@ -143,10 +143,14 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
     specification = get_object_or_404(Specification, pk=pk)
     latest, today = specification.versions.first(), timezone.localdate()
     limits = list(latest.limits.select_related("analyte").prefetch_related("classes")) if latest else []
-    initial: dict[str, Any] = {"based_on": 0, "effective_from": today}
+    initial: dict[str, Any] = {"based_on": 0, "effective_from": default_start(specification)}
     if latest:
         initial = {"based_on": latest.number, "effective_from": max(today, latest.effective_from)}
-        initial |= {"rounding": latest.rounding, "notes": latest.notes}
+        initial |= {
+            "rounding": latest.rounding,
+            "notes": latest.notes,
+            "price_per_tonne": latest.price_per_tonne,
+        }
     posted = request.POST if request.method == "POST" else None
     form = VersionForm(posted, initial=initial)
     rows = LimitFormSet(
@@ -164,5 +168,9 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
             form.add_error(None, str(error))
         else:
             messages.success(request, _("Saved “%s”.") % version)
+            if version.effective_from > today:
+                messages.warning(request, _("It judges no lot before %s.") % version.effective_from)
             return redirect(version)
-    return render(request, "certificates/limits.html", {"record": specification, "form": form, "rows": rows})
+    scheduled = latest if latest and latest.effective_from > today else None
+    context = {"record": specification, "form": form, "rows": rows, "scheduled": scheduled}
+    return render(request, "certificates/limits.html", context)

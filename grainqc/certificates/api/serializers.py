@@ -3,7 +3,6 @@
 from decimal import Decimal
 from typing import Any
 
-from django.utils import timezone
 from rest_framework import serializers
 
 from grainqc.certificates.models import (
@@ -23,11 +22,17 @@ from grainqc.samples.models import Analyte, DefectClass, Lot, Sample
 
 MAX_REASON_LENGTH = 2000
 MAX_LIMITS = 200
+MAX_BANDS = 50
 
 
 def _optional_related(model: Any, **options: Any) -> Any:
     """A primary key field that, unlike one with a default, tells an omitted value from null."""
     return serializers.PrimaryKeyRelatedField(queryset=model.objects.all(), required=False, **options)
+
+
+class BandSerializer(serializers.Serializer):
+    to = serializers.DecimalField(15, 6, help_text="The band's end, away from the accepted range.")
+    deduction_percent = serializers.DecimalField(5, 2, min_value=Decimal(0), max_value=Decimal(100))
 
 
 class LimitSerializer(serializers.ModelSerializer):
@@ -36,15 +41,18 @@ class LimitSerializer(serializers.ModelSerializer):
     )
     classes = _optional_related(DefectClass, many=True)
     decimals = serializers.IntegerField(min_value=0, max_value=6, required=False)
+    bands = BandSerializer(many=True, required=False, max_length=MAX_BANDS)  # type: ignore[call-arg]
 
     class Meta:
         model = Limit
-        exclude = ("version",)
+        exclude = ("version", "band_table")
 
 
 class VersionSerializer(serializers.ModelSerializer):
     limits = LimitSerializer(many=True, max_length=MAX_LIMITS)  # type: ignore[call-arg]
-    effective_from = serializers.DateField(default=timezone.localdate)
+    effective_from = serializers.DateField(
+        required=False, help_text="By default today. A first version also covers the unsigned lots."
+    )
     based_on = serializers.IntegerField(
         write_only=True,
         required=False,
@@ -56,7 +64,7 @@ class VersionSerializer(serializers.ModelSerializer):
         model = SpecificationVersion
         fields = (
             *("id", "specification", "number", "effective_from", "rounding", "notes", "limits"),
-            *("based_on", "created_by", "created_at"),
+            *("price_per_tonne", "based_on", "created_by", "created_at"),
         )
         validators: list[Any] = []
 

@@ -6,9 +6,10 @@ from grainqc.certificates.models.certificates import (
     Standing,
     Zone,
 )
-from grainqc.certificates.models.specifications import Limit, Specification, SpecificationVersion
+from grainqc.certificates.models.specifications import Band, Limit, Specification, SpecificationVersion
 
 __all__ = [
+    "Band",
     "Certificate",
     "Contamination",
     "Limit",

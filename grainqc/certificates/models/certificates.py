@@ -118,7 +118,7 @@ class Result(Bounds):
     text = models.CharField(max_length=100, blank=True, help_text="The value as it is printed.")
     interval = models.CharField(max_length=100, blank=True)
     source = models.CharField(max_length=20, choices=Source, blank=True)
-    limit_text = models.CharField(max_length=300, blank=True)
+    limit_text = models.TextField(blank=True)
     zone = models.CharField(max_length=20, choices=Zone, blank=True, help_text="Empty if it was not judged.")
     deduction_percent = models.DecimalField(max_digits=5, decimal_places=2, default=0)
     note = models.TextField(blank=True)

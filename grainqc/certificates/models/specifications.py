@@ -1,7 +1,8 @@
 """What a lot must meet. A version never changes: editing a specification adds the next one."""
 
+from collections.abc import Iterable
 from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -53,6 +54,15 @@ class SpecificationVersion(models.Model):
         _("effective from"), help_text=_("For lots received on or after this day.")
     )
     rounding = models.CharField(_("rounding"), max_length=20, choices=Rounding, default=Rounding.HALF_UP)
+    price_per_tonne = models.DecimalField(
+        _("price per tonne"),
+        max_digits=12,
+        decimal_places=2,
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0)],
+        help_text=_("For the settlement list. It is not printed on certificates."),
+    )
     notes = models.TextField(
         _("methods and notes"), blank=True, max_length=4000, help_text=_("Printed on certificates.")
     )
@@ -91,6 +101,13 @@ class Bounds(models.Model):
         abstract = True
 
 
+class Band(NamedTuple):
+    """A flat deduction for results beyond the accepted range, as far as `to`. Bands do not add up."""
+
+    to: Decimal
+    deduction_percent: Decimal
+
+
 class Limit(Bounds):
     class Kind(models.TextChoices):
         ANALYTE = "analyte", _("Analyte")
@@ -121,6 +138,9 @@ class Limit(Bounds):
     per_unit = models.BooleanField(
         _("per unit"), default=False, help_text=_("In proportion to the distance from the accepted range.")
     )
+    band_table = models.JSONField(
+        default=list, editable=False, help_text="`bands` as text. The outermost ends at the deduct bound."
+    )
     required = models.BooleanField(_("required"), default=True)
 
     class Meta:
@@ -128,6 +148,45 @@ class Limit(Bounds):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def bands(self) -> list[Band]:
+        """The deduction bands, ascending. Empty if one `deduction_percent` serves the whole deduct zone."""
+        return [Band(*map(Decimal, band)) for band in self.band_table]
+
+    @bands.setter
+    def bands(self, bands: list[Band]) -> None:
+        self.band_table = [[f"{figure:f}" for figure in band] for band in sorted(bands)]
+
+    def thresholds(self) -> list[Decimal]:
+        """Return, ascending, every value at which the zone or the deduction band changes.
+
+        A rounded result on a threshold belongs to the side nearer the accepted range. A deduction per unit
+        varies within its zone, and adds no threshold.
+        """
+        bounds = (self.deduct_min, self.accept_min, self.accept_max, self.deduct_max)
+        return sorted({bound for bound in bounds if bound is not None} | {band.to for band in self.bands})
+
+    def thresholds_passed(self, value: Decimal) -> int:
+        """Count the thresholds between the accepted range and `value`: negative below it, 0 inside it.
+
+        Two rounded results with the same count are in the same zone and band.
+        """
+        if self.accept_max is not None and value > self.accept_max:
+            return sum(self.accept_max <= threshold < value for threshold in self.thresholds())
+        if self.accept_min is not None and value < self.accept_min:
+            return -sum(value < threshold <= self.accept_min for threshold in self.thresholds())
+        return 0
+
+    def band_of(self, value: Decimal) -> Band | None:
+        """Return the deduction band that holds `value`, if any."""
+        passed = self.thresholds_passed(value)
+        return next((band for band in self.bands if self.thresholds_passed(band.to) == passed), None)
+
+    def automatic_name(self, classes: Iterable[DefectClass]) -> str:
+        """Return the name of what is limited, for a limit that was given no name of its own."""
+        summed = " + ".join(defect.name for defect in classes)
+        return str(self.analyte or self.fraction or summed[:100] or self.get_kind_display())
 
     @property
     def unit(self) -> str:

@@ -139,10 +139,10 @@ def round_decimal(number: Decimal | float, decimals: int, rounding: str = ROUND_
 
 
 def zone_of_interval(limit: Limit, low: Decimal, high: Decimal) -> Zone:
-    """The zone that holds the whole interval, or else “needs review”."""
-    if (steps := _zone_offset(limit, low)) != _zone_offset(limit, high):
+    """The zone that holds the whole interval, within one deduction band, or else “needs review”."""
+    if limit.thresholds_passed(low) != limit.thresholds_passed(high):
         return Zone.REVIEW
-    return (Zone.ACCEPT, Zone.DEDUCT, Zone.REJECT)[abs(steps)]
+    return (Zone.ACCEPT, Zone.DEDUCT, Zone.REJECT)[abs(_zone_offset(limit, low))]
 
 
 def is_above_reject_limit(limit: Limit, at_least: Decimal) -> bool:
@@ -161,6 +161,8 @@ def _zone_offset(limit: Limit, value: Decimal) -> int:
 
 def deduction_for(limit: Limit, value: Decimal) -> Decimal:
     """For a value in the deduct zone."""
+    if band := limit.band_of(value):
+        return band.deduction_percent
     if not limit.per_unit:
         return limit.deduction_percent
     over = NO_DEDUCTION if limit.accept_max is None else value - limit.accept_max
@@ -188,6 +190,13 @@ def describe_limit(limit: Limit) -> str:
 
     least, most = shown(limit.accept_min), shown(limit.accept_max)
     accepted = f"{least}–{most}" if least and most else f"≥ {least}" if least else f"≤ {most}"
+    if bands := sorted(limit.bands, key=lambda band: abs(limit.thresholds_passed(band.to))):
+        steps = (
+            f"{_('up to') if limit.thresholds_passed(band.to) > 0 else _('down to')} {shown(band.to)} "
+            + rate % trim_decimal(band.deduction_percent)
+            for band in bands
+        )
+        return "; ".join([accepted, *steps])
     reaches = ((_("down to"), shown(limit.deduct_min)), (_("up to"), shown(limit.deduct_max)))
     beyond = ", ".join(f"{way} {bound}" for way, bound in reaches if bound)
     return f"{accepted}; {beyond} {deduct}" if beyond else accepted
@@ -209,7 +218,8 @@ def describe_version(version: SpecificationVersion) -> dict[str, str]:
             filter(None, [describe_limit_unit(limit), "" if limit.required else _("optional")])
         )
         terms[limit.name] = describe_limit(limit) + (f" ({details})" if details else "")
-    return terms | {_("Methods and notes"): version.notes}
+    price = "" if version.price_per_tonne is None else str(version.price_per_tonne)
+    return terms | {_("Price per tonne"): price, _("Methods and notes"): version.notes}
 
 
 def version_differences(before: dict[str, str], after: dict[str, str]) -> list[Difference]:

@@ -151,7 +151,7 @@ def specification_in_force(
     versions = SpecificationVersion.objects.filter(
         Q(specification=specification_id) if specification_id else default, effective_from__lte=received_on
     )
-    return versions.select_related("specification").order_by("-effective_from", "-number").first()
+    return versions.select_related("specification").order_by("-number").first()
 
 
 def signing_refusal_reason(verdict: Verdict, by: User) -> str:

@@ -3,17 +3,21 @@
 from collections import Counter
 from collections.abc import Sequence
 from datetime import date
+from decimal import Decimal
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.db import transaction
+from django.db.models import Min
+from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
-from grainqc.certificates.models import Limit, Specification, SpecificationVersion
+from grainqc.certificates.models import Band, Limit, Specification, SpecificationVersion
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import flag_word, trim_decimal
-from grainqc.samples.models import Analyte, DefectClass, Lot
+from grainqc.samples.models import Analyte, DefectClass, Lab, Lot
 from grainqc.samples.value_parsing import parse_lab_value
 
 BOUND_FIELDS = ("deduct_min", "accept_min", "accept_max", "deduct_max")  # in ascending order
@@ -24,14 +28,15 @@ def publish_specification_version(
     specification: Specification,
     by: User | None,
     limits: Sequence[dict[str, Any]],
-    effective_from: date,
+    effective_from: date | None = None,
     based_on: int | None = None,
     **details: Any,
 ) -> SpecificationVersion:
     """Validate and add the specification's next version.
 
     Each limit is a dict of `Limit`'s fields. `based_on` is the number of the version that was edited: if a
-    newer one exists, this raises `ConflictError`.
+    newer one exists, this raises `ConflictError`. From its first day on, a version replaces every earlier
+    one, including one that was to start later.
     """
     Specification.objects.select_for_update(no_key=True).get(pk=specification.pk)
     latest = specification.versions.first()
@@ -40,12 +45,12 @@ def publish_specification_version(
         raise ConflictError(
             _("Someone else changed “%s” meanwhile. Reload to see their version.") % specification
         )
-    if latest and effective_from < latest.effective_from:
-        raise BadInputError(_("A version cannot start before the last one, from %s.") % latest.effective_from)
+    effective_from = effective_from or default_start(specification)
     version = specification.versions.create(
         number=number + 1, effective_from=effective_from, created_by=by, **details
     )
-    stored = [_add_limit(version, **fields) for fields in limits]
+    automatic = _automatic_names(latest) if latest else set()
+    stored = [_add_limit(version, automatic, **fields) for fields in limits]
     if not any(limit.required for limit in stored):
         raise BadInputError(_("A specification needs at least one required limit."))
     factors, names = Counter(limit.factor for limit in stored), Counter(limit.name for limit in stored)
@@ -55,17 +60,38 @@ def publish_specification_version(
     return version
 
 
+def default_start(specification: Specification) -> date:
+    """Return today or, for a first version, the day that the crop's oldest unsigned lot was received."""
+    moments = [timezone.now()]
+    if not specification.versions.exists():
+        waiting = Lot.objects.filter(crop=specification.crop_id, locked_at=None, archived=False)
+        moments += filter(None, waiting.aggregate(Min("received_at")).values())
+    return timezone.localdate(min(moments), ZoneInfo(Lab.current().time_zone))
+
+
+def _automatic_names(version: SpecificationVersion) -> set[str]:
+    """Return the names, casefolded, of the version's limits that are called after their subjects."""
+    limits = version.limits.select_related("analyte", "fraction").prefetch_related("classes")
+    return {
+        name
+        for limit in limits
+        if (name := limit.name.casefold()) == limit.automatic_name(limit.classes.all()).casefold()
+    }
+
+
 def _add_limit(
     version: SpecificationVersion,
+    automatic_names: set[str],
     classes: Sequence[DefectClass] = (),
     decimals: int | None = None,
+    bands: Sequence[dict[str, Decimal]] = (),
     **fields: Any,
 ) -> Limit:
     limit = Limit(version=version, **fields)
-    summed = " + ".join(defect.name for defect in classes)
-    limit.name = limit.name or str(
-        limit.analyte or limit.fraction or summed[:100] or limit.get_kind_display()
-    )
+    limit.bands = [Band(**band) for band in bands]
+    own_name = limit.automatic_name(classes)
+    if not limit.name or limit.name.casefold() in automatic_names - {own_name.casefold()}:
+        limit.name = own_name  # an automatic name follows its subject
     try:
         _check_subject(limit, classes)
         if limit.analyte and limit.analyte.kind != Analyte.Kind.NUMBER:
@@ -99,7 +125,7 @@ def _check_subject(limit: Limit, classes: Sequence[DefectClass]) -> None:
 
 def _clean_choice_limit(limit: Limit, analyte: Analyte) -> None:
     """Validate a limit on a yes/no or category analyte, and normalise `expected`."""
-    if any(getattr(limit, name) is not None for name in BOUND_FIELDS) or limit.per_unit:
+    if any(getattr(limit, name) is not None for name in BOUND_FIELDS) or limit.per_unit or limit.bands:
         raise BadInputError(_("it is not a number. Say only what it must be."))
     expected = parse_lab_value(analyte, limit.expected)
     limit.expected = expected if isinstance(expected, str) else flag_word(expected)
@@ -107,16 +133,47 @@ def _clean_choice_limit(limit: Limit, analyte: Analyte) -> None:
 
 def _clean_range_limit(limit: Limit, decimals: int | None) -> None:
     """Validate a numeric limit's bounds, and set its `decimals`."""
-    bounds = [bound for name in BOUND_FIELDS if (bound := getattr(limit, name)) is not None]
     if limit.expected or (limit.accept_min is None and limit.accept_max is None):
         raise BadInputError(_("give the least or the most that is accepted."))
+    if limit.bands:
+        _clean_bands(limit)
+    bounds = [bound for name in BOUND_FIELDS if (bound := getattr(limit, name)) is not None]
     sides = ((limit.deduct_min, limit.accept_min), (limit.deduct_max, limit.accept_max))
     if bounds != sorted(bounds) or any(far is not None and near in (None, far) for far, near in sides):
         raise BadInputError(_("a deduct zone must lie beyond the accepted range, which must run upwards."))
-    if any(far is not None for far, _near in sides) != bool(limit.deduction_percent):
+    if any(far is not None for far, _near in sides) != bool(limit.deduction_percent or limit.bands):
         raise BadInputError(_("a deduction and a deduct zone go together."))
-    needed = max(len(str(trim_decimal(bound)).partition(".")[2]) for bound in bounds)
+    needed = max(len(str(trim_decimal(bound)).partition(".")[2]) for bound in limit.thresholds())
     usual = limit.analyte.decimals if limit.analyte else 1
     limit.decimals = max(usual, needed) if decimals is None else decimals
     if limit.decimals < needed:
         raise BadInputError(_("its limits have more decimals than its results are rounded to."))
+
+
+def _clean_bands(limit: Limit) -> None:
+    """Validate a limit's deduction bands, and end its deduct zone where the outermost ones end.
+
+    A deduct bound that comes with a deduction is one more band.
+    """
+    if limit.per_unit:
+        raise BadInputError(_("deduct either per unit or in bands."))
+    bands, given = limit.bands, {limit.deduct_min, limit.deduct_max} - {None}
+    if (limit.deduction_percent and not given) or (
+        not limit.deduction_percent and given - {band.to for band in bands}
+    ):
+        raise BadInputError(_("a deduction and a deduct zone go together."))
+    if limit.deduction_percent:
+        bands += [Band(end, limit.deduction_percent) for end in given if end is not None]
+    limit.bands, limit.deduction_percent = bands, Decimal(0)
+    passed = {band: limit.thresholds_passed(band.to) for band in limit.bands}
+    if not all(passed.values()):
+        raise BadInputError(_("each band must end beyond the accepted range."))
+    if len({band.to for band in bands}) < len(bands):
+        raise BadInputError(_("two bands end at the same value."))
+    below = [band for band in reversed(passed) if passed[band] < 0]
+    above = [band for band in passed if passed[band] > 0]
+    for outwards in (below, above):
+        deductions = [band.deduction_percent for band in outwards]
+        if deductions != sorted(set(deductions)) or 0 in deductions:
+            raise BadInputError(_("bands do not add up, so each must deduct more than the one before it."))
+    limit.deduct_min, limit.deduct_max = (side[-1].to if side else None for side in (below, above))
