@@ -120,7 +120,7 @@ class Model:
         row_names = np.full(len(X), "") if names is None else np.asarray(names, np.str_)
 
         def evaluate(step: Step) -> Matrix:
-            return mean_by_name(step(X), row_names) if pipeline.labelled == "sample" else step(X)
+            return step(X) if pipeline.labels_objects else mean_by_name(step(X), row_names)
 
         values, margins = np.full((2, len(X), len(self.targets)), np.nan)
         probabilities, votes = {}, {}

@@ -43,7 +43,7 @@ def train(
     learn = _train_classifier if classifies else _train_regressor
     # A calibration gets every row, since its report refers to them by number.
     tasks = [known.known([target]) for target in known.targets] if classifies else [dataset]
-    by_name = pipeline.labelled == "sample"
+    by_name = not pipeline.labels_objects
     learned: list[TrainedHead] = [
         learn(estimator, task, by_name, seed, _task_progress(progress, done, len(tasks)))
         for done, task in enumerate(tasks)
