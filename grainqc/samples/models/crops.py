@@ -84,12 +84,16 @@ class SizeFraction(Record):
         return self.name
 
     def guard(self, stored: Self | None) -> None:
+        from grainqc.samples.models.samples import Lot  # that module imports this one
+
         is_added_to_set = stored is None or self.differs_from(stored, "sieve_set")
         if is_added_to_set and self.sieve_set.fractions.filter(values__isnull=False).exists():
             raise ConflictError(
                 _("Samples weighed on “%s” would lack this fraction. Add a new sieve set instead.")
                 % self.sieve_set
             )
+        sieve_sets = [fraction.sieve_set_id for fraction in (self, stored) if fraction]
+        Lot.objects.filter(samples__sieve_set__in=sieve_sets).invalidate_verdicts()
 
 
 class Crop(Record):
@@ -174,5 +178,4 @@ class DefectClass(Record):
     def guard(self, stored: Self | None) -> None:
         if stored and stored.is_sound and (self.archived or self.differs_from(stored, "crop")):
             raise ConflictError(_("Each crop needs its class of sound kernels. It can only be renamed."))
-        if stored and self.archived != stored.archived:
-            self.crop.lot_set.all().invalidate_verdicts()
+        self.crop.lot_set.all().invalidate_verdicts()

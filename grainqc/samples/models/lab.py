@@ -61,3 +61,6 @@ class Lab(Record):
     def guard(self, stored: Self | None) -> None:
         if stored is None or self.archived:
             raise ConflictError(_("An installation serves one lab, which can only be edited."))
+        if self.time_zone != stored.time_zone:  # it sets a lot's day, and so its specification's version
+            for crop in Crop.objects.all():
+                crop.lot_set.all().invalidate_verdicts()

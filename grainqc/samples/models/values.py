@@ -18,7 +18,7 @@ from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record, case_insensitive_unique, flag_word, trim_decimal
 from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
 from grainqc.samples.models.imports import SheetImport
-from grainqc.samples.models.samples import Sample
+from grainqc.samples.models.samples import Lot, Sample
 
 TEST_PORTION, SIEVE_MASS = "test_portion", "sieve_mass"
 DAMAGE_COUNT, DAMAGE_MASS = "damage_count", "damage_mass"
@@ -114,6 +114,8 @@ class Analyte(Record):
         relied_on = ("key", "kind", "unit", "archived")
         if self.built_in and stored and any(self.differs_from(stored, name) for name in relied_on):
             raise ConflictError(_("Calculations rely on “%s”: its key, kind and unit must stay.") % self)
+        if stored:
+            Lot.objects.all().invalidate_verdicts()
 
 
 class LabValue(Record):
