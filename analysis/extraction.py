@@ -1,9 +1,9 @@
 """What goes into a pipeline's `extract`, and what comes out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,6 +32,13 @@ class Region(NamedTuple):
         return picture[self.y : self.y + self.height, self.x : self.x + self.width]
 
 
+class OutlineEdit(NamedTuple):
+    """A person's correction of the objects found: a line to split, two points to join or a loop to add."""
+
+    kind: Literal["split", "join", "add"]
+    points: Sequence[Sequence[int]]  # each as x, y
+
+
 @dataclass(frozen=True)
 class Source:
     """One capture to be measured: its files, and what is known about how it was taken."""
@@ -40,6 +47,7 @@ class Source:
     dpi: float | None = None  # entered by the user or set on the instrument; overrides the file's own tag
     region: Region | None = None
     accepted: tuple[tuple[int, int], ...] = ()  # (x, y) in excluded objects that a person wants measured
+    edits: tuple[OutlineEdit, ...] = ()  # applied in order, where objects are labelled
     single_object: bool = False  # the picture is one object, which may touch the border
     range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
     sample_name: str = ""  # what the files themselves call the sample
@@ -109,4 +117,7 @@ class Extraction:
     mask: Callable[[], NDArray[np.uint16]]  # (height, width): 0 for background, else row number + 1
     excluded: tuple[Excluded, ...] = ()
     findings: tuple[Finding, ...] = ()
+    edit_stamps: dict[int, str] = field(
+        default_factory=dict
+    )  # by row, a checksum of the edits that shaped it
     facts: dict[str, Any] = field(default_factory=dict)  # plain JSON for the pipeline's result template

@@ -33,6 +33,7 @@ class Lazy:
         return pkgutil.resolve_name(self.path)(*args, **kwargs)
 
 
+RULES = "rules"  # the outline method of everything that records none
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
 _READ_PICTURE_CASES = Lazy("analysis.learning.image_table:read_image_cases")
 
@@ -135,6 +136,8 @@ class Pipeline:
 
     key: str
     version: int  # raise it whenever a column's meaning changes, so that new models do not read old rows
+    # How labelled objects are outlined. Old models still read rows of a new method, but training mixes none.
+    outline_method: str = RULES
     title: str
     row_name: str  # "kernel", "seed" or "tile"
     suffixes: tuple[str, ...]

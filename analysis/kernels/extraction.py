@@ -17,6 +17,7 @@ from analysis.imaging.previews import halve_picture, make_overview
 from analysis.kernels.descriptors import append_detail_descriptors, describe_kernels
 from analysis.kernels.detection.detector import Detection, find_kernels, find_single_kernel
 from analysis.kernels.detection.triage import MIN_DIAMETER_PX
+from analysis.kernels.edits import apply_edits
 from analysis.readers.images import read_image
 
 GRAIN_DIAMETERS_MM = (1.0, 16.0)  # of a disc with the kernel's area: from small rapeseed to large beans
@@ -36,6 +37,8 @@ def extract(source: Source) -> Extraction:
         else find_kernels(source, searched, region)
     )
     patches = [replace(patch, x=patch.x + region.x, y=patch.y + region.y) for patch in found.patches]
+    edited = apply_edits(source.edits, pixels, region, patches, found.excluded)
+    patches = edited.patches
 
     areas_px2 = [np.count_nonzero(patch.mask) for patch in patches]
     diameter_px = float(np.sqrt(4 / np.pi * np.median(areas_px2)))
@@ -51,11 +54,13 @@ def extract(source: Source) -> Extraction:
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=partial(draw_pictures, pixels, patches),
         mask=partial(draw_mask, pixels.shape, patches),
-        excluded=found.excluded,
+        excluded=edited.excluded,
+        edit_stamps={row: edited.stamps[index] for row, index in enumerate(order) if edited.stamps[index]},
         findings=(
             *found.findings,
+            *edited.findings,
             *_scale_findings(dpi, diameter_px),
-            *_crowding_findings(len(patches), found.excluded),
+            *_crowding_findings(len(patches), edited.excluded),
         ),
     )
 

@@ -39,6 +39,7 @@ TITLES = {
 PIPELINE = Pipeline(
     key="kernels",
     version=1,
+    outline_method="network",
     title="Kernel scan",
     row_name="kernel",
     suffixes=PICTURE_SUFFIXES,

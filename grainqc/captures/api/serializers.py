@@ -30,6 +30,7 @@ from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
 MAX_PLANNED_FILES = 100_000
 
 MAX_PX = 10**6
+MAX_EDIT_POINTS = 2000
 
 
 def _file_list_field(**options: Any) -> serializers.ListField:
@@ -115,6 +116,25 @@ def _pixel_list_field(length: int, **options: Any) -> serializers.ListField:
     return serializers.ListField(child=pixel, min_length=length, max_length=length, **options)
 
 
+class OutlineEditSerializer(serializers.Serializer):
+    kind = serializers.ChoiceField(["split", "join", "add"])
+    points = serializers.ListField(
+        child=_pixel_list_field(2),
+        min_length=2,
+        max_length=MAX_EDIT_POINTS,
+        help_text="Each as x, y: a line across an object, a point on each of two, or an outline around one.",
+    )
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        if attrs.keys() != self.fields.keys():  # a PATCH makes nested fields optional too
+            raise serializers.ValidationError(_("An edit needs its kind and its points."))
+        if attrs["kind"] == "join" and len(attrs["points"]) != 2:
+            raise serializers.ValidationError(_("A join needs two points, one on each object."))
+        if attrs["kind"] == "add" and len(attrs["points"]) < 3:
+            raise serializers.ValidationError(_("An outline needs at least three points."))
+        return attrs
+
+
 class CaptureFileSerializer(serializers.ModelSerializer):
     class Meta:
         model = CaptureFile
@@ -127,6 +147,7 @@ class ExtractionSerializer(serializers.ModelSerializer):
         fields = (
             "id",
             "pipeline_version",
+            "outline_method",
             "mm_per_px",
             "width_px",
             "height_px",
@@ -148,6 +169,12 @@ class CaptureSerializer(RecordSerializer):
     )
     accepted = serializers.ListField(child=_pixel_list_field(2), required=False, max_length=1000)
     dismissed = serializers.ListField(child=_pixel_list_field(2), required=False, max_length=1000)
+    edits = serializers.ListField(
+        child=OutlineEditSerializer(),
+        required=False,
+        max_length=1000,
+        help_text="Applied in order whenever it is measured. Leave one out to undo it.",
+    )
 
     class Meta:
         model = Capture

@@ -80,6 +80,9 @@ class Capture(Record, PipelineMixin):
     dismissed = models.JSONField(
         _("dismissed objects"), default=list, blank=True, help_text="Points as x, y."
     )
+    edits = models.JSONField(
+        _("edits of the outlines"), default=list, blank=True, help_text="kind and points, for each."
+    )
     uploaded_by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
     )

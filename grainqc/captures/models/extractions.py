@@ -6,6 +6,7 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from analysis.features import MM_PER_INCH
+from analysis.pipeline import RULES
 from grainqc.captures.models.captures import Capture
 from grainqc.samples.models import DefectClass
 
@@ -15,6 +16,17 @@ class Extraction(models.Model):
 
     capture = models.ForeignKey(Capture, models.PROTECT, related_name="extractions")
     pipeline_version = models.PositiveSmallIntegerField()
+    outline_method = models.CharField(max_length=20, default=RULES, help_text="How its objects were found.")
+    original = models.ForeignKey(
+        "self",
+        models.PROTECT,
+        null=True,
+        related_name="remeasurements",
+        help_text="The extraction that this one repeats with newer outlines, to train and validate on.",
+    )
+    rows_of_original = models.JSONField(
+        null=True, help_text="For each of the original's rows: its row here, or -1."
+    )
     object_count = models.PositiveIntegerField()
     mm_per_px = models.FloatField(null=True)
     width_px = models.PositiveIntegerField()
@@ -22,6 +34,7 @@ class Extraction(models.Model):
     excluded = models.JSONField(help_text="reason, objects and a point inside, for each.")
     findings = models.JSONField(help_text="code and message, for each.")
     facts = models.JSONField(help_text="Particular to the pipeline.")
+    edit_stamps = models.JSONField(default=dict, help_text="By row, a checksum of the edits that shaped it.")
     features_sha256 = models.CharField(max_length=64)
     outlines_sha256 = models.CharField(max_length=64)
     overview_sha256 = models.CharField(max_length=64)
@@ -44,6 +57,10 @@ class Extraction(models.Model):
     def dpi(self) -> float | None:
         return MM_PER_INCH / self.mm_per_px if self.mm_per_px else None
 
+    def edit_stamp(self, row: int) -> str:
+        """Return the checksum of the edits that shaped an object, or "" if none did."""
+        return str(self.edit_stamps.get(str(row), ""))
+
 
 class Label(models.Model):
     """A person's label on one object. It is tied to a point in the picture, so it survives re-extraction."""
@@ -59,6 +76,9 @@ class Label(models.Model):
     row = models.PositiveIntegerField(
         null=True, editable=False, help_text="In the present extraction, if any."
     )
+    edit_stamp = models.CharField(
+        max_length=8, default="", editable=False, help_text="Of its object, when the label was given."
+    )
     defect_class = models.ForeignKey(
         DefectClass, models.PROTECT, null=True, related_name="labels", verbose_name=_("class")
     )
@@ -69,7 +89,7 @@ class Label(models.Model):
     )
     at = models.DateTimeField(editable=False)
 
-    history = HistoricalRecords(excluded_fields=["row"])
+    history = HistoricalRecords(excluded_fields=["row", "edit_stamp"])
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["capture", "row"], name="one_label_per_object")]

@@ -15,7 +15,7 @@ from grainqc.samples.models import Sample
 from grainqc.samples.services.locking import lock_sample
 from grainqc.samples.services.values import check_defect_class, check_fraction
 
-EXTRACTION_INPUT_FIELDS = ("dpi", "region", "accepted", "instrument")
+EXTRACTION_INPUT_FIELDS = ("dpi", "region", "accepted", "edits", "instrument")
 
 
 @transaction.atomic
@@ -37,8 +37,10 @@ def update_capture(capture: Capture, by: User, measure_again: bool = False) -> C
 
 
 def check_capture(capture: Capture) -> None:
-    """Check that the capture's instrument, fraction and tray class suit its pipeline and sample."""
+    """Check that the capture's instrument, edits, fraction and tray class suit its pipeline and sample."""
     check_instrument(capture.instrument, capture.pipeline)
+    if capture.edits and not capture.pipeline_spec.labels_objects:
+        raise BadInputError(_("The outlines of a “%s” cannot be edited.") % capture.pipeline_spec.title)
     if capture.fraction:
         check_fraction(capture.sample, capture.fraction)
     if capture.tray_class:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 from django.db.models import OuterRef, Subquery
@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.extraction import Extraction as Measured
-from analysis.extraction import Region, Source
+from analysis.extraction import OutlineEdit, Region, Source
 from analysis.features import Features
 from analysis.imaging.previews import jpeg_bytes, make_sprite_sheet, make_thumbnail, point_inside_outline
 from grainqc.captures.models import Capture, CaptureFile, Extraction
-from grainqc.captures.selectors import EXTRACTION_FORMAT_VERSION
+from grainqc.captures.selectors import EXTRACTION_FORMAT_VERSION, measurements_of
 from grainqc.captures.services.captures import queue_extraction, queue_prediction
 from grainqc.captures.services.labels import reattach_labels
 from grainqc.common.records import archive_record
@@ -51,7 +51,7 @@ def _extract_one(capture: Capture, run: JobRun) -> None:
         extraction.save()
         Capture.objects.filter(pk=capture.pk).update(extraction=extraction)
         if mask is not None:
-            reattach_labels(capture, mask)
+            reattach_labels(extraction, mask)
         # Archive replaced captures only now, so that they stay in use if the rescan cannot be measured.
         for replaced in current.predecessors():
             if not (replaced.archived or current.archived):
@@ -83,6 +83,21 @@ def _extract_rows(captures: list[Capture], run: JobRun) -> None:
             enqueue(Task.PREDICT_MEASURED, run.job.pk, title, run.job.requested_by, run.job.queue)
 
 
+def remeasure(capture: Capture, original: Extraction) -> None:
+    """Store a copy of `original` with the pipeline's present outlines, for training and validation.
+
+    The capture keeps its extraction and its labels, so no result changes and the sample may be signed.
+    """
+    measured = capture.pipeline_spec.extract(replace(capture_source(capture), dpi=original.dpi))
+    if measured.size_px != (original.width_px, original.height_px):
+        raise BadInputError(_("%s is now read at another size, so its labels do not fit.") % capture)
+    x, y = measurements_of(original).positions.T
+    extraction = _store_extraction_files(capture, measured)
+    extraction.original = original
+    extraction.rows_of_original = (measured.mask()[y, x].astype(int) - 1).tolist()
+    extraction.save()
+
+
 def capture_source(capture: Capture) -> Source:
     """Return the capture's files and settings as a pipeline's input."""
     return Source(
@@ -90,6 +105,7 @@ def capture_source(capture: Capture) -> Source:
         dpi=capture.dpi or capture.instrument.dpi,
         region=Region(*capture.region) if capture.region else None,
         accepted=tuple((x, y) for x, y in capture.accepted),
+        edits=tuple(OutlineEdit(**edit) for edit in capture.edits),
         range_nm=capture.instrument.range_nm,
     )
 
@@ -101,6 +117,7 @@ def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
     return Extraction(
         capture=capture,
         pipeline_version=capture.pipeline_spec.version,
+        outline_method=capture.pipeline_spec.outline_method,
         object_count=len(measured.features),
         mm_per_px=measured.features.mm_per_px,
         width_px=width_px,
@@ -115,6 +132,7 @@ def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
         ],
         findings=[asdict(finding) for finding in measured.findings],
         facts=measured.facts,
+        edit_stamps={str(row): stamp for row, stamp in measured.edit_stamps.items()},
         features_sha256=store_features(measured.features, measured.positions),
         outlines_sha256=store_outlines(pictures.outlines, [found.outline for found in measured.excluded]),
         overview_sha256=store_bytes(jpeg_bytes(pictures.overview)),

@@ -49,18 +49,21 @@ def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> N
         )
 
 
-def reattach_labels(capture: Capture, mask: NDArray[np.uint16]) -> None:
+def reattach_labels(extraction: Extraction, mask: NDArray[np.uint16]) -> None:
     """Point each label at the object now found at its position, after the capture was measured again.
 
     `mask` has shape (height, width) and holds row + 1, or 0 for background. Where two objects became one, the
-    later label wins.
+    later label wins. An object that was split or joined is another object, so its label waits for an undo.
     """
+    capture = extraction.capture
     labels = list(capture.labels.order_by("-at", "-id"))
     taken = {-1}
     for label in labels:
         row = int(mask[label.y, label.x]) - 1
-        label.row = None if row in taken else row
-        taken.add(row)
+        label.row = None
+        if row not in taken and label.edit_stamp == extraction.edit_stamp(row):
+            label.row = row
+            taken.add(row)
     capture.labels.update(row=None)
     Label.objects.bulk_update(labels, ["row"], batch_size=500)
 
@@ -78,7 +81,9 @@ def _store_labels(
     changed: list[Label] = []
     for row, mark in marks.items():
         x, y = positions[row]
-        label = stored.get(row) or Label(capture=capture, x=x, y=y, row=row, origin=mark.origin)
+        label = stored.get(row) or Label(
+            capture=capture, x=x, y=y, row=row, edit_stamp=extraction.edit_stamp(row), origin=mark.origin
+        )
         if mark.label != UNLABELLED and not (
             label.pk and mark.label == (label.defect_class_id or STRUCK_OUT)
         ):

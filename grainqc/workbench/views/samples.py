@@ -262,7 +262,7 @@ def _viewer_data(capture: Capture, extraction: Extraction) -> dict[str, Any]:
         "outlinesUrl": reverse("picture", args=[extraction.pk, "outlines"]),
         "size": [extraction.width_px, extraction.height_px],
         "excluded": extraction.excluded,
-        **{name: getattr(capture, name) for name in ("region", "accepted", "dismissed")},
+        **{name: getattr(capture, name) for name in ("region", "accepted", "dismissed", "edits", "revision")},
     }
 
 

@@ -1,15 +1,15 @@
-// The capture viewer: draws outlines, and lets the user drag a region, strike out an object or accept an excluded one.
+// The capture viewer: draws outlines, and lets the user edit them, strike out an object or accept an excluded one.
 
 import { callApi, pageData, showToast } from "./api.js";
 import { Labels } from "./labels.js";
+import { OutlineTools } from "./outline-tools.js";
 import { Zoom } from "./zoom.js";
 
 const data = pageData("viewer-data");
 const svg = document.getElementById("viewer");
 const panel = document.getElementById("picked");
-const drawButton = document.getElementById("draw-region");
 const shapes = new Map(); // maps each object, measured or excluded, to its polygon
-let zoom, labels, selected, region;
+let zoom, labels, tools, selected, saving;
 
 function addShape(name, attributes) {
   const shape = svg.appendChild(document.createElementNS(svg.namespaceURI, name));
@@ -44,11 +44,19 @@ function selectObject(object) {
     .forEach((button) => (button.hidden = !availableActions.includes(button.dataset.action)));
 }
 
-const updateCapture = (changes) =>
-  callApi("PATCH", data.captureUrl, changes).then(
-    () => location.reload(),
-    (error) => showToast(error.message),
-  );
+// Saves one change and reloads the page. A second change before then, such as a double click, is dropped.
+async function updateCapture(changes) {
+  if (saving) return;
+  saving = true;
+  try {
+    await callApi("PATCH", data.captureUrl, { ...changes, revision: data.revision });
+    location.reload();
+  } catch (error) {
+    saving = false;
+    tools.cancel();
+    showToast(error.message);
+  }
+}
 
 const actions = {
   strike: () => labels.set([[selected, { defect_class: null, struck: true }]]),
@@ -57,36 +65,43 @@ const actions = {
   dismiss: () => updateCapture({ dismissed: [...data.dismissed, selected.point] }),
 };
 
-function showRegion([x, y, width, height]) {
-  region?.remove();
-  region = addShape("rect", { x, y, width, height });
-}
-
-function boxBetween(start, end) {
-  const clamp = (value, axis) => Math.round(Math.max(0, Math.min(value, data.size[axis])));
-  const [xs, ys] = [
-    [start.x, end.x],
-    [start.y, end.y],
-  ].map((ends, axis) => ends.map((value) => clamp(value, axis)));
-  return [Math.min(...xs), Math.min(...ys), Math.abs(xs[1] - xs[0]), Math.abs(ys[1] - ys[0])];
-}
-
 function onPointerDown(down) {
+  if (!down.isPrimary) return;
   const start = zoom.pointAt(down);
-  const drawing = svg.classList.contains("drawing");
+  const drawing = tools.draws && down.button === 0;
+  let dragged = false;
   svg.setPointerCapture(down.pointerId);
+  if (drawing) tools.extend(start);
   svg.onpointermove = (move) => {
+    if (!move.isPrimary) return;
     const here = zoom.pointAt(move);
-    if (drawing) showRegion(boxBetween(start, here));
+    dragged ||= Math.hypot(move.clientX - down.clientX, move.clientY - down.clientY) > 5;
+    if (drawing) tools.extend(here);
     else zoom.pan(start.x - here.x, start.y - here.y);
   };
   svg.onpointerup = svg.onpointercancel = (up) => {
+    if (!up.isPrimary) return;
     svg.onpointermove = svg.onpointerup = svg.onpointercancel = null;
-    const dragged = Math.hypot(up.clientX - down.clientX, up.clientY - down.clientY) > 5;
-    const clicked = [...shapes].find(([, shape]) => shape === down.target);
-    if (drawing && dragged) updateCapture({ region: boxBetween(start, zoom.pointAt(up)) });
-    else if (!dragged && clicked && panel) selectObject(clicked[0]);
+    const released = up.type === "pointerup";
+    if (drawing && dragged && released) return tools.finish(zoom.pointAt(up));
+    if (drawing) tools.cancel();
+    const [clicked] = [...shapes].find(([, shape]) => shape === down.target) ?? [];
+    if (dragged || !released || !clicked) return;
+    if (panel) selectObject(clicked);
+    tools.tap(clicked, start);
   };
+}
+
+// Each change reloads the page, so the view and the tool are kept for the next one.
+function keepViewAcrossReloads() {
+  const kept = JSON.parse(sessionStorage.getItem(data.captureUrl));
+  if (kept && performance.getEntriesByType("navigation")[0].type === "reload") {
+    zoom.show(kept.box);
+    tools.choose(kept.tool);
+  }
+  addEventListener("pagehide", () =>
+    sessionStorage.setItem(data.captureUrl, JSON.stringify({ box: zoom.box, tool: tools.tool })),
+  );
 }
 
 async function drawOutlines() {
@@ -116,13 +131,17 @@ if (data) {
       .forEach((element) => (element.onclick = () => handler(element.dataset, element)));
   zoom = new Zoom(svg, data.size);
   labels = new Labels(data, renderOutline);
+  tools = new OutlineTools(svg, data, updateCapture, addShape);
+  const editShapes = data.edits.map((edit) => tools.drawEdit(edit));
   svg.onpointerdown = onPointerDown;
   onClick("[data-zoom]", ({ zoom: factor }) => zoom.by(Number(factor)));
   onClick("[data-visit]", ({ visit }) => showNextExcluded(visit));
   onClick("#picked button", ({ action }) => actions[action]());
   onClick("#show-outlines", (_, box) => svg.classList.toggle("bare", !box.checked));
-  onClick("#draw-region", () => (drawButton.ariaPressed = svg.classList.toggle("drawing")));
+  onClick("[data-show-edit]", ({ showEdit }) => zoom.focusOn(editShapes[showEdit]));
+  onClick("[data-undo-edit]", ({ undoEdit }) => tools.undo(Number(undoEdit)));
   onClick("#clear-region", () => updateCapture({ region: null }));
-  if (data.region) showRegion(data.region);
+  if (data.region) tools.drawRegion(data.region);
+  keepViewAcrossReloads();
   drawOutlines();
 }
