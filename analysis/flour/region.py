@@ -28,8 +28,11 @@ THIN_DISTANCE_LAB, THIN_DISTANCE_RATIO = 4.0, 5.0
 # a surface has the yellowness (b*) of flour, the more grain it needs.
 YELLOWNESS, MIN_GRAIN = (4.0, 12.0), (5.0, 0.8)
 MIN_LIGHTNESS, MIN_ROAST_YELLOWNESS = 15.0, 6.0  # a darker surface is a black lid, unless it is brown
-MIN_MOTTLE = 0.5  # grey levels; a sensor's noise averages out within a cell, and a powder's lumps do not
-FLAT_GRAIN = 0.2  # with less grain than this, it is a drawn rectangle and not a scan
+# A sheet of card has the colour of flour, and a little grain and mottle from its fibres. So a rectangle, or a
+# surface from edge to edge, needs more. These are shares of its brightness.
+SHEET_GRAIN, SHEET_MOTTLE = 0.017, 0.004
+MIN_BRIGHTNESS = 100  # grey levels; noise does not shrink with a darker surface
+MIN_RECTANGLE_FILL = 0.95
 MIN_SPECKS = 30  # they must also be spread over most tiles, unlike dust on a lid
 
 MIN_TINT_LAB = -5.0  # in a* and b*: cloth and card are mottled too, but no flour is green or blue
@@ -78,13 +81,14 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
     surfaces = [_surface(patch, lab, grain) for material in materials for patch in _patches(material)]
     heaps = _heaps(surfaces)
-    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab, grain)):
+    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab)):
         return [Region(0, 0, width, height)]
     return [
         Region(0, 0, width, height)
         if _without_holes(heap.mask).all()
         else _square(_without_holes(_thick_part(heap.mask, lab)), step * SAMPLES_PER_SIDE)
         for heap in heaps
+        if not _is_sheet(heap, samples)
     ]
 
 
@@ -157,28 +161,46 @@ def _lie_side_by_side(surfaces: list[Surface]) -> bool:
     )
 
 
-def _is_smooth_powder(
-    samples: NDArray[np.uint8], lab: NDArray[np.float32], grain: NDArray[np.float32]
-) -> bool:
+def _is_smooth_powder(samples: NDArray[np.uint8], lab: NDArray[np.float32]) -> bool:
     """Whether a picture with almost no grain is flour from edge to edge, and not an empty lid."""
     lightness, redness, yellowness = np.median(lab, axis=(0, 1))
     if _is_black(lightness, yellowness) or min(redness, yellowness) < MIN_TINT_LAB:
         return False
-    return bool(
-        (yellowness >= max(YELLOWNESS) and np.median(grain) > FLAT_GRAIN)
-        or _mottle(samples, grain.shape) >= MIN_MOTTLE
-        or (yellowness >= min(YELLOWNESS) and _is_speckled(np.ascontiguousarray(samples)))
+    return _has_lumps_or_husk(samples, yellowness)
+
+
+def _is_sheet(surface: Surface, samples: NDArray[np.uint8]) -> bool:
+    """Whether a surface is card or a label: a rectangle with none of the texture of flour."""
+    filled = _without_holes(surface.mask).view(np.uint8)
+    outline = max(cv2.findContours(filled, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0], key=len)
+    if cv2.contourArea(outline) < MIN_RECTANGLE_FILL * np.prod(cv2.minAreaRect(outline)[1]):
+        return False
+    inside = Region(*(SAMPLES_PER_SIDE * side for side in cv2.boundingRect(outline))).crop(samples)
+    return surface.grain < SHEET_GRAIN * _brightness(inside) and not _has_lumps_or_husk(
+        inside, surface.yellowness
     )
+
+
+def _has_lumps_or_husk(samples: NDArray[np.uint8], yellowness: float) -> bool:
+    """A sensor's noise averages out within a cell, but a powder's lumps do not."""
+    return _mottle(samples) >= SHEET_MOTTLE * _brightness(samples) or bool(
+        yellowness >= min(YELLOWNESS) and _is_speckled(np.ascontiguousarray(samples))
+    )
+
+
+def _brightness(samples: NDArray[np.uint8]) -> float:
+    return max(float(np.median(samples[::SAMPLES_PER_SIDE, ::SAMPLES_PER_SIDE, 1])), MIN_BRIGHTNESS)
 
 
 def _is_black(lightness: float, yellowness: float) -> bool:
     return lightness < MIN_LIGHTNESS and yellowness < MIN_ROAST_YELLOWNESS
 
 
-def _mottle(samples: NDArray[np.uint8], shape: tuple[int, ...]) -> float:
+def _mottle(samples: NDArray[np.uint8]) -> float:
     """How far cells differ from those around them, in grey levels, ignoring the scanner's streaks."""
     grey = cv2.cvtColor(samples.astype(np.float32), cv2.COLOR_BGR2GRAY)
-    cells = cv2.medianBlur(cv2.resize(grey, shape[::-1], interpolation=cv2.INTER_AREA), 3)
+    size = [max(side // SAMPLES_PER_SIDE, 1) for side in grey.shape[::-1]]
+    cells = cv2.medianBlur(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), 3)
     lumps = np.asarray(cells - cv2.blur(cells, (9, 9)), np.float32)
     for axis in (0, 1):
         lumps -= np.median(lumps, axis, keepdims=True)

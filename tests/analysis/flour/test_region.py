@@ -14,6 +14,8 @@ BLACK, WHITE, GREY, BLUE, CARD = (
     (180, 100, 50),
     (70, 110, 150),
 )
+CREAM = (185, 212, 225)
+RECTANGLE = (abs(X - 300) < 200) & (abs(Y - 225) < 120)
 
 
 def sheet(bgr, noise=1.5):
@@ -96,7 +98,7 @@ def test_flour_from_edge_to_edge_is_used_whole_however_branny(flakes, radius):
 @pytest.mark.parametrize(
     "flour",
     [
-        pytest.param(sheet((185, 212, 225), noise=0.4), id="smooth and cream"),
+        pytest.param(specked(sheet((185, 212, 225), noise=0.4), 60), id="smooth and cream, with husks"),
         pytest.param(specked(sheet((218, 232, 238), noise=0.5), 60), id="smooth and white, with husks"),
         pytest.param(sheet((22, 32, 48), noise=3), id="roasted"),
     ],
@@ -108,6 +110,11 @@ def test_a_smooth_or_dark_flour_from_edge_to_edge_is_used_whole(flour):
 def test_a_heap_of_roasted_flour_on_white_is_found():
     (region,) = regions(lay(sheet((22, 32, 48), noise=3), disc(), sheet(WHITE)))
     assert region.crop(disc()).min() == 1
+
+
+def test_flour_in_a_rectangular_dish_is_no_sheet():
+    (region,) = regions(lay(FLOUR, RECTANGLE, sheet(BLACK)))
+    assert region.crop(RECTANGLE).all()
 
 
 def test_two_flours_side_by_side_are_used_whole():
@@ -126,6 +133,11 @@ def test_real_textures_are_used_whole(public_data):
         pytest.param(sheet(BLACK, noise=4), id="black"),
         pytest.param(sheet(CARD, noise=0), id="one colour"),
         pytest.param(sheet(BLUE, noise=3), id="blue"),
+        *(pytest.param(sheet(CREAM, noise), id=f"cream card {noise}") for noise in (0.4, 1.5, 3)),
+        pytest.param(cv2.GaussianBlur(sheet(CREAM, noise=6), (0, 0), 0.8), id="card with fibres"),
+        pytest.param(sheet(CARD), id="brown card"),
+        pytest.param(lay(sheet(CREAM), RECTANGLE, sheet(BLACK)), id="a piece of card"),
+        pytest.param(lay(sheet(WHITE), RECTANGLE, sheet(BLACK)), id="a label"),
         pytest.param(sheet((225, 238, 243)), id="yellowed lid"),
         pytest.param(specked(sheet((225, 238, 243)), 8), id="dusty lid"),
         pytest.param(sheet(WHITE) + 2 * np.sin(X / 3)[..., None], id="streaks"),
