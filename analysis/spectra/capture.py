@@ -14,6 +14,8 @@ from analysis.spectra.extraction import is_spectrum, read_spectrum
 
 MAX_REFLECTANCE = 2.0  # glints aside, nothing is twice as bright as the white standard
 EXPOSURE_TOLERANCE = 0.01
+MAX_EXPOSURE_RATIO = 50  # beyond it, two headers probably use different units
+RAW_SCALES = (1023, 4095, 16383)  # some cameras give their full count as the scale of raw data
 FX17_BANDS, FX17_ENDS_NM, FX17_SPREAD_NM = 224, (936, 1720), 8  # each camera has a calibration of its own
 
 MAX_PROFILE_LINES = 8
@@ -26,7 +28,8 @@ class CubeCapture:
     cube: Cube
     bands: np.ndarray  # the indices of the bands to measure, by rising wavelength
     wavelengths_nm: np.ndarray  # of those bands
-    references: tuple[Cube, Cube] | None  # white and dark; None for a cube that is already in reflectance
+    # White, dark and perhaps the white's own dark. Empty for a cube that is already in reflectance.
+    references: tuple[Cube, ...]
 
 
 def is_header(file: File) -> bool:
@@ -83,7 +86,7 @@ def open_capture(source: Source) -> CubeCapture:
 
 
 def open_role(source: Source, role: str) -> Cube | None:
-    """Open the source's "white" or "dark" reference, or with "" its cube. Returns None if it is absent."""
+    """Open the source's reference of this role, or with "" its cube. Returns None if it is absent."""
     files = [file for file in source.files if file.role == role]
     if not files:
         return None
@@ -91,28 +94,67 @@ def open_role(source: Source, role: str) -> Cube | None:
     data = next((file for file in files if not is_header(file)), None)
     if header is None or data is None:
         raise BadInputError(f"{files[0].name}: its {'data file' if header else 'header (.hdr)'} is missing.")
-    return open_cube(header, data)
+    cube = open_cube(header, data)
+    if _ends_in_zeros(cube):
+        raise BadInputError(
+            f"{data.name}: the data file ends in zeros, so it is not fully copied. Copy it again."
+        )
+    return cube
 
 
-def _references(source: Source, cube: Cube) -> tuple[Cube, Cube] | None:
+def _ends_in_zeros(cube: Cube) -> bool:
+    """Whether the file's last values are zero, though the like values at its start are not.
+
+    Windows gives a file its full length before it copies the data. A masked cube starts with zeros too.
+    """
+    values, header = cube.values(), cube.header
+    if header.interleave == "bip":
+        first, last = values[[0, -1], -max(1, header.samples // 4) :]
+        first = first.any(axis=1)
+    else:
+        band = header.bands - 1 - int(header.good_bands[::-1].argmax())
+        first, last = values[0, :, 0 if header.interleave == "bsq" else band], values[-1, :, band]
+    return not last.any() and np.count_nonzero(first) > 0.9 * first.size
+
+
+def _references(source: Source, cube: Cube) -> tuple[Cube, ...]:
     white, dark = open_role(source, "white"), open_role(source, "dark")
     if _is_reflectance(cube, white):
-        return None
+        return ()
     if white is None or dark is None:
         missing = "dark reference" if white else "white reference" if dark else "white and dark references"
+        scale = cube.header.reflectance_scale
+        remedy = (
+            f". Its “reflectance scale factor” of {scale:g} is only the camera's full count."
+            if _has_raw_scale(cube.header, white)
+            else ", or give a scaled cube's header its “reflectance scale factor”."
+        )
         raise BadInputError(
-            f"{cube.header.name}: the values are raw counts, not reflectance from 0 to 1; add the {missing}, "
-            "or give a scaled cube's header its “reflectance scale factor”."
+            f"{cube.header.name}: the values are raw counts, not reflectance from 0 to 1; "
+            f"add the {missing}{remedy}"
         )
     _check_compatible(white.header, "white", cube.header)
-    _check_compatible(dark.header, "dark", cube.header)
-    # The light in a white reference scales with exposure; the offset in a dark one does not.
-    if exposure_ratio(dark.header, cube.header) != 1:
-        raise BadInputError(
-            f"{dark.header.name}: the dark reference was exposed for {dark.header.exposure_ms:g} ms, "
-            f"but {cube.header.name} for {cube.header.exposure_ms:g} ms."
-        )
+    if not 1 / MAX_EXPOSURE_RATIO < exposure_ratio(white.header, cube.header) < MAX_EXPOSURE_RATIO:
+        raise _exposure_error(white.header, "white", cube.header)
+    _check_dark(dark.header, cube.header)
+    if white_dark := open_role(source, "whitedark"):
+        _check_dark(white_dark.header, white.header)
+        return white, dark, white_dark
     return white, dark
+
+
+def _check_dark(dark: Header, lit: Header) -> None:
+    _check_compatible(dark, "dark", lit)
+    # The light in a white reference scales with exposure; the offset in a dark one does not.
+    if exposure_ratio(dark, lit) != 1:
+        raise _exposure_error(dark, "dark", lit)
+
+
+def _exposure_error(reference: Header, role: str, cube: Header) -> BadInputError:
+    return BadInputError(
+        f"{reference.name}: the {role} reference was exposed for {reference.exposure_ms:g} ms, "
+        f"but {cube.name} for {cube.exposure_ms:g} ms."
+    )
 
 
 def exposure_ratio(reference: Header, cube: Header) -> float:
@@ -128,24 +170,34 @@ def _is_reflectance(cube: Cube, white: Cube | None) -> bool:
 
     An instrument's stored references come with every cube, so having references does not make a cube raw.
     """
-    scale = cube.header.reflectance_scale
-    if cube.header.dtype.kind != "f" and scale is None:
+    header = cube.header
+    if header.gains_give_reflectance:
+        return True
+    is_scaled = header.dtype.kind == "f" or header.reflectance_scale or (header.gains != 1).any()
+    if not is_scaled or _has_raw_scale(header, white):
         return False
-    scale = scale or 1
-    # Some cameras give their full count as the scale of raw data.
-    if scale in (4095, 16383):
+    if white and _bright_level(white) <= MAX_REFLECTANCE:
         return False
-    if white and (np.log10(scale) % 1 or _bright_level(white) <= MAX_REFLECTANCE):
+    return _bright_level(cube) / (header.reflectance_scale or 1) <= MAX_REFLECTANCE
+
+
+def _has_raw_scale(header: Header, white: Cube | None) -> bool:
+    """Whether the “reflectance scale factor” is only the camera's full count."""
+    scale = header.reflectance_scale
+    if scale is None or scale <= 1:
         return False
-    return _bright_level(cube) / scale <= MAX_REFLECTANCE
+    on_raw_white_too = white and white.header.reflectance_scale == scale and np.log10(scale) % 1
+    return bool(scale in (*RAW_SCALES, header.ceiling) or on_raw_white_too)
 
 
 def _bright_level(cube: Cube) -> float:
-    """Return the 98th percentile of a sparse sample of the cube's values."""
-    values = cube.values()
-    subsample = values[tuple(slice(None, None, max(1, size // 24)) for size in values.shape)]
-    subsample = subsample[np.isfinite(subsample) & (subsample != cube.header.ignore_value)]
-    return float(np.percentile(subsample, 98)) if subsample.size else 0
+    """Return the 98th percentile of a sparse sample of the cube's values, with its gains and offsets."""
+    values, header = cube.values(), cube.header
+    sparse = tuple(slice(None, None, max(1, size // 24)) for size in values.shape)
+    stored = values[sparse]
+    known = np.isfinite(stored) & (stored != header.ignore_value)
+    levels = (stored * header.gains[sparse[2]] + header.offsets[sparse[2]])[known]
+    return float(np.percentile(levels, 98)) if levels.size else 0
 
 
 def _check_compatible(reference: Header, role: str, cube: Header) -> None:
@@ -154,6 +206,13 @@ def _check_compatible(reference: Header, role: str, cube: Header) -> None:
             f"{reference.name}: the {role} reference is {reference.samples} samples wide with "
             f"{reference.bands} bands, but {cube.name} is {cube.samples} wide with {cube.bands}."
         )
+    # A gain may be a factor, decibels or a mode's number, so it cannot be corrected for.
+    for key, value in reference.settings.items():
+        if not np.isclose(value, cube.settings.get(key, value), rtol=EXPOSURE_TOLERANCE):
+            raise BadInputError(
+                f"{reference.name}: the {role} reference has a “{key}” of {value:g}, but {cube.name} has "
+                f"{cube.settings[key]:g}. Record both with the same settings."
+            )
     ours, theirs = reference.wavelengths_nm, cube.wavelengths_nm
     if ours is not None and theirs is not None and np.abs(ours - theirs).max() > ROUNDING_NM:
         raise BadInputError(

@@ -10,13 +10,14 @@ from analysis.extraction import Extraction, Finding, Pictures, Source
 from analysis.features import Features
 from analysis.imaging.previews import make_overview
 from analysis.spectra.bands import band_columns
-from analysis.spectra.capture import MAX_REFLECTANCE, open_capture
-from analysis.spectra.pixels import SeedSums, probe_bands, read_probe, sum_seeds
+from analysis.spectra.capture import CubeCapture, open_capture
+from analysis.spectra.pixels import LEVELS_PER_UNIT, SeedSums, probe_bands, read_probe, sum_seeds
 from analysis.spectra.reflectance import ReflectanceCorrection, reflectance_correction
 from analysis.spectra.seeds import Seeds, edge_pixels, find_seeds
 
 MAX_SEEDS = np.iinfo(np.uint16).max
 MIN_MEASURED_SHARE = 0.25  # of a seed's pixels; with fewer, only its rim is left
+MAX_SEED_REFLECTANCE = 1.25  # over all bands; no grain is brighter than the white standard
 TOUCHING_AREAS = 1.8  # times the median area
 BLUE_GREEN_RED = [0, 2, 4]  # of the probe's bands
 
@@ -28,6 +29,8 @@ def extract_cube(source: Source) -> Extraction:
     probe = read_probe(capture.cube, correction)
     found = find_seeds(_mask_outside_region(probe, source))
     if not len(found):
+        if np.percentile(probe, 99) > MAX_SEED_REFLECTANCE * LEVELS_PER_UNIT:
+            raise _too_bright(capture, "the cube is far brighter than white")
         cause = "nothing larger than dust stands out from the background"
         if not probe.any():
             cause = "the cube is black, or its values are not numbers (NaN)"
@@ -41,16 +44,13 @@ def extract_cube(source: Source) -> Extraction:
         raise BadInputError(f"{source.name}: {_why_unmeasured(sums, nm)}.")
     seeds = found.take(kept)
     spectra = (sums.reflectance[kept] / sums.measured[kept, None]).astype(np.float32)
-    if (level := np.median(spectra.mean(axis=1))) > MAX_REFLECTANCE:
-        raise BadInputError(
-            f"{source.name}: the seeds are {level:.1f} times as bright as white, so the white reference "
-            "or the scale does not belong to this cube."
-        )
+    if (level := np.median(spectra.mean(axis=1))) > MAX_SEED_REFLECTANCE:
+        raise _too_bright(capture, f"the seeds are {level:.1f} times as bright as white")
 
     facts = {
         "kind": "cube",
         "quantity": "reflectance",
-        "references": [reference.header.name for reference in capture.references or ()],
+        "references": [reference.header.name for reference in capture.references],
         "false_colour_nm": nm[probe_bands(len(nm))[BLUE_GREEN_RED[::-1]]].tolist(),
         "areas_px": seeds.areas_px.tolist(),
         "specks": seeds.specks,
@@ -69,6 +69,15 @@ def extract_cube(source: Source) -> Extraction:
         findings=(*correction.findings, *_sensor_findings(correction), *_seed_findings(found, sums, kept)),
         facts=facts,
     )
+
+
+def _too_bright(capture: CubeCapture, sign: str) -> BadInputError:
+    cause = (
+        f"the white reference, {capture.references[0].header.name}, is too dark or belongs to another cube"
+        if capture.references
+        else "the scale in its header is wrong"
+    )
+    return BadInputError(f"{capture.cube.header.name}: {sign}, so {cause}.")
 
 
 def _mask_outside_region(probe: NDArray[np.uint8], source: Source) -> NDArray[np.uint8]:

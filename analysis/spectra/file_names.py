@@ -15,9 +15,10 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
 PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 NOTE_SUFFIXES = (".xml", ".xsl", ".json", ".log", ".ini", ".db", ".nav", ".lcf", ".times", ".sta", ".enp")
 REFERENCE_ROLES = ("white", "dark")
+WHITE_DARK = "whitedark"  # the role of a dark reference at the white's exposure, which a Specim IQ may add
 
 # "white" alone is not enough within a longer name: white_rice_01 is a sample.
-_REFERENCE = re.compile(r"(?<![a-z])(white|dark|black)[ _-]?(?:reference|ref|current)(?![a-z])")
+_REFERENCE = re.compile(r"(?<![a-z])(whitedark|white|dark|black)[ _-]?(?:reference|ref|current)(?![a-z])")
 _BARE_REFERENCE = re.compile(r"(?:ref(?:erence)?[ _-]?)?(white|dark)[ _-]?\d*")
 _AFFIX = re.compile(r"^(white|dark)(?=[ _-])|(?<=[ _-])(white|dark)$")
 
@@ -46,22 +47,17 @@ def is_side_file(name: str) -> bool:
 
 def is_ignored_file(path: PurePosixPath) -> bool:
     """Whether no pipeline can use this file. `path` is in lower case."""
-    # A Specim IQ may add a second dark frame, for its white reference.
-    return (
-        path.suffix in NOTE_SUFFIXES
-        or path.name.startswith((".", "~$", "whitedarkref"))
-        or "__macosx" in path.parts
-    )
+    return path.suffix in NOTE_SUFFIXES or path.name.startswith((".", "~$")) or "__macosx" in path.parts
 
 
 def reference_role(name: str, stems: Container[str]) -> tuple[str, str]:
-    """Return a file's role ("white" or "dark") and the stem of its cube; each is "" if the name omits it.
+    """Return a file's role as a reference and the stem of its cube; each is "" if the name omits it.
 
     `stems` are those of the files that came with it. All stems are in lower case.
     """
     text = file_stem(name).lower()
     if match := _REFERENCE.search(text) or _BARE_REFERENCE.fullmatch(text):
-        return "white" if match[1] == "white" else "dark", text.replace(match[0], "", 1).strip(" _-")
+        return match[1].replace("black", "dark"), text.replace(match[0], "", 1).strip(" _-")
     # x_white and x_dark are references only when they come together with x.
     if match := _AFFIX.search(text):
         before, after = text[: match.start()], text[match.end() :]
@@ -107,8 +103,7 @@ class Folder:
     def references_for(self, path: Path) -> list[Path]:
         if not any(file.suffix.lower() == ".hdr" for file in self.header_and_data(path)):
             return []
-        own = self.references.get(file_stem(path.name).lower(), []) + self.references.get("", [])
-        return own or (next(iter(self.references.values())) if len(self.references) == 1 else [])
+        return self.references.get(file_stem(path.name).lower(), []) + self.references.get("", [])
 
 
 def find_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:

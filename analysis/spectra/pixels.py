@@ -1,6 +1,7 @@
 """The two passes over a cube: a few bands of every pixel, then every band of the seeds' pixels."""
 
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -8,7 +9,7 @@ from numpy.typing import NDArray
 
 from analysis.parallel import map_in_threads
 from analysis.readers.envi import Cube
-from analysis.spectra.reflectance import ReflectanceCorrection
+from analysis.spectra.reflectance import MIN_CLIPPED_VALUES, ReflectanceCorrection
 
 PROBE_BANDS = 5
 LEVELS_PER_UNIT = 200  # of reflectance, in a probe
@@ -55,11 +56,12 @@ def sum_seeds(
     """Sum the reflectance of each seed's pixels.
 
     A pixel counts in all bands or in none: otherwise a masked glint would put a dip in the spectrum.
+    If many values share a highest count that is above the white's, the sensor clipped there.
     """
     bands, no_data = correction.bands, np.float32(correction.no_data)
     sensor = (correction.dark, correction.gain, correction.usable_columns, correction.ceilings)
 
-    def sum_block(lines: slice) -> tuple[slice, NDArray, NDArray, NDArray]:
+    def sum_block(lines: slice) -> tuple[slice, NDArray, NDArray, NDArray, NDArray]:
         # Seeds are numbered in the order scanned, so a block holds a short run of them.
         here = labels[lines]
         last = int(here.max())
@@ -68,16 +70,24 @@ def sum_seeds(
             np.zeros((last - first, len(bands))),
             np.zeros((3, last - first), np.int64),
             np.zeros(len(bands), np.int64),
+            np.array([correction.white_peak + 1, 0], np.float32),
         )
         _sum(cube.block(lines), here, first, bands, *sensor, no_data, *parts)
         return slice(first, last), *parts
 
     sums, tallies = np.zeros((seeds, len(bands))), np.zeros((3, seeds), np.int64)
     missing_by_band = np.zeros(len(bands), np.int64)
-    for rows, block_sums, block_tallies, block_missing in map_in_threads(sum_block, cube.blocks()):
+    peaks: Counter[float] = Counter()
+    for rows, block_sums, block_tallies, block_missing, (peak, times) in map_in_threads(
+        sum_block, cube.blocks()
+    ):
         sums[rows] += block_sums
         tallies[:, rows] += block_tallies
         missing_by_band += block_missing
+        peaks[peak] += int(times)
+    if peaks[highest := max(peaks)] >= MIN_CLIPPED_VALUES:
+        ceilings = np.append(correction.ceilings, np.float32(highest))
+        return sum_seeds(cube, replace(correction, ceilings=ceilings, white_peak=np.inf), labels, seeds)
     measured, saturated, missing = tallies
     return SeedSums(sums, measured, saturated, missing, missing_by_band)
 
@@ -142,9 +152,10 @@ def _sum(
     sums: NDArray,
     tallies: NDArray,
     missing_by_band: NDArray,
+    peak: NDArray,
 ) -> None:
     measured, saturated, missing = tallies[0], tallies[1], tallies[2]
-    lowest_ceiling = ceilings.min() if len(ceilings) else np.float32(np.inf)
+    lowest_ceiling = min(ceilings.min(), peak[0]) if len(ceilings) else peak[0]
     columns = np.empty(labels.shape[1], np.uintp)
     gathered = np.empty((labels.shape[1], len(bands)), np.float32)
     for line in range(len(block)):
@@ -165,6 +176,8 @@ def _sum(
             if doubtful and _is_saturated(pixel, gains, ceilings):
                 saturated[seed] += 1
                 continue
+            if doubtful:
+                _count_peak(pixel, gains, peak)
             for b in range(len(pixel)):
                 pixel[b] = (pixel[b] - darks[b]) * gains[b]
             if doubtful:
@@ -207,6 +220,15 @@ def _is_saturated(pixel: NDArray, gains: NDArray, ceilings: NDArray) -> bool:
         if gains[b] > 0 and pixel[b] > peak:
             peak = pixel[b]
     return peak in ceilings
+
+
+@njit(cache=True)
+def _count_peak(pixel: NDArray, gains: NDArray, peak: NDArray) -> None:
+    """Update `peak`: the highest count so far, and how many values have it."""
+    for b in range(len(pixel)):
+        if gains[b] > 0 and pixel[b] >= peak[0]:
+            peak[1] = peak[1] + 1 if pixel[b] == peak[0] else 1
+            peak[0] = pixel[b]
 
 
 @njit(cache=True)

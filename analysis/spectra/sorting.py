@@ -16,6 +16,7 @@ from analysis.spectra.file_names import (
     PREVIEW_SUFFIXES,
     REFERENCE_ROLES,
     TABLE_SUFFIXES,
+    WHITE_DARK,
     file_stem,
     is_ignored_file,
     is_side_file,
@@ -37,6 +38,11 @@ class EnviPair:
     folder: PurePosixPath
     stem: str  # lower case; for a reference, that of the cube it is named after
     role: str
+
+    @property
+    def is_in_scan_folder(self) -> bool:
+        """Whether it lies in NAME/capture, where Specim's programs keep one scan's files."""
+        return self.folder.parts[-2:] == (self.stem, "capture")
 
     def files(self) -> tuple[File, File]:
         return self.header._replace(role=self.role), self.data._replace(role=self.role)
@@ -133,6 +139,7 @@ def _add_cubes(pairs: list[EnviPair], batch: Batch) -> None:
     references = {
         role: References([pair for pair in pairs if pair.role == role], stems) for role in REFERENCE_ROLES
     }
+    white_darks = {(pair.folder, pair.stem): pair for pair in pairs if pair.role == WHITE_DARK}
     if not cubes:
         without_cube = (pair.header.name for pair in pairs if not pair.header.role)
         batch.refusals.extend(
@@ -144,9 +151,10 @@ def _add_cubes(pairs: list[EnviPair], batch: Batch) -> None:
         except BadInputError as error:
             batch.refusals.append(str(error))
             continue
+        lacks = tuple(role for role in REFERENCE_ROLES if role not in {pair.role for pair in chosen})
+        if "white" not in lacks and (white_dark := white_darks.get((chosen[0].folder, chosen[0].stem))):
+            chosen.append(white_dark)
         files = tuple(file for pair in (cube, *chosen) for file in pair.files())
-        suited = {pair.role for pair in chosen if pair.stem == cube.stem or pair.stem not in stems}
-        lacks = tuple(role for role in REFERENCE_ROLES if role not in suited)
         batch.sources.append(
             Source(files, sample_name=sample_name_from_file(cube.header.name), missing_roles=lacks)
         )
@@ -169,8 +177,8 @@ class References:
     def choose(self, cube: EnviPair) -> EnviPair | None:
         """Return the cube's reference, if there is one.
 
-        In order of preference: the one named after the cube, the nearest shared one, the given one, the only
-        one.
+        In order of preference: the one named after the cube, the nearest shared one, the given one.
+        Another cube's is never taken.
         """
         own = self.named_after.get(cube.stem, [])
         folders = (cube.folder, *cube.folder.parents)
@@ -178,9 +186,8 @@ class References:
             [pair for pair in own if pair.folder == cube.folder],
             own,
             *(self.shared_in.get(folder, []) for folder in folders),
-            self.shared if len(self.shared) == 1 else [],
+            self.shared if len(self.shared) == 1 and not self.shared[0].is_in_scan_folder else [],
             self.given,
-            self.found if len(self.found) == 1 else [],
         ):
             if len(candidates) > 1:
                 first, second = (pair.header.name for pair in candidates[:2])

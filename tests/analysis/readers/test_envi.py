@@ -105,3 +105,44 @@ def test_refuses_data_of_the_wrong_size(tmp_path, size, cause):
     (tmp_path / "x.raw").write_bytes(bytes(size))
     with pytest.raises(BadInputError, match=f"x.raw: .*{cause}"):
         open_cube(header_of(tmp_path, HEADER), file(tmp_path / "x.raw"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize(
+    ("units", "values"),
+    [
+        *((units, "10000, 12500") for units in ("Angstroms", "Å", "Ångström")),
+        *((units, "10000, 8000") for units in ("cm-1", "1/cm", "cm^-1", "Wavenumber")),
+        ("µm", "1, 1.25"),
+        ("Millimeters", "0.001, 0.00125"),
+    ],
+)
+def test_wavelengths_are_converted_to_nm(tmp_path, units, values, encoding):
+    text = HEADER + f"wavelength units = {units}\nwavelength = {{{values}}}"
+    assert read_header(header_of(tmp_path, text, encoding)).wavelengths_nm.tolist() == [1000, 1250]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("wavelength = {10000, 8000}", "nm, angstroms or cm-1"),
+        ("bbl = {1, 0, 1}", "“bbl” lists 3 values for 2 bands"),
+        ("data gain values = {2}", "“data gain values” lists 1 values"),
+        ("file compression = 1", "compressed"),
+        pytest.param("description = {" + "x" * (1 << 20) + "}", "too large", id="oversized"),
+        ("header offset = 999", "“header offset” of 999 bytes"),
+    ],
+)
+def test_an_unclear_header_is_refused_with_its_own_cause(tmp_path, line, cause):
+    (tmp_path / "x.raw").write_bytes(bytes(24))
+    with pytest.raises(BadInputError, match=f"x.hdr: .*{cause}"):
+        open_cube(header_of(tmp_path, HEADER + line), file(tmp_path / "x.raw"))
+
+
+def test_settings_are_found_in_real_comments_and_descriptions(public_data):
+    headwall, hyspex = (
+        read_header(file(public_data / f"cubes/headers/{name}.hdr"))
+        for name in ("headwall_mvx_dark", "hyspex_nir")
+    )
+    assert headwall.settings == pytest.approx({"analog gain": 13.9, "digital gain": 0})
+    assert (headwall.exposure_ms, hyspex.exposure_ms) == pytest.approx((100.0033437, 8500))

@@ -117,7 +117,7 @@ def test_falling_wavelengths_are_put_in_order_and_bad_bands_dropped(scan):
 
 
 @pytest.mark.parametrize("with_references", [False, True])
-@pytest.mark.parametrize("scale", [None, 10000])
+@pytest.mark.parametrize("scale", [None, 10000, 65535, 40000])
 def test_a_cube_in_reflectance_is_not_corrected_again(scan, scale, with_references):
     scan.cube = np.rint(scan.scene * scale).astype(np.uint16) if scale else scan.scene.astype(np.float32)
     scan.fields["x"] = {"reflectance scale factor": scale or 1}
@@ -126,17 +126,82 @@ def test_a_cube_in_reflectance_is_not_corrected_again(scan, scale, with_referenc
     assert scan.assert_true_spectra().facts["references"] == []
 
 
-def test_a_white_reference_of_another_exposure_is_scaled(scan):
+def test_an_eight_bit_cube_in_reflectance_is_not_corrected_again(scan):
+    scan.cube, scan.fields["x"] = np.rint(scan.scene * 255).astype("u1"), {"reflectance scale factor": 255}
+    np.testing.assert_allclose(scan.extract().features.values, SEEDS, atol=2e-3)
+
+
+@pytest.mark.parametrize("ceiling", [8191, 65535])
+def test_a_scale_that_is_the_ceiling_means_raw_counts(scan, ceiling):
+    scan.fields["x"] = {"reflectance scale factor": ceiling, "ceiling": ceiling}
+    with_references = scan.source()
+    scan.assert_true_spectra()
+    with pytest.raises(BadInputError, match=r"raw counts.*full count"):
+        PIPELINE.check(replace(with_references, files=with_references.files[:2]))
+
+
+@pytest.mark.parametrize("kind", ["data", "data reflectance"])
+def test_gains_and_offsets_give_reflectance(scan, kind):
+    gains = np.linspace(1e-4, 2e-4, len(NM))
+    scan.cube = np.rint((scan.scene + 0.1) / gains).astype(np.uint16)
+    scan.fields["x"] = {f"{kind} gain values": list(gains), f"{kind} offset values": [-0.1] * len(NM)}
+    assert scan.assert_true_spectra().facts["references"] == []
+
+
+def test_a_cube_and_its_references_each_have_their_own_gains(scan):
+    scan.cube, scan.white = scan.cube * 4 + 100, scan.white * 2
+    scan.fields["x"] = {"data gain values": [0.25] * len(NM), "data offset values": [-25] * len(NM)}
+    scan.fields["WHITEREF_x"] = {"data gain values": [0.5] * len(NM)}
+    scan.assert_true_spectra()
+
+
+@pytest.mark.parametrize(
+    ("key", "white"),
+    [
+        *((key, {key: 4}) for key in ("tint", "exposure time", "integration time", ";Exposure (ms)")),
+        ("tint", {"exposure_time_us": 4000}),
+    ],
+)
+def test_a_white_reference_of_another_exposure_is_scaled(scan, key, white):
     scan.white = scan.counts(np.full((20, 1, 1), 0.5))
-    scan.fields = {"x": {"tint": 8}, "WHITEREF_x": {"tint": 4}, "DARKREF_x": {"tint": 8}}
+    scan.fields = {"x": {key: 8}, "WHITEREF_x": white, "DARKREF_x": {key: 8}}
     assert codes(scan.assert_true_spectra()) == {"white-exposure"}
 
 
-def test_saturated_pixels_are_masked_in_every_band(scan):
+def test_a_white_reference_is_corrected_by_its_own_dark_one(scan):
+    scan.white = scan.counts(np.full((20, 1, 1), 0.5)) - 150
+    scan.fields = {"x": {"tint": 8}, "WHITEREF_x": {"tint": 4}, "DARKREF_x": {"tint": 8}}
+    write_envi(scan.folder / "WHITEDARKREF_x.hdr", scan.dark - 150, tint=4)
+    assert len(scan.assert_true_spectra().facts["references"]) == 3
+
+
+@pytest.mark.parametrize("ceiling", [4095, 4094, 8190, 3900])
+def test_saturated_pixels_are_masked_in_every_band(scan, ceiling):
     scan.cube[8:10, 8:13] = 3500
-    scan.cube[8:10, 8:13, 7] = 4095
+    scan.cube[8:10, 8:13, 7:9] = ceiling
     extraction = scan.assert_true_spectra()
     assert (extraction.facts["saturated_px"], codes(extraction)) == (10, {"saturated"})
+
+
+@pytest.mark.parametrize("interleave", ["bil", "bip", "bsq"])
+@pytest.mark.parametrize("name", ["x", "WHITEREF_x"])
+def test_a_file_that_is_still_being_copied_is_refused(scan, interleave, name):
+    source, path = scan.source(interleave), scan.folder / f"{name}.raw"
+    content = path.read_bytes()
+    path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\0"))
+    with pytest.raises(BadInputError, match=f"{name}.raw: .*not fully copied"):
+        PIPELINE.check(source)
+
+
+def test_a_background_that_was_masked_to_zero_is_no_broken_copy(scan):
+    scan.lay(np.zeros_like(scan.scene))
+    scan.cube = scan.scene.astype(np.float32)
+    scan.assert_true_spectra()
+
+
+def test_a_white_reference_near_the_dark_one_is_blamed(public_data):
+    with pytest.raises(BadInputError, match=r"the white reference, .*WHITEREF_x.hdr, is too dark"):
+        PIPELINE.extract(source_in(public_data / "awkward/white-near-dark"))
 
 
 def test_dead_and_stuck_sensor_pixels_are_mended_and_dead_columns_masked(scan):
@@ -233,6 +298,7 @@ def with_nan_band(scan):
         (lambda scan: {"white": scan.dark, "dark": scan.white}, "no brighter than the dark"),
         (lambda scan: {"white": scan.counts(np.zeros((5, 1, 1)))}, "no brighter than the dark"),
         (lambda scan: {"white": np.full_like(scan.white, 4095)}, "white reference is saturated"),
+        (lambda scan: {"white": scan.white.clip(max=2700)}, "white reference is saturated"),
         (lambda scan: {"white": scan.counts(np.full((5, 1, 1), 0.15))}, "times as bright as white"),
         (lambda scan: {"cube": scan.counts(np.full((60, 1, 1), 0.04))}, "no seeds"),
         (lambda scan: {"cube": np.where(scan.scene > 0.1, 4095, scan.cube)}, "seeds are saturated"),
@@ -255,6 +321,9 @@ def test_unusable_values_are_refused_with_the_cause(scan, spoil, cause):
         (lambda scan: {"cube": scan.cube.astype("f4"), "white": None, "dark": None}, "raw counts"),
         (lambda scan: scan.fields["WHITEREF_x"].update(wavelength=list(NM + 5)), "other wavelengths"),
         (lambda scan: scan.fields.update(x={"tint": 8}, DARKREF_x={"tint": 4}), "exposed for 4 ms"),
+        (lambda scan: scan.fields.update(x={"tint": 8}, WHITEREF_x={"exposure": 8000}), "exposed for 8000"),
+        (lambda scan: scan.fields.update(x={"gain": 2}, WHITEREF_x={"gain": 1}), "“gain” of 1, but"),
+        (lambda scan: scan.fields.update(x={"tint2": 2}, WHITEREF_x={"tint2": 1}), "“tint2” of 1, but"),
     ],
 )
 def test_references_that_do_not_fit_are_refused_by_the_check(scan, spoil, cause):

@@ -66,15 +66,26 @@ def test_lumo_scans_keep_their_own_references_with_or_without_folders(a, b):
 @pytest.mark.parametrize(
     "pair",
     [
-        ["WHITEREF_a", "DARKREF_a"],
+        ["WHITEREF_day", "DARKREF_day"],
         ["white", "dark"],
         ["refs/whiteReference", "refs/darkReference"],
         ["white_reference_crop", "dark_reference_crop"],
-        ["a_white", "a_dark"],
     ],
 )
 def test_one_pair_of_references_serves_many_cubes(pair):
     assert sort(cubes(*pair, "a", "b")) == ({"a": pair, "b": pair}, [])
+
+
+@pytest.mark.parametrize("pair", [["WHITEREF_a", "DARKREF_a"], ["a_white", "a_dark"]])
+def test_another_cubes_references_are_not_borrowed(pair, tmp_path):
+    assert sort(cubes(*pair, "a", "b")) == ({"a": pair, "b": []}, [])
+    for file in cubes(*pair, "a", "b"):
+        (tmp_path / file.name).touch()
+    assert {file.path.stem for file in PIPELINE.find_files([tmp_path / "b.hdr"], {})} == {"b"}
+
+
+def test_references_in_another_scans_folder_are_not_borrowed():
+    assert sort(cubes("a/capture/WHITEREF_a", "a/capture/DARKREF_a", "b/capture/b"))[0] == {"b": []}
 
 
 def test_samples_called_white_and_dark_are_not_references():
