@@ -5,7 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain, zip_longest
 from statistics import median_low
@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
-from analysis.readers.cells import SAMPLED_ROWS, Cell, read_cells
+from analysis.readers.cells import Cell, Cells, cell_text, read_cells
+from analysis.readers.formulas import FORMULA_ERROR, NOT_CALCULATED, formula_fault
+from analysis.readers.merged_cells import fill_down, has_subheadings, join_headings, spread_across
 from analysis.readers.number_parsing import (
     NumberStyle,
     UnreadableNumberError,
@@ -23,6 +25,9 @@ from analysis.readers.number_parsing import (
     is_number,
     parse_number,
 )
+from analysis.readers.text import Decoding
+from analysis.readers.workbooks.markup import Merge
+from analysis.readers.workbooks.sheets import SAMPLED_ROWS
 
 MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "—"}
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", ".", "?"}  # as text, these may be a class
@@ -46,6 +51,10 @@ class Table:
     units: tuple[str, ...]  # from a row of them under the headings; else blank
     sheet: str
     other_sheets: tuple[str, ...]  # of its workbook, that hold data too
+    hidden_rows: tuple[int, ...] = ()  # their numbers; they are among the rows only in a preview
+    hidden_columns: frozenset[int] = frozenset()
+    decoding: Decoding = field(default_factory=Decoding)
+    is_preview: bool = False  # its caller shows doubtful cells to a person, so `texts` refuses none
 
     @property
     def name(self) -> str:
@@ -53,10 +62,14 @@ class Table:
 
     @property
     def unread_sheet_warnings(self) -> list[str]:
-        """A warning if other sheets hold data that was not read. Callers must show it to the user."""
+        """Warnings of other sheets and hidden rows that were not read. Callers must show it to the user."""
         others = ", ".join(f"“{other}”" for other in self.other_sheets)
         cause = f"only sheet “{self.sheet}” is read, not {others}. Save each as its own file."
-        return [f"{self.file.name}: {cause}"] if others else []
+        warnings = [f"{self.file.name}: {cause}"] if others else []
+        if self.hidden_rows and not self.is_preview:
+            numbers = ", ".join(map(str, self.hidden_rows[:12])) + ", …" * (len(self.hidden_rows) > 12)
+            warnings.append(f"{self.name}: hidden rows are not read ({numbers}). Show them, or delete them.")
+        return warnings
 
     def __len__(self) -> int:
         return len(self.row_numbers)
@@ -86,8 +99,33 @@ class Table:
         return {index: parse_number(text, NumberStyle({".", ","}, set())) for index, text in texts.items()}
 
     def texts(self, column: int) -> list[str]:
-        """Each cell as typed, leading zeros and all; "" where it is missing."""
-        return ["" if text.casefold() in MISSING else text for text in map(_text, self.columns[column])]
+        """Each cell as typed, leading zeros and all; "" where it is missing.
+
+        Refuses a formula's error, and a name whose letters depend on an encoding that is in doubt.
+        """
+        texts = self._texts(column)
+        if self.is_preview:
+            return texts
+        if faulty := next(filter(formula_fault, dict.fromkeys(texts)), None):
+            raise self.error(texts.index(faulty), column, formula_fault(faulty))
+        if readings := self.doubtful_readings([column]):
+            choices = " or ".join(f"“{text}” ({encoding})" for encoding, text in readings.items())
+            raise BadInputError(
+                f"{self.name}: the encoding is not clear, so a name could be {choices}. "
+                "Name the encoding (--encoding on the command line), or save the file as UTF-8."
+            )
+        return texts
+
+    def doubtful_readings(self, columns: Sequence[int]) -> dict[str, str]:
+        """The first cell of these columns that the likely encodings read differently, by encoding."""
+        used, rivals = self.decoding
+        texts = (text for column in columns for text in self._texts(column)) if rivals else ()
+        for text in (text for text in texts if not text.isascii()):
+            stored = text.encode(used, "replace")
+            readings = {encoding: stored.decode(encoding, "replace")[:40] for encoding in (used, *rivals)}
+            if len(set(readings.values())) > 1:
+                return readings
+        return {}
 
     def categories(self, column: int) -> list[str]:
         """Like `texts`, with words that differ only in case or spacing given their commonest spelling."""
@@ -99,7 +137,9 @@ class Table:
 
     def is_numeric(self, column: int) -> bool:
         """Whether most filled cells are numbers, so that the rest are typing errors and not classes."""
-        filled = [text for text in self.texts(column) if text.casefold() not in MISSING_NUMBER]
+        filled = [
+            t for t in self._texts(column) if t.casefold() not in MISSING_NUMBER and not formula_fault(t)
+        ]
         return 2 * sum(map(is_number, filled)) > len(filled)
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
@@ -114,6 +154,9 @@ class Table:
         """The column's decimal mark and thousands separator or, if it does not show them, the table's."""
         style = detect_number_style({cell for cell in self.columns[column] if isinstance(cell, str)})
         return style if any(style) else NumberStyle(self._decimal_marks, set())
+
+    def _texts(self, column: int) -> list[str]:
+        return ["" if text.casefold() in MISSING else text for text in map(cell_text, self.columns[column])]
 
     def _parse_in_bulk(self, column: int) -> NDArray[np.float64] | None:
         """Parse a column in one call, if it has no gaps and only the table's decimal mark; else None."""
@@ -143,7 +186,8 @@ class Table:
                 try:
                     values.append(parse_number(cell, style))
                 except UnreadableNumberError as error:
-                    raise self.error(row, column, f"“{' '.join(cell.split())[:40]}” {error}") from None
+                    cause = formula_fault(cell.strip()) or f"“{' '.join(cell.split())[:40]}” {error}"
+                    raise self.error(row, column, cause) from None
         return values
 
     @cached_property
@@ -154,17 +198,28 @@ class Table:
         return detect_number_style(cell for cell in cells if isinstance(cell, str)).decimal or {"."}
 
 
-def read_table(file: File) -> Table:
-    """Read a file's table, skipping titles above it, blank rows and columns, and totals and notes below."""
-    every_row, sheet, other_sheets = read_cells(file)
-    rows = [(number, row) for number, row in enumerate(every_row, 1) if not _is_blank(row)]
+def read_table(file: File, *, encoding: str = "", preview: bool = False) -> Table:
+    """Read a file's table, skipping titles above it, blank rows and columns, and totals and notes below.
+
+    With `preview`, hidden rows are kept and no text is refused: the caller lets a person decide on them.
+    """
+    sheet = read_cells(file, encoding)
+    rows = [(number, row) for number, row in enumerate(sheet.rows, 1) if not _is_unused(row)]
     if not rows:
         raise BadInputError(f"{file.name}: the table is empty.")
-    start = _header_index([row for _, row in rows[:SAMPLED_ROWS]])
-    header_number, header = rows[start]
-    body = _without_footer([(number, row) for number, row in rows[start + 1 :] if row != header])
+    header, first_number, header_number = _find_header(sheet, rows)
+    if NOT_CALCULATED in header:
+        raise BadInputError(f"{file.name}, row {header_number}: {formula_fault(NOT_CALCULATED)}")
+    repeats = sheet.rows[first_number - 1 : header_number]
+    body = _without_footer([(n, row) for n, row in rows if n > header_number and row not in repeats])
+    fill_down(sheet.rows, sheet.markup.merges, header_number)
     has_units = len(body) > 1 and _is_units_row(body[0][1]) and _is_data_row(body[1][1])
     units = body.pop(0)[1] if has_units else []
+    hidden_rows = tuple(number for number, _ in body if number - 1 in sheet.markup.hidden_rows)
+    if hidden_rows and not preview:
+        body = [(number, row) for number, row in body if number - 1 not in sheet.markup.hidden_rows]
+        if not body:
+            raise BadInputError(f"{file.name}: all the rows are hidden. Show them, and save the file.")
     if not body:
         raise BadInputError(f"{file.name}: there are no rows under the headings in row {header_number}.")
     for number, row in body:
@@ -174,13 +229,51 @@ def read_table(file: File) -> Table:
                 "headings. Put quotation marks around any value that holds the separator."
             )
     row_numbers, cells = zip(*body, strict=True)
+    covered = {index for merge in sheet.markup.merges for index in _covered_columns(merge, header_number)}
     kept = [
-        (" ".join(_text(column[0]).split()), _text(column[1]), column[2:])
-        for column in zip_longest(header, units, *cells, fillvalue="")
-        if not _is_blank(column)
+        (index, " ".join(cell_text(column[0]).split()), cell_text(column[1]), column[2:])
+        for index, column in enumerate(zip_longest(header, units, *cells, fillvalue=""))
+        if not _is_blank(column[2:] if index in covered else column)
     ]
-    headings, unit_names, columns = zip(*kept, strict=True)
-    return Table(file, headings, columns, row_numbers, unit_names, sheet, other_sheets)
+    indexes, headings, unit_names, columns = zip(*kept, strict=True)
+    return Table(
+        file,
+        headings,
+        columns,
+        row_numbers,
+        unit_names,
+        sheet.sheet,
+        sheet.other_sheets,
+        hidden_rows,
+        frozenset(place for place, index in enumerate(indexes) if index in sheet.markup.hidden_columns),
+        sheet.decoding,
+        preview,
+    )
+
+
+def _find_header(sheet: Cells, rows: list[tuple[int, list[Cell]]]) -> tuple[list[Cell], int, int]:
+    """Return the headings, and the numbers of their first and last rows. Merged cells can join two."""
+    top = rows[:SAMPLED_ROWS]
+    merges = [merge for merge in sheet.markup.merges if merge.top < top[-1][0]]
+    spread = {number: spread_across(row, number - 1, merges) for number, row in top}
+    numbers = list(spread)
+    start = _header_index([row for _, row in top])
+    if _is_data_row(top[start][1]):  # merged headings may fill too few cells to be seen
+        start = _header_index(list(spread.values()))
+    if numbers[start] - 1 in sheet.markup.hidden_rows:  # prefer headings that are shown
+        shown = [number for number in numbers[start:] if number - 1 not in sheet.markup.hidden_rows]
+        if shown and not _is_data_row(spread[shown[0]]):
+            start = numbers.index(shown[0])
+    number = numbers[start]
+    for upper in (number, number - 1):
+        if upper in spread and has_subheadings(sheet.rows, upper - 1, merges):
+            return join_headings(spread[upper], sheet.rows[upper]), upper, upper + 1
+    return spread[number], number, number
+
+
+def _covered_columns(merge: Merge, header_number: int) -> range:
+    """The columns that have a heading only because it is merged over them."""
+    return range(merge.left + 1, merge.right + 1) if merge.top == header_number - 1 else range(0)
 
 
 def _header_index(rows: list[list[Cell]]) -> int:
@@ -189,7 +282,7 @@ def _header_index(rows: list[list[Cell]]) -> int:
     most = max(map(len, filled))
     reach = median_low(columns[-1] for columns in filled if 2 * len(columns) > most)
     for place, (row, columns) in enumerate(zip(rows, filled, strict=True)):
-        first = _text(row[columns[0]])
+        first = cell_text(row[columns[0]])
         if 2 * len(columns) <= most or first.endswith(":") or first.startswith("# "):
             continue
         # A short row straight above numbers is a header that lacks a heading, not a title.
@@ -201,16 +294,16 @@ def _header_index(rows: list[list[Cell]]) -> int:
 
 def _is_data_row(row: list[Cell]) -> bool:
     """Whether a row has numbers that do not look like wavelength headings."""
-    texts = [text for text in map(_text, row) if is_number(text)]
+    texts = [text for text in map(cell_text, row) if is_number(text)]
     wavelengths = len(texts) > 2 and all(re.match(r"[1-9]\d\d", text) for text in texts)
     return bool(texts) and not wavelengths
 
 
 def _is_units_row(row: list[Cell]) -> bool:
     """Whether the row has no sample's name and no number."""
-    first = _text(row[_filled_columns(row)[0]])
-    unnamed = not _text(row[0]) or normalise_text(first) in ("unit", "units") or not UNIT.sub("", first)
-    return unnamed and not any(is_number(_text(cell)) for cell in row)
+    first = cell_text(row[_filled_columns(row)[0]])
+    unnamed = not cell_text(row[0]) or normalise_text(first) in ("unit", "units") or not UNIT.sub("", first)
+    return unnamed and not any(is_number(cell_text(cell)) for cell in row)
 
 
 def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[Cell]]]:
@@ -219,7 +312,7 @@ def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[
     for place in range(len(rows) - 1, 0, -1):
         (number, row), (number_above, row_above) = rows[place], rows[place - 1]
         columns = _filled_columns(row)
-        first = _text(row[columns[0]])
+        first = cell_text(row[columns[0]])
         is_note = len(columns) == 1 and " " in first and not FILE_SUFFIX.search(first)
         if normalise_text(first).rstrip(":") in SUMMARY_ROWS:
             end = place
@@ -230,16 +323,17 @@ def _without_footer(rows: list[tuple[int, list[Cell]]]) -> list[tuple[int, list[
     return rows[:end]
 
 
+def _is_unused(row: list[Cell]) -> bool:
+    """Whether a row is blank, but for the errors that a form's formulas give until it is filled in."""
+    return all(isinstance(cell, str) and (not cell.strip() or FORMULA_ERROR.fullmatch(cell)) for cell in row)
+
+
 def _is_blank(cells: Sequence[Cell]) -> bool:
     return all(isinstance(cell, str) and not cell.strip() for cell in cells)
 
 
 def _filled_columns(row: list[Cell]) -> list[int]:
     return [index for index, cell in enumerate(row) if isinstance(cell, float) or cell.strip()]
-
-
-def _text(cell: Cell) -> str:
-    return f"{cell:.15g}" if isinstance(cell, float) else cell.strip().strip("\ufeff\u200b")
 
 
 def normalise_text(text: str) -> str:

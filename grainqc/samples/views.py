@@ -9,6 +9,7 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from analysis.errors import BadInputError
+from analysis.readers.text import ENCODINGS, encoding_name
 from grainqc.accounts.authentication import current_user
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.forms import LabValueForm, SheetColumnForm, SheetUploadForm
@@ -70,6 +71,7 @@ def import_detail(request: HttpRequest, pk: int) -> HttpResponse:
         "passed_over": [column.label for column in sheet_columns(sheet) if not column.holds],
         "may_edit": is_open and Role.TECHNICIAN.held_by(request.user),
         "crops": _active_crops(),
+        "encodings": ENCODINGS,
     }
     return render(request, "samples/imports/sheet.html", context)
 
@@ -89,6 +91,9 @@ def import_action(request: HttpRequest, pk: int) -> HttpResponse:
                 leave_out_bad_rows(sheet, by, posted.get("stamp", ""))
             case "put-back":
                 correct_import(sheet, by, left_out=[])
+            case "encoding":
+                named = posted.get("encoding")
+                correct_import(sheet, by, encoding=encoding_name(named) if named else "")
             case _:
                 forms = (form for form in _column_forms(sheet, posted) if form["what"].data is not None)
                 columns = [form.correction() for form in forms if form.is_valid()]

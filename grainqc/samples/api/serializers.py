@@ -6,6 +6,8 @@ from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from analysis.errors import BadInputError
+from analysis.readers.text import encoding_name
 from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.common.exports import EXPORT_FORMATS
 from grainqc.samples.imports.columns import ColumnRole, ReadAs
@@ -200,7 +202,22 @@ class SheetColumnSerializer(serializers.Serializer):
         return attrs
 
 
+class EncodingField(serializers.CharField):
+    """The name of a text table's encoding."""
+
+    def __init__(self) -> None:
+        help_text = "Of a text table, such as cp1254. Blank: detected."
+        super().__init__(required=False, allow_blank=True, help_text=help_text)
+
+    def to_internal_value(self, data: Any) -> str:
+        try:
+            return encoding_name(super().to_internal_value(data))
+        except BadInputError as error:
+            raise serializers.ValidationError(str(error)) from None
+
+
 class SheetCorrectionSerializer(serializers.Serializer):
+    encoding = EncodingField()
     columns = SheetColumnSerializer(many=True, required=False, help_text="Only those that change.")
     crop = optional_id_field(Crop, help_text="Of new samples whose row or lot names none.")
     left_out = serializers.ListField(
@@ -210,6 +227,7 @@ class SheetCorrectionSerializer(serializers.Serializer):
 
 class SheetUploadSerializer(serializers.Serializer):
     file = serializers.FileField()
+    encoding = EncodingField()
 
 
 class SheetCommitSerializer(serializers.Serializer):

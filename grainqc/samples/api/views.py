@@ -182,13 +182,14 @@ class SheetImportViewSet(ViewSet, mixins.DestroyModelMixin, viewsets.ReadOnlyMod
     )
     def create(self, request: Request) -> Response:
         """Preview a sheet; nothing is imported yet. A file that is known gives 200 with its import."""
-        file = validate_data(SheetUploadSerializer, request.data)["file"]
+        given = validate_data(SheetUploadSerializer, request.data)
+        file, encoding = given["file"], given.get("encoding", "")
         path = Path(file.temporary_file_path())
-        return _sheet_response(*upload_sheet(path, file.name, current_user(request)))
+        return _sheet_response(*upload_sheet(path, file.name, current_user(request), encoding=encoding))
 
     @extend_schema(request=SheetCorrectionSerializer)
     def partial_update(self, request: Request, pk: int) -> Response:
-        """Correct the columns, the crop or the rows left out, and preview afresh."""
+        """Correct the columns, the crop, the encoding or the rows left out, and preview afresh."""
         sheet, corrections = self.get_object(), validate_data(SheetCorrectionSerializer, request.data)
         correct_import(sheet, current_user(request), **corrections)
         return _sheet_response(sheet)

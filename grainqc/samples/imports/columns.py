@@ -145,13 +145,14 @@ ROLE_HEADINGS = {  # likeliest first
     ColumnRole.UNIT: "unit, units",
     ColumnRole.BASIS: "basis, moisture basis",
 }
+VAGUE_HEADINGS = {"code", "id", "name", "group", "class", "test", "variable"}
 
 
 def guess_columns(table: Table, catalogue: Catalogue) -> list[SheetColumn]:
     """Return the table's columns with their likely roles, from users' earlier choices and the headings."""
     blank = unassigned_columns(table)
     default_unit = _default_unit(blank, catalogue)
-    remembered = _remembered_columns(catalogue)
+    remembered = _usable_choices(blank, _remembered_columns(catalogue))
     columns = []
     for key, column in zip(_heading_keys(blank), blank, strict=True):
         if key in remembered:
@@ -159,7 +160,8 @@ def guess_columns(table: Table, catalogue: Catalogue) -> list[SheetColumn]:
         elif target := catalogue.match_heading(column.heading, default_unit):
             holds = ColumnRole.EXAMINED if target.is_examined else ColumnRole.VALUE
             column = SheetColumn(column.index, column.heading, holds.value, *target[:3])
-        columns.append(column)
+        is_hidden_value = column.index in table.hidden_columns and column.holds == ColumnRole.VALUE
+        columns.append(SheetColumn(column.index, column.heading) if is_hidden_value else column)
     columns = _without_duplicate_values(columns, catalogue)
     for holds, names in ROLE_HEADINGS.items():
         if holds in REPEATABLE_ROLES or not any(column.holds == holds for column in columns):
@@ -217,10 +219,45 @@ def _remembered_columns(catalogue: Catalogue) -> dict[tuple[str, int], SheetColu
     remembered: dict[tuple[str, int], SheetColumn] = {}
     for stored in done.values_list("columns", flat=True)[:MAX_REMEMBERED_SHEETS]:
         columns = [SheetColumn(**column) for column in stored]
+        moved = {column.holds for column in columns if column.chosen} - REPEATABLE_ROLES
         for key, column in zip(_heading_keys(columns), columns, strict=True):
-            if column.chosen and column.heading and column.analyte in usable:
+            # A column that only gave way to another one keeps its meaning in later sheets.
+            gave_way = _named_role(column) in moved - {column.holds}
+            if column.chosen and column.heading and column.analyte in usable and not gave_way:
                 remembered.setdefault(key, column)
     return remembered
+
+
+def _usable_choices(
+    columns: Sequence[SheetColumn], remembered: dict[tuple[str, int], SheetColumn]
+) -> dict[tuple[str, int], SheetColumn]:
+    """Return the remembered choices that suit this sheet. None takes a role from a column named for it.
+
+    “Variety” was the code of one trial's samples, but is the cultivar wherever a sheet has other codes.
+    """
+    keys = _heading_keys(columns)
+    free = [column for key, column in zip(keys, columns, strict=True) if key not in remembered]
+    taken = {_named_role(column) for column in free if _heading_name(column) not in VAGUE_HEADINGS}
+    has_code = any(_named_role(column) == ColumnRole.SAMPLE for column in free)
+    usable = {}
+    for key, choice in remembered.items():  # the latest first
+        if key not in keys or choice.holds in taken - REPEATABLE_ROLES:
+            continue
+        if has_code and choice.holds == ColumnRole.SAMPLE and _named_role(choice) not in ("", choice.holds):
+            continue
+        usable[key] = choice
+        taken.add(choice.holds)
+    return usable
+
+
+def _heading_name(column: SheetColumn) -> str:
+    return parse_heading(column.heading).name or normalize_words(column.heading)
+
+
+def _named_role(column: SheetColumn) -> str:
+    """Return the role that the column's heading names, or an empty string."""
+    name = _heading_name(column)
+    return next((role for role, names in ROLE_HEADINGS.items() if name in names.split(", ")), "")
 
 
 def _default_unit(columns: Sequence[SheetColumn], catalogue: Catalogue) -> str:
@@ -264,11 +301,7 @@ def _without_duplicate_values(columns: list[SheetColumn], catalogue: Catalogue) 
 
 def _assign_role(columns: list[SheetColumn], holds: ColumnRole, names: list[str]) -> list[SheetColumn]:
     """Give the role to the unassigned column whose heading comes earliest in `names`."""
-    free = {
-        c: parse_heading(c.heading).name or normalize_words(c.heading)
-        for c in columns
-        if not (c.holds or c.chosen)
-    }
+    free = {c: _heading_name(c) for c in columns if not (c.holds or c.chosen)}
     best = min((c for c in free if free[c] in names), key=lambda c: names.index(free[c]), default=None)
     return [replace(column, holds=holds.value) if column is best else column for column in columns]
 

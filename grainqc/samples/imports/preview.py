@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TypedDict
 
 from django.utils.translation import gettext as _
@@ -16,6 +16,7 @@ from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS
 MAX_LISTED = 500
 MAX_ANALYTE_NAMES = 100
 EXAMPLES_PER_COLUMN = 3
+MAX_ACCENTED_NAMES = 12
 
 
 class Counts(TypedDict):
@@ -42,6 +43,10 @@ class Preview(TypedDict):
     errors: list[dict[str, Any]]
     new_samples_by_crop: dict[str, int]
     bad_rows: list[int]
+    encoding: str  # that the text was read in; blank for a workbook
+    accented_names: list[str]  # the first few, to check the encoding by
+    encoding_choices: dict[str, str]  # where it is in doubt: one name as each likely encoding reads it
+    hidden_rows: list[int]
 
 
 def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn], stamp: str) -> Preview:
@@ -73,7 +78,22 @@ def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]
         errors=[fault._asdict() for fault in plan.faults[:MAX_LISTED]],
         new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
         bad_rows=sorted({fault.row for fault in plan.faults if fault.row}),
+        encoding=table.decoding.encoding,
+        accented_names=_accented_names(table, columns),
+        encoding_choices=_encoding_choices(table, columns),
+        hidden_rows=list(table.hidden_rows),
     )
+
+
+def _accented_names(table: Table, columns: Sequence[SheetColumn]) -> list[str]:
+    if not table.decoding.encoding:
+        return []
+    texts = chain(*(table.texts(column.index) for column in columns), table.header)
+    return _first_distinct((text[:40] for text in texts if not text.isascii()), MAX_ACCENTED_NAMES)
+
+
+def _encoding_choices(table: Table, columns: Sequence[SheetColumn]) -> dict[str, str]:
+    return table.doubtful_readings([column.index for column in columns if column.holds])
 
 
 def _analyte_names(table: Table, column: SheetColumn) -> list[str]:
@@ -82,6 +102,9 @@ def _analyte_names(table: Table, column: SheetColumn) -> list[str]:
 
 def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> str:
     """Return why the sheet cannot be imported, or an empty string if it can."""
+    if choices := _encoding_choices(table, columns):
+        names = " / ".join(f"“{text}” ({encoding})" for encoding, text in choices.items())
+        return _("The file's encoding is not clear. Choose the one that spells this name right: %s.") % names
     if not has_importable_columns(table, columns):
         return _(
             "No column holds a lab value that GrainQC knows. "
@@ -113,6 +136,16 @@ def _notes(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> li
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
         notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
     notes += table.unread_sheet_warnings
+    if hidden := table.hidden_rows:
+        numbers = ", ".join(map(str, hidden[:MAX_LISTED]))
+        notes.append(
+            _("Rows hidden in the workbook: %s. They are left out unless you put them back.") % numbers
+        )
+    notes += (
+        _("Column “%s” is hidden in the workbook, so it is passed over.") % column.label
+        for column in columns
+        if column.index in table.hidden_columns and not column.holds
+    )
     if count := plan.repeated_samples:
         message = ngettext(
             "%d sample has several rows, which are stored as replicates.",

@@ -13,6 +13,7 @@ from dateutil import parser
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.readers.formulas import formula_fault
 from analysis.readers.tables import MISSING_NUMBER, Table
 from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn, band_count
 from grainqc.samples.imports.conversion import Conversion, RowQualifiers, ValueResolver, conversion_for
@@ -73,6 +74,9 @@ class RowReader:
         self._values = [column for column in columns if column.holds == ColumnRole.VALUE]
         self._examined = {(c.analyte, c.fraction): c for c in columns if c.holds == ColumnRole.EXAMINED}
         self._texts = {column.index: table.texts(column.index) for column in columns if column.holds}
+        self._with_formula_faults = [
+            column for column in columns if any(map(formula_fault, set(self._texts.get(column.index, ()))))
+        ]
         self._styles = {index: table.style(index) for index in self._texts}
         self._dates = self.by_role.get(ColumnRole.RECEIVED) or self.by_role.get(ColumnRole.DATE)
         self._date_order = self._order(self._dates) if self._dates else ""
@@ -95,16 +99,28 @@ class RowReader:
             cells = tuple(texts[row_index] for texts in self._texts.values())
             if not any(cells):
                 continue
-            if has_spectra and cells in scans:
+            if has_spectra and cells in scans and number not in left_out:
                 self.notes[_("Values that are repeated beside each scan of a sample are stored once.")] = None
                 continue
-            scans.add(cells)
+            if number not in left_out:
+                scans.add(cells)
             known = len(self.faults)
             row = self._row(row_index, number)
+            self._report_formulas(row_index, known)
             if number in left_out:
                 del self.faults[known:]
             elif len(self.faults) == known and (row.readings or row.details or row.day):
                 yield row
+
+    def _report_formulas(self, row_index: int, known: int) -> None:
+        """Report the row's formulas that left no value, in place of the faults after the first `known`."""
+        faults = [
+            SheetFault(self.table.row_numbers[row_index], column.label, cause)
+            for column in self._with_formula_faults
+            if (cause := formula_fault(self._texts[column.index][row_index]))
+        ]
+        if faults:
+            self.faults[known:] = faults
 
     def _check_columns(self) -> None:
         for column in [column for column in self._values if column.analyte]:

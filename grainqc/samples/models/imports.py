@@ -28,6 +28,7 @@ class SheetImport(models.Model):
     sha256 = models.CharField(max_length=64, db_index=True)
     status = models.CharField(_("status"), max_length=20, choices=Status, default=Status.PREVIEW)
     format_version = models.PositiveSmallIntegerField(default=1, help_text="Of the JSON fields.")
+    encoding = models.CharField(max_length=40, blank=True, help_text="As a person named it. Blank: detected.")
     columns = models.JSONField(default=list, help_text="What each column holds.")
     crop = models.ForeignKey(
         Crop, models.PROTECT, null=True, related_name="+", verbose_name=_("crop of new samples")

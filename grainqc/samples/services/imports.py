@@ -52,26 +52,30 @@ MAX_CELLS_ON_ANALYSIS_QUEUE = 100_000
 Status = SheetImport.Status
 
 
-def upload_sheet(path: Path, name: str, by: User | None, again: bool = False) -> tuple[SheetImport, bool]:
+def upload_sheet(
+    path: Path, name: str, by: User | None, again: bool = False, encoding: str = ""
+) -> tuple[SheetImport, bool]:
     """Store and preview a sheet. Return its import, and whether that is new.
 
     A file that was uploaded before returns its earlier import. With `again`, a file that was already imported
-    gets a new preview.
+    gets a new preview. A text file's `encoding` is detected if it is blank.
     """
     sha256 = sha256_of(path)
     wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED]
     known = SheetImport.objects.filter(sha256=sha256, status__in=wanted).order_by("status", "-id").first()
     if known:
         if known.status == Status.PREVIEW and not (known.job and known.job.unfinished):
-            correct_import(known, by)
+            correct_import(known, by, encoding=encoding or None)
         return known, False
-    table, catalogue = read_table(File(name, path)), Catalogue()
+    table, catalogue = read_table(File(name, path), encoding=encoding, preview=True), Catalogue()
     columns = guess_columns(table, catalogue)
     sheet = SheetImport.objects.create(
         name=name[-255:],
         sha256=store_file(path, sha256),
         columns=list(map(asdict, columns)),
         crop=guess_crop(table, columns, catalogue),
+        encoding=encoding,
+        left_out=list(table.hidden_rows),
         uploaded_by=by,
     )
     _run_or_enqueue(Task.PREVIEW_SHEET, sheet, table, by)
@@ -79,7 +83,7 @@ def upload_sheet(path: Path, name: str, by: User | None, again: bool = False) ->
 
 
 def preview_again(sheet: SheetImport, by: User | None) -> tuple[SheetImport, bool]:
-    return upload_sheet(stored_path(sheet.sha256), sheet.name, by, again=True)
+    return upload_sheet(stored_path(sheet.sha256), sheet.name, by, again=True, encoding=sheet.encoding)
 
 
 def correct_import(
@@ -88,15 +92,18 @@ def correct_import(
     columns: Sequence[dict[str, Any]] = (),
     crop: Crop | None = None,
     left_out: Iterable[int] | None = None,
+    encoding: str | None = None,
 ) -> None:
-    """Change the given columns, crop or rows left out, and preview again.
+    """Change the given columns, crop, rows left out or encoding, and preview again.
 
     Each item of `columns` has an `index`, and the `SheetColumn` fields that say what the column holds.
     """
-    table = _read_sheet(sheet)
+    table = _read_sheet(sheet, encoding)
     with transaction.atomic():
         _lock_import(sheet, Status.PREVIEW)
         before = sheet_columns(sheet)
+        if encoding not in (None, sheet.encoding):
+            sheet.encoding, before = encoding or "", _guess_again(table, before)
         after = _apply_corrections(before, columns)
         if after != before and crop in (None, sheet.crop):  # other analytes may point to another crop
             catalogue = Catalogue()
@@ -222,8 +229,22 @@ def _preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:
         {" ".join(text.split()) for text in table.texts(named[holds])} if holds in named else set()
         for holds in (ColumnRole.SAMPLE, ColumnRole.LOT)
     )
-    state = _records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out
+    state = [_records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out]
+    state += [sheet.encoding] if sheet.encoding else []
     return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
+
+
+def _guess_again(table: Table, columns: list[SheetColumn]) -> list[SheetColumn]:
+    """Guess the columns from their headings in another encoding, and keep what the user chose."""
+    guessed = guess_columns(table, Catalogue())
+    chosen = {column.index: column for column in columns if column.chosen}
+    taken = {column.holds for column in chosen.values()} - REPEATABLE_ROLES
+    return [
+        replace(chosen[c.index], heading=c.heading)
+        if c.index in chosen
+        else replace(c, holds="" if c.holds in taken else c.holds)
+        for c in guessed
+    ]
 
 
 def _apply_corrections(
@@ -257,8 +278,9 @@ def _lock_import(sheet: SheetImport, status: Status) -> None:
         raise ConflictError(_("%s is being worked on. Wait for that, or cancel it.") % sheet)
 
 
-def _read_sheet(sheet: SheetImport) -> Table:
-    return read_table(File(sheet.name, stored_path(sheet.sha256)))
+def _read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:
+    encoding = sheet.encoding if encoding is None else encoding
+    return read_table(File(sheet.name, stored_path(sheet.sha256)), encoding=encoding, preview=True)
 
 
 def _records_stamp(sample_codes: Iterable[str], lot_codes: Iterable[str], lock: bool = False) -> str:

@@ -1,5 +1,3 @@
-import io
-import zipfile
 from datetime import datetime
 
 import numpy as np
@@ -10,24 +8,10 @@ import xlwt
 from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.readers.tables import read_table
+from tests.support.workbooks import ods_of, saved
 
 CLEAN = "sample,protein,cultivar\n007,11.5,Bojos\n010,9.25,Planet\n011,,Bojos\n"
 SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
-
-
-@pytest.fixture
-def read(tmp_path):
-    def read(content):
-        (tmp_path / "3fa9").write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(File("lab.csv", tmp_path / "3fa9"))
-
-    return read
-
-
-def saved(workbook):
-    stream = io.BytesIO()
-    workbook.save(stream)
-    return stream.getvalue()
 
 
 def assert_same_as_clean(table):
@@ -84,7 +68,7 @@ def test_names_survive_legacy_encodings(read, encoding, names):
 )
 def test_one_accented_word_shows_the_encoding(read, encoding, name):
     text = "Sample,Cultivar,Protein\n" + "S1,Bojos,11.5\n" * 8 + f"S9,{name},11.2\n"
-    assert read(text.encode(encoding)).texts(1)[-1] == name
+    assert read(text.encode(encoding), preview=True).texts(1)[-1] == name
 
 
 def test_semicolons_in_notes_do_not_become_the_separator(read):
@@ -182,16 +166,7 @@ def test_an_open_document_sheet_reads_as_it_is_shown(read):
     ]
     blank = f'<table:table-row table:number-rows-repeated="3">{gap}</table:table-row>'
     rows = blank + "".join(f"<table:table-row>{gap}{line}</table:table-row>" for line in lines)
-    spaces = " ".join(
-        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
-        for name in ("office", "table", "text")
-    )
-    stream = io.BytesIO()
-    with zipfile.ZipFile(stream, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        archive.writestr("content.xml", f'<table:table {spaces} table:name="Lab">{rows}</table:table>')
-    assert_same_as_clean(read(stream.getvalue()))
+    assert_same_as_clean(read(ods_of(rows)))
 
 
 @pytest.mark.parametrize(
