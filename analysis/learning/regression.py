@@ -7,9 +7,7 @@ from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
-from scipy.special import fdtri, stdtrit
+from scipy.special import fdtri, ndtri, stdtrit
 from sklearn.base import clone
 
 from analysis.errors import BadInputError
@@ -20,7 +18,15 @@ from analysis.learning.frozen import Matrix
 from analysis.learning.metrics import grade_calibration, set_figures
 from analysis.learning.model import Head, Progress, TrainedHead
 from analysis.learning.report import Outlier, RegressionFigures
-from analysis.learning.splits import MIN_GROUPS, TEST, TRAINING, VALIDATION, group_folds, three_way_split
+from analysis.learning.splits import (
+    MIN_GROUPS,
+    TEST,
+    TRAINING,
+    VALIDATION,
+    group_folds,
+    merge_groups,
+    three_way_split,
+)
 from analysis.learning.steps import Chain
 
 FOLDS = 6
@@ -44,7 +50,8 @@ def train_regressor(
     dataset = dataset.take(row_numbers)
     X, y = dataset.features.values.astype(np.float64), dataset.values
     samples = np.unique_inverse(dataset.names)[1] if by_name else np.arange(len(X))
-    groups = _merged_groups(dataset, samples)
+    originals = _first_copies(X)
+    groups = np.unique_inverse(merge_groups(dataset.groups, samples, originals))[1]
     # Stratify by which targets were measured, so that every fold gets some of a rarely measured one.
     patterns = np.unique(np.isnan(y), axis=0, return_inverse=True)[1]
     folds, parts = group_folds(groups, FOLDS, seed, patterns), three_way_split(groups, seed, patterns)
@@ -71,6 +78,7 @@ def train_regressor(
     errors = (y - held_out) / Widen(np.ones(1))(ratios.max(axis=1, keepdims=True))
     figures: list[RegressionFigures] = []
     half_widths, outliers = [], list(_domain_outliers(row_numbers, ratios, estimator.row_noun))
+    outliers += _copy_outliers(row_numbers, originals, dataset.names, estimator.row_noun)
     for index, target in enumerate(dataset.targets):
         known = np.flatnonzero(~np.isnan(y[:, index]))
         columns = np.column_stack([values[known, index] for values in (y, on_split, held_out)])
@@ -124,14 +132,10 @@ def train_regressor(
     )
 
 
-def _merged_groups(dataset: Dataset, samples: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return each row's group number, merging groups that share a sample or an identical row."""
-    distinct: dict[bytes, int] = {}
-    copies = [distinct.setdefault(row.tobytes(), len(distinct)) for row in dataset.features.values]
-    rows = len(dataset)
-    keys = np.concatenate([np.unique_inverse(dataset.groups)[1], samples + rows, np.add(copies, 2 * rows)])
-    links = coo_array((np.ones(2 * rows), (np.tile(keys[:rows], 2), keys[rows:])), shape=(3 * rows, 3 * rows))
-    return np.unique_inverse(connected_components(links, directed=False)[1][keys[:rows]])[1]
+def _first_copies(X: Matrix) -> NDArray[np.intp]:
+    """Return, for each row, the index of the first row that is identical to it."""
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(values.tobytes(), row) for row, values in enumerate(X)], np.intp)
 
 
 def _check_trainable(
@@ -223,9 +227,26 @@ def _value_outliers(target: str, rows: NDArray, measured: NDArray, predicted: ND
         message = f"{target} of {measured[place]:.4g} is outside the box plot's {low:.4g} to {high:.4g}."
         yield {"row": int(rows[place]), "kind": "box-plot", "target": target, "message": message}
     errors = measured - predicted
-    for place in np.flatnonzero(np.abs(errors) > 3 * _robust_sd(errors)):
+    for place in np.flatnonzero(np.abs(errors) > _residual_limit(errors)):
         message = f"{target} is {measured[place]:.4g}, but the other samples predict {predicted[place]:.4g}."
         yield {"row": int(rows[place]), "kind": "residual", "target": target, "message": message}
+
+
+def _residual_limit(errors: NDArray) -> float:
+    """Return the error that one in 20 sound calibrations of this size would exceed anywhere.
+
+    The SD comes from the 90th percentile too: samples of several origins have errors of several sizes, and
+    their median alone would flag the whole of the less precise origin.
+    """
+    sd = max(_robust_sd(errors), np.quantile(np.abs(errors), 0.9, method="lower") / ndtri(0.95))
+    return float(max(3, ndtri(1 - 0.025 / len(errors))) * sd)
+
+
+def _copy_outliers(rows: NDArray, originals: NDArray, names: NDArray, row_noun: str) -> Iterator[Outlier]:
+    """Yield the rows that repeat an earlier one digit for digit, which no second measurement does."""
+    for place in np.flatnonzero(originals != np.arange(len(rows))):
+        message = f"The {row_noun} is an exact copy of that of {names[originals[place]]}."
+        yield {"row": int(rows[place]), "kind": "copy", "target": "", "message": message}
 
 
 def _domain_outliers(rows: NDArray, ratios: Matrix, row_noun: str) -> Iterator[Outlier]:

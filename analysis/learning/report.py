@@ -76,8 +76,8 @@ class Outlier(TypedDict):
     """A row flagged for a person to check. It was trained on like any other row."""
 
     row: int
-    kind: Literal["box-plot", "residual", "t2", "q"]
-    target: str  # empty for a T² or Q outlier, which concerns the row's features
+    kind: Literal["box-plot", "residual", "t2", "q", "copy"]
+    target: str  # empty for T², Q and a copy, which concern the row's features
     message: str
 
 

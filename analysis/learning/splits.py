@@ -77,6 +77,21 @@ def three_way_split(
     return part
 
 
+def merge_groups(groups: NDArray[Any], *others: NDArray[Any]) -> NDArray[Any]:
+    """Join the groups whose rows share a value in any of `others`. Each takes its lowest member's name."""
+    from scipy.sparse import coo_array  # slow to import, and only training needs it
+    from scipy.sparse.csgraph import connected_components
+
+    names, group_of_row = np.unique_inverse(groups)
+    rows, size = len(groups), len(groups) * (1 + len(others))
+    values = np.concatenate([np.unique_inverse(one)[1] + rows * place for place, one in enumerate(others, 1)])
+    links = coo_array(
+        (np.ones(len(values)), (np.tile(group_of_row, len(others)), values)), shape=(size, size)
+    )
+    merged = connected_components(links, directed=False)[1][: len(names)]
+    return names[np.unique(merged, return_index=True)[1]][merged[group_of_row]]
+
+
 def rows_by_name(names: NDArray[Any]) -> list[NDArray[np.intp]]:
     """Return the row indices of each distinct name, in the names' sorted order."""
     _, index, counts = np.unique(names, return_inverse=True, return_counts=True)

@@ -1,105 +1,66 @@
-"""Tables with a row per spectrum, the sample's name first and wavelengths as headers."""
+"""Tables of spectra: a row or a column per spectrum, or an instrument's own file."""
 
 import re
+from dataclasses import replace
+from pathlib import PureWindowsPath
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.readers.tables import Table
+from analysis.extraction import File
+from analysis.readers.band_headings import (
+    MIN_BANDS,
+    MIN_BANDS_IF_DOUBTFUL,
+    band_series,
+    find_bands,
+    heading_number,
+    is_regular,
+    stated_unit,
+)
+from analysis.readers.instrument_files import instrument_format, read_instrument_file
+from analysis.readers.row_names import is_sample_heading
+from analysis.readers.tables import Table, normalise_text, read_table
 
-MIN_BANDS = 3
-MARKED_THOUSANDS = re.compile(r"(?<!\d)\d{1,2}[.,]\d{3}(?![\d.,])")
-YEARS = range(1980, 2100)
-MAX_WAVELENGTH_NM = 2600  # of the near infrared; FT instruments count from about 3,600 cm⁻¹ up
-
-
-def band_headers(table: Table) -> tuple[list[int], NDArray[np.float64]]:
-    """The indices of the columns that hold the spectrum and their wavelengths in nm, rising."""
-    numbers = table.header_numbers()
-    indices = np.array(sorted(numbers), int)
-    # A single numeric heading, such as a year, is not a band.
-    runs = [run.tolist() for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)]
-    columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
-    if not columns:
-        raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
-    columns = _with_detached_bands(columns, numbers)
-    if columns[0] == 0:
-        raise BadInputError(f"{table.name}: the first column must name the sample, but it holds a band.")
-    values = _resolve_thousands(table, columns, np.array([numbers[column] for column in columns]))
-    if values.min() <= 0 or (values.min() < 100 and not (values % 1).any()):
-        raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
-    nm = values * 1000 if values.max() < 30 else 1e7 / values if values.min() > MAX_WAVELENGTH_NM else values
-    order = np.argsort(nm)
-    if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
-        raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
-    _check_headings(table, columns, values)
-    return [columns[index] for index in order], nm[order]
+AXIS_HEADING = re.compile(r"wave.?(length|number)|^(wl|lambda|λ|bands?)\b")
+QUANTITY_HEADING = re.compile(r"(abs|refl|trans|intens|log|value|spectr|signal).*|%? ?[arty]? ?(\(?%\)?)?")
+AXIS_RANGE = (180, 30_000)  # in nm or cm⁻¹
 
 
-def _resolve_thousands(table: Table, columns: list[int], values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Correct headings such as 1,000, which were parsed as 1.
+class TurnedTable(Table):
+    """A table whose rows are its file's columns. `row_numbers` number those columns."""
 
-    They mean thousands if all the headings are like that, or if they continue a series such as 996, 998.
-    """
-    small, scaled = values < 30, (values * 1000).round(6)
-    if all(MARKED_THOUSANDS.search(table.header[column]) for column in columns):
-        return np.where(small, scaled, values)
-    if values.max() < 100 or not small.any():
-        return values
-    whole = np.where(small, scaled, values)
-    steps = np.abs(np.diff(whole))
-    plain = ~(small[:-1] | small[1:])
-    usual_step = np.median(steps[plain] if plain.any() else steps)
-    jumps = np.flatnonzero(~plain & (steps > 5 * usual_step))
-    if jumps.size:
-        heading = table.header[columns[jumps[0] if small[jumps[0]] else jumps[0] + 1]]
-        raise BadInputError(
-            f"{table.name}: “{heading}” is no wavelength like the other headings. Put a word in that heading."
+    def error(self, row: int, column: int, cause: str) -> BadInputError:
+        return BadInputError(
+            f"{self.name}, column {self.row_numbers[row]}, at “{self.header[column]}”: {cause}"
         )
-    return whole
 
 
-def _with_detached_bands(columns: list[int], numbers: dict[int, float]) -> list[int]:
-    """Add the one or two bands that a column of notes has cut off, if they continue the others' spacing."""
-    values = [numbers[column] for column in columns]
-    step = np.median(np.abs(np.diff(values))) if len(values) > 1 else 0
-    strays = sorted(
-        numbers.keys() - set(columns), key=lambda stray: np.abs(np.subtract(columns, stray)).min()
-    )
-    kept = list(columns)
-    for stray in strays:
-        # In steps; one band between may have lost its heading.
-        reach = 1.3 if numbers[stray] in YEARS else 2.3
-        if 0.7 * step < np.abs(np.subtract(values, numbers[stray])).min() < reach * step:
-            kept.append(stray)
-            values.append(numbers[stray])
-    return sorted(kept)
+def read_spectra_table(file: File) -> Table:
+    """Read a table or an instrument's own file, as a table with a row per spectrum."""
+    if not instrument_format(file):
+        return with_spectra_in_rows(read_table(file))
+    names, nm, values = read_instrument_file(file)
+    header = ("sample", *(f"{band:.6f} nm" for band in nm))
+    columns = (tuple(names), *map(tuple, values.T.tolist()))
+    return Table(file, header, columns, tuple(range(1, len(names) + 1)), ("",) * len(header), "", ())
 
 
-def _check_headings(table: Table, columns: list[int], values: NDArray[np.float64]) -> None:
-    """Refuse a numeric column that stands where a band is missing: that band's heading is mistyped."""
-    steps = np.abs(np.diff(values))
-    for place in np.flatnonzero(np.diff(columns) == 2):
-        between = columns[place] + 1
-        if 1.7 < steps[place] / np.median(steps) < 2.3 and table.is_numeric(between):
-            raise BadInputError(
-                f"{table.name}: the heading “{table.header[between]}”, between {values[place]:g} and "
-                f"{values[place + 1]:g}, is not a wavelength."
-            )
-
-
-def _without_years(run: list[int], numbers: dict[int, float]) -> list[int]:
-    """Drop a year at either end of a run of bands. It is recognised by the jump to its neighbour."""
-    values = np.array([numbers[column] for column in run])
-    steps = np.abs(np.diff(values))
-    years = [run[end] for end in (0, -1) if values[end] in YEARS and steps[end] > 10 * np.median(steps)]
-    return [column for column in run if column not in years]
+def with_spectra_in_rows(table: Table) -> Table:
+    """Turn a table that has a column per spectrum, and drop a row of data types. Others are unchanged."""
+    if _has_spectra_in_columns(table):
+        return _turned(table)
+    bands = [column for numbers in band_series(table).values() for column in numbers]
+    first_row = {str(table.columns[column][0]).strip() for column in bands}
+    if len(table) > 1 and bands and first_row <= {"float", "double", "int", "numeric"}:
+        columns = tuple(column[1:] for column in table.columns)
+        return replace(table, columns=columns, row_numbers=table.row_numbers[1:])
+    return table
 
 
 def read_spectra(table: Table) -> tuple[NDArray[np.float64], NDArray[np.float64], dict[int, BadInputError]]:
     """The wavelengths in nm, the spectra as (rows, bands), and what is wrong with each row that has a gap."""
-    columns, nm = band_headers(table)
+    columns, nm = find_bands(table)
     values = table.numbers(columns)
     gaps = ~np.isfinite(values)
     faults = {
@@ -107,3 +68,63 @@ def read_spectra(table: Table) -> tuple[NDArray[np.float64], NDArray[np.float64]
         for row in np.flatnonzero(gaps.any(axis=1)).tolist()
     }
     return nm, values, faults
+
+
+def _has_spectra_in_columns(table: Table) -> bool:
+    """Whether the first column holds wavelengths. Refuses a table whose headings are as likely to."""
+    corner = table.header[0]
+    is_named = bool(AXIS_HEADING.search(normalise_text(corner)) or stated_unit(corner))
+    if len(table.header) < 2 or not (is_named or is_sample_heading(corner) or len(corner) < 2):
+        return False
+    down, across = _numbers_in(table.texts(0)), _numbers_in(list(table.header[1:]))
+    if len(down) < max(MIN_BANDS if is_named else MIN_BANDS_IF_DOUBTFUL, len(table) / 2):
+        return False
+    down_score, across_score = _axis_score(down), _axis_score(across)
+    if is_named and not across_score:
+        return True
+    if is_named and down_score != across_score:
+        return down_score > across_score
+    if not is_named and (down_score < 2 or not all(map(table.is_numeric, range(len(table.header))))):
+        return False
+    if is_sample_heading(corner) and (across_score or len(across) < MIN_BANDS):
+        return False
+    if not (is_named or len(across)):
+        return True
+    raise BadInputError(
+        f"{table.name}: the wavelengths could be in the first row or in the first column. Head the first "
+        "column “sample” if it names samples. If it holds wavelengths, head it “wavelength” and put a "
+        "letter in the samples' names."
+    )
+
+
+def _numbers_in(texts: list[str]) -> NDArray[np.float64]:
+    """Return those of the texts that are plain numbers."""
+    return np.array([found[1] for found in map(heading_number, texts) if found and not found[0]])
+
+
+def _axis_score(numbers: NDArray[np.float64]) -> int:
+    """Return 2 for a series of wavelengths, 1 if it may also be consecutive sample numbers, else 0."""
+    if len(numbers) < MIN_BANDS or not is_regular(numbers):
+        return 0
+    if not AXIS_RANGE[0] <= numbers.min() < numbers.max() <= AXIS_RANGE[1]:
+        return 0
+    return 1 if np.median(np.diff(numbers)) == 1 else 2
+
+
+def _turned(table: Table) -> Table:
+    unit = stated_unit(f"{table.header[0]} {table.units[0]}")
+    header = (
+        "sample",
+        *(f"{text} {unit}".strip() if text[:1].isdigit() else text for text in table.texts(0)),
+    )
+    names = table.header[1:]
+    if len(names) == 1 and QUANTITY_HEADING.fullmatch(normalise_text(names[0])):
+        names = (PureWindowsPath(table.file.name).stem,)
+    turned = replace(
+        table,
+        header=header,
+        columns=(names, *zip(*table.columns[1:], strict=True)),
+        row_numbers=tuple(range(2, len(names) + 2)),
+        units=("",) * len(header),
+    )
+    return TurnedTable(**vars(turned))

@@ -1,7 +1,6 @@
 """The pipeline's `extract`, and the small file that holds one spectrum from a table."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,12 +36,12 @@ def is_spectrum(file: File) -> bool:
     return file.name.lower().endswith(SPECTRUM_SUFFIX)
 
 
-def write_spectrum(path: Path, sample: str, nm: NDArray[np.floating], values: NDArray[np.floating]) -> None:
-    """Store one row of a table of spectra as a small file, so that it can be a capture of its own."""
+def encode_spectrum(sample: str, nm: NDArray[np.floating], values: NDArray[np.floating]) -> bytes:
+    """Return one row of a table of spectra as a small file, so that it can be a capture of its own."""
     # The sample's name tells equal spectra apart. The table and row are left out, so that a scan uploaded
     # twice gives the same file.
     record = {"sample": sample, "wavelengths_nm": nm.tolist(), "values": values.tolist()}
-    path.write_text(json.dumps(record), "ascii")
+    return json.dumps(record).encode("ascii")
 
 
 def read_spectrum(file: File) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

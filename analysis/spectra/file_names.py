@@ -11,6 +11,7 @@ from analysis.extraction import File
 
 DATA_SUFFIXES = (".raw", ".img", ".dat", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".spec")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods")
+INSTRUMENT_SUFFIXES = (".jdx", ".dx", ".jcm", ".jcamp", ".spc", ".asd", ".opus")
 # What cameras and file managers write beside the data.
 PREVIEW_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff")
 NOTE_SUFFIXES = (".xml", ".xsl", ".json", ".log", ".ini", ".db", ".nav", ".lcf", ".times", ".sta", ".enp")
@@ -37,6 +38,12 @@ def file_stem(name: str) -> str:
     if path.suffix.lower() == ".hdr":
         path = path.with_suffix("")
     return path.stem if path.suffix.lower() in DATA_SUFFIXES else path.name
+
+
+def is_instrument_file(name: str) -> bool:
+    """Whether this is named as a spectrometer's own file. OPUS numbers a sample's scans: x.0, x.1."""
+    suffix = parse_path(name.lower()).suffix
+    return suffix in INSTRUMENT_SUFFIXES or bool(re.fullmatch(r"\.\d{1,4}", suffix))
 
 
 def is_side_file(name: str) -> bool:

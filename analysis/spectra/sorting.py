@@ -19,6 +19,7 @@ from analysis.spectra.file_names import (
     WHITE_DARK,
     file_stem,
     is_ignored_file,
+    is_instrument_file,
     is_side_file,
     parse_path,
     reference_role,
@@ -55,7 +56,7 @@ def sort_files(files: Sequence[File], scratch: Path) -> Batch:
     """
     batch = Batch([])
     unpacked = _unpack(list(dict.fromkeys(files)), scratch, batch)
-    has_cubes = any(is_header(file) for file in unpacked)
+    cube_stems = {file_stem(file.name).lower() for file in unpacked if is_header(file)}
     cube_files = []
     for file in unpacked:
         suffix = parse_path(file.name).suffix.lower()
@@ -63,7 +64,7 @@ def sort_files(files: Sequence[File], scratch: Path) -> Batch:
             continue
         if is_spectrum(file):
             batch.sources.append(Source((file,)))
-        elif file.role or suffix not in TABLE_SUFFIXES:
+        elif file.role or not _holds_spectra(file.name, cube_stems):
             cube_files.append(file)
         else:
             try:
@@ -71,12 +72,18 @@ def sort_files(files: Sequence[File], scratch: Path) -> Batch:
                 batch.sources.extend(rows.sources)
                 batch.refusals.extend(rows.refusals)
             except BadInputError as error:
-                if not (has_cubes and suffix == ".txt"):  # a camera's notes and settings
+                if not (cube_stems and suffix == ".txt"):  # a camera's notes and settings
                     batch.refusals.append(str(error))
     _add_cubes(_pair_files(cube_files, batch), batch)
     if not batch.sources and not batch.refusals:
         batch.refusals.extend(_unpaired_message(file) for file in unpacked if not file.role)
     return batch
+
+
+def _holds_spectra(name: str, cube_stems: Container[str]) -> bool:
+    """Whether this is a table or a spectrometer's own file. Beside lot.7.hdr, lot.7 is a cube's data."""
+    path = parse_path(name.lower())
+    return path.suffix in TABLE_SUFFIXES or (is_instrument_file(name) and path.name not in cube_stems)
 
 
 def _unpack(files: list[File], scratch: Path, batch: Batch) -> list[File]:
@@ -235,7 +242,7 @@ def group_files(files: Sequence[File]) -> Batch:
             (batch.ignored if is_preview else batch.others).append(file)
         elif is_zip(file):
             zips.append(file)
-        elif path.suffix in TABLE_SUFFIXES or is_spectrum(file):
+        elif _holds_spectra(file.name, beside) or is_spectrum(file):
             batch.sources.append(Source((file,)))
         else:
             (cube_files if file_stem(path.name) in beside else batch.others).append(file)

@@ -9,13 +9,15 @@ import numpy as np
 
 from analysis.learning.model import Model, Predicted
 from analysis.pipeline import pipelines
-from grainqc.cli.table_input import add_table_argument, name_column, open_table, row_names, table_errors
+from grainqc.cli.table_input import add_table_argument, open_table, table_errors
+from grainqc.cli.table_rows import add_sample_argument, name_rows
 from grainqc.cli.terminal import add_dpi_argument, file_errors, print_csv, print_stderr, print_warnings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="MODEL")
     add_table_argument(parser)
+    add_sample_argument(parser)
     add_dpi_argument(parser)
 
 
@@ -24,13 +26,13 @@ def run(arguments: Namespace) -> None:
     model = Model.load(arguments.model, str(arguments.model))
     table = open_table(arguments.table)
     pipeline = pipelines()[model.pipeline]
-    named = name_column(pipeline, table)
+    named = name_rows(pipeline, table, arguments.sample)
     features = pipeline.read_cases(pipeline, table, arguments.dpi)
     with table_errors(table):
-        predicted = model.predict(features, row_names(table, named))
-    headings, columns = zip(
-        (table.header[named], table.texts(named)), *_columns(model, predicted), strict=True
-    )
+        predicted = model.predict(features, named.names)
+    copied = [named.column] if pipeline.name_heading else sorted({0, named.column})
+    given = ((table.header[column], table.texts(column)) for column in copied)
+    headings, columns = zip(*given, *_columns(model, predicted), strict=True)
     print_csv(headings, zip(*columns, strict=True))
     if model.report.get("simulated"):
         print_stderr(f"{arguments.model} was trained on simulated data, so these are not real results.")

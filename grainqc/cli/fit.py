@@ -15,7 +15,8 @@ from analysis.learning.report import RegressionFigures, Report, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table
-from grainqc.cli.table_input import add_table_argument, name_column, open_table, row_names, table_errors
+from grainqc.cli.table_input import add_table_argument, open_table, table_errors
+from grainqc.cli.table_rows import add_sample_argument, check_replicates, group_rows, name_rows
 from grainqc.cli.terminal import (
     add_dpi_argument,
     add_pipeline_argument,
@@ -30,8 +31,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_table_argument(parser)
     parser.add_argument("--target", required=True, metavar="COL[,COL]", help="what to predict")
     parser.add_argument(
-        "--group", metavar="COL", help="the lot, plot or photo that validation keeps whole (the first column)"
+        "--group", metavar="COL", help="what validation keeps whole (any column of lots, plots or photos)"
     )
+    add_sample_argument(parser)
     parser.add_argument("--recipe", default="auto", metavar="NAME", help="how to train (auto)")
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL", help="the model file to write")
     add_dpi_argument(parser)
@@ -45,18 +47,24 @@ def run(arguments: Namespace) -> None:
     _check_writable(arguments.out, arguments.table)
     names = {table.find(name): name for name in map(str.strip, arguments.target.strip(", ").split(","))}
     targets, values = zip(*(_target(table, *pair, classifies) for pair in names.items()), strict=True)
-    named = name_column(pipeline, table)
-    groups = _groups(table, table.find(arguments.group) if arguments.group else named)
+    groups, grouped_by = group_rows(table, arguments.group, list(names))
     features = pipeline.read_cases(pipeline, table, arguments.dpi)
+    named = name_rows(pipeline, table, arguments.sample)
+    if not arguments.sample:
+        for target, measured in zip(targets, values, strict=True):
+            check_replicates(table, named, target, measured)
     with table_errors(table):
-        dataset = Dataset(features, targets, np.column_stack(values), groups, row_names(table, named))
+        dataset = Dataset(features, targets, np.column_stack(values), groups, named.names)
         model = train(pipeline, dataset, arguments.recipe)
     model.save(arguments.out)
     print(*_report_lines(model.report), sep="\n")
+    if grouped_by and not arguments.group:
+        print(f"\nThe groups are those of {' and '.join(f'“{heading}”' for heading in grouped_by)}.")
     for finding in model.report["findings"]:
         print_stderr(finding)
-    residual_outliers = (one for one in model.report["outliers"] if one["kind"] == "residual")
-    print_warnings([f"{dataset.names[one['row']]}: {one['message']}" for one in residual_outliers])
+    for kind in ("copy", "residual"):
+        outliers = (one for one in model.report["outliers"] if one["kind"] == kind)
+        print_warnings([f"{dataset.names[one['row']]}: {one['message']}" for one in outliers])
 
 
 def _check_writable(out: Path, table: Path) -> None:
@@ -78,13 +86,6 @@ def _target(table: Table, column: int, name: str, classifies: bool) -> tuple[Tar
         return Target(name), table.numbers([column])[:, 0]
     index = {label: place for place, label in enumerate(classes)}
     return Target(name, classes=tuple(classes)), np.array([index.get(label, np.nan) for label in labels])
-
-
-def _groups(table: Table, column: int) -> list[str]:
-    groups = table.categories(column)
-    if "" in groups:
-        raise table.error(groups.index(""), column, "it is blank, and validation needs each row's group.")
-    return groups
 
 
 def _report_lines(report: Report) -> Iterator[str]:
