@@ -120,4 +120,6 @@ class Extraction:
     edit_stamps: dict[int, str] = field(
         default_factory=dict
     )  # by row, a checksum of the edits that shaped it
+    # Arrays with a row per object that traits need, and that are no inputs of a model. Computed on demand.
+    details: Callable[[], dict[str, NDArray[Any]]] = dict
     facts: dict[str, Any] = field(default_factory=dict)  # plain JSON for the pipeline's result template

@@ -16,6 +16,7 @@ from analysis.errors import BadInputError
 from analysis.extraction import Batch, Extraction, File, Finding, Source
 from analysis.features import Features
 from analysis.learning.domain_checks import resolution_finding
+from analysis.traits import Trait, TraitInputs, TraitValue
 
 if TYPE_CHECKING:
     from analysis.learning.model import Model
@@ -96,6 +97,10 @@ def _no_sensor(source: Source) -> str:
     return ""
 
 
+def _no_traits(inputs: TraitInputs) -> dict[str, TraitValue]:
+    return {}
+
+
 def _align_to_majority(parts: Sequence[Features]) -> list[Features | None]:
     """Return the parts, with None for each whose columns or resolution differ from the commonest."""
     (columns, scale), _ = Counter((part.columns, part.mm_per_px) for part in parts).most_common(1)[0]
@@ -125,6 +130,9 @@ class Pipeline:
         check: reads only the headers, and refuses a capture that `extract` would refuse for them.
         extract: measures a capture.
         write_example: writes a small simulated capture into a folder. Workers warm up on it.
+
+    From rows to results, with no model:
+        measure_traits: returns the value of each of `traits` that applies to a sample's scans, by key.
 
     From rows to a model:
         build_cases: turns one sample's extractions into cases, the rows that a model trains on and predicts.
@@ -159,6 +167,9 @@ class Pipeline:
     extract: Callable[[Source], Extraction]
     write_example: Callable[[Path], None]
 
+    traits: tuple[Trait, ...] = ()
+    measure_traits: Callable[[TraitInputs], dict[str, TraitValue]] = _no_traits
+
     build_cases: Callable[[Sequence[Features]], Features] = Features.stack
     align_features: Callable[[Sequence[Features]], list[Features | None]] = _align_to_majority
     read_cases: Callable[["Pipeline", "Table", float | None], Features] = _READ_PICTURE_CASES
@@ -184,3 +195,9 @@ def pipelines() -> dict[str, Pipeline]:
     folders = sorted(path.parent.name for path in Path(__file__).parent.glob("*/pipeline.py"))
     declared = (import_module(f"analysis.{folder}.pipeline").PIPELINE for folder in folders)
     return {pipeline.key: pipeline for pipeline in declared}
+
+
+@cache
+def declared_traits() -> dict[str, Trait]:
+    """Every pipeline's traits, by key."""
+    return {trait.key: trait for pipeline in pipelines().values() for trait in pipeline.traits}

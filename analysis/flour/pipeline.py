@@ -1,8 +1,9 @@
-"""The flour pipeline's declaration: its recipes, its functions and its columns' titles."""
+"""The flour pipeline's declaration: its recipes, its traits, its functions and its columns' titles."""
 
 from functools import partial
 
 from analysis.pipeline import PICTURE_SUFFIXES, InstrumentPreset, Lazy, Option, Pipeline, Recipe
+from analysis.traits import Trait
 
 # Regular expressions and their replacements, which turn a column's name into its title.
 TITLES = {
@@ -19,6 +20,22 @@ TITLES = {
     "^glcm_": "texture, ",
     "^fft_": "Fourier spectrum, ",
 }
+
+TRAITS = (
+    *(
+        Trait(f"lab_{axis[0].lower()}", f"Flour {axis}", "", 1, "The mean colour, as scanned.", headline=True)
+        for axis in ("L* (lightness)", "a* (redness)", "b* (yellowness)")
+    ),
+    Trait("specks_per_cm2", "Husk specks", "per cm²", 1, "Dark spots of 0.15 mm or more.", headline=True),
+    Trait(
+        "delta_e",
+        "Colour difference (ΔE)",
+        "",
+        1,
+        "CIEDE2000 from the reference sample on the same scanner.",
+        headline=True,
+    ),
+)
 
 TEN_FOLD, LEAVE_ONE_GROUP_OUT = "10-fold", "leave-one-group-out"
 VALIDATION = Option(
@@ -58,6 +75,8 @@ PIPELINE = Pipeline(
         ),
     ),
     titles=TITLES,
+    traits=TRAITS,
+    measure_traits=Lazy("analysis.flour.traits:measure_traits"),
     check=Lazy("analysis.readers.image_headers:check_image_source"),
     extract=Lazy("analysis.flour.extraction:extract"),
     build_cases=Lazy("analysis.flour.pyramid:build_flour_cases"),

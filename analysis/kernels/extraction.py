@@ -14,6 +14,7 @@ from analysis.extraction import Excluded, Extraction, Finding, Pictures, Source
 from analysis.features import MM_PER_INCH
 from analysis.imaging.patch import Patch
 from analysis.imaging.previews import halve_picture, make_overview
+from analysis.kernels.chalk import measure_greys
 from analysis.kernels.descriptors import append_detail_descriptors, describe_kernels
 from analysis.kernels.detection.detector import Detection, find_kernels, find_single_kernel
 from analysis.kernels.detection.triage import MIN_DIAMETER_PX
@@ -54,6 +55,7 @@ def extract(source: Source) -> Extraction:
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=partial(draw_pictures, pixels, patches),
         mask=partial(draw_mask, pixels.shape, patches),
+        details=partial(measure_greys, pixels, patches),
         excluded=edited.excluded,
         edit_stamps={row: edited.stamps[index] for row, index in enumerate(order) if edited.stamps[index]},
         findings=(

@@ -1,6 +1,7 @@
-"""The kernel pipeline's declaration: its recipes, its functions and its columns' titles."""
+"""The kernel pipeline's declaration: its recipes, its traits, its functions and its columns' titles."""
 
 from analysis.pipeline import PICTURE_SUFFIXES, InstrumentPreset, Lazy, Option, Pipeline, Recipe
+from analysis.traits import DRY_MATTER, Trait
 
 # Regular expressions and their replacements, which turn a column's name into its title.
 TITLES = {
@@ -36,6 +37,95 @@ TITLES = {
     "(end|side)_(lower|higher)$": r"\2 \1",
 }
 
+NEEDS_SCALE = "Scan the kernels at a known dpi."
+NEEDS_MILLED_RICE = "Scan milled rice, of a crop that measures chalk."
+
+
+def _size_traits(name: str) -> list[Trait]:
+    definition = f"The mean {name} of the whole kernels."
+    return [
+        Trait(f"{name}_mm", f"Kernel {name}", "mm", 2, definition, headline=True, needs=NEEDS_SCALE),
+        Trait(f"{name}_px", f"Kernel {name}", "px", 1, definition, headline=True),
+    ]
+
+
+def _length_class_trait(key: str, name: str, lengths: str, headline: bool = False) -> Trait:
+    definition = f"Pieces of {lengths} of the reference length, with masses estimated from their size."
+    return Trait(key, name, "%", 1, definition, "estimated mass", headline)
+
+
+TRAITS = (
+    Trait("count", "Kernels measured", "", 0, "The objects that were measured, brokens included."),
+    *_size_traits("length"),
+    *_size_traits("width"),
+    Trait(
+        "length_width_ratio", "Length ÷ width", "", 2, "The mean ratio of the whole kernels.", headline=True
+    ),
+    _length_class_trait("broken_percent", "Broken kernels", "under 3/4", headline=True),
+    Trait(
+        "thousand_kernel_weight_g",
+        "Thousand-kernel weight",
+        "g",
+        1,
+        "From the scanned mass, less the estimated mass of brokens and impurities, in the manner of ISO 520.",
+        "as is",
+        headline=True,
+    ),
+    Trait(
+        "thousand_kernel_weight_dry_g",
+        "Thousand-kernel weight, dry",
+        "g",
+        1,
+        "The thousand-kernel weight, less the measured moisture.",
+        DRY_MATTER,
+    ),
+    _length_class_trait("head_percent", "Head kernels", "at least 3/4"),
+    _length_class_trait("large_broken_percent", "Large brokens", "1/2 to 3/4"),
+    _length_class_trait("medium_broken_percent", "Medium brokens", "1/4 to 1/2"),
+    _length_class_trait("small_broken_percent", "Small brokens", "under 1/4"),
+    Trait(
+        "reference_length_mm",
+        "Reference length",
+        "mm",
+        2,
+        "The typical length of the sample's whole kernels, or else the variety's.",
+        needs=NEEDS_SCALE,
+    ),
+    Trait(
+        "area_cv_percent",
+        "Uniformity (CV of area)",
+        "%",
+        1,
+        "The coefficient of variation of the whole kernels' area. Lower is more uniform.",
+    ),
+    *(
+        Trait(
+            f"kernel_lab_{axis[0].lower()}", f"Kernel {axis}", "", 1, "The kernels' mean colour, as scanned."
+        )
+        for axis in ("L* (lightness)", "a* (redness)", "b* (yellowness)")
+    ),
+    Trait(
+        "chalky_percent",
+        "Chalky kernels",
+        "%",
+        1,
+        "Head kernels with at least 5% of their area at or above the scanner's chalk threshold.",
+        "count",
+        headline=True,
+        needs=NEEDS_MILLED_RICE,
+    ),
+    Trait(
+        "chalkiness_percent",
+        "Chalkiness",
+        "%",
+        1,
+        "The share of the head kernels' area that is at or above the scanner's chalk threshold.",
+        "area",
+        headline=True,
+        needs=NEEDS_MILLED_RICE,
+    ),
+)
+
 PIPELINE = Pipeline(
     key="kernels",
     version=1,
@@ -60,6 +150,8 @@ PIPELINE = Pipeline(
         ),
     ),
     titles=TITLES,
+    traits=TRAITS,
+    measure_traits=Lazy("analysis.kernels.traits:measure_traits"),
     check=Lazy("analysis.readers.image_headers:check_image_source"),
     extract=Lazy("analysis.kernels.extraction:extract"),
     instruments=(InstrumentPreset("Flatbed scanner"),),

@@ -1,4 +1,4 @@
-"""Measure scans or cubes, and print CSV with a row for each kernel, seed or tile."""
+"""Measure scans or cubes, and print CSV with a row for each kernel, seed or tile, or for each file."""
 
 from argparse import ArgumentParser, Namespace
 from collections import Counter
@@ -18,6 +18,15 @@ from analysis.extraction import File, Source
 from analysis.features import Features
 from analysis.parallel import map_in_processes
 from analysis.pipeline import Pipeline, pipelines
+from analysis.spreadsheets import Rows
+from analysis.traits import TraitScan, count_unmeasured
+from grainqc.cli.summary import (
+    add_summary_arguments,
+    check_summary_arguments,
+    summarise,
+    summary_remarks,
+    summary_table,
+)
 from grainqc.cli.terminal import add_dpi_argument, add_pipeline_argument, file_errors, print_csv, print_stderr
 
 
@@ -25,10 +34,14 @@ class Measured(NamedTuple):
     """What the command keeps of one file's extraction."""
 
     name: str
-    features: Features
+    scan: TraitScan
     positions: NDArray[np.int32]
     remarks: list[str]
     mask_png: bytes
+
+    @property
+    def features(self) -> Features:
+        return self.scan.features
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -43,28 +56,54 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="DIR",
         help="write DIR/<stem>.png: 0 for background, else the row's number",
     )
+    add_summary_arguments(parser)
 
 
 @file_errors()
 def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
+    check_summary_arguments(pipeline, arguments)
     references = {role: path for role in ("white", "dark") if (path := getattr(arguments, role))}
     files = pipeline.find_files(arguments.files, references)
     with TemporaryDirectory() as scratch:
         sources = _sources(pipeline, files, Path(scratch), arguments.dpi)
         mask_paths = _mask_paths(arguments.masks, sources, files) if arguments.masks else []
-        measured = map_in_processes(partial(_measure, pipeline, bool(mask_paths)), sources)
-    header = _header(pipeline, measured)
+        measure = partial(_measure, pipeline, bool(mask_paths), arguments.chalk is not None)
+        measured = map_in_processes(measure, sources)
+        reference_files = pipeline.find_files([arguments.reference], {}) if arguments.reference else []
+        reference = [
+            measure(source).scan
+            for file in reference_files
+            for source in _sources(pipeline, [file], Path(scratch), arguments.dpi)
+        ]
+    header, rows = (
+        _summary_table(pipeline, measured, reference, arguments)
+        if arguments.summary
+        else (_header(pipeline, measured), _object_rows(measured))
+    )
     for path, one in zip(mask_paths, measured, strict=False):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(one.mask_png)
-    rows = (
+    print_csv(header, rows)
+    _print_remarks(measured)
+
+
+def _summary_table(
+    pipeline: Pipeline, measured: Sequence[Measured], reference: Sequence[TraitScan], arguments: Namespace
+) -> tuple[list[str], Rows]:
+    """Return the header and rows of the files' traits, and add to each file's remarks."""
+    summaries = [summarise(pipeline, one.name, one.scan, reference, arguments) for one in measured]
+    for one, summary in zip(measured, summaries, strict=True):
+        one.remarks.extend(summary_remarks(pipeline, summary, arguments))
+    return summary_table(pipeline, [one.name for one in measured], summaries)
+
+
+def _object_rows(measured: Sequence[Measured]) -> Rows:
+    return (
         [one.name, row + 1, *one.positions[row].tolist(), *values]
         for one in measured
         for row, values in enumerate(one.features.values)
     )
-    print_csv(header, rows)
-    _print_remarks(measured)
 
 
 def _sources(pipeline: Pipeline, files: Sequence[File], scratch: Path, dpi: float | None) -> list[Source]:
@@ -86,13 +125,19 @@ def _mask_paths(folder: Path, sources: Sequence[Source], files: Sequence[File]) 
     return paths
 
 
-def _measure(pipeline: Pipeline, with_mask: bool, source: Source) -> Measured:
+def _measure(pipeline: Pipeline, with_mask: bool, with_details: bool, source: Source) -> Measured:
     extraction = pipeline.extract(source)
     remarks = [finding.message for finding in extraction.findings]
     if left_out := Counter(part.reason for part in extraction.excluded):
         remarks.append(f"Not measured: {', '.join(f'{n} {reason}' for reason, n in left_out.items())}.")
     mask_png = cv2.imencode(".png", extraction.mask())[1].tobytes() if with_mask else b""
-    return Measured(source.name, extraction.features, extraction.positions, remarks, mask_png)
+    scan = TraitScan(
+        extraction.features,
+        extraction.facts,
+        extraction.details() if with_details else {},
+        count_unmeasured([(part.reason, part.objects) for part in extraction.excluded]),
+    )
+    return Measured(source.name, scan, extraction.positions, remarks, mask_png)
 
 
 def _header(pipeline: Pipeline, measured: Sequence[Measured]) -> list[str]:
