@@ -28,7 +28,7 @@ from analysis.learning.frozen import Matrix, Step, decode_steps, encode_steps, w
 from analysis.learning.report import Report
 from analysis.learning.steps import allowed_steps
 from analysis.learning.validation_scores import ValidationScores
-from analysis.pipeline import pipelines
+from analysis.pipeline import RULES, pipelines
 
 FORMAT_VERSION = 2
 MAX_MODEL_MB = 500
@@ -97,6 +97,7 @@ class Model:
     domain: Step  # to (rows, 1); a value up to 1 is in the domain
     shift: Step | None  # to (rows, columns), where objects are labelled; beyond ±1 is unusual for a scan
     canary: Matrix  # synthetic rows, whose outputs are saved and checked on load
+    outline_method: str = RULES  # of the extractions that it was trained on
     validation_scores: ValidationScores | None = None  # of the first target, where objects are labelled
 
     @property
@@ -202,6 +203,7 @@ class Model:
                 "domain": decode_steps(manifest["domain"], arrays, kinds),
                 "shift": decode_steps(manifest["shift"], arrays, kinds),
                 "canary": arrays["canary/inputs"],
+                "outline_method": str(manifest.get("outline_method", RULES)),
                 "validation_scores": _read_validation_scores(arrays),
             }
             model = Model(**{one.name: manifest[one.name] for one in fields(Model)})

@@ -56,6 +56,7 @@ def train(
     return Model(
         pipeline=pipeline.key,
         pipeline_version=pipeline.version,
+        outline_method=pipeline.outline_method,
         recipe=recipe,
         options=options,
         seed=seed,

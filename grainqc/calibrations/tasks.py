@@ -1,6 +1,7 @@
 from grainqc.calibrations.services.comparisons import compare_versions
 from grainqc.calibrations.services.corrections import correct_model
 from grainqc.calibrations.services.retraining import retrain
+from grainqc.calibrations.services.revalidation import revalidate
 from grainqc.calibrations.services.schedules import fire_schedules
 from grainqc.calibrations.services.training import train_models
 from grainqc.celery import app
@@ -9,6 +10,7 @@ from grainqc.jobs.services.worker import job_task
 
 train = job_task(Task.TRAIN)(train_models)
 retraining = job_task(Task.RETRAIN)(retrain)
+revalidation = job_task(Task.REVALIDATE)(revalidate)
 compare = job_task(Task.COMPARE)(compare_versions)
 correct = job_task(Task.CORRECT)(correct_model)
 fire = app.task(fire_schedules, name="calibrations.fire_schedules")

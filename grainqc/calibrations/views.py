@@ -31,7 +31,7 @@ from grainqc.calibrations.selectors.validation import (
     wavelength_overlaps,
     wavelength_ranking,
 )
-from grainqc.calibrations.selectors.versions import champion_of
+from grainqc.calibrations.selectors.versions import champion_of, needs_revalidation
 from grainqc.calibrations.services.import_export import import_uploaded_model, model_file_contents
 from grainqc.calibrations.services.schedules import count_new_references
 from grainqc.calibrations.services.training import start_training
@@ -74,6 +74,7 @@ def training_run_detail(request: HttpRequest, pk: int) -> HttpResponse:
 def model_detail(request: HttpRequest, pk: int) -> HttpResponse:
     version = get_object_or_404(ModelVersion, pk=pk)
     figures = _model_context(version, request.GET.get("target"))
+    figures["needs_revalidation"] = needs_revalidation(version)
     return render(
         request, "calibrations/model.html", {"version": version, "report": version.report} | figures
     )

@@ -26,6 +26,7 @@ class Task(StrEnum):
     SHORTLIST = "results.shortlist", "results.Shortlist"
     TRAIN = "calibrations.train", "calibrations.TrainingRun"
     RETRAIN = "calibrations.retrain", "calibrations.ScheduledRun"
+    REVALIDATE = "calibrations.revalidate", "calibrations.Revalidation"
     COMPARE = "calibrations.compare", "calibrations.Comparison"
     CORRECT = "calibrations.correct", "calibrations.Correction"
     PREVIEW_SHEET = "samples.preview_sheet", "samples.SheetImport"

@@ -8,6 +8,7 @@ from grainqc.calibrations.models import (
     Correction,
     Exclusion,
     ModelVersion,
+    Revalidation,
     Schedule,
     ScheduledRun,
     TrainingRun,
@@ -44,8 +45,15 @@ class TrainingRunSerializer(JobStatusSerializer):
         exclude = ("dataset",)
 
 
+class RevalidationSerializer(JobStatusSerializer):
+    class Meta:
+        model = Revalidation
+        exclude = ("id", "model", "scores_sha256")
+
+
 class ModelVersionSerializer(serializers.ModelSerializer):
     name = serializers.CharField(source="__str__", read_only=True)
+    revalidation = RevalidationSerializer(read_only=True, allow_null=True)
 
     class Meta:
         model = ModelVersion

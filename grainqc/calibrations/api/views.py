@@ -94,7 +94,7 @@ class TrainingRunViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
 
 
 class ModelVersionViewSet(HistoryViewSet, viewsets.ReadOnlyModelViewSet):
-    queryset = ModelVersion.objects.select_related("crop", "fraction")
+    queryset = ModelVersion.objects.select_related("crop", "fraction").prefetch_related("revalidations__job")
     serializer_class = ModelVersionSerializer
     filterset_fields = ("pipeline", "crop", "instrument", "status", "run")
     search_fields = ("recipe", "targets")

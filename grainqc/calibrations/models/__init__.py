@@ -1,4 +1,5 @@
 from grainqc.calibrations.models.lifecycle import Comparison, Correction, Schedule, ScheduledRun
+from grainqc.calibrations.models.revalidations import Revalidation
 from grainqc.calibrations.models.versions import (
     DAMAGED,
     OBJECT_CLASS,
@@ -18,6 +19,7 @@ __all__ = [
     "Exclusion",
     "FrozenDataset",
     "ModelVersion",
+    "Revalidation",
     "Schedule",
     "ScheduledRun",
     "TrainingRun",

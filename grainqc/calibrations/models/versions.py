@@ -10,7 +10,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
-from analysis.pipeline import pipelines
+from analysis.pipeline import RULES, pipelines
 from grainqc.captures.models import Extraction, Instrument, PipelineMixin
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
@@ -19,6 +19,7 @@ from grainqc.samples.models import Analyte, Crop, Sample, SizeFraction
 
 if TYPE_CHECKING:
     from grainqc.calibrations.models.lifecycle import Schedule
+    from grainqc.calibrations.models.revalidations import Revalidation
 
 OBJECT_CLASS = "class"  # the target of every model that labels objects
 DAMAGED = -2  # stands for any defect class's id, in a model that only separates sound from damaged
@@ -161,6 +162,9 @@ class ModelVersion(Record, Binding):
     recipe = models.CharField(_("recipe"), max_length=50)
     run = models.ForeignKey(TrainingRun, models.PROTECT, null=True, related_name="versions", editable=False)
     class_ids = models.JSONField(default=list, editable=False, help_text="The defect class of each output.")
+    outline_method = models.CharField(
+        max_length=20, default=RULES, editable=False, help_text="Of the extractions that it was trained on."
+    )
     report = models.JSONField(editable=False)
     sha256 = models.CharField(max_length=64, editable=False)
     simulated = models.BooleanField(_("simulated"), default=False)
@@ -210,6 +214,12 @@ class ModelVersion(Record, Binding):
     def schedule(self) -> "Schedule | None":
         """A schedule that retrains this model, whichever of its versions it was created for."""
         return self.schedules.model.objects.filter(model__in=self.siblings, archived=False).first()
+
+    @property
+    def revalidation(self) -> "Revalidation | None":
+        """Its revalidation on the pipeline's present outlines, if one was requested."""
+        method = self.pipeline_spec.outline_method
+        return next((one for one in self.revalidations.all() if one.outline_method == method), None)
 
     @property
     def predecessor(self) -> "ModelVersion | None":

@@ -1,14 +1,18 @@
 """Find the model versions that are active or waiting for a decision, and load their files."""
 
+from contextlib import suppress
 from functools import lru_cache
 
+from analysis.errors import BadInputError
 from analysis.learning.model import Model
 from analysis.learning.validation_scores import ValidationScores
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.services.registry import Status
 from grainqc.captures.models import Capture
-from grainqc.common.storage import stored_path
+from grainqc.common.storage import read_arrays, stored_path
 from grainqc.samples.models import Sample
+
+SCORES_VERSION = 1
 
 
 def active_models(sample: Sample) -> list[ModelVersion]:
@@ -45,12 +49,32 @@ def load_model(version: ModelVersion) -> Model:
     return _load_cached(version.sha256, str(version))
 
 
-def validation_scores(version: ModelVersion) -> ValidationScores | None:
+def validation_scores(version: ModelVersion, outline_method: str = "") -> ValidationScores | None:
     """Return the held-out scores of a model of objects, with a column for each of its `class_ids`.
 
-    Without them, its predictions may order a review, but not shorten it.
+    They hold for extractions with one kind of outlines, by default the present one. Without them, the model's
+    predictions may order a review, but not shorten it.
     """
-    return load_model(version).validation_scores
+    method = outline_method or version.pipeline_spec.outline_method
+    if version.outline_method == method and (own := load_model(version).validation_scores):
+        return own
+    fresh = version.revalidations.filter(outline_method=method).exclude(scores_sha256="").first()
+    return _read_scores(fresh.scores_sha256) if fresh else None
+
+
+def needs_revalidation(version: ModelVersion) -> bool:
+    """Return whether this is a model of objects whose file has no scores for the present outlines."""
+    pipeline = version.pipeline_spec
+    with suppress(BadInputError):  # a model that does not load predicts nothing
+        return pipeline.labels_objects and not (
+            load_model(version).validation_scores and version.outline_method == pipeline.outline_method
+        )
+    return False
+
+
+@lru_cache(maxsize=8)
+def _read_scores(sha256: str) -> ValidationScores:
+    return ValidationScores(**read_arrays(sha256, "scores", SCORES_VERSION)[1])
 
 
 @lru_cache(maxsize=8)

@@ -29,6 +29,7 @@ from grainqc.calibrations.selectors.references import (
     HoldoutCase,
 )
 from grainqc.calibrations.selectors.validation import UNUSABLE, target_grades
+from grainqc.calibrations.services.remeasuring import remeasure_labelled_scans
 from grainqc.jobs.models import Task
 from grainqc.jobs.services.queueing import save_and_enqueue
 from grainqc.jobs.services.worker import JobRun
@@ -46,6 +47,7 @@ def compare_versions(attempt: JobRun) -> None:
     """The comparison job: score both versions on their common holdout cases."""
     comparison: Comparison = attempt.job.subject
     versions = comparison.champion, comparison.challenger
+    remeasure_labelled_scans(comparison.challenger, attempt)
     differences = score_differences(*versions, holdout_cases(*versions))
     with attempt.commit():
         store_comparison(comparison, differences)

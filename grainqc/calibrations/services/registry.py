@@ -27,6 +27,7 @@ def create_model_version(purpose: Binding, model: Model, sha256: str, **details:
         **purpose.binding,
         version=latest + 1,
         recipe=model.recipe,
+        outline_method=model.outline_method,
         report=model.report,
         sha256=sha256,
         **details,
@@ -109,4 +110,8 @@ def _set_status(version: ModelVersion, status: str) -> None:
     version.status = status
     version.revision += 1
     version.save()
+    invalidate_predicted_lots(version)
+
+
+def invalidate_predicted_lots(version: ModelVersion) -> None:
     Lot.objects.filter(crop=version.crop_id, samples__predictions__model=version).invalidate_verdicts()

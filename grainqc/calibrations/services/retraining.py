@@ -15,6 +15,7 @@ from grainqc.calibrations.selectors.references import (
 from grainqc.calibrations.selectors.versions import champion_of, load_model
 from grainqc.calibrations.services.comparisons import score_differences, store_comparison
 from grainqc.calibrations.services.registry import notify_managers, retire_model
+from grainqc.calibrations.services.remeasuring import remeasure_labelled_scans
 from grainqc.calibrations.services.schedules import scheduled_runs_for
 from grainqc.calibrations.services.training import TrainedModel, store_training_run, train_recipes
 from grainqc.jobs.models import Job
@@ -32,6 +33,7 @@ def retrain(attempt: JobRun) -> None:
     champion = champion_of(model)
     run = _repeat_run(champion or model, attempt.job)
 
+    remeasure_labelled_scans(run, attempt)
     attempt.progress(0, "Gathering the training set")
     training_set = collect_training_set(run)
     scheduled.digest = training_set.dataset.digest()

@@ -18,6 +18,7 @@ from grainqc.calibrations.selectors.references import (
     references_for,
 )
 from grainqc.calibrations.services.registry import create_model_version
+from grainqc.calibrations.services.remeasuring import remeasure_labelled_scans
 from grainqc.captures.models import Instrument
 from grainqc.captures.selectors import check_instrument, default_instrument
 from grainqc.common.storage import store_output
@@ -101,6 +102,7 @@ class TrainingResult:
 def train_models(attempt: JobRun) -> None:
     """The training job: collect the dataset, train each recipe, and store the versions."""
     run: TrainingRun = attempt.job.subject
+    remeasure_labelled_scans(run, attempt)
     attempt.progress(0, "Gathering the training set")
     training_set = collect_training_set(run)
     require_enough_groups(run, training_set)
@@ -122,7 +124,7 @@ def store_training_run(
         row_samples=training_set.row_samples,
         exclusions=training_set.exclusions,
     )
-    run.dataset.extractions.set(capture.extraction_id or 0 for capture in training_set.captures)
+    run.dataset.extractions.set(training_set.extraction_ids)
     run.refusals = training.refusals
     run.save()
     simulated = any(capture.sample.simulated for capture in training_set.captures)

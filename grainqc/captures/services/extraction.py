@@ -83,11 +83,13 @@ def _extract_rows(captures: list[Capture], run: JobRun) -> None:
             enqueue(Task.PREDICT_MEASURED, run.job.pk, title, run.job.requested_by, run.job.queue)
 
 
-def remeasure(capture: Capture, original: Extraction) -> None:
-    """Store a copy of `original` with the pipeline's present outlines, for training and validation.
+def remeasure(capture: Capture) -> None:
+    """Measure a measured capture with the pipeline's present outlines, for training and validation only.
 
     The capture keeps its extraction and its labels, so no result changes and the sample may be signed.
     """
+    original = capture.extraction
+    assert original
     measured = capture.pipeline_spec.extract(replace(capture_source(capture), dpi=original.dpi))
     if measured.size_px != (original.width_px, original.height_px):
         raise BadInputError(_("%s is now read at another size, so its labels do not fit.") % capture)

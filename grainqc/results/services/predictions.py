@@ -13,6 +13,7 @@ from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.selectors.validation import UNUSABLE, chance_findings, target_grades
 from grainqc.calibrations.selectors.versions import load_model
+from grainqc.calibrations.services.revalidation import request_revalidation
 from grainqc.captures.models import Capture
 from grainqc.captures.selectors import model_inputs
 from grainqc.captures.services.captures import queue_prediction
@@ -44,6 +45,8 @@ def predict_again(sample: Sample, by: User) -> Job:
 def predict_sample(run: JobRun) -> None:
     """Make the missing predictions of one sample."""
     completed = [(request, _predict(request)) for request in _pending_requests([run.job.subject_id])]
+    for model in {request.model for request, _ in completed}:
+        request_revalidation(model)
     with run.commit():
         _store(completed)
 
@@ -55,6 +58,7 @@ def predict_backlog(run: JobRun) -> None:
     that was rolled back does not decide any lot's verdict.
     """
     model: ModelVersion = run.job.subject
+    request_revalidation(model)
     predicted = Prediction.objects.filter(
         extractions=OuterRef("extraction"), model__targets=model.targets, in_domain=True
     ).exclude(model__status=ModelVersion.Status.SUSPENDED)

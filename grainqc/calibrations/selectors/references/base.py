@@ -29,6 +29,7 @@ class TrainingSet:
 
     dataset: Dataset
     captures: list[Capture]
+    extraction_ids: list[int]
     notes: list[str]
     class_ids: list[int]
     row_samples: list[int] = field(default_factory=list)
@@ -95,7 +96,7 @@ def drop_outdated(
         raise BadInputError(
             _("No capture of %(crop)s from %(instrument)s has %(truth)s to learn from.") % names
         )
-    return current, _left_out_note(
+    return current, left_out_note(
         _("Left out, being measured by an earlier version: %s."), captures, set(current)
     )
 
@@ -110,7 +111,7 @@ def align_features(
     aligned = zip(measured, run.pipeline_spec.align_features(list(measured.values())), strict=True)
     matching = {owner: features for owner, features in aligned if features is not None}
     note = _("Left out, being measured at another resolution or at other wavelengths: %s.")
-    notes = _left_out_note(note, measured, matching)
+    notes = left_out_note(note, measured, matching)
     shared, most = (
         len(next(iter(matching.values())).columns),
         max(len(measured[one].columns) for one in matching),
@@ -121,7 +122,7 @@ def align_features(
     return matching, notes
 
 
-def _left_out_note(
+def left_out_note(
     sentence: str, candidates: Iterable[CaptureOrSample], kept: Container[CaptureOrSample]
 ) -> list[str]:
     """Return `sentence` filled with up to ten of those that were not kept, or nothing if all were."""

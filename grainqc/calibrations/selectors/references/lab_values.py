@@ -90,7 +90,10 @@ class LabValues(References):
             excluded=np.isin(row_samples, [exclusion["sample"] for exclusion in exclusions]),
         )
         captures = [capture for capture in captures if capture.sample in cases]
-        return TrainingSet(dataset, captures, notes + unlike, [], row_samples.tolist(), exclusions)
+        extraction_ids = [capture.extraction_id or 0 for capture in captures]
+        return TrainingSet(
+            dataset, captures, extraction_ids, notes + unlike, [], row_samples.tolist(), exclusions
+        )
 
     def advice_on_more_groups(self) -> str:
         return _("Add captures and lab values from at least %(more)d more, and train again.")

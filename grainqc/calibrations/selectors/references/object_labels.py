@@ -7,7 +7,6 @@ from datetime import datetime
 import numpy as np
 from django.db.models import Q, Sum
 from django.utils.translation import gettext as _
-from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Features
@@ -15,6 +14,7 @@ from analysis.learning.contamination.review import audit_keys, audit_mask
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.model import Model, Predicted
 from grainqc.calibrations.models import DAMAGED, OBJECT_CLASS, ModelVersion, TrainingRun
+from grainqc.calibrations.selectors.labelled_scans import LabelledScan, labelled_scans
 from grainqc.calibrations.selectors.reference_data import eligible_captures, sound_class_id
 from grainqc.calibrations.selectors.references.base import (
     ArraysByTarget,
@@ -24,10 +24,11 @@ from grainqc.calibrations.selectors.references.base import (
     TrainingSet,
     align_features,
     drop_outdated,
+    left_out_note,
     match_names,
 )
 from grainqc.captures.models import Capture, Label
-from grainqc.captures.selectors import UNLABELLED, features_of, labels_of, measurements_of
+from grainqc.captures.selectors import UNLABELLED, measurements_of
 from grainqc.samples.models import Analyte, Crop
 
 
@@ -51,10 +52,15 @@ class ObjectLabels(References):
         return labels.count() + (trays.aggregate(n=Sum("extraction__object_count"))["n"] or 0)
 
     def training_set(self, run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> TrainingSet:
-        labels = _labels_by_capture(captures)
-        captures, notes = drop_outdated(run, list(labels), _("labels"))
-        features, unlike = align_features(run, dict(zip(captures, features_of(captures), strict=True)))
+        found, outdated = labelled_scans(captures)
+        failed = left_out_note(_("Left out, as they could not be measured again: %s."), outdated, ())
+        if failed and not found:
+            raise BadInputError(failed[0])
+        scans = {scan.capture: scan for scan in found}
+        captures, notes = drop_outdated(run, list(scans), _("labels"))
+        features, unlike = align_features(run, {capture: scans[capture].features for capture in captures})
         captures = list(features)
+        labels = {capture: scans[capture].labels for capture in captures}
         rows = {capture: np.flatnonzero(labels[capture] > UNLABELLED) for capture in captures}
         given = np.concatenate([labels[capture][labelled] for capture, labelled in rows.items()])
 
@@ -73,7 +79,9 @@ class ObjectLabels(References):
             groups=np.repeat([group_of(capture) for capture in captures], sizes),
             names=np.repeat([capture.sample.code for capture in captures], sizes),
         )
-        return TrainingSet(dataset, captures, notes + unlike, class_ids)
+        used = [scans[capture] for capture in captures]
+        notes += unlike + failed + _remeasured_note(used)
+        return TrainingSet(dataset, captures, [scan.extraction.pk for scan in used], notes, class_ids)
 
     def advice_on_more_groups(self) -> str:
         return _("Scan %(more)d more, label sound and damaged kernels in each, and train again.")
@@ -85,13 +93,13 @@ class ObjectLabels(References):
 
         Other objects were labelled because the active model doubted them, which would bias its score down.
         """
-        for capture, labels in _labels_by_capture(captures).items():
-            features, positions = measurements_of(capture.extraction)
-            rows = audit_mask(audit_keys(capture.pk, positions), labels != UNLABELLED) & (labels > UNLABELLED)
+        for scan in labelled_scans(captures)[0]:
+            capture = scan.capture
+            keys = audit_keys(capture.pk, measurements_of(capture.extraction).positions)
+            rows = scan.carry(audit_mask(keys, scan.own_labels != UNLABELLED)) & (scan.labels > UNLABELLED)
             if rows.any():
-                yield HoldoutCase(
-                    capture.sample, group_of(capture), features.take(rows), {OBJECT_CLASS: labels[rows]}
-                )
+                truth = {OBJECT_CLASS: scan.labels[rows]}
+                yield HoldoutCase(capture.sample, group_of(capture), scan.features.take(rows), truth)
 
     def read_predictions(self, version: ModelVersion, model: Model, predicted: Predicted) -> ArraysByTarget:
         (probabilities,) = predicted.probabilities.values()
@@ -104,10 +112,20 @@ class ObjectLabels(References):
         return [replace(model.targets[0], name=OBJECT_CLASS)], class_ids
 
 
-def _labels_by_capture(captures: Sequence[Capture]) -> dict[Capture, NDArray[np.int64]]:
-    """Return the label of each object, for the captures in which at least one object has a class."""
-    labels = labels_of(captures)
-    return {capture: labels[capture.pk] for capture in captures if (labels[capture.pk] > UNLABELLED).any()}
+def _remeasured_note(scans: Sequence[LabelledScan]) -> list[str]:
+    """Return a note on the scans that were measured again, or nothing if none was."""
+    if not (again := [scan for scan in scans if scan.extraction.original_id]):
+        return []
+    counts = {
+        "scans": len(again),
+        "before": sum(np.count_nonzero(scan.own_labels > UNLABELLED) for scan in again),
+        "after": sum(np.count_nonzero(scan.labels > UNLABELLED) for scan in again),
+    }
+    note = _(
+        "Scans measured again with the new outlines, for training only: %(scans)d. "
+        "They had %(before)d labelled kernels, and now have %(after)d."
+    )
+    return [note % counts]
 
 
 def _match_defect_classes(model: Model, crop: Crop) -> list[int]:
