@@ -58,6 +58,5 @@ def _look_broken(features: Features, group: NDArray[np.bool_]) -> bool:
         np.median(features.column(name)[group]) for name in ("outline_end_asymmetry", "outline_wave_3")
     )
     spread = np.ptp(np.percentile(np.log(features.column("length")), [25, 75]))
-    return bool(
-        asymmetry > MAX_END_ASYMMETRY and (triangularity > MAX_TRIANGULARITY or spread > MAX_LENGTH_SPREAD)
-    )
+    is_lopsided = asymmetry > MAX_END_ASYMMETRY and spread > MAX_LENGTH_SPREAD
+    return bool(triangularity > MAX_TRIANGULARITY or is_lopsided)

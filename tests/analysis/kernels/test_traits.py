@@ -24,7 +24,7 @@ def rice(tmp_path_factory):
 
     @cache
     def make(kernels=50, **options):
-        truth = simulate_milled_rice(kernels, **options)
+        truth = simulate_milled_rice(kernels, touching=0, **options)  # the benchmark has touching ones
         truth.save(path := tmp_path_factory.mktemp("rice") / "rice.png")
         return truth, scan_of(path)
 
