@@ -17,7 +17,7 @@ class File(NamedTuple):
 
     name: str  # the user's name for it; messages use this, since stored files are named by their hash
     path: Path
-    role: str = ""  # "white" or "dark" for a reference, which captures may share
+    role: str = ""  # "white", "dark" or "whitedark" for a reference, which captures may share
 
 
 class Region(NamedTuple):
@@ -44,14 +44,15 @@ class Source:
     """One capture to be measured: its files, and what is known about how it was taken."""
 
     files: tuple[File, ...]
-    dpi: float | None = None  # entered by the user or set on the instrument; overrides the file's own tag
+    dpi: float | None = None  # typed for this capture; it overrides the instrument's and the file's
+    instrument_dpi: float | None = None  # used unless the file's own tag contradicts it
     region: Region | None = None
     accepted: tuple[tuple[int, int], ...] = ()  # (x, y) in excluded objects that a person wants measured
     edits: tuple[OutlineEdit, ...] = ()  # applied in order, where objects are labelled
     single_object: bool = False  # the picture is one object, which may touch the border
     range_nm: tuple[float, float] | None = None  # the instrument's usable wavelengths
     sample_name: str = ""  # what the files themselves call the sample
-    missing_roles: tuple[str, ...] = ()  # roles for which it has no reference, or only another capture's
+    missing_roles: tuple[str, ...] = ()  # roles for which it has no reference
     table: File | None = None  # the table that it is a row of, if any
 
     @property

@@ -1,7 +1,7 @@
 """The feature matrix: what every pipeline extracts and every model reads."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,6 +31,9 @@ class Features:
     values: NDArray[np.float32]  # (rows, columns)
     columns: tuple[FeatureColumn, ...]
     mm_per_px: float | None = None
+    # Release 0.1.0 ignored colour profiles. Its rows and models compare only with rows measured that way.
+    unprofiled: NDArray[np.float32] | None = None  # those rows, if a profile changed `values`
+    profile_ignored: bool = False  # `values` are such rows
 
     def __len__(self) -> int:
         return len(self.values)
@@ -39,12 +42,28 @@ class Features:
         return self.values[:, [column.name for column in self.columns].index(name)]
 
     def take(self, rows: Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]) -> "Features":
-        return Features(self.values[rows], self.columns, self.mm_per_px)
+        return self.rearranged(lambda values: values[rows], self.columns)
+
+    def rearranged(
+        self, change: Callable[[NDArray[np.float32]], NDArray[np.float32]], columns: tuple[FeatureColumn, ...]
+    ) -> "Features":
+        unprofiled = None if self.unprofiled is None else change(self.unprofiled)
+        return replace(self, values=change(self.values), columns=columns, unprofiled=unprofiled)
+
+    @property
+    def values_ignoring_profile(self) -> NDArray[np.float32]:
+        return self.values if self.unprofiled is None else self.unprofiled
 
     @staticmethod
     def stack(parts: Sequence["Features"]) -> "Features":
-        """Join the rows of matrices that have the same columns."""
+        """Join the rows of matrices that have the same columns. If one ignored its profile, all do."""
         first = parts[0]
         if any(part.columns != first.columns for part in parts):
             raise BadInputError("Some of these captures have a scale and others none: they do not compare.")
-        return Features(np.concatenate([part.values for part in parts]), first.columns, first.mm_per_px)
+        unprofiled = None
+        if any(part.profile_ignored or part.unprofiled is not None for part in parts):
+            unprofiled = np.concatenate([part.values_ignoring_profile for part in parts])
+            if any(part.profile_ignored for part in parts):
+                return Features(unprofiled, first.columns, first.mm_per_px, profile_ignored=True)
+        values = np.concatenate([part.values for part in parts])
+        return Features(values, first.columns, first.mm_per_px, unprofiled)

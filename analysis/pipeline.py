@@ -35,7 +35,7 @@ class Lazy:
 
 
 RULES = "rules"  # the outline method of everything that records none
-PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif")
 _READ_PICTURE_CASES = Lazy("analysis.learning.image_table:read_image_cases")
 
 

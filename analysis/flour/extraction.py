@@ -26,17 +26,18 @@ MAX_CLIPPED_SHARE = 0.05
 def extract(source: Source) -> Extraction:
     """Find the flour in a scan, and measure its 21 tiles, its colour and its husk specks."""
     image = read_image(source.files[0])
-    pixels, dpi = image.pixels, source.dpi or image.dpi
+    pixels, (dpi, conflict) = image.pixels, image.scale(source)
     region, heaps = _locate(source, pixels)
     flour, boxes = region.crop(pixels), pyramid_tiles(region)
-    features = Features(describe_tiles(flour), COLUMNS, MM_PER_INCH / dpi if dpi else None)
+    mm_per_px = MM_PER_INCH / dpi if dpi else None
+    features = image.measure(lambda whole: Features(describe_tiles(region.crop(whole)), COLUMNS, mm_per_px))
     return Extraction(
         features=features,
         positions=np.array([(box.x + box.width // 2, box.y + box.height // 2) for box in boxes], np.int32),
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=lambda: Pictures(make_overview(pixels), [_corners(box) for box in boxes]),
         mask=partial(_mask, pixels.shape[:2], boxes),
-        findings=tuple(_findings(flour, dpi, heaps)),
+        findings=tuple(_findings(flour, dpi, conflict, heaps)),
         facts=_facts(flour, region, features),
     )
 
@@ -49,8 +50,8 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
     if not regions:
         what = "the region of interest" if source.region else "the scan"
         raise BadInputError(
-            f"{source.name}: no flour was found; {what} is blank, or the portion too small. "
-            "Scan a very white, fine flour as a heap on a dark background."
+            f"{source.name}: no flour was found; {what} is blank or card, or the portion too small. "
+            "Scan a very fine flour as a heap on a dark background."
         )
     region = regions[0]
     _check_size(source, region)
@@ -82,8 +83,12 @@ def _facts(flour: NDArray[np.uint8], region: Region, features: Features) -> dict
     }
 
 
-def _findings(flour: NDArray[np.uint8], dpi: float | None, heaps: int) -> Iterator[Finding]:
-    if not dpi:
+def _findings(
+    flour: NDArray[np.uint8], dpi: float | None, conflict: Finding | None, heaps: int
+) -> Iterator[Finding]:
+    if conflict:
+        yield conflict
+    elif not dpi:
         yield Finding("no_scale", "The resolution is not known. Give the dpi to count husk specks per cm².")
     if heaps > 1:
         yield Finding("several_heaps", "There is more than one heap of flour; only the largest was measured.")

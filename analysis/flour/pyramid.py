@@ -67,5 +67,6 @@ def build_flour_cases(extracted: Sequence[Features]) -> Features:
         scales = sorted({scan.mm_per_px or 0 for scan in extracted})
         named = ", ".join(f"{MM_PER_INCH / scale:.0f} dpi" if scale else "unknown" for scale in scales)
         raise BadInputError(f"These scans differ in resolution ({named}), so their textures do not compare.")
-    rows = Features.stack(extracted)
-    return Features(rows.values.reshape(-1, len(CASE_COLUMNS)), CASE_COLUMNS, rows.mm_per_px)
+    return Features.stack(extracted).rearranged(
+        lambda rows: rows.reshape(-1, len(CASE_COLUMNS)), CASE_COLUMNS
+    )

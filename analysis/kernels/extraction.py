@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.extraction import Excluded, Extraction, Finding, Pictures, Source
-from analysis.features import MM_PER_INCH
+from analysis.features import MM_PER_INCH, Features
 from analysis.imaging.patch import Patch
 from analysis.imaging.previews import halve_picture, make_overview
 from analysis.kernels.chalk import measure_greys
@@ -46,11 +46,9 @@ def extract(source: Source) -> Extraction:
     positions = np.array([patch.inner_point() for patch in patches], np.int32)
     order = _reading_order(positions, diameter_px)
     patches = [patches[row] for row in order]
-    dpi = source.dpi or image.dpi
+    dpi, conflict = image.scale(source)
     return Extraction(
-        features=append_detail_descriptors(
-            describe_kernels(pixels, patches, MM_PER_INCH / dpi if dpi else None), pixels, patches
-        ),
+        features=image.measure(partial(_describe, patches, MM_PER_INCH / dpi if dpi else None)),
         positions=positions[order],
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=partial(draw_pictures, pixels, patches),
@@ -61,10 +59,14 @@ def extract(source: Source) -> Extraction:
         findings=(
             *found.findings,
             *edited.findings,
-            *_scale_findings(dpi, diameter_px),
+            *_scale_findings(dpi, conflict, diameter_px),
             *_crowding_findings(len(patches), edited.excluded),
         ),
     )
+
+
+def _describe(patches: list[Patch], mm_per_px: float | None, pixels: NDArray[np.uint8]) -> Features:
+    return append_detail_descriptors(describe_kernels(pixels, patches, mm_per_px), pixels, patches)
 
 
 def _reading_order(positions: NDArray[np.int32], line_height_px: float) -> NDArray[np.intp]:
@@ -76,9 +78,11 @@ def _reading_order(positions: NDArray[np.int32], line_height_px: float) -> NDArr
     return np.lexsort((positions[:, 0], np.searchsorted(tops, positions[:, 1], side="right")))
 
 
-def _scale_findings(dpi: float | None, diameter_px: float) -> Iterator[Finding]:
+def _scale_findings(dpi: float | None, conflict: Finding | None, diameter_px: float) -> Iterator[Finding]:
     smallest_mm, largest_mm = GRAIN_DIAMETERS_MM
-    if not dpi:
+    if conflict:
+        yield conflict
+    elif not dpi:
         yield Finding("no_scale", "The resolution is not known, so sizes are in pixels. Give the dpi for mm.")
     elif not smallest_mm <= (diameter_mm := diameter_px * MM_PER_INCH / dpi) <= largest_mm:
         yield Finding(

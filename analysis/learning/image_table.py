@@ -9,6 +9,7 @@ from analysis.features import MM_PER_INCH, Features
 from analysis.learning.domain_checks import resolution_finding
 from analysis.parallel import map_in_processes
 from analysis.pipeline import Pipeline
+from analysis.readers.resolution import SCALE_CONFLICT
 from analysis.readers.tables import Table
 
 
@@ -33,7 +34,11 @@ def read_image_cases(pipeline: Pipeline, table: Table, dpi: float | None) -> Fea
 
 
 def _case(pipeline: Pipeline, source: Source) -> Features:
-    return pipeline.build_cases([pipeline.extract(source).features])
+    extraction = pipeline.extract(source)
+    for finding in extraction.findings:
+        if finding.code == SCALE_CONFLICT:
+            raise BadInputError(f"{source.name}: {finding.message}")
+    return pipeline.build_cases([extraction.features])
 
 
 def _scale(features: Features) -> str:

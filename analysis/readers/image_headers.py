@@ -1,15 +1,17 @@
-"""Check a JPEG, PNG, TIFF or BMP file and read its size, orientation and dpi, without decoding its pixels.
+"""Check a picture and read its size, orientation, dpi and colour profile, without decoding its pixels.
 
 This is apart from `images` so that checking an upload does not load OpenCV and the codecs.
 """
 
 import logging
 import mmap
+import re
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from numbers import Real
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from PIL.BmpImagePlugin import BmpImageFile
@@ -21,24 +23,35 @@ from PIL.PngImagePlugin import PngImageFile
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
+from analysis.pipeline import Lazy
+from analysis.readers.colour_profiles import declared_profile
+from analysis.readers.resolution import Resolution, credible_resolutions, decide_scale
+
+if TYPE_CHECKING:
+    from tifffile import TiffFile, TiffPage
 
 MAX_MEGAPIXELS = 250
+MAX_THUMBNAIL_PX = 320
 SIGNATURES = {
-    "JPEG": (b"\xff\xd8\xff",),
-    "PNG": (b"\x89PNG\r\n\x1a\n",),
-    "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
-    "BMP": (b"BM",),
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "BMP": rb"BM",
+    "WebP": rb"RIFF....WEBP",
+    "HEIC": rb"....ftyp(he[iv][cxms]|m[is]f1)",
 }
 # Unlike `PIL.Image.open`, these do not apply Pillow's own, lower limit on size.
 PILLOW_FORMATS: dict[str, Callable[[Path], ImageFile]] = {
     "JPEG": JpegImageFile,
     "PNG": PngImageFile,
     "BMP": BmpImageFile,
+    "WebP": Lazy("PIL.WebPImagePlugin:WebPImageFile"),
+    "HEIC": Lazy("pi_heif:HeifImageFile"),
 }
-SCANNER_DPI = (100, 20_000)  # 72 and 96, which programs write by default, fall below it
-SCREEN_DPI = (120, 144, 168, 192)  # what scaled displays stamp on screenshots and exports
 CAMERA_TAGS = (Base.ExposureTime, Base.FNumber, Base.FocalLength)  # scanners name a make and model too
 INCHES_PER_TIFF_UNIT = {2: 1.0, 3: 1 / 2.54}
+PHOTOSHOP_RESOLUTION = 0x03ED
+EXIF_ADOBE_RGB = "R03"  # the interoperability index with which cameras mark it
 
 # Silence the decoders' warnings about harmless things, such as colour profiles. Real faults raise errors.
 for library in ("tifffile", "imagecodecs"):
@@ -51,15 +64,17 @@ class ImageHeader(NamedTuple):
     width: int  # as stored, before the orientation is applied
     height: int
     orientation: int  # EXIF's 1 to 8
-    dpi: float | None
+    resolutions: tuple[Resolution, ...]  # the credible tags
+    profile: bytes | None  # ICC
 
 
 def check_image_source(source: Source) -> None:
     """Refuse a capture whose picture is of an unknown format, too large or truncated."""
     for file in source.files:
-        format_name = read_image_header(file).format
-        with damage_as_bad_input(file, format_name):
-            if _is_truncated(file.path, format_name):
+        header = read_image_header(file)
+        decide_scale(source, header.resolutions)
+        with damage_as_bad_input(file, header.format):
+            if _is_truncated(file.path, header.format):
                 raise EOFError
 
 
@@ -77,13 +92,13 @@ def read_image_header(file: File) -> ImageHeader:
 
 def _detect_format(file: File) -> str:
     with file.path.open("rb") as stream:
-        start = stream.read(8)
+        start = stream.read(12)
     if not start:
         raise BadInputError(f"{file.name}: the file is empty.")
-    for format_name, signatures in SIGNATURES.items():
-        if start.startswith(signatures):
+    for format_name, signature in SIGNATURES.items():
+        if re.match(signature, start, re.DOTALL):
             return format_name
-    raise BadInputError(f"{file.name}: not an image in JPEG, PNG, TIFF or BMP format.")
+    raise BadInputError(f"{file.name}: not an image in JPEG, PNG, TIFF, BMP, WebP or HEIC format.")
 
 
 @contextmanager
@@ -114,8 +129,28 @@ def _is_truncated(path: Path, format_name: str) -> bool:
 
 def _pillow_header(path: Path, format_name: str) -> ImageHeader:
     with PILLOW_FORMATS[format_name](path) as image:
+        # A JPEG's further frames are a camera's previews and depth maps, and this class does not count them.
+        _check_one_picture(getattr(image, "n_frames", 1))
         tags = _exif_tags(image.info.get("exif"))
-        return _header(format_name, image.size, image.info.get("dpi", (0, 0)), tags)
+        return _header(format_name, image.size, _resolution_tags(image, tags), tags, image.info)
+
+
+def _check_one_picture(count: int) -> None:
+    if count > 1:
+        raise BadInputError(f"this file holds {count} pictures. Save each page as a file of its own.")
+
+
+def _resolution_tags(image: ImageFile, exif: Mapping[int, Any]) -> Iterator[tuple[float, float]]:
+    """Yield each resolution that the file states, across and down, the format's own first."""
+    # Where a JPEG has no resolution of its own, Pillow fills in half of the EXIF block's.
+    if "dpi" in image.info and (image.format != "JPEG" or image.info.get("jfif_unit")):
+        yield image.info["dpi"]
+    inches = INCHES_PER_TIFF_UNIT.get(exif.get(Base.ResolutionUnit, 0))
+    if inches and isinstance(across := exif.get(Base.XResolution), Real):
+        down = exif.get(Base.YResolution)
+        yield float(across) / inches, float(down if isinstance(down, Real) else across) / inches
+    if block := image.info.get("photoshop", {}).get(PHOTOSHOP_RESOLUTION):
+        yield block["XResolution"], block["YResolution"]
 
 
 def _exif_tags(block: bytes | None) -> dict[int, Any]:
@@ -124,16 +159,37 @@ def _exif_tags(block: bytes | None) -> dict[int, Any]:
     exif = Exif()
     try:
         exif.load(block)
-        return {**exif, **exif.get_ifd(IFD.Exif)}
+        tags = {**exif, **exif.get_ifd(IFD.Exif)}
+        if tags.get(Base.ColorSpace) == 0xFFFF and IFD.Interop in tags:  # "uncalibrated"
+            tags[Base.InteropIndex] = exif.get_ifd(IFD.Interop).get(Base.InteropIndex)
+        return tags
     except (SyntaxError, ValueError):  # editors leave broken blocks in valid pictures
         return {}
+
+
+def main_tiff_page(tiff: "TiffFile") -> "TiffPage":
+    """Return the one picture of a TIFF, passing over its reduced copies, thumbnails and masks."""
+    pages = [page.aspage() for page in tiff.pages]
+    pages += [below.aspage() for page in pages for below in page.pages or ()]
+    largest = max(
+        pages, key=lambda page: (not page.is_mask, page.imagewidth * page.imagelength, not page.is_reduced)
+    )
+
+    def is_copy(page: "TiffPage") -> bool:
+        side_px = max(page.imagewidth, page.imagelength)
+        is_thumbnail = side_px <= min(MAX_THUMBNAIL_PX, max(largest.imagewidth, largest.imagelength) / 4)
+        return page.is_reduced or page.is_mask or is_thumbnail
+
+    others = sum(page is not largest and not is_copy(page) for page in pages)
+    _check_one_picture(largest.imagedepth + others)
+    return largest
 
 
 def _tiff_header(path: Path) -> ImageHeader:
     import tifffile  # slow to import, and most scans are not TIFF
 
     with tifffile.TiffFile(path) as tiff:
-        page = tiff.pages.first
+        page = main_tiff_page(tiff)
         if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > tiff.filehandle.size:
             raise EOFError
         exif = page.tags.valueof(IFD.Exif, {})
@@ -142,13 +198,18 @@ def _tiff_header(path: Path) -> ImageHeader:
         return _header(
             "TIFF",
             (page.imagewidth, page.imagelength),
-            (page.resolution[0] / inches, page.resolution[1] / inches),
+            [(page.resolution[0] / inches, page.resolution[1] / inches)],
             {**tags, Base.Orientation: page.tags.valueof(Base.Orientation)},
+            {"icc_profile": page.iccprofile},
         )
 
 
 def _header(
-    format_name: str, size: tuple[int, int], dpi: tuple[float, float], tags: Mapping[Any, Any]
+    format_name: str,
+    size: tuple[int, int],
+    resolutions: Iterable[tuple[float, float]],
+    tags: Mapping[Any, Any],
+    info: Mapping[Any, Any],
 ) -> ImageHeader:
     orientation = tags.get(Base.Orientation, 1)
     from_camera = any(tag in tags for tag in CAMERA_TAGS)  # its tag is a print size, not a scale
@@ -156,14 +217,6 @@ def _header(
         format_name,
         *size,
         orientation=int(orientation) if orientation in range(1, 9) else 1,
-        dpi=None if from_camera else _credible_dpi(*map(float, dpi)),
+        resolutions=() if from_camera else credible_resolutions(resolutions),
+        profile=declared_profile(info, tags.get(Base.InteropIndex) == EXIF_ADOBE_RGB),
     )
-
-
-def _credible_dpi(across: float, down: float) -> float | None:
-    """The dpi tag if a scanner could have written it, else None."""
-    if not abs(across - down) < 0.01 * across:
-        return None
-    # PNG and BMP store whole pixels per metre, so 600 dpi comes back as 599.9988.
-    dpi = float(round(across)) if abs(across - round(across)) < 0.03 else across
-    return dpi if SCANNER_DPI[0] <= dpi <= SCANNER_DPI[1] and dpi not in SCREEN_DPI else None

@@ -1,8 +1,10 @@
 import io
+import re
 import struct
 import subprocess
 import sys
 import zlib
+from pathlib import Path
 
 import cv2
 import imagecodecs
@@ -10,13 +12,16 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
+from PIL import ImageCms
 from PIL.ExifTags import IFD, Base
 from PIL.ImageOps import exif_transpose
+from PIL.PngImagePlugin import PngInfo
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.readers.image_headers import check_image_source
 from analysis.readers.images import read_image
+from tests.support.colours import adobe_rgb
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 4, 3), np.uint8), (70, 300))
 BGR = RGB[..., ::-1]
@@ -117,9 +122,9 @@ def test_pictures_are_turned_upright(stored, orientation):
 
 @pytest.mark.parametrize("format_name", ["JPEG", "PNG", "TIFF", "BMP"])
 def test_only_a_scanners_resolution_is_believed(stored, format_name):
-    tags = [(600, 600), (72, 72), (96, 96), (144, 144), (300, 600)]
+    tags = [(600, 600), (72, 72), (96, 96), (144, 144)]
     found = [read_image(stored(pillow(format_name, dpi=dpi))).dpi for dpi in tags]
-    assert found == [600, None, None, None, None]
+    assert found == [600, None, None, None]
     assert read_image(stored(pillow(format_name))).dpi is None
 
 
@@ -183,3 +188,122 @@ def test_real_scans_get_their_true_scale_and_orientation(public_data):
     assert read_image(File("scan", folder / "sorghum-tape-and-envelope.jpg")).dpi == 300
     photo = read_image(File("photo", folder / "wheat-on-green.jpg"))
     assert (photo.pixels.shape, photo.dpi) == ((4096, 2304, 3), None)
+
+
+def tiff_of(*pages):
+    stream = io.BytesIO()
+    with tifffile.TiffWriter(stream) as writer:
+        for samples, options in pages:
+            writer.write(samples, photometric="rgb", **options)
+    return stream.getvalue()
+
+
+def test_a_file_of_several_pictures_is_refused(stored):
+    frames = {"save_all": True, "append_images": [PIL.Image.fromarray(BGR), PIL.Image.fromarray(~RGB)]}
+    for data in (
+        *(pillow(format_name, **frames) for format_name in ("TIFF", "PNG", "WEBP")),
+        tiff_of((RGB, {}), (RGB[:200], {}), (RGB[:100], {})),
+        tiff(np.stack([RGB] * 3)),
+    ):
+        with pytest.raises(BadInputError, match="holds 3 pictures"):
+            check_image_source(Source((stored(data),)))
+
+
+def test_a_tiffs_reduced_copies_are_passed_over(stored):
+    full, half = (RGB, {"resolution": (600, 600)}), RGB[::2, ::2]
+    for pages in (
+        [(half, {"subfiletype": 1, "resolution": (300, 300)}), full],
+        [full, (half, {"subfiletype": 1})],
+        [(half, {"subfiletype": 1, "subifds": 1}), full],
+        [(RGB[::5, ::5], {}), full],
+    ):
+        image = read_image(stored(tiff_of(*pages)))
+        assert (image.dpi, np.array_equal(image.pixels, BGR)) == (600, True)
+
+
+@pytest.mark.parametrize("format_name", ["JPEG", "PNG", "TIFF", "BMP"])
+def test_oblong_pixels_are_made_square(stored, format_name):
+    file = stored(pillow(format_name, dpi=(300, 600)))
+    image = read_image(file)
+    assert (image.pixels.shape, image.dpi) == ((150, 70, 3), 300)
+    for given in ({"dpi": 300}, {"dpi": 600}, {"instrument_dpi": 600}):
+        assert image.scale(Source((file,), **given)) == (300, None)
+    with pytest.raises(BadInputError, match="300 × 600 dpi, and 400 dpi is neither"):
+        check_image_source(Source((file,), dpi=400))
+
+
+def test_resolutions_that_disagree_give_no_scale_until_one_is_typed(stored, public_data):
+    tagged = read_image(stored(pillow("PNG", dpi=(600, 600))))
+    two_tags = read_image(File("x", public_data / "awkward/dpi-conflict.jpg"))
+    for image, cause in ((tagged, "says 600 dpi, but .* 300 dpi"), (two_tags, "both 300 dpi and 600 dpi")):
+        dpi, conflict = image.scale(Source((), instrument_dpi=300))
+        assert dpi is None
+        assert re.search(cause, conflict.message)
+        assert image.scale(Source((), dpi=450, instrument_dpi=300)) == (450, None)
+    assert two_tags.dpi is None
+    assert tagged.scale(Source((), instrument_dpi=598)) == (598, None)
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14])
+@pytest.mark.parametrize("encode", [tiff, imagecodecs.png_encode])
+def test_fewer_bits_in_sixteen_are_scaled_by_their_own_depth(stored, encode, bits):
+    samples = np.rint(RGB / 255 * (2**bits - 1)).astype(np.uint16)
+    np.testing.assert_array_equal(read_image(stored(encode(samples))).pixels, BGR)
+
+
+def test_a_dark_sixteen_bit_picture_is_not_brightened(stored):
+    dark = (RGB // 6).astype(np.uint16) * 257
+    np.testing.assert_array_equal(read_image(stored(tiff(dark))).pixels, BGR // 6)
+    with pytest.raises(BadInputError, match="14 bits or is far too dark"):
+        read_image(stored(tiff(dark + 1)))
+
+
+@pytest.mark.parametrize("data", [tiff(RGB), pillow("BMP")], ids=["TIFF", "BMP"])
+def test_an_uncompressed_picture_that_is_still_being_copied_is_refused(stored, data):
+    with pytest.raises(BadInputError, match="truncated"):
+        read_image(stored(data[: len(data) // 2].ljust(len(data), b"\0")))
+
+
+def test_phones_pictures_are_read_upright(stored):
+    exif = PIL.Image.Exif()
+    exif[Base.Orientation] = 6
+    webp = read_image(stored(pillow("WEBP", lossless=True, exif=exif)))
+    np.testing.assert_array_equal(webp.pixels, np.rot90(BGR, -1))
+    heic = Path(__file__).with_name("turned.heic").read_bytes()  # tan beside blue, with orientation 6
+    pixels = read_image(stored(heic)).pixels
+    assert pixels.shape == (96, 64, 3)
+    np.testing.assert_allclose(pixels[[10, 80], 30], [(90, 150, 200), (160, 60, 40)], atol=3)
+    with pytest.raises(BadInputError, match="HEIC file is truncated"):
+        read_image(stored(heic[:-30]))
+
+
+def flat(format_name, colour, mode="RGB", **options):
+    stream = io.BytesIO()
+    PIL.Image.new(mode, (16, 16), colour).save(stream, format_name, **options)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("format_name", ["JPEG", "PNG", "TIFF", "WEBP"])
+def test_a_colour_profile_is_applied(stored, format_name):
+    # By the published matrices, Adobe RGB (180, 140, 90) is sRGB (195, 141, 87).
+    image = read_image(stored(flat(format_name, (180, 140, 90), icc_profile=adobe_rgb(), lossless=True)))
+    np.testing.assert_allclose(image.pixels[8, 8], (87, 141, 195), atol=2)
+    np.testing.assert_allclose(image.unprofiled[8, 8], (90, 140, 180), atol=1)
+
+
+def test_colours_declared_without_an_rgb_profile_are_applied(stored):
+    exif, linear = PIL.Image.Exif(), PngInfo()
+    exif[IFD.Exif] = {Base.ColorSpace: 0xFFFF, IFD.Interop: {Base.InteropIndex: "R03"}}
+    linear.add(b"gAMA", struct.pack(">I", 100_000))
+    for data, bgr in (
+        (flat("JPEG", (180, 140, 90), exif=exif.tobytes()), (87, 141, 195)),
+        (flat("PNG", (128, 128, 128), pnginfo=linear), (188, 188, 188)),
+        (flat("TIFF", 128, "L", icc_profile=imagecodecs.cms_profile("gray", gamma=1.0)), (188, 188, 188)),
+    ):
+        np.testing.assert_allclose(read_image(stored(data)).pixels[8, 8], bgr, atol=2)
+
+
+def test_an_srgb_profile_changes_nothing(stored, public_data):
+    srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    assert read_image(stored(pillow("PNG", icc_profile=srgb))).unprofiled is None
+    assert read_image(File("x", public_data / "scans/mixed/flax-backlit.jpg")).unprofiled is None

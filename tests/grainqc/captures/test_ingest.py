@@ -71,7 +71,10 @@ def test_bad_input_ends_non_zero_after_the_rest_is_taken(ingest, folder, sample)
     simulate_flour("naked", background=None, size_mm=(18, 18)).save(folder / "S-1.png")
     (folder / "S-1_2.png").write_text("notes")
     status, _, told = ingest("--pipeline", "flour")
-    assert (status, told) == (1, "grainqc: out/S-1_2.png: not an image in JPEG, PNG, TIFF or BMP format.\n")
+    assert (status, told) == (
+        1,
+        "grainqc: out/S-1_2.png: not an image in JPEG, PNG, TIFF, BMP, WebP or HEIC format.\n",
+    )
     assert sample.captures.get().pipeline == "flour"
     assert "no crop “teff”" in ingest("--create", "teff")[0]
 

@@ -1,0 +1,7 @@
+"""A colour profile other than sRGB."""
+
+import imagecodecs
+
+
+def adobe_rgb():
+    return imagecodecs.cms_profile("adobergb")
