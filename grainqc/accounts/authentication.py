@@ -8,6 +8,7 @@ from rest_framework import authentication, exceptions
 from rest_framework.request import Request
 
 from grainqc.accounts.models import Token, User
+from grainqc.common.caseless import fold
 
 
 class TokenAuthentication(authentication.TokenAuthentication):
@@ -21,6 +22,11 @@ class TokenAuthentication(authentication.TokenAuthentication):
 def client_ip_behind_proxy(request: HttpRequest) -> str:
     """Return the client's IP address: the last in X-Forwarded-For, since a client can forge the others."""
     return request.headers.get("X-Forwarded-For", "").split(",")[-1].strip() or request.META["REMOTE_ADDR"]
+
+
+def lockout_username(request: HttpRequest, credentials: dict[str, str] | None) -> str:
+    """Return the name that failed logins count against: one for all the spellings that log in."""
+    return fold((credentials or request.POST).get("username") or "")
 
 
 def current_user(request: HttpRequest | Request) -> User:

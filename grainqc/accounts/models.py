@@ -3,16 +3,24 @@ from typing import Any, ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from grainqc.common.caseless import FoldedField, find_caseless, is_taken
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.common.roles import Role
 
 
 class UserManager(BaseUserManager["User"]):
+    def get_by_natural_key(self, username: str | None) -> "User":
+        """Return the user with this name, in any letter case."""
+        if len(found := find_caseless(self.all(), "username", username or "")) != 1:
+            raise self.model.DoesNotExist
+        return found[0]
+
     def create_user(self, username: str, password: str | None = None, **fields: Any) -> "User":
         user = self.model(username=username, **fields)
         user.set_password(password)
@@ -27,6 +35,7 @@ class User(AbstractBaseUser, Record):
     username = models.CharField(
         _("user name"), max_length=150, unique=True, validators=[UnicodeUsernameValidator()]
     )
+    folded_username = FoldedField("username")
     name = models.CharField(
         _("full name"), max_length=200, blank=True, help_text=_("As records should show it.")
     )
@@ -34,7 +43,7 @@ class User(AbstractBaseUser, Record):
     role = models.CharField(_("role"), max_length=20, choices=Role, default=Role.VIEWER)
     last_login = None  # each login would otherwise enter the history
 
-    history = HistoricalRecords(excluded_fields=["password"])
+    history = HistoricalRecords(excluded_fields=["password", "folded_username"])
     objects: ClassVar[UserManager] = UserManager()
 
     USERNAME_FIELD = "username"
@@ -51,6 +60,11 @@ class User(AbstractBaseUser, Record):
     @property
     def is_active(self) -> bool:  # type: ignore[override]
         return not self.archived
+
+    def clean(self) -> None:
+        super().clean()
+        if self.username and is_taken(self, "username"):
+            raise ValidationError({"username": _("This user name is already in use.")})
 
     def guard(self, stored: Self | None) -> None:
         if stored and stored.is_administrator and not self.is_administrator:

@@ -15,6 +15,7 @@ from django.core.management.color import no_style
 from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
+from django.db.models import Func, UniqueConstraint
 from django.utils import timezone
 
 from analysis.errors import BadInputError
@@ -35,6 +36,7 @@ from grainqc.backups.archive import (
     stored_files,
     table_member,
 )
+from grainqc.common.models import caseless_fields
 from grainqc.common.storage import scratch_folder, sha256_of, store_file, stored_path
 from grainqc.jobs.services.maintenance import record_backup_time
 from grainqc.samples.models import Sample
@@ -134,6 +136,7 @@ def restore_backup(path: Path) -> BackupManifest:
             with scratch_folder() as folder:
                 store_file(Path(archive.extract(name, folder)), sha256)
         _rebuild_schema(manifest)
+        _allow_twins(models)
         try:
             _replace_rows(archive, manifest, models)
         except (DataError, IntegrityError) as error:
@@ -168,6 +171,23 @@ def _rebuild_schema(manifest: BackupManifest) -> None:
     graph = executor.loader.graph
     order = dict.fromkeys(node for target in manifest.migrations for node in graph.forwards_plan(target))
     executor.migrate(list(order), plan=[(graph.nodes[node], False) for node in order])
+
+
+def _allow_twins(models: dict[str, ModelClass]) -> None:
+    """Make PostgreSQL's unique names fold only ASCII, as SQLite's do, so that it takes SQLite's rows.
+
+    `Record` refuses new names that differ only in case, in any script.
+    """
+    if connection.vendor != "postgresql":
+        return
+    with connection.schema_editor() as editor:
+        for model in models.values():
+            for constraint in filter(caseless_fields, model._meta.constraints):
+                field, *within = caseless_fields(constraint)
+                lower = Func(field, template='LOWER(%(expressions)s COLLATE "C")')
+                editor.remove_constraint(model, constraint)
+                ascii_only = UniqueConstraint(lower, *within, name=constraint.name)
+                editor.add_constraint(model, ascii_only)
 
 
 @transaction.atomic

@@ -16,10 +16,11 @@ def run(arguments: Namespace) -> None:
 
     from grainqc.accounts.models import User
     from grainqc.accounts.services import issue_token
+    from grainqc.common.caseless import find_caseless
 
-    user = User.objects.filter(username=arguments.user, archived=False).first()
-    if user is None:
+    found = find_caseless(User.objects.all(), "username", arguments.user)
+    if len(found) != 1 or found[0].archived:
         raise BadInputError(
             f"The lab in {settings.HOME} has no user “{arguments.user}”. GRAINQC_HOME names another lab."
         )
-    print(issue_token(user, "command line")[1])
+    print(issue_token(found[0], "command line")[1])

@@ -15,6 +15,8 @@ from django.db import connection, connections, models
 from django.db.models.base import ModelState
 from django.utils import timezone
 
+from grainqc.common.caseless import FoldedField
+
 Item = TypeVar("Item")
 Unsaved = TypeVar("Unsaved", bound=models.Model)
 MAX_QUERY_PARAMETERS = 5000
@@ -38,8 +40,11 @@ def clone_unsaved(unsaved: Unsaved) -> Unsaved:
 
 
 def insert_all(model: type[models.Model], records: Sequence[models.Model]) -> None:
-    """Insert `records` with no validation, `pre_save` or history. Their primary keys stay unset."""
+    """Insert `records` with no validation, automatic dates or history. Their primary keys stay unset."""
     fields = _stored_fields(model)
+    for field in fields:
+        for record in records if isinstance(field, FoldedField) else ():
+            field.pre_save(record, add=True)
     names = ", ".join(_quoted(field.column) for field in fields)
     sql = f"INSERT INTO {_quoted(model._meta.db_table)} ({names}) VALUES ({', '.join(['%s'] * len(fields))})"
     _execute_many(sql, fields, records)

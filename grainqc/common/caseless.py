@@ -6,10 +6,10 @@ Records that were stored before this rule may differ only in case. Such twins ar
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Generic, TypeVar
 
-from django.db import models
+from django.db import connection, models
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
@@ -75,6 +75,9 @@ class CaselessIndex(Generic[Named]):
             raise BadInputError(_("“%(text)s” fits several records (%(twins)s). Write it exactly.") % names)
         return found[0] if found else None
 
+    def __iter__(self) -> Iterator[Named]:
+        return (record for spellings in self._spellings.values() for record in spellings.values())
+
     def key(self, text: str) -> str:
         """Return a key that all the spellings of one record share, whether or not it is stored."""
         folded = fold(text)
@@ -86,9 +89,20 @@ def find_caseless(records: models.QuerySet[Named], field: str, text: str) -> lis
     return CaselessIndex(field, records.filter(candidates(field, [text]))).matches(text)
 
 
+def is_taken(record: models.Model, field: str, within: Iterable[str] = ()) -> bool:
+    """Whether the record would newly share `field`, in any case, with one that has the same `within`."""
+    text = getattr(record, field)
+    peers = type(record)._base_manager.filter(**{name: record.serializable_value(name) for name in within})
+    if hasattr(record, f"folded_{field}"):
+        peers = peers.filter(candidates(field, [text]))
+    same = {pk: other for pk, other in peers.order_by().values_list("pk", field) if fold(other) == fold(text)}
+    stored = same.pop(record.pk, None)
+    return bool(same) and stored != text
+
+
 def fill_folded_field(model: type[models.Model], field: str) -> None:
     """Give stored rows their folded copies, in a migration. Of twins, the oldest gets it."""
-    from grainqc.common.bulk import update_column
-
     oldest = {fold(text): pk for pk, text in model._base_manager.order_by("-pk").values_list("pk", field)}
-    update_column(model, f"folded_{field}", oldest.items())
+    sql = f"UPDATE {model._meta.db_table} SET folded_{field} = %s WHERE id = %s"
+    with connection.cursor() as cursor:
+        cursor.executemany(sql, list(oldest.items()))

@@ -6,6 +6,7 @@ from django.db import models
 from django.forms.renderers import TemplatesSetting
 from django.utils.translation import gettext_lazy as _
 
+from grainqc.common.caseless import find_caseless
 from grainqc.common.models import lookup_field_of, trim_decimal
 
 
@@ -28,10 +29,10 @@ class CodeChoiceField(forms.ModelChoiceField):
     def to_python(self, value: Any) -> Any:
         if not (value := (value or "").strip()) or self.queryset is None:
             return None
-        found = "\0" not in value and self.queryset.filter(**{f"{self.to_field_name}__iexact": value}).first()
-        if not found:
+        found = [] if "\0" in value else find_caseless(self.queryset, str(self.to_field_name), value)
+        if len(found) != 1:
             raise forms.ValidationError(self.error_messages["invalid_choice"], params={"value": value})
-        return found
+        return found[0]
 
 
 def form_field(field: models.Field, **options: Any) -> forms.Field | None:

@@ -3,11 +3,14 @@
 from decimal import Decimal
 from typing import Any, ClassVar, Self
 
+from django.core.exceptions import ValidationError
 from django.db import models
 from django.db.models.functions import Lower
 from django.urls import reverse
 from django.utils.translation import gettext, gettext_noop
 from django.utils.translation import gettext_lazy as _
+
+from grainqc.common.caseless import is_taken
 
 
 class Record(models.Model):
@@ -38,6 +41,19 @@ class Record(models.Model):
     def get_absolute_url(self) -> str:
         return reverse(f"{self._meta.model_name}-detail", args=[self.pk])
 
+    def validate_constraints(self, exclude: Any = None) -> None:
+        """Check each `case_insensitive_unique` in every script, not only in those that the database folds."""
+        super().validate_constraints(exclude)
+        for constraint in self._meta.constraints:
+            names = caseless_fields(constraint)
+            if names and set(names).isdisjoint(exclude or ()) and is_taken(self, names[0], names[1:]):
+                raise ValidationError(constraint.get_violation_error_message())
+
+    def get_constraints(self) -> Any:
+        """Leave out each `case_insensitive_unique`, whose own check would refuse any edit of a twin."""
+        found = super().get_constraints()  # type: ignore[misc]
+        return [(model, [c for c in constraints if not caseless_fields(c)]) for model, constraints in found]
+
     def guard(self, stored: Self | None) -> None:
         """Raise if other records rule this write out. `stored` is the current row, or None for a new one."""
 
@@ -57,6 +73,14 @@ def case_insensitive_unique(field: str, *within: str, name: str) -> models.Uniqu
         name=name,
         violation_error_message=_("This %(field)s is already in use.") % {"field": field},
     )
+
+
+def caseless_fields(constraint: Any) -> list[str]:
+    """Return the `field` and `within` of a `case_insensitive_unique`, and nothing for other constraints."""
+    first, *within = getattr(constraint, "expressions", ()) or [None]
+    if not isinstance(first, Lower):
+        return []
+    return [column.name for column in (*first.get_source_expressions(), *within)]
 
 
 def lookup_field_of(model: Any) -> str | None:

@@ -1,15 +1,16 @@
 """Read-only queries: lots and samples by code, lab values, reference values and the sheet template."""
 
-import string
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
+from itertools import chain
 
-from django.db.models import Func, QuerySet, Value
-from django.db.models.functions import Lower, Replace
+from django.db.models import F, Func, Q, QuerySet, TextField, Value
+from django.db.models.functions import Replace
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 
 from grainqc.common.bulk import batches
+from grainqc.common.caseless import CaselessIndex, fold
 from grainqc.common.exports import download_table
 from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS, milling_rates
 from grainqc.samples.models import (
@@ -25,33 +26,28 @@ from grainqc.samples.models import (
     SizeFraction,
 )
 
-ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
 
 def filter_by_codes(records: QuerySet, codes: Iterable[str], ignoring: str = "") -> Iterator[QuerySet]:
     """Yield querysets, one per batch of codes, of the records with these codes in any letter case.
 
     The characters in `ignoring` are removed from the stored codes first, which costs a full table scan.
+    Each also holds the few records that have an older twin, and so no folded code.
     """
-    folded: Func = Lower("code")
+    folded: F | Func = F("folded_code")
     for character in ignoring:
-        folded = Replace(folded, Value(character))
-    # SQLite's LOWER handles only ASCII, so try other letters as given, in lower case and in upper case.
-    spellings = {one.translate(ASCII_LOWER) for code in codes for one in (code, code.lower(), code.upper())}
-    for batch in batches(sorted(spellings)):
-        yield records.alias(folded=folded).filter(folded__in=batch).order_by()
+        folded = Replace(folded, Value(character), output_field=TextField())
+    for batch in batches(sorted(set(map(fold, codes)))):
+        yield records.alias(folded=folded).filter(Q(folded__in=batch) | Q(folded_code=None)).order_by()
 
 
-def samples_by_code(codes: Iterable[str]) -> dict[str, Sample]:
-    """Return the samples with these codes, keyed by lower-case code."""
+def samples_by_code(codes: Iterable[str]) -> CaselessIndex[Sample]:
     samples = Sample.objects.select_related("lot", "cultivar", "sieve_set")
-    return {sample.code.lower(): sample for found in filter_by_codes(samples, codes) for sample in found}
+    return CaselessIndex("code", chain.from_iterable(filter_by_codes(samples, codes)))
 
 
-def lots_by_code(codes: Iterable[str]) -> dict[str, Lot]:
-    """Return the lots with these codes, keyed by lower-case code."""
+def lots_by_code(codes: Iterable[str]) -> CaselessIndex[Lot]:
     lots = Lot.objects.select_related("cultivar")
-    return {lot.code.lower(): lot for found in filter_by_codes(lots, codes) for lot in found}
+    return CaselessIndex("code", chain.from_iterable(filter_by_codes(lots, codes)))
 
 
 def zero_padded_codes() -> dict[str, str]:

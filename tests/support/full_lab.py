@@ -124,9 +124,18 @@ class FullLab:
         delivery = grain | {"supplier_id": "supplier_id", "tonnes": "tonnes"}
         locked_at = f"CASE WHEN NOT {UNSIGNED} THEN signed_at END"
         lot = Lot(crop=self.barley, judged=True)
-        insert_like(lot, **delivery, code="'L-' || n", vehicle="'SIM ' || (n % 977)", locked_at=locked_at)
+        insert_like(
+            lot,
+            **delivery,
+            code="'L-' || n",
+            folded_code="'l-' || n",
+            vehicle="'SIM ' || (n % 977)",
+            locked_at=locked_at,
+        )
         sample = Sample(crop=self.barley, sieve_set_id=self.barley.sieve_set_id)
-        insert_like(sample, **grain, code="'S-' || n", lot_id="n", locked_at=locked_at)
+        insert_like(
+            sample, **grain, code="'S-' || n", folded_code="'s-' || n", lot_id="n", locked_at=locked_at
+        )
         stage = f"CASE WHEN {UNSIGNED} THEN 'results' ELSE '' END"
         insert_like(Standing(), lot_id="n", received_at="received_at", stage=stage)
         signed = {"specification": self.terms, "signed_by": self.manager, "statement": STATEMENT}

@@ -21,6 +21,7 @@ from analysis.readers.tables import read_table
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.selectors import default_pipeline_key, has_stored_references
 from grainqc.common.bulk import clone_unsaved
+from grainqc.common.caseless import CaselessIndex, fold
 from grainqc.samples.imports.columns import ColumnRole, guess_columns
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
@@ -70,11 +71,11 @@ class SampleMatcher:
 
     def __init__(self, sources: Iterable[Source], upload: Upload) -> None:
         self.upload = upload
-        self.by_code: dict[str, Sample] = {}
+        self.by_code = CaselessIndex[Sample]("code")
         self.by_tokens: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
         names = {_normalize_name(source.sample_name) for source in sources}
         self._load_samples(names)
-        inexact = (name for name in names if name.casefold() not in self.by_code)
+        inexact = (name for name in names if not self.by_code.matches(name))
         self._load_samples(
             {re.sub(_SEPARATOR, "", form) for name in inexact for form in _name_variants(name)}, SEPARATORS
         )
@@ -82,8 +83,8 @@ class SampleMatcher:
     def sample_for(self, source: Source) -> Sample:
         """Return the sample whose code is the source's name, else the only near match, else a new sample."""
         name = _normalize_name(source.sample_name)
-        if exact := self.by_code.get(name.casefold()):
-            return exact
+        if len(exact := self.by_code.matches(name)) == 1:
+            return exact[0]
         whole, unmarked, unnumbered = _name_variants(name)
         candidates = {
             sample.code: sample
@@ -109,8 +110,8 @@ class SampleMatcher:
             self._index(sample)
 
     def _index(self, sample: Sample) -> None:
-        if self.by_code.setdefault(sample.code.casefold(), sample) is sample:
-            self.by_tokens[_code_tokens(sample.code)].append(sample)
+        self.by_code.add(sample)
+        self.by_tokens[_code_tokens(sample.code)].append(sample)
 
     def _add(self, code: str, source: Source) -> Sample:
         if not 0 < len(code) <= MAX_CODE_LENGTH:
@@ -145,7 +146,7 @@ def _name_variants(name: str) -> tuple[str, str, str]:
 
 def _code_tokens(code: str) -> tuple[str, ...]:
     """Split a code into tokens that are equal for S-12 and s12, but not for S1-2 and S12."""
-    return tuple(re.findall(rf"\d+|[^\d{re.escape(SEPARATORS)}]", code.casefold()))
+    return tuple(re.findall(rf"\d+|[^\d{re.escape(SEPARATORS)}]", fold(code)))
 
 
 class PipelineChooser:

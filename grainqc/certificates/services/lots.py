@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from grainqc.certificates.models import Specification, Standing, Zone
 from grainqc.certificates.selectors.verdicts import compute_verdict
+from grainqc.common.caseless import CaselessIndex, fold
 from grainqc.common.records import save_record
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
 
@@ -47,15 +48,13 @@ def register_delivery(
 def create_lot_sample(lot: Lot, **details: Any) -> Sample:
     """Add a sample to the lot, coded with the lot's code and the next free number."""
     stem = f"{lot.code[:95]}/"
-    taken = Sample.objects.filter(code__istartswith=stem).values_list("code", flat=True)
+    taken = Sample.objects.filter(folded_code__startswith=fold(stem)).values_list("code", flat=True)
     return save_record(Sample(code=_first_free_code(stem, "", taken), lot=lot, **details))
 
 
 def _get_or_create_supplier(name: str) -> Supplier:
     name = " ".join(name.split())
-    # Compared here, since SQLite ignores case only in ASCII.
-    known = (supplier for supplier in Supplier.objects.all() if supplier.name.casefold() == name.casefold())
-    return next(known, None) or save_record(Supplier(name=name))
+    return CaselessIndex("name", Supplier.objects.all()).get(name) or save_record(Supplier(name=name))
 
 
 def _next_lot_code() -> str:
@@ -67,8 +66,8 @@ def _next_lot_code() -> str:
 
 def _first_free_code(stem: str, digits: str, codes: Iterable[str]) -> str:
     """Return `stem` plus the lowest number not used in `codes`. `digits` is the number's format spec."""
-    taken = {code.casefold() for code in codes}
-    return next(code for number in count(1) if (code := f"{stem}{number:{digits}}").casefold() not in taken)
+    taken = set(map(fold, codes))
+    return next(code for number in count(1) if fold(code := f"{stem}{number:{digits}}") not in taken)
 
 
 @transaction.atomic

@@ -187,13 +187,14 @@ def guess_crop(table: Table, columns: Sequence[SheetColumn], catalogue: Catalogu
         keys.add(names.get(normalise_text(name), target.analyte if target else ""))
     of_one_crop = [a for a in catalogue.analytes.values() if a.key in keys and a.crop_id]
     codes = texts.get(ColumnRole.SAMPLE, [])
+    stored = samples_by_code(codes)
     crops = {crop_key(crop.name): crop for crop in catalogue.crops.values() if not crop.archived}
     text = " ".join(map(normalize_words, [table.name, *(column.heading for column in columns), *codes[:3]]))
     named = set(map(crop_key, text.split())) & {*crops, *COMMON_CROPS}
     clues: list[set[Crop | None]] = [
         {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop if a.built_in},  # milling is of rice
         {crops.get(name) for name in named},
-        {catalogue.crops[sample.crop_id] for sample in samples_by_code(codes).values()},
+        {catalogue.crops[sample.crop_id] for code in codes for sample in stored.matches(code)},
         {catalogue.crops.get(a.crop_id or 0) for a in of_one_crop},
     ]
     for clue in clues:

@@ -16,6 +16,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.readers.tables import Table, normalise_text
 from grainqc.common.bulk import batches, clone_unsaved
+from grainqc.common.caseless import fold
 from grainqc.common.models import flag_label
 from grainqc.samples.imports.columns import (
     ColumnRole,
@@ -59,7 +60,7 @@ class SampleBuilder:
         self._lab, self._now = Lab.current(), timezone.now()
         self._zone = ZoneInfo(self._lab.time_zone)
         self._named_crops = {crop_key(crop.name): crop for crop in self._crops.values()}
-        self._cultivars = {(each.crop_id, normalise_text(each.name)): each for each in Cultivar.objects.all()}
+        self._cultivars = {(each.crop_id, _name_key(each.name)): each for each in Cultivar.objects.all()}
         self._lots = lots_by_code(
             {row.details[ColumnRole.LOT] for row in rows if ColumnRole.LOT in row.details}
         )
@@ -71,20 +72,23 @@ class SampleBuilder:
         if not stored and code in self._padded:
             message = _("Sample %(padded)s exists, so %(code)s may have lost its leading zeros.")
             raise SampleDetailError(ColumnRole.SAMPLE, message % {"padded": self._padded[code], "code": code})
-        lot = self._lots.get(named.get(ColumnRole.LOT, "").lower())
+        try:
+            lot = self._lots.get(named.get(ColumnRole.LOT, ""))
+        except BadInputError as error:
+            raise SampleDetailError(ColumnRole.LOT, str(error)) from None
         crop = self._crop_of(stored, lot, named.get(ColumnRole.CROP, ""))
         sample = copy(stored) or self._new_sample(code, crop)
         sample.group = named.get(ColumnRole.GROUP, sample.group)
         if day and (self._updates_dates or not stored) and day != self.day_of(sample):
             sample.received_at = datetime.combine(day, time(12), self._zone)
         if (name := named.get(ColumnRole.CULTIVAR)) and name.lower() not in NO_CULTIVAR:
-            if (key := (crop.pk, normalise_text(name))) not in self._cultivars:
+            if (key := (crop.pk, _name_key(name))) not in self._cultivars:
                 self._cultivars[key] = Cultivar(crop=crop, name=name, created_at=self._now)
             sample.cultivar = self._cultivars[key]
         if lot_code := named.get(ColumnRole.LOT):
             if not lot:
                 fields = self._new_record_fields() | {"received_at": sample.received_at}
-                lot = self._lots[lot_code.lower()] = Lot(code=lot_code, crop=crop, **fields)
+                self._lots.add(lot := Lot(code=lot_code, crop=crop, **fields))
             if lot.locked_at and sample.lot != lot:
                 raise SampleDetailError(
                     ColumnRole.LOT, _("Lot %s has been signed, so no sample can join it.") % lot
@@ -133,6 +137,10 @@ class SampleBuilder:
         return crop
 
 
+def _name_key(name: str) -> str:
+    return fold(normalise_text(name))
+
+
 class PlannedChange(NamedTuple):
     """A stored value or detail that the import would overwrite, as text for the preview."""
 
@@ -172,19 +180,24 @@ def plan_import(
     catalogue = Catalogue()
     if faults := column_mapping_errors(columns, catalogue.analytes):
         return ImportPlan(faults=[SheetFault(None, "", message) for message in faults])
-    reader = RowReader(table, columns, catalogue)
+    code_column = next(column for column in columns if column.holds == ColumnRole.SAMPLE)
+    stored = samples_by_code(" ".join(text.split()) for text in table.texts(code_column.index))
+    reader = RowReader(table, columns, catalogue, stored.key)
     rows = list(reader.rows(left_out))
     by_sample: dict[str, list[SheetRow]] = defaultdict(list)
     for row in rows:
-        by_sample[row.code.lower()].append(row)
-    stored = samples_by_code({row.code for row in rows})
-    values = _values_by_sample(list(stored.values()))
+        by_sample[stored.key(row.code)].append(row)
+    values = _values_by_sample(list(stored))
     details = SampleBuilder(rows, crop, catalogue, updates_dates=ColumnRole.RECEIVED in reader.by_role)
     planner = ImportPlanner(
         ImportPlan(faults=reader.faults, notes=list(reader.notes)), catalogue, details, reader.by_role
     )
-    for done, (code, own) in enumerate(by_sample.items()):
-        sample = stored.get(code)
+    for done, own in enumerate(by_sample.values()):
+        try:
+            sample = stored.get(own[0].code)
+        except BadInputError as error:
+            planner.plan.faults += (SheetFault(row.number, code_column.label, str(error)) for row in own)
+            continue
         planner.add(own, sample, values[sample.pk] if sample else {})
         progress(done / len(by_sample))
     planner.plan.faults = sorted(dict.fromkeys(planner.plan.faults), key=lambda fault: fault.row or 0)
@@ -261,7 +274,7 @@ class ImportPlanner:
         for row in rows:
             for holds, name in row.details.items():
                 first, number = named.setdefault(holds, name), named_in.setdefault(holds, row.number)
-                if name.lower() != first.lower():
+                if fold(name) != fold(first):
                     message = _("Row %(row)d gives this sample “%(first)s”, not “%(name)s”.")
                     names = {"row": number, "first": first, "name": name}
                     raise RowError(row.number, self._by_role[holds].label, message % names)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
@@ -65,8 +65,15 @@ class SheetRow:
 class RowReader:
     """Parses a table's rows, and collects the errors in `faults`."""
 
-    def __init__(self, table: Table, columns: Sequence[SheetColumn], catalogue: Catalogue) -> None:
-        self.table = table
+    def __init__(
+        self,
+        table: Table,
+        columns: Sequence[SheetColumn],
+        catalogue: Catalogue,
+        sample_key: Callable[[str], str],
+    ) -> None:
+        """`sample_key` gives the same key for all the spellings of one sample's code."""
+        self.table, self._sample_key = table, sample_key
         self.faults: list[SheetFault] = []
         self._resolver = ValueResolver(columns, catalogue)
         self.notes = self._resolver.notes
@@ -151,7 +158,7 @@ class RowReader:
             )
         )
         subject = (
-            row.code.lower(),
+            self._sample_key(row.code),
             fraction.lower(),
             defect_class.lower(),
             self._resolver.replicate_key(qualifiers),

@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from grainqc.common.caseless import FoldedField
 from grainqc.common.errors import ConflictError
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record, case_insensitive_unique
@@ -37,6 +38,7 @@ class GrainRecord(Record):
     """The fields and validation that lots and samples share."""
 
     code = models.CharField(_("code"), max_length=100, db_index=True)
+    folded_code = FoldedField("code")
     crop = models.ForeignKey(
         Crop,
         models.PROTECT,
@@ -95,7 +97,7 @@ class Lot(GrainRecord):
     changes = models.PositiveIntegerField(default=0, editable=False, help_text="See `note_change`.")
     judged = models.BooleanField(default=False, editable=False, help_text="Since the last change.")
 
-    history = HistoricalRecords(excluded_fields=["changes", "judged"])
+    history = HistoricalRecords(excluded_fields=["folded_code", "changes", "judged"])
     objects = LotQuerySet.as_manager()
     history_relations = ("standing",)
     fixed_once_used = ("crop",)
@@ -140,7 +142,7 @@ class Sample(GrainRecord):
     locked_at = models.DateTimeField(_("locked"), null=True, editable=False, help_text="Set by signing.")
     signed_predictions = models.JSONField(null=True, editable=False, help_text="Those that stood at signing.")
 
-    history = HistoricalRecords(excluded_fields=["signed_predictions"])
+    history = HistoricalRecords(excluded_fields=["folded_code", "signed_predictions"])
     history_relations = ("values", "captures")
     fixed_once_used = ("crop",)
 

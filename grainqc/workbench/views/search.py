@@ -2,15 +2,14 @@
 
 import re
 
-from django.db.models import Model, QuerySet, Value
-from django.db.models.functions import Lower
-from django.db.models.lookups import Exact
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
 from grainqc.certificates.models import Certificate
 from grainqc.certificates.tables import certificate_listing
+from grainqc.common.caseless import find_caseless
 from grainqc.common.indexes import TRIGRAM_LENGTH
 from grainqc.common.listing import Listing
 from grainqc.common.search import word_filter
@@ -75,6 +74,9 @@ def _exact_matches(words: str) -> list[Certificate | Sample | Lot]:
     """Return the records whose code or number is `words`, or the sample whose label's URL it is."""
     if label := QR_LABEL_URL.fullmatch(words):
         return list(Sample.objects.filter(pk=label[1]))
-    same_code = Exact(Lower("code"), Lower(Value(words)))  # unlike iexact, this can use their indexes
     certified = Certificate.objects.filter(number=words.upper())
-    return [*certified, *Sample.objects.filter(same_code), *Lot.objects.filter(same_code)]
+    return [
+        *certified,
+        *find_caseless(Sample.objects.all(), "code", words),
+        *find_caseless(Lot.objects.all(), "code", words),
+    ]
