@@ -60,18 +60,10 @@ def heading_number(heading: str) -> tuple[str, float] | None:
     return "" if prefix in PLAIN_PREFIXES else prefix, number
 
 
-def band_series(table: Table) -> dict[str, dict[int, float]]:
-    """Return each series of numbered headings that may be a spectrum, as {prefix: {column: number}}."""
-    series: dict[str, dict[int, float]] = defaultdict(dict)
-    for column, heading in enumerate(table.header):
-        if found := heading_number(heading):
-            series[found[0]][column] = found[1]
-    return {
-        prefix: numbers
-        for prefix, numbers in series.items()
-        if len(numbers) >= MIN_BANDS_IF_DOUBTFUL
-        or (len(numbers) >= MIN_BANDS and (not prefix or all(map(_is_like_wavelength, numbers.values()))))
-    }
+def spectrum_columns(table: Table) -> set[int]:
+    """Return the columns that hold spectra. Numbered sieves, years and replicates are not among them."""
+    series = _numbered_series(table).items()
+    return {column for prefix, numbers in series if _is_like_spectrum(prefix, numbers) for column in numbers}
 
 
 def find_bands(table: Table) -> Bands:
@@ -82,7 +74,7 @@ def find_bands(table: Table) -> Bands:
     # A single numeric heading, such as a year, is not a band.
     runs = [run.tolist() for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)]
     columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
-    if not columns:
+    if not columns or all(numbers[column] in YEARS for column in columns):
         raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
     columns = _with_detached_bands(columns, numbers)
     if columns[0] == 0:
@@ -115,8 +107,24 @@ def is_regular(values: NDArray[np.float64]) -> bool:
     return bool(np.mean(np.abs(steps / np.median(steps) - 1) < 0.5) >= 0.8)
 
 
-def _is_like_wavelength(number: float) -> bool:
-    return number > 2 * MIN_WAVELENGTH_NM and number not in YEARS
+def _numbered_series(table: Table) -> dict[str, dict[int, float]]:
+    """Return each series of numbered headings, as {prefix: {column: number}}."""
+    series: dict[str, dict[int, float]] = defaultdict(dict)
+    for column, heading in enumerate(table.header):
+        if found := heading_number(heading):
+            series[found[0]][column] = found[1]
+    return {prefix: numbers for prefix, numbers in series.items() if len(numbers) >= MIN_BANDS}
+
+
+def _is_like_spectrum(prefix: str, numbers: dict[int, float]) -> bool:
+    values = np.array(list(numbers.values()))
+    if np.isin(values, YEARS).all():
+        return False
+    # Of small numbers, only a long series that is not a count, such as “Protein 1” to “Protein 12”.
+    is_count = bool(prefix) and not (values % 1).any()
+    return bool(np.median(values) > 2 * MIN_WAVELENGTH_NM) or (
+        len(values) >= MIN_BANDS_IF_DOUBTFUL and not is_count
+    )
 
 
 def _implied_unit(table: Table, values: NDArray[np.float64]) -> str:
@@ -135,8 +143,10 @@ def _implied_unit(table: Table, values: NDArray[np.float64]) -> str:
 
 def _choose_series(table: Table) -> dict[int, float]:
     """Return the series that is the spectrum, where the table also has raw counts or a few other numbers."""
-    series = band_series(table)
-    long = [prefix for prefix in series if len(series[prefix]) >= MIN_BANDS_IF_DOUBTFUL] or list(series)
+    series = _numbered_series(table)
+    likely = [prefix for prefix in series if _is_like_spectrum(prefix, series[prefix])]
+    likely = likely or sorted(series, key=lambda prefix: len(series[prefix]))[-1:]
+    long = [prefix for prefix in likely if len(series[prefix]) >= MIN_BANDS_IF_DOUBTFUL] or likely
     chosen = [prefix for prefix in long if not RAW_SIGNAL.search(prefix)] or long
     if len(chosen) > 1:
         first, second = (table.header[min(series[prefix])] for prefix in chosen[:2])
@@ -259,7 +269,7 @@ def _check_series(table: Table, columns: list[int], values: NDArray[np.float64])
 
 def _check_ends(table: Table, columns: list[int]) -> None:
     """Refuse a column beside the first or last band whose values continue the spectra."""
-    numbered = {column for numbers in band_series(table).values() for column in numbers}
+    numbered = spectrum_columns(table)
     for beside, inward in ((columns[0] - 1, columns[:6]), (columns[-1] + 1, columns[:-7:-1])):
         if not 0 < beside < len(table.header) or beside in numbered:
             continue

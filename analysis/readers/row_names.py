@@ -4,7 +4,7 @@ import re
 from collections.abc import Container
 from typing import NamedTuple
 
-from analysis.readers.band_headings import band_series
+from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.tables import Table, normalise_text
 
 # These match a heading from `_key`. Those of samples are in order of preference.
@@ -31,7 +31,7 @@ class Naming(NamedTuple):
 
 def find_sample_column(table: Table) -> Naming:
     """Return the column headed as samples are, or else the first that holds names."""
-    bands = {column for numbers in band_series(table).values() for column in numbers}
+    bands = spectrum_columns(table)
     keys = {column: _key(heading) for column, heading in enumerate(table.header) if column not in bands}
     keys = {column: key for column, key in keys.items() if not column or any(table.columns[column])}
     headed = [column for pattern in SAMPLE_HEADINGS for column in keys if pattern.fullmatch(keys[column])]

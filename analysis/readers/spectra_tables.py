@@ -12,10 +12,10 @@ from analysis.extraction import File
 from analysis.readers.band_headings import (
     MIN_BANDS,
     MIN_BANDS_IF_DOUBTFUL,
-    band_series,
     find_bands,
     heading_number,
     is_regular,
+    spectrum_columns,
     stated_unit,
 )
 from analysis.readers.instrument_files import instrument_format, read_instrument_file
@@ -36,21 +36,21 @@ class TurnedTable(Table):
         )
 
 
-def read_spectra_table(file: File) -> Table:
+def read_spectra_table(file: File, *, encoding: str = "", preview: bool = False) -> Table:
     """Read a table or an instrument's own file, as a table with a row per spectrum."""
     if not instrument_format(file):
-        return with_spectra_in_rows(read_table(file))
+        return _with_spectra_in_rows(read_table(file, encoding=encoding, preview=preview))
     names, nm, values = read_instrument_file(file)
     header = ("sample", *(f"{band:.6f} nm" for band in nm))
     columns = (tuple(names), *map(tuple, values.T.tolist()))
     return Table(file, header, columns, tuple(range(1, len(names) + 1)), ("",) * len(header), "", ())
 
 
-def with_spectra_in_rows(table: Table) -> Table:
+def _with_spectra_in_rows(table: Table) -> Table:
     """Turn a table that has a column per spectrum, and drop a row of data types. Others are unchanged."""
     if _has_spectra_in_columns(table):
         return _turned(table)
-    bands = [column for numbers in band_series(table).values() for column in numbers]
+    bands = spectrum_columns(table)
     first_row = {str(table.columns[column][0]).strip() for column in bands}
     if len(table) > 1 and bands and first_row <= {"float", "double", "int", "numeric"}:
         columns = tuple(column[1:] for column in table.columns)
@@ -126,5 +126,7 @@ def _turned(table: Table) -> Table:
         columns=(names, *zip(*table.columns[1:], strict=True)),
         row_numbers=tuple(range(2, len(names) + 2)),
         units=("",) * len(header),
+        hidden_rows=() if table.is_preview else table.hidden_rows,
+        hidden_columns=frozenset(),
     )
     return TurnedTable(**vars(turned))

@@ -38,6 +38,7 @@ class Measured(NamedTuple):
     positions: NDArray[np.int32]
     remarks: list[str]
     mask_png: bytes
+    sample: str  # of a row of a table, which its file's name does not show; else ""
 
     @property
     def features(self) -> Features:
@@ -99,8 +100,9 @@ def _summary_table(
 
 
 def _object_rows(measured: Sequence[Measured]) -> Rows:
+    is_named = any(one.sample for one in measured)
     return (
-        [one.name, row + 1, *one.positions[row].tolist(), *values]
+        [one.name, row + 1, *one.positions[row].tolist(), *values, *[one.sample] * is_named]
         for one in measured
         for row, values in enumerate(one.features.values)
     )
@@ -137,7 +139,8 @@ def _measure(pipeline: Pipeline, with_mask: bool, with_details: bool, source: So
         extraction.details() if with_details else {},
         count_unmeasured([(part.reason, part.objects) for part in extraction.excluded]),
     )
-    return Measured(source.name, scan, extraction.positions, remarks, mask_png)
+    sample = source.sample_name if source.table else ""
+    return Measured(source.name, scan, extraction.positions, remarks, mask_png, sample)
 
 
 def _header(pipeline: Pipeline, measured: Sequence[Measured]) -> list[str]:
@@ -147,7 +150,14 @@ def _header(pipeline: Pipeline, measured: Sequence[Measured]) -> list[str]:
             scales_differ = bool(other.features.mm_per_px) != bool(first.features.mm_per_px)
             cause = "only one has a known resolution; give --dpi" if scales_differ else "their columns differ"
             raise BadInputError(f"{first.name} and {other.name} cannot share a table: {cause}.")
-    return ["file", pipeline.row_name, "x_px", "y_px", *(column.heading for column in first.features.columns)]
+    header = [
+        "file",
+        pipeline.row_name,
+        "x_px",
+        "y_px",
+        *(column.heading for column in first.features.columns),
+    ]
+    return [*header, "sample"] if any(one.sample for one in measured) else header
 
 
 def _print_remarks(measured: Sequence[Measured]) -> None:

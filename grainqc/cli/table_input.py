@@ -7,8 +7,8 @@ from pathlib import Path
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
-from analysis.pipeline import Pipeline
-from analysis.readers.tables import Table, read_table
+from analysis.readers.spectra_tables import read_spectra_table
+from analysis.readers.tables import Table
 from grainqc.cli.terminal import print_warnings
 
 
@@ -18,21 +18,9 @@ def add_table_argument(parser: ArgumentParser) -> None:
 
 def open_table(path: Path) -> Table:
     """Read a table, and print a warning for each part of it that was left out."""
-    table = read_table(File(str(path), path))
+    table = read_spectra_table(File(str(path), path))
     print_warnings(table.unread_sheet_warnings)
     return table
-
-
-def name_column(pipeline: Pipeline, table: Table) -> int:
-    """Return the index of the column that names each row's sample or file."""
-    return table.find(pipeline.name_heading) if pipeline.name_heading else 0
-
-
-def row_names(table: Table, column: int) -> list[str]:
-    """Return each row's sample or file. A blank becomes “row N”, so blanks are not taken as one sample."""
-    return [
-        name or f"row {number}" for name, number in zip(table.texts(column), table.row_numbers, strict=True)
-    ]
 
 
 @contextmanager
