@@ -18,6 +18,7 @@ class File(NamedTuple):
     name: str  # the user's name for it; messages use this, since stored files are named by their hash
     path: Path
     role: str = ""  # "white", "dark" or "whitedark" for a reference, which captures may share
+    encoding: str = ""  # of a text table, if a person named it when sending the file
 
 
 class Region(NamedTuple):

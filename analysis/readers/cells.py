@@ -41,7 +41,7 @@ def read_cells(file: File, encoding: str = "") -> Cells:
     if data.startswith((ZIP, OLE)):
         return Cells(*read_sheet(data, file.name))
     _check_text_size(data, file.name)
-    text, decoding = decode(data, file.name, encoding)
+    text, decoding = decode(data, file.name, encoding or file.encoding)
     return Cells(_text_rows(text, file.name), decoding=decoding)
 
 

@@ -24,7 +24,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 @file_errors()
 def run(arguments: Namespace) -> None:
     model = Model.load(arguments.model, str(arguments.model))
-    table = open_table(arguments.table)
+    table = open_table(arguments.table, arguments.encoding)
     pipeline = pipelines()[model.pipeline]
     named = name_rows(pipeline, table, arguments.sample)
     features = pipeline.read_cases(pipeline, table, arguments.dpi)

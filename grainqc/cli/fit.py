@@ -43,7 +43,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     classifies = isinstance(pipeline.recipe(arguments.recipe).estimator(), Classifier)
-    table = open_table(arguments.table)
+    table = open_table(arguments.table, arguments.encoding)
     _check_writable(arguments.out, arguments.table)
     names = {table.find(name): name for name in map(str.strip, arguments.target.strip(", ").split(","))}
     targets, values = zip(*(_target(table, *pair, classifies) for pair in names.items()), strict=True)

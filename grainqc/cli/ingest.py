@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from analysis.errors import BadInputError
 from analysis.pipeline import pipelines
 from grainqc.cli.database import database_errors, open_database
-from grainqc.cli.terminal import add_dpi_argument, print_stderr
+from grainqc.cli.terminal import add_dpi_argument, add_encoding_argument, print_stderr
 
 if TYPE_CHECKING:
     from grainqc.captures.models import Capture
@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--instrument", metavar="NAME", help="default: from the files, or the default one")
     add_dpi_argument(parser)
+    add_encoding_argument(parser)
 
 
 def run(arguments: Namespace) -> None:
@@ -70,6 +71,7 @@ def _inbox(arguments: Namespace) -> "WatchedFolder":
         numbered_replicates=arguments.numbered_replicates,
         instrument=_find_by_name(Instrument, arguments.instrument),
         dpi=arguments.dpi,
+        encoding=arguments.encoding,
     )
     return WatchedFolder(arguments.folder.resolve(), upload, REFERENCE_WAIT_S if arguments.watch else 0)
 

@@ -27,7 +27,14 @@ from grainqc.cli.summary import (
     summary_remarks,
     summary_table,
 )
-from grainqc.cli.terminal import add_dpi_argument, add_pipeline_argument, file_errors, print_csv, print_stderr
+from grainqc.cli.terminal import (
+    add_dpi_argument,
+    add_encoding_argument,
+    add_pipeline_argument,
+    file_errors,
+    print_csv,
+    print_stderr,
+)
 
 
 class Measured(NamedTuple):
@@ -49,6 +56,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_pipeline_argument(parser)
     parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
     add_dpi_argument(parser)
+    add_encoding_argument(parser)
     parser.add_argument("--white", type=Path, metavar="FILE", help="the cubes' white reference")
     parser.add_argument("--dark", type=Path, metavar="FILE", help="the cubes' dark reference")
     parser.add_argument(
@@ -65,7 +73,8 @@ def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     check_summary_arguments(pipeline, arguments)
     references = {role: path for role in ("white", "dark") if (path := getattr(arguments, role))}
-    files = pipeline.find_files(arguments.files, references)
+    found = pipeline.find_files(arguments.files, references)
+    files = [file._replace(encoding=arguments.encoding) for file in found]
     with TemporaryDirectory() as scratch:
         sources = _sources(pipeline, files, Path(scratch), arguments.dpi)
         mask_paths = _mask_paths(arguments.masks, sources, files) if arguments.masks else []

@@ -4,7 +4,7 @@ import io
 import math
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -18,6 +18,19 @@ BROKEN_PIPE_STATUS = 141  # what a shell reports for a program that SIGPIPE ende
 
 def add_pipeline_argument(parser: ArgumentParser) -> None:
     parser.add_argument("pipeline", choices=pipelines())
+
+
+def add_encoding_argument(parser: ArgumentParser) -> None:
+    def encoding(name: str) -> str:
+        from analysis.readers.text import encoding_name
+
+        try:
+            return encoding_name(name) if name else ""
+        except BadInputError as error:
+            raise ArgumentTypeError(str(error)) from None
+
+    described = "of text tables, such as cp1254; default: detected"
+    parser.add_argument("--encoding", type=encoding, default="", metavar="NAME", help=described)
 
 
 def add_dpi_argument(parser: ArgumentParser) -> None:

@@ -25,6 +25,7 @@ from grainqc.captures.services.captures import update_capture
 from grainqc.captures.services.upload_planning import Upload
 from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.jobs.models import Job
+from grainqc.samples.api.serializers import EncodingField
 from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
 
 MAX_PLANNED_FILES = 100_000
@@ -67,6 +68,7 @@ class UploadSerializer(serializers.Serializer):
         Instrument, help_text="Left out, the one that the files name, or the default."
     )
     dpi = serializers.FloatField(min_value=MIN_DPI, max_value=MAX_DPI, allow_null=True, default=None)
+    encoding = EncodingField()
     role = serializers.ChoiceField(Capture.Role.choices, allow_blank=True, default="")
     tray_class = optional_id_field(DefectClass)
     replaces = optional_id_field(Capture)

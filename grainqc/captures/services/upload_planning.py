@@ -58,6 +58,7 @@ class Upload:
     fraction: SizeFraction | None = None
     instrument: Instrument | None = None
     dpi: float | None = None
+    encoding: str = ""  # of text tables; if empty, it is detected
     role: str = ""
     tray_class: DefectClass | None = None
     replaces: Capture | None = None
@@ -243,7 +244,7 @@ def assign_pipelines(upload: Upload) -> UploadPlan:
 
     Where only one pipeline accepts a file, it overrides the one that the user chose.
     """
-    plan, files = UploadPlan(), sorted(upload.files)
+    plan, files = UploadPlan(), sorted(file._replace(encoding=upload.encoding) for file in upload.files)
     # Pipelines with multi-file sources go first, so that a cube's preview picture is not taken for a scan.
     for pipeline in pipelines().values():
         if not pipeline.group_files:
@@ -350,7 +351,7 @@ def _unzipped(upload: Upload, scratch: Path) -> tuple[list[File], list[str]]:
 def _width_if_lab_values(file: File) -> int:
     """Return the number of columns if the file is a table with lab values, else 0."""
     with suppress(BadInputError):
-        table = read_table(file)
+        table = read_table(file, preview=True)
         if any(column.holds == ColumnRole.VALUE for column in guess_columns(table, Catalogue())):
             return len(table.header)
     return 0
