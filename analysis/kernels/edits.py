@@ -158,7 +158,7 @@ class _Editor:
             raise _MissedError("nothing inside the outline differs from the background")
         for one in nearby:
             if one.excluded and (shared := np.count_nonzero(_paste(one.patch, box) & mask)):
-                self._take_from(one, shared, np.count_nonzero(mask))
+                self._take_from(one, int(shared), int(mask.sum()))
         self._keep(_trim(mask, box), [], loop)
 
     def _take_from(self, one: _Object, shared_px2: int, added_px2: int) -> None:
