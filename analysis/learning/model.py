@@ -99,6 +99,7 @@ class Model:
     canary: Matrix  # synthetic rows, whose outputs are saved and checked on load
     outline_method: str = RULES  # of the extractions that it was trained on
     validation_scores: ValidationScores | None = None  # of the first target, where objects are labelled
+    ignores_profiles: bool = False  # it learned from colours as stored, as all models of release 0.1.0 did
 
     @property
     def holds_training_rows(self) -> bool:
@@ -203,6 +204,7 @@ class Model:
                 "domain": decode_steps(manifest["domain"], arrays, kinds),
                 "shift": decode_steps(manifest["shift"], arrays, kinds),
                 "canary": arrays["canary/inputs"],
+                "ignores_profiles": manifest.get("ignores_profiles", True),
                 "outline_method": str(manifest.get("outline_method", RULES)),
                 "validation_scores": _read_validation_scores(arrays),
             }
@@ -217,7 +219,10 @@ class Model:
     def _inputs(self, features: Features) -> tuple[Matrix, list[Finding]]:
         features, findings = pipelines()[self.pipeline].match_columns(features, self)
         check_columns(self.columns, features)
-        return features.values.astype(np.float64), findings
+        if features.profile_ignored and not self.ignores_profiles:
+            raise BadInputError("This scan was measured without its colour profile. Measure it again.")
+        values = features.values_ignoring_profile if self.ignores_profiles else features.values
+        return values.astype(np.float64), findings
 
     def _steps(self) -> tuple[Step, ...]:
         of_heads = (step for head in self.heads for step in (head.predictor, head.margin))

@@ -63,6 +63,7 @@ def train(
         targets=dataset.targets,
         columns=dataset.features.columns,
         mm_per_px=dataset.features.mm_per_px,
+        ignores_profiles=dataset.features.profile_ignored,
         report=_renumber_rows(_merge_reports(known, learned, time.perf_counter() - started), dataset),
         dataset_digest=dataset.digest(),
         libraries={name: version(name) for name in ("numpy", "scikit-learn", "torch")},

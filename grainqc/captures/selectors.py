@@ -18,13 +18,15 @@ from analysis.errors import BadInputError
 from analysis.extraction import Source
 from analysis.features import FeatureColumn, Features
 from analysis.pipeline import pipelines
+from analysis.readers.colour_profiles import srgb_transform
+from analysis.readers.image_headers import read_image_header
 from grainqc.captures.models import Capture, Extraction, Instrument, Label, ReferenceFile
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download_table
 from grainqc.common.storage import read_arrays
 from grainqc.samples.models import Crop, Cultivar, Sample
 
-EXTRACTION_FORMAT_VERSION = 1
+FEATURES_FORMAT_VERSION, OUTLINES_FORMAT_VERSION = 2, 1
 
 # Special labels. Any other label is a defect class's id.
 UNLABELLED, STRUCK_OUT = 0, -1
@@ -70,13 +72,10 @@ def with_instrument_references(source: Source, instrument: Instrument) -> Source
     if not source.missing_roles:
         return source
     stored_references = [file for file in instrument.present_references if file.role in source.missing_roles]
-    own_files = (
-        file for file in source.files if file.role not in {reference.role for reference in stored_references}
-    )
     instrument_files = (
         file.as_file()._replace(name=f"{instrument}/{file.name}") for file in stored_references
     )
-    return replace(source, files=(*own_files, *instrument_files))
+    return replace(source, files=(*source.files, *instrument_files))
 
 
 def has_stored_references() -> bool:
@@ -104,7 +103,23 @@ def measurements_of(extraction: Extraction | None) -> Measurements:
 
 
 def features_of(captures: Iterable[Capture]) -> list[Features]:
-    return [measurements_of(capture.extraction).features for capture in captures]
+    return [_features_of(capture) for capture in captures]
+
+
+def _features_of(capture: Capture) -> Features:
+    features = measurements_of(capture.extraction).features
+    if features.profile_ignored and not _has_colour_profile(capture):
+        return replace(features, profile_ignored=False)
+    return features
+
+
+def _has_colour_profile(capture: Capture) -> bool:
+    """Whether the capture is a picture with a profile other than sRGB."""
+    if capture.pipeline_spec.group_files:
+        return False
+    with suppress(BadInputError):
+        return any(srgb_transform(read_image_header(f.as_file()).profile) for f in capture.files.all())
+    return False
 
 
 def model_inputs(captures: Sequence[Capture]) -> Features:
@@ -117,9 +132,11 @@ def model_inputs(captures: Sequence[Capture]) -> Features:
 
 @lru_cache(maxsize=64)
 def _read_measurements(sha256: str) -> Measurements:
-    manifest, arrays = read_arrays(sha256, "features", EXTRACTION_FORMAT_VERSION)
+    manifest, arrays = read_arrays(sha256, "features", FEATURES_FORMAT_VERSION)
     columns = _shared_columns(tuple((column["name"], column["unit"]) for column in manifest["columns"]))
-    return Measurements(Features(arrays["values"], columns, manifest["mm_per_px"]), arrays["positions"])
+    ignored = manifest["format_version"] == 1  # `features_of` finds out if there was a profile to ignore
+    features = Features(arrays["values"], columns, manifest["mm_per_px"], arrays.get("unprofiled"), ignored)
+    return Measurements(features, arrays["positions"])
 
 
 @lru_cache(maxsize=16)

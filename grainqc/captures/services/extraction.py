@@ -16,7 +16,7 @@ from analysis.extraction import OutlineEdit, Region, Source
 from analysis.features import Features
 from analysis.imaging.previews import jpeg_bytes, make_sprite_sheet, make_thumbnail, point_inside_outline
 from grainqc.captures.models import Capture, CaptureFile, Extraction
-from grainqc.captures.selectors import EXTRACTION_FORMAT_VERSION, measurements_of
+from grainqc.captures.selectors import FEATURES_FORMAT_VERSION, OUTLINES_FORMAT_VERSION, measurements_of
 from grainqc.captures.services.captures import queue_extraction, queue_prediction
 from grainqc.captures.services.labels import reattach_labels
 from grainqc.common.records import archive_record
@@ -40,6 +40,8 @@ def extract_captures(run: JobRun) -> None:
 
 def _extract_one(capture: Capture, run: JobRun) -> None:
     measured = capture.pipeline_spec.extract(capture_source(capture))
+    if capture.extraction and (capture.region or capture.edits or capture.labels.exists()):
+        _check_same_size(measured, capture.extraction)
     run.progress(0.6, "Drawing outlines")
     extraction = _store_extraction_files(capture, measured)
     # Only a capture that was measured before can have labels.
@@ -91,8 +93,7 @@ def remeasure(capture: Capture) -> None:
     original = capture.extraction
     assert original
     measured = capture.pipeline_spec.extract(replace(capture_source(capture), dpi=original.dpi))
-    if measured.size_px != (original.width_px, original.height_px):
-        raise BadInputError(_("%s is now read at another size, so its labels do not fit.") % capture)
+    _check_same_size(measured, original)
     x, y = measurements_of(original).positions.T
     extraction = _store_extraction_files(capture, measured)
     extraction.original = original
@@ -100,11 +101,18 @@ def remeasure(capture: Capture) -> None:
     extraction.save()
 
 
+def _check_same_size(measured: Measured, earlier: Extraction) -> None:
+    if measured.size_px != (earlier.width_px, earlier.height_px):
+        cause = _("%s is now read at another size, so its labels do not fit. Remove it and add it again.")
+        raise BadInputError(cause % earlier.capture)
+
+
 def capture_source(capture: Capture) -> Source:
     """Return the capture's files and settings as a pipeline's input."""
     return Source(
         files=tuple(file.as_file() for file in capture.files.all() if file.role != CaptureFile.TABLE),
-        dpi=capture.dpi or capture.instrument.dpi,
+        dpi=capture.dpi,
+        instrument_dpi=capture.instrument.dpi,
         region=Region(*capture.region) if capture.region else None,
         accepted=tuple((x, y) for x, y in capture.accepted),
         edits=tuple(OutlineEdit(**edit) for edit in capture.edits),
@@ -148,15 +156,16 @@ def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
 def store_features(features: Features, positions: NDArray[np.int32]) -> str:
     """Write a feature matrix and its objects' positions to the file store, and return the SHA-256."""
     manifest = {"columns": [vars(column) for column in features.columns], "mm_per_px": features.mm_per_px}
-    return store_arrays(
-        "features", EXTRACTION_FORMAT_VERSION, manifest, {"values": features.values, "positions": positions}
-    )
+    arrays: dict[str, NDArray] = {"values": features.values, "positions": positions}
+    if features.unprofiled is not None:
+        arrays["unprofiled"] = features.unprofiled
+    return store_arrays("features", FEATURES_FORMAT_VERSION, manifest, arrays)
 
 
 def store_outlines(objects: Sequence[NDArray[np.int32]], excluded: Sequence[NDArray[np.int32]]) -> str:
     """Write the outlines of measured and excluded objects to the file store, and return the SHA-256."""
     outlines = {
-        "format_version": EXTRACTION_FORMAT_VERSION,
+        "format_version": OUTLINES_FORMAT_VERSION,
         "objects": [outline.ravel().tolist() for outline in objects],
         "excluded": [outline.ravel().tolist() for outline in excluded],
     }

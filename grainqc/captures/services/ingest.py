@@ -18,6 +18,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from analysis.extraction import File, Source
+from analysis.spectra.file_names import file_stem, reference_role
 from grainqc.captures.models import Capture, Receipt, ReferenceFile
 from grainqc.captures.selectors import has_stored_references
 from grainqc.captures.services.upload_planning import (
@@ -42,7 +43,7 @@ class WatchedFolder:
     """Uploads the new files in an instrument's output folder each time it is polled."""
 
     def __init__(self, folder: Path, upload: Upload, reference_wait_s: float) -> None:
-        """A cube waits `reference_wait_s` for references of its own before other references are used."""
+        """A cube waits `reference_wait_s` for references of its own before the instrument's are used."""
         self.folder, self.upload = folder, replace(upload, unattended=True)
         self.reference_wait_s = reference_wait_s
         self.waiting = True  # for a file to stop changing
@@ -82,9 +83,7 @@ class WatchedFolder:
         )
         for key, sources in found.sources.items():
             for source in filter(self._is_new, sources):
-                uses_other_references = source.missing_roles and (
-                    has_references or any(file.role in source.missing_roles for file in source.files)
-                )
+                uses_other_references = source.missing_roles and has_references
                 unchanged_s = [now_s - self.changed_at[file.path] for file in source.files]
                 if min(unchanged_s) >= MIN_UNCHANGED_S and (
                     unchanged_s[0] >= self.reference_wait_s or not uses_other_references
@@ -115,8 +114,9 @@ class WatchedFolder:
         return self._signature(source) not in self.uploaded and self._attempt_key(source) not in self.refused
 
     def _signature(self, source: Source) -> str:
-        """Hash the source's files without its references, or a new shared one would make every cube new."""
-        return self._digest([file for file in source.files if not file.role])
+        """Hash the source's files without shared references, or a new one would make every cube new."""
+        own = file_stem(source.name).lower()
+        return self._digest([f for f in source.files if not f.role or reference_role(f.name, ())[1] == own])
 
     def _attempt_key(self, source: Source) -> tuple[object, ...]:
         """Return a key of everything that a refusal depends on.

@@ -17,7 +17,7 @@ from analysis.extraction import File, Source
 from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, CaptureFile, Instrument
 from grainqc.captures.selectors import active_instruments, instrument_for, with_instrument_references
-from grainqc.captures.services.captures import check_capture
+from grainqc.captures.services.captures import check_capture, update_capture
 from grainqc.captures.services.upload_planning import SampleMatcher, Upload, open_upload
 from grainqc.common.bulk import create_all
 from grainqc.common.errors import ConflictError
@@ -161,10 +161,15 @@ class _Uploader:
                 sample = self._sample_for(source)
                 instrument = self.upload.instrument or instrument_for(source, self.offered())
                 source = with_instrument_references(source, instrument)
-                capture = self._build_capture(source, sample, instrument)
+                capture = self._build_capture(source, sample, instrument, self.upload.replaces)
                 duplicate = known.get(capture.fingerprint)
+                if duplicate and self._corrects_references(capture, source, duplicate):
+                    capture = self._build_capture(
+                        source, sample, self.upload.instrument or duplicate.instrument, duplicate
+                    )
+                    capture.region, duplicate = duplicate.region, None
                 if duplicate and self._is_repeat(capture, source, duplicate):
-                    results.append(UploadOutcome(duplicate))
+                    results.append(UploadOutcome(self._with_typed_dpi(duplicate)))
                 else:
                     new_captures.append(self._check_and_store_files(capture, source))
                     known[capture.fingerprint] = capture
@@ -188,8 +193,10 @@ class _Uploader:
         own = sorted(self.sha256_of(file.path) for file in source.files if not file.role)
         return hashlib.sha256("".join(own).encode()).hexdigest()
 
-    def _build_capture(self, source: Source, sample: Sample, instrument: Instrument) -> Capture:
-        upload, earlier = self.upload, self.upload.replaces
+    def _build_capture(
+        self, source: Source, sample: Sample, instrument: Instrument, earlier: Capture | None
+    ) -> Capture:
+        upload = self.upload
         # A sorted tray is not a random portion, so by default it does not count in the sample's results.
         default_role = Capture.Role.TRAINING if upload.tray_class else Capture.Role.PORTION
         name = PurePosixPath(source.name)
@@ -206,6 +213,39 @@ class _Uploader:
             dpi=upload.dpi,
             uploaded_by=self.by,
         )
+
+    def _corrects_references(self, capture: Capture, source: Source, duplicate: Capture) -> bool:
+        """Return whether a stored cube is sent again with other references, and so is to be replaced.
+
+        The instrument's present references never replace any, since they may be of a later day.
+        """
+        if not duplicate.pk or duplicate.archived or duplicate.status == Job.Status.FAILED:
+            return False
+        references = [file for file in source.files if file.role]
+        if not references or duplicate.sample.code != capture.sample.code:
+            return False
+        stored = list(duplicate.files.all())
+        known = {(file.role, file.sha256) for file in stored}
+        changed = {file.role for file in references if (file.role, self.sha256_of(file.path)) not in known}
+        if changed - set(source.missing_roles):
+            return True
+        from_instrument = any(
+            f.role in changed and f.name.startswith(f"{capture.instrument}/") for f in stored
+        )
+        if from_instrument and not self.upload.unattended:
+            cause = _(
+                "%s: this cube is already here, with the instrument's earlier references. "
+                "To use the present ones, remove it first."
+            )
+            raise ConflictError(cause % source.name)
+        return False
+
+    def _with_typed_dpi(self, duplicate: Capture) -> Capture:
+        """Return the stored capture, measured again if a person has now sent it with another dpi."""
+        if self.by and duplicate.pk and self.upload.dpi not in (None, duplicate.dpi):
+            duplicate.dpi = self.upload.dpi
+            return update_capture(duplicate, self.by)
+        return duplicate
 
     def _is_repeat(self, capture: Capture, source: Source, duplicate: Capture) -> bool:
         """Return whether the upload repeats a stored capture. Raise `ConflictError` if it contradicts it.
@@ -274,6 +314,8 @@ def store_new_captures(new_captures: Sequence[NewCapture], by: User | None, queu
     _archive_failed_attempts([capture for capture in captures if capture.sample.pk])
     for capture in captures:
         check_replaceable(capture)
+        if capture.replaces and capture.replaces.fingerprint == capture.fingerprint:
+            archive_record(capture.replaces)  # at once, because a file is in one capture only
     create_all(Sample, samples, ("code",), by)
     first, more = captures[0], len(captures) - 1
     title = _("Measuring %(file)s and %(more)d more") if more else _("Measuring %(file)s")

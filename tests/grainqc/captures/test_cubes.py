@@ -119,6 +119,28 @@ def test_the_instruments_references_outrank_another_cubes(technician, sample, fx
     ]
 
 
+def test_another_cubes_references_are_not_borrowed(technician, sample, tmp_path):
+    files = files_in(lumo_folder(tmp_path, "A")) + files_in(lumo_folder(tmp_path, "B", references=False))
+    (refusal,) = errors(send_batch(technician, files, tmp_path, sample=sample.pk))
+    assert refusal.startswith("B/capture/B.hdr: the values are raw counts")
+
+
+def test_a_cube_sent_again_with_other_references_takes_them(technician, post, fx17, tmp_path, work):
+    own = files_in(lumo_folder(tmp_path, "A"))
+    bare = [path for path in own if "REF" not in path.name]
+    keep(technician, fx17, **references_in(lumo_folder(tmp_path, "monday")))
+    first = post(bare, role="training")
+    work()
+    keep(technician, fx17, **references_in(lumo_folder(tmp_path, "tuesday")))
+    assert "earlier references" in post(bare, expect=409)["detail"]
+    second = post(own)
+    work()
+    assert (second["replaces"], second["role"]) == (first["id"], "training")
+    assert reference_names(second) == ["WHITEREF_A.raw", "DARKREF_A.raw"]
+    assert Capture.objects.measured().get().pk == second["id"]
+    assert post(own, expect=200)["id"] == post(bare, expect=200)["id"] == second["id"]
+
+
 def test_references_that_could_serve_no_cube_are_not_kept(technician, viewer, fx17, tmp_path):
     white, dark = references_in(lumo_folder(tmp_path, "A")).values()
     wider = references_in(lumo_folder(tmp_path, "B", samples=60))["dark"]

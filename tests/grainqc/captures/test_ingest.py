@@ -119,6 +119,18 @@ def test_a_cube_waits_for_its_own_references_before_it_takes_the_instruments(fol
     assert "WHITEREF_monday" in whites[1]
 
 
+def test_a_cubes_own_references_replace_the_instruments_when_they_come_late(folder, fx17, sample, tmp_path):
+    monday = lumo_folder(tmp_path, "monday") / "capture"
+    kept = [File(p.name, p, role) for role in ("white", "dark") for p in monday.glob(f"{role.upper()}*")]
+    store_references(fx17, kept, None)
+    watcher, whole = Watcher(folder), lumo_folder(tmp_path, "S-1")
+    shutil.copytree(whole, folder / whole.name, ignore=shutil.ignore_patterns("*REF_*"))
+    assert watcher.after(40) == ["S-1.hdr"]
+    shutil.copytree(whole, folder / whole.name, dirs_exist_ok=True)
+    assert watcher.after(5) == ["S-1.hdr"]
+    assert "WHITEREF_S-1" in sample.captures.get(archived=False).files.filter(role="white").first().name
+
+
 def test_a_refusal_is_told_once_and_taken_when_its_sample_appears(folder, scans, new_sample):
     scans.file().rename(folder / "A.png")
     spectra_table(folder / "t.csv", ["B"])

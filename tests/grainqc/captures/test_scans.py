@@ -10,8 +10,10 @@ from django.utils import timezone
 from PIL import Image
 
 from grainqc.captures.models import Capture, Instrument
-from grainqc.captures.selectors import labels_of, measurements_of
+from grainqc.captures.selectors import features_of, labels_of, measurements_of
+from grainqc.common.storage import read_arrays, store_arrays
 from grainqc.samples.models import Sample
+from tests.support.colours import adobe_rgb
 from tests.support.uploads import errors, send_batch, zipped
 
 
@@ -112,12 +114,35 @@ def test_a_replaced_scan_returns_only_when_its_rescan_is_removed(technician, sca
     assert counted(sample) == [first.pk]
 
 
-def test_a_typed_scale_outranks_the_instruments_which_outranks_the_tag(scans, sample, edit):
+def test_a_typed_scale_decides_between_the_instruments_and_the_tag(technician, scans, sample, edit, work):
     assert scans.add(sample).extraction.dpi == pytest.approx(200, abs=0.1)
-    Instrument.objects.filter(pipeline="kernels").update(dpi=210)
-    capture = scans.add(sample)
-    assert capture.extraction.dpi == pytest.approx(210)
+    Instrument.objects.filter(pipeline="kernels").update(dpi=201)
+    assert scans.add(sample).extraction.dpi == pytest.approx(201)
+    capture = scans.add(sample, resolution=300)
+    assert capture.extraction.dpi is None
+    page = technician.page(sample.get_absolute_url())
+    assert "The file says 300 dpi, but the instrument is set to 201 dpi" in page
     assert edit(capture, dpi=220).extraction.dpi == pytest.approx(220)
+    again = technician.upload([scans.folder / capture.name], sample=sample.pk, dpi=300)
+    work()
+    assert Capture.objects.get(pk=again.json()["id"]).extraction.dpi == pytest.approx(300)
+
+
+def test_rows_of_the_first_release_are_marked_if_their_profile_was_ignored(technician, scans, sample, work):
+    plain, profiled = scans.file(), scans.file()
+    Image.open(profiled).copy().save(profiled, dpi=(200, 200), icc_profile=adobe_rgb())
+    for path in (plain, profiled):
+        technician.upload([path], sample=sample.pk)
+    work()
+    captures = list(sample.captures.all())
+    found = [(one.unprofiled is not None, one.profile_ignored) for one in features_of(captures)]
+    assert found == [(False, False), (True, False)]
+    for capture in captures:
+        manifest, arrays = read_arrays(capture.extraction.features_sha256, "features", 2)
+        capture.extraction.features_sha256 = store_arrays(
+            "features", 1, manifest | {"format_version": 1}, arrays
+        )
+    assert [one.profile_ignored for one in features_of(captures)] == [False, True]
 
 
 def test_with_no_scale_sizes_are_in_pixels_and_say_so(technician, scans, sample, work):
