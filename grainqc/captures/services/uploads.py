@@ -292,7 +292,7 @@ class _Uploader:
 
 def _preview_lab_sheet(table: File, by: User | None) -> SheetImport:
     """Create an import preview for a table of lab values. They are imported only after a user has seen it."""
-    sheet = upload_sheet(table.path, table.name.rpartition("/")[2], by)[0]
+    sheet = upload_sheet(table.path, table.name.rpartition("/")[2], by, encoding=table.encoding)[0]
     # An instrument appends to its table all day, so `ingest` keeps only the latest preview.
     earlier = SheetImport.objects.filter(name=sheet.name, uploaded_by=None, status=SheetImport.Status.PREVIEW)
     for preview in [] if by else earlier.exclude(pk=sheet.pk):
