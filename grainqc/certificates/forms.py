@@ -13,9 +13,10 @@ from grainqc.certificates.api.serializers import MAX_BANDS, MAX_LIMITS
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
 from grainqc.certificates.services.lots import DELIVERY_LOT_FIELDS
 from grainqc.certificates.services.specifications import BOUND_FIELDS
-from grainqc.common.forms import form_field
+from grainqc.common.forms import RecordForm, form_field
 from grainqc.common.models import trim_decimal
 from grainqc.samples.models import Analyte, Crop, Cultivar, Lot, SizeFraction
+from grainqc.samples.supplier_forms import new_supplier_field
 
 Kind = Limit.Kind
 DECIMAL_FIELDS = (*BOUND_FIELDS, "deduction_percent")
@@ -29,13 +30,14 @@ class DeliveryForm(forms.Form):
         widget=forms.TextInput({"list": "suppliers", "autofocus": True, "autocomplete": "off"}),
         help_text=_("Choose one, or type a new name."),
     )
+    new_supplier = new_supplier_field()
     specification = forms.ModelChoiceField(
         Specification.objects.filter(archived=False),
         label=_("Specification"),
         required=False,
-        empty_label=_("The crop's default"),
+        empty_label=_("The supplier's usual one, or the crop's default"),
     )
-    field_order = ["supplier", "vehicle", "crop", "cultivar", "crop_year", "tonnes", "destination"]
+    field_order = ["supplier", "new_supplier", "vehicle", "crop", "cultivar", "crop_year", *Lot.YARD_FIELDS]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -44,12 +46,31 @@ class DeliveryForm(forms.Form):
         self.fields["code"].label = _("Lot code")
         self.fields["code"].help_text = _("Left empty, the day's next number.")
         self.fields["crop"].help_text = ""
+        self.fields["tonnes"].help_text = _("The net weight. If it is not known yet, enter it after signing.")
         self.fields["cultivar"].help_text = format_html(
             '<a href="{}">{}</a>', reverse("cultivar-new"), _("Add a cultivar")
         )
         for name, model in (("crop", Crop), ("cultivar", Cultivar)):
             self.fields[name].queryset = model.objects.filter(archived=False)  # type: ignore[attr-defined]
         self.order_fields(self.field_order)
+
+
+class WeightsForm(RecordForm):
+    """Shows a lot's yard fields. The page sends them to the API."""
+
+    seen_revision = None  # type: ignore[assignment]
+
+    class Meta(RecordForm.Meta):
+        model = Lot
+        fields = Lot.YARD_FIELDS
+        labels = {"tonnes": _("Net (t)")}
+
+    def __init__(self, lot: Lot, editable: bool) -> None:
+        super().__init__(instance=lot)
+        certified = lot.certified_fields()
+        for name, field in self.fields.items():
+            field.disabled = name in certified or not editable
+            field.help_text = _("On the certificate.") if name in certified else ""
 
 
 class VersionForm(forms.ModelForm):

@@ -12,11 +12,19 @@ from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 from django_tables2.columns import BoundColumn
 
-from grainqc.certificates.api.views import CertificateViewSet, SpecificationViewSet
-from grainqc.certificates.models import Certificate, Outcome, Specification, Zone
+from grainqc.certificates.api.views import CertificateViewSet, SpecificationViewSet, UsualSpecificationViewSet
+from grainqc.certificates.models import (
+    Certificate,
+    Outcome,
+    Specification,
+    UsualSpecification,
+    WeighbridgeSheet,
+    Zone,
+)
 from grainqc.certificates.selectors.verdicts import WAITING_LOTS
-from grainqc.common.listing import Listing
+from grainqc.common.listing import ListAction, Listing
 from grainqc.common.register import Register
+from grainqc.common.roles import Role
 from grainqc.samples.tables import base_lot_register
 
 CURRENT_CERTIFICATE = Certificate.objects.filter(lot=OuterRef("pk"), current=True).order_by()
@@ -59,6 +67,24 @@ specification_register = Register(
     ),
     viewset=SpecificationViewSet,
     detail_template=None,
+)
+usual_specification_register = Register(
+    "suppliers/usual-specifications",
+    Listing(
+        UsualSpecification.objects.all(),
+        columns=("id", "supplier", "specification"),
+        search=UsualSpecificationViewSet.search_fields,
+        filters=("specification",),
+        empty=_("Add one for each supplier whose contract differs from the crop's default specification."),
+    ),
+    viewset=UsualSpecificationViewSet,
+)
+weighbridge_sheet_listing = Listing(
+    WeighbridgeSheet.objects.defer("report"),
+    columns=("name", "created_at", "imported_at", "imported_by"),
+    search=("name",),
+    actions=(ListAction(_("Import a weighbridge sheet"), "weighbridgesheet-new", Role.TECHNICIAN),),
+    empty=_("Import the weighbridge's export to add deliveries, and to give lots their weights."),
 )
 certificate_listing = Listing(
     Certificate.objects.defer("statement"),

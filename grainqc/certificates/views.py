@@ -1,3 +1,4 @@
+import re
 from typing import Any
 
 from django.contrib import messages
@@ -8,13 +9,22 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 
 from analysis.errors import BadInputError
 from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.models import ModelVersion
-from grainqc.certificates.forms import DeliveryForm, LimitForm, LimitFormSet, LimitSubjects, VersionForm
-from grainqc.certificates.models import Certificate, Result, Specification, Standing
+from grainqc.certificates.forms import (
+    DeliveryForm,
+    LimitForm,
+    LimitFormSet,
+    LimitSubjects,
+    VersionForm,
+    WeightsForm,
+)
+from grainqc.certificates.models import Certificate, Result, Specification, Standing, Zone
 from grainqc.certificates.selectors.judging import describe_version, version_differences
+from grainqc.certificates.selectors.settlement import settled_certificate
 from grainqc.certificates.selectors.statement import certificate_particulars, result_evidence, scope_note
 from grainqc.certificates.selectors.verdicts import (
     WAITING_LOTS,
@@ -25,12 +35,17 @@ from grainqc.certificates.selectors.verdicts import (
     lot_panel,
     pending_model,
     signing_refusal_reason,
+    signing_role,
     verdict_panel,
 )
 from grainqc.certificates.services.lots import PAGE_REFRESH_BUDGET_S, refresh_worklist, register_delivery
+from grainqc.certificates.services.signing import sign_lots
 from grainqc.certificates.services.specifications import default_start, publish_specification_version
+from grainqc.common.pagination import BoundedPaginator
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.models import Lab, Lot, Supplier
+from grainqc.samples.supplier_forms import query_supplier
+from grainqc.samples.supplier_names import SimilarSupplierError
 
 MAX_LOTS_PER_STAGE = 25
 
@@ -42,6 +57,8 @@ def new_delivery(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         try:
             sample = register_delivery(**form.cleaned_data)
+        except SimilarSupplierError as error:
+            query_supplier(form, "supplier", error)
         except BadInputError as error:
             form.add_error(None, str(error))
         except ValidationError as error:
@@ -62,7 +79,8 @@ def worklist_page(request: HttpRequest) -> HttpResponse:
         {"stage": stage, "count": own.count(), "lots": own[:MAX_LOTS_PER_STAGE]}
         for stage, own in waiting.items()
     ]
-    context = {"columns": columns, "unjudged": Lot.objects.filter(judged=False).count()}
+    context: dict[str, Any] = {"columns": columns, "unjudged": Lot.objects.filter(judged=False).count()}
+    context["may_sign"] = signing_role().held_by(request.user)
     return render(request, "certificates/worklist.html", context)
 
 
@@ -81,13 +99,43 @@ def lot_page(request: HttpRequest, pk: int) -> HttpResponse:
             for offered in lot.crop.specifications.all()
             if not offered.archived or offered.pk == standing.specification_id
         ],
+        "weights": WeightsForm(lot, editable=Role.TECHNICIAN.held_by(request.user)),
+        "settled": lot.locked_at and settled_certificate(lot),
         "certificates": lot.certificates.defer("statement"),
     }
     return render(request, "certificates/lot.html", context)
 
 
-@role_required(Role.MANAGER)
+def sign_many_page(request: HttpRequest) -> HttpResponse:
+    signing_role().require(user := current_user(request))
+    if request.method == "POST":
+        _sign_ticked_lots(request)
+        return redirect(request.path)
+    refresh_worklist(PAGE_REFRESH_BUDGET_S)
+    waiting = WAITING_LOTS.filter(stage=Standing.Stage.SIGNATURE)
+    if not Role.MANAGER.held_by(user):
+        waiting = waiting.filter(verdict=Zone.ACCEPT, certificate=None)
+    page = BoundedPaginator(waiting, MAX_LOTS_PER_STAGE).get_page(request.GET.get("page"))
+    verdicts = (compute_verdict(standing.lot) for standing in page)
+    rows = [(verdict, signing_refusal_reason(verdict, user)) for verdict in verdicts if verdict.is_conclusive]
+    return render(request, "certificates/sign_many.html", {"rows": rows, "page": page})
+
+
+def _sign_ticked_lots(request: HttpRequest) -> None:
+    ticked = (re.fullmatch(r"([0-9]{1,18}):(\w+)", box) for box in request.POST.getlist("lots"))
+    stamps = {int(box[1]): box[2] for box in ticked if box}
+    unsigned = Lot.objects.filter(pk__in=stamps, locked_at=None).order_by("received_at", "id")
+    _signed, refusals = sign_lots({lot: stamps[lot.pk] for lot in unsigned}, current_user(request))
+    if not stamps:
+        messages.warning(request, _("Tick the lots to sign."))
+    if count := len(stamps) - len(refusals):  # after a double click, the first request has signed them
+        messages.success(request, ngettext("%d lot is signed.", "%d lots are signed.", count) % count)
+    for lot, reason in refusals.items():
+        messages.error(request, f"{lot}: {reason}")
+
+
 def sign_page(request: HttpRequest, pk: int) -> HttpResponse:
+    signing_role().require(request.user)
     verdict = compute_verdict(lot := get_object_or_404(Lot, pk=pk))
     if lot.locked_at:
         return redirect(lot)

@@ -74,6 +74,7 @@ class Listing:
     actions: tuple[ListAction, ...] = ()  # the last is the main one
     template: str = "common/list.html"
     hides_archived: bool = True
+    title: StrOrPromise = ""  # by default, the records' plural
 
     @cached_property
     def filterset(self) -> type[FilterSet]:
@@ -82,7 +83,7 @@ class Listing:
     def page(self, request: HttpRequest, **extra_context: Any) -> HttpResponseBase:
         """Render the list, or download all its rows if `export` is in the query string."""
         self.reader.require(request.user)
-        title = capfirst(self.queryset.model._meta.verbose_name_plural)
+        title = self.title or capfirst(self.queryset.model._meta.verbose_name_plural)
         archivable = self.hides_archived and self._field("archived") is not None
         found = self.search_records(request.GET.get("q", ""))
         if archivable:

@@ -1,5 +1,8 @@
 """The lists of a report's lots, of report schedules and of sent reports."""
 
+from dataclasses import replace
+from decimal import Decimal
+
 import django_tables2 as tables
 from django.utils.translation import gettext_lazy as _
 
@@ -17,21 +20,43 @@ class LotListing(Listing):
     filterset = LotFilters
 
 
+class MoneyColumn(tables.Column):
+    def render(self, value: Decimal) -> Decimal:
+        return round(value, 2)
+
+
 report_lot_listing = LotListing(
     LOTS_WITH_OUTCOME,
     columns=(
         *("code", "supplier", "crop", "cultivar", "received_at", "counted_tonnes"),
-        *("outcome", "decided_by", "payable_tonnes", "certificate_number"),
+        *("outcome", "decided_by", "settled_tonnes", "certificate_number", "ticket", "destination"),
     ),
     special_columns={
         "counted_tonnes": DecimalColumn(_("Tonnes")),
         "outcome": VerdictColumn(_("Outcome"), OUTCOME_NAMES),
         "decided_by": tables.Column(_("Decided by")),
-        "payable_tonnes": DecimalColumn(_("Payable tonnes")),
+        "settled_tonnes": DecimalColumn(_("Payable tonnes")),
         "certificate_number": certificate_column(),
     },
-    search=("code", "vehicle", "supplier__name"),
+    search=("code", "vehicle", "ticket", "supplier__name"),
     empty=_("No lot was received in the last 90 days. Choose other dates."),
+)
+settlement_listing = replace(
+    report_lot_listing,
+    title=_("Settlement"),
+    columns=(
+        *("code", "received_at", "supplier", "crop", "vehicle", "ticket", "gross_tonnes", "tare_tonnes"),
+        *("counted_tonnes", "outcome", "deduction_percent", "settled_tonnes", "price_per_tonne", "amount"),
+        *("destination", "certificate_number"),
+    ),
+    special_columns=report_lot_listing.special_columns
+    | {
+        "counted_tonnes": DecimalColumn(_("Net (t)")),
+        "deduction_percent": DecimalColumn(_("Deduction (%)")),
+        "price_per_tonne": MoneyColumn(_("Price per tonne")),
+        "amount": MoneyColumn(_("Amount")),
+    },
+    template="reports/settlement.html",
 )
 report_schedule_register = Register(
     "report-schedules",

@@ -1,6 +1,7 @@
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.db.models import Count, Q, Sum
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils import timezone
@@ -16,6 +17,7 @@ from grainqc.reports.periods import Period, days_until, month_of, previous_perio
 from grainqc.reports.selectors.report import build_report
 from grainqc.reports.selectors.sums import REPORT_FILTER_FIELDS
 from grainqc.reports.services import next_report_due_at
+from grainqc.reports.tables import settlement_listing
 
 MAX_ROWS = 30
 
@@ -87,3 +89,14 @@ def _render_cell(column: ReportColumn, cell: Any) -> str:
     if isinstance(cell, LinkedValue):
         content = format_html('<a href="{}">{}</a>', cell.url, content)
     return format_html("<td>{}</td>" if column.decimals is None else '<td class="figure">{}</td>', content)
+
+
+def settlement_page(request: HttpRequest) -> HttpResponseBase:
+    found = settlement_listing.search_records(request.GET.get("q", ""))
+    lots = settlement_listing.filterset(
+        request.GET, found.filter(archived=bool(request.GET.get("archived")))
+    ).qs
+    totals = lots.aggregate(
+        payable=Sum("settled_tonnes"), total=Sum("amount"), unsettled=Count("pk", filter=Q(amount=None))
+    )
+    return settlement_listing.page(request, totals=totals)

@@ -32,6 +32,7 @@ from grainqc.samples.models import (
     SizeFraction,
     Supplier,
 )
+from grainqc.samples.supplier_forms import SupplierForm
 
 UPLOAD_SHEET_ACTION = ListAction(gettext_lazy("Import a sheet"), "sheetimport-new", Role.TECHNICIAN)
 
@@ -53,7 +54,7 @@ base_lot_register = Register(
     Listing(
         Lot.objects.all(),
         columns=("code", "supplier", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "received_at"),
-        search=("code", "vehicle", "supplier__name"),
+        search=LotViewSet.search_fields,
         filters=("supplier", "crop", "cultivar", "crop_year"),
         empty=_("Register a delivery. That makes its lot and a first sample."),
     ),
@@ -69,6 +70,8 @@ supplier_register = Register(
         empty=_("Add the growers and merchants who deliver to you."),
     ),
     viewset=SupplierViewSet,
+    form=SupplierForm,
+    members=("usual_specifications",),
     detail_template="samples/supplier.html",
 )
 crop_register = Register(

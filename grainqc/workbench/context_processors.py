@@ -68,7 +68,16 @@ SETUP_LINKS = (
 MAIN_LINKS = (
     NavLink(_("Today"), "home", "house"),
     NavLink(_("Worklist"), "worklist", "list-checks", unlisted=(NavLink(_("New delivery"), "delivery-new"),)),
-    NavLink(_("Lots"), "lot-list", "truck", parts=(NavLink(_("Certificates"), "certificate-list"),)),
+    NavLink(
+        _("Lots"),
+        "lot-list",
+        "truck",
+        parts=(
+            NavLink(_("Certificates"), "certificate-list"),
+            NavLink(_("Weighbridge"), "weighbridgesheet-list"),
+            NavLink(_("Settlement"), "settlement"),
+        ),
+    ),
     NavLink(
         _("Samples"),
         "sample-list",

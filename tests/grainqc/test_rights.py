@@ -41,6 +41,7 @@ ROUTES = {
         "modelversion-contents",
         "specification-limits",
         "lot-sign",
+        "standing-sign",
         "lot-reopen",
     ],
 }

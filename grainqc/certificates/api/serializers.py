@@ -14,6 +14,7 @@ from grainqc.certificates.models import (
     Specification,
     SpecificationVersion,
     Standing,
+    UsualSpecification,
     Zone,
 )
 from grainqc.certificates.services.lots import DELIVERY_LOT_FIELDS
@@ -23,6 +24,7 @@ from grainqc.samples.models import Analyte, DefectClass, Lot, Sample
 MAX_REASON_LENGTH = 2000
 MAX_LIMITS = 200
 MAX_BANDS = 50
+MAX_LOTS_SIGNED_AT_ONCE = 50
 
 
 def _optional_related(model: Any, **options: Any) -> Any:
@@ -131,6 +133,25 @@ class SignSerializer(serializers.Serializer):
     )
 
 
+class SeenLotSerializer(serializers.Serializer):
+    lot = serializers.PrimaryKeyRelatedField(queryset=Lot.objects.all())
+    seen = serializers.CharField(help_text="The `stamp` of the verdict that was read.")
+
+
+class SignManySerializer(serializers.Serializer):
+    lots = SeenLotSerializer(many=True, allow_empty=False, max_length=MAX_LOTS_SIGNED_AT_ONCE)  # type: ignore[call-arg]
+
+
+class RefusedLotSerializer(serializers.Serializer):
+    lot = serializers.IntegerField()
+    detail = serializers.CharField()
+
+
+class SignedManySerializer(serializers.Serializer):
+    signed = CertificateSerializer(many=True)
+    refused = RefusedLotSerializer(many=True)
+
+
 class ReopenSerializer(serializers.Serializer):
     reason = serializers.CharField(max_length=MAX_REASON_LENGTH)
     retest = serializers.BooleanField(default=False, help_text="Draw a new sample, and keep the signed one.")
@@ -146,16 +167,25 @@ class DeliverySerializer(serializers.ModelSerializer):
     supplier = serializers.CharField(max_length=200, help_text="A name. A new one is added.")
     code = serializers.CharField(max_length=100, required=False, allow_blank=True)
     specification = optional_id_field(Specification)
+    new_supplier = serializers.BooleanField(
+        default=True, help_text="Send false to be refused if a new name is nearly a known supplier's."
+    )
 
     class Meta:
         model = Lot
-        fields = ("supplier", *DELIVERY_LOT_FIELDS, "received_at", "specification")
+        fields = ("supplier", *DELIVERY_LOT_FIELDS, "received_at", "specification", "new_supplier")
 
 
 class DrawnSerializer(serializers.Serializer):
     sample = serializers.IntegerField(source="pk")
     code = serializers.CharField()
     lot = serializers.IntegerField(source="lot_id")
+
+
+class DeliveredSerializer(DrawnSerializer):
+    similar_suppliers = serializers.ListField(
+        child=serializers.CharField(), help_text="Known names that are nearly that of a supplier just added."
+    )
 
 
 class WaitingSerializer(serializers.ModelSerializer):
@@ -170,3 +200,9 @@ class SpecificationSerializer(RecordSerializer):
     class Meta(RecordSerializer.Meta):
         model = Specification
         fields = ("id", "name", "crop", "is_default", *RECORD_FIELDS)
+
+
+class UsualSpecificationSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = UsualSpecification
+        fields = ("id", "supplier", "specification", *RECORD_FIELDS)

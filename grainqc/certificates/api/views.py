@@ -17,34 +17,46 @@ from analysis.errors import BadInputError
 from grainqc.accounts.authentication import current_user
 from grainqc.certificates.api.serializers import (
     CertificateSerializer,
+    DeliveredSerializer,
     DeliverySerializer,
     DrawnSerializer,
     ReopenSerializer,
     SampleVerdictSerializer,
+    SignedManySerializer,
+    SignManySerializer,
     SignSerializer,
     SpecificationSerializer,
     TermsSerializer,
     TracedCertificateSerializer,
+    UsualSpecificationSerializer,
     VerdictSerializer,
     VersionSerializer,
     WaitingSerializer,
 )
-from grainqc.certificates.models import Certificate, Specification, SpecificationVersion, Zone
+from grainqc.certificates.models import (
+    Certificate,
+    Specification,
+    SpecificationVersion,
+    UsualSpecification,
+    Zone,
+)
 from grainqc.certificates.pdf import sample_label_pdf
-from grainqc.certificates.selectors.verdicts import WAITING_LOTS, compute_verdict, sample_panel
+from grainqc.certificates.selectors.settlement import settled_certificate
+from grainqc.certificates.selectors.verdicts import WAITING_LOTS, compute_verdict, sample_panel, signing_role
 from grainqc.certificates.services.lots import (
     PAGE_REFRESH_BUDGET_S,
     refresh_worklist,
     register_delivery,
     set_lot_terms,
 )
-from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot
+from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot, sign_lots
 from grainqc.certificates.services.specifications import publish_specification_version
 from grainqc.common.api import RecordViewSet, ViewSet, validate_data
 from grainqc.common.exports import attachment_response
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
 from grainqc.samples.models import Lab, Lot, Sample
+from grainqc.samples.supplier_names import SupplierNames
 
 PDF_RESPONSE = {(200, "application/pdf"): OpenApiTypes.BINARY}
 
@@ -112,7 +124,8 @@ class LotDecisionViewSet(ViewSet):
     def verdict(self, request: Request, pk: int) -> Response:
         """The verdict on an unsigned lot, or what a signed lot's certificate says."""
         lot = self.get_object()
-        signed = lot.locked_at and lot.certificates.filter(current=True).first()
+        if signed := lot.locked_at and settled_certificate(lot):
+            signed.payable_tonnes = signed.settled_tonnes  # the lot may have been weighed since
         return Response(VerdictSerializer(signed or compute_verdict(lot)).data)
 
     @extend_schema(request=TermsSerializer, responses=VerdictSerializer)
@@ -123,9 +136,10 @@ class LotDecisionViewSet(ViewSet):
         return self.verdict(request, pk)
 
     @extend_schema(request=SignSerializer, responses={201: CertificateSerializer})
-    @action(detail=True, methods=["post"])
+    @action(detail=True, methods=["post"], editor=Role.TECHNICIAN)
     def sign(self, request: Request, pk: int) -> Response:
         """Freeze the results and issue the certificate. With a reason, the lot is accepted by concession."""
+        signing_role().require(request.user)
         lot, given = self.get_object(), validate_data(SignSerializer, request.data)
         seen = given.pop("seen")
         terms = {name.removeprefix("concession_"): value for name, value in given.items()}
@@ -146,11 +160,13 @@ class LotDecisionViewSet(ViewSet):
 class DeliveryViewSet(ViewSet):
     queryset = Lot.objects.none()
 
-    @extend_schema(request=DeliverySerializer, responses={201: DrawnSerializer})
+    @extend_schema(request=DeliverySerializer, responses={201: DeliveredSerializer})
     def create(self, request: Request) -> Response:
         """Add a lot with its first sample."""
-        sample = register_delivery(**validate_data(DeliverySerializer, request.data))
-        return Response(DrawnSerializer(sample).data, 201)
+        given = validate_data(DeliverySerializer, request.data)
+        similar = [supplier.name for supplier in SupplierNames().similar(given["supplier"])]
+        sample = register_delivery(**given)
+        return Response({**DrawnSerializer(sample).data, "similar_suppliers": similar}, 201)
 
 
 class SampleDecisionViewSet(ViewSet):
@@ -191,6 +207,19 @@ class WorklistViewSet(ViewSet, mixins.ListModelMixin):
         refresh_worklist(PAGE_REFRESH_BUDGET_S)
         return super().list(request, *args, **kwargs)
 
+    @extend_schema(request=SignManySerializer, responses=SignedManySerializer)
+    @action(detail=False, methods=["post"])
+    def sign(self, request: Request) -> Response:
+        """Sign many lots. One that cannot be signed does not stop the others."""
+        signing_role().require(request.user)
+        seen = {
+            given["lot"]: given["seen"] for given in validate_data(SignManySerializer, request.data)["lots"]
+        }
+        signed, refusals = sign_lots(seen, current_user(request))
+        refused = [{"lot": lot.pk, "detail": reason} for lot, reason in refusals.items()]
+        answer = {"signed": signed, "refused": refused}
+        return Response(SignedManySerializer(answer, context={"request": request}).data)
+
 
 class SpecificationViewSet(RecordViewSet):
     queryset = Specification.objects.all()
@@ -198,3 +227,11 @@ class SpecificationViewSet(RecordViewSet):
     filterset_fields = ("crop", "name", "archived")
     search_fields = ("name",)
     editor = Role.MANAGER
+
+
+class UsualSpecificationViewSet(RecordViewSet):
+    queryset = UsualSpecification.objects.all()
+    serializer_class = UsualSpecificationSerializer
+    filterset_fields = ("supplier", "specification", "archived")
+    search_fields = ("supplier__name", "specification__name")
+    editor = Role.TECHNICIAN

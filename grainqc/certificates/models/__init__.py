@@ -6,6 +6,7 @@ from grainqc.certificates.models.certificates import (
     Standing,
     Zone,
 )
+from grainqc.certificates.models.deliveries import UsualSpecification, WeighbridgeSheet
 from grainqc.certificates.models.specifications import Band, Limit, Specification, SpecificationVersion
 
 __all__ = [
@@ -18,5 +19,7 @@ __all__ = [
     "Specification",
     "SpecificationVersion",
     "Standing",
+    "UsualSpecification",
+    "WeighbridgeSheet",
     "Zone",
 ]

@@ -97,6 +97,12 @@ class Certificate(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("certificate-detail", args=[self.pk])
 
+    @property
+    def stated_yard_fields(self) -> list[str]:
+        """Those of `Lot.YARD_FIELDS` that it states, which only a correction can change."""
+        stated = {"tonnes": self.tonnes is not None, "destination": self.statement["destination"]}
+        return [name for name, is_stated in stated.items() if is_stated]
+
 
 class Result(Bounds):
     """One value compared with its limit. An unsigned verdict holds unsaved instances."""

@@ -42,6 +42,7 @@ from grainqc.certificates.selectors.statement import (
     decision_sentences,
     payment_sentences,
 )
+from grainqc.common.roles import Role
 from grainqc.jobs.models import Job
 from grainqc.results.selectors.predictions import measured_captures, missing_predictions
 from grainqc.samples.models import Lab, Lot, Sample
@@ -87,6 +88,11 @@ class Verdict:
     def is_conclusive(self) -> bool:
         """Whether the lot can be signed without a concession: no result is missing or needs review."""
         return self.zone not in (Zone.INCOMPLETE, Zone.REVIEW)
+
+    @property
+    def is_releasable(self) -> bool:
+        """Whether a technician may sign, where the lab allows it: accepted in full, and no correction."""
+        return self.zone == Zone.ACCEPT and not self.standing.certificate_id
 
     @property
     def deduction_percent(self) -> Decimal:
@@ -154,6 +160,11 @@ def specification_in_force(
     return versions.select_related("specification").order_by("-number").first()
 
 
+def signing_role() -> Role:
+    """Return the least role that may sign any lot in this lab."""
+    return Role.TECHNICIAN if Lab.current().technicians_may_release else Role.MANAGER
+
+
 def signing_refusal_reason(verdict: Verdict, by: User) -> str:
     """Return why this user may not sign the verdict, even by concession, or "" if they may."""
     if verdict.lot.locked_at:
@@ -171,7 +182,12 @@ def signing_refusal_reason(verdict: Verdict, by: User) -> str:
         return _("%s could not be measured. Try it again, or remove it.") % failed
     if awaited := pending_model(verdict.judgement):
         return _("%(model)s has yet to predict %(sample)s.") % {"model": awaited, "sample": verdict.sample}
-    if by.pk in verdict.statement["worker_ids"] and not Lab.current().may_sign_own_results:
+    lab = Lab.current()
+    if lab.technicians_may_release and verdict.is_releasable and Role.TECHNICIAN.held_by(by):
+        return ""
+    if not Role.MANAGER.held_by(by):
+        return _("A manager must sign lot %s.") % verdict.lot
+    if by.pk in verdict.statement["worker_ids"] and not lab.may_sign_own_results:
         return _(
             "You entered or changed some of these results, so another manager must sign. "
             "A one-person lab can say so in its settings."

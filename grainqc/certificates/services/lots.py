@@ -15,12 +15,14 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.certificates.models import Specification, Standing, Zone
+from grainqc.certificates.selectors.deliveries import usual_specification
 from grainqc.certificates.selectors.verdicts import compute_verdict
-from grainqc.common.caseless import CaselessIndex, fold
+from grainqc.common.caseless import fold
 from grainqc.common.records import save_record
 from grainqc.samples.models import Lab, Lot, Sample, Supplier
+from grainqc.samples.supplier_names import SupplierNames
 
-DELIVERY_LOT_FIELDS = ("code", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "destination")
+DELIVERY_LOT_FIELDS = ("code", "crop", "cultivar", "crop_year", "vehicle", *Lot.YARD_FIELDS)
 
 Stage = Standing.Stage
 STAGE_BY_ZONE = {Zone.INCOMPLETE: Stage.RESULTS, Zone.REVIEW: Stage.REVIEW}
@@ -32,16 +34,24 @@ logger = logging.getLogger(__name__)
 
 @transaction.atomic
 def register_delivery(
-    supplier: str, specification: Specification | None = None, code: str = "", **details: Any
+    supplier: str,
+    specification: Specification | None = None,
+    code: str = "",
+    new_supplier: bool = False,
+    **details: Any,
 ) -> Sample:
     """Create a lot with its first sample, and return the sample.
 
-    `supplier` is a name, and is added if it is new. Without a `code`, the lot gets the day's next number.
+    `supplier` is a name, and is added if it is new. One that is nearly a known supplier's raises
+    `SimilarSupplierError`, unless `new_supplier` confirms it. Without a `specification`, the lot gets the
+    supplier's usual one for its crop. Without a `code`, it gets the day's next number.
     """
     Lab.objects.select_for_update().get()  # so that two weighbridges cannot get the same code
-    lot = Lot(code=code or _next_lot_code(), supplier=_get_or_create_supplier(supplier), **details)
+    lot = Lot(
+        code=code or _next_lot_code(), supplier=_get_or_create_supplier(supplier, new_supplier), **details
+    )
     sample = create_lot_sample(save_record(lot), received_at=lot.received_at)
-    set_lot_terms(lot, sample=sample, specification=specification)
+    set_lot_terms(lot, sample=sample, specification=specification or usual_specification(lot))
     return sample
 
 
@@ -52,9 +62,11 @@ def create_lot_sample(lot: Lot, **details: Any) -> Sample:
     return save_record(Sample(code=_first_free_code(stem, "", taken), lot=lot, **details))
 
 
-def _get_or_create_supplier(name: str) -> Supplier:
-    name = " ".join(name.split())
-    return CaselessIndex("name", Supplier.objects.all()).get(name) or save_record(Supplier(name=name))
+def _get_or_create_supplier(name: str, confirmed: bool) -> Supplier:
+    name, known = " ".join(name.split()), SupplierNames()
+    if not confirmed:
+        known.refuse_similar(name)
+    return known.find(name) or save_record(Supplier(name=name))
 
 
 def _next_lot_code() -> str:

@@ -1,5 +1,6 @@
 """Sign a lot's verdict, which issues its certificate, and reopen a signed lot."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
@@ -64,6 +65,17 @@ def sign_lot(
             if certificate.serial == _next_serial(certificate.simulated):
                 _store_certificate(certificate, verdict, verdict.judgement)
                 return certificate
+
+
+def sign_lots(seen: Mapping[Lot, str], by: User) -> tuple[list[Certificate], dict[Lot, str]]:
+    """Sign each lot on the stamp that was seen. Return the certificates, and why other lots were refused."""
+    certificates, refusals = [], {}
+    for lot, stamp in seen.items():
+        try:
+            certificates.append(sign_lot(lot, by, stamp))
+        except BadInputError as error:
+            refusals[lot] = str(error)
+    return certificates, refusals
 
 
 @transaction.atomic

@@ -13,14 +13,28 @@ class ReportedLotSerializer(serializers.ModelSerializer):
     outcome = serializers.CharField()
     decided_by = serializers.CharField(allow_null=True)
     tonnes = serializers.FloatField(source="counted_tonnes", allow_null=True)
-    payable_tonnes = serializers.FloatField(allow_null=True)
+    payable_tonnes = serializers.FloatField(source="settled_tonnes", allow_null=True)
     certificate = serializers.IntegerField(allow_null=True)
 
     class Meta:
         model = Lot
-        fields = (
+        fields: tuple[str, ...] = (
             *("id", "code", "supplier", "crop", "cultivar", "crop_year", "received_at"),
             *("outcome", "decided_by", "tonnes", "payable_tonnes", "certificate"),
+            *("ticket", "gross_tonnes", "tare_tonnes", "destination"),
+        )
+
+
+class SettledLotSerializer(ReportedLotSerializer):
+    certificate_number = serializers.CharField(allow_null=True)
+    deduction_percent = serializers.FloatField(allow_null=True)
+    price_per_tonne = serializers.FloatField(allow_null=True)
+    amount = serializers.FloatField(allow_null=True)
+
+    class Meta(ReportedLotSerializer.Meta):
+        fields = (
+            *ReportedLotSerializer.Meta.fields,
+            *("vehicle", "certificate_number", "deduction_percent", "price_per_tonne", "amount"),
         )
 
 

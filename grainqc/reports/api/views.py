@@ -182,7 +182,7 @@ class ReportViewSet(ViewSet):
     )
     @action(detail=False, pagination_class=None)
     def figures(self, request: Request) -> HttpResponseBase:
-        selection = _validated_filters(ReportFilters(request.query_params)).selection
+        selection = validated_filters(ReportFilters(request.query_params)).selection
         if not (kind := request.query_params.get("export")):
             return Response(compute_figures(selection))
         if kind not in REPORT_EXPORTERS:
@@ -201,7 +201,7 @@ class ReportViewSet(ViewSet):
     def lots(self, request: Request) -> Response:
         """The lots behind a figure."""
         page = self.paginate_queryset(
-            _validated_filters(LotFilters(request.query_params, self.get_queryset())).qs
+            validated_filters(LotFilters(request.query_params, self.get_queryset())).qs
         )
         return self.get_paginated_response(self.get_serializer(page, many=True).data)
 
@@ -238,7 +238,7 @@ class ReportScheduleViewSet(RecordViewSet):
         return Response(SentReportSerializer(sent).data, status=202)
 
 
-def _validated_filters(filters: ReportFilters) -> Any:
+def validated_filters(filters: ReportFilters) -> Any:
     if not filters.is_valid():
         raise translate_validation(filters.errors)
     return filters

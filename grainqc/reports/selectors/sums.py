@@ -1,7 +1,7 @@
 """Select a report's lots, and sum them in SQL for each step (day, week, month or year) of its period.
 
-Each lot counts once: as its current certificate states it, or else as it was entered. Every figure of a
-report is added up from these sums.
+Each lot counts once: as its current certificate states it, or else as it was entered. A weight that
+the certificate does not state is the lot's own. Every figure of a report is added up from these sums.
 """
 
 from collections import OrderedDict, defaultdict, namedtuple
@@ -35,6 +35,7 @@ from django.utils.translation import gettext as _
 
 from analysis.milling import MILLING_RATES
 from grainqc.certificates.models import Certificate, Result, Zone
+from grainqc.certificates.selectors.settlement import settlement_columns
 from grainqc.reports.periods import Period, step_number
 from grainqc.samples.models import Lot
 
@@ -47,8 +48,8 @@ LOTS_WITH_OUTCOME = Lot.objects.alias(
 ).annotate(
     outcome=Coalesce("signed__outcome", Value(UNSIGNED)),
     decided_by=F("signed__deciding_name"),
-    counted_tonnes=Case(When(outcome=UNSIGNED, then="tonnes"), default="signed__tonnes"),
-    payable_tonnes=F("signed__payable_tonnes"),
+    **settlement_columns(certificate="signed__", lot=""),
+    deduction_percent=F("signed__deduction_percent"),
     certificate=F("signed__id"),
     certificate_number=F("signed__number"),
 )
@@ -204,7 +205,7 @@ TURNAROUND_BAND = Case(
 
 def unsigned_sums(selection: ReportSelection, steps: list[Period]) -> list[SumRow]:
     """Return the sums of the lots that wait for a signature, including archived and reopened ones."""
-    lots = selection.open().annotate(step=step_number("received_at", steps))
+    lots = selection.open().annotate(step=step_number("received_at", steps), counted_tonnes=F("tonnes"))
     return _grouped_sums(lots, NO_VALUE, "step supplier simulated archived reopened")
 
 
@@ -214,10 +215,13 @@ def signed_sums(selection: ReportSelection, steps: list[Period]) -> tuple[list[C
     Those left out are simulated in a real lab, or the reverse.
 
     Certificates never change, and one is only replaced by another with a higher id. So the sum of their ids
-    shows whether a step has changed. It is part of the cache key, and only changed steps are summed again.
+    shows whether a step has changed, as the sum of their lots' revisions does for weights entered later. Both
+    are part of the cache key, and only changed steps are summed again.
     """
     certificates = selection.signed().annotate(step=step_number("received_at", steps))
-    stamps = certificates.values_list("step", "simulated").annotate(Count("id"), Sum("id"), Max("signed_at"))
+    stamps = certificates.values_list("step", "simulated").annotate(
+        Count("id"), Sum("id"), Max("signed_at"), Sum("lot__revision")
+    )
     filters = tuple((selection.query | dict.fromkeys(selection.period.query)).items())
     keys, left_out = {}, 0
     for step, simulated, count, *stamp in stamps:
@@ -246,6 +250,8 @@ def merge_sums(parts: Iterable[CertificateSums]) -> CertificateSums:
 
 
 def _query_sums_by_step(certificates: QuerySet) -> dict[int, CertificateSums]:
+    settled = settlement_columns()
+    certificates = certificates.alias(counted_tonnes=settled["counted_tonnes"])
     results = certificates.annotate(
         value=F("results__value"),
         factor=F("results__factor"),
@@ -259,7 +265,7 @@ def _query_sums_by_step(certificates: QuerySet) -> dict[int, CertificateSums]:
         fraction=F("contamination__fraction"),
         defect_class=F("contamination__defect_class"),
     ).filter(value__isnull=False)
-    value, payable = F("value"), Cast("payable_tonnes", FloatField())
+    value, payable = F("value"), Cast(settled["settled_tonnes"], FloatField())
     tallies = {
         "outcomes": _grouped_sums(
             certificates, NO_VALUE, "step supplier outcome deciding_name", weighted=payable
@@ -287,11 +293,12 @@ def _grouped_sums(
     records: QuerySet, value: Any, by: str, weighted: Any = None, **extras: Any
 ) -> list[SumRow]:
     """Sum `value` for each combination of the fields named in `by`. The `extras` aggregates join the key."""
-    names, tonnes = [*by.split(), *extras], Cast("tonnes", FloatField())
+    names, tonnes = [*by.split(), *extras], Cast("counted_tonnes", FloatField())
     Key = namedtuple("Key", names)  # type: ignore[misc]
     sums = [Coalesce(Sum(term), 0.0) for term in (tonnes, weighted or value * tonnes, value)]
     columns = {
-        f"sum_{name}": s for name, s in zip(Sums._fields, [Count("*"), Count("tonnes"), *sums], strict=True)
+        f"sum_{name}": s
+        for name, s in zip(Sums._fields, [Count("*"), Count("counted_tonnes"), *sums], strict=True)
     }
     rows = records.values(*by.split()).annotate(**extras, **columns).values_list(*names, *columns)
     return [(Key(*row[: len(names)]), Sums(*row[len(names) :])) for row in rows]

@@ -69,6 +69,9 @@ class LotSerializer(RecordSerializer):
             "crop",
             "cultivar",
             "crop_year",
+            "ticket",
+            "gross_tonnes",
+            "tare_tonnes",
             "tonnes",
             "vehicle",
             "destination",
@@ -139,6 +142,7 @@ class LabSerializer(RecordSerializer):
             "default_crop",
             "site_address",
             "may_sign_own_results",
+            "technicians_may_release",
             *RECORD_FIELDS,
         )
 

@@ -73,7 +73,7 @@ class LotViewSet(RecordViewSet):
     queryset = Lot.objects.all()
     serializer_class = LotSerializer
     filterset_fields = ("supplier", "crop", "cultivar", "crop_year", "code", "archived")
-    search_fields = ("code", "vehicle", "supplier__name")
+    search_fields = ("code", "vehicle", "ticket", "supplier__name")
     editor = Role.TECHNICIAN
 
 

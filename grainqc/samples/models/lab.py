@@ -37,6 +37,11 @@ class Lab(Record):
     may_sign_own_results = models.BooleanField(
         _("one-person lab"), default=False, help_text=_("A manager may sign results that they entered.")
     )
+    technicians_may_release = models.BooleanField(
+        _("technicians may release lots"),
+        default=False,
+        help_text=_("They may sign a lot that is accepted in full, even if they entered its results."),
+    )
     simulated = models.BooleanField(default=False, editable=False, help_text="True of the demo.")
 
     history = HistoricalRecords()

@@ -1,6 +1,7 @@
 """Deliveries, and the samples drawn from them."""
 
-from typing import Self
+from decimal import Decimal
+from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
@@ -12,7 +13,7 @@ from simple_history.models import HistoricalRecords
 from grainqc.common.caseless import FoldedField
 from grainqc.common.errors import ConflictError
 from grainqc.common.indexes import SearchIndex
-from grainqc.common.models import Record, case_insensitive_unique
+from grainqc.common.models import Record, case_insensitive_unique, trim_decimal
 from grainqc.samples.models.crops import Crop, Cultivar, SieveSet, SizeFraction
 from grainqc.samples.models.lab import Lab
 
@@ -81,16 +82,26 @@ class LotQuerySet(models.QuerySet["Lot"]):
         self.filter(locked_at=None).update(changes=models.F("changes") + 1, judged=False)
 
 
+def _weight_field(name: Any) -> "models.DecimalField[Any, Decimal | None]":
+    return models.DecimalField(
+        name, max_digits=10, decimal_places=3, null=True, blank=True, validators=[MinValueValidator(0)]
+    )
+
+
 class Lot(GrainRecord):
+    # Known only after tipping, so they can be entered after signing. `tonnes` is the net weight.
+    YARD_FIELDS = ("ticket", "gross_tonnes", "tare_tonnes", "tonnes", "destination")
+
     supplier = models.ForeignKey(
         Supplier, models.PROTECT, null=True, blank=True, related_name="lots", verbose_name=_("supplier")
     )
     crop_year = models.PositiveSmallIntegerField(
         _("crop year"), null=True, blank=True, validators=[MinValueValidator(1900), MaxValueValidator(2200)]
     )
-    tonnes = models.DecimalField(
-        _("tonnes"), max_digits=10, decimal_places=3, null=True, blank=True, validators=[MinValueValidator(0)]
-    )
+    ticket = models.CharField(_("ticket"), max_length=100, blank=True)
+    gross_tonnes = _weight_field(_("gross (t)"))
+    tare_tonnes = _weight_field(_("tare (t)"))
+    tonnes = _weight_field(_("tonnes"))
     vehicle = models.CharField(_("vehicle"), max_length=100, blank=True)
     destination = models.CharField(_("destination"), max_length=100, blank=True)
     locked_at = models.DateTimeField(_("locked"), null=True, editable=False, help_text="Set by signing.")
@@ -107,16 +118,48 @@ class Lot(GrainRecord):
         indexes = [
             models.Index(fields=["received_at"], condition=models.Q(judged=False), name="unjudged"),
             models.Index(fields=["supplier", "received_at"], name="lot_by_supplier"),
-            SearchIndex(fields=["code", "vehicle"], name="lot_search"),
+            SearchIndex(fields=["code", "vehicle", "ticket"], name="lot_search"),
         ]
         constraints = [case_insensitive_unique("code", name="lot_code")]
         verbose_name = _("lot")
         verbose_name_plural = _("lots")
 
     def guard(self, stored: Self | None) -> None:
-        if stored:
-            stored.refuse_if_locked()
+        self.derive_net(stored)
+        if stored and stored.locked_at:
+            self.refuse_certified_changes(stored)
+            self.changes, self.judged = stored.changes, stored.judged
+        elif stored:
             self.changes, self.judged = stored.changes + 1, False
+
+    def derive_net(self, stored: Self | None) -> None:
+        """Set the net weight to gross minus tare, if both are known. Refuse another that was just typed."""
+        if self.gross_tonnes is None or self.tare_tonnes is None:
+            return
+        if (net := self.gross_tonnes - self.tare_tonnes) <= 0:
+            raise ValidationError({"tare_tonnes": _("The tare must be less than the gross weight.")})
+        if self.tonnes not in (None, net, stored.tonnes if stored else None):
+            message = _("Gross minus tare is %s t. Correct one of the weights, or leave the net empty.")
+            raise ValidationError({"tonnes": message % trim_decimal(net)})
+        self.tonnes = net
+
+    def certified_fields(self) -> list[str]:
+        """Return those of `YARD_FIELDS` that a signed lot's certificate states."""
+        certificate = self.locked_at and self.certificates.filter(current=True).first()
+        return certificate.stated_yard_fields if certificate else []
+
+    def refuse_certified_changes(self, stored: Self) -> None:
+        """Raise `ConflictError` unless only yard fields differ, and none that the certificate states."""
+        changed = {f.name: f for f in self._meta.fields if f.editable and self.differs_from(stored, f.name)}
+        if changed.keys() - set(self.YARD_FIELDS):
+            stored.refuse_if_locked()
+        if stated := [
+            str(changed[name].verbose_name) for name in stored.certified_fields() if name in changed
+        ]:
+            raise ConflictError(
+                _("The certificate of lot %(lot)s states its %(what)s. A manager can reopen the lot.")
+                % {"lot": stored, "what": ", ".join(stated)}
+            )
 
     def refuse_if_locked(self) -> None:
         if self.locked_at:

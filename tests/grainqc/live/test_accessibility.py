@@ -109,6 +109,13 @@ def test_the_demo(demo, log_in):
         starts += [f"/models/{model['id']}/", f"/models/{model['id']}/monitoring/"]
     add("report-schedules", name="Month end", frequency="monthly", recipients="board@example.org")
     add("exclusions", sample=samples[2], pipeline="spectra", reason="Spilled")
+    add("usual-specifications", supplier=rows("suppliers/")[0]["id"], specification=1)
+    page.goto("/weighbridge-sheets/new/")
+    day = b"Ticket,Supplier,Net (kg)\n1,North Farm,25400\n2,,20000\n"
+    page.locator("input[name=file]").set_input_files(
+        {"name": "day.csv", "mimeType": "text/csv", "buffer": day}
+    )
+    page.get_by_role("button", name="Preview").click()
     page.goto("/imports/new/")
     page.locator("input[name=file]").set_input_files(demo.home / "examples/rice-milling-sheet.csv")
     page.get_by_role("button", name="Preview").click()

@@ -32,7 +32,7 @@ def test_in_the_browser(lab, log_in):
     manager.get_by_role("link", name="Malting barley").click()
     manager.get_by_role("link", name="Set the limits").click()
     for row in (0, 1, 4, 5, 6, 7, 8):  # all but moisture and protein
-        manager.get_by_label("Limit on").nth(row).select_option("")
+        manager.get_by_label("Remove").nth(row).check()
     manager.get_by_label("Accept up to").nth(2).fill("14.5")
     manager.get_by_role("button", name="Save as a new version").click()
     expect(manager.get_by_role("heading", level=1)).to_contain_text("v2")
