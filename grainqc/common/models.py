@@ -51,7 +51,7 @@ class Record(models.Model):
 
     def get_constraints(self) -> Any:
         """Leave out each `case_insensitive_unique`, whose own check would refuse any edit of a twin."""
-        found = super().get_constraints()  # type: ignore[misc]
+        found = super().get_constraints()
         return [(model, [c for c in constraints if not caseless_fields(c)]) for model, constraints in found]
 
     def guard(self, stored: Self | None) -> None:
