@@ -10,16 +10,15 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path, PurePath
 
-from django.db.models import Count
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
-from analysis.pipeline import Pipeline, pipelines
+from analysis.pipeline import Lazy, Pipeline, pipelines
 from analysis.readers.archives import is_zip, unpack_zip
 from analysis.readers.tables import read_table
 from grainqc.captures.models import Capture, Instrument
-from grainqc.captures.selectors import default_pipeline_key, has_stored_references
+from grainqc.captures.selectors import default_pipeline_key
 from grainqc.common.bulk import clone_unsaved
 from grainqc.common.caseless import CaselessIndex, fold
 from grainqc.samples.imports.columns import ColumnRole, guess_columns
@@ -38,7 +37,7 @@ _MARKED_REPLICATE = re.compile(
 )
 _NUMBERED_REPLICATE = re.compile(rf"{_SEPARATOR}+r?\d\d?$", re.IGNORECASE)
 
-MIN_CAPTURES_FOR_CROP_DEFAULT = 10  # fewer captures may only be a trial of the pipeline
+_picture_kind = Lazy("analysis.imaging.picture_kind:read_picture_kind")  # OpenCV is slow to import
 
 MAX_URGENT_CAPTURES, MAX_URGENT_ON_ONE_SAMPLE = 10, 50
 FILES_PER_REQUEST = 20
@@ -153,11 +152,11 @@ def _code_tokens(code: str) -> tuple[str, ...]:
 class PipelineChooser:
     """Chooses the pipeline for single-file sources, where several accept them: kernels and flour, say.
 
-    It queries the database only if neither the upload nor the file's name says which.
+    If neither the upload, the file's name nor the lab's instruments say which, the picture does.
     """
 
-    def __init__(self, sources: Sequence[Source], upload: Upload) -> None:
-        self.sources, self.upload = sources, upload
+    def __init__(self, upload: Upload, by_content: bool) -> None:
+        self.upload, self.by_content = upload, by_content
         self.chosen = upload.pipeline or (upload.instrument.pipeline if upload.instrument else "")
         single = (pipeline for pipeline in pipelines().values() if not pipeline.group_files)
         default = default_pipeline_key(None)
@@ -170,11 +169,15 @@ class PipelineChooser:
         words = re.findall("[a-z]+", source.name.lower())
         if named := [pipeline for pipeline in fitting if pipeline.key in words]:
             return named[0]
-        crop_default = self._crop_default_for(source)
-        return max(
-            fitting,
-            key=lambda pipeline: (pipeline.key in self._with_instruments, pipeline.key == crop_default),
-        )
+        fitting = [pipeline for pipeline in fitting if pipeline.key in self._with_instruments] or fitting[:1]
+        if len(fitting) == 1 or self.upload.tray_class or self.upload.fraction or not self.by_content:
+            return fitting[0]
+        if self.upload.replaces:
+            return self.upload.replaces.pipeline_spec
+        if kind := _picture_kind(replace(source, dpi=self.upload.dpi)):
+            return pipelines()[kind]
+        cause = _("%s: this picture could show kernels or flour. Choose its kind, and send it again.")
+        raise BadInputError(cause % source.name)
 
     def _accepting_suffix(self, source: Source) -> list[Pipeline]:
         suffix = PurePath(source.name).suffix.lower()
@@ -187,37 +190,9 @@ class PipelineChooser:
             raise BadInputError(_("%(file)s: this is no “%(chosen)s”. Send it as %(kinds)s.") % names)
         return fitting
 
-    def _crop_default_for(self, source: Source) -> str | None:
-        if self._crop_defaults:
-            with suppress(BadInputError):  # it has no sample, for which it is refused later
-                return self._crop_defaults.get(
-                    (self.upload.sample or self._matcher.sample_for(source)).crop_id
-                )
-        return None
-
     @cached_property
     def _with_instruments(self) -> set[str]:
         return set(Instrument.objects.filter(archived=False).values_list("pipeline", flat=True))
-
-    @cached_property
-    def _crop_defaults(self) -> dict[int, str]:
-        """By crop id, the pipeline that the crop's captures all use, where that is not the default one."""
-        default, *others = (pipeline.key for pipeline in self.single)
-        captures = Capture.objects.filter(archived=False).order_by()
-        counted = captures.filter(instrument__pipeline__in=others).values_list("sample__crop", "pipeline")
-        by_crop = defaultdict(list)
-        for crop, key, count in counted.annotate(Count("id")):
-            by_crop[crop].append((key, count))
-        return {
-            crop: key
-            for crop, ((key, count), *other_pipelines) in by_crop.items()
-            if count >= MIN_CAPTURES_FOR_CROP_DEFAULT
-            and not (other_pipelines or captures.filter(sample__crop=crop, pipeline=default).exists())
-        }
-
-    @cached_property
-    def _matcher(self) -> SampleMatcher:
-        return SampleMatcher(self.sources, self.upload)
 
 
 @dataclass
@@ -239,10 +214,11 @@ class UploadPlan:
         return upload.bulk or len(self.all_sources) > most
 
 
-def assign_pipelines(upload: Upload) -> UploadPlan:
+def assign_pipelines(upload: Upload, by_content: bool = False) -> UploadPlan:
     """Group the files into sources by their names, and give each source a pipeline.
 
-    Where only one pipeline accepts a file, it overrides the one that the user chose.
+    Where only one pipeline accepts a file, it overrides the one that the user chose. Without `by_content`
+    no file is opened, so a picture's pipeline is provisional.
     """
     plan, files = UploadPlan(), sorted(file._replace(encoding=upload.encoding) for file in upload.files)
     # Pipelines with multi-file sources go first, so that a cube's preview picture is not taken for a scan.
@@ -255,10 +231,7 @@ def assign_pipelines(upload: Upload) -> UploadPlan:
         plan.ignored += batch.ignored
         files = batch.others
     sources = [Source((file,), sample_name=PurePath(file.name).stem) for file in files]
-    kinds = PipelineChooser(sources, upload)
-    # Store the default pipeline's sources first, or the start of a mixed load could change the crop's
-    # default pipeline for the rest of it.
-    plan.sources |= {pipeline.key: [] for pipeline in kinds.single if sources}
+    kinds = PipelineChooser(upload, by_content)
     for source in sources:
         try:
             plan.sources[kinds.choose(source).key].append(source)
@@ -269,9 +242,6 @@ def assign_pipelines(upload: Upload) -> UploadPlan:
 
 def drop_unmatched_sources(plan: UploadPlan, upload: Upload) -> UploadPlan:
     """Refuse the sources that match no sample, before large files are sent or read for nothing."""
-    if has_stored_references():
-        for key, sources in plan.sources.items():
-            plan.sources[key] = [_without_borrowed(source) for source in sources]
     if not upload.sample:
         matcher = SampleMatcher(plan.all_sources, upload)
         for key, sources in plan.sources.items():
@@ -297,13 +267,6 @@ def split_into_requests(sources: list[Source]) -> list[list[File]]:
     return packed
 
 
-def _without_borrowed(source: Source) -> Source:
-    """Drop references borrowed from another cube: sent without it, they would override the instrument's."""
-    return replace(
-        source, files=tuple(file for file in source.files if file.role not in source.missing_roles)
-    )
-
-
 def _is_matched(source: Source, matcher: SampleMatcher, plan: UploadPlan) -> bool:
     try:
         if source.sample_name:  # a zip or a table has its names inside
@@ -317,7 +280,7 @@ def _is_matched(source: Source, matcher: SampleMatcher, plan: UploadPlan) -> boo
 def open_upload(upload: Upload, scratch: Path, find_sheets: bool = False) -> UploadPlan:
     """Unpack the upload's zips and split its tables into rows. Return a plan with one source per capture."""
     files, refusals = _unzipped(upload, scratch)
-    plan = assign_pipelines(replace(upload, files=files))
+    plan = assign_pipelines(replace(upload, files=files), by_content=True)
     plan.refusals += refusals
     for key, grouped in plan.sources.items():
         plan.sources[key] = [source for source in grouped if source.sample_name]

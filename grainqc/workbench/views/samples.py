@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from analysis.pipeline import pipelines
 from grainqc.calibrations.models import DAMAGED
 from grainqc.captures.models import Capture, Extraction, Instrument
-from grainqc.captures.selectors import MAX_CHART_CULTIVARS, default_pipeline_key, scanned_cultivars
+from grainqc.captures.selectors import MAX_CHART_CULTIVARS, scanned_cultivars
 from grainqc.certificates.models import Limit, Result
 from grainqc.certificates.selectors.judging import judge_sample
 from grainqc.certificates.selectors.verdicts import VerdictPanel, sample_panel
@@ -67,7 +67,6 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
         "sieved": sample.lot or summary.sieving or not captures or scans,
         "may_edit": _may_edit(request, sample),
         "pipelines": pipelines().values(),
-        "usual_pipeline": _usual_pipeline(sample, captures),
         "instruments": Instrument.objects.filter(archived=False),
     }
     return render(request, "workbench/sample.html", context)
@@ -149,12 +148,6 @@ def _other_lab_values(summary: SampleSummary, panel: VerdictPanel | None) -> lis
         and analyte.key not in in_verdict
         and (value := reference_value(summary.sample, analyte, summary.values)) is not None
     ]
-
-
-def _usual_pipeline(sample: Sample, captures: list[Capture]) -> str:
-    """Guess the next upload's pipeline from the sample's last capture, or else from its crop's."""
-    last = captures[-1] if captures else Capture.objects.filter(sample__crop=sample.crop_id).last()
-    return default_pipeline_key(last)
 
 
 def gallery_page(request: HttpRequest, pk: int) -> HttpResponse:

@@ -1,7 +1,9 @@
 """Many files at once: how they are split into requests, and which sample each goes to."""
 
 import pytest
+from PIL import Image
 
+from analysis.simulate.flour import simulate_flour
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.services.uploads import store_new_captures
 from grainqc.jobs.models import Job
@@ -97,25 +99,24 @@ def test_new_samples_are_pooled_by_a_bare_number_only_if_asked(numbered, codes, 
 
 def test_pictures_are_kernel_scans_unless_their_folder_says_flour(technician, scans, sample, tmp_path):
     outcomes = send_batch(technician, [scans.file(), scans.file()], paths=["Flour/S-1.png", "trays/S-1.png"])
-    assert [outcome["capture"]["pipeline"] for outcome in outcomes] == ["kernels", "flour"]
-    assert outcomes[1]["capture"]["id"] == sample.captures.get(files__name="Flour/S-1.png").pk
+    assert [outcome["capture"]["pipeline"] for outcome in outcomes] == ["flour", "kernels"]
+    assert outcomes[0]["capture"]["id"] == sample.captures.get(files__name="Flour/S-1.png").pk
     assert destinations(outcomes) == {"S-1.png": "S-1"}
 
 
-def test_a_crops_habit_or_the_labs_instruments_settle_a_pictures_kind(
-    technician, scans, sample, rice, monkeypatch
-):
-    def kind_of(path, **fields):
-        (outcome,) = send_batch(technician, [scans.file()], paths=[path], **fields)
-        return outcome["capture"]["pipeline"]
+def test_a_picture_or_the_labs_instruments_give_its_kind(technician, scans, sample, tmp_path):
+    def send(path):
+        return send_batch(technician, [path], sample=sample.pk)[0]
 
-    monkeypatch.setattr("grainqc.captures.services.upload_planning.MIN_CAPTURES_FOR_CROP_DEFAULT", 2)
-    for path in ("flour/R1.png", "flour/R2.png", "flour/S-1.png"):
-        kind_of(path, create_in=rice)
-    assert [kind_of("R3.png", create_in=rice), kind_of("S-1.png")] == ["flour", "kernels"]
-    assert [kind_of("kernels/R1.png"), kind_of("R2.png")] == ["kernels", "kernels"]
+    for seed, background in enumerate(["dark", "light", None]):
+        simulate_flour("malting", seed=seed, background=background).save(tmp_path / "a.png")
+        assert send(tmp_path / "a.png")["capture"]["pipeline"] == "flour"
+    assert send(scans.file())["capture"]["pipeline"] == "kernels"
+    heap = simulate_flour("naked", size_mm=(20, 20))
+    Image.fromarray(heap.pixels).save(tmp_path / "no-scale.png")  # it could be a close-up of one bean
+    assert "kernels or flour. Choose its kind" in send(tmp_path / "no-scale.png")["error"]
     Instrument.objects.filter(pipeline="kernels").update(archived=True)
-    assert kind_of("S-1.png") == "flour"
+    assert send(tmp_path / "no-scale.png")["capture"]["pipeline"] == "flour"
 
 
 def test_a_truck_does_not_wait_behind_a_bulk_load(technician, scans, sample):
