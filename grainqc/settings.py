@@ -209,6 +209,9 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],  # choices stay inline: several records have a `status` or `role` of their own
 }
 
+# Lab sheets may hold spectra, which only a later app can store.
+SPECTRA_IMPORTER = "grainqc.captures.services.spectra_import.SheetSpectra"
+
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,

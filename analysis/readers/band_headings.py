@@ -17,7 +17,8 @@ MIN_BANDS_IF_DOUBTFUL = 10  # a few numbered headings are sieves, years or repli
 YEARS = range(1980, 2100)
 MIN_WAVELENGTH_NM = 100
 MAX_NIR_WAVELENGTH_NM = 2600  # FT instruments count from about 3,600 cm⁻¹ up
-MAX_WAVELENGTH_UM = 30
+MAX_WAVELENGTH_UM = 30  # where no unit is stated
+MAX_WAVELENGTH_NM = 100_000
 
 # These match text from `normalise_text`, which writes cm⁻¹ as cm−1.
 UNITS = {
@@ -86,6 +87,8 @@ def find_bands(table: Table) -> Bands:
     if values.min() <= 0 or (values.min() < MIN_WAVELENGTH_NM and not (unit == "um" or (values % 1).any())):
         raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
     nm = to_nm(values, unit or _implied_unit(table, values))
+    if nm.max() > MAX_WAVELENGTH_NM:
+        raise BadInputError(f"{table.name}: the headings give {nm.max():g} nm. Check their unit.")
     order = np.argsort(nm)
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
         raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")

@@ -80,9 +80,8 @@ def _is_row_number(table: Table, column: int) -> bool:
     if not ROW_NUMBER_HEADING.fullmatch(_key(table.header[column])):
         return False
     texts = [text.removesuffix(".") for text in table.texts(column) if text]
-    return all(re.fullmatch(r"0|[1-9]\d{0,8}", text) for text in texts) and (
-        min(map(int, texts), default=0) < 1000
-    )
+    numbers = [int(text) for text in texts if re.fullmatch(r"0|[1-9]\d{0,8}", text)]
+    return 2 * len(numbers) >= len(texts) and min(numbers, default=0) < 1000  # the rest may be notes
 
 
 def _may_hold_names(table: Table, column: int) -> bool:

@@ -74,10 +74,10 @@ def _has_spectra_in_columns(table: Table) -> bool:
     """Whether the first column holds wavelengths. Refuses a table whose headings are as likely to."""
     corner = table.header[0]
     is_named = bool(AXIS_HEADING.search(normalise_text(corner)) or stated_unit(corner))
-    if len(table.header) < 2 or not (is_named or is_sample_heading(corner) or len(corner) < 2):
+    if len(table.header) < 2:
         return False
     down, across = _numbers_in(table.texts(0)), _numbers_in(list(table.header[1:]))
-    if len(down) < max(MIN_BANDS if is_named else MIN_BANDS_IF_DOUBTFUL, len(table) / 2):
+    if len(down) < max(MIN_BANDS if is_named or len(across) else MIN_BANDS_IF_DOUBTFUL, len(table) / 2):
         return False
     down_score, across_score = _axis_score(down), _axis_score(across)
     if is_named and not across_score:
@@ -86,10 +86,10 @@ def _has_spectra_in_columns(table: Table) -> bool:
         return down_score > across_score
     if not is_named and (down_score < 2 or not all(map(table.is_numeric, range(len(table.header))))):
         return False
-    if is_sample_heading(corner) and (across_score or len(across) < MIN_BANDS):
+    if not is_named and len(across) < MIN_BANDS:
+        return len(corner) < 2 and not len(across)  # under a word, the numbers name samples or plots
+    if not is_named and across_score and (is_sample_heading(corner) or len(down) < MIN_BANDS_IF_DOUBTFUL):
         return False
-    if not (is_named or len(across)):
-        return True
     raise BadInputError(
         f"{table.name}: the wavelengths could be in the first row or in the first column. Head the first "
         "column “sample” if it names samples. If it holds wavelengths, head it “wavelength” and put a "

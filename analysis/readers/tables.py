@@ -33,9 +33,6 @@ MISSING = {"", "na", "n/a", "n.a.", "#n/a", "nan", "null", "-", "--", "–", "�
 MISSING_NUMBER = MISSING | {"none", "nd", "n.d.", ".", "?"}  # as text, these may be a class
 SUMMARY_ROWS = {"total", "totals", "grand total", "sum", "mean", "average"}
 UNIT = re.compile(r"\s*(\(.*\)|\[.*\]|,?\s*%)$")
-NUMBERED_HEADING = re.compile(
-    r"(?:x|nm|wl)?[ _]?(\d{1,15}(?:[., ']\d+){0,2}(?:e[-+]?\d\d?)?)[ _]?(?:nm|\(nm\)|\[nm\])?", re.IGNORECASE
-)
 FILE_SUFFIX = re.compile(r"\.[a-z]{3,4}$", re.IGNORECASE)
 BARE_NUMBERS = re.compile(r"[-+\d.,eE\n]*", re.ASCII)
 
@@ -91,12 +88,6 @@ class Table:
                 )
         shown = ", ".join(filter(None, self.header[:12])) + ", …" * (len(self.header) > 12)
         raise BadInputError(f"{self.name}: there is no column “{name}”. The columns are {shown}.")
-
-    def header_numbers(self) -> dict[int, float]:
-        """The columns headed by a number, such as 950, 950,5, 1 100, 950 nm or X950. 1,100 is 1.1."""
-        matches = enumerate(map(NUMBERED_HEADING.fullmatch, self.header))
-        texts = {index: match[1] for index, match in matches if match and is_number(match[1])}
-        return {index: parse_number(text, NumberStyle({".", ","}, set())) for index, text in texts.items()}
 
     def texts(self, column: int) -> list[str]:
         """Each cell as typed, leading zeros and all; "" where it is missing.

@@ -93,7 +93,7 @@ def _report(outcome: "UploadOutcome", new_ids: list[int]) -> str:
         return "refused"
     if outcome.sheet:
         print(
-            f"{outcome.sheet} has lab values: import them at {outcome.sheet.get_absolute_url()}", flush=True
+            f"{outcome.sheet} is ready to check and import at {outcome.sheet.get_absolute_url()}", flush=True
         )
         return "sheet"
     if (capture := outcome.capture) and outcome.created:

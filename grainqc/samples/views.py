@@ -89,6 +89,10 @@ def import_action(request: HttpRequest, pk: int) -> HttpResponse:
                 sheet = preview_again(sheet, by)[0]
             case "leave-out":
                 leave_out_bad_rows(sheet, by, posted.get("stamp", ""))
+            case "spectra":
+                chosen = posted.get("instrument", "")
+                instrument = {"instrument": int(chosen)} if chosen.isdecimal() else {}
+                correct_import(sheet, by, spectra={"skip": "store" not in posted, **instrument})
             case "put-back":
                 correct_import(sheet, by, left_out=[])
             case "encoding":

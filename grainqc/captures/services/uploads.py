@@ -1,9 +1,9 @@
 """Store uploaded files as captures. The browser, the API, `ingest` and the demo all use this."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
 from itertools import groupby
 from pathlib import PurePosixPath
@@ -25,6 +25,7 @@ from grainqc.common.records import archive_record
 from grainqc.common.storage import scratch_folder, sha256_of, store_file
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
+from grainqc.samples.imports.spectra import SpectraOptions
 from grainqc.samples.models import Sample, SheetImport
 from grainqc.samples.services.imports import discard_import, upload_sheet
 from grainqc.samples.services.locking import check_sample_editable, lock_sample
@@ -39,7 +40,7 @@ class UploadOutcome:
     capture: Capture | None = None
     created: bool = False  # False for a file that this sample already has
     error: str = ""
-    sheet: SheetImport | None = None  # the preview of the lab values in a table
+    sheet: SheetImport | None = None  # the preview of a table's import
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,7 @@ def upload_batch(upload: Upload, by: User | None) -> list[UploadOutcome]:
                 outcomes += uploader.store_all(ROWS_PER_JOB if table and not upload.replaces else 1)
         for table in plan.sheets:  # last, so that the preview knows the new samples
             try:
-                outcomes.append(UploadOutcome(sheet=_preview_lab_sheet(table, by)))
+                outcomes.append(UploadOutcome(sheet=_preview_lab_sheet(table, upload, by)))
             except BadInputError as error:
                 outcomes.append(UploadOutcome(error=str(error)))
     return outcomes
@@ -152,7 +153,9 @@ class _Uploader:
         duplicates = duplicates.all() if self.upload.unattended else duplicates.filter(archived=False)
         known = {
             duplicate.fingerprint: duplicate
-            for duplicate in duplicates.select_related("job", "sample", "extraction").order_by("-archived")
+            for duplicate in duplicates.select_related("job", "sample", "extraction", "instrument").order_by(
+                "-archived"
+            )
         }
         results: list[UploadOutcome | BadInputError] = []
         new_captures = []
@@ -190,8 +193,7 @@ class _Uploader:
         return self.matcher.sample_for(source)
 
     def _fingerprint(self, source: Source) -> str:
-        own = sorted(self.sha256_of(file.path) for file in source.files if not file.role)
-        return hashlib.sha256("".join(own).encode()).hexdigest()
+        return fingerprint_of(self.sha256_of(file.path) for file in source.files if not file.role)
 
     def _build_capture(
         self, source: Source, sample: Sample, instrument: Instrument, earlier: Capture | None
@@ -259,6 +261,11 @@ class _Uploader:
             if duplicate.status == Job.Status.FAILED:
                 hashes = {self.sha256_of(file.path) for file in source.files}
                 return same_kind and hashes <= {file.sha256 for file in duplicate.files.all()}
+            if same_kind and source.table and self.upload.instrument not in (None, duplicate.instrument):
+                message = _(
+                    "%(file)s: this spectrum is stored for %(other)s. Change its instrument on its page."
+                )
+                raise ConflictError(message % {"file": source.name, "other": duplicate.instrument})
             if same_kind:
                 return True
         names = {
@@ -290,9 +297,22 @@ class _Uploader:
         return NewCapture(capture, files)
 
 
-def _preview_lab_sheet(table: File, by: User | None) -> SheetImport:
-    """Create an import preview for a table of lab values. They are imported only after a user has seen it."""
-    sheet = upload_sheet(table.path, table.name.rpartition("/")[2], by, encoding=table.encoding)[0]
+def fingerprint_of(sha256s: Iterable[str]) -> str:
+    """Return a capture's fingerprint, from the hashes of its own files."""
+    return hashlib.sha256("".join(sorted(sha256s)).encode()).hexdigest()
+
+
+def _preview_lab_sheet(table: File, upload: Upload, by: User | None) -> SheetImport:
+    """Create a table's import preview. Its lab values are imported only after a user has seen it."""
+    options = SpectraOptions(
+        instrument=upload.instrument.pk if upload.instrument else None,
+        numbered_replicates=upload.numbered_replicates,
+        sample=upload.sample.code if upload.sample else "",
+    )
+    name = table.name.rpartition("/")[2]
+    sheet = upload_sheet(
+        table.path, name, by, encoding=table.encoding, crop=upload.create_in, spectra=asdict(options)
+    )[0]
     # An instrument appends to its table all day, so `ingest` keeps only the latest preview.
     earlier = SheetImport.objects.filter(name=sheet.name, uploaded_by=None, status=SheetImport.Status.PREVIEW)
     for preview in [] if by else earlier.exclude(pk=sheet.pk):

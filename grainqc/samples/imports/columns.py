@@ -8,13 +8,13 @@ from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
+from analysis.readers.band_headings import spectrum_columns
+from analysis.readers.row_names import find_sample_column
 from analysis.readers.tables import Table, normalise_text
 from grainqc.samples.imports.headings import Catalogue, normalize_words, parse_heading, unit_factor
 from grainqc.samples.lab_methods import PADDY_MASS
 from grainqc.samples.models import Crop, Lab, SheetImport
 from grainqc.samples.selectors import samples_by_code
-
-MIN_BANDS = 10  # a few numbered headings are sieves, years or replicates
 
 ROW_NUMBER_HEADINGS = ("", "no", "nr", "lp", "row", "index")
 CROP_ALIASES = {"maize": "corn", "paddy": "rice", "oat": "oats", "soy": "soybean", "canola": "rapeseed"}
@@ -80,15 +80,9 @@ class SheetColumn:
         return self.heading or str(self.index + 1)
 
 
-def band_count(table: Table) -> int:
-    """Return the number of wavelength columns, or 0 if too few headings are numbers to be a spectrum."""
-    count = len(table.header_numbers())
-    return count if count >= MIN_BANDS else 0
-
-
 def unassigned_columns(table: Table) -> list[SheetColumn]:
     """Return every column but the wavelengths, with no role. A unit under a heading is appended to it."""
-    bands = table.header_numbers() if band_count(table) else {}
+    bands = spectrum_columns(table)
     return [
         SheetColumn(index, f"{heading} ({unit.strip('()[]')})" if unit else heading)
         for index, (heading, unit) in enumerate(zip(table.header, table.units, strict=True))
@@ -97,14 +91,16 @@ def unassigned_columns(table: Table) -> list[SheetColumn]:
 
 
 def has_importable_columns(table: Table, columns: Sequence[SheetColumn]) -> bool:
-    """Return whether the sheet has a column of values, or is a plain list of samples.
+    """Return whether the sheet has spectra or a column of values, or is a plain list of samples.
 
     A list of samples must have no unassigned column of numbers, which might be values that were missed.
     """
     held = {column.holds for column in columns}
     overlooked = (c for c in columns if not (c.holds or c.chosen) and table.is_numeric(c.index))
-    return ColumnRole.VALUE in held or (
-        bool(held & {ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP}) and not any(overlooked)
+    return (
+        ColumnRole.VALUE in held
+        or bool(spectrum_columns(table))
+        or (bool(held & {ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP}) and not any(overlooked))
     )
 
 
@@ -166,7 +162,8 @@ def guess_columns(table: Table, catalogue: Catalogue) -> list[SheetColumn]:
     for holds, names in ROLE_HEADINGS.items():
         if holds in REPEATABLE_ROLES or not any(column.holds == holds for column in columns):
             columns = _assign_role(columns, holds, names.split(", "))
-    return _with_sample_code(_without_stray_roles(columns, catalogue), table)
+    with_code = _with_code_of_spectra if spectrum_columns(table) else _with_sample_code
+    return with_code(_without_stray_roles(columns, catalogue), table)
 
 
 def crop_key(name: str) -> str:
@@ -323,6 +320,19 @@ def _without_stray_roles(columns: list[SheetColumn], catalogue: Catalogue) -> li
         stray.add(ColumnRole.UNIT)
     return [
         SheetColumn(c.index, c.heading) if c.holds in stray and not (c.analyte or c.chosen) else c
+        for c in columns
+    ]
+
+
+def _with_code_of_spectra(columns: list[SheetColumn], table: Table) -> list[SheetColumn]:
+    """Take the sample code from the column that an upload would use. If that is in doubt, a user chooses."""
+    if any(column.holds == ColumnRole.SAMPLE and column.chosen for column in columns):
+        return columns
+    index, doubt = find_sample_column(table)
+    return [
+        SheetColumn(c.index, c.heading, ColumnRole.SAMPLE.value)
+        if c.index == index and not doubt
+        else replace(c, holds="" if c.holds == ColumnRole.SAMPLE else c.holds)
         for c in columns
     ]
 

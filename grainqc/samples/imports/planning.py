@@ -27,6 +27,7 @@ from grainqc.samples.imports.columns import (
 )
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.imports.rows import CellReading, RowReader, SheetFault, SheetRow
+from grainqc.samples.imports.spectra import SpectraImporter
 from grainqc.samples.lab_methods import VALUE_RULES
 from grainqc.samples.models import Crop, Cultivar, Lab, LabValue, Lot, RuleError, Sample
 from grainqc.samples.selectors import lots_by_code, reference_value, samples_by_code, zero_padded_codes
@@ -164,6 +165,7 @@ class ImportPlan:
     changes: list[PlannedChange] = field(default_factory=list)
     faults: list[SheetFault] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    spectra: SpectraImporter | None = None
 
 
 class RowError(Exception):
@@ -172,7 +174,12 @@ class RowError(Exception):
 
 
 def plan_import(
-    table: Table, columns: Sequence[SheetColumn], crop: Crop | None, left_out: set[int], progress: Progress
+    table: Table,
+    columns: Sequence[SheetColumn],
+    crop: Crop | None,
+    left_out: set[int],
+    progress: Progress,
+    spectra: SpectraImporter | None = None,
 ) -> ImportPlan:
     """Compare the sheet with the stored records. `left_out` holds the numbers of the rows to skip."""
     if not has_importable_columns(table, columns):
@@ -183,14 +190,18 @@ def plan_import(
     code_column = next(column for column in columns if column.holds == ColumnRole.SAMPLE)
     stored = samples_by_code(" ".join(text.split()) for text in table.texts(code_column.index))
     reader = RowReader(table, columns, catalogue, stored.key)
-    rows = list(reader.rows(left_out))
+    rows = list(reader.rows(left_out, with_spectra=bool(spectra)))
     by_sample: dict[str, list[SheetRow]] = defaultdict(list)
     for row in rows:
         by_sample[stored.key(row.code)].append(row)
     values = _values_by_sample(list(stored))
     details = SampleBuilder(rows, crop, catalogue, updates_dates=ColumnRole.RECEIVED in reader.by_role)
+    faults_of_rows = reader.faults + (spectra.faults if spectra else [])
     planner = ImportPlanner(
-        ImportPlan(faults=reader.faults, notes=list(reader.notes)), catalogue, details, reader.by_role
+        ImportPlan(faults=faults_of_rows, notes=list(reader.notes), spectra=spectra),
+        catalogue,
+        details,
+        reader.by_role,
     )
     for done, own in enumerate(by_sample.values()):
         try:

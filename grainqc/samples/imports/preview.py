@@ -8,9 +8,11 @@ from typing import Any, TypedDict
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
+from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.tables import Table
-from grainqc.samples.imports.columns import ColumnRole, SheetColumn, band_count, has_importable_columns
+from grainqc.samples.imports.columns import ColumnRole, SheetColumn, has_importable_columns
 from grainqc.samples.imports.planning import ImportPlan
+from grainqc.samples.imports.spectra import SpectraPreview
 from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS
 
 MAX_LISTED = 500
@@ -47,6 +49,8 @@ class Preview(TypedDict):
     accented_names: list[str]  # the first few, to check the encoding by
     encoding_choices: dict[str, str]  # where it is in doubt: one name as each likely encoding reads it
     hidden_rows: list[int]
+    has_spectra: bool
+    spectra: SpectraPreview | None  # None unless they are to be imported
 
 
 def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn], stamp: str) -> Preview:
@@ -82,6 +86,8 @@ def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]
         accented_names=_accented_names(table, columns),
         encoding_choices=_encoding_choices(table, columns),
         hidden_rows=list(table.hidden_rows),
+        has_spectra=bool(spectrum_columns(table)),
+        spectra=plan.spectra.preview if plan.spectra else None,
     )
 
 
@@ -118,6 +124,8 @@ def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> 
         more = len(plan.faults) - 1
         others = ngettext(" There is %d more error.", " There are %d more errors.", more) % more
         return f"{where}: {first.message}{others if more else ''}"
+    if plan.spectra and (plan.spectra.preview["new"] or plan.spectra.preview["moved"]):
+        return ""
     has_values = plan.new_values or plan.changed_values or plan.unchanged_values
     if not has_values and any(column.holds == ColumnRole.VALUE for column in columns):
         return _("There is nothing to import: the rows hold no values.")
@@ -128,10 +136,6 @@ def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> 
 
 def _notes(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> list[str]:
     notes = plan.notes[:MAX_LISTED]
-    if bands := band_count(table):
-        notes.append(
-            _("%d wavelength columns are passed over. Upload this file as spectra to use them.") % bands
-        )
     keys = {column.analyte for column in columns}
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
         notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))

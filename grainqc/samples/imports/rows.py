@@ -13,9 +13,10 @@ from dateutil import parser
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.formulas import formula_fault
 from analysis.readers.tables import MISSING_NUMBER, Table
-from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn, band_count
+from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn
 from grainqc.samples.imports.conversion import Conversion, RowQualifiers, ValueResolver, conversion_for
 from grainqc.samples.imports.headings import Catalogue, parse_heading, split_replicate
 from grainqc.samples.models import TEST_PORTION, Analyte, ParsedValue
@@ -95,13 +96,13 @@ class RowReader:
             for column in self._values
         )
 
-    def rows(self, left_out: set[int]) -> Iterator[SheetRow]:
-        """Yield the rows that are valid, not empty and not left out.
+    def rows(self, left_out: set[int], with_spectra: bool) -> Iterator[SheetRow]:
+        """Yield the rows that are valid, not empty and not left out. `with_spectra`, no row is empty.
 
         Rows that are left out are still parsed, so that the other replicates keep their numbers.
         """
         self._check_columns()
-        scans, has_spectra = set(), bool(band_count(self.table))
+        scans, has_spectra = set(), bool(spectrum_columns(self.table))
         for row_index, number in enumerate(self.table.row_numbers):
             cells = tuple(texts[row_index] for texts in self._texts.values())
             if not any(cells):
@@ -116,7 +117,7 @@ class RowReader:
             self._report_formulas(row_index, known)
             if number in left_out:
                 del self.faults[known:]
-            elif len(self.faults) == known and (row.readings or row.details or row.day):
+            elif len(self.faults) == known and (row.readings or row.details or row.day or with_spectra):
                 yield row
 
     def _report_formulas(self, row_index: int, known: int) -> None:

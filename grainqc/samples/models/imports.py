@@ -34,6 +34,7 @@ class SheetImport(models.Model):
         Crop, models.PROTECT, null=True, related_name="+", verbose_name=_("crop of new samples")
     )
     left_out = models.JSONField(default=list, help_text="Rows, as a spreadsheet numbers them.")
+    spectra = models.JSONField(default=dict, help_text="What to do with its spectra, if it has any.")
     preview = models.JSONField(null=True)
     journal = models.JSONField(default=dict, help_text="What undoing needs, besides the values' history.")
     job = models.ForeignKey(Job, models.SET_NULL, null=True, related_name="+")

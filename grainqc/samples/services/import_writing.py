@@ -22,6 +22,7 @@ from grainqc.common.bulk import (
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.samples.imports.planning import ImportPlan
+from grainqc.samples.imports.spectra import spectra_importer
 from grainqc.samples.lab_methods import VALUE_RULES
 from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
 
@@ -61,6 +62,8 @@ def write_import_plan(plan: ImportPlan, sheet: SheetImport) -> dict[str, Any]:
     journal["changed_values"] = _update_with_history(
         LabValue, plan.changed_values, sheet.imported_by, _history_reason(sheet)
     )
+    if plan.spectra:
+        journal["spectra"] = plan.spectra.write()
     return journal
 
 
@@ -103,6 +106,8 @@ def revert_import(sheet: SheetImport, by: User | None) -> None:
     if edited := imported.exclude(id__in=sheet.values.values("id")).first():
         raise _edited_since_error(edited.sample, edited.analyte)
 
+    if "spectra" in journal:  # first, so that their samples are no longer in use
+        spectra_importer().revert(journal["spectra"], by, reason)
     samples = _earlier_samples(journal)
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
         for lot in Lot.objects.select_for_update().filter(pk__in=ids):

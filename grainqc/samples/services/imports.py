@@ -15,7 +15,9 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
-from analysis.readers.tables import Table, read_table
+from analysis.readers.band_headings import spectrum_columns
+from analysis.readers.spectra_tables import read_spectra_table
+from analysis.readers.tables import Table
 from grainqc.accounts.models import User
 from grainqc.common.errors import ConflictError
 from grainqc.common.storage import sha256_of, store_file, stored_path
@@ -32,6 +34,7 @@ from grainqc.samples.imports.columns import (
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.imports.planning import ImportPlan, plan_import
 from grainqc.samples.imports.preview import Preview, build_preview
+from grainqc.samples.imports.spectra import SpectraImporter, spectra_importer
 from grainqc.samples.models import (
     Analyte,
     Crop,
@@ -48,32 +51,41 @@ from grainqc.samples.selectors import filter_by_codes
 from grainqc.samples.services.import_writing import revert_import, write_import_plan
 
 MAX_CELLS_WITHOUT_JOB = 30_000  # a few seconds' work
+BANDS_PER_CELL = 10  # a band takes about a tenth of the time of a lab value
 MAX_CELLS_ON_ANALYSIS_QUEUE = 100_000
 Status = SheetImport.Status
 
 
 def upload_sheet(
-    path: Path, name: str, by: User | None, again: bool = False, encoding: str = ""
+    path: Path,
+    name: str,
+    by: User | None,
+    again: bool = False,
+    encoding: str = "",
+    crop: Crop | None = None,
+    spectra: dict[str, Any] | None = None,
 ) -> tuple[SheetImport, bool]:
     """Store and preview a sheet. Return its import, and whether that is new.
 
     A file that was uploaded before returns its earlier import. With `again`, a file that was already imported
-    gets a new preview. A text file's `encoding` is detected if it is blank.
+    gets a new preview. A text file's `encoding` is detected if it is blank, and a `crop` is guessed.
+    `spectra` holds fields of `SpectraOptions`.
     """
     sha256 = sha256_of(path)
     wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED]
     known = SheetImport.objects.filter(sha256=sha256, status__in=wanted).order_by("status", "-id").first()
     if known:
         if known.status == Status.PREVIEW and not (known.job and known.job.unfinished):
-            correct_import(known, by, encoding=encoding or None)
+            correct_import(known, by, crop=crop, encoding=encoding or None, spectra=spectra)
         return known, False
-    table, catalogue = read_table(File(name, path), encoding=encoding, preview=True), Catalogue()
+    table, catalogue = read_spectra_table(File(name, path), encoding=encoding, preview=True), Catalogue()
     columns = guess_columns(table, catalogue)
     sheet = SheetImport.objects.create(
         name=name[-255:],
         sha256=store_file(path, sha256),
         columns=list(map(asdict, columns)),
-        crop=guess_crop(table, columns, catalogue),
+        crop=crop or guess_crop(table, columns, catalogue),
+        spectra=spectra or {},
         encoding=encoding,
         left_out=list(table.hidden_rows),
         uploaded_by=by,
@@ -83,7 +95,9 @@ def upload_sheet(
 
 
 def preview_again(sheet: SheetImport, by: User | None) -> tuple[SheetImport, bool]:
-    return upload_sheet(stored_path(sheet.sha256), sheet.name, by, again=True, encoding=sheet.encoding)
+    return upload_sheet(
+        stored_path(sheet.sha256), sheet.name, by, again=True, encoding=sheet.encoding, spectra=sheet.spectra
+    )
 
 
 def correct_import(
@@ -93,8 +107,9 @@ def correct_import(
     crop: Crop | None = None,
     left_out: Iterable[int] | None = None,
     encoding: str | None = None,
+    spectra: dict[str, Any] | None = None,
 ) -> None:
-    """Change the given columns, crop, rows left out or encoding, and preview again.
+    """Change the given columns, crop, rows left out, encoding or options for spectra, and preview again.
 
     Each item of `columns` has an `index`, and the `SheetColumn` fields that say what the column holds.
     """
@@ -114,6 +129,7 @@ def correct_import(
             sheet.left_out = sorted(set(left_out))
             if unknown_rows := set(sheet.left_out) - set(table.row_numbers):
                 raise BadInputError(_("Row %d is not one of the sheet's rows of values.") % min(unknown_rows))
+        sheet.spectra |= spectra or {}
         sheet.preview = sheet.job = None
         sheet.save()
     _run_or_enqueue(Task.PREVIEW_SHEET, sheet, table, by)
@@ -167,6 +183,7 @@ def _latest_preview(sheet: SheetImport, seen: str) -> Preview:
 def _run_or_enqueue(task: str, sheet: SheetImport, table: Table, by: User | None) -> None:
     """Run the task now for a small sheet, or queue a job for a large one."""
     cells = len(table) * sum(bool(column.holds) for column in sheet_columns(sheet))
+    cells += len(table) * len(spectrum_columns(table)) // BANDS_PER_CELL
     if cells <= MAX_CELLS_WITHOUT_JOB:
         _STEPS[task](sheet, table, by, None)
         return
@@ -190,6 +207,9 @@ def _commit(sheet: SheetImport, table: Table, by: User | None, run: JobRun | Non
     if not sheet.preview or preview["stamp"] != sheet.preview["stamp"] or preview["refusal"]:
         _store_preview(sheet, preview)
         raise stale
+    if plan.spectra:
+        table = plan.spectra.table
+        plan.spectra.store_files()
     try:
         with run.commit() if run else transaction.atomic():
             _lock_import(sheet, Status.PREVIEW)
@@ -209,12 +229,21 @@ _STEPS: dict[str, Callable[[SheetImport, Table, User | None, JobRun | None], Non
 
 
 def _plan_and_preview(sheet: SheetImport, table: Table, run: JobRun | None) -> tuple[ImportPlan, Preview]:
+    spectra = _plan_spectra(sheet, table)
+    table = spectra.table if spectra else table
     stamp = _preview_stamp(sheet, table)  # before planning, so that any later change is detected
     columns = sheet_columns(sheet)
     step = _("Checking the rows")
     progress = partial(run.progress, step=step) if run else lambda done: None
-    plan = plan_import(table, columns, sheet.crop, set(sheet.left_out), progress)
+    plan = plan_import(table, columns, sheet.crop, set(sheet.left_out), progress, spectra)
     return plan, build_preview(plan, table, columns, stamp)
+
+
+def _plan_spectra(sheet: SheetImport, table: Table) -> SpectraImporter | None:
+    codes = [column.index for column in sheet_columns(sheet) if column.holds == ColumnRole.SAMPLE]
+    if not codes or sheet.spectra.get("skip") or not spectrum_columns(table):
+        return None
+    return spectra_importer()(sheet, table, codes[0])
 
 
 def _store_preview(sheet: SheetImport, preview: Preview) -> None:
@@ -231,6 +260,7 @@ def _preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:
     )
     state = [_records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out]
     state += [sheet.encoding] if sheet.encoding else []
+    state += [sheet.spectra] if spectrum_columns(table) else []
     return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
@@ -280,7 +310,7 @@ def _lock_import(sheet: SheetImport, status: Status) -> None:
 
 def _read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:
     encoding = sheet.encoding if encoding is None else encoding
-    return read_table(File(sheet.name, stored_path(sheet.sha256)), encoding=encoding, preview=True)
+    return read_spectra_table(File(sheet.name, stored_path(sheet.sha256)), encoding=encoding, preview=True)
 
 
 def _records_stamp(sample_codes: Iterable[str], lot_codes: Iterable[str], lock: bool = False) -> str:

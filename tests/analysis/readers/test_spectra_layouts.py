@@ -94,9 +94,10 @@ def test_a_lone_spectrum_in_a_column_is_named_after_its_file(table):
     assert table(["nm", "Absorbance"], *zip(NM, SPECTRA[0], strict=True)).texts(0) == ["nir"]
 
 
-def test_numbers_along_both_edges_need_a_heading(table):
+@pytest.mark.parametrize("corner", ["", "Wellenlänge", "ID"])
+def test_numbers_along_both_edges_need_a_heading(table, corner):
     with pytest.raises(BadInputError, match="in the first row or in the first column"):
-        table(["", 7693, 7736, 7737, 9873], *zip(NM, *SPECTRA, strict=True))
+        table([corner, 7693, 7736, 7737, 9873], *zip(NM, *SPECTRA, strict=True))
 
 
 @pytest.mark.parametrize(
@@ -104,6 +105,7 @@ def test_numbers_along_both_edges_need_a_heading(table):
     [
         ("No,sample|1,A|2,B", 1, True),
         (",sample|0,A|3,B", 1, True),
+        ("No,ID|1,A|2,B|end,", 1, True),
         ("Lp.,Próbka|1,A|2,B", 1, True),
         (",protein|A,11|B,12", 0, True),
         ("ID,Spectrometer|1,X|2,X", 0, True),

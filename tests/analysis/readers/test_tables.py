@@ -7,6 +7,7 @@ import xlwt
 
 from analysis.errors import BadInputError
 from analysis.extraction import File
+from analysis.readers.band_headings import find_bands
 from analysis.readers.tables import read_table
 from tests.support.workbooks import ods_of, saved
 
@@ -93,11 +94,7 @@ def test_a_workbook_reads_as_it_is_shown(read):
     sheet["A4"].number_format, sheet["B4"].number_format = "000", "0.0%"
     table = read(saved(workbook))
     assert_same_as_clean(table)
-    assert (table.row_numbers, table.texts(3)[0], table.header_numbers()) == (
-        (4, 5, 6),
-        "2026-03-04",
-        {4: 950},
-    )
+    assert (table.row_numbers, table.texts(3)[0], table.header[4]) == ((4, 5, 6), "2026-03-04", "950")
     assert table.numbers([4]).ravel().tolist() == [1.234, 2, 3]
 
 
@@ -218,13 +215,13 @@ def test_a_stray_far_cell_is_refused_before_it_fills_memory(read):
 
 def test_wavelength_headings_are_found_however_written(read):
     table = read("Instrument;DA 7250\nid;plot 2;9.5e+02;952,5;955 nm;X957.5\nA;1;0,1;0,2;0,3;0,4\n")
-    assert table.header_numbers() == {2: 950, 3: 952.5, 4: 955, 5: 957.5}
+    assert find_bands(table).nm.tolist() == [950, 952.5, 955, 957.5]
 
 
 def test_real_sheets_are_read(public_data):
     tables = {path.name: read_table(File(path.name, path)) for path in (public_data / "sheets").iterdir()}
     rice, leaves = tables["caas_rice_100_varieties.xlsx"], tables["MicroNIR_calib.csv"]
     assert (len(rice), rice.numbers([rice.find("Head_rice_rate")])[0, 0]) == (100, 64.5)
-    assert leaves.numbers(list(leaves.header_numbers()))[0, 0] == 0.726022237642088
+    assert leaves.numbers(find_bands(leaves).columns)[0, 0] == 0.726022237642088
     assert tables["perten_style_maize_scans.csv"].header[0] == "ID"
     assert all(table.row_numbers[0] == 2 for table in tables.values())

@@ -42,7 +42,7 @@ def test_head_rice_as_a_fraction_is_explained_and_then_converted(sheets, preview
 def test_lab_values_beside_spectra_import(sheets, preview, reference, name, crops, bands, first):
     done = sheets.do("commit", preview(f"sheets/{name}"))["preview"]
     assert (done["new_samples_by_crop"], done["new_cultivars"]) == (crops, [])
-    assert f"{bands} wavelength columns are passed over" in done["notes"][0]
+    assert done["spectra"]["bands"].startswith(f"{bands} bands")
     assert [float(reference(first[0], key)) for key in ("moisture", "protein")] == list(first[1:])
 
 
@@ -65,11 +65,12 @@ def test_unknown_analytes_are_explained_and_import_once_chosen(
     assert (LabValue.objects.count(), reference(first[0], "new")) == (count, Decimal(first[1]))
 
 
-def test_a_sheet_of_spectra_alone_says_where_they_belong(sheets, preview):
-    sheet = preview("sheets/perten_style_maize_scans.csv")
-    assert "No column holds a lab value" in sheets.do("commit", sheet, 400)["detail"]
-    assert "Upload this file as spectra" in sheet["preview"]["notes"][0]
-    assert sheet["preview"]["errors"] == []
+def test_a_sheet_of_spectra_alone_is_offered_as_spectra(sheets, preview):
+    offered = sheets.correct(preview("sheets/perten_style_maize_scans.csv"), crop=Crop.objects.first().pk)[
+        "preview"
+    ]
+    assert (offered["spectra"]["new"], offered["counts"]["new_samples"]) == (500, 500)
+    assert offered["errors"] == []
 
 
 @pytest.mark.parametrize(
