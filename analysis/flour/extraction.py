@@ -29,6 +29,7 @@ def extract(source: Source) -> Extraction:
     pixels, (dpi, conflict) = image.pixels, image.scale(source)
     region, heaps = _locate(source, pixels)
     flour, boxes = region.crop(pixels), pyramid_tiles(region)
+    _check_exposure(source, flour)
     mm_per_px = MM_PER_INCH / dpi if dpi else None
     features = image.measure(lambda whole: Features(describe_tiles(region.crop(whole)), COLUMNS, mm_per_px))
     return Extraction(
@@ -37,7 +38,7 @@ def extract(source: Source) -> Extraction:
         size_px=(pixels.shape[1], pixels.shape[0]),
         pictures=lambda: Pictures(make_overview(pixels), [_corners(box) for box in boxes]),
         mask=partial(_mask, pixels.shape[:2], boxes),
-        findings=tuple(_findings(flour, dpi, conflict, heaps)),
+        findings=tuple(_findings(dpi, conflict, heaps)),
         facts=_facts(flour, region, features),
     )
 
@@ -83,20 +84,20 @@ def _facts(flour: NDArray[np.uint8], region: Region, features: Features) -> dict
     }
 
 
-def _findings(
-    flour: NDArray[np.uint8], dpi: float | None, conflict: Finding | None, heaps: int
-) -> Iterator[Finding]:
+def _findings(dpi: float | None, conflict: Finding | None, heaps: int) -> Iterator[Finding]:
     if conflict:
         yield conflict
     elif not dpi:
         yield Finding("no_scale", "The resolution is not known. Give the dpi to count husk specks per cm².")
     if heaps > 1:
         yield Finding("several_heaps", "There is more than one heap of flour; only the largest was measured.")
+
+
+def _check_exposure(source: Source, flour: NDArray[np.uint8]) -> None:
     if (clipped := (flour[::8, ::8] == 255).any(axis=2).mean()) > MAX_CLIPPED_SHARE:
-        yield Finding(
-            "overexposed",
-            f"{clipped:.0%} of the flour is too bright for the scanner, so its colour and texture are partly "
-            "lost. Turn automatic exposure off.",
+        raise BadInputError(
+            f"{source.name}: {clipped:.0%} of the flour is too bright for the scanner, so its colour and "
+            "texture are lost. Turn automatic exposure off, and scan it again."
         )
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from analysis.imaging.patch import Patch
 from analysis.imaging.segmentation.pieces import Piece
 from analysis.pipeline import Lazy
+from analysis.spectra.clutter import shadow_pixels, sheet_pixels
 from analysis.spectra.pixels import LEVELS_PER_UNIT
 
 SPECK_PX = 100  # smaller objects are dust, unless the seeds themselves are under twice this size
@@ -18,6 +19,8 @@ MIN_CONTRAST = 0.03 * LEVELS_PER_UNIT
 MIN_SEED_LEVEL = 0.15 * LEVELS_PER_UNIT  # where it has no colour; a belt or a shadow is darker
 CLUTTER_SEEDS = 5  # a colourless object of this many seeds' area is a tray or a white tile
 INSPECTED_OBJECTS = 8
+MIN_SHADOW_SHARE = 0.02
+MIN_SHADED_LEVEL = 0.5 * LEVELS_PER_UNIT  # on a darker background, a shadow is too faint to join its seed
 SEED_SOLIDITY = 0.93
 
 _split_touching = Lazy("analysis.spectra.touching:split_touching_seeds")  # slow to import, and seldom needed
@@ -76,6 +79,9 @@ def find_seeds(probe: NDArray[np.uint8]) -> Seeds:
     if not len(seeds):
         return seeds
     seeds = _resegment_if_background(seeds, probe, background, contrast, noise)
+    if _erase_clutter(seeds, probe, background):
+        _, labels = cv2.connectedComponents((seeds.labels > 0).view(np.uint8), connectivity=8)
+        seeds = _seeds_in(np.asarray(labels, np.int32))
     if _may_touch(seeds):
         _split_touching(seeds.labels, contrast)
         return _seeds_in(seeds.labels)
@@ -103,6 +109,23 @@ def _resegment_if_background(
     if len(coloured) and largest.mask.sum() >= CLUTTER_SEEDS * np.median(coloured.areas_px):
         return coloured
     return seeds
+
+
+def _erase_clutter(seeds: Seeds, probe: NDArray[np.uint8], background: NDArray[np.floating]) -> bool:
+    """Erase trays, labels and shadows from the seeds' labels. Return whether there were any."""
+    rows = np.argsort(-seeds.areas_px).tolist()
+    largest = [seeds.patch(row) for row in rows[:INSPECTED_OBJECTS]]
+    clutter = [(one, sheet_pixels(probe, one, [p for p in largest if p is not one])) for one in largest]
+    if background.mean() > MIN_SHADED_LEVEL:
+        shadows = [(one, shadow_pixels(probe, one, background)) for one, sheet in clutter if sheet is None]
+        # A shadow enlarges its seed, so if the largest have none, the rest need no look.
+        if any(shadow.sum() > MIN_SHADOW_SHARE * one.mask.sum() for one, shadow in shadows):
+            rest = map(seeds.patch, rows[INSPECTED_OBJECTS:])
+            clutter += [*shadows, *((one, shadow_pixels(probe, one, background)) for one in rest)]
+    found = [(one, pixels) for one, pixels in clutter if pixels is not None and pixels.any()]
+    for one, pixels in found:
+        seeds.labels[one.window][pixels] = 0
+    return bool(found)
 
 
 def _may_touch(seeds: Seeds) -> bool:

@@ -78,9 +78,10 @@ def test_a_region_of_interest_picks_a_heap_or_a_part_of_one(extract):
     assert extract(SCAN, region=part).facts["region"] == part._asdict()
 
 
-def test_overexposure_is_reported(extract):
+def test_overexposure_is_refused(extract):
     bright = SimulatedPicture(cv2.convertScaleAbs(SCAN.pixels, alpha=1.2), 300)
-    assert [finding.code for finding in extract(bright).findings] == ["overexposed"]
+    with pytest.raises(BadInputError, match="too bright for the scanner"):
+        extract(bright)
 
 
 @pytest.mark.parametrize(

@@ -244,6 +244,32 @@ def test_a_tray_unlike_its_surroundings_is_not_a_seed(scan, outside, inside):
     scan.assert_true_spectra()
 
 
+def test_a_coloured_tray_is_not_a_seed(scan):
+    scan.scene[2:59, 2:70] = np.linspace(0.3, 0.9, len(NM))
+    scan.lay(scan.scene)
+    scan.assert_true_spectra()
+
+
+def test_a_rectangular_cup_of_grain_is_not_a_tray(scan):
+    scan.scene[:] = 0.04
+    scan.scene[5:55, 5:75] = SEED * np.kron(scan.rng.uniform(0.8, 1.2, (10, 14)), np.ones((5, 5)))[..., None]
+    scan.cube = scan.counts(scan.scene)
+    assert scan.extract().facts["areas_px"] == [3500]
+
+
+def test_a_coloured_label_is_not_a_seed(scan):
+    scan.scene[5:25, 58:75] = np.linspace(0.3, 0.7, len(NM))
+    scan.lay(scan.scene)
+    scan.assert_true_spectra()
+
+
+def test_a_deep_shadow_on_a_white_tray_does_not_join_its_seed(scan):
+    scan.scene[:] = 0.9
+    scan.scene[20:40, 52:58] = scan.scene[17:21, 5:25] = 0.4
+    scan.lay(scan.scene)
+    scan.assert_true_spectra()
+
+
 def test_a_dim_seed_among_bright_ones_is_found(scan):
     scan.scene[BOXES[0]] = 0.3 * SEED
     scan.cube = scan.counts(scan.scene)
