@@ -9,6 +9,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.translation import gettext_lazy as _
 
+from analysis.pipeline import declared_traits
 from grainqc.certificates.api.serializers import MAX_BANDS, MAX_LIMITS
 from grainqc.certificates.models import Limit, Specification, SpecificationVersion
 from grainqc.certificates.services.lots import DELIVERY_LOT_FIELDS
@@ -83,7 +84,7 @@ class VersionForm(forms.ModelForm):
 
 
 class LimitSubjects:
-    """Everything that a limit for one crop can apply to: analytes, size fractions and defect classes.
+    """Everything that a limit for one crop can apply to: analytes, size fractions, defect classes and traits.
 
     Each subject has a key, whose prefix tells the page which inputs to show.
     """
@@ -98,6 +99,14 @@ class LimitSubjects:
             *((analyte.heading, {"kind": Kind.ANALYTE, "analyte": analyte}) for analyte in analytes),
             *((kind.label, {"kind": kind}) for kind in kinds),
             *((f.name, {"kind": Kind.FRACTION, "fraction": f}) for f in SizeFraction.objects.filter(sieves)),
+            *(
+                (
+                    f"{_(trait.name)} ({trait.unit})" if trait.unit else _(trait.name),
+                    {"kind": Kind.TRAIT, "trait": key},
+                )
+                for key, trait in declared_traits().items()
+                if trait.comparable
+            ),
         ]
         self.fields = {self.key_of(Limit(**fields)): fields for _name, fields in named}
         self.choices = [("", "–"), *zip(self.fields, (name for name, _fields in named), strict=True)]
@@ -111,6 +120,8 @@ class LimitSubjects:
     def key_of(limit: Limit) -> str:
         if limit.sums_classes:
             return f"classes:{limit.kind}"
+        if limit.trait:
+            return limit.factor
         if not (analyte := limit.analyte):
             return f"sieve:{limit.fraction_id or limit.kind}"
         prefix = "choice" if analyte.kind != Analyte.Kind.NUMBER else "basis" if analyte.basis else "number"

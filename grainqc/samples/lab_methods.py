@@ -311,6 +311,13 @@ def check_percentages(sample: Sample, values: Sequence[LabValue]) -> None:
 VALUE_RULES = (check_percentages, check_milling, check_sieving, check_damage, check_examined_masses)
 
 
+def measured_moisture(values: Iterable[LabValue]) -> tuple[Decimal | None, list[LabValue]]:
+    """Return the sample's moisture in percent, or None if it has no usable one, and its replicates."""
+    entered = [value for value in values if value.analyte.key == "moisture" and value.fraction_id is None]
+    percent = sum((value.number or 0 for value in entered), Decimal(0)) / len(entered) if entered else None
+    return percent if percent is not None and percent < 100 else None, entered
+
+
 def convert_moisture_basis(value: Decimal, from_moisture: Decimal, to_moisture: Decimal) -> Decimal:
     """Restate a content, such as protein, at another moisture in percent. Dry matter has a moisture of 0."""
     return value * (100 - to_moisture) / (100 - from_moisture)

@@ -34,7 +34,7 @@ def install_presets() -> None:
     for name, aperture_mm, counts_as in BARLEY_FRACTIONS:
         sieves.fractions.create(name=name, aperture_mm=Decimal(aperture_mm), counts_as=counts_as)
     barley = Crop.objects.create(name="Barley", sieve_set=sieves)
-    rice = Crop.objects.create(name="Rice")
+    rice = Crop.objects.create(name="Rice", measures_chalk=True)
     Crop.objects.create(name="Wheat")
     Lab.objects.create(name="Grain quality lab", default_crop=barley)
     for key, name, details in _preset_analytes(barley, rice):

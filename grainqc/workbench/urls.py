@@ -1,6 +1,7 @@
 from django.urls import URLPattern, path
 
 from grainqc.workbench.api.views import CurvesView
+from grainqc.workbench.views.chalk import chalk_page
 from grainqc.workbench.views.home import download_example, healthz, home_page, lab_settings, setup_index
 from grainqc.workbench.views.password_reset import password_reset, password_reset_confirm, password_reset_done
 from grainqc.workbench.views.samples import (
@@ -22,6 +23,7 @@ urlpatterns = [
     path("samples/<int:pk>/", sample_page, name="sample-detail"),
     path("samples/<int:pk>/kernels/", gallery_page, name="gallery"),
     path("samples/<int:pk>/kernels/progress/", review_progress, name="review-progress"),
+    path("samples/<int:pk>/chalk/", chalk_page, name="chalk"),
     path("spectra/", spectra_page, name="curves"),
     path("captures/<int:pk>/", capture_page, name="capture-detail"),
     path("password/", password_reset, name="password_reset"),

@@ -238,5 +238,7 @@ class InstrumentSerializer(RecordSerializer):
             "sensor",
             "lowest_nm",
             "highest_nm",
+            "chalk_threshold",
+            "reference_sample",
             *RECORD_FIELDS,
         )

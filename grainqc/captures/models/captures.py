@@ -75,6 +75,13 @@ class Capture(Record, PipelineMixin):
         validators=[MinValueValidator(MIN_DPI), MaxValueValidator(MAX_DPI)],
         help_text=_("Outranks the instrument's and the file's."),
     )
+    mass_g = models.FloatField(
+        _("mass (g)"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.001), MaxValueValidator(10_000)],
+        help_text=_("Of all the grain in this scan, for the thousand-kernel weight."),
+    )
     region = models.JSONField(_("region of interest"), null=True, blank=True, help_text="x, y, width, height")
     accepted = models.JSONField(_("accepted objects"), default=list, blank=True, help_text="Points as x, y.")
     dismissed = models.JSONField(

@@ -10,6 +10,8 @@ from analysis.pipeline import RULES
 from grainqc.captures.models.captures import Capture
 from grainqc.samples.models import DefectClass
 
+DETAILS_FORMAT_VERSION = 1
+
 
 class Extraction(models.Model):
     """What a pipeline measured in a capture. It never changes: measuring again makes another."""
@@ -40,6 +42,7 @@ class Extraction(models.Model):
     overview_sha256 = models.CharField(max_length=64)
     thumbnail_sha256 = models.CharField(max_length=64)
     crops_sha256 = models.CharField(max_length=64, blank=True)
+    details_sha256 = models.CharField(max_length=64, blank=True, default="", help_text="Arrays for traits.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:

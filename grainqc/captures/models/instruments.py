@@ -13,6 +13,7 @@ from analysis.extraction import File
 from analysis.pipeline import Pipeline, pipelines
 from grainqc.common.models import Record, case_insensitive_unique
 from grainqc.common.storage import stored_path
+from grainqc.samples.models import Lot, Sample
 
 MIN_DPI, MAX_DPI = 20, 20_000
 
@@ -59,6 +60,24 @@ class Instrument(Record, PipelineMixin):
         blank=True,
         help_text=_("Cubes whose header has this in its “sensor type” are taken to come from here."),
     )
+    chalk_threshold = models.PositiveSmallIntegerField(
+        _("chalk threshold"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(1), MaxValueValidator(255)],
+        help_text=_(
+            "In milled rice, this grey level and brighter is chalk. Try it on a sample's chalk page."
+        ),
+    )
+    reference_sample = models.ForeignKey(
+        Sample,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="reference_of",
+        verbose_name=_("reference sample"),
+        help_text=_("The flour that the colour difference is measured from. It must be scanned here."),
+    )
 
     history = HistoricalRecords()
     history_relations = ("references",)
@@ -91,12 +110,27 @@ class Instrument(Record, PipelineMixin):
         if ends != (None, None) and not 0 < (ends[0] or 0) < (ends[1] or 0):
             raise ValidationError({"highest_nm": _("Give both ends of the range, the lower one first.")})
 
+    def invalidate_verdicts(self) -> None:
+        """Mark as stale the verdict of each unsigned lot with a capture from this instrument."""
+        Lot.objects.filter(samples__captures__instrument=self).invalidate_verdicts()
+
     def guard(self, stored: Self | None) -> None:
+        if not stored or self.differs_from(stored, "reference_sample"):
+            self._check_reference_sample()
+        if stored and any(
+            self.differs_from(stored, name) for name in ("chalk_threshold", "reference_sample")
+        ):
+            self.invalidate_verdicts()
         if self.is_default:
             defaults = Instrument.objects.filter(pipeline=self.pipeline, is_default=True)
             for other in defaults.exclude(pk=self.pk):
                 other.is_default, other.revision = False, other.revision + 1
                 other.save()
+
+    def _check_reference_sample(self) -> None:
+        sample = self.reference_sample
+        if sample and not sample.captures.portions().filter(instrument=self.pk or 0).exists():
+            raise ValidationError({"reference_sample": _("Scan %s on this instrument first.") % sample})
 
 
 class StoredFile(models.Model):

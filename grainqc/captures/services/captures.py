@@ -29,6 +29,7 @@ def update_capture(capture: Capture, by: User, measure_again: bool = False) -> C
     if stored.archived and not capture.archived:
         _check_restorable(capture)
     save_record(capture)
+    invalidate_compared_verdicts(stored)
     if measure_again or any(capture.differs_from(stored, name) for name in EXTRACTION_INPUT_FIELDS):
         queue_extraction(capture, by)
     else:
@@ -49,6 +50,12 @@ def check_capture(capture: Capture) -> None:
             raise BadInputError(
                 _("A “%s” takes its labels from the sample's lab values.") % capture.pipeline_spec.title
             )
+
+
+def invalidate_compared_verdicts(capture: Capture) -> None:
+    """If the capture is of its instrument's reference sample, mark the verdicts that rest on it as stale."""
+    if capture.instrument.reference_sample_id == capture.sample_id:
+        capture.instrument.invalidate_verdicts()
 
 
 def queue_extraction(capture: Capture, by: User | None) -> None:

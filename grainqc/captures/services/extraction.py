@@ -16,8 +16,13 @@ from analysis.extraction import OutlineEdit, Region, Source
 from analysis.features import Features
 from analysis.imaging.previews import jpeg_bytes, make_sprite_sheet, make_thumbnail, point_inside_outline
 from grainqc.captures.models import Capture, CaptureFile, Extraction
+from grainqc.captures.models.extractions import DETAILS_FORMAT_VERSION
 from grainqc.captures.selectors import FEATURES_FORMAT_VERSION, OUTLINES_FORMAT_VERSION, measurements_of
-from grainqc.captures.services.captures import queue_extraction, queue_prediction
+from grainqc.captures.services.captures import (
+    invalidate_compared_verdicts,
+    queue_extraction,
+    queue_prediction,
+)
 from grainqc.captures.services.labels import reattach_labels
 from grainqc.common.records import archive_record
 from grainqc.common.storage import store_arrays, store_bytes
@@ -58,6 +63,7 @@ def _extract_one(capture: Capture, run: JobRun) -> None:
         for replaced in current.predecessors():
             if not (replaced.archived or current.archived):
                 archive_record(replaced)
+        invalidate_compared_verdicts(current)
         queue_prediction(sample, run.job.requested_by)
 
 
@@ -122,7 +128,7 @@ def capture_source(capture: Capture) -> Source:
 
 def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
     """Put the features, outlines and pictures in the file store, and return an unsaved `Extraction`."""
-    pictures = measured.pictures()
+    pictures, details = measured.pictures(), measured.details()
     width_px, height_px = measured.size_px
     return Extraction(
         capture=capture,
@@ -145,6 +151,7 @@ def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
         edit_stamps={str(row): stamp for row, stamp in measured.edit_stamps.items()},
         features_sha256=store_features(measured.features, measured.positions),
         outlines_sha256=store_outlines(pictures.outlines, [found.outline for found in measured.excluded]),
+        details_sha256=store_arrays("details", DETAILS_FORMAT_VERSION, {}, details) if details else "",
         overview_sha256=store_bytes(jpeg_bytes(pictures.overview)),
         thumbnail_sha256=store_bytes(jpeg_bytes(make_thumbnail(pictures, width_px))),
         crops_sha256=""

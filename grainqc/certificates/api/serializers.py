@@ -77,6 +77,21 @@ class ResultSerializer(serializers.ModelSerializer):
         exclude = ("id", "certificate")
 
 
+class SampleResultSerializer(serializers.ModelSerializer):
+    key = serializers.CharField(source="factor", help_text="As `factor` on certificates.")
+    complete = serializers.SerializerMethodField(help_text="If false, `note` says why no limit may use it.")
+
+    class Meta:
+        model = Result
+        fields = (
+            *("key", "name", "unit", "basis", "value", "text", "low", "high", "n"),
+            *("source", "complete", "note", "evidence"),
+        )
+
+    def get_complete(self, result: Result) -> bool:
+        return result.zone != Zone.INCOMPLETE
+
+
 class CertifiedShareSerializer(serializers.ModelSerializer):
     class Meta:
         model = Contamination

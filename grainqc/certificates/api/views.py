@@ -21,6 +21,7 @@ from grainqc.certificates.api.serializers import (
     DeliverySerializer,
     DrawnSerializer,
     ReopenSerializer,
+    SampleResultSerializer,
     SampleVerdictSerializer,
     SignedManySerializer,
     SignManySerializer,
@@ -41,6 +42,7 @@ from grainqc.certificates.models import (
     Zone,
 )
 from grainqc.certificates.pdf import sample_label_pdf
+from grainqc.certificates.selectors.results import sample_results
 from grainqc.certificates.selectors.settlement import settled_certificate
 from grainqc.certificates.selectors.verdicts import WAITING_LOTS, compute_verdict, sample_panel, signing_role
 from grainqc.certificates.services.lots import (
@@ -184,6 +186,12 @@ class SampleDecisionViewSet(ViewSet):
             "results": [result for result, _url in panel.rows] if panel else [],
         }
         return Response(SampleVerdictSerializer(payload).data)
+
+    @extend_schema(responses=SampleResultSerializer(many=True))
+    @action(detail=True, pagination_class=None)
+    def results(self, request: Request, pk: int) -> Response:
+        """Every lab value, prediction, sieve result, trait and defect share of the sample, in one form."""
+        return Response(SampleResultSerializer(sample_results(self.get_object()), many=True).data)
 
     @extend_schema(responses=PDF_RESPONSE)
     @action(detail=True, url_path="qr-label", content_negotiation_class=IgnoreAcceptHeader)

@@ -11,6 +11,8 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from analysis.pipeline import declared_traits
+from analysis.traits import Trait
 from grainqc.common.models import Record, case_insensitive_unique
 from grainqc.samples.models import Analyte, Crop, DefectClass, Lot, SizeFraction
 
@@ -116,12 +118,14 @@ class Limit(Bounds):
         FRACTION = "fraction", _("Size fraction")
         MASS = "mass", _("Defect classes, by mass")
         COUNT = "count", _("Defect classes, by count")
+        TRAIT = "trait", _("Trait")
 
     version = models.ForeignKey(SpecificationVersion, models.CASCADE, related_name="limits")
     name = models.CharField(_("name"), max_length=100, blank=True)
     kind = models.CharField(_("kind"), max_length=20, choices=Kind, default=Kind.ANALYTE)
     analyte = models.ForeignKey(Analyte, models.PROTECT, null=True, blank=True, related_name="limits")
     fraction = models.ForeignKey(SizeFraction, models.PROTECT, null=True, blank=True, related_name="limits")
+    trait = models.CharField(_("trait"), max_length=50, blank=True, default="", help_text="A trait's key.")
     classes = models.ManyToManyField(DefectClass, through="LimitClass", related_name="+")
     basis = models.CharField(_("basis"), max_length=20, choices=Analyte.Basis, blank=True)
     expected = models.CharField(
@@ -185,12 +189,18 @@ class Limit(Bounds):
 
     def automatic_name(self, classes: Iterable[DefectClass]) -> str:
         """Return the name of what is limited, for a limit that was given no name of its own."""
+        if self.trait_spec:
+            return str(_(self.trait_spec.name))
         summed = " + ".join(defect.name for defect in classes)
         return str(self.analyte or self.fraction or summed[:100] or self.get_kind_display())
 
     @property
+    def trait_spec(self) -> Trait | None:
+        return declared_traits().get(self.trait)
+
+    @property
     def unit(self) -> str:
-        return self.analyte.unit if self.analyte else "%"
+        return subject.unit if (subject := self.analyte or self.trait_spec) else "%"
 
     @property
     def sums_classes(self) -> bool:
@@ -206,6 +216,8 @@ class Limit(Bounds):
         """A key for what is measured, which is the same in every specification and version."""
         if self.analyte:
             return self.analyte.key + (f":{self.basis}" if self.basis != self.analyte.basis else "")
+        if self.trait:
+            return f"{self.kind}:{self.trait}"
         if self.sums_classes:
             return f"{self.kind}:{'+'.join(map(str, self.class_ids))}"
         return f"sieve:{self.fraction_id or self.kind}"

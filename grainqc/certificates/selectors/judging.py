@@ -3,14 +3,14 @@
 from dataclasses import dataclass
 from decimal import ROUND_HALF_UP, Decimal
 
-from django.db.models import Q
 from django.utils.translation import gettext as _
 
 from grainqc.certificates.models import Limit, Result, SpecificationVersion, Zone
 from grainqc.certificates.selectors.readings import MEASURED, LimitReading, SampleReadings
+from grainqc.certificates.selectors.subjects import stated_subjects
 from grainqc.common.models import trim_decimal
 from grainqc.common.records import Difference
-from grainqc.samples.models import Analyte, Sample
+from grainqc.samples.models import Sample
 
 NO_DEDUCTION, FULL_DEDUCTION = Decimal(0), Decimal(100)
 
@@ -57,20 +57,18 @@ def judge_sample(sample: Sample, version: SpecificationVersion) -> Judgement:
     limits = list(version.limits.select_related("analyte", "fraction").prefetch_related("classes"))
     readings = SampleReadings(sample, limits)
     lines = [_judge_limit(limit, readings.for_limit(limit), version.rounding) for limit in limits]
-    others = Analyte.objects.filter(
-        Q(crop=None) | Q(crop=sample.crop_id), kind=Analyte.Kind.NUMBER, scope=Analyte.Scope.SAMPLE
-    ).exclude(Q(unit="g") | Q(pk__in=[limit.analyte_id for limit in limits if limit.analyte_id]))
-    for analyte in others:
-        unlimited = Limit(name=analyte.name, analyte=analyte, basis=analyte.basis, decimals=analyte.decimals)
-        if (reading := readings.for_limit(unlimited)).value is not None:
-            lines.append(
-                JudgedLimit(unlimited, reading, _unjudged_result(unlimited, reading, version.rounding))
-            )
+    limited = {(limit.analyte_id, limit.trait) for limit in limits}
+    for subject in stated_subjects(sample):
+        if (subject.analyte_id, subject.trait) in limited:
+            continue
+        reading = readings.for_limit(subject)
+        if reading.value is not None and not reading.missing_reason:
+            lines.append(JudgedLimit(subject, reading, unjudged_result(subject, reading, version.rounding)))
     return Judgement(version, readings, lines)
 
 
 def _judge_limit(limit: Limit, reading: LimitReading, rounding: str) -> JudgedLimit:
-    result = _unjudged_result(limit, reading, rounding)
+    result = unjudged_result(limit, reading, rounding)
     result.limit_text = describe_limit(limit)
     result.accept_min, result.accept_max = limit.accept_min, limit.accept_max
     result.deduct_min, result.deduct_max = limit.deduct_min, limit.deduct_max
@@ -103,7 +101,7 @@ def _zone_of_reading(limit: Limit, reading: LimitReading, rounding: str) -> str:
     return Zone.REVIEW if reading.doubtful_scans and zone != Zone.REJECT else zone
 
 
-def _unjudged_result(limit: Limit, reading: LimitReading, rounding: str) -> Result:
+def unjudged_result(limit: Limit, reading: LimitReading, rounding: str) -> Result:
     """Return an unsaved result with the rounded reading and its evidence, but no limit or zone."""
     result = Result(
         factor=limit.factor,
@@ -121,6 +119,8 @@ def _unjudged_result(limit: Limit, reading: LimitReading, rounding: str) -> Resu
             "classes": limit.class_ids if limit.sums_classes else [],
         },
     )
+    if limit.trait:
+        result.evidence["trait"] = limit.trait
     if isinstance(reading.value, str):
         result.text = reading.value
     elif reading.value is not None:

@@ -8,6 +8,7 @@ from functools import cached_property
 from django.utils.translation import gettext as _
 
 from analysis.learning.contamination.shares import Share, Shares, add_shares
+from analysis.traits import Trait
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.certificates.models import Limit, Result
@@ -15,10 +16,12 @@ from grainqc.common.models import flag_word
 from grainqc.results.models import Prediction
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import SampleObjects
+from grainqc.results.selectors.traits import SampleTraits
 from grainqc.samples.lab_methods import (
     MASS_OF_RATE,
     conflicting_milling_rate,
     convert_moisture_basis,
+    measured_moisture,
     sieve_result,
 )
 from grainqc.samples.models import DAMAGE_COUNT, SIEVE_MASS, TEST_PORTION, Analyte, LabValue, Sample
@@ -70,6 +73,7 @@ class SampleReadings:
 
     def __init__(self, sample: Sample, limits: Sequence[Limit]) -> None:
         self.sample, self.values, self.objects = sample, lab_values_of(sample), VerdictObjects(sample)
+        self.traits = SampleTraits(sample, self.values)
         self._class_limits = [limit for limit in limits if limit.sums_classes]
 
     @cached_property
@@ -86,6 +90,8 @@ class SampleReadings:
     def for_limit(self, limit: Limit) -> LimitReading:
         if limit.analyte:
             return self._convert_basis(self._consistent_reading(limit.analyte), limit.analyte, limit.basis)
+        if limit.trait_spec:
+            return self._trait_reading(limit.trait_spec)
         return self._class_sum_reading(limit) if limit.sums_classes else self._sieve_reading(limit)
 
     def _lab_values(self, keys: Iterable[str]) -> list[LabValue]:
@@ -157,11 +163,8 @@ class SampleReadings:
         reading = replace(reading, basis=str(Analyte.Basis(basis).label))
         if basis == analyte.basis:
             return reading
-        entered = [value for value in self._lab_values(["moisture"]) if value.fraction_id is None]
-        moisture = (
-            Decimal(reference_value(self.sample, entered[0].analyte, entered) or 0) if entered else None
-        )
-        if moisture is None or moisture >= 100:
+        moisture, entered = measured_moisture(self.values)
+        if moisture is None:
             return LimitReading(
                 missing_reason=_("A measured moisture is needed to convert it to %s.") % reading.basis
             )
@@ -176,6 +179,23 @@ class SampleReadings:
             interval=reading.interval and (convert(reading.interval[0]), convert(reading.interval[1])),
             note=_("Converted at %(moisture).2f%% moisture.") % {"moisture": moisture},
             values=[*reading.values, *entered],
+        )
+
+    def _trait_reading(self, trait: Trait) -> LimitReading:
+        if not (result := self.traits.results.get(trait.key)):
+            return LimitReading(missing_reason=_(trait.needs or "No result."))
+        measured = result.measured
+        if measured.value is None:
+            return LimitReading(missing_reason=measured.missing_reason)
+        return LimitReading(
+            measured.value,
+            source=MEASURED,
+            basis=trait.basis and _(trait.basis),
+            n=measured.n,
+            missing_reason=measured.missing_reason,
+            note=measured.note,
+            values=result.values,
+            captures=result.captures,
         )
 
     def _sieve_reading(self, limit: Limit) -> LimitReading:

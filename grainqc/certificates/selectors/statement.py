@@ -54,6 +54,11 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         "worker_ids": sorted(filter(None, workers)),
         "specification": {"id": version.pk, "name": str(version), "notes": version.notes},
         "sums": [f"{limit}: {describe_limit_unit(limit)}." for limit in limits if limit.sums_classes],
+        "traits": [
+            f"{line.limit}: {_(trait.definition)}"
+            for line in judgement.lines
+            if (trait := line.limit.trait_spec) and line.result.text
+        ],
         "rule": _decision_rule(judgement),
         "values": [_value_entry(value) for value in values.values()],
         "captures": [_capture_entry(capture) for capture in captures],
@@ -124,8 +129,8 @@ def _decision_rule(judgement: Judgement) -> list[str]:
     if Result.Source.MEASURED in sources:
         rule.append(
             _(
-                "A measured result (a lab value, or a share with every kernel judged by a person) is "
-                "compared as it stands, with no allowance for its uncertainty."
+                "A measured result (a lab value, a trait, or a share with every kernel judged by a person) "
+                "is compared as it stands, with no allowance for its uncertainty."
             )
         )
     if sources & {Result.Source.REVIEWED, Result.Source.PREDICTED}:

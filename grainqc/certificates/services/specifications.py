@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.pipeline import declared_traits
 from grainqc.accounts.models import User
 from grainqc.certificates.models import Band, Limit, Specification, SpecificationVersion
 from grainqc.common.errors import ConflictError
@@ -110,6 +111,11 @@ def _check_subject(limit: Limit, classes: Sequence[DefectClass]) -> None:
         raise BadInputError(_("an analyte goes with the kind “analyte”, and only with it."))
     if (limit.kind == Limit.Kind.FRACTION) != bool(limit.fraction):
         raise BadInputError(_("a size fraction goes with the kind “fraction”, and only with it."))
+    if (limit.kind == Limit.Kind.TRAIT) != bool(limit.trait):
+        raise BadInputError(_("a trait goes with the kind “trait”, and only with it."))
+    if limit.trait and not (limit.trait_spec and limit.trait_spec.comparable):
+        known = ", ".join(key for key, trait in declared_traits().items() if trait.comparable)
+        raise BadInputError(_("choose one of these traits: %s.") % known)
     if limit.sums_classes != bool(classes):
         raise BadInputError(_("choose the defect classes to add up, for a limit on classes and no other."))
     crop = limit.version.specification.crop
@@ -144,7 +150,7 @@ def _clean_range_limit(limit: Limit, decimals: int | None) -> None:
     if any(far is not None for far, _near in sides) != bool(limit.deduction_percent or limit.bands):
         raise BadInputError(_("a deduction and a deduct zone go together."))
     needed = max(len(str(trim_decimal(bound)).partition(".")[2]) for bound in limit.thresholds())
-    usual = limit.analyte.decimals if limit.analyte else 1
+    usual = subject.decimals if (subject := limit.analyte or limit.trait_spec) else 1
     limit.decimals = max(usual, needed) if decimals is None else decimals
     if limit.decimals < needed:
         raise BadInputError(_("its limits have more decimals than its results are rounded to."))

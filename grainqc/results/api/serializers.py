@@ -3,6 +3,7 @@ from typing import Any, get_args
 from rest_framework import serializers
 
 from analysis.learning.contamination.shares import Basis, Source
+from analysis.pipeline import declared_traits
 from grainqc.captures.models import Label
 from grainqc.captures.selectors import STRUCK_OUT, UNLABELLED
 from grainqc.captures.services.labels import LabelEdit
@@ -92,6 +93,9 @@ class SelectionSerializer(serializers.Serializer):
         required=False, min_value=0, max_value=2**62, help_text="0: unsieved."
     )
     capture = serializers.IntegerField(required=False)
+    trait = serializers.ChoiceField(
+        list(declared_traits()), required=False, help_text="Only the kernels behind this trait."
+    )
     settle = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**62),
         required=False,

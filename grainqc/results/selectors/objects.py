@@ -29,7 +29,9 @@ from grainqc.results.selectors.predictions import (
     measured_captures,
     object_predictions,
 )
+from grainqc.results.selectors.traits import SampleTraits
 from grainqc.samples.models import DefectClass, Sample
+from grainqc.samples.selectors import lab_values_of
 
 NO_PREDICTION = NO_FRACTION = 0
 
@@ -137,6 +139,7 @@ class ObjectSelection:
     defect_class: int | None = None  # DAMAGED for any defect
     fraction: int | None = None  # 0 for unsieved
     capture: int | None = None
+    trait: str = ""  # only the objects behind this trait, in its order
     settle: Sequence[int] = ()  # review only the objects that affect the combined share of these classes
 
 
@@ -222,7 +225,11 @@ def _filtered_queue(objects: SampleObjects, selection: ObjectSelection) -> Revie
             any_defect if selection.defect_class == DAMAGED else assumed_class == selection.defect_class
         )
     chosen = np.flatnonzero(wanted)
-    if selection.show == ObjectFilter.CLASS:
+    if selection.trait:
+        result = SampleTraits(objects.sample, lab_values_of(objects.sample)).results.get(selection.trait)
+        behind = result.indices_in(objects.captures) if result else chosen[:0]
+        chosen = behind[wanted[behind]]
+    elif selection.show == ObjectFilter.CLASS:
         chosen = chosen[np.argsort(objects.certainty[chosen], kind="stable")]
     return ReviewQueue(chosen, np.zeros(len(chosen), bool))
 

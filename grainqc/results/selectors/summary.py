@@ -21,6 +21,7 @@ from grainqc.results.selectors.predictions import (
     missing_predictions,
     predicted_values,
 )
+from grainqc.results.selectors.traits import SampleTraits
 from grainqc.samples.lab_methods import SieveResult, sieve_result
 from grainqc.samples.models import LabValue, Sample
 from grainqc.samples.selectors import lab_values_of
@@ -51,6 +52,10 @@ class SampleSummary:
     @cached_property
     def review(self) -> ReviewProgress:
         return review_progress(self.objects)
+
+    @cached_property
+    def traits(self) -> SampleTraits:
+        return SampleTraits(self.sample, self.values)
 
     @cached_property
     def sizes(self) -> list[SizeHistogram]:

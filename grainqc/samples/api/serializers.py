@@ -56,7 +56,7 @@ class DefectClassSerializer(RecordSerializer):
 
     class Meta(RecordSerializer.Meta):
         model = DefectClass
-        fields = ("id", "crop", "name", "position", *RECORD_FIELDS, "is_sound")
+        fields = ("id", "crop", "name", "position", "is_foreign", *RECORD_FIELDS, "is_sound")
 
 
 class LotSerializer(RecordSerializer):
@@ -90,13 +90,13 @@ class SupplierSerializer(RecordSerializer):
 class CropSerializer(RecordSerializer):
     class Meta(RecordSerializer.Meta):
         model = Crop
-        fields = ("id", "name", "sieve_set", *RECORD_FIELDS)
+        fields = ("id", "name", "sieve_set", "measures_chalk", *RECORD_FIELDS)
 
 
 class CultivarSerializer(RecordSerializer):
     class Meta(RecordSerializer.Meta):
         model = Cultivar
-        fields = ("id", "crop", "name", "type", *RECORD_FIELDS)
+        fields = ("id", "crop", "name", "type", "reference_length_mm", *RECORD_FIELDS)
 
 
 class SieveSetSerializer(RecordSerializer):

@@ -24,6 +24,7 @@ DEFAULT_CLASSES = (
     "foreign matter",
     "ergot",
 )
+FOREIGN_CLASSES = ("other seeds", "foreign matter", "ergot")
 
 
 class SieveSet(Record):
@@ -106,6 +107,9 @@ class Crop(Record):
         verbose_name=_("sieve set"),
         help_text=_("Used by new samples of this crop."),
     )
+    measures_chalk = models.BooleanField(
+        _("measure chalk"), default=False, help_text=_("For milled rice, scanned on a dark background.")
+    )
 
     history = HistoricalRecords()
     history_relations = ("defect_classes",)
@@ -119,12 +123,18 @@ class Crop(Record):
     def __str__(self) -> str:
         return self.name
 
+    def guard(self, stored: Self | None) -> None:
+        if stored and self.differs_from(stored, "measures_chalk"):
+            self.lot_set.all().invalidate_verdicts()
+
     def save(self, *args: Any, **kwargs: Any) -> None:
         new = self._state.adding
         super().save(*args, **kwargs)
         if new:  # every crop needs a sound class, and default defects are quicker to edit than to type
             for position, name in enumerate(DEFAULT_CLASSES, start=1):
-                self.defect_classes.create(name=name, position=position, is_sound=position == 1)
+                self.defect_classes.create(
+                    name=name, position=position, is_sound=position == 1, is_foreign=name in FOREIGN_CLASSES
+                )
 
 
 class Cultivar(Record):
@@ -135,6 +145,13 @@ class Cultivar(Record):
         max_length=50,
         blank=True,
         help_text=_("Such as malting or naked. Its samples take this type."),
+    )
+    reference_length_mm = models.FloatField(
+        _("reference length (mm)"),
+        null=True,
+        blank=True,
+        validators=[MinValueValidator(0.5), MaxValueValidator(50)],
+        help_text=_("The mean length of a whole kernel. It is used for a sample that is nearly all brokens."),
     )
 
     history = HistoricalRecords()
@@ -149,6 +166,10 @@ class Cultivar(Record):
     def __str__(self) -> str:
         return self.name
 
+    def guard(self, stored: Self | None) -> None:
+        if stored and self.differs_from(stored, "reference_length_mm"):
+            self.crop.lot_set.all().invalidate_verdicts()
+
 
 class DefectClass(Record):
     crop = models.ForeignKey(Crop, models.PROTECT, related_name="defect_classes", verbose_name=_("crop"))
@@ -157,6 +178,13 @@ class DefectClass(Record):
         _("position"), default=50, help_text=_("Sets the order in tables, and the gallery's keys.")
     )
     is_sound = models.BooleanField(_("sound"), default=False, editable=False)
+    is_foreign = models.BooleanField(
+        _("not a kernel of the crop"),
+        default=False,
+        help_text=_(
+            "Objects with this label are left out of kernel sizes, brokens and thousand-kernel weight."
+        ),
+    )
 
     history = HistoricalRecords()
     fixed_once_used = ("crop",)

@@ -62,8 +62,8 @@ def overlay(extraction: Extraction, results: Sequence[PredictedValue], marks: An
     return {
         "extraction": extraction,
         "view": _svg_numbers([*low, *(high - low)]),
-        "outlines": _svg_path(outlines),
-        "marks": _svg_path(marks),
+        "outlines": svg_path(outlines),
+        "marks": svg_path(marks),
         "symbols": symbols,
         "votes": [
             {"name": name, "place": _svg_transform(outline, side), **symbols[name]}
@@ -90,7 +90,7 @@ def _svg_transform(outline: Any, side: float) -> str:
     return f"translate({_svg_numbers(outline.mean(axis=0))}) scale({size / 10:.3f})"
 
 
-def _svg_path(outlines: Any) -> str:
+def svg_path(outlines: Any) -> str:
     return "".join(f"M{_svg_numbers(np.ravel(outline).tolist())}Z" for outline in outlines)
 
 

@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
 from django.utils.translation import gettext as _
 
-from analysis.pipeline import pipelines
+from analysis.pipeline import declared_traits, pipelines
 from grainqc.calibrations.models import DAMAGED
 from grainqc.captures.models import Capture, Extraction, Instrument
 from grainqc.captures.selectors import MAX_CHART_CULTIVARS, scanned_cultivars
@@ -164,6 +164,7 @@ def gallery_page(request: HttpRequest, pk: int) -> HttpResponse:
         "contamination": _contamination_context(summary, request),
         "selection": selection,
         "settling": settling,
+        "shown_trait": declared_traits().get(selection.trait),
         "shown_class": next(
             (defect for defect in objects.classes if defect.pk == selection.defect_class), None
         ),
