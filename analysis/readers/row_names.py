@@ -47,8 +47,8 @@ def find_sample_column(table: Table) -> Naming:
     if headed or identifiers:
         # “ID” or “Sample no” that only counts the rows gives way to a column of real names.
         best, *others = headed + identifiers
-        names = (column for column in others if not table.is_numeric(column))
-        return Naming(next(names, best) if _counts_rows(table, best) else best)
+        worded = (column for column in others if not table.is_numeric(column))
+        return Naming(next(worded, best) if _counts_rows(table, best) else best)
     if GROUP_HEADING.fullmatch(keys.get(first, "")) and len(set(table.categories(first))) == len(table):
         return Naming(first)
     heading = f"“{table.header[0]}”" if table.header[0] else "which has no heading"

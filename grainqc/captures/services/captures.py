@@ -19,7 +19,7 @@ EXTRACTION_INPUT_FIELDS = ("dpi", "region", "accepted", "edits", "instrument")
 
 
 @transaction.atomic
-def update_capture(capture: Capture, by: User, measure_again: bool = False) -> Capture:
+def update_capture(capture: Capture, by: User | None, measure_again: bool = False) -> Capture:
     """Save an edited capture. Queue its extraction if the edit affects that, and otherwise a prediction."""
     lock_sample(capture.sample_id)
     stored = Capture.objects.select_for_update().get(pk=capture.pk)

@@ -220,7 +220,16 @@ class EncodingField(serializers.CharField):
             raise serializers.ValidationError(str(error)) from None
 
 
+class SpectraOptionsSerializer(serializers.Serializer):
+    skip = serializers.BooleanField(required=False, help_text="Import only the lab values.")
+    instrument = serializers.IntegerField(required=False, allow_null=True, help_text="null: the default one.")
+    numbered_replicates = serializers.BooleanField(
+        required=False, help_text="Call the new sample for S12_1 and S12_2 S12."
+    )
+
+
 class SheetCorrectionSerializer(serializers.Serializer):
+    spectra = SpectraOptionsSerializer(required=False, help_text="Only the options that change.")
     encoding = EncodingField()
     columns = SheetColumnSerializer(many=True, required=False, help_text="Only those that change.")
     crop = optional_id_field(Crop, help_text="Of new samples whose row or lot names none.")
@@ -246,7 +255,7 @@ class SheetTemplateSerializer(serializers.Serializer):
 class SheetListSerializer(serializers.ModelSerializer):
     class Meta:
         model = SheetImport
-        exclude = ("journal", "format_version", "columns", "left_out", "preview")
+        exclude = ("journal", "format_version", "columns", "left_out", "spectra", "preview")
 
 
 class SheetSerializer(serializers.ModelSerializer):
