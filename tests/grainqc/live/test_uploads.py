@@ -2,6 +2,7 @@
 
 from playwright.sync_api import expect
 
+from analysis.simulate.flour import simulate_flour
 from tests.support.uploads import lumo_folder, spectra_table
 
 
@@ -45,6 +46,13 @@ def test_a_study_is_dropped_as_a_folder_and_finds_its_samples(lab, log_in, tmp_p
     page.get_by_label("Kind of capture").select_option("kernels")
     page.get_by_label("Choose a folder").set_input_files(lumo_folder(tmp_path, "late"))
     expect(page.locator("#results")).to_contain_text("late.hdr")
+
+    # With no kind chosen, the picture gives it.
+    page.reload()
+    simulate_flour("malting").save(tmp_path / "heap.png")
+    page.locator(".zone.wide input").set_input_files(tmp_path / "heap.png")
+    expect(page.locator("#results")).to_contain_text("heap.png")
+    assert lab.api("/api/captures/?search=heap")["results"][0]["pipeline"] == "flour"
 
 
 def test_an_upload_is_cancelled_and_carried_on(lab, log_in, tmp_path):
