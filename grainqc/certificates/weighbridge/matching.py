@@ -27,14 +27,15 @@ class LotMatcher:
         self._today = timezone.localdate(timezone=self._zone)
         lots = Lot.objects.select_related("supplier")
         self._by_code = lots_by_code(filter(None, (row.texts.get(Holds.CODE) for row in rows)))
-        days = [row.day for row in rows if row.day]
-        if days and len(days) == len(rows):
-            first, last = (datetime.combine(day, time(12), self._zone) for day in (min(days), max(days)))
-            lots = lots.filter(received_at__range=(first - 2 * RECENT, last + 2 * RECENT))
+        wanted = {ticket_key(row.texts[Holds.TICKET]) for row in rows if Holds.TICKET in row.texts}
+        tickets = Lot.objects.exclude(ticket="").order_by().values_list("pk", "ticket")
         self._by_ticket: dict[str, list[Lot]] = defaultdict(list)
-        self._by_vehicle: dict[str, list[Lot]] = defaultdict(list)
-        for lot in lots.order_by("id"):
+        for lot in lots.in_bulk([pk for pk, ticket in tickets if ticket_key(ticket) in wanted]).values():
             self._by_ticket[ticket_key(lot.ticket)].append(lot)
+        days = [row.day or self._today for row in rows] or [self._today]
+        self._by_vehicle: dict[str, list[Lot]] = defaultdict(list)
+        first, last = (datetime.combine(day, time(), self._zone) for day in (min(days), max(days)))
+        for lot in lots.filter(received_at__range=(first - RECENT, last + RECENT)).order_by("id"):
             self._by_vehicle[_vehicle_key(lot.vehicle)].append(lot)
         self._trips = Counter((_vehicle_key(row.texts.get(Holds.VEHICLE, "")), row.day) for row in rows)
 
@@ -96,8 +97,8 @@ class LotMatcher:
 
 
 def ticket_key(ticket: str) -> str:
-    """Normalise a ticket. A spreadsheet drops its leading zeros."""
-    return ticket.casefold().lstrip("0") or ticket
+    """Normalise a ticket. A spreadsheet drops its leading zeros, or writes 41 as 41.0."""
+    return ticket.casefold().removesuffix(".0").lstrip("0") or ticket
 
 
 def _vehicle_key(vehicle: str) -> str:
