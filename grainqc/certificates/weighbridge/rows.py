@@ -44,7 +44,7 @@ class WeighingReader:
         self.faults: list[SheetFault] = []
         self._columns = {holds: index for index, holds in enumerate(sheet.columns) if holds}
         self._texts = {holds: table.texts(index) for holds, index in self._columns.items()}
-        self._weights = [holds for holds in WEIGHTS if holds in self._columns]
+        self._weights: list[str] = [holds for holds in WEIGHTS if holds in self._columns]
         self._units = {holds: stated_unit(table, self._columns[holds]) for holds in self._weights}
         self._tonne_style = detect_number_style(
             split_unit(text)[0] for holds in self._weights for text in self._texts[holds]
