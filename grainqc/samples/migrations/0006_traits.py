@@ -7,11 +7,9 @@ from django.db import migrations, models
 def mark_rice_and_foreign_classes(apps: Any, schema_editor: Any) -> None:
     """Give the presets of an existing lab the settings that a new lab's have."""
     rice = apps.get_model("samples", "Analyte").objects.filter(key="HRR").values("crop")
-    for name in ("Crop", "HistoricalCrop"):
-        apps.get_model("samples", name).objects.filter(id__in=rice).update(measures_chalk=True)
+    apps.get_model("samples", "Crop").objects.filter(id__in=rice).update(measures_chalk=True)
     foreign = ("other seeds", "foreign matter", "ergot")
-    for name in ("DefectClass", "HistoricalDefectClass"):
-        apps.get_model("samples", name).objects.filter(name__in=foreign).update(is_foreign=True)
+    apps.get_model("samples", "DefectClass").objects.filter(name__in=foreign).update(is_foreign=True)
 
 
 class Migration(migrations.Migration):
