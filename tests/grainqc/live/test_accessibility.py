@@ -104,6 +104,7 @@ def test_the_demo(demo, log_in):
     codes = ("B-101", "B-102", "RICE-043", "RICE-044", "F-101")
     samples = [rows(f"samples/?search={code}")[0]["id"] for code in codes]
     starts = [*ABOUT_NO_RECORD, *(f"/samples/{sample}/" for sample in samples)]
+    starts.append(f"/samples/{samples[0]}/chalk/")  # no link leads there: the demo scans no milled rice
     starts += [f"/training-runs/{run['id']}/" for run in rows("training-runs/")]
     for model in rows("models/?status=active") + rows("models/?status=suspended"):
         starts += [f"/models/{model['id']}/", f"/models/{model['id']}/monitoring/"]
