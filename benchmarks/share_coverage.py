@@ -1,4 +1,4 @@
-"""How often the contamination table's intervals hold the truth, over simulated lots.
+"""How often the contamination table's intervals hold the truth, for a model with no validation scores.
 
 Run `python -m benchmarks.share_coverage [LOTS]`. Labels are taken to be right, and the classifier errs in
 the lot as it did in validation, so this checks the statistics and says nothing of any real model.
@@ -12,7 +12,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.contamination.review import AUDIT_KERNELS, audit_mask, review_order
+from analysis.learning.contamination.review import audit_mask
+from analysis.learning.contamination.scanned import LARGE_RANDOM_SAMPLE
 from analysis.learning.contamination.shares import UNKNOWN, Contamination, Fraction, Kernels
 from analysis.learning.contamination.table import estimate_contamination
 from benchmarks.timing import best_seconds
@@ -20,7 +21,7 @@ from benchmarks.timing import best_seconds
 SOUND = 0
 KERNELS = 2500
 LEAST_COVERAGE = 0.93
-WIDEST_POINTS = {("two classes", "before review"): 5.0, ("two classes", "flagged and audit"): 1.7}
+WIDEST_POINTS = {("two classes", "before review"): 5.0, ("two classes", "flagged and 300 at random"): 1.7}
 
 
 @dataclass(frozen=True)
@@ -83,17 +84,17 @@ class Lot:
 
     def stages(self) -> Iterator[tuple[str, Contamination]]:
         flagged, nothing = self.calls != SOUND, np.zeros(KERNELS, bool)
-        place = np.argsort(review_order(self.keys, nothing, flagged, self.certainty).kernels)
-        audit = self.keys.argsort().argsort() < AUDIT_KERNELS
+        audit = self.keys.argsort().argsort() < LARGE_RANDOM_SAMPLE
         yield "before review", self.table(nothing)
-        for count in (60, 150, 300):
-            yield f"first {count} offered", self.table(place < count)
-        yield "flagged and audit", self.table(flagged | audit)
-        yield "first 1,200 offered", self.table(place < 1200)
+        yield (
+            "the surer half of the flagged",
+            self.table(flagged & (self.certainty > np.median(self.certainty[flagged]))),
+        )
+        yield "flagged and 300 at random", self.table(flagged | audit)
         yield "all labelled", self.table(~nothing)
-        yield "flagged, no audit", self.table(flagged)
+        yield "flagged only", self.table(flagged)
         spotted = (self.truth != SOUND) & (self.rng.random(KERNELS) < 0.5)
-        yield "no model, audit and by hand", self.table(audit | spotted, with_model=False)
+        yield "no model, random and by hand", self.table(audit | spotted, with_model=False)
 
 
 def check(design: Design, lots: int) -> bool:

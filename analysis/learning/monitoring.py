@@ -114,8 +114,8 @@ def regression_cusum(z: Series, targets: int = 1) -> Series:
     Each of a model's `targets` is a chance of a false alarm, so the limits rise with their number.
     """
     z, limit_factor = z.clip(-ACTION_SEP, ACTION_SEP), 1 + 0.25 * log(targets)
-    bias = np.maximum(_cusum(z - 0.5), _cusum(-z - 0.5)) / 8
-    return np.maximum(bias, _cusum(z**2 - 2) / 25) / limit_factor
+    bias = np.maximum(cusum(z - 0.5), cusum(-z - 0.5)) / 8
+    return np.maximum(bias, cusum(z**2 - 2) / 25) / limit_factor
 
 
 def classification_cusum(checked: Series, wrong: Series, tolerated: Series, targets: int = 1) -> Series:
@@ -129,10 +129,10 @@ def classification_cusum(checked: Series, wrong: Series, tolerated: Series, targ
     tolerated = np.maximum(tolerated, 0.01)
     independent = checked / (1 + _INTRACLASS_CORRELATION * (checked - 1))
     ratios = independent * (wrong / checked * log(_ODDS_RATIO) - np.log1p((_ODDS_RATIO - 1) * tolerated))
-    return _cusum(np.minimum(ratios, 0.4 * limit)) / limit
+    return cusum(np.minimum(ratios, 0.4 * limit)) / limit
 
 
-def _cusum(steps: Series) -> Series:
+def cusum(steps: Series) -> Series:
     """Page's sum, which starts afresh whenever it would fall below zero."""
     totals = np.cumsum(steps)
     return totals - np.minimum.accumulate(np.minimum(totals, 0))

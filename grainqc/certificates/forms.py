@@ -79,7 +79,7 @@ class VersionForm(forms.ModelForm):
 
     class Meta:
         model = SpecificationVersion
-        fields = ("effective_from", "rounding", "price_per_tonne", "notes")
+        fields = ("effective_from", "rounding", "least_kernels", "least_grams", "price_per_tonne", "notes")
         formfield_callback = form_field
 
 

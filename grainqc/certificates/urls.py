@@ -1,6 +1,7 @@
 from django.urls import path
 
 from grainqc.certificates import views
+from grainqc.certificates.api.review import SampleReviewViewSet
 from grainqc.certificates.api.views import (
     CertificateViewSet,
     DeliveryViewSet,
@@ -52,4 +53,5 @@ api = [
     *viewset_routes("worklist", WorklistViewSet),
     *viewset_routes("lots", LotDecisionViewSet),
     *viewset_routes("samples", SampleDecisionViewSet),
+    *viewset_routes("samples", SampleReviewViewSet),
 ]

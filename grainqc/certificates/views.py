@@ -196,6 +196,8 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
         initial = {"based_on": latest.number, "effective_from": max(today, latest.effective_from)}
         initial |= {
             "rounding": latest.rounding,
+            "least_kernels": latest.least_kernels,
+            "least_grams": latest.least_grams,
             "notes": latest.notes,
             "price_per_tonne": latest.price_per_tonne,
         }

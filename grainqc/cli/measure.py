@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from analysis.features import Features
+from analysis.learning.oddness import oddness, standardise
 from analysis.parallel import map_in_processes
 from analysis.pipeline import Pipeline, pipelines
 from analysis.spreadsheets import Rows
@@ -89,7 +90,7 @@ def run(arguments: Namespace) -> None:
     header, rows = (
         _summary_table(pipeline, measured, reference, arguments)
         if arguments.summary
-        else (_header(pipeline, measured), _object_rows(measured))
+        else (_header(pipeline, measured), _object_rows(pipeline, measured))
     )
     for path, one in zip(mask_paths, measured, strict=False):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -108,13 +109,22 @@ def _summary_table(
     return summary_table(pipeline, [one.name for one in measured], summaries)
 
 
-def _object_rows(measured: Sequence[Measured]) -> Rows:
+def _object_rows(pipeline: Pipeline, measured: Sequence[Measured]) -> Rows:
     is_named = any(one.sample for one in measured)
     return (
-        [one.name, row + 1, *one.positions[row].tolist(), *values, *[one.sample] * is_named]
+        [one.name, row + 1, *one.positions[row].tolist(), *values, *odd, *[one.sample] * is_named]
         for one in measured
-        for row, values in enumerate(one.features.values)
+        for row, (values, odd) in enumerate(
+            zip(one.features.values, _oddness_cells(pipeline, one), strict=True)
+        )
     )
+
+
+def _oddness_cells(pipeline: Pipeline, one: Measured) -> list[list[float]]:
+    """Return each row's cell for the column `oddness`, which only objects that people label have."""
+    if not pipeline.labels_objects:
+        return [[]] * len(one.features)
+    return [[round(odd, 4)] for odd in oddness(standardise(one.features.values)).tolist()]
 
 
 def _sources(pipeline: Pipeline, files: Sequence[File], scratch: Path, dpi: float | None) -> list[Source]:
@@ -165,6 +175,7 @@ def _header(pipeline: Pipeline, measured: Sequence[Measured]) -> list[str]:
         "x_px",
         "y_px",
         *(column.heading for column in first.features.columns),
+        *["oddness"] * pipeline.labels_objects,
     ]
     return [*header, "sample"] if any(one.sample for one in measured) else header
 

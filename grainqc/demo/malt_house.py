@@ -11,10 +11,11 @@ from django.utils import timezone
 
 from analysis.simulate.barley import CLASSES, SimulatedScan, simulate_scan
 from grainqc.calibrations.services.registry import activate_model
-from grainqc.captures.models import Capture, Label
-from grainqc.captures.selectors import measurements_of
+from grainqc.captures.models import Capture
+from grainqc.captures.selectors import STRUCK_OUT, measurements_of
 from grainqc.captures.services.labels import LabelEdit
 from grainqc.certificates.models import Limit, Specification, Zone
+from grainqc.certificates.selectors.review import sample_review
 from grainqc.certificates.selectors.verdicts import compute_verdict
 from grainqc.certificates.services.lots import refresh_worklist, register_delivery, set_lot_terms
 from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot
@@ -23,13 +24,7 @@ from grainqc.common.records import save_record
 from grainqc.common.roles import Role
 from grainqc.common.storage import scratch_folder
 from grainqc.demo.helpers import demo_user, train_now, upload_and_measure
-from grainqc.results.selectors.objects import (
-    ObjectFilter,
-    ObjectSelection,
-    SampleObjects,
-    review_progress,
-    select_objects,
-)
+from grainqc.results.selectors.review import ObjectFilter, ObjectSelection
 from grainqc.results.services.review import record_review
 from grainqc.samples.models import (
     DAMAGE_MASS,
@@ -150,14 +145,12 @@ class MaltHouse:
 
     def review(self, sample: Sample, truth: Truth) -> None:
         """Give the true labels to the kernels offered for review, until the review is complete."""
-        while True:
-            done = review_progress(objects := SampleObjects(sample))
-            if not done.flagged_waiting and done.audited >= done.audit_size:
-                return
-            offered = select_objects(objects, ObjectSelection(ObjectFilter.REVIEW))[:120]
+        while left := (review := sample_review(sample)).left:
+            offered = review.select(ObjectSelection(ObjectFilter.REVIEW))[:left]
             places = [(found["extraction"], found["row"]) for found in offered]
-            marks = [LabelEdit(*place, truth[place], Label.Origin.AUDIT) for place in places]
-            record_review(sample, marks, self.technician)
+            record_review(
+                sample, [LabelEdit(*place, truth.get(place, STRUCK_OUT)) for place in places], self.technician
+            )
 
     def random_class_counts(self, kernels: int, defect_factor: float) -> dict[str, int]:
         shares = np.array(USUAL_PERCENT) * defect_factor / 100

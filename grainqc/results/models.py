@@ -2,11 +2,12 @@ from django.conf import settings
 from django.db import models
 from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
+from simple_history.models import HistoricalRecords
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Extraction
 from grainqc.jobs.models import Job
-from grainqc.samples.models import Sample
+from grainqc.samples.models import DefectClass, Sample
 
 
 class Prediction(models.Model):
@@ -51,6 +52,10 @@ class Check(models.Model):
     calls = models.PositiveIntegerField(default=0, help_text="How many calls of a class were checked.")
     wrong = models.PositiveIntegerField(default=0)
     tolerated = models.FloatField(default=0, help_text="The share of wrong calls that validation allows.")
+    miss_evidence = models.FloatField(
+        default=0, help_text="From an audit: that the model misses half the defects. A sum of 1 suspends it."
+    )
+    audited_defects = models.JSONField(default=list, help_text="output, weight and probabilities, for each.")
 
     class Meta:
         ordering = ["known_at", "sample_id"]
@@ -62,6 +67,26 @@ class Check(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sample}: {self.target}"
+
+
+class VisualCheck(models.Model):
+    """A person looked over a sample's whole test portion, and saw none of one class."""
+
+    sample = models.ForeignKey(Sample, models.CASCADE, related_name="visual_checks")
+    defect_class = models.ForeignKey(DefectClass, models.PROTECT, related_name="visual_checks")
+    by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
+    at = models.DateTimeField(auto_now_add=True)
+
+    history = HistoricalRecords()
+
+    class Meta:
+        ordering = ["id"]
+        constraints = [models.UniqueConstraint(fields=["sample", "defect_class"], name="looked_for_once")]
+        verbose_name = _("visual check")
+        verbose_name_plural = _("visual checks")
+
+    def __str__(self) -> str:
+        return _("%s: none seen") % self.defect_class
 
 
 class Lookout(models.Model):

@@ -45,6 +45,24 @@ class Deliveries:
     def verdict(self, sample):
         return self.manager.read(f"/api/lots/{sample.lot_id}/verdict/")
 
+    def judged(self, sample):
+        """The results that have a limit."""
+        return [result for result in self.verdict(sample)["results"] if result["limit_text"]]
+
+    def review(self, sample, scans):
+        """Label as a program would, until the verdict needs no more. Returns how many were looked at."""
+        truth = {capture.pk: scans.truth(capture) for capture in sample.captures.all()}
+        url, looks = f"/api/samples/{sample.pk}", 0
+        while self.verdict(sample)["verdict"] == "review":
+            offered = self.technician.read(f"{url}/kernels/", show="review")["results"]
+            marks = [
+                one | {"defect_class": truth[one["capture"]][one["row"]]} for one in offered if one["needed"]
+            ]
+            assert marks
+            self.technician.send(f"{url}/labels/", marks)
+            looks += len(marks)
+        return looks
+
     def sign(self, sample, expect=201, **concession):
         body = {"seen": self.verdict(sample)["stamp"], **concession}
         return self.manager.send(f"/api/lots/{sample.lot_id}/sign/", body, expect=expect)

@@ -89,6 +89,7 @@ class WriteWalk:
         version = {"limits": [{"kind": "full", "accept_min": 99}], "effective_from": FIRST_DAY}
         self.bodies = {
             "api:sample-values": [{"analyte": "protein", "value": 20}],
+            "api:sample-visual-check": {"classes": [classes["ergot"]]},
             "api:sample-labels": [label],
             "api:lot-terms": {"specification": 1},
             "api:defectclass-list": {"crop": sample.crop_id, "name": "Added"},

@@ -1,4 +1,4 @@
-"""Evidence from one fraction's scanned kernels: people's labels, the audit and the model's predictions."""
+"""Evidence from one fraction's scanned kernels: labels, the random sample and the model's predictions."""
 
 from math import sqrt
 
@@ -8,14 +8,19 @@ from numpy.typing import NDArray
 from analysis.learning.contamination.correction import ErrorRates
 from analysis.learning.contamination.evidence import Evidence, LabelledShare
 from analysis.learning.contamination.margins import RULE_OF_THREE, Spread
-from analysis.learning.contamination.review import AUDIT_KERNELS
+from analysis.learning.contamination.portion import MIN_RANDOM_SAMPLE, ScannedPart, scanned_share
 from analysis.learning.contamination.shares import UNKNOWN, Basis, Kernels, Source
+from analysis.learning.metrics import Z_95
 
-MIN_AUDITS = 30  # a shorter audit is not extrapolated to other kernels unless a model backs it
+LARGE_RANDOM_SAMPLE = 300  # it says more than a confusion matrix does
 
 
 class ScanEvidence:
-    """The evidence on each class from one fraction's scanned kernels, by count or by estimated mass."""
+    """The evidence on each class from one fraction's scanned kernels, by count or by estimated mass.
+
+    Predictions with validation scores are bounded as in a verdict. Others are corrected by the confusion
+    matrix, and labels are extended to other kernels only from the random sample.
+    """
 
     def __init__(
         self,
@@ -33,6 +38,7 @@ class ScanEvidence:
         self.excluded = kernels.excluded / (self.n + kernels.excluded)
         weights = np.ones(self.n) if basis == "count" else kernel_masses(kernels)
         weights /= weights.sum()
+        self.kernels, self.weights = kernels, weights
         labels = np.asarray(kernels.labels, int)
         predictions = np.full(self.n, UNKNOWN) if kernels.calls is None else np.asarray(kernels.calls, int)
         self.examined = int(np.count_nonzero((labels != UNKNOWN) | (predictions != UNKNOWN)))
@@ -56,17 +62,19 @@ class ScanEvidence:
         self.typical_weight = float(squares.sum())
 
         predicted = self.by_prediction[:UNKNOWN, 0]
-        self.rates = rates if predicted.any() else None
+        self.rates = rates if predicted.any() and not kernels.scores else None
         self.learned = self.rates.learned if self.rates else frozenset()
+        if kernels.scores:
+            self.learned = kernels.scores.record.told_apart
         self.predicted = predicted / (predicted.sum() or 1)
         self.model_shares = self.rates.estimate_shares(self.predicted) if self.rates else self.predicted
         self.predicted_n = predicted.sum() / self.typical_weight
 
-        # The audit is drawn from the whole sample, so a fraction's part of it varies by chance.
-        due = AUDIT_KERNELS * self.n / sample_kernels
+        # The random sample is drawn from the whole sample, so a fraction's part of it varies by chance.
+        due = LARGE_RANDOM_SAMPLE * self.n / sample_kernels
         self.complete = not self.unlabelled.any()
-        self.audit_done = sample_audits >= AUDIT_KERNELS and audited.sum() >= due - 3 * sqrt(due)
-        self.audit_usable = self.complete or (sample_audits >= MIN_AUDITS and audited.any())
+        self.audit_done = sample_audits >= LARGE_RANDOM_SAMPLE and audited.sum() >= due - 3 * sqrt(due)
+        self.audit_usable = self.complete or (sample_audits >= MIN_RANDOM_SAMPLE and audited.any())
         self._classes = {index: self._class_evidence(index) for index in range(classes) if index != sound}
 
     def assesses(self, index: int) -> bool:
@@ -86,9 +94,12 @@ class ScanEvidence:
 
     def _evidence(self, members: frozenset[int], modelled: frozenset[int]) -> Evidence:
         indices = list(members)
-        seen = self._seen(indices)
-        is_final = self.complete or (self.audit_done and not self.unlabelled[indices].any())
+        by_scores = bool(self.kernels.scores and modelled and not self.complete)
+        seen = self._scored(members, modelled) if by_scores else self._seen(indices)
+        is_final = self.complete or ((by_scores or self.audit_done) and not self.unlabelled[indices].any())
         source: Source = "measured" if self.complete else "reviewed"
+        if by_scores and not is_final:
+            source = "predicted"
         corrected = None
         if self.rates and modelled and not is_final:
             source, corrected = "predicted", self.rates.correct(self.predicted, self.predicted_n, modelled)
@@ -121,6 +132,13 @@ class ScanEvidence:
         audit = seen.spread.margins()
         most = min(seen.estimate + seen.unaudited + audit.up, seen.confirmed + seen.unlabelled, 1.0)
         return evidence._replace(value=float(min(max(value, seen.estimate - audit.down), most)))
+
+    def _scored(self, members: frozenset[int], modelled: frozenset[int]) -> LabelledShare:
+        """Estimate the share from the labels and the scores. Other members count only where confirmed."""
+        least, estimate, most = scanned_share([ScannedPart(self.kernels, self.weights, modelled)])
+        others = float(self.share[:, list(members - modelled)].sum())
+        spread = Spread(((most - estimate) / Z_95) ** 2, unseen_down=estimate - least)
+        return LabelledShare(least + others, estimate + others, 0.0, float(self.unlabelled.sum()), spread)
 
     def _seen(self, indices: list[int]) -> LabelledShare:
         """Estimate the share from labels, stratified by prediction, since the review order depends on it."""

@@ -4,7 +4,8 @@ Classes are indices; shares run from 0 to 1.
 """
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import hypot
 from operator import attrgetter
 from typing import Literal, get_args
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from analysis.errors import BadInputError
+from analysis.learning.contamination.recall import Scores
 
 UNKNOWN = -1
 
@@ -30,10 +32,21 @@ class Kernels:
 
     sizes: NDArray[np.floating]  # areas, all in one unit
     labels: NDArray[np.integer]  # a person's class, or UNKNOWN
-    audited: NDArray[np.bool_]  # whether the label is part of the random audit: see `audit_mask`
+    audited: NDArray[np.bool_]  # whether the label is part of the random sample: see `audit_mask`
     calls: NDArray[np.integer] | None = None  # the predicted class, or UNKNOWN
     confusion: ArrayLike | None = None  # held-out counts, [true][predicted]; zero rows for unlearned classes
     excluded: int = 0  # cut by the border, in clumps or doubtful
+    scores: Scores | None = None  # from a model with validation scores, which then replace `confusion`
+    oddness: NDArray[np.float64] | None = None
+    rows: NDArray[np.intp] = field(default_factory=lambda: np.empty(0, np.intp))  # of each, in its `Review`
+
+    @cached_property
+    def expected(self) -> NDArray[np.float64]:
+        """Each kernel's chance of belonging to each of the model's outputs; 0 where it has no prediction."""
+        assert self.scores
+        rows, chances = self.scores.predicted, np.zeros(self.scores.probabilities.shape)
+        chances[rows] = self.scores.record.expected(self.scores.probabilities[rows], self.labels[rows])
+        return chances
 
 
 @dataclass(frozen=True)
@@ -71,8 +84,10 @@ class Share:
     n: int  # kernels examined; for a weighed share, worked out from the mass
     basis: Basis
     source: Source  # "measured" when a person entered the amount or labelled every kernel
-    provisional: bool  # flagged kernels or the audit still wait for a person
+    provisional: bool  # kernels that the model flagged still wait for a person
     covered: float  # how much of the sample's mass was assessed; 1 within a fraction
+    kernels: int = 0  # how many were really counted or scanned for it
+    grams: float = 0.0  # how much was sorted and weighed for it
 
 
 @dataclass(frozen=True)
@@ -140,6 +155,8 @@ def add_shares(shares: Sequence[Share]) -> Share:
         source=max((share.source for share in shares), key=SOURCES.index),
         provisional=any(share.provisional for share in shares),
         covered=min(share.covered for share in shares),
+        kernels=min((share.kernels for share in shares if share.kernels), default=0),
+        grams=min((share.grams for share in shares if share.grams), default=0.0),
     )
 
 

@@ -1,7 +1,7 @@
 """The contamination table: each class's share of each fraction and of the whole sample, with intervals."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import hypot
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from analysis.learning.contamination.correction import ErrorRates
 from analysis.learning.contamination.evidence import Evidence, LabelledShare, pooled_interval
+from analysis.learning.contamination.portion import PortionSum, ScannedPart
 from analysis.learning.contamination.scanned import ScanEvidence, kernel_masses
 from analysis.learning.contamination.shares import (
     BASES,
@@ -59,6 +60,27 @@ def estimate_contamination(
 
     rows = range(len(fractions))
     return Contamination([shares([row], [1], [1]) for row in rows], shares(rows, count_weights, mass_weights))
+
+
+def portion_sum(
+    fractions: Sequence[Fraction], members: Collection[int], by_mass: bool, comparable_sizes: bool = True
+) -> PortionSum:
+    """Collect the evidence on the combined share of some classes. Typed amounts outrank scans."""
+    fractions = [replace(fraction, kernels=_unless_empty(fraction.kernels)) for fraction in fractions]
+    counts, masses = (
+        np.divide(weights, sum(weights) or 1) for weights in _weights(fractions, comparable_sizes)
+    )
+    parts, by_hand, covered = [], 0.0, 0.0
+    for fraction, weight, mass in zip(fractions, masses if by_mass else counts, masses, strict=True):
+        wanted = frozenset(members)
+        for tally in filter(None, [fraction.weighed if by_mass else None, fraction.counted]):
+            by_hand += weight * sum(tally.amounts.get(index, 0) for index in wanted) / tally.examined
+            wanted = wanted.difference(tally.amounts)
+        if wanted and weight and (kernels := fraction.kernels):
+            own = kernel_masses(kernels) if by_mass else np.ones(len(kernels.labels))
+            parts.append(ScannedPart(kernels, weight * own / own.sum(), wanted))
+        covered += mass if fraction.kernels or not wanted else 0
+    return PortionSum(parts, float(by_hand), float(covered))
 
 
 @dataclass(frozen=True)
@@ -139,6 +161,10 @@ def _share(cells: list[_Cell | None], weights: Sequence[float], masses: Sequence
         source=max((part.source for part in parts), key=SOURCES.index),
         provisional=any(part.provisional for part in parts),
         covered=sum(mass for _, mass, _ in assessed) / sum(masses),
+        kernels=sum(
+            max((p.n for p in cell.parts if p.basis != "weighed"), default=0) for _, _, cell in assessed
+        ),
+        grams=KERNEL_MASS_G * sum(part.effective_n for part in parts if part.basis == "weighed"),
     )
 
 

@@ -60,6 +60,12 @@ class Extraction(models.Model):
     def dpi(self) -> float | None:
         return MM_PER_INCH / self.mm_per_px if self.mm_per_px else None
 
+    @property
+    def doubtful_points(self) -> dict[int, list[int]]:
+        """A point inside each doubtful object, by a row number that goes on from the measured objects'."""
+        rows = enumerate(self.excluded, self.object_count)
+        return {row: found["point"] for row, found in rows if found["reason"] == "doubtful"}
+
     def edit_stamp(self, row: int) -> str:
         """Return the checksum of the edits that shaped an object, or "" if none did."""
         return str(self.edit_stamps.get(str(row), ""))

@@ -44,9 +44,11 @@ def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> N
             raise ConflictError(
                 _("That scan was measured again or removed, or takes no labels. Reload the page.")
             )
-        _store_labels(
-            capture, capture.extraction, {m.row: m for m in marks if m.extraction == extraction_id}, by
-        )
+        own = {mark.row: mark for mark in marks if mark.extraction == extraction_id}
+        for row, point in capture.extraction.doubtful_points.items():
+            if row in own:
+                _decide_doubtful(capture, point, own.pop(row).label, by)
+        _store_labels(capture, capture.extraction, own, by)
 
 
 def reattach_labels(extraction: Extraction, mask: NDArray[np.uint16]) -> None:
@@ -66,6 +68,21 @@ def reattach_labels(extraction: Extraction, mask: NDArray[np.uint16]) -> None:
             taken.add(row)
     capture.labels.update(row=None)
     Label.objects.bulk_update(labels, ["row"], batch_size=500)
+
+
+def _decide_doubtful(capture: Capture, point: list[int], label: int, by: User | None) -> None:
+    """Dismiss a doubtful object, and keep any class as a label with no row. Nothing is measured again."""
+    x, y = point
+    capture.labels.filter(row=None, x=x, y=y).delete()
+    if label > UNLABELLED:
+        capture.labels.create(
+            x=x, y=y, defect_class_id=label, origin=Label.Origin.REVIEW, by=by, at=timezone.now()
+        )
+    capture.dismissed = [other for other in capture.dismissed if other != point] + [point] * (
+        label != UNLABELLED
+    )
+    capture.revision += 1
+    capture.save(update_fields=["dismissed", "revision"])
 
 
 def _store_labels(

@@ -65,7 +65,17 @@ class VersionSerializer(serializers.ModelSerializer):
     class Meta:
         model = SpecificationVersion
         fields = (
-            *("id", "specification", "number", "effective_from", "rounding", "notes", "limits"),
+            *(
+                "id",
+                "specification",
+                "number",
+                "effective_from",
+                "rounding",
+                "least_kernels",
+                "least_grams",
+                "notes",
+                "limits",
+            ),
             *("price_per_tonne", "based_on", "created_by", "created_at"),
         )
         validators: list[Any] = []
@@ -123,6 +133,9 @@ class VerdictSerializer(serializers.Serializer):
     outcome = serializers.ChoiceField(Outcome.choices, allow_null=True, help_text="Once signed.")
     number = serializers.CharField(allow_null=True, help_text="Of the certificate, once signed.")
     deciding_name = serializers.CharField()
+    unlimited_defects = serializers.ListField(
+        child=serializers.CharField(), help_text="The classes that were found, but are in no limit."
+    )
     obstacle = serializers.CharField(allow_null=True, help_text="Why nothing can be judged.")
     deduction_percent = serializers.DecimalField(5, 2)
     payable_tonnes = serializers.DecimalField(10, 3, allow_null=True)

@@ -98,6 +98,10 @@ class Certificate(models.Model):
         return reverse("certificate-detail", args=[self.pk])
 
     @property
+    def unlimited_defects(self) -> list[str]:
+        return list(self.statement.get("unlimited_defects", []))
+
+    @property
     def stated_yard_fields(self) -> list[str]:
         """Those of `Lot.YARD_FIELDS` that it states, which only a correction can change."""
         stated = {"tonnes": self.tonnes is not None, "destination": self.statement["destination"]}
@@ -111,6 +115,7 @@ class Result(Bounds):
         MEASURED = "measured", _("measured")
         REVIEWED = "reviewed", _("reviewed")
         PREDICTED = "predicted", _("predicted")
+        VISUAL = "visual", _("visual check")
 
     certificate = models.ForeignKey(Certificate, models.PROTECT, related_name="results")
     factor = models.CharField(max_length=500, help_text="Names what is measured, alike on every certificate.")
@@ -150,7 +155,7 @@ class Contamination(models.Model):
     percent = models.FloatField()
     low = models.FloatField()
     high = models.FloatField()
-    n = models.PositiveBigIntegerField()
+    n = models.PositiveBigIntegerField(null=True, help_text="Kernels examined; null if it was only weighed.")
     basis = models.CharField(max_length=20)
     source = models.CharField(max_length=20, choices=Result.Source)
 

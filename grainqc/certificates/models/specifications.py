@@ -56,6 +56,18 @@ class SpecificationVersion(models.Model):
         _("effective from"), help_text=_("For lots received on or after this day.")
     )
     rounding = models.CharField(_("rounding"), max_length=20, choices=Rounding, default=Rounding.HALF_UP)
+    least_kernels = models.PositiveIntegerField(
+        _("least portion (kernels)"),
+        null=True,
+        blank=True,
+        help_text=_("Defects that are scanned or counted need this many kernels."),
+    )
+    least_grams = models.PositiveIntegerField(
+        _("least portion (g)"),
+        null=True,
+        blank=True,
+        help_text=_("Defects that are weighed must be sorted from this much grain."),
+    )
     price_per_tonne = models.DecimalField(
         _("price per tonne"),
         max_digits=12,

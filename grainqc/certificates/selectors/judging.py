@@ -5,6 +5,8 @@ from decimal import ROUND_HALF_UP, Decimal
 
 from django.utils.translation import gettext as _
 
+from analysis.learning.contamination.portion import PortionShare, PortionSum
+from analysis.learning.contamination.review import Question
 from grainqc.certificates.models import Limit, Result, SpecificationVersion, Zone
 from grainqc.certificates.selectors.readings import MEASURED, LimitReading, SampleReadings
 from grainqc.certificates.selectors.subjects import stated_subjects
@@ -84,21 +86,34 @@ def _judge_limit(limit: Limit, reading: LimitReading, rounding: str) -> JudgedLi
 
 def _zone_of_reading(limit: Limit, reading: LimitReading, rounding: str) -> str:
     """Return the reading's zone, or "" if it is missing and the limit is optional."""
-    ends = [round_decimal(end, limit.decimals, rounding) for end in reading.interval or ()]
+    ends = [round_decimal(end, limit.decimals, rounding) for end in reading.portion or reading.interval or ()]
+    if reading.portion and is_above_reject_limit(limit, ends[0]):
+        return Zone.REJECT
     if reading.missing_reason:
-        if ends and is_above_reject_limit(limit, ends[0]):
-            return Zone.REJECT
         return Zone.INCOMPLETE if limit.required else ""
-    if reading.value is None:  # the model could not decide
+    if reading.value is None or reading.awaits_look:  # nothing is labelled, or the model could not decide
         return Zone.REVIEW
+    if reading.portion:
+        return zone_of_interval(limit, *ends)
     if isinstance(reading.value, str):
         if reading.value.casefold() == limit.expected.casefold():
             return Zone.ACCEPT
         return Zone.DEDUCT if limit.deduction_percent else Zone.REJECT
     if reading.source == MEASURED:
         ends = [round_decimal(reading.value, limit.decimals, rounding)] * 2
-    zone = zone_of_interval(limit, *ends)
-    return Zone.REVIEW if reading.doubtful_scans and zone != Zone.REJECT else zone
+    return zone_of_interval(limit, *ends)
+
+
+def review_question(line: JudgedLimit, rounding: str) -> Question:
+    """Return what labels must settle for a limit on defect classes."""
+
+    def is_settled(share: PortionShare) -> bool:
+        ends = (round_decimal(100 * end, line.limit.decimals, rounding) for end in (share.least, share.most))
+        return zone_of_interval(line.limit, *ends) != Zone.REVIEW
+
+    if not line.reading.scanned:  # only doubtful objects wait
+        return Question(PortionSum([]), lambda _share: True)
+    return Question(line.reading.scanned, is_settled)
 
 
 def unjudged_result(limit: Limit, reading: LimitReading, rounding: str) -> Result:
@@ -106,7 +121,7 @@ def unjudged_result(limit: Limit, reading: LimitReading, rounding: str) -> Resul
     result = Result(
         factor=limit.factor,
         name=limit.name,
-        unit=limit.unit,
+        unit="" if reading.source == Result.Source.VISUAL else limit.unit,
         basis=reading.basis,
         n=reading.n,
         source=reading.source,
@@ -219,6 +234,9 @@ def describe_version(version: SpecificationVersion) -> dict[str, str]:
         )
         terms[limit.name] = describe_limit(limit) + (f" ({details})" if details else "")
     price = "" if version.price_per_tonne is None else str(version.price_per_tonne)
+    if version.least_kernels:
+        least = {"kernels": version.least_kernels, "grams": version.least_grams}
+        terms[_("Least portion")] = _("%(kernels)d kernels, or %(grams)d g") % least
     return terms | {_("Price per tonne"): price, _("Methods and notes"): version.notes}
 
 

@@ -7,13 +7,16 @@ from functools import cached_property
 
 from django.utils.translation import gettext as _
 
-from analysis.learning.contamination.shares import Share, Shares, add_shares
+from analysis.learning.contamination.portion import PortionSum
+from analysis.learning.contamination.shares import UNKNOWN, Share, Shares, add_shares
+from analysis.learning.metrics import wilson_interval
 from analysis.traits import Trait
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
+from grainqc.captures.selectors import UNLABELLED
 from grainqc.certificates.models import Limit, Result
 from grainqc.common.models import flag_word
-from grainqc.results.models import Prediction
+from grainqc.results.models import Prediction, VisualCheck
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import SampleObjects
 from grainqc.results.selectors.traits import SampleTraits
@@ -24,7 +27,15 @@ from grainqc.samples.lab_methods import (
     measured_moisture,
     sieve_result,
 )
-from grainqc.samples.models import DAMAGE_COUNT, SIEVE_MASS, TEST_PORTION, Analyte, LabValue, Sample
+from grainqc.samples.models import (
+    DAMAGE_COUNT,
+    SIEVE_MASS,
+    TEST_PORTION,
+    Analyte,
+    DefectClass,
+    LabValue,
+    Sample,
+)
 from grainqc.samples.selectors import lab_values_of, reference_value, source_analyte_keys
 
 MEASURED, PREDICTED = Result.Source.MEASURED, Result.Source.PREDICTED
@@ -40,12 +51,17 @@ class LimitReading:
     source: str = ""
     basis: str = ""
     n: int | None = None
-    missing_reason: str = ""  # why it cannot pass; an interval's lower end still holds
+    missing_reason: str = ""  # why it cannot pass; the least of `portion` still holds
     note: str = ""
     values: Sequence[LabValue] = field(default_factory=list)
     captures: Sequence[Capture] = field(default_factory=list)
     predictions: Sequence[Prediction] = field(default_factory=list)
-    doubtful_scans: Sequence[Capture] = field(default_factory=list)  # with objects that a person must check
+    # The rest is for sums of defect classes.
+    portion: tuple[float, float] | None = None  # the least and most that sorting the whole portion would give
+    scanned: PortionSum | None = None  # the evidence that labels can still change
+    awaits_look: bool = False  # doubtful objects, or kernels that a model's review always shows
+    visual_checks: Sequence[VisualCheck] = field(default_factory=list)
+    unchecked: Sequence[DefectClass] = field(default_factory=list)  # need a visual check
 
 
 def prediction_rejection_reason(prediction: Prediction, sample: Sample) -> str:
@@ -211,18 +227,13 @@ class SampleReadings:
 
     def _class_sum_reading(self, limit: Limit) -> LimitReading:
         """Return the summed share of the limit's defect classes, in percent."""
-        class_index = {defect.pk: index for index, defect in enumerate(self.objects.classes)}
+        class_index = self.objects.class_index
         if archived := [defect.name for defect in limit.classes.all() if defect.pk not in class_index]:
             return LimitReading(
                 missing_reason=_("Archived, but still in the specification: %s.") % ", ".join(archived)
             )
         sortings = [value for value in self.values if value.defect_class_id in limit.class_ids]
         scans = [capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION]
-        rejections = [
-            prediction_rejection_reason(prediction, self.sample)
-            for prediction in self.objects.predictions.values()
-        ]
-        reasons = list(dict.fromkeys(filter(None, rejections)))
         needed = [scan for scan in self._portions if not _sorted_by_hand(limit, scan, sortings)]
         unmeasured = [_("%s is not measured.") % scan for scan in needed if not scan.measured]
         if not self.table:
@@ -232,37 +243,107 @@ class SampleReadings:
 
         shares = _shares_for_kind(self.table.whole, limit.kind)
         members = {defect.name: shares[class_index[defect.pk]] for defect in limit.classes.all()}
-        unassessed = [name for name, share in members.items() if share is None]
         share = shares[len(class_index) + self._class_limits.index(limit)]
-        if counted := _only_counted(limit, members):
-            members, share = members | dict.fromkeys(counted), None
-            reasons.insert(0, _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted))
-        elif unassessed or share is None:
-            reasons.insert(0, _("Not assessed: %s.") % ", ".join(unassessed or members))
-        elif round(share.covered, 9) < 1:
-            reasons.insert(0, _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - share.covered)))
+        counted = _only_counted(limit, members)
+        scanned = None if counted else self._scanned_sum(limit, self.table, shares)
+        # An optional limit that nothing has assessed does not call for a review.
+        if scanned and (limit.required or scanned.uses_model or any(members.values())):
+            reading = self._reviewed_reading(limit, scanned, share)
         else:
-            reasons = []
-        # The assessed classes alone may already exceed the limit, so keep their lower bound.
-        if share is None and (found := [member for member in members.values() if member and member.low]):
-            share = replace(add_shares(found), high=1.0)
-        if share is None:
-            return LimitReading(missing_reason=" ".join(reasons))
-        doubtful_scans = [scan for scan in needed if scan.doubtful_count]
+            scanned, reading = None, _sorted_reading(members, counted, share)
+        typed = [member for member in members.values() if member and member.source == MEASURED]
+        if shortfall := _portion_shortfall(limit, typed, scanned):
+            reading = replace(reading, missing_reason=shortfall, portion=None, scanned=None, unchecked=[])
+        doubtful = {
+            o.capture: o for o in self.objects.doubtful if o.label == UNLABELLED and o.capture in needed
+        }
         doubtful_note = _("Left out of %s until a person looks: objects that may be impurities.")
-        return LimitReading(
-            None if unassessed or counted else 100 * share.value,
-            (100 * share.low, 100 * share.high),
-            share.source,
-            _(share.basis),
-            share.n,
-            missing_reason=" ".join(reasons + unmeasured),
-            note=doubtful_note % ", ".join(map(str, doubtful_scans)) if doubtful_scans else "",
-            doubtful_scans=doubtful_scans,
+        notes = [reading.note, doubtful and doubtful_note % ", ".join(map(str, doubtful))]
+        return replace(
+            reading,
+            missing_reason=" ".join(filter(None, [reading.missing_reason, *unmeasured])),
+            note=" ".join(note for note in notes if note),
+            awaits_look=reading.awaits_look or bool(doubtful),
             values=sortings + (self._lab_values([SIEVE_MASS]) if any(self.table.fractions) else []),
             captures=scans,
-            predictions=[] if share.source == MEASURED else self._table_predictions,
+            predictions=self._table_predictions if scanned and scanned.uses_model else [],
         )
+
+    def _scanned_sum(
+        self, limit: Limit, table: ContaminationTable, shares: Sequence[Share | None]
+    ) -> PortionSum | None:
+        """Return the evidence on a limit's classes, or None unless unlabelled kernels are part of it."""
+        indices = {self.objects.class_index[class_id] for class_id in limit.class_ids}
+        measured = {
+            index: share.value
+            for index in indices
+            if (share := shares[index]) and share.source == MEASURED and round(share.covered, 9) == 1
+        }
+        total = table.portion_sum(indices - measured.keys(), limit.kind == Limit.Kind.MASS)
+        if not total or total.is_fully_labelled:
+            return None
+        return replace(total, sorted_by_hand=total.sorted_by_hand + sum(measured.values()))
+
+    def _reviewed_reading(self, limit: Limit, total: PortionSum, share: Share | None) -> LimitReading:
+        """Return the reading of a sum whose scans are only partly labelled. `share` is the table's figure."""
+        unknown = [self.objects.classes[index] for index in sorted(total.unknown)]
+        checks = [self._visual_checks[defect.pk] for defect in unknown if defect.pk in self._visual_checks]
+        unchecked = [defect for defect in unknown if defect.pk not in self._visual_checks]
+        scanned = total.without(total.unknown)
+        least, estimate, most = scanned.share()
+        reading = LimitReading(
+            missing_reason=_coverage_reason(total.covered) or _visual_check_request(unchecked),
+            portion=(100 * least, 100 * most),
+            scanned=scanned,
+            awaits_look=scanned.uses_model and len(self.objects.portion.review.required) > 0,
+            visual_checks=checks,
+            unchecked=unchecked,
+        )
+        if len(checks) == len(limit.class_ids):
+            return replace(reading, value=_("none seen"), source=Result.Source.VISUAL)
+        notes = [
+            _("Visual check, none seen: %s.") % ", ".join(str(c.defect_class) for c in checks)
+            if checks
+            else ""
+        ]
+        if not scanned.is_all_by_model:
+            notes += dict.fromkeys(
+                prediction_rejection_reason(made, self.sample) for made in self.objects.predictions.values()
+            )
+        reading = replace(reading, note=" ".join(filter(None, notes)))
+        is_looked_at = any((part.kernels.labels != UNKNOWN).any() for part in scanned.parts)
+        if not (least or share or scanned.uses_model or is_looked_at or checks) or (unchecked and not least):
+            return reading
+        value, n = min(max(share.value if share else estimate, least), most), total.kernels
+        low, high = (
+            (share.low, share.high)
+            if share
+            else (wilson_interval(least * n, n)[0], wilson_interval(most * n, n)[1])
+        )
+        return replace(
+            reading,
+            value=100 * value,
+            interval=(100 * min(low, value), 100 * max(high, value)),
+            source=Result.Source.REVIEWED if is_looked_at else PREDICTED,
+            basis=_("estimated mass") if limit.kind == Limit.Kind.MASS else _("count"),
+            n=n,
+        )
+
+    @cached_property
+    def _visual_checks(self) -> dict[int, VisualCheck]:
+        checks = self.sample.visual_checks.select_related("defect_class")
+        return {check.defect_class_id: check for check in checks}
+
+    @cached_property
+    def unlimited_defects(self) -> list[str]:
+        """The names of the defect classes that a person found in the sample, but that are in no limit."""
+        objects = self.objects
+        found = {value.defect_class_id for value in self.values if value.defect_class_id and value.value}
+        found |= {*objects.labels[objects.counted].tolist(), *(one.label for one in objects.doubtful)}
+        found -= {class_id for limit in self._class_limits for class_id in limit.class_ids}
+        if not found - {UNLABELLED}:
+            return []
+        return [defect.name for defect in objects.classes if defect.pk in found and not defect.is_sound]
 
     @cached_property
     def _portions(self) -> list[Capture]:
@@ -277,6 +358,68 @@ class SampleReadings:
         return [
             prediction for capture in portions if (prediction := self.objects.trusted_prediction(capture))
         ]
+
+
+def _sorted_reading(
+    members: dict[str, Share | None], counted: list[str], share: Share | None
+) -> LimitReading:
+    """Return the reading of a sum that no label can change. `members` has each class's share, by name."""
+    members = members | dict.fromkeys(counted)
+    unassessed = [name for name, member in members.items() if member is None]
+    known = [member for member in members.values() if member]
+    if share and not unassessed:
+        percent, reason = 100 * share.value, _coverage_reason(share.covered)
+        interval = (100 * share.low, 100 * share.high)
+        reading = LimitReading(percent, interval, share.source, _(share.basis), share.kernels or None, reason)
+        return replace(reading, portion=(percent * share.covered, percent))
+    reason = _("Not assessed: %s.") % ", ".join(unassessed or members)
+    if counted:
+        reason = _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted)
+    if not any(member.value for member in known):
+        return LimitReading(missing_reason=reason)
+    # The assessed classes alone may already exceed the limit.
+    part = add_shares(known)
+    least = 100 * sum(member.value * member.covered for member in known if member.source == MEASURED)
+    reading = LimitReading(
+        None, (100 * part.low, 100), part.source, _(part.basis), part.kernels or None, reason
+    )
+    return replace(reading, portion=(least, 100))
+
+
+def _coverage_reason(covered: float) -> str:
+    return (
+        _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - covered))
+        if round(covered, 9) < 1
+        else ""
+    )
+
+
+def _visual_check_request(classes: Sequence[DefectClass]) -> str:
+    request = _(
+        "The model does not know: %s. Look over the portion. Record “none seen”, or weigh what you find."
+    )
+    return request % ", ".join(defect.name for defect in classes) if classes else ""
+
+
+def _portion_shortfall(limit: Limit, typed: Sequence[Share], scanned: PortionSum | None) -> str:
+    """Return a request for more grain if less was examined than the specification demands, or else ""."""
+    counts = [*(share.kernels for share in typed), scanned.kernels if scanned else 0]
+    demands = (
+        (
+            counts,
+            limit.version.least_kernels,
+            _("Only %(n)d kernels were examined. Add grain to reach %(least)d."),
+        ),
+        (
+            [share.grams for share in typed],
+            limit.version.least_grams,
+            _("Only %(n)g g was sorted. Add grain to reach %(least)d g."),
+        ),
+    )
+    for amounts, least, request in demands:
+        if least and (examined := round(min(filter(None, amounts), default=least), 6)) < least:
+            return request % {"n": examined, "least": least}
+    return ""
 
 
 def _shares_for_kind(shares: Shares, kind: str) -> list[Share | None]:

@@ -52,7 +52,7 @@ def _share_results(readings: SampleReadings) -> Iterator[Result]:
                 text=f"{value:f}",
                 low=float(low),
                 high=float(high),
-                n=share.n,
+                n=share.kernels or None,
                 source=share.source,
                 zone="" if is_complete else Zone.INCOMPLETE,
                 note="" if is_complete else _("Part of the sample's mass is not assessed."),

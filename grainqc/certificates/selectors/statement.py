@@ -36,6 +36,9 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
     worked_at = [value.entered_at for value in values.values()] + [capture.created_at for capture in captures]
     worked_at += filter(None, labels.aggregate(last=Max("at")).values())
     workers = _value_editor_ids(sample, judgement.readings.values)
+    checks = [check for line in judgement.lines for check in line.reading.visual_checks]
+    worked_at += [check.at for check in checks]
+    workers.update(check.by_id for check in checks)
     ever_measured = sample.captures.exclude(extraction=None).values("pk")  # only these were evidence
     workers.update(Capture.history.filter(id__in=ever_measured).values_list("history_user", flat=True))
     labelled = Label.history.filter(capture__in=captures).order_by()  # clearing a label leaves only history
@@ -59,6 +62,7 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
             for line in judgement.lines
             if (trait := line.limit.trait_spec) and line.result.text
         ],
+        "unlimited_defects": judgement.readings.unlimited_defects,
         "rule": _decision_rule(judgement),
         "values": [_value_entry(value) for value in values.values()],
         "captures": [_capture_entry(capture) for capture in captures],
@@ -97,7 +101,7 @@ def build_contamination_rows(judgement: Judgement) -> list[Contamination]:
             percent=round(100 * share.value, 6),
             low=round(100 * share.low, 6),
             high=round(100 * share.high, 6),
-            n=share.n,
+            n=share.kernels or None,
             basis=share.basis,
             source=share.source,
         )
@@ -133,12 +137,25 @@ def _decision_rule(judgement: Judgement) -> list[str]:
                 "is compared as it stands, with no allowance for its uncertainty."
             )
         )
-    if sources & {Result.Source.REVIEWED, Result.Source.PREDICTED}:
+    if any(line.reading.scanned and line.reading.scanned.parts for line in judgement.lines):
         rule.append(
             _(
-                "A predicted result (from a model) or a reviewed one (from kernels that a person checked, "
-                "and a random audit) is placed in a zone only if its whole 95% interval lies in that zone."
+                "A share of defects from scans is judged as if the whole test portion had been sorted "
+                "by hand. A person checked the most suspect kernels until the zone was 95% sure. The "
+                "interval is for the lot: it includes sampling error, and does not affect the decision."
             )
+        )
+    if any(line.reading.visual_checks for line in judgement.lines):
+        rule.append(
+            _("A visual check means that a person looked over the test portion and saw none of a class.")
+        )
+    if any(
+        line.result.source == Result.Source.PREDICTED and not line.limit.sums_classes
+        for line in judgement.lines
+        if line.result.limit_text
+    ):
+        rule.append(
+            _("A predicted value is placed in a zone only if its whole 95% interval lies in that zone.")
         )
     if any(line.limit.expected and line.result.source == Result.Source.PREDICTED for line in judgement.lines):
         rule.append(_("A predicted category has no interval: it is the model's call, taken as it stands."))
@@ -214,11 +231,16 @@ def decision_sentences(certificate: Certificate) -> list[str]:
         sentences.append(_("Computed verdict: %s.") % certificate.get_verdict_display().lower())
     if certificate.deciding_name:
         sentences.append(_("Deciding factor: %s.") % certificate.deciding_name)
+    sentences += unlimited_defect_sentences(certificate.unlimited_defects)
     if certificate.concession_reason:
         sentences.append(_("Reason for the concession: %s") % certificate.concession_reason)
     return sentences + payment_sentences(
         certificate.deduction_percent, certificate.payable_tonnes, certificate.tonnes
     )
+
+
+def unlimited_defect_sentences(names: list[str]) -> list[str]:
+    return [_("Found, but the specification has no limit for it: %s.") % ", ".join(names)] if names else []
 
 
 def payment_sentences(

@@ -41,11 +41,12 @@ from grainqc.certificates.selectors.statement import (
     build_statement,
     decision_sentences,
     payment_sentences,
+    unlimited_defect_sentences,
 )
 from grainqc.common.roles import Role
 from grainqc.jobs.models import Job
 from grainqc.results.selectors.predictions import measured_captures, missing_predictions
-from grainqc.samples.models import Lab, Lot, Sample
+from grainqc.samples.models import DefectClass, Lab, Lot, Sample
 
 WAITING_LOTS = Standing.objects.filter(stage__in=Standing.Stage.values).select_related("lot__supplier")
 
@@ -83,6 +84,10 @@ class Verdict:
     @property
     def deciding_name(self) -> str:
         return self.judgement.deciding.name if self.judgement and self.judgement.deciding else ""
+
+    @property
+    def unlimited_defects(self) -> list[str]:
+        return self.judgement.readings.unlimited_defects if self.judgement else []
 
     @property
     def is_conclusive(self) -> bool:
@@ -231,11 +236,27 @@ class VerdictPanel:
     def lacks_shares(self) -> bool:
         """Whether a limit on defect classes is still incomplete."""
         lines = self.judgement.lines if self.judgement else []
-        return any(line.limit.sums_classes and line.result.zone == Zone.INCOMPLETE for line in lines)
+        return any(
+            line.limit.sums_classes and line.result.zone == Zone.INCOMPLETE and not line.reading.unchecked
+            for line in lines
+        )
+
+    @property
+    def unchecked_classes(self) -> list[DefectClass]:
+        """The limited classes that the model does not know, and that nobody has looked for."""
+        lines = self.judgement.lines if self.judgement else []
+        return list(dict.fromkeys(defect for line in lines for defect in line.reading.unchecked))
+
+    @property
+    def checked_classes(self) -> list[DefectClass]:
+        lines = self.judgement.lines if self.judgement else []
+        return list(
+            dict.fromkeys(check.defect_class for line in lines for check in line.reading.visual_checks)
+        )
 
     @property
     def review_url(self) -> str:
-        """The page on which to review kernels for the first undecided limit, if the verdict needs that."""
+        """The page on which to review kernels if the verdict needs that."""
         return next((url for _result, url in self.rows if url), "") if self.zone == Zone.REVIEW else ""
 
 
@@ -243,6 +264,13 @@ def lot_panel(lot: Lot) -> VerdictPanel:
     if lot.locked_at and (certificate := lot.certificates.filter(current=True).first()):
         return certificate_panel(certificate)
     return verdict_panel(compute_verdict(lot))
+
+
+def sample_judgement(sample: Sample) -> Judgement | None:
+    """Judge the sample by the specification in force for its lot, or for itself if it has no lot."""
+    chosen = get_standing(sample.lot).specification_id if sample.lot else None
+    version = specification_in_force(sample.lot or sample, chosen)
+    return version and judge_sample(sample, version)
 
 
 def sample_panel(sample: Sample) -> VerdictPanel | None:
@@ -255,8 +283,7 @@ def sample_panel(sample: Sample) -> VerdictPanel | None:
         return lot_panel(standing.lot)
     if sample.locked_at and (certificate := sample.certificates.first()):
         return certificate_panel(certificate)
-    version = specification_in_force(sample.lot or sample, standing.specification_id if standing else None)
-    judgement = version and judge_sample(sample, version)
+    judgement = sample_judgement(sample)
     if not judgement or not (standing or any(r.text and r.limit_text for r in judgement.results)):
         return None
     footnote = (
@@ -287,6 +314,10 @@ def certificate_panel(certificate: Certificate) -> VerdictPanel:
 
 
 def _reason_sentences(judgement: Judgement) -> list[str]:
+    return [*_zone_sentences(judgement), *unlimited_defect_sentences(judgement.readings.unlimited_defects)]
+
+
+def _zone_sentences(judgement: Judgement) -> list[str]:
     names = [result.name for result in judgement.results if result.zone == judgement.zone]
     if judgement.zone == Zone.ACCEPT:
         return [_("Every limit is met.")]
@@ -305,7 +336,4 @@ def _panel_rows(judgement: Judgement) -> list[tuple[Result, str]]:
 def _review_url(judgement: Judgement, line: JudgedLimit) -> str:
     if line.result.zone != Zone.REVIEW or not line.limit.sums_classes:
         return ""
-    if line.reading.doubtful_scans:
-        return line.reading.doubtful_scans[0].get_absolute_url()
-    query = {"show": "review", "limit": line.limit.pk}
-    return reverse("gallery", args=[judgement.readings.sample.pk], query=query)
+    return reverse("gallery", args=[judgement.readings.sample.pk], query={"show": "review"})

@@ -47,6 +47,10 @@ def publish_specification_version(
             _("Someone else changed “%s” meanwhile. Reload to see their version.") % specification
         )
     effective_from = effective_from or default_start(specification)
+    if bool(details.get("least_kernels")) != bool(details.get("least_grams")):
+        raise BadInputError(
+            _("Give the least portion both in kernels, for scans, and in grams, for weighing.")
+        )
     version = specification.versions.create(
         number=number + 1, effective_from=effective_from, created_by=by, **details
     )

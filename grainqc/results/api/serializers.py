@@ -4,14 +4,14 @@ from rest_framework import serializers
 
 from analysis.learning.contamination.shares import Basis, Source
 from analysis.pipeline import declared_traits
-from grainqc.captures.models import Label
 from grainqc.captures.selectors import STRUCK_OUT, UNLABELLED
 from grainqc.captures.services.labels import LabelEdit
 from grainqc.jobs.api.serializers import JobStatusSerializer
 from grainqc.results.models import Alarm, Check, Prediction, Shortlist
 from grainqc.results.selectors.contamination import SHARE_MEASURES
 from grainqc.results.selectors.monitoring import unmeasured_shortlist_samples
-from grainqc.results.selectors.objects import ObjectFilter, ObjectSelection
+from grainqc.results.selectors.review import ObjectFilter, ObjectSelection
+from grainqc.samples.models import DefectClass
 
 
 class PredictionSerializer(serializers.ModelSerializer):
@@ -58,6 +58,20 @@ class ProgressSerializer(serializers.Serializer):
     flagged_waiting = serializers.IntegerField()
     audited = serializers.IntegerField()
     audit_size = serializers.IntegerField()
+    doubtful_waiting = serializers.IntegerField()
+
+
+class ReviewSerializer(ProgressSerializer):
+    left = serializers.IntegerField(
+        allow_null=True, help_text="About how many more the verdict needs. null if none depends on the scans."
+    )
+
+
+class VisualCheckSerializer(serializers.Serializer):
+    classes = serializers.PrimaryKeyRelatedField(
+        queryset=DefectClass.objects.all(), many=True, allow_empty=False
+    )
+    none_seen = serializers.BooleanField(default=True, help_text="false takes the check back.")
 
 
 class SievingSerializer(serializers.Serializer):
@@ -99,7 +113,7 @@ class SelectionSerializer(serializers.Serializer):
     settle = serializers.ListField(
         child=serializers.IntegerField(min_value=1, max_value=2**62),
         required=False,
-        help_text="With `show=review`: only the kernels that can settle a limit on these defect classes.",
+        help_text="With `show=review`: first the kernels that the limits on these defect classes need.",
     )
 
     def selection(self) -> ObjectSelection:
@@ -114,20 +128,23 @@ class MarkSerializer(serializers.Serializer):
         min_value=1, allow_null=True, default=None, help_text="null clears it."
     )
     struck = serializers.BooleanField(default=False, help_text="It is no part of the sample.")
-    audit = serializers.BooleanField(
-        default=False, help_text="It was offered, and labelled, as an audit pick."
-    )
 
     def validate(self, given: dict[str, Any]) -> LabelEdit:
         label = STRUCK_OUT if given["struck"] else given["defect_class"] or UNLABELLED
-        origin = Label.Origin.AUDIT if given["audit"] else Label.Origin.REVIEW
-        return LabelEdit(given["extraction"], given["row"], label, origin)
+        return LabelEdit(given["extraction"], given["row"], label)
 
 
 class ObjectSerializer(MarkSerializer):
     capture = serializers.IntegerField()
     call = serializers.IntegerField(allow_null=True, help_text="A defect class; -2 for “damaged”.")
     certainty = serializers.FloatField(allow_null=True)
+    audit = serializers.BooleanField(help_text="It was drawn at random, so its prediction is not shown.")
+    needed = serializers.BooleanField(help_text="With `show=review`: the verdict is expected to need it.")
+    box = serializers.ListField(
+        child=serializers.FloatField(),
+        allow_null=True,
+        help_text="Only for a doubtful object: x, y, width and height, as shares of the scan's picture.",
+    )
 
 
 class AlarmSerializer(serializers.ModelSerializer):
@@ -143,7 +160,7 @@ class ClosingSerializer(serializers.Serializer):
 class CheckSerializer(serializers.ModelSerializer):
     class Meta:
         model = Check
-        exclude = ("id",)
+        exclude = ("id", "audited_defects")
 
 
 class ShortlistSerializer(JobStatusSerializer):

@@ -19,28 +19,20 @@ from grainqc.results.api.serializers import (
     ContaminationSerializer,
     ExplanationSerializer,
     HealthQuerySerializer,
-    MarkSerializer,
     ModelHealthSerializer,
-    ObjectSerializer,
     PredictionSerializer,
-    ProgressSerializer,
-    SelectionSerializer,
     ShortlistSerializer,
     SizesSerializer,
 )
 from grainqc.results.models import Alarm, Check, Prediction, Shortlist
 from grainqc.results.selectors.contamination import contamination_download, contamination_records
 from grainqc.results.selectors.monitoring import assess_model_health
-from grainqc.results.selectors.objects import select_objects
 from grainqc.results.selectors.predictions import prediction_explanations
 from grainqc.results.selectors.summary import SampleSummary
 from grainqc.results.services.alarms import close_alarm
 from grainqc.results.services.predictions import predict_again
-from grainqc.results.services.review import record_review
 from grainqc.results.services.shortlists import start_shortlist
 from grainqc.samples.models import Sample
-
-MAX_MARKS = 20_000
 
 
 class PredictionViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
@@ -83,23 +75,6 @@ class SampleResultsViewSet(ViewSet):
     def sizes(self, request: Request, pk: int) -> Response:
         """Histograms of kernel length and width."""
         return Response(SizesSerializer(SampleSummary(self.get_object()).sizes, many=True).data)
-
-    @extend_schema(parameters=[SelectionSerializer], responses=ObjectSerializer(many=True))
-    @action(detail=True)
-    def kernels(self, request: Request, pk: int) -> Response:
-        """The scanned objects with their labels and predicted classes, as the gallery shows them."""
-        selection = SelectionSerializer(data=request.query_params).selection()
-        page = self.paginate_queryset(select_objects(SampleSummary(self.get_object()).objects, selection))
-        return self.get_paginated_response(page)
-
-    @extend_schema(request=MarkSerializer(many=True), responses=ProgressSerializer)
-    @action(detail=True, methods=["post"])
-    def labels(self, request: Request, pk: int) -> Response:
-        """Label, strike out or clear objects: all of the list, or none."""
-        sample = self.get_object()
-        marks = validate_data(MarkSerializer, request.data, many=True, max_length=MAX_MARKS)
-        record_review(sample, marks, current_user(request))
-        return Response(ProgressSerializer(SampleSummary(sample).review).data)
 
     @extend_schema(request=None, responses={202: JobSerializer})
     @action(detail=True, methods=["post"])

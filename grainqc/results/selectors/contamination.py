@@ -3,24 +3,21 @@
 The second half lays it out as rows and columns for the page, the API and the export.
 """
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import cached_property
 from typing import Any
 from urllib.parse import urlencode
 
-import numpy as np
 from django.http import FileResponse
 from django.urls import reverse
 from django.utils.translation import gettext as _
-from numpy.typing import NDArray
 
+from analysis.learning.contamination.portion import PortionSum
 from analysis.learning.contamination.shares import (
-    UNKNOWN,
     Contamination,
     Examination,
     Fraction,
-    Kernels,
     Share,
     Shares,
     Sums,
@@ -28,15 +25,14 @@ from analysis.learning.contamination.shares import (
     combine_examinations,
     complement_share,
 )
-from analysis.learning.contamination.table import estimate_contamination
-from grainqc.calibrations.models import DAMAGED, ModelVersion
-from grainqc.captures.models import Capture
+from analysis.learning.contamination.table import estimate_contamination, portion_sum
+from grainqc.calibrations.models import DAMAGED
 from grainqc.common.exports import download_table
 from grainqc.results.selectors.objects import NO_FRACTION, SampleObjects
+from grainqc.results.selectors.portion import ScannedPortion
+from grainqc.results.selectors.track_records import SOUND_INDEX
 from grainqc.samples.lab_methods import SieveResult, pooled_damage, sieve_result
 from grainqc.samples.models import DAMAGE_COUNT, DAMAGE_MASS, DefectClass, LabValue, Sample, SizeFraction
-
-SOUND_INDEX = 0  # the sound class comes first among the classes
 
 SHARE_MEASURES = ("mass", "count")
 
@@ -52,6 +48,20 @@ class ContaminationTable:
     fractions: dict[SizeFraction | None, Shares]  # None is what was examined unsieved
     whole: Shares
     sieving: SieveResult | None
+    estimator: "_Estimator"
+
+    def portion_sum(self, members: Collection[int], by_mass: bool) -> PortionSum | None:
+        """Return the evidence on a sum of classes from the scans that cover most of the test portion.
+
+        None if nothing was scanned for it. Fractions count only with their sieve masses.
+        """
+        sieved, unsieved = self.estimator.examinations
+        sums = [
+            portion_sum(fractions, members, by_mass, self.estimator.comparable_sizes)
+            for fractions in ([sieved, unsieved] if self.sieving else [unsieved])
+        ]
+        best = max(sums, key=lambda total: (round(total.covered, 9), not total.parts, total.kernels))
+        return best if best.parts else None
 
 
 def contamination_table(
@@ -61,53 +71,66 @@ def contamination_table(
 
     Each of `sums` is a list of class ids whose combined share is also wanted.
     """
-    class_index = {defect.pk: index for index, defect in enumerate(objects.classes)}
+    class_index = objects.class_index
     members = [[class_index[class_id] for class_id in ids if class_id in class_index] for ids in sums]
     sieves = objects.sample.fractions()
     sieving = sieve_result(sieves, values)
-    table = _Estimator(objects, values, class_index, sieving).table(sieves, members)
+    table = _Estimator(objects.portion, values, sieves, sieving).table(members)
     if table and DAMAGED in objects.calls:
         # A sound-or-damaged model cannot estimate single defects, but can estimate the sound share.
         coarse_index = dict.fromkeys([*class_index, DAMAGED], 1) | {
             objects.classes[SOUND_INDEX].pk: SOUND_INDEX
         }
-        if coarse := _Estimator(objects, values, coarse_index, sieving).table(sieves, []):
+        if coarse := _Estimator(ScannedPortion(objects, coarse_index), values, sieves, sieving).table([]):
             for fine, rough in zip(*([t.whole, *t.fractions.values()] for t in (table, coarse)), strict=True):
-                fine.by_count[SOUND_INDEX], fine.by_mass[SOUND_INDEX] = (
-                    rough.by_count[SOUND_INDEX],
-                    rough.by_mass[SOUND_INDEX],
-                )
+                for shares, (sound, _damaged) in (
+                    (fine.by_count, rough.by_count),
+                    (fine.by_mass, rough.by_mass),
+                ):
+                    shares[SOUND_INDEX] = _leaving_room_for(sound, shares[SOUND_INDEX + 1 : len(class_index)])
     return table
+
+
+def _leaving_room_for(sound: Share | None, defects: Sequence[Share | None]) -> Share | None:
+    """Return the sound share, lowered if need be, so that single defects never add up to more than all."""
+    known = [share for share in defects if share]
+    if not sound or sound.value <= (rest := max(1 - sum(share.value for share in known), 0.0)):
+        return sound
+    return replace(sound, value=rest, low=max(sound.low - (sound.value - rest), 0.0))
 
 
 @dataclass(frozen=True)
 class _Estimator:
     """Collects each fraction's evidence for the estimate. Classes with the same index are merged."""
 
-    objects: SampleObjects
+    portion: ScannedPortion
     values: Sequence[LabValue]
-    class_index: dict[int, int]  # by class id
+    sieves: list[SizeFraction]
     sieving: SieveResult | None
 
-    @property
-    def class_count(self) -> int:
-        return max(self.class_index.values()) + 1
+    @cached_property
+    def examinations(self) -> tuple[list[Fraction], list[Fraction]]:
+        """The evidence by sieve fraction, and that on unsieved grain, which is a second look at the whole."""
+        return [self._fraction(sieve) for sieve in self.sieves], [self._fraction(None)]
 
-    def table(self, sieves: list[SizeFraction], sums: list[list[int]]) -> ContaminationTable | None:
+    @cached_property
+    def comparable_sizes(self) -> bool:
+        objects = self.portion.objects
+        return len(set(objects.units("area")[objects.counted])) <= 1
+
+    def table(self, sums: list[list[int]]) -> ContaminationTable | None:
         fractions: dict[SizeFraction | None, Shares] = {}
         estimators: list[Examination] = []
-        comparable = len(set(self.objects.units("area")[self.objects.counted])) <= 1
+        class_count = max(self.portion.class_index.values()) + 1
 
         def estimate(evidence: list[Fraction], wanted: Sums) -> Contamination:
-            return estimate_contamination(evidence, self.class_count, SOUND_INDEX, wanted, comparable)
+            return estimate_contamination(evidence, class_count, SOUND_INDEX, wanted, self.comparable_sizes)
 
         def whole_estimator(evidence: list[Fraction]) -> Examination:
             return lambda wanted: estimate(evidence, wanted).whole
 
-        # Grain examined unsieved gives a second estimate of the whole sample. It is not another fraction.
-        parts: list[Sequence[SizeFraction | None]] = [sieves, [None]]
-        for part in parts:
-            evidence = [self._fraction(fraction) for fraction in part]
+        parts: list[Sequence[SizeFraction | None]] = [self.sieves, [None]]
+        for part, evidence in zip(parts, self.examinations, strict=True):
             if any(found.kernels or found.counted or found.weighed for found in evidence):
                 shares = estimate(evidence, sums)
                 fractions |= dict(zip(part, shares.fractions, strict=True))
@@ -115,13 +138,13 @@ class _Estimator:
         if not estimators:
             return None
         whole = shares.whole if len(estimators) == 1 else combine_examinations(estimators, SOUND_INDEX, sums)
-        return ContaminationTable(self.objects.classes, fractions, whole, self.sieving)
+        return ContaminationTable(self.portion.objects.classes, fractions, whole, self.sieving, self)
 
     def _fraction(self, fraction: SizeFraction | None) -> Fraction:
         fraction_id = fraction.pk if fraction else None
         return Fraction(
             mass_g=float(self.sieving.masses_g[fraction]) if self.sieving and fraction else None,
-            kernels=self._kernels(fraction_id),
+            kernels=self.portion.kernels(fraction_id),
             counted=self._tally(DAMAGE_COUNT, fraction_id),
             weighed=self._tally(DAMAGE_MASS, fraction_id),
         )
@@ -129,49 +152,13 @@ class _Estimator:
     def _tally(self, key: str, fraction_id: int | None) -> Tally | None:
         by_class, examined = pooled_damage(self.values, key, fraction_id)
         amounts: dict[int, float] = {}
+        class_index = self.portion.class_index
         for class_id, amount in by_class.items():
-            amounts[self.class_index[class_id]] = amounts.get(self.class_index[class_id], 0) + float(amount)
+            amounts[class_index[class_id]] = amounts.get(class_index[class_id], 0) + float(amount)
         # If only some classes were entered, their sum under "damaged" would be taken for all defects.
-        if not amounts or (DAMAGED in self.class_index and len(by_class) < len(self.objects.classes) - 1):
+        if not amounts or (DAMAGED in class_index and len(by_class) < len(self.portion.objects.classes) - 1):
             return None
         return Tally(amounts, float(examined))
-
-    def _kernels(self, fraction_id: int | None) -> Kernels | None:
-        objects = self.objects
-        here = objects.counted & (objects.fraction_ids == (fraction_id or NO_FRACTION))
-        if not here.any():
-            return None
-        scans = [
-            c for c in objects.captures if c.fraction_id == fraction_id and c.role == Capture.Role.PORTION
-        ]
-        one_unit = len(set(objects.units("area")[here])) == 1
-        kernels = Kernels(
-            sizes=objects.column("area")[here] if one_unit else np.ones(here.sum()),
-            labels=self._indices(objects.labels[here]),
-            audited=objects.audited[here],
-            excluded=sum(scan.excluded_count for scan in scans),
-        )
-        # A fraction is corrected with one confusion matrix, so use the predictions of one model only.
-        models = {
-            objects.captures.index(scan): p.model for scan in scans if (p := objects.trusted_prediction(scan))
-        }
-        usable = Counter(m for m in models.values() if set(m.class_ids) <= self.class_index.keys())
-        if not usable:
-            return kernels
-        model = usable.most_common(1)[0][0]
-        by_model = np.isin(objects.scan[here], [scan for scan, own in models.items() if own == model])
-        calls = np.where(by_model, self._indices(objects.calls[here]), UNKNOWN)
-        return replace(kernels, calls=calls, confusion=self._confusion(model))
-
-    def _confusion(self, model: ModelVersion) -> NDArray[np.float64]:
-        indices = [self.class_index[class_id] for class_id in model.class_ids]
-        confusion = np.zeros((self.class_count, self.class_count))
-        np.add.at(confusion, np.ix_(indices, indices), model.report["classification"][0]["confusion"])
-        return confusion
-
-    def _indices(self, class_ids: NDArray[np.int64]) -> NDArray[np.int64]:
-        distinct, index = np.unique_inverse(class_ids)
-        return np.array([self.class_index.get(class_id, UNKNOWN) for class_id in distinct.tolist()])[index]
 
 
 @dataclass(frozen=True)

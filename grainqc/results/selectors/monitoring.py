@@ -16,6 +16,7 @@ from analysis.learning.monitoring import (
     chart_sep,
     chart_signals,
     classification_cusum,
+    cusum,
     regression_cusum,
     run_calibration_tests,
 )
@@ -33,7 +34,17 @@ from grainqc.samples.models import Sample
 
 CHECK_WINDOW = 60  # only the latest checks are tested, so that an old season does not hide a new fault
 CUSUM = "cusum"
-CHECK_COLUMNS = ("known_at", "sample", "sample__code", "measured", "predicted", "calls", "wrong", "tolerated")
+CHECK_COLUMNS = (
+    "known_at",
+    "sample",
+    "sample__code",
+    "measured",
+    "predicted",
+    "calls",
+    "wrong",
+    "tolerated",
+    "miss_evidence",
+)
 
 MAX_PREDICTIONS_SEARCHED = 1000  # activation may have predicted 100,000 earlier captures
 
@@ -46,13 +57,14 @@ class CheckSeries:
     target_count: int  # of the model
     calibration: RegressionFigures | None  # None for a class target
     columns: dict[str, NDArray[Any]]  # each of CHECK_COLUMNS, the oldest check first
+    is_audit: bool = False
 
     def __len__(self) -> int:
         return len(self.columns["known_at"])
 
     def take(self, rows: Any) -> "CheckSeries":
         columns = {name: column[rows] for name, column in self.columns.items()}
-        return CheckSeries(self.target, self.target_count, self.calibration, columns)
+        return CheckSeries(self.target, self.target_count, self.calibration, columns, self.is_audit)
 
     def after(self, moment: datetime | None) -> "CheckSeries":
         return self.take(self.columns["known_at"] > moment) if moment and len(self) else self
@@ -72,6 +84,8 @@ class CheckSeries:
     def cusum(self) -> Series:
         if self.calibration:
             return regression_cusum(self.errors / self.sep, self.target_count)
+        if self.is_audit:  # false alarms only cost looks, so only missed defects count
+            return cusum(self.numbers("miss_evidence"))
         calls, wrong, tolerated = map(self.numbers, ("calls", "wrong", "tolerated"))
         return classification_cusum(calls, wrong, tolerated, self.target_count)
 
@@ -96,11 +110,11 @@ class CheckSeries:
         """Return a message, by rule, if the CUSUM has reached its limit."""
         if not (tripped := self.cusum() >= 1).any():
             return {}
-        sentence = (
-            _("By sample %s, the errors had been too large for too long (CUSUM).")
-            if self.calibration
-            else _("By sample %s, people had overruled the model too often (CUSUM).")
-        )
+        sentence = _("By sample %s, people had overruled the model too often (CUSUM).")
+        if self.calibration:
+            sentence = _("By sample %s, the errors had been too large for too long (CUSUM).")
+        elif self.is_audit:
+            sentence = _("By sample %s, the audit had found too many defects that the model missed (CUSUM).")
         return {CUSUM: sentence % self.columns["sample__code"][tripped.argmax()]}
 
     def warning_signals(self) -> dict[str, str]:
@@ -135,7 +149,11 @@ def check_series(
         checks = counted.filter(target=target).reverse().values_list(*CHECK_COLUMNS)[:latest]
         rows = np.array(checks, object).reshape(-1, len(CHECK_COLUMNS))[::-1]
         columns = dict(zip(CHECK_COLUMNS, rows.T, strict=True))
-        series.append(CheckSeries(target, len(targets), calibrations.get(target), columns))
+        series.append(
+            CheckSeries(
+                target, len(targets), calibrations.get(target), columns, model.targets == OBJECT_CLASS
+            )
+        )
     return series
 
 

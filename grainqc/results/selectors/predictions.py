@@ -121,10 +121,11 @@ def _portions(captures: Iterable[Capture]) -> list[Capture]:
 
 
 class ObjectPredictions(NamedTuple):
-    """The predicted class of each object in a scan, and its probability. Both have shape (objects,)."""
+    """The predicted class of each object in a scan, and its probability."""
 
-    class_ids: NDArray[np.int64]
-    certainty: NDArray[np.float32]  # 0 for an object outside the model's domain, so it is reviewed early
+    class_ids: NDArray[np.int64]  # (objects,)
+    certainty: NDArray[np.float32]  # 0 for an object outside the model's domain
+    probabilities: NDArray[np.float32]  # (objects, the model's classes)
 
 
 def object_predictions(prediction: Prediction) -> ObjectPredictions:
@@ -137,7 +138,9 @@ def _read_object_predictions(sha256: str, class_ids: tuple[int, ...]) -> ObjectP
     _, arrays = read_arrays(sha256, "calls", OBJECT_PREDICTIONS_VERSION)
     probabilities = arrays["probabilities"]
     return ObjectPredictions(
-        np.array(class_ids)[probabilities.argmax(axis=1)], probabilities.max(axis=1) * arrays["in_domain"]
+        np.array(class_ids)[probabilities.argmax(axis=1)],
+        probabilities.max(axis=1) * arrays["in_domain"],
+        probabilities,
     )
 
 

@@ -9,10 +9,8 @@ from grainqc.calibrations.models import ModelVersion
 from grainqc.results.models import Prediction
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import (
-    ReviewProgress,
     SampleObjects,
     SizeHistogram,
-    review_progress,
     size_histograms,
 )
 from grainqc.results.selectors.predictions import (
@@ -21,6 +19,7 @@ from grainqc.results.selectors.predictions import (
     missing_predictions,
     predicted_values,
 )
+from grainqc.results.selectors.review import ReviewProgress, review_progress
 from grainqc.results.selectors.traits import SampleTraits
 from grainqc.samples.lab_methods import SieveResult, sieve_result
 from grainqc.samples.models import LabValue, Sample
@@ -98,11 +97,12 @@ class SampleSummary:
             for scan, p in self.objects.predictions.items()
             if not p.in_domain
         ]
+        validated = {model for model, _method in self.objects.portion.scores}
         warnings += [
             _("%(model)s finds %(classes)s no better than chance, so those calls are not counted.")
             % {"model": model, "classes": ", ".join(missed)}
             for model in self.models_used
-            if (missed := _unlearned_classes(model, self.objects.classes[0].pk))
+            if model not in validated and (missed := _unlearned_classes(model, self.objects.classes[0].pk))
         ]
         if not self.table:
             return warnings

@@ -6,27 +6,27 @@ The apps that write them come earlier and cannot call this one, so it reads thei
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from typing import Any
 
 import numpy as np
 from django.db import transaction
 from django.db.models import Max, Min, Prefetch, Q, QuerySet
 from django.utils import timezone
-from numpy.typing import NDArray
 
-from analysis.learning.contamination.review import AUDIT_KERNELS
+from analysis.learning.contamination.audit import audit_outcome
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.selectors.holdout import (
+    DAMAGED_OBJECTS,
     holdout_samples,
     merge_defect_classes,
     sound_and_damaged_masks,
 )
 from grainqc.calibrations.selectors.reference_data import reference_class_name
-from grainqc.calibrations.services.registry import lock_versions
+from grainqc.calibrations.services.registry import invalidate_predicted_lots, lock_versions
 from grainqc.captures.models import Capture, Extraction, Label
+from grainqc.captures.selectors import UNLABELLED
 from grainqc.results.models import Check, Lookout, Prediction
 from grainqc.results.selectors.objects import SampleObjects
-from grainqc.results.selectors.predictions import object_predictions
+from grainqc.results.selectors.predictions import extractions_digest
 from grainqc.results.services.alarms import raise_alarms
 from grainqc.samples.lab_methods import PADDY_MASS
 from grainqc.samples.models import Analyte, LabValue, Sample
@@ -82,6 +82,11 @@ def _replace_checks(model: ModelVersion, sample_ids: Sequence[int], checks: list
     known = {(sample, target): at for sample, target, at in stale.values_list("sample", "target", "known_at")}
     for check in checks:
         check.known_at = known.get((check.sample_id, check.target), check.known_at)
+    audited = {check.sample_id: check.audited_defects for check in checks if check.audited_defects}
+    if audited != {
+        sample: found for sample, found in stale.values_list("sample", "audited_defects") if found
+    }:
+        invalidate_predicted_lots(model)  # audited defects update its recall
     stale.delete()
     Check.objects.bulk_create(checks)
 
@@ -139,54 +144,51 @@ def _lab_value_checks(
 
 
 def _audit_checks(model: ModelVersion, sample: Sample, predictions: list[Prediction]) -> Iterator[Check]:
-    """Yield a check for the sound and one for the damaged objects of the sample's blind audit."""
-    labels = Label.objects.filter(capture__sample=sample, row__isnull=False)
-    if not labels.filter(origin=Label.Origin.AUDIT).exists():
+    """Yield a check for the sound and one for the damaged picks of the sample's finished audit."""
+    blind = Label.objects.filter(capture__sample=sample, row__isnull=False, origin=Label.Origin.AUDIT)
+    if not (known_at := blind.aggregate(first=Min("at"))["first"]):
         return
-    objects = SampleObjects(sample)
-    audit = np.flatnonzero(objects.audited)
-    audit = audit[np.argsort(objects.keys[audit])[:AUDIT_KERNELS]]  # later picks are not all shown blind
-    truths, predictions_by_scan, moments = [], [], []
-    for scan, capture in enumerate(objects.captures):
-        picks = audit[objects.scan[audit] == scan]
-        known_at = _audited_blind_at(capture, objects.rows[picks])
-        for prediction in predictions:
-            on_scan = capture.extraction_id in [extraction.pk for extraction in prediction.extractions.all()]
-            if on_scan and prediction.in_domain and known_at and prediction.created_at < known_at:
-                truths.append(objects.labels[picks])
-                predictions_by_scan.append(object_predictions(prediction).class_ids[objects.rows[picks]])
-                moments.append(known_at)
-    if not truths:
+    objects = ModelObjects(sample, predictions)
+    portion, sound_id = objects.portion, objects.classes[0].pk
+    if not portion.scores:
         return
-    sound_id = objects.classes[0].pk
-    truth, predicted = (
-        merge_defect_classes([model], np.concatenate(truths), sound_id),
-        np.concatenate(predictions_by_scan),
+    audit, scores = portion.review.audits[0], portion.review.scores[0]
+    picks = portion.rows[audit.picks]
+    drawn = set(
+        zip((objects.captures[scan].pk for scan in objects.scan[picks]), objects.rows[picks], strict=True)
     )
+    # People skip the hard kernels, and labels from before the prediction were not given blind to it.
+    if UNLABELLED in objects.labels[picks] or 2 * len(
+        drawn & set(blind.values_list("capture", "row"))
+    ) <= len(drawn):
+        return
+    outcome = audit_outcome(audit, scores, portion.labels)
+    truth, predicted = merge_defect_classes([model], objects.labels[picks], sound_id), objects.calls[picks]
     tolerated = dict(zip(model.class_ids, _tolerated_error_rates(model, model.targets).values(), strict=True))
     for target, rows in sound_and_damaged_masks(truth, sound_id).items():
         if rows.any():
-            yield Check(
-                model=model,
-                sample=sample,
-                target=target,
-                known_at=min(moments),
-                vouched=True,
-                calls=int(rows.sum()),
-                wrong=int((truth != predicted)[rows].sum()),
-                tolerated=float(np.mean([tolerated.get(class_id, 1) for class_id in truth[rows].tolist()])),
+            check = Check(model=model, sample=sample, target=target, known_at=known_at, vouched=True)
+            check.calls, check.wrong = int(rows.sum()), int((truth != predicted)[rows].sum())
+            check.tolerated = float(
+                np.mean([tolerated.get(class_id, 1) for class_id in truth[rows].tolist()])
             )
+            if target == DAMAGED_OBJECTS:
+                check.miss_evidence, check.audited_defects = (
+                    outcome.evidence,
+                    [list(d) for d in outcome.defects],
+                )
+            yield check
 
 
-def _audited_blind_at(capture: Capture, rows: NDArray[Any]) -> datetime | None:
-    """Return when these audit picks were first labelled, or None unless most were labelled blind.
+class ModelObjects(SampleObjects):
+    """A sample's objects with one model's predictions, whether or not those are still the current ones."""
 
-    A few will have been labelled earlier as suspected defects. They are kept: without them, the only defects
-    left would be those that the model missed.
-    """
-    given = list(capture.labels.filter(row__in=rows.tolist()).values_list("origin", "at"))
-    blind = sum(origin == Label.Origin.AUDIT for origin, _at in given)
-    return min(at for _origin, at in given) if 2 * blind > len(rows) else None
+    def __init__(self, sample: Sample, predictions: list[Prediction]) -> None:
+        self._made = {prediction.basis: prediction for prediction in predictions if prediction.in_domain}
+        super().__init__(sample)
+
+    def trusted_prediction(self, capture: Capture) -> Prediction | None:
+        return self._made.get(extractions_digest([capture]))
 
 
 def _tolerated_error_rates(model: ModelVersion, target: str) -> dict[str, float]:

@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from analysis.learning.contamination.scanned import MIN_AUDITS
+from analysis.learning.contamination.portion import MIN_RANDOM_SAMPLE
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
@@ -124,7 +124,7 @@ def _setup_steps(lab: Lab) -> list[ChecklistStep]:
 
 def _first_result_checklists() -> list[Checklist]:
     """Return a checklist for each kind of first result, or [] once the lab has enough labels or a model."""
-    labelled = Label.objects.order_by()[MIN_AUDITS - 1 :].exists()
+    labelled = Label.objects.order_by()[MIN_RANDOM_SAMPLE - 1 :].exists()
     if labelled or ModelVersion.objects.exclude(activated_at=None).exists():
         return []
     return [_verdict_checklist(), _labelling_checklist(), _calibration_checklist()]
@@ -150,7 +150,7 @@ def _labelling_checklist() -> Checklist:
     steps = [
         ChecklistStep(_("Add a sample"), reverse("sample-new"), bool(sample)),
         ChecklistStep(_("Drop its scans on its page"), page, bool(scan)),
-        ChecklistStep(_("Label %d kernels or more") % MIN_AUDITS, gallery),
+        ChecklistStep(_("Label %d kernels or more") % MIN_RANDOM_SAMPLE, gallery),
     ]
     return Checklist(_("A contamination table"), _("Needs a scanner or a camera."), steps)
 

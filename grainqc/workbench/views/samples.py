@@ -15,8 +15,7 @@ from analysis.pipeline import declared_traits, pipelines
 from grainqc.calibrations.models import DAMAGED
 from grainqc.captures.models import Capture, Extraction, Instrument
 from grainqc.captures.selectors import MAX_CHART_CULTIVARS, scanned_cultivars
-from grainqc.certificates.models import Limit, Result
-from grainqc.certificates.selectors.judging import judge_sample
+from grainqc.certificates.selectors.review import sample_review
 from grainqc.certificates.selectors.verdicts import VerdictPanel, sample_panel
 from grainqc.common.charts import COLOURS
 from grainqc.common.roles import Role
@@ -29,7 +28,8 @@ from grainqc.results.selectors.contamination import (
     contamination_columns,
     contamination_rows,
 )
-from grainqc.results.selectors.objects import ObjectFilter, ObjectSelection, SampleObjects, select_objects
+from grainqc.results.selectors.objects import SampleObjects
+from grainqc.results.selectors.review import ObjectFilter, ObjectSelection, SampleReview
 from grainqc.results.selectors.summary import SampleSummary
 from grainqc.samples.forms import LabValueForm
 from grainqc.samples.models import Sample
@@ -151,19 +151,16 @@ def _other_lab_values(summary: SampleSummary, panel: VerdictPanel | None) -> lis
 
 
 def gallery_page(request: HttpRequest, pk: int) -> HttpResponse:
-    summary = SampleSummary(sample := get_object_or_404(Sample, pk=pk))
+    sample = get_object_or_404(Sample, pk=pk)
     wanted = SelectionSerializer(data=request.GET)
     if not wanted.is_valid():
         raise BadRequest(str(wanted.errors))
-    selection, objects = wanted.selection(), summary.objects
-    if settling := _result_under_review(request, sample):
-        selection = replace(selection, show=ObjectFilter.REVIEW, settle=settling.evidence["classes"])
+    review = sample_review(sample, (selection := wanted.selection()).settle)
+    objects = review.objects
     context = {
         "sample": sample,
-        "summary": summary,
-        "contamination": _contamination_context(summary, request),
+        "review": review,
         "selection": selection,
-        "settling": settling,
         "shown_trait": declared_traits().get(selection.trait),
         "shown_class": next(
             (defect for defect in objects.classes if defect.pk == selection.defect_class), None
@@ -174,28 +171,14 @@ def gallery_page(request: HttpRequest, pk: int) -> HttpResponse:
         ),
         "may_edit": _may_edit(request, sample),
         "has_calls": bool(objects.calls.any()),
-        "gallery": _labelling_data(objects, selection) | {"sheets": _sprite_sheets(objects)},
+        "gallery": _labelling_data(review, selection) | {"sheets": _sprite_sheets(objects)},
     }
     return render(request, "workbench/gallery.html", context)
 
 
 def review_progress(request: HttpRequest, pk: int) -> HttpResponse:
-    summary = SampleSummary(sample := get_object_or_404(Sample, pk=pk))
-    context = {
-        "sample": sample,
-        "summary": summary,
-        "contamination": _contamination_context(summary, request),
-        "settling": _result_under_review(request, sample),
-    }
-    return render(request, "workbench/review_progress.html", context)
-
-
-def _result_under_review(request: HttpRequest, sample: Sample) -> Result | None:
-    """Return the current result for the limit named by `?limit=`, if the gallery was opened to review one."""
-    if not (wanted := request.GET.get("limit", "")).isdecimal():
-        return None
-    limit = get_object_or_404(Limit, pk=wanted[:18], version__specification__crop=sample.crop_id)
-    return next(line.result for line in judge_sample(sample, limit.version).lines if line.limit == limit)
+    review = sample_review(get_object_or_404(Sample, pk=pk))
+    return render(request, "workbench/review_progress.html", {"review": review})
 
 
 def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -212,14 +195,15 @@ def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
         "roles": Capture.Role.choices,
     }
     if (extraction := capture.extraction) and extraction.has_picture:
-        context["viewer"] = _labelling_data(objects, ObjectSelection(capture=pk)) | _viewer_data(
-            capture, extraction
-        )
+        context["viewer"] = _labelling_data(
+            SampleReview(objects), ObjectSelection(capture=pk)
+        ) | _viewer_data(capture, extraction)
     return render(request, "workbench/capture.html", context)
 
 
-def _labelling_data(objects: SampleObjects, selection: ObjectSelection) -> dict[str, Any]:
+def _labelling_data(review: SampleReview, selection: ObjectSelection) -> dict[str, Any]:
     """Return the objects, classes and label URL that the gallery's and the viewer's scripts need."""
+    objects = review.objects
     defect_colours = [colour for colour in COLOURS if colour != COLOURS[2]]  # green is reserved for sound
     classes = [
         {
@@ -231,7 +215,7 @@ def _labelling_data(objects: SampleObjects, selection: ObjectSelection) -> dict[
         for place, defect in enumerate(objects.classes)
     ]
     return {
-        "objects": select_objects(objects, selection),
+        "objects": review.select(selection),
         "classes": classes,
         "damaged": {"id": DAMAGED, "name": _("damaged"), "colour": COLOURS[1]},
         "labelsUrl": reverse("api:sample-labels", args=[objects.sample.pk]),
@@ -243,6 +227,7 @@ def _sprite_sheets(objects: SampleObjects) -> dict[int, dict[str, Any]]:
     return {
         extraction.pk: {
             "url": reverse("picture", args=[extraction.pk, "crops"]),
+            "overview": reverse("picture", args=[extraction.pk, "overview"]),
             "side": ceil(sqrt(extraction.object_count)),
         }
         for capture in objects.captures

@@ -21,7 +21,7 @@ function caption(object) {
   if (object.defect_class) return `✓ ${labels.classes.get(object.defect_class).name}`;
   if (object.call)
     return `${labels.classes.get(object.call).name}? ${object.certainty ? `${Math.round(100 * object.certainty)}%` : ""}`;
-  return "";
+  return object.box ? grid.dataset.doubtful : "";
 }
 
 function renderTile(object) {
@@ -33,14 +33,20 @@ function renderTile(object) {
   tile.ariaLabel = `${object.index + 1} ${tile.title}`;
 }
 
+// A doubtful object has no crop, so its close-up is cut from the picture of the whole scan.
+function closeUp({ extraction, row, box }) {
+  const { url, overview, side } = data.sheets[extraction];
+  const [left, top, width, height] = box ?? [(row % side) / side, Math.floor(row / side) / side, 1 / side, 1 / side];
+  const place = `${(100 * left) / (1 - width || 1)}% ${(100 * top) / (1 - height || 1)}%`;
+  return `url(${box ? overview : url}) ${place} / ${100 / width}% ${100 / height}% no-repeat`;
+}
+
 function appendTiles() {
   for (const object of data.objects.slice(tiles.length, tiles.length + TILES_PER_BATCH)) {
-    const { url, side } = data.sheets[object.extraction];
-    const [x, y] = [object.row % side, Math.floor(object.row / side)].map((cell) => (100 * cell) / (side - 1 || 1));
     const tile = Object.assign(document.createElement("div"), { className: "kernel", role: "option" });
     object.index = tiles.push(tile) - 1;
     tile.id = `kernel-${object.index}`;
-    tile.style.cssText = `background: url(${url}) ${x}% ${y}% / ${100 * side}%`;
+    tile.style.cssText = `background: ${closeUp(object)}`;
     tile.onclick = (event) => selectAt(object.index, event.shiftKey, event.ctrlKey || event.metaKey);
     renderTile(object);
     grid.append(tile);

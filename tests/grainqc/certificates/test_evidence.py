@@ -59,6 +59,7 @@ def test_a_scan_that_the_model_cannot_read_is_not_taken_to_be_like_the_others(
 ):
     sample = limit_sum("halves", accept_max=30, kind="count")
     scans.add(sample, {"good": 58, "halves": 2})
+    lab.review(sample, scans)
     assert lab.verdict(sample)["verdict"] == "accept"
     broken = scans.add(sample, {"good": 10, "halves": 50})
     Prediction.objects.filter(extractions=broken.extraction).update(in_domain=False)

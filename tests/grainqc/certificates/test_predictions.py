@@ -12,32 +12,24 @@ from tests.support.mills import FlourMill, RiceMill
 
 
 def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
-    lab, kernel_model, scans, classes, viewer, monkeypatch
+    lab, kernel_model, scans, classes, viewer
 ):
     def halves_up_to(percent):
         lab.specify({"kind": "count", "classes": [classes["halves"]], "accept_max": percent})
-        (result,) = lab.verdict(sample)["results"]
+        (result,) = lab.judged(sample)
         return result["source"], result["zone"]
-
-    def targeted(name):
-        queue = viewer.read(f"/api/samples/{sample.pk}/kernels/", show="review", settle=classes[name])
-        return [kernel["call"] for kernel in queue["results"] if not kernel["audit"]]
 
     capture = scans.add(sample := lab.receive(), {"good": 54, "halves": 6})
     assert halves_up_to(10) == ("predicted", "review")
-    settle = re.search(r'href="([^"]*)">Needs review', viewer.page(sample.get_absolute_url()))[1].replace(
-        "&amp;", "&"
-    )
-    assert "Keep going" in viewer.page(settle)
-    monkeypatch.setattr(
-        "analysis.learning.contamination.review.AUDIT_KERNELS", 0
-    )  # or all 60 would be audit picks
-    assert (targeted("halves"), targeted("ergot")) == ([classes["halves"]] * 6, [])
+    settle = re.search(r'href="([^"]*)">Needs review', viewer.page(sample.get_absolute_url()))[1]
+    assert "more to look at" in viewer.page(settle)
     lab.sign(sample, expect=409)
 
-    assert halves_up_to(60) == ("predicted", "accept")
+    assert halves_up_to(60) == ("predicted", "review")
+    lab.review(sample, scans)
+    assert halves_up_to(60) == ("reviewed", "accept")
     signed = lab.sign(sample)
-    assert "whole 95% interval" in lab.pages(signed["pdf"])[0]
+    assert "until the zone was 95% sure" in " ".join(lab.pages(signed["pdf"]))
     trace = viewer.page(
         re.search(r"/certificates/\d+/results/\d+/", viewer.page(sample.get_absolute_url()))[0]
     )
@@ -50,7 +42,7 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
     assert "has been suspended since" in viewer.page(f"/certificates/{signed['id']}/")
     assert signed["number"] in viewer.page(f"/certificates/?model_versions={kernel_model.pk}")
     lab.reopen(sample, "The model was suspended")
-    assert halves_up_to(60) == ("", "incomplete")
+    assert halves_up_to(60) == ("reviewed", "review")
     scans.label(capture)
     assert halves_up_to(10) == ("measured", "accept")
     assert "You can stop" in viewer.page(settle)
@@ -122,7 +114,7 @@ def test_an_undecided_vote_is_no_type(lab, person, tmp_path, viewer):
     assert (answer["value"], answer["probabilities"]) == (None, {"malting": 0.5, "naked": 0.5})
     assert "undecided" in viewer.page(sample.get_absolute_url())
     assert "Needs review" in lab.sign(sample, expect=409)["detail"]
-    (result,) = lab.sign(sample, concession_reason="For feed")["results"]
+    result = lab.sign(sample, concession_reason="For feed")["results"][0]
     assert (result["text"], result["zone"]) == ("", "review")
 
 

@@ -61,6 +61,7 @@ def test_measure_prints_a_row_for_each_number_in_the_mask(lab, tmp_path, capsys)
     for row in rows:
         assert mask[int(row["y_px"]), int(row["x_px"])] == int(row["kernel"])
         assert float(row["area_mm2"]) == pytest.approx((mask == int(row["kernel"])).sum() / 100)
+    assert np.median([float(row["oddness"]) for row in rows]) == pytest.approx(1, abs=0.001)
 
 
 def test_measure_says_when_sizes_are_pixels(lab, tmp_path, capsys):

@@ -148,11 +148,13 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
     activate_new_model, scans, new_sample, technician, manager, classes, work
 ):
     version = activate_new_model()
-    scans.label(scans.add(new_sample("targeted"), {"good": 15, "halves": 5}))
+    targeted = scans.add(new_sample("targeted"), {"good": 15, "halves": 5})
+    kernels = technician.read(f"/api/samples/{targeted.sample_id}/kernels/")["results"]
+    scans.label(targeted, [one["row"] for one in kernels if not one["audit"]])
     monitor_models()
     assert not Check.objects.exists()
 
-    for number in range(3):
+    for number in range(2):
         sample = new_sample(f"audited-{number}")
         scans.add(sample, {"good": 20})
         picks = technician.read(f"/api/samples/{sample.pk}/kernels/", show="review")["results"]
@@ -161,20 +163,21 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
                 "extraction": one["extraction"],
                 "row": one["row"],
                 "defect_class": classes["ergot"],
-                "audit": True,
             }
             for one in picks
         ]
         technician.send(f"/api/samples/{sample.pk}/labels/", marks)
         monitor_models()
         if not number:
-            assert Check.objects.values_list("target", "calls", "wrong").get() == ("damaged", 20, 20)
+            assert Check.objects.values_list("target", "calls", "wrong").get() == ("damaged", 10, 10)
             assert not Alarm.objects.exists()
+            assert len(Check.objects.get().audited_defects) == 10
+    scans.label(targeted)
     assert Alarm.objects.get().model.status == "suspended"
-    assert "People agreed with 0.0% of 60 calls" in technician.page(f"/models/{version}/monitoring/")
+    assert "People agreed with 0.0% of 20 calls" in technician.page(f"/models/{version}/monitoring/")
 
     schedule = manager.send("/api/schedules/", {"model": version})
-    assert schedule["new_references"] == 80
+    assert schedule["new_references"] == 60
     technician.send("/api/comparisons/", {"champion": version, "challenger": version}, expect=400)
     rival = ModelVersion.objects.get(pk=version)
     rival.pk, rival.version, rival.status = None, 2, "candidate"
@@ -183,7 +186,7 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
     manager.send(f"/api/schedules/{schedule['id']}/run/")
     work()
     scheduled, asked = Comparison.objects.all()
-    assert [(one["target"], one["rows"]) for one in asked.differences] == [("sound", 15), ("damaged", 65)]
+    assert [(one["target"], one["rows"]) for one in asked.differences] == [("sound", 15), ("damaged", 45)]
     assert (asked.verdict, scheduled.verdict) == ("too-few", "too-few")
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from grainqc.captures.models import Label
 from grainqc.results.models import Prediction
 
@@ -15,17 +17,36 @@ def test_a_model_predicts_new_scans_and_review_narrows_the_interval(
     assert before["sprouted"] is None
 
     queue = technician.read(f"{url}/kernels/", show="review", page_size=1000)["results"]
+    audits = {found["row"] for found in queue if found["audit"]}
     assert queue[0]["call"]
-    assert not any(found["call"] or found["certainty"] for found in queue if found["audit"])
-    answers = [found | {"defect_class": truth[found["row"]]} for found in queue[:350]]
-    progress = technician.send(f"{url}/labels/", answers)
+    everywhere = [*queue, *technician.read(f"{url}/kernels/", page_size=1000)["results"]]
+    assert not any(found["call"] or found["certainty"] for found in everywhere if found["row"] in audits)
+    progress = technician.send(
+        f"{url}/labels/", [found | {"defect_class": truth[found["row"]]} for found in queue[:60]]
+    )
 
     after = shares(sample)["halves"]
-    assert (progress["audited"], progress["flagged_waiting"]) == (300, 0)
-    assert (after["source"], after["provisional"]) == ("reviewed", False)
+    assert progress["audited"] == progress["audit_size"] == len(audits) >= 10
+    assert (progress["flagged_waiting"], after["source"], after["provisional"]) == (0, "reviewed", False)
+    assert after["value"] == pytest.approx(5, abs=0.25)
     assert after["high"] - after["low"] < before["halves"]["high"] - before["halves"]["low"]
-    audits = {found["row"] for found in answers if found["audit"]}
     assert set(capture.labels.filter(origin=Label.Origin.AUDIT).values_list("row", flat=True)) == audits
+
+
+def test_single_defects_never_add_up_to_more_than_all_defects(scans, sample, activate_new_model, shares):
+    activate_new_model(sound_or_damaged=True)
+    capture = scans.add(sample, {"good": 90, "halves": 10})
+    for labelled in (range(20), range(60), range(95)):
+        scans.label(capture, labelled)
+        for by in ("mass", "count"):
+            table = shares(sample, by)
+            total = next(share for name, share in table.items() if name.startswith("All"))
+            parts = [
+                share["value"]
+                for name, share in table.items()
+                if share and name != "good" and share is not total
+            ]
+            assert sum(parts) <= total["value"] + 0.001
 
 
 def test_a_sound_or_damaged_model_gives_only_the_total_and_later_models_wait_to_be_asked(
