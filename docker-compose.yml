@@ -86,8 +86,12 @@ services:
   beat:
     <<: *grainqc
     command: ["celery", "--app", "grainqc", "beat"]
+    volumes:
+      - files:/data
+      - ${GRAINQC_WATCHED:-watched}:/watched:ro  # the scheduler reads the instruments' folders
     healthcheck: *alive
 
 volumes:
   database:
   files:
+  watched:  # empty, until GRAINQC_WATCHED names a folder

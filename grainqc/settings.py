@@ -55,6 +55,7 @@ INSTALLED_APPS = [
     "grainqc.jobs",
     "grainqc.samples",
     "grainqc.captures",
+    "grainqc.arrivals",
     "grainqc.calibrations",
     "grainqc.results",
     "grainqc.certificates",

@@ -13,12 +13,11 @@ from grainqc.cli.database import database_errors, open_database
 from grainqc.cli.terminal import add_dpi_argument, add_encoding_argument, print_stderr
 
 if TYPE_CHECKING:
+    from grainqc.arrivals.services.polling import FolderPoller
     from grainqc.captures.models import Capture
-    from grainqc.captures.services.ingest import WatchedFolder
     from grainqc.captures.services.uploads import UploadOutcome
 
 POLL_INTERVAL_S = 1
-REFERENCE_WAIT_S = 30
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -38,14 +37,14 @@ def run(arguments: Namespace) -> None:
     if not arguments.folder.is_dir():
         raise BadInputError(f"{arguments.folder}: there is no such folder.")
     open_database()
-    from grainqc.captures.services.ingest import PendingCaptures
+    from grainqc.captures.services.pending import PendingCaptures
 
-    inbox, awaited, counts = _inbox(arguments), PendingCaptures(), Counter[str]()
+    poller, awaited, counts = _poller(arguments), PendingCaptures(), Counter[str]()
     with database_errors():
         while True:
-            counts.update(_report(outcome, awaited.ids) for outcome in inbox.poll(time.monotonic()))
+            counts.update(_report(outcome, awaited.ids) for outcome in poller.poll(time.monotonic()))
             counts.update(map(_report_failure, awaited.failures()))
-            if not (arguments.watch or inbox.waiting):
+            if not (arguments.watch or (poller.waiting and not poller.outage)):
                 break
             time.sleep(POLL_INTERVAL_S)
         counts.update(map(_report_failure, awaited.finish()))
@@ -56,9 +55,9 @@ def run(arguments: Namespace) -> None:
         sys.exit(1)
 
 
-def _inbox(arguments: Namespace) -> "WatchedFolder":
+def _poller(arguments: Namespace) -> "FolderPoller":
+    from grainqc.arrivals.services.polling import FolderPoller
     from grainqc.captures.models import MAX_DPI, MIN_DPI, Instrument
-    from grainqc.captures.services.ingest import WatchedFolder
     from grainqc.captures.services.upload_planning import Upload
     from grainqc.samples.models import Crop
 
@@ -73,7 +72,7 @@ def _inbox(arguments: Namespace) -> "WatchedFolder":
         dpi=arguments.dpi,
         encoding=arguments.encoding,
     )
-    return WatchedFolder(arguments.folder.resolve(), upload, REFERENCE_WAIT_S if arguments.watch else 0)
+    return FolderPoller(arguments.folder.resolve(), upload, arguments.watch)
 
 
 def _find_by_name(model: Any, name: str | None) -> Any:
@@ -91,10 +90,10 @@ def _report(outcome: "UploadOutcome", new_ids: list[int]) -> str:
     if outcome.error:
         print_stderr(f"grainqc: {outcome.error}")
         return "refused"
-    if outcome.sheet:
-        print(
-            f"{outcome.sheet} is ready to check and import at {outcome.sheet.get_absolute_url()}", flush=True
-        )
+    if sheet := outcome.sheet:
+        if sheet.pk:  # else it held nothing new
+            state = "is imported, at" if sheet.imported_at else "is ready to check and import at"
+            print(f"{sheet} {state} {sheet.get_absolute_url()}", flush=True)
         return "sheet"
     if (capture := outcome.capture) and outcome.created:
         print(f"{capture} -> {capture.sample} ({capture.instrument})", flush=True)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from django.apps import apps
 from django.conf import settings
 from django.db import connection
 from django.db.models import Count, Min, Q
@@ -70,6 +71,8 @@ class SystemStatus:
             found.append(_("The disk is nearly full."))
         if not self.last_backup_at or timezone.now() - self.last_backup_at > MAX_BACKUP_AGE:
             found.append(_("There is no backup from the last week. Run “grainqc backup FILE” on the server."))
+        for config in apps.get_app_configs():  # later apps cannot be imported here
+            found += getattr(config, "status_problems", list)()
         return found
 
 

@@ -58,6 +58,13 @@ SETUP_LINKS = (
     ),
     NavLink(_("Instruments"), "instrument-list", "scan", about=_("Scanners and cameras, with their scale.")),
     NavLink(
+        _("Watched folders"),
+        "watchedfolder-list",
+        "folder-input",
+        Role.ADMINISTRATOR,
+        _("Where instruments save their files."),
+    ),
+    NavLink(
         _("Jobs"), "job-list", "activity", about=_("Measuring, training and mail: waiting, done or failed.")
     ),
     NavLink(
@@ -85,6 +92,7 @@ MAIN_LINKS = (
         parts=(NavLink(_("Captures"), "capture-list"), NavLink(_("Lab sheets"), "sheetimport-list")),
         unlisted=(NavLink(_("Spectra"), "curves"),),
     ),
+    NavLink(_("Inbox"), "inbox", "inbox"),
     NavLink(
         _("Models"),
         "modelversion-list",

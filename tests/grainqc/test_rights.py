@@ -14,6 +14,7 @@ ROLES = ("anyone", "viewer", "technician", "manager", "administrator")
 # Kinds of record: the least role that reads them, and the least that writes them.
 RECORDS = {
     "user": ("administrator", "administrator"),
+    "watchedfolder": ("administrator", "administrator"),
     "lab": ("viewer", "administrator"),
     "token": ("viewer", "viewer"),
     **dict.fromkeys(["reportschedule", "sentreport"], ("manager", "manager")),

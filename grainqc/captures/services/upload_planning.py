@@ -73,23 +73,23 @@ class SampleMatcher:
         self.upload = upload
         self.by_code = CaselessIndex[Sample]("code")
         self.by_tokens: dict[tuple[str, ...], list[Sample]] = defaultdict(list)
-        names = {_normalize_name(source.sample_name) for source in sources}
+        names = {normalize_name(source.sample_name) for source in sources}
         self._load_samples(names)
         inexact = (name for name in names if not self.by_code.matches(name))
         self._load_samples(
-            {re.sub(_SEPARATOR, "", form) for name in inexact for form in _name_variants(name)}, SEPARATORS
+            {re.sub(_SEPARATOR, "", form) for name in inexact for form in name_variants(name)}, SEPARATORS
         )
 
     def sample_for(self, source: Source) -> Sample:
         """Return the sample whose code is the source's name, else the only near match, else a new sample."""
-        name = _normalize_name(source.sample_name)
+        name = normalize_name(source.sample_name)
         if len(exact := self.by_code.matches(name)) == 1:
             return exact[0]
-        whole, unmarked, unnumbered = _name_variants(name)
+        whole, unmarked, unnumbered = name_variants(name)
         candidates = {
             sample.code: sample
             for form in (whole, unmarked, unnumbered)
-            for sample in self.by_tokens.get(_code_tokens(form), [])
+            for sample in self.by_tokens.get(code_tokens(form), [])
             # In a table of new samples, 7 and 7-1 are different samples.
             if sample.pk or not source.table or form == unmarked or self.upload.numbered_replicates
         }
@@ -111,7 +111,7 @@ class SampleMatcher:
 
     def _index(self, sample: Sample) -> None:
         self.by_code.add(sample)
-        self.by_tokens[_code_tokens(sample.code)].append(sample)
+        self.by_tokens[code_tokens(sample.code)].append(sample)
 
     def _add(self, code: str, source: Source) -> Sample:
         if not 0 < len(code) <= MAX_CODE_LENGTH:
@@ -129,11 +129,11 @@ class SampleMatcher:
         return sample
 
 
-def _normalize_name(name: str) -> str:
+def normalize_name(name: str) -> str:
     return unicodedata.normalize("NFC", name).strip()  # macOS writes é as two characters
 
 
-def _name_variants(name: str) -> tuple[str, str, str]:
+def name_variants(name: str) -> tuple[str, str, str]:
     """Return the name, the name without a replicate suffix such as -rep2, and without a bare number too.
 
     The bare number is removed only if the name had no “rep” or “scan” suffix.
@@ -144,7 +144,7 @@ def _name_variants(name: str) -> tuple[str, str, str]:
     return name, unmarked, unnumbered
 
 
-def _code_tokens(code: str) -> tuple[str, ...]:
+def code_tokens(code: str) -> tuple[str, ...]:
     """Split a code into tokens that are equal for S-12 and s12, but not for S1-2 and S12."""
     return tuple(re.findall(rf"\d+|[^\d{re.escape(SEPARATORS)}]", fold(code)))
 

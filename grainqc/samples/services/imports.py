@@ -113,7 +113,7 @@ def correct_import(
 
     Each item of `columns` has an `index`, and the `SheetColumn` fields that say what the column holds.
     """
-    table = _read_sheet(sheet, encoding)
+    table = read_sheet(sheet, encoding)
     with transaction.atomic():
         _lock_import(sheet, Status.PREVIEW)
         before = sheet_columns(sheet)
@@ -143,7 +143,7 @@ def commit_import(sheet: SheetImport, by: User | None, seen: str = "") -> None:
     """Store all that the preview shows, or nothing. `seen` is the stamp of the preview on screen."""
     if refusal := _latest_preview(sheet, seen)["refusal"]:
         raise BadInputError(refusal)
-    _run_or_enqueue(Task.IMPORT_SHEET, sheet, _read_sheet(sheet), by)
+    _run_or_enqueue(Task.IMPORT_SHEET, sheet, read_sheet(sheet), by)
 
 
 @transaction.atomic
@@ -165,7 +165,7 @@ def run_sheet_job(run: JobRun) -> None:
     sheet = SheetImport.objects.filter(pk=run.job.subject_id, job=run.job).first()
     if sheet is None:
         raise BadInputError(_("The sheet has been previewed again or discarded since."))
-    _STEPS[run.job.task](sheet, _read_sheet(sheet), run.job.requested_by, run)
+    _STEPS[run.job.task](sheet, read_sheet(sheet), run.job.requested_by, run)
 
 
 def sheet_columns(sheet: SheetImport) -> list[SheetColumn]:
@@ -308,7 +308,7 @@ def _lock_import(sheet: SheetImport, status: Status) -> None:
         raise ConflictError(_("%s is being worked on. Wait for that, or cancel it.") % sheet)
 
 
-def _read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:
+def read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:
     encoding = sheet.encoding if encoding is None else encoding
     return read_spectra_table(File(sheet.name, stored_path(sheet.sha256)), encoding=encoding, preview=True)
 

@@ -10,7 +10,7 @@ export async function callApi(method, url, body) {
     throw new Error(messages.unreachable);
   });
   if (!response.ok) throw new Error(errorMessage(response.status, await response.text()));
-  return response.json();
+  return response.status === 204 ? null : response.json();
 }
 
 // Joins the messages in an error response into one string.

@@ -8,8 +8,8 @@ from PIL import Image
 
 from analysis.extraction import File
 from analysis.simulate.flour import simulate_flour
+from grainqc.arrivals.services.polling import FolderPoller
 from grainqc.captures.models import Capture
-from grainqc.captures.services.ingest import WatchedFolder
 from grainqc.captures.services.instruments import store_references
 from grainqc.captures.services.upload_planning import Upload
 from grainqc.cli import main
@@ -19,13 +19,13 @@ from tests.support.uploads import files_in, lumo_folder, spectra_table
 
 class Watcher:
     def __init__(self, folder):
-        self.inbox, self.now_s = WatchedFolder(folder, Upload("", []), reference_wait_s=30), 0
+        self.poller, self.now_s = FolderPoller(folder, Upload("", []), watching=True), 0
 
     def after(self, seconds):
         """What is told in so many seconds."""
         told = []
         for self.now_s in range(self.now_s + 1, self.now_s + seconds + 1):  # noqa: B020
-            told += [o.error or (o.created and o.capture.name) for o in self.inbox.poll(self.now_s)]
+            told += [o.error or (o.created and o.capture.name) for o in self.poller.poll(self.now_s)]
         return list(filter(None, told))
 
 
@@ -37,7 +37,7 @@ def folder(tmp_path):
 
 @pytest.fixture
 def ingest(db, folder, monkeypatch, capsys):
-    monkeypatch.setattr("grainqc.captures.services.ingest.MIN_UNCHANGED_S", 0)
+    monkeypatch.setattr("grainqc.arrivals.services.polling.MIN_UNCHANGED_S", 0)
 
     def run(*words):
         monkeypatch.setattr(sys, "argv", ["grainqc", "ingest", str(folder), *words])

@@ -44,7 +44,7 @@ def test_fit_apply_and_measure_ask_for_a_doubtful_encoding(table, run, tmp_path)
 
 
 def test_ingest_takes_an_encoding(db, table, run, monkeypatch):
-    monkeypatch.setattr("grainqc.captures.services.ingest.MIN_UNCHANGED_S", 0)
+    monkeypatch.setattr("grainqc.arrivals.services.polling.MIN_UNCHANGED_S", 0)
     table.write_bytes(b"\n".join(table.read_bytes().splitlines()[:2]))
     run("ingest", table.parent, "--create", "Barley", "--encoding", "cp1253")
     assert Sample.objects.get().code == "Ячмень".encode("cp1251").decode("cp1253")

@@ -1,0 +1,1 @@
+"""Files that arrive by themselves: watched folders, the benches and the inbox."""

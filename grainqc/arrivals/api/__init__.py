@@ -1,0 +1,1 @@
+"""The API for watched folders, benches and the inbox."""
