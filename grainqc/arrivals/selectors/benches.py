@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from django.db.models import Count, Max
+from django.db.models import Count, Max, QuerySet
 from django.utils.translation import gettext as _
 
 from grainqc.arrivals.models import Arrival, BenchSession
@@ -96,12 +96,15 @@ def _covers(sessions: list[BenchSession], samples: list[Sample], *moments: datet
     )
 
 
-def bench_stamp(sample: Sample) -> str:
-    """Return a token that changes when something arrives for the sample, or a bench or the inbox changes."""
-    parts = (
-        sample.captures.all(),
-        sample.values.all(),
-        BenchSession.objects.open(),
-        Arrival.objects.waiting(),
-    )
+def results_stamp(sample: Sample) -> str:
+    """Return a token that changes when a capture or a lab value arrives for the sample."""
+    return _stamp(sample.captures.all(), sample.values.all())
+
+
+def benches_stamp() -> str:
+    """Return a token that changes when a sample is opened or closed, or the inbox changes."""
+    return _stamp(BenchSession.objects.open(), Arrival.objects.waiting())
+
+
+def _stamp(*parts: QuerySet) -> str:
     return "-".join(str(n or 0) for part in parts for n in part.aggregate(Count("id"), Max("id")).values())

@@ -1,13 +1,14 @@
 """What other apps' pages show of the benches, the inbox and the watched folders."""
 
 from typing import Any
+from urllib.parse import urlencode
 
 from django import template
 from django.db.models import Max, QuerySet
 
 from grainqc.accounts.models import User
 from grainqc.arrivals.models import Arrival, BenchSession, WatchedFolder
-from grainqc.arrivals.selectors.benches import bench_stamp
+from grainqc.arrivals.selectors.benches import benches_stamp, results_stamp
 from grainqc.samples.models import Sample
 
 register = template.Library()
@@ -30,7 +31,7 @@ def benches_for(sample: Sample, user: User) -> dict[str, Any] | None:
     folders = list(WatchedFolder.objects.filter(archived=False).select_related("state", "instrument"))
     if not folders:
         return None
-    stamp = bench_stamp(sample)  # first, so that a change while the page is built is noticed
+    stamps = {"results": results_stamp(sample), "benches": benches_stamp()}  # first, so no change is missed
     sessions = list(BenchSession.objects.open().select_related("sample", "opened_by"))
     benches = [
         {
@@ -46,4 +47,4 @@ def benches_for(sample: Sample, user: User) -> dict[str, Any] | None:
         for instrument in dict.fromkeys(folder.instrument for folder in folders)
         if instrument
     ]
-    return {"stamp": stamp, "benches": benches, "waiting": inbox_count()}
+    return {"query": urlencode(stamps), "benches": benches, "waiting": inbox_count()}

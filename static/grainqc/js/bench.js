@@ -4,12 +4,12 @@ import { callApi, showToast } from "./api.js";
 
 const bench = () => document.getElementById("bench").dataset;
 
-document.body.addEventListener("click", async ({ target }) => {
+document.body.addEventListener("click", async ({ target, detail }) => {
   const button = target.closest("[data-bench]")?.dataset;
-  if (!button) return;
+  if (!button || detail > 1) return; // the second half of a double click would land on “Stop”
   const body = { sample: bench().sample, instrument: button.instrument, take_over: "takeOver" in button };
   await callApi("POST", button.bench, body).catch((error) => showToast(error.message));
-  document.body.dispatchEvent(new Event("refresh"));
+  htmx.trigger("#bench", "poll");
 });
 
 // Whoever turns to this sample, in any tab, may scan it next. That scan must not go to the one before.

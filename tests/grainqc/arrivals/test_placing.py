@@ -1,5 +1,8 @@
 """Which sample a file goes to. It must never be a wrong one."""
 
+import re
+from html import unescape
+
 import pytest
 from django.utils import timezone
 
@@ -72,6 +75,17 @@ def test_looking_at_a_page_opens_nothing_and_turning_to_another_sample_closes(
     bench.open(technician, sample)
     technician.send("/api/benches/leave-others/", {"sample": other.pk})
     assert bench.scan("scan.png").startswith("waiting")
+
+
+def test_the_page_is_refreshed_only_for_its_own_results(bench, technician, sample):
+    url = unescape(re.search(r'hx-get="([^"]*/bench/[^"]*)', technician.page(sample.get_absolute_url()))[1])
+    assert technician.get(url).status_code == 204
+    bench.open(technician, sample)
+    card = technician.get(url)
+    assert "Scan now" in card.text
+    assert "HX-Trigger" not in card
+    bench.scan("scan.png")
+    assert "refresh" in technician.get(url)["HX-Trigger"]
 
 
 def test_two_people_on_one_instrument(bench, person, sample, other):
