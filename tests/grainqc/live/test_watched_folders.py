@@ -66,14 +66,8 @@ def test_scans_and_results_arrive_by_themselves(lab, log_in, tmp_path):
     page.get_by_role("button", name="Place on S-1").click()
     expect(page.get_by_text("Nothing is waiting")).to_be_visible()
 
-
-    time.sleep(8)
-    beat = lab.workers("scheduler")[0]
-    a = sum(beat.cpu_times()[:2])
-    time.sleep(30)
     folder.rename(tmp_path / "away")
     wait_for(lambda: any("Flatbed" in problem for problem in lab.api("/api/status/")["problems"]))
-    page.goto("/jobs/status/")
     (tmp_path / "away").rename(folder)
     scan("S-1")
     wait_for(lambda: lab.api(f"/api/captures/?sample={first}&archived=false")["count"] == 2)
