@@ -314,7 +314,7 @@ VALUE_RULES = (check_percentages, check_milling, check_sieving, check_damage, ch
 def measured_moisture(values: Iterable[LabValue]) -> tuple[Decimal | None, list[LabValue]]:
     """Return the sample's moisture in percent, or None if it has no usable one, and its replicates."""
     entered = [value for value in values if value.analyte.key == "moisture" and value.fraction_id is None]
-    percent = sum((value.number or 0 for value in entered), Decimal(0)) / len(entered) if entered else None
+    percent = Decimal(sum(value.number or 0 for value in entered)) / len(entered) if entered else None
     return percent if percent is not None and percent < 100 else None, entered
 
 
