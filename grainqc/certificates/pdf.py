@@ -98,7 +98,7 @@ def _result_row(result: Result) -> list[Any]:
 
 
 def _method_sentences(statement: dict[str, Any]) -> list[str]:
-    methods = [statement["specification"]["notes"], *statement["sums"], *statement.get("traits", ())]
+    methods = [statement["specification"]["notes"], *statement["sums"]]
     if statement["values"]:
         methods.append(_("Lab values were obtained by the lab's own methods; replicates are averaged."))
     setups = dict.fromkeys(

@@ -31,7 +31,6 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         {capture.pk: capture for line in judgement.lines for capture in line.reading.captures}.values()
     )
     prefetch_related_objects(captures, "files", "instrument", "fraction")
-    limits = [line.limit for line in judgement.lines]
     labels = Label.objects.filter(capture__in=captures)
     worked_at = [value.entered_at for value in values.values()] + [capture.created_at for capture in captures]
     worked_at += filter(None, labels.aggregate(last=Max("at")).values())
@@ -56,13 +55,7 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         "tested": [_iso_timestamp(min(worked_at)), _iso_timestamp(max(worked_at))] if worked_at else [],
         "worker_ids": sorted(filter(None, workers)),
         "specification": {"id": version.pk, "name": str(version), "notes": version.notes},
-        "sums": [f"{limit}: {describe_limit_unit(limit)}." for limit in limits if limit.sums_classes],
-        "traits": [
-            f"{line.limit}: {_(trait.definition)}"
-            for line in judgement.lines
-            if (trait := line.limit.trait_spec) and line.result.text
-        ],
-        "unlimited_defects": judgement.readings.unlimited_defects,
+        "sums": _definitions(judgement),
         "rule": _decision_rule(judgement),
         "values": [_value_entry(value) for value in values.values()],
         "captures": [_capture_entry(capture) for capture in captures],
@@ -124,6 +117,15 @@ def _value_editor_ids(sample: Sample, values: list[LabValue]) -> set[int | None]
     }
 
 
+def _definitions(judgement: Judgement) -> list[str]:
+    """Return a sentence on what each sum of defect classes and each stated trait is."""
+    limits = [line.limit for line in judgement.lines]
+    return [
+        *(f"{limit}: {describe_limit_unit(limit)}." for limit in limits if limit.sums_classes),
+        *(f"{limit}: {_(limit.trait_spec.definition)}" for limit in limits if limit.trait_spec),
+    ]
+
+
 def _decision_rule(judgement: Judgement) -> list[str]:
     rule = [
         _("Results are rounded %s, then compared. A result on a limit meets it. Deductions add up.")
@@ -133,8 +135,8 @@ def _decision_rule(judgement: Judgement) -> list[str]:
     if Result.Source.MEASURED in sources:
         rule.append(
             _(
-                "A measured result (a lab value, a trait, or a share with every kernel judged by a person) "
-                "is compared as it stands, with no allowance for its uncertainty."
+                "A measured result (a lab value, or a share with every kernel judged by a person) is "
+                "compared as it stands, with no allowance for its uncertainty."
             )
         )
     if any(line.reading.scanned and line.reading.scanned.parts for line in judgement.lines):
@@ -157,6 +159,8 @@ def _decision_rule(judgement: Judgement) -> list[str]:
         rule.append(
             _("A predicted value is placed in a zone only if its whole 95% interval lies in that zone.")
         )
+    if any(line.limit.trait and line.result.limit_text for line in judgement.lines):
+        rule.append(_("A trait is measured from the scans, and is compared as it stands."))
     if any(line.limit.expected and line.result.source == Result.Source.PREDICTED for line in judgement.lines):
         rule.append(_("A predicted category has no interval: it is the model's call, taken as it stands."))
     return rule
