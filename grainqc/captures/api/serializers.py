@@ -76,6 +76,7 @@ class UploadSerializer(serializers.Serializer):
     def upload(self) -> Upload:
         self.is_valid(raise_exception=True)
         fields = dict(self.validated_data)
+        fields.pop("preview", None)  # for `upload_batch`, not a part of the upload
         sent = fields.pop("files")
         sha256s = {Path(file.temporary_file_path()): file.sha256 for file in sent}
         return Upload(files=uploaded_files(sent, fields.pop("paths")), sha256s=sha256s, **fields)
@@ -99,6 +100,9 @@ class DestinationSerializer(serializers.Serializer):
 
 class BatchSerializer(DestinationSerializer, UploadSerializer):
     bulk = serializers.BooleanField(default=False, help_text="Part of a large load: measure it aside.")
+    preview = serializers.BooleanField(
+        default=False, help_text="Store a table of several spectra only when its `sheet` is imported."
+    )
 
 
 class PathsSerializer(DestinationSerializer):
@@ -201,7 +205,7 @@ class OutcomeSerializer(serializers.Serializer):
     error = serializers.CharField()
     sample_code = serializers.CharField(source="capture.sample.code", allow_null=True)
     sheet = OfferedSheetSerializer(
-        allow_null=True, help_text="Lab values in a table, waiting to be imported."
+        allow_null=True, help_text="A table's lab values or spectra, waiting to be imported."
     )
 
 

@@ -67,7 +67,8 @@ class CaptureViewSet(
     )
     def batch(self, request: Request) -> Response:
         """Make as many captures as the files hold. One that is refused does not stop the rest."""
-        outcomes = upload_batch(BatchSerializer(data=request.data).upload(), current_user(request))
+        sent = BatchSerializer(data=request.data)
+        outcomes = upload_batch(sent.upload(), current_user(request), sent.validated_data["preview"])
         prefetch_related_objects([outcome.capture for outcome in outcomes if outcome.capture], "files")
         return Response(OutcomeSerializer(outcomes, many=True).data)
 

@@ -18,6 +18,7 @@ from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, CaptureFile, Instrument
 from grainqc.captures.selectors import active_instruments, instrument_for, with_instrument_references
 from grainqc.captures.services.captures import check_capture, update_capture
+from grainqc.captures.services.held_tables import held_tables
 from grainqc.captures.services.upload_planning import SampleMatcher, Upload, open_upload
 from grainqc.common.bulk import create_all
 from grainqc.common.errors import ConflictError
@@ -73,13 +74,18 @@ def upload_capture(upload: Upload, by: User | None) -> UploadOutcome:
     return results
 
 
-def upload_batch(upload: Upload, by: User | None) -> list[UploadOutcome]:
+def upload_batch(upload: Upload, by: User | None, preview: bool = False) -> list[UploadOutcome]:
     """Store every capture in the upload. One that is refused does not stop the rest.
 
-    Returns an outcome for each capture, lab sheet and refused file.
+    Returns an outcome for each capture, lab sheet and refused file. With `preview`, a table of spectra
+    is stored only when its sheet is imported.
     """
     with scratch_folder() as folder:
-        plan = open_upload(upload, folder, find_sheets=True)
+        held = held_tables(upload.files, preview)
+        others = [file for file in upload.files if file not in held]
+        plan = open_upload(replace(upload, files=others), folder, find_sheets=True)
+        plan.sheets += held
+        plan.refusals += filter(None, held.values())
         outcomes = [UploadOutcome(error=refusal) for refusal in plan.refusals]
         bulk = plan.is_bulk(upload)
         for key, sources in plan.sources.items():
@@ -91,7 +97,7 @@ def upload_batch(upload: Upload, by: User | None) -> list[UploadOutcome]:
                 outcomes += uploader.store_all(ROWS_PER_JOB if table and not upload.replaces else 1)
         for table in plan.sheets:  # last, so that the preview knows the new samples
             try:
-                outcomes.append(UploadOutcome(sheet=_preview_lab_sheet(table, upload, by)))
+                outcomes.append(UploadOutcome(sheet=_preview_lab_sheet(table, upload, by, again=preview)))
             except BadInputError as error:
                 outcomes.append(UploadOutcome(error=str(error)))
     return outcomes
@@ -302,7 +308,7 @@ def fingerprint_of(sha256s: Iterable[str]) -> str:
     return hashlib.sha256("".join(sorted(sha256s)).encode()).hexdigest()
 
 
-def _preview_lab_sheet(table: File, upload: Upload, by: User | None) -> SheetImport:
+def _preview_lab_sheet(table: File, upload: Upload, by: User | None, again: bool) -> SheetImport:
     """Create a table's import preview. Its lab values are imported only after a user has seen it."""
     options = SpectraOptions(
         instrument=upload.instrument.pk if upload.instrument else None,
@@ -311,7 +317,13 @@ def _preview_lab_sheet(table: File, upload: Upload, by: User | None) -> SheetImp
     )
     name = table.name.rpartition("/")[2]
     sheet = upload_sheet(
-        table.path, name, by, encoding=table.encoding, crop=upload.create_in, spectra=asdict(options)
+        table.path,
+        name,
+        by,
+        again=again,
+        encoding=table.encoding,
+        crop=upload.create_in,
+        spectra=asdict(options),
     )[0]
     # An instrument appends to its table all day, so `ingest` keeps only the latest preview.
     earlier = SheetImport.objects.filter(name=sheet.name, uploaded_by=None, status=SheetImport.Status.PREVIEW)

@@ -67,7 +67,11 @@ def test_an_upload_is_cancelled_and_carried_on(lab, log_in, tmp_path):
     assert lab.api("/api/captures/?search=bench")["count"] == 0
 
     page.get_by_role("button", name="Send the rest again").click()
-    expect(page.locator(".outcomes")).to_contain_text("2 taken")
+    page.get_by_role("link", name="Check and import bench.csv").click()
+    expect(page.locator(".facts")).to_contain_text("2 new, 0 already stored")
+    page.get_by_role("button", name="Import", exact=True).click()
+    expect(page.get_by_text("Imported on")).to_be_visible()
+    assert lab.api("/api/captures/?search=bench")["count"] == 2
 
 
 def test_references_are_kept_on_an_instruments_page(lab, log_in, tmp_path):
