@@ -18,4 +18,5 @@ urlpatterns = [
     path("api/docs/", SpectacularSwaggerSplitView.as_view(), name="api-docs"),
     path("api/", include((api, "api"))),
 ]
+handler400 = "grainqc.common.middleware.bad_request"
 handler500 = "grainqc.common.middleware.server_error"

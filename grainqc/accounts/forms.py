@@ -8,6 +8,8 @@ from grainqc.accounts.models import User
 from grainqc.accounts.services import validate_and_set_password
 from grainqc.common.forms import RecordForm
 
+TOKENS_END = _("A new password revokes the account's API tokens.")
+
 
 class FirstAdministratorForm(BaseUserCreationForm):
     class Meta:
@@ -29,7 +31,9 @@ class UserForm(RecordForm):
         )
         if self.instance.pk:
             self.fields["new_password"].required = False
-            self.fields["new_password"].help_text = _("Leave empty to keep the present one.")
+            self.fields[
+                "new_password"
+            ].help_text = f"{_('Leave empty to keep the present one.')} {TOKENS_END}"
             self.fields["archived"].help_text = _("Can no longer log in. Records keep the name.")
 
     def clean_new_password(self) -> str:

@@ -1,14 +1,18 @@
 import hashlib
 from typing import Any, ClassVar, Self
 
+from axes.models import AccessAttempt
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.contrib.auth.validators import UnicodeUsernameValidator
+from django.contrib.sessions.models import Session
 from django.core.exceptions import ValidationError
-from django.db import models
+from django.db import models, transaction
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
-from grainqc.common.caseless import FoldedField, find_caseless, is_taken
+from grainqc.common.caseless import FoldedField, find_caseless, fold, is_taken
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.common.roles import Role
@@ -41,6 +45,7 @@ class User(AbstractBaseUser, Record):
     )
     email = models.EmailField(_("e-mail"), blank=True)
     role = models.CharField(_("role"), max_length=20, choices=Role, default=Role.VIEWER)
+    password_set_at = models.DateTimeField(_("password set"), null=True, blank=True)  # for the history
     last_login = None  # each login would otherwise enter the history
 
     history = HistoricalRecords(excluded_fields=["password", "folded_username"])
@@ -57,6 +62,17 @@ class User(AbstractBaseUser, Record):
     def __str__(self) -> str:
         return self.name or self.username
 
+    @transaction.atomic
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        """Save. A new password, however it was set, also revokes the tokens and ends a lockout."""
+        has_new_password = self._password is not None  # type: ignore[attr-defined]
+        if has_new_password:
+            self.password_set_at = timezone.now()
+        super().save(*args, **kwargs)
+        if has_new_password:
+            self.tokens.all().delete()
+            AccessAttempt.objects.filter(username=fold(self.username)).delete()
+
     @property
     def is_active(self) -> bool:  # type: ignore[override]
         return not self.archived
@@ -71,6 +87,15 @@ class User(AbstractBaseUser, Record):
             administrators = User.objects.select_for_update().filter(role=Role.ADMINISTRATOR, archived=False)
             if len(administrators) == 1:
                 raise ConflictError(_("The lab needs an administrator: appoint another one first."))
+        if stored and self.archived != stored.archived:  # also on restoring: 0.1.0's removal ended nothing
+            self._end_access()
+
+    def _end_access(self) -> None:
+        """Revoke the user's tokens and end their logins."""
+        self.tokens.all().delete()
+        for session in Session.objects.filter(expire_date__gt=timezone.now()):
+            if session.get_decoded().get(SESSION_KEY) == str(self.pk):
+                session.delete()
 
     @property
     def is_administrator(self) -> bool:

@@ -19,4 +19,5 @@ user_register = Register(
     ),
     viewset=UserViewSet,
     form=UserForm,
+    detail_template="accounts/user.html",
 )

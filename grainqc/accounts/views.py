@@ -11,7 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
 
 from grainqc.accounts.api.serializers import TokenSerializer
-from grainqc.accounts.forms import FirstAdministratorForm
+from grainqc.accounts.forms import TOKENS_END, FirstAdministratorForm
 from grainqc.accounts.models import User
 from grainqc.accounts.services import create_first_administrator, setup_key
 
@@ -38,12 +38,15 @@ def setup_administrator(request: HttpRequest, key: str) -> HttpResponse:
 def account(request: HttpRequest) -> HttpResponse:
     """The user's own page, which also issues API tokens."""
     token = TokenSerializer(data=request.POST, context={"request": request})
-    issued = token.save() if request.method == "POST" and token.is_valid() else None
-    return render(request, "accounts/account.html", {"issued": issued})
+    if request.method == "POST" and token.is_valid():
+        request.session["issued_key"] = token.save()["key"]  # only until the next page has shown it
+        return redirect("account")
+    return render(request, "accounts/account.html", {"issued_key": request.session.pop("issued_key", "")})
 
 
 class ChangePasswordView(SuccessMessageMixin, PasswordChangeView):
     template_name = "common/edit.html"
     title = _("Change your password")
+    extra_context = {"cautions": [TOKENS_END]}
     success_url = reverse_lazy("account")
     success_message = _("Your password has been changed.")

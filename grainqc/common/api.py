@@ -13,7 +13,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from grainqc.common.exports import EXPORT_FORMATS
-from grainqc.common.records import list_changes, remove_record, save_record
+from grainqc.common.records import last_version_or_404, list_changes, remove_record, save_record
 from grainqc.common.roles import Role
 
 EXPORT_PARAMETER = OpenApiParameter(
@@ -94,7 +94,9 @@ class HistoryViewSet(ViewSet):
     @extend_schema(responses=ChangeSerializer(many=True))
     @action(detail=True, filter_backends=[])
     def history(self, request: Request, pk: int) -> Response:
-        page = self.paginate_queryset(list_changes(self.get_object()))
+        records = self.get_queryset()
+        record = records.filter(pk=pk).first() or last_version_or_404(records.model, pk)
+        page = self.paginate_queryset(list_changes(record))
         return self.get_paginated_response(ChangeSerializer(page, many=True).data)
 
 

@@ -1,5 +1,6 @@
 """The errors that services raise, and their conversion to API responses."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from django.conf import settings
@@ -13,6 +14,20 @@ from analysis.errors import BadInputError
 
 class ConflictError(BadInputError):
     """The request is valid, but the record's current state rules it out. The API returns 409."""
+
+
+class StaleEditError(ConflictError):
+    """Someone else saved after the user began to edit. The message shows both values of what differs."""
+
+    def __init__(self, subject: object, differences: Iterable[tuple[object, str, str]]) -> None:
+        """Each of `differences` is a name, the stored value and the user's value."""
+        lines = [_("Someone else changed “%s” while you were editing it.") % subject]
+        lines += [
+            _("%(name)s: now “%(stored)s”, yours “%(yours)s”.")
+            % {"name": name, "stored": stored or "–", "yours": yours or "–"}
+            for name, stored, yours in differences
+        ]
+        super().__init__(" ".join(lines))
 
 
 def api_exception_handler(error: Exception, context: dict[str, Any]) -> Response | None:

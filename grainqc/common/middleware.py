@@ -4,11 +4,13 @@ import logging
 import sys
 
 from django.conf import settings
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
+from django.views import defaults
 
 from grainqc.common.storage import DISK_FULL, available_bytes, is_disk_full
 
@@ -44,6 +46,19 @@ class BadRequestMiddleware(MiddlewareMixin):
         return _error_response(
             request, 400, _("A number is too large, or a text holds a character that is no letter.")
         )
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    """Django's `handler400`, which names the limit that was passed, and answers the API in JSON."""
+    if isinstance(exception, RequestDataTooBig):
+        message = _("A request can hold %d MB at most, apart from files. Send it in several parts.")
+        return _error_response(request, 413, message % (settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20))
+    if isinstance(exception, TooManyFieldsSent):
+        message = _("A request can hold %d fields at most. Send it in several parts.")
+        return _error_response(request, 400, message % settings.DATA_UPLOAD_MAX_NUMBER_FIELDS)
+    if request.path.startswith("/api/"):
+        return _error_response(request, 400, _("That address or form made no sense"))
+    return defaults.bad_request(request, exception)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

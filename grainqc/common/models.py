@@ -1,5 +1,6 @@
 """`Record`, the base of every model that people edit, and helpers for constraints and decimal fields."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, ClassVar, Self
 
@@ -56,6 +57,11 @@ class Record(models.Model):
 
     def guard(self, stored: Self | None) -> None:
         """Raise if other records rule this write out. `stored` is the current row, or None for a new one."""
+
+    @classmethod
+    def depending_on(cls, record: "Record") -> Iterable[object]:
+        """Return those of this model that would stop working if `record` were archived."""
+        return ()
 
     def differs_from(self, stored: Self, name: str) -> bool:
         return self.serializable_value(name) != stored.serializable_value(name)

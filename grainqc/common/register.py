@@ -16,11 +16,12 @@ from django.utils.translation import gettext_lazy
 
 from analysis.errors import BadInputError
 from grainqc.common.api import RECORD_FIELDS, RecordViewSet
+from grainqc.common.errors import StaleEditError
 from grainqc.common.forms import RecordForm
 from grainqc.common.listing import ListAction, Listing
 from grainqc.common.models import Record
 from grainqc.common.pagination import BoundedPaginator
-from grainqc.common.records import list_changes, save_record
+from grainqc.common.records import last_version_or_404, list_changes, rebase_edit, save_record
 from grainqc.common.roles import Role
 
 
@@ -97,6 +98,10 @@ class Register:
         if form.is_valid():
             try:
                 saved = save_record(form.record())
+            except StaleEditError as error:
+                advice = _("Nothing was saved. The form now has their changes, with yours on top.")
+                messages.error(request, f"{error} {advice}")
+                form = self._form(instance=rebase_edit(form.instance))
             except BadInputError as error:
                 form.add_error(None, str(error))
             except ValidationError as error:
@@ -122,8 +127,9 @@ def history_route(slug: str, model: type[Record], reader: Role = Role.VIEWER) ->
 
     def history(request: HttpRequest, pk: int) -> HttpResponse:
         reader.require(request.user)
-        record = get_object_or_404(model, pk=pk)
-        page = BoundedPaginator(list_changes(record), 100).get_page(request.GET.get("page"))
+        record = model._default_manager.filter(pk=pk).first()
+        changes = list_changes(record or last_version_or_404(model, pk))
+        page = BoundedPaginator(changes, 100).get_page(request.GET.get("page"))
         return render(request, "common/history.html", {"record": record, "page": page})
 
     return path(f"{slug}/<int:pk>/history/", history, name=f"{model._meta.model_name}-history")

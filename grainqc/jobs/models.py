@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.common.indexes import SearchIndex
+from grainqc.common.roles import Role
 
 
 class Task(StrEnum):
@@ -99,6 +100,13 @@ class Job(models.Model):
     @property
     def unfinished(self) -> bool:
         return self.status in self.UNFINISHED
+
+    @property
+    def cancelling_role(self) -> Role:
+        """The least role that may cancel it: a manager's work and scheduled training need a manager."""
+        if self.requested_by is None:
+            return Role.MANAGER if self.queue == self.Queue.TRAINING else Role.TECHNICIAN
+        return Role.MANAGER if Role.MANAGER.held_by(self.requested_by) else Role.TECHNICIAN
 
     @property
     def progress_jobs(self) -> list["Job"]:

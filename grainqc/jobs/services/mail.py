@@ -4,7 +4,7 @@ import smtplib
 from collections.abc import Iterable, Mapping
 
 from django.conf import settings
-from django.core.mail import EmailMessage, get_connection
+from django.core.mail import EmailMessage
 from django.db import transaction
 from django.utils.translation import gettext as _
 
@@ -63,14 +63,13 @@ def run_mail_job(run: JobRun) -> None:
 def _send_letter(letter: Letter) -> None:
     """Send to each address and remove it from the letter, so that a retry writes only to the rest."""
     files = [(name, stored_path(sha256).read_bytes()) for name, sha256 in letter.attachments.items()]
-    with get_connection() as server:
-        for address in list(letter.addresses):
-            message = EmailMessage(letter.subject, letter.body, to=[address], connection=server)
-            for name, content in files:
-                message.attach(name, content)
-            try:
-                message.send()
-            except smtplib.SMTPRecipientsRefused:
-                continue
-            letter.addresses.remove(address)
-            letter.save(update_fields=["addresses"])
+    for address in list(letter.addresses):
+        message = EmailMessage(letter.subject, letter.body, to=[address])
+        for name, content in files:
+            message.attach(name, content)
+        try:
+            message.send()  # on a connection of its own, since a server may hang up after a refusal
+        except (smtplib.SMTPRecipientsRefused, smtplib.SMTPDataError):
+            continue
+        letter.addresses.remove(address)
+        letter.save(update_fields=["addresses"])

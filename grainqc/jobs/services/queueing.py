@@ -59,6 +59,7 @@ def wake_worker(queue: str) -> None:
 
 
 def cancel_job(job: Job, by: User) -> None:
+    job.cancelling_role.require(by)
     unfinished = Job.objects.filter(pk=job.pk, status__in=Job.UNFINISHED)
     error = _("Cancelled by %s.") % by
     if not unfinished.update(status=Job.Status.FAILED, claim=None, error=error, finished_at=timezone.now()):

@@ -2,10 +2,13 @@ import re
 
 import pytest
 from django.core.cache import cache
+from django.core.management import call_command
 from django.test import Client
 
 from grainqc.accounts.models import Token, User
-from grainqc.accounts.services import setup_key
+from grainqc.accounts.services import issue_token, setup_key
+from grainqc.jobs.models import Job, Task
+from grainqc.jobs.services.queueing import enqueue
 
 PASSWORD, NEW_PASSWORD = "barley in the morning", "malt in the evening"
 
@@ -109,6 +112,7 @@ def test_a_forgotten_password_is_replaced_through_a_link_that_works_once(
     cache.clear()
     settings.SITE_URL = "https://grain.lab.example"
     log_in(client=(elsewhere := Client()))
+    issue_token(ann)
     addresses = ["ANN@lab.example", "ann@lab.example", "nobody@lab.example"]
     assert len({client.post("/password/", {"email": address}).url for address in addresses}) == 1
     work()
@@ -117,8 +121,71 @@ def test_a_forgotten_password_is_replaced_through_a_link_that_works_once(
     client.post(client.get(link).url, {"new_password1": NEW_PASSWORD, "new_password2": NEW_PASSWORD})
     assert (log_in().status_code, log_in(NEW_PASSWORD).status_code) == (200, 302)
     assert elsewhere.get("/").status_code == 302
+    assert not ann.tokens.exists()
     assert "has been used" in Client().get(link).text
 
 
 def test_without_a_mail_server_the_page_says_whom_to_ask(db, client):
     assert "An administrator can give you a new password" in client.get("/password/").text
+
+
+@pytest.mark.parametrize("removed_by", ["this release", "0.1.0"])
+def test_a_restored_user_gets_no_old_login_or_token_back(ann, administrator, removed_by):
+    log_in(client=(browser := Client()))
+    issue_token(ann)
+    if removed_by == "0.1.0":
+        User.objects.filter(pk=ann.pk).update(archived=True)
+    else:
+        administrator.send(f"/api/users/{ann.pk}/", method="delete")
+    administrator.send(f"/api/users/{ann.pk}/", {"archived": False}, "patch")
+    assert browser.get("/").status_code == 302
+    assert not ann.tokens.exists()
+    assert log_in().status_code == 302
+
+
+@pytest.mark.parametrize("way", ["page", "api", "command"])
+def test_a_new_password_is_in_the_history_and_ends_tokens_and_a_lockout(
+    person, administrator, monkeypatch, way
+):
+    ann = person("viewer", "Ann").user
+    issue_token(ann)
+    for _ in range(10):
+        log_in("wrong")
+    if way == "page":
+        form = {"username": "Ann", "role": "viewer", "new_password": NEW_PASSWORD}
+        administrator.post(f"/users/{ann.pk}/edit/", form)
+    elif way == "api":
+        administrator.send(f"/api/users/{ann.pk}/", {"password": NEW_PASSWORD}, "patch")
+    else:
+        monkeypatch.setattr("getpass.getpass", lambda **_: NEW_PASSWORD)
+        call_command("changepassword", "Ann")
+    assert log_in(NEW_PASSWORD).status_code == 302
+    assert not ann.tokens.exists()
+    latest = administrator.read(f"/api/users/{ann.pk}/history/")["results"][0]
+    assert [difference["field"] for difference in latest["differences"]] == ["Password set"]
+
+
+def test_an_administrator_sees_and_revokes_the_tokens_of_others(ann, manager, administrator):
+    token = issue_token(ann, "the balance")[0]
+    assert "the balance" in administrator.page(f"/users/{ann.pk}/")
+    assert administrator.read("/api/tokens/")["results"] == []
+    assert manager.read("/api/tokens/", user=ann.pk)["results"] == []
+    assert [found["id"] for found in administrator.read("/api/tokens/", user=ann.pk)["results"]] == [token.pk]
+    administrator.send(f"/api/tokens/{token.pk}/", method="delete")
+    assert not ann.tokens.exists()
+
+
+def test_reloading_after_creating_a_token_makes_no_other(viewer):
+    page = viewer.post("/account/", {"name": "the balance"}, follow=True)
+    assert page.redirect_chain == [("/account/", 302)]
+    assert Token.hash_key(re.search(r"<code>(\w+)", page.text)[1]) == Token.objects.get().digest
+    assert "<code>" not in viewer.page("/account/")
+
+
+def test_a_technician_cancels_no_run_of_a_manager_or_a_schedule(technician, manager):
+    for by, expected in ((manager.user, 403), (None, 403), (technician.user, 200)):
+        job = enqueue(Task.TRAIN, 1, "Training", by, Job.Queue.TRAINING)
+        cancel = f"/api/jobs/{job.pk}/cancel/"
+        assert (cancel in technician.page(job.get_absolute_url())) == (expected == 200)
+        technician.send(cancel, expect=expected)
+        manager.send(cancel, expect=409 if expected == 200 else 200)

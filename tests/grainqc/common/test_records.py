@@ -85,3 +85,24 @@ def test_a_history_says_which_lab_value_was_corrected(technician, sample):
     assert corrected["differences"] == [{"field": "Value", "before": "18", "after": "13"}]
     pests = next(change for change in earlier if "Live pests" in change["record"])
     assert {"field": "Yes or no", "before": "", "after": "no"} in pests["differences"]
+
+
+def test_a_conflict_shows_both_values_and_the_form_then_keeps_both_edits(technician, manager, supplier):
+    manager.send(f"/api/suppliers/{supplier.pk}/", {"name": "Theirs", "address": "Mill Lane"}, "patch")
+    both = "Name: now “Theirs”, yours “Mine”."
+
+    stale = {"name": "Mine", "revision": 1}
+    assert both in technician.send(f"/api/suppliers/{supplier.pk}/", stale, "patch", expect=409)["detail"]
+    page = technician.post(f"/suppliers/{supplier.pk}/edit/", {"name": "Mine", "seen_revision": 1})
+    assert both in page.text
+    shown = {field.name: field.value() or "" for field in page.context["form"]}
+    technician.post(f"/suppliers/{supplier.pk}/edit/", shown)
+    assert Supplier.objects.values_list("name", "address").get() == ("Mine", "Mill Lane")
+
+
+def test_a_deleted_record_keeps_its_history(technician, supplier):
+    technician.send(f"/api/suppliers/{supplier.pk}/", method="delete")
+
+    assert technician.read(f"/api/suppliers/{supplier.pk}/history/")["results"][0]["action"] == "Deleted"
+    assert "North Farm" in technician.page(f"/suppliers/{supplier.pk}/history/")
+    assert technician.get("/suppliers/999/history/").status_code == 404

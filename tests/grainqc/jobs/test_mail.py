@@ -1,9 +1,11 @@
+import environ
 import pytest
 
 from grainqc.accounts.models import User
 from grainqc.jobs.models import Job, Letter
 from grainqc.jobs.services.mail import mail_managers
 from tests.support.live import free_port
+from tests.support.mail import accepting_only, mail_server, self_signed
 
 
 @pytest.fixture(autouse=True)
@@ -47,3 +49,38 @@ def test_a_refused_address_keeps_nobody_else_waiting_and_nobody_is_told_twice(ma
     manager.send(f"/api/jobs/{job.pk}/retry/")
     work()
     assert [message["To"] for message in mailbox.messages] == ["b@lab.test", "a@lab.test"]
+
+
+@pytest.mark.parametrize("reply", ["552 Mailbox full", "421 Closing the connection"])
+def test_a_mailbox_refused_after_data_keeps_nobody_else_waiting(mailbox, work, reply):
+    mailbox.full = {"a@lab.test": reply}
+    job = mail_managers("Alarm", "Look.")
+    work()
+    assert [message["To"] for message in mailbox.messages] == ["b@lab.test"]
+    assert Job.objects.get(pk=job.pk).error == "The mail server refused a@lab.test."
+
+
+@pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")
+@pytest.mark.parametrize("scheme", ["smtp+tls", "smtp+ssl"])
+@pytest.mark.parametrize(
+    ("password", "trusted", "error"),
+    [("p%40ss", True, ""), ("wrong", True, "535"), ("p%40ss", False, "CERTIFICATE_VERIFY_FAILED")],
+)
+def test_mail_goes_over_tls_with_a_login(
+    settings, work, tmp_path, monkeypatch, scheme, password, trusted, error
+):
+    context, certificate = self_signed(tmp_path)
+    if trusted:
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+    tls = {
+        "smtp+tls": {"tls_context": context, "require_starttls": True},
+        "smtp+ssl": {"ssl_context": context, "auth_require_tls": False},  # aiosmtpd knows only of STARTTLS
+    }[scheme]
+    with mail_server(**tls, auth_required=True, authenticator=accepting_only("lab", "p@ss")) as mailbox:
+        settings.EMAIL_URL = f"{scheme}://lab:{password}@127.0.0.1:{mailbox.port}"
+        for name, value in environ.Env.email_url_config(settings.EMAIL_URL).items():
+            setattr(settings, name, value)
+        job = mail_managers("Alarm", "Look.")
+        work()
+    assert error in Job.objects.get(pk=job.pk).error
+    assert len(mailbox.messages) == (0 if error else 2)
