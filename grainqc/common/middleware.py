@@ -52,7 +52,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
     """Django's `handler400`, which names the limit that was passed, and answers the API in JSON."""
     if isinstance(exception, RequestDataTooBig):
         message = _("A request can hold %d MB at most, apart from files. Send it in several parts.")
-        return _error_response(request, 413, message % (settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20))
+        return _error_response(request, 400, message % (settings.DATA_UPLOAD_MAX_MEMORY_SIZE // 2**20))
     if isinstance(exception, TooManyFieldsSent):
         message = _("A request can hold %d fields at most. Send it in several parts.")
         return _error_response(request, 400, message % settings.DATA_UPLOAD_MAX_NUMBER_FIELDS)

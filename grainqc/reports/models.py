@@ -9,9 +9,10 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from grainqc.common.dates import MAX_DATE, MIN_DATE
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
-from grainqc.reports.periods import MAX_DATE, MIN_DATE, Period, PeriodUnit, month_of, week_of
+from grainqc.reports.periods import Period, PeriodUnit, month_of, week_of
 from grainqc.samples.models import Crop, Cultivar, Supplier
 
 

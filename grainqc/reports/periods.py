@@ -8,8 +8,6 @@ from django.db.models import Case, Expression, Value, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-MIN_DATE, MAX_DATE = date(1900, 1, 1), date(2200, 12, 31)
-
 DAY = timedelta(days=1)
 
 

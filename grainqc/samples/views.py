@@ -11,6 +11,7 @@ from django.views.decorators.http import require_POST
 from analysis.errors import BadInputError
 from analysis.readers.text import ENCODINGS, encoding_name
 from grainqc.accounts.authentication import current_user
+from grainqc.common.errors import StaleEditError
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.forms import LabValueForm, SheetColumnForm, SheetUploadForm
 from grainqc.samples.imports.headings import Catalogue
@@ -33,6 +34,10 @@ def edit_values(request: HttpRequest, pk: int) -> HttpResponse:
     if request.method == "POST":
         try:
             record_values(sample, sheet.entries(), current_user(request), seen=sheet.stamp)
+        except StaleEditError as conflict:
+            error = f"{conflict} {_('Check the boxes, then save again.')}"
+            typed = {name: text for name, text in sheet.posted.items() if text.strip() and name != "stamp"}
+            sheet = LabValueForm(sample, typed)  # the empty boxes take the other person's values
         except BadInputError as refusal:
             error = str(refusal)
         else:

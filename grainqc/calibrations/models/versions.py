@@ -1,5 +1,6 @@
 """What models are for, what they were trained on, and their versions."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Self
 
 from django.conf import settings
@@ -15,7 +16,7 @@ from grainqc.captures.models import Extraction, Instrument, PipelineMixin
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
-from grainqc.samples.models import Analyte, Crop, Sample, SizeFraction
+from grainqc.samples.models import Analyte, Crop, DefectClass, Sample, SizeFraction
 
 if TYPE_CHECKING:
     from grainqc.calibrations.models.lifecycle import Schedule
@@ -198,6 +199,18 @@ class ModelVersion(Record, Binding):
 
     def __str__(self) -> str:
         return f"{self.purpose} v{self.version}"
+
+    def needs(self) -> list[Record]:
+        """Return the records that must not be archived while this version is in use."""
+        classes = DefectClass.objects.filter(pk__in=self.class_ids)
+        return [*filter(None, [self.crop, self.instrument, self.fraction]), *self.analytes(), *classes]
+
+    @classmethod
+    def depending_on(cls, record: Record) -> Iterable["ModelVersion"]:
+        if not isinstance(record, Crop | Instrument | SizeFraction | Analyte | DefectClass):
+            return ()
+        in_use = cls.objects.filter(status__in=(cls.Status.ACTIVE, cls.Status.SUSPENDED)).defer("report")
+        return [version for version in in_use if record in version.needs()]
 
     @property
     def siblings(self) -> models.QuerySet["ModelVersion"]:

@@ -46,6 +46,10 @@ def activate_model(version: ModelVersion, by: User) -> None:
         return
     if version.barred:
         raise ConflictError(_("%s is suspended. Look into its alarm and close it first.") % version)
+    if archived := [str(record) for record in version.needs() if record.archived]:
+        raise ConflictError(
+            _("This model needs what is archived. Restore it first: %s.") % ", ".join(archived)
+        )
     if version.simulated and not Lab.current().simulated:
         raise ConflictError(_("%s was trained on simulated data, so it cannot serve a real lab.") % version)
     for active in versions.filter(status=Status.ACTIVE):
@@ -92,8 +96,10 @@ def allow_activation(version: ModelVersion) -> None:
 
 
 def notify_managers(subject: str, message: str, path: str) -> None:
-    """E-mail the managers a message that ends with a link to `path` on this site."""
-    mail_managers(subject, f"{message}\n\n{Lab.current().site_url}{path}\n")
+    """E-mail the managers a message that ends with a link to `path`, if the site's address is known."""
+    site_url = Lab.current().site_url
+    no_link = _("Open GrainQC to see more. To get links here, set the site address in the lab's settings.")
+    mail_managers(subject, f"{message}\n\n{site_url + path if site_url else no_link}\n")
 
 
 def lock_versions(purpose: Binding) -> Any:

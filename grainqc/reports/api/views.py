@@ -27,6 +27,7 @@ from analysis.errors import BadInputError
 from grainqc.accounts.authentication import current_user
 from grainqc.certificates.models import Zone
 from grainqc.common.api import FILE_RESPONSE, RecordViewSet, ViewSet
+from grainqc.common.dates import MAX_DATE, MIN_DATE
 from grainqc.common.exports import attachment_response
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
@@ -38,7 +39,7 @@ from grainqc.reports.api.serializers import (
 from grainqc.reports.delivery_sections import OUTCOME_NAMES, turnaround_band_names
 from grainqc.reports.figure_types import ReportFigures
 from grainqc.reports.models import ReportSchedule, SentReport
-from grainqc.reports.periods import MAX_DATE, MIN_DATE, Period, days_until
+from grainqc.reports.periods import Period, days_until
 from grainqc.reports.selectors.figures import compute_figures
 from grainqc.reports.selectors.report import REPORT_EXPORTERS, build_report
 from grainqc.reports.selectors.sums import (

@@ -1,5 +1,6 @@
 """Crops, with their cultivars, sieves and defect classes."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from typing import Any, Self
 
@@ -126,6 +127,10 @@ class Crop(Record):
     def guard(self, stored: Self | None) -> None:
         if stored and self.differs_from(stored, "measures_chalk"):
             self.lot_set.all().invalidate_verdicts()
+
+    @classmethod
+    def depending_on(cls, record: Record) -> Iterable["Crop"]:
+        return cls.objects.filter(sieve_set=record, archived=False) if isinstance(record, SieveSet) else ()
 
     def save(self, *args: Any, **kwargs: Any) -> None:
         new = self._state.adding

@@ -1,8 +1,10 @@
+from collections.abc import Iterable
 from functools import cache
 from typing import Self
 from zoneinfo import available_timezones
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
 from django.db import models
 from django.utils.translation import gettext_lazy as _
@@ -63,9 +65,16 @@ class Lab(Record):
         """The base URL for links to pages, without a trailing slash. Empty if none is configured."""
         return self.site_address.rstrip("/") or settings.SITE_URL
 
+    @classmethod
+    def depending_on(cls, record: Record) -> Iterable[str]:
+        if isinstance(record, Crop) and (lab := cls.current()).default_crop == record:
+            yield f"{lab} ({cls._meta.get_field('default_crop').verbose_name})"
+
     def guard(self, stored: Self | None) -> None:
         if stored is None or self.archived:
             raise ConflictError(_("An installation serves one lab, which can only be edited."))
+        if self.differs_from(stored, "default_crop") and self.default_crop.archived:
+            raise ValidationError({"default_crop": _("This crop is archived.")})
         if self.time_zone != stored.time_zone:  # it sets a lot's day, and so its specification's version
             for crop in Crop.objects.all():
                 crop.lot_set.all().invalidate_verdicts()

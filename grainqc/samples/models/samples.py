@@ -11,6 +11,7 @@ from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
 from grainqc.common.caseless import FoldedField
+from grainqc.common.dates import MomentField
 from grainqc.common.errors import ConflictError
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record, case_insensitive_unique, trim_decimal
@@ -48,7 +49,7 @@ class GrainRecord(Record):
         help_text=_("Left empty, the lab's default crop."),
     )
     cultivar = models.ForeignKey(Cultivar, models.PROTECT, null=True, blank=True, verbose_name=_("cultivar"))
-    received_at = models.DateTimeField(_("received"), default=timezone.now, db_index=True)
+    received_at = MomentField(_("received"), default=timezone.now, db_index=True)
     notes = models.TextField(_("notes"), blank=True)
     simulated = models.BooleanField(_("simulated"), default=False, editable=False)
 

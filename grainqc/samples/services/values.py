@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 from django.db import transaction
 from django.utils import timezone
@@ -11,7 +12,8 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
-from grainqc.common.errors import ConflictError
+from grainqc.common.errors import StaleEditError
+from grainqc.common.templatetags.formatting import display
 from grainqc.samples.lab_methods import VALUE_RULES
 from grainqc.samples.models import Analyte, DefectClass, LabValue, ParsedValue, Sample, SizeFraction
 from grainqc.samples.selectors import lab_values_of, lab_values_stamp
@@ -37,13 +39,11 @@ def record_values(
 ) -> list[LabValue]:
     """Store all the entries or none, and return all the sample's values.
 
-    `seen` is the `lab_values_stamp` of the values that the user saw. If it is stale, nothing is stored.
+    `seen` is the `lab_values_stamp` of the values that the user saw. If it is stale and the entries would
+    change anything, this raises `StaleEditError`.
     """
     sample = lock_sample(sample.pk)
     stored = {value.place: value for value in lab_values_of(sample)}
-    if seen and seen != lab_values_stamp(stored.values()):
-        raise ConflictError(_("Someone else changed this sample's values meanwhile. Reload to see theirs."))
-
     wanted, given = dict(stored), set()
     for entry in entries:
         value = build_empty_value(sample, entry)
@@ -54,6 +54,8 @@ def record_values(
             wanted.pop(value.place, None)
         else:
             wanted[value.place] = _apply_entry(copy(stored.get(value.place, value)), entry)
+    if seen and seen != lab_values_stamp(stored.values()):
+        _refuse_differences(sample, stored, wanted)
     for rule in VALUE_RULES:
         rule(sample, list(wanted.values()))
 
@@ -66,6 +68,21 @@ def record_values(
             value.revision += before is not None
             value.save()
     return list(wanted.values())
+
+
+def _refuse_differences(sample: Sample, stored: dict[Any, LabValue], wanted: dict[Any, LabValue]) -> None:
+    def shown(value: LabValue | None) -> str:
+        if value is None:
+            return ""
+        return display(value.value) + (f" / {display(value.examined)}" if value.examined else "")
+
+    differences = [
+        (f"{value}, {value.replicate}" if value.replicate > 1 else value, now, yours)
+        for place, value in (stored | wanted).items()
+        if (now := shown(stored.get(place))) != (yours := shown(wanted.get(place)))
+    ]
+    if differences:
+        raise StaleEditError(sample, differences)
 
 
 def build_empty_value(sample: Sample, entry: ValueEntry) -> LabValue:

@@ -5,6 +5,23 @@ import { drawCharts } from "./charts.js";
 
 const on = (name, listener) => document.body.addEventListener(name, listener);
 
+// Reloading the answer to a form then fetches the page afresh, and does not post the form again.
+history.replaceState(history.state, "", location.href);
+
+// Ignore the second click of a double click. It may even land on the page that the first has loaded.
+const WRITING_BUTTON =
+  ":is([hx-post], [hx-patch], [hx-delete], form[method=post]) button:not([type=button]), " +
+  "button:is([hx-post], [hx-patch], [hx-delete], [form])";
+document.addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest(WRITING_BUTTON)) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
+
 on("htmx:configRequest", ({ detail }) => Object.assign(detail.headers, csrfHeader));
 
 on("htmx:beforeSwap", ({ detail }) => {
@@ -16,7 +33,6 @@ on("htmx:beforeSwap", ({ detail }) => {
 on("htmx:afterRequest", ({ detail: { requestConfig, xhr, successful } }) => {
   if (requestConfig.verb === "get") return;
   if (!successful) return showToast(errorMessage(xhr.status, xhr.responseText));
-  // Not reload(): that would post a form again.
   location.replace(requestConfig.elt.dataset.then ?? location.pathname + location.search);
 });
 

@@ -2,6 +2,7 @@ import environ
 import pytest
 
 from grainqc.accounts.models import User
+from grainqc.calibrations.services.registry import notify_managers
 from grainqc.jobs.models import Job, Letter
 from grainqc.jobs.services.mail import mail_managers
 from tests.support.live import free_port
@@ -84,3 +85,14 @@ def test_mail_goes_over_tls_with_a_login(
         work()
     assert error in Job.objects.get(pk=job.pk).error
     assert len(mailbox.messages) == (0 if error else 2)
+
+
+@pytest.mark.parametrize(
+    ("site_url", "ending"),
+    [("http://lab-pc:8000", "\nhttp://lab-pc:8000/models/1/"), ("", "lab's settings.")],
+)
+def test_a_mail_has_a_whole_link_or_none(mailbox, settings, work, site_url, ending):
+    settings.SITE_URL = site_url
+    notify_managers("Alarm", "Look.", "/models/1/")
+    work()
+    assert mailbox.messages[0].get_content().rstrip().endswith(ending)

@@ -147,6 +147,23 @@ def test_a_stale_page_overwrites_nothing(technician, sample, enter, stored, mean
     assert stored() == before
 
 
+def test_a_conflict_shows_both_values_and_saving_again_keeps_what_the_other_added(technician, sample, enter):
+    page = Page(technician, sample)
+    enter(sample, moisture=13, protein=10)
+    conflict = page.save({"Moisture (%), 1": "14"})
+    assert "Moisture: now “13”, yours “14”." in conflict.text
+
+    sheet = conflict.context["sheet"]
+    boxes = {box.name: box.text for row in sheet.results for box in row.boxes}
+    technician.post(page.url, boxes | {"stamp": sheet.stamp})
+    assert dict(sample.values.values_list("analyte__key", "number")) == {"moisture": 14, "protein": 10}
+
+
+def test_saving_the_same_values_twice_is_no_conflict(technician, sample):
+    page = Page(technician, sample)
+    assert [page.save({"Moisture (%), 1": "14"}).status_code for _ in range(2)] == [302, 302]
+
+
 def test_saving_the_page_leaves_alone_what_was_not_touched(
     technician, sample, enter, sieved, counted, stored
 ):
