@@ -66,9 +66,9 @@ def test_unknown_analytes_are_explained_and_import_once_chosen(
 
 
 def test_a_sheet_of_spectra_alone_is_offered_as_spectra(sheets, preview):
-    offered = sheets.correct(preview("sheets/perten_style_maize_scans.csv"), crop=Crop.objects.first().pk)[
-        "preview"
-    ]
+    sheet = preview("sheets/perten_style_maize_scans.csv")
+    dates = {"index": 1, "holds": "date", "read_as": "month-first"}
+    offered = sheets.correct(sheet, dates, crop=Crop.objects.first().pk)["preview"]
     assert (offered["spectra"]["new"], offered["counts"]["new_samples"]) == (500, 500)
     assert offered["errors"] == []
 
