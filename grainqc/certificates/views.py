@@ -41,6 +41,7 @@ from grainqc.certificates.selectors.verdicts import (
 from grainqc.certificates.services.lots import PAGE_REFRESH_BUDGET_S, refresh_worklist, register_delivery
 from grainqc.certificates.services.signing import sign_lots
 from grainqc.certificates.services.specifications import default_start, publish_specification_version
+from grainqc.common.errors import StaleEditError
 from grainqc.common.pagination import BoundedPaginator
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.models import Lab, Lot, Supplier
@@ -214,6 +215,13 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
             version = publish_specification_version(
                 specification, current_user(request), wanted, **form.cleaned_data
             )
+        except StaleEditError as error:
+            form = VersionForm(request.POST.dict() | {"based_on": initial["based_on"]})
+            form.add_error(
+                None, f"{error} {_('Save again to replace theirs, or reload to start from theirs.')}"
+            )
+        except ValidationError as error:
+            form.add_error(None, error.messages)
         except BadInputError as error:
             form.add_error(None, str(error))
         else:

@@ -15,6 +15,7 @@ atexit.register(shutil.rmtree, os.environ["GRAINQC_HOME"], ignore_errors=True)
 django.setup()
 
 from grainqc.accounts.models import User
+from grainqc.calibrations.models import ModelVersion
 from grainqc.celery import app
 from grainqc.common.records import save_record
 from grainqc.jobs.services.worker import run_queued_jobs
@@ -101,3 +102,14 @@ def scans(technician, classes, tmp_path):
 @pytest.fixture
 def analyser(manager, tmp_path):
     return Analyser(manager, tmp_path)
+
+
+@pytest.fixture
+def kernel_model(technician, manager, scans, new_sample, work):
+    """An active model of good kernels and halves."""
+    for number in range(3):
+        scans.label(scans.add(new_sample(f"reference-{number}"), {"good": 25, "halves": 12}))
+    technician.send("/api/training-runs/", {"pipeline": "kernels"})
+    work()
+    manager.send(f"/api/models/{(model := ModelVersion.objects.get()).pk}/activate/")
+    return model

@@ -8,6 +8,7 @@ from simple_history.models import HistoricalRecords
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.certificates.models.specifications import Bounds, Specification, SpecificationVersion
+from grainqc.common.dates import MomentField
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record
 from grainqc.results.models import Prediction
@@ -52,7 +53,7 @@ class Certificate(models.Model):
     )
     crop_year = models.PositiveSmallIntegerField(_("crop year"), null=True)
     tonnes = models.DecimalField(_("tonnes"), max_digits=10, decimal_places=3, null=True)
-    received_at = models.DateTimeField(_("received"))
+    received_at = MomentField(_("received"))
 
     specification = models.ForeignKey(SpecificationVersion, models.PROTECT, related_name="certificates")
     verdict = models.CharField(_("computed verdict"), max_length=20, choices=Zone)
@@ -191,7 +192,7 @@ class Standing(Record):
     stage = models.CharField(_("stage"), max_length=20, choices=Stage, blank=True, editable=False)
     verdict = models.CharField(_("verdict"), max_length=20, choices=Zone, blank=True, editable=False)
     deciding_name = models.CharField(_("decided by"), max_length=100, blank=True, editable=False)
-    received_at = models.DateTimeField(_("received"), null=True, editable=False)
+    received_at = MomentField(_("received"), null=True, editable=False)
 
     history = HistoricalRecords(excluded_fields=["stage", "verdict", "deciding_name", "received_at"])
 

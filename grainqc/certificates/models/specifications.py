@@ -8,6 +8,7 @@ from django.conf import settings
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
@@ -35,6 +36,17 @@ class Specification(Record):
 
     def __str__(self) -> str:
         return self.name
+
+    @classmethod
+    def depending_on(cls, record: Record) -> Iterable["SpecificationVersion"]:
+        """Return the versions that require a result for `record`, and still have lots to judge."""
+        subject = {Analyte: "analyte", DefectClass: "classes"}.get(type(record))
+        if subject is None:
+            return ()
+        requiring = SpecificationVersion.objects.filter(
+            specification__archived=False, limits__required=True, **{f"limits__{subject}": record}
+        )
+        return [version for version in requiring.distinct() if version.has_lots_to_judge()]
 
     def guard(self, stored: Self | None) -> None:
         if self.is_default:
@@ -94,6 +106,19 @@ class SpecificationVersion(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("specification-detail", args=[self.specification_id], query={"version": self.number})
+
+    def has_lots_to_judge(self) -> bool:
+        """Whether its days include today, a later day, or that of an unsigned lot."""
+        later = self.specification.versions.filter(number__gt=self.number)
+        end = later.aggregate(day=models.Min("effective_from"))["day"]
+        if end is None or end > max(self.effective_from, timezone.localdate()):
+            return True
+        judged_by_it = models.Q(standing__specification=self.specification)
+        if self.specification.is_default:
+            judged_by_it |= models.Q(standing__specification=None, crop=self.specification.crop_id)
+        unsigned = Lot.objects.filter(judged_by_it, locked_at=None, archived=False)
+        days = map(timezone.localdate, unsigned.values_list("received_at", flat=True))
+        return any(self.effective_from <= day < end for day in days)
 
 
 def _bound_field(name: Any) -> "models.DecimalField[Any, Decimal | None]":

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import astuple
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -16,7 +17,9 @@ from analysis.errors import BadInputError
 from analysis.pipeline import declared_traits
 from grainqc.accounts.models import User
 from grainqc.certificates.models import Band, Limit, Specification, SpecificationVersion
-from grainqc.common.errors import ConflictError
+from grainqc.certificates.selectors.judging import describe_version, version_differences
+from grainqc.common.dates import validate_year
+from grainqc.common.errors import StaleEditError
 from grainqc.common.models import flag_word, trim_decimal
 from grainqc.samples.models import Analyte, DefectClass, Lab, Lot
 from grainqc.samples.value_parsing import parse_lab_value
@@ -36,21 +39,18 @@ def publish_specification_version(
     """Validate and add the specification's next version.
 
     Each limit is a dict of `Limit`'s fields. `based_on` is the number of the version that was edited: if a
-    newer one exists, this raises `ConflictError`. From its first day on, a version replaces every earlier
+    newer one exists, this raises `StaleEditError`. From its first day on, a version replaces every earlier
     one, including one that was to start later.
     """
     Specification.objects.select_for_update(no_key=True).get(pk=specification.pk)
     latest = specification.versions.first()
     number = latest.number if latest else 0
-    if based_on not in (None, number):
-        raise ConflictError(
-            _("Someone else changed “%s” meanwhile. Reload to see their version.") % specification
-        )
     effective_from = effective_from or default_start(specification)
     if bool(details.get("least_kernels")) != bool(details.get("least_grams")):
         raise BadInputError(
             _("Give the least portion both in kernels, for scans, and in grams, for weighing.")
         )
+    validate_year(effective_from)
     version = specification.versions.create(
         number=number + 1, effective_from=effective_from, created_by=by, **details
     )
@@ -61,6 +61,9 @@ def publish_specification_version(
     factors, names = Counter(limit.factor for limit in stored), Counter(limit.name for limit in stored)
     if duplicates := [limit.name for limit in stored if max(factors[limit.factor], names[limit.name]) > 1]:
         raise BadInputError(_("These have one name or limit one thing: %s.") % ", ".join(duplicates))
+    if latest and based_on not in (None, number):
+        differences = version_differences(describe_version(latest), describe_version(version))
+        raise StaleEditError(specification, map(astuple, differences))
     Lot.objects.filter(crop=specification.crop_id).invalidate_verdicts()
     return version
 

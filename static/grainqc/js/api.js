@@ -13,8 +13,9 @@ export async function callApi(method, url, body) {
   return response.status === 204 ? null : response.json();
 }
 
-// Joins the messages in an error response into one string.
+// Joins the messages in an error response into one string. An ended login also leads to the login page.
 export function errorMessage(status, text) {
+  if (status === 401) location.reload();
   const stringsIn = (part) => (typeof part === "string" ? [part] : Object.values(part).flatMap(stringsIn));
   try {
     return [...new Set(stringsIn(JSON.parse(text)))].join(" ");

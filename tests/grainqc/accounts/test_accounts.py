@@ -189,3 +189,11 @@ def test_a_technician_cancels_no_run_of_a_manager_or_a_schedule(technician, mana
         assert (cancel in technician.page(job.get_absolute_url())) == (expected == 200)
         technician.send(cancel, expect=expected)
         manager.send(cancel, expect=409 if expected == 200 else 200)
+
+
+def test_an_ended_login_leads_a_browser_to_the_login_page_and_back(db, client):
+    browser = {"Accept": "text/html,application/xhtml+xml,*/*;q=0.8", "Referer": "/imports/1/"}
+    pdf = "/api/certificates/1/pdf/"
+    assert client.get(pdf, headers=browser).url == f"/login/?next={pdf}"
+    assert client.post("/imports/1/act/", headers=browser).url == "/login/?next=/imports/1/"
+    assert client.get(pdf).status_code == 401

@@ -1,3 +1,4 @@
+import re
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -37,7 +38,9 @@ def test_editing_in_the_browser_adds_a_version_and_keeps_the_rest(manager):
     assert changes[2].after.startswith("≤ 14.5; up to 16.5 deduct 1.2% per unit")
     assert changes[3].after.startswith("≤ 2.25")
     assert "≤ 15.0" in describe_version(Specification.objects.get(pk=1).versions.get(number=1))["Moisture"]
-    assert "Someone else changed" in manager.post(LIMITS, posted).text
+    conflict = manager.post(LIMITS, posted)
+    assert re.search("Someone else changed.*Moisture: now “≤ 14.5.*yours “≤ 15.0", conflict.text)
+    assert manager.post(LIMITS, posted | {"based_on": conflict.context["form"]["based_on"].value()}).url
 
 
 @pytest.mark.parametrize(

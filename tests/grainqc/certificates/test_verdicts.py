@@ -1,5 +1,7 @@
 import pytest
 
+from grainqc.samples.models import DefectClass
+
 MOISTURE = {"analyte": "moisture", "accept_max": 15}
 
 
@@ -78,9 +80,9 @@ def test_a_sum_with_an_unassessed_class_or_fraction_never_passes(lab, classes):
     assert lab.verdict(sample)["verdict"] == "accept"
 
 
-def test_a_class_that_was_removed_does_not_drop_out_of_its_sum(lab, manager, classes):
+def test_a_class_that_was_removed_does_not_drop_out_of_its_sum(lab, classes):
     lab.specify({"kind": "mass", "classes": [classes["halves"], classes["ergot"]], "accept_max": 3})
-    manager.send(f"/api/defect-classes/{classes['ergot']}/", method="delete")
+    DefectClass.objects.filter(pk=classes["ergot"]).update(archived=True)  # as 0.1.0 allowed
     lab.pick(sample := lab.receive(), {"halves": 0})
     assert lab.verdict(sample)["verdict"] == "incomplete"
 

@@ -18,6 +18,12 @@ def test_an_impossible_year_is_refused_wherever_it_is_typed(manager, sample, typ
     assert "received_at" in manager.send(f"/api/samples/{sample.pk}/", fields, "patch", expect=400)
     for url in ("/lots/new/", "/samples/new/", f"/samples/{sample.pk}/edit/"):
         assert "cannot be right" in manager.post(url, fields).text
+    version = {
+        "specification": 1,
+        "limits": [{"kind": "full", "accept_min": 9}],
+        "effective_from": typed[:10],
+    }
+    assert "cannot be right" in str(manager.send("/api/specification-versions/", version, expect=400))
     assert not Lot.objects.exists()
 
 

@@ -5,7 +5,8 @@ from django.urls import reverse
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Instrument
-from grainqc.samples.models import Analyte, Crop, Lab
+from grainqc.samples.models import Analyte, Crop, DefectClass, Lab
+from tests.support.deliveries import Deliveries
 
 
 def api_url(record):
@@ -45,3 +46,19 @@ def test_what_an_active_model_needs_stays_until_it_is_retired(refusal, manager):
     ModelVersion.objects.update(status="retired")
     manager.send(api_url(instrument), method="delete")
     assert str(instrument) in manager.send(f"/api/models/{model.pk}/activate/", expect=409)["detail"]
+
+
+def test_what_a_specification_requires_stays_while_it_has_lots_to_judge(
+    refusal, technician, manager, classes
+):
+    lab, zinc = Deliveries(technician, manager), Analyte.objects.create(key="zinc", name="Zinc")
+    ergot = {"kind": "mass", "classes": [classes["ergot"]], "accept_max": 1}
+    lab.specify({"analyte": "zinc", "accept_max": 5}, ergot)
+    assert "(example) v2”" in refusal(zinc)
+    assert "(example) v2”" in refusal(DefectClass.objects.get(pk=classes["ergot"]))
+
+    sample = lab.receive(received_at="2020-06-01T12:00Z")
+    lab.specify(ergot, effective_from="2021-01-01")
+    assert "(example) v2”" in refusal(zinc)
+    technician.send(f"/api/lots/{sample.lot_id}/", {"received_at": "2021-06-01T12:00Z"}, "patch")
+    manager.send(api_url(zinc), method="delete")
