@@ -8,6 +8,7 @@ may change.
 import hashlib
 import json
 import math
+import re
 import shutil
 import subprocess
 import sys
@@ -27,6 +28,10 @@ from tests.support.live import ROOT, live_lab
 HERE = Path(__file__).parent
 RECIPES = {"kernels": 2, "spectra": 9, "flour": 13}
 TOLERANCE = 1e-5  # for what is computed, which varies a little between processors and libraries
+CHANGED_ON_PURPOSE = (
+    r"\[review\]\[(audited|audit_size)\]",  # they count a model's picks; a sample no longer has its own 300
+    r"/lots/3/verdict/\]\[stamp\]",  # the hash of an unsigned verdict, whose statement now says more
+)
 
 
 @pytest.fixture(scope="module")
@@ -69,6 +74,7 @@ def test_the_lab_comes_back_the_same(install, release, tmp_path):
         changes += differences(then[part], now[part], part)
     for part in ("api", "work"):
         changes += differences(then[part], now[part], part, TOLERANCE)
+    changes = [change for change in changes if not re.search("|".join(CHANGED_ON_PURPOSE), change)]
     assert_none(changes, ended.stderr)
 
 
