@@ -46,6 +46,7 @@ app.conf.update(
         },
         "fire schedules": {"task": "calibrations.fire_schedules", "schedule": 10, "options": {"expires": 10}},
         "monitor": {"task": "results.monitor", "schedule": 10, "options": {"expires": 10}},
+        "mend files": {"task": "workbench.mend_files", "schedule": 10, "options": {"expires": 10}},
         "reports": {"task": "reports.queue_due", "schedule": 60, "options": {"expires": 60}},
     },
 )

@@ -13,7 +13,7 @@ def ensure_home() -> Path:
     """Return the installation's folder, creating it and its subfolders if they are missing."""
     home = Path(os.environ.get("GRAINQC_HOME") or user_data_path("grainqc")).expanduser().resolve()
     home.mkdir(mode=0o700, parents=True, exist_ok=True)
-    for folder in ("alive", "tmp"):
+    for folder in ("alive", "damaged", "tmp"):
         (home / folder).mkdir(exist_ok=True)
     return home
 

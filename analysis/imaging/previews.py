@@ -57,6 +57,11 @@ def make_sprite_sheet(crops: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return sheet.reshape(side * height, side * width, 3)
 
 
+def outline_contains(outline: NDArray[np.int32], point: list[int]) -> bool:
+    """Whether the pixel at x, y is inside an outline or on it."""
+    return cv2.pointPolygonTest(outline, (float(point[0]), float(point[1])), False) >= 0
+
+
 def point_inside_outline(outline: NDArray[np.int32]) -> list[int]:
     """The x and y of a pixel deep inside an outline."""
     x, y, width, height = cv2.boundingRect(outline)

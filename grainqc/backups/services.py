@@ -36,8 +36,9 @@ from grainqc.backups.archive import (
     stored_files,
     table_member,
 )
+from grainqc.common.damage import damage_note
 from grainqc.common.models import caseless_fields
-from grainqc.common.storage import scratch_folder, sha256_of, store_file, stored_path
+from grainqc.common.storage import scratch_folder, sha256_of, store_file, unchecked_path
 from grainqc.jobs.services.maintenance import record_backup_time
 from grainqc.samples.models import Sample
 
@@ -95,7 +96,9 @@ def _write_contents(archive: ZipFile) -> tuple[BackupManifest, list[Path]]:
     manifest = BackupManifest(made_at, migrations, tables, len(copied))
     manifest.write(archive)
     lost = named.union(file.name for file in found) - copied
-    return manifest, [stored_path(sha256) for sha256 in sorted(lost)]
+    for sha256 in named - copied:
+        damage_note(sha256).touch()
+    return manifest, [unchecked_path(sha256) for sha256 in sorted(lost)]
 
 
 @contextmanager

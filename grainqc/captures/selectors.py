@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
@@ -20,7 +20,8 @@ from analysis.features import FeatureColumn, Features
 from analysis.pipeline import pipelines
 from analysis.readers.colour_profiles import srgb_transform
 from analysis.readers.image_headers import read_image_header
-from grainqc.captures.models import Capture, Extraction, Instrument, Label, ReferenceFile
+from grainqc.captures.models import Batch, Capture, Extraction, Instrument, Label, ReferenceFile
+from grainqc.captures.models.captures import FAILED
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download_table
 from grainqc.common.storage import read_arrays
@@ -30,6 +31,8 @@ FEATURES_FORMAT_VERSION, OUTLINES_FORMAT_VERSION = 2, 1
 
 # Special labels. Any other label is a defect class's id.
 UNLABELLED, STRUCK_OUT = 0, -1
+
+BATCHES_SHOWN, FAILURES_PER_BATCH = 5, 10
 
 MAX_CHART_CULTIVARS = 12
 MAX_CHART_SAMPLES = 96  # on one chart; each costs a file read for each of its captures
@@ -87,6 +90,24 @@ def default_pipeline_key(latest: Capture | None) -> str:
     """Return the latest capture's pipeline key, or else that of one which needs no model for results."""
     labelling = (key for key, pipeline in pipelines().items() if pipeline.labels_objects)
     return latest.pipeline if latest else next(labelling)
+
+
+def latest_batches() -> QuerySet[Batch]:
+    """Return the latest batches that are not undone, with counts of their captures and the first failures."""
+    present = Q(captures__archived=False)
+    failed = Capture.objects.filter(FAILED, archived=False).select_related("job", "sample")
+    latest = list(Batch.objects.filter(undone_at=None).values_list("pk", flat=True)[:BATCHES_SHOWN])
+    return (
+        Batch.objects.filter(pk__in=latest)
+        .annotate(
+            capture_count=Count("captures", filter=present),
+            measured_count=Count("captures__extraction", filter=present),
+            failed_count=Count("captures", filter=Q(captures__in=failed)),
+        )
+        .select_related("sent_by")
+        .prefetch_related(Prefetch("captures", failed[:FAILURES_PER_BATCH], to_attr="failures"))
+        .order_by("-id")
+    )
 
 
 class Measurements(NamedTuple):

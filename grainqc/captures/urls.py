@@ -1,6 +1,6 @@
 from django.urls import path
 
-from grainqc.captures.api.views import CaptureViewSet, InstrumentViewSet
+from grainqc.captures.api.views import BatchViewSet, CaptureViewSet, InstrumentViewSet
 from grainqc.captures.models import Capture
 from grainqc.captures.tables import capture_listing, instrument_register
 from grainqc.captures.views import batch_page, extraction_picture
@@ -14,4 +14,8 @@ urlpatterns = [
     history_route("captures", Capture),
     path("extractions/<int:pk>/<slug:kind>/", extraction_picture, name="picture"),
 ]
-api = [*viewset_routes("instruments", InstrumentViewSet), *viewset_routes("captures", CaptureViewSet)]
+api = [
+    *viewset_routes("instruments", InstrumentViewSet),
+    *viewset_routes("captures", CaptureViewSet),
+    *viewset_routes("batches", BatchViewSet),
+]

@@ -5,6 +5,7 @@ from django.shortcuts import get_object_or_404, render
 
 from analysis.pipeline import pipelines
 from grainqc.captures.models import Extraction, Instrument
+from grainqc.captures.selectors import latest_batches
 from grainqc.common.roles import Role, role_required
 from grainqc.common.storage import stored_file_response
 from grainqc.jobs.models import Job, Task
@@ -24,6 +25,7 @@ def batch_page(request: HttpRequest) -> HttpResponse:
         "crops": Crop.objects.filter(archived=False),
         "waiting": measuring.count(),
         "jobs": measuring[:1],
+        "batches": latest_batches(),
     }
     return render(request, "captures/batch.html", context)
 

@@ -18,8 +18,9 @@ def run(arguments: Namespace) -> None:
     listener = bind_port(arguments)
     open_database()
     from grainqc.demo.build import build_demo
-    from grainqc.demo.helpers import DEMO_USERNAMES, demo_password
+    from grainqc.demo.helpers import demo_logins
 
     build_demo()
-    logins = [f"  {username} / {demo_password()}" for username in DEMO_USERNAMES]
-    run_server(listener, ["Everything in this lab is simulated. Log in as (user / password):", *logins])
+    run_server(
+        listener, ["Everything in this lab is simulated. Log in as (user / password):", *demo_logins()]
+    )

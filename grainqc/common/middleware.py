@@ -7,11 +7,13 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse, UnreadablePostError
+from django.shortcuts import render
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
 from django.utils.translation import gettext as _
 from django.views import defaults
 
+from grainqc.common.damage import DamagedFileError
 from grainqc.common.storage import DISK_FULL, available_bytes, is_disk_full
 
 logger = logging.getLogger(__name__)
@@ -35,6 +37,8 @@ class BadRequestMiddleware(MiddlewareMixin):
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         for handler in request.upload_handlers:
             handler.upload_interrupted()  # or gigabytes stay on the disk until garbage is collected
+        if isinstance(error, DamagedFileError):
+            return _damage_response(request, error)
         if isinstance(error, UnreadablePostError):
             return _error_response(request, 400, _("The request was broken off, so nothing was saved."))
         if isinstance(error, RecursionError) and request.content_type == "application/json":
@@ -71,6 +75,13 @@ def server_error(request: HttpRequest) -> HttpResponse:
     return _error_response(
         request, 500, _("What you asked for may not have been done. The server’s log has the cause.")
     )
+
+
+def _damage_response(request: HttpRequest, error: DamagedFileError) -> HttpResponse:
+    """Name the damaged file. A browser gets a page that repairs it, also where it follows a link to a PDF."""
+    if request.path.startswith("/api/") and "text/html" not in request.headers.get("Accept", ""):
+        return _error_response(request, 409, str(error))
+    return render(request, "common/damaged.html", {"file": error.file}, status=409)
 
 
 def _error_response(request: HttpRequest, status: int, message: str) -> HttpResponse:

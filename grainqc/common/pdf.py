@@ -137,7 +137,13 @@ def render_document(
     with _render_lock:
         _register_fonts()
         BaseDocTemplate(
-            content, pagesize=A4, pageTemplates=pages, title=title, author="GrainQC", initialFontName=REGULAR
+            content,
+            pagesize=A4,
+            pageTemplates=pages,
+            title=title,
+            author="GrainQC",
+            initialFontName=REGULAR,
+            invariant=True,  # no time or random id, so that a damaged PDF can be made again
         ).build(list(story), canvasmaker=Numbered)
     return content.getvalue()
 

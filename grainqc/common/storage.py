@@ -1,6 +1,7 @@
 """The file store, the upload handler that feeds it, and the disk that holds it.
 
-A file is stored under its SHA-256 and never changes, so records and backups can share it freely.
+A file is stored under its SHA-256 and never changes, so records and backups can share it freely. It is
+checked against that hash when it is read, and storing the same content again repairs it.
 """
 
 import errno
@@ -13,7 +14,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -25,8 +26,11 @@ from django.utils.translation import gettext_lazy as _
 from numpy.typing import NDArray
 
 from analysis.learning.archive import read_archive, write_archive
+from grainqc.common.damage import DamagedFileError, damage_note, describe_damage
 
 MAX_ARRAYS_MB = 4000
+
+CHECK_LASTS_S = 60  # one table or reference can serve a thousand captures
 
 STRIDE_BYTES = 8 * 2**20
 
@@ -36,7 +40,30 @@ DISK_FULL = _("The server's disk is full, so this was not saved. Free some space
 
 
 def stored_path(sha256: str) -> Path:
+    """Return a stored file's path. If it is missing or damaged, note that and raise `DamagedFileError`."""
+    if not is_intact(sha256):
+        damage_note(sha256).touch()
+        raise DamagedFileError(*describe_damage([sha256]))
+    return unchecked_path(sha256)
+
+
+def unchecked_path(sha256: str) -> Path:
     return settings.HOME.joinpath("files", sha256[:2], sha256)
+
+
+def is_intact(sha256: str) -> bool:
+    path = unchecked_path(sha256)
+    try:
+        stat = path.stat()
+        state = (stat.st_ino, stat.st_size, stat.st_ctime_ns, time.monotonic() // CHECK_LASTS_S)
+        return _recent_sha256(path, state) == sha256
+    except OSError:
+        return False
+
+
+@lru_cache(maxsize=4096)
+def _recent_sha256(path: Path, _state: object) -> str:
+    return sha256_of(path)
 
 
 def sha256_of(path: Path) -> str:
@@ -47,7 +74,9 @@ def sha256_of(path: Path) -> str:
 def store_file(path: Path, sha256: str = "") -> str:
     """Copy a file into the store, and return its SHA-256. Pass `sha256` if it is already known."""
     sha256 = sha256 or sha256_of(path)
-    target = stored_path(sha256)
+    target = unchecked_path(sha256)
+    if target.is_file() and not is_intact(sha256):
+        target.unlink(missing_ok=True)
     if target.exists():
         return sha256
     if not path.is_relative_to(settings.HOME / "tmp"):
@@ -58,6 +87,12 @@ def store_file(path: Path, sha256: str = "") -> str:
     with suppress(FileExistsError):  # another process was quicker
         target.hardlink_to(path)  # a temporary file of ours: linking avoids writing it twice
     return sha256
+
+
+def repair_file(path: Path, sha256: str = "") -> bool:
+    """Store the file if it is a good copy of one that is noted as damaged. Return whether it is."""
+    sha256 = sha256 or sha256_of(path)
+    return damage_note(sha256).exists() and bool(store_file(path, sha256))
 
 
 def store_output(save: Callable[[Path], object], sha256: str = "") -> str:
@@ -72,7 +107,7 @@ def store_output(save: Callable[[Path], object], sha256: str = "") -> str:
 
 def store_bytes(content: bytes) -> str:
     sha256 = hashlib.sha256(content).hexdigest()
-    if stored_path(sha256).exists():
+    if is_intact(sha256):
         return sha256
     return store_output(lambda path: path.write_bytes(content), sha256)
 

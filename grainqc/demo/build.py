@@ -31,13 +31,13 @@ TOUR_FORMAT_VERSION = 1
 @collect_own_jobs()
 def build_demo() -> None:
     """Fill an empty lab with simulated records. Do nothing if that has already been done."""
-    finished = settings.HOME / "demo-finished"
+    unfinished = settings.HOME / "demo-unfinished"
     _refuse_real_records()
     if Lab.current().simulated:
-        if finished.exists():
+        if not unfinished.exists():  # it was finished here, or restored from a backup
             return
         call_command("flush", interactive=False, verbosity=0)  # an earlier set-up was cut short
-    finished.unlink(missing_ok=True)
+    unfinished.touch()
     shutil.rmtree(EXAMPLES_DIR, ignore_errors=True)
     EXAMPLES_DIR.mkdir()
     print_step("Setting up a simulated lab. This happens once, and takes under a minute.")
@@ -50,7 +50,7 @@ def build_demo() -> None:
         malt_house.build_malt_house(house, print_step)
     finish_season()
     write_tour()
-    finished.touch()
+    unfinished.unlink()
 
 
 def _refuse_real_records() -> None:

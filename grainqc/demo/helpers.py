@@ -37,6 +37,14 @@ def create_demo_users() -> None:
         User.objects.create(username=role, name=f"Demo {role}", role=role, password=password)
 
 
+def demo_logins() -> list[str]:
+    """Return the lines that say how to log in. A restored demo keeps the password that it had."""
+    user = User.objects.filter(username__in=DEMO_USERNAMES).first()
+    known = user and user.check_password(demo_password())
+    password = demo_password() if known else "(the password that it had before)"
+    return [f"  {username} / {password}" for username in DEMO_USERNAMES]
+
+
 def demo_user(role: Role) -> User:
     return User.objects.get(username=role)
 

@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from itertools import filterfalse, islice
 
 from django.apps import apps
 from django.conf import settings
@@ -14,6 +15,8 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from grainqc.celery import app
+from grainqc.common.damage import DamagedFile, describe_damage, noted_hashes
+from grainqc.common.storage import is_intact
 from grainqc.jobs.models import Job
 
 SCHEDULER = "scheduler"
@@ -21,6 +24,7 @@ SCHEDULER = "scheduler"
 LOW_DISK_BYTES = 5 * 10**9
 MAX_BACKUP_AGE = timedelta(days=7)
 FAILURES_SHOWN = 10
+DAMAGED_FILES_SHOWN = 50
 
 
 @dataclass(frozen=True, order=True)
@@ -53,6 +57,7 @@ class SystemStatus:
     broker_answers: bool
     processes: list[Process]
     queues: list[Backlog]
+    damaged_files: list[DamagedFile]
     failed_count: int
     failures: list[Job]
     disk_free_bytes: int
@@ -67,6 +72,8 @@ class SystemStatus:
             found.append(_("The scheduler is not running, so lost jobs are not started again."))
         if not self.broker_answers:
             found.append(_("The broker does not answer. Uploads are kept, and measured once it does."))
+        if self.damaged_files:
+            found.append(_("Some stored files are damaged or missing."))
         if self.disk_free_bytes < LOW_DISK_BYTES:
             found.append(_("The disk is nearly full."))
         if not self.last_backup_at or timezone.now() - self.last_backup_at > MAX_BACKUP_AGE:
@@ -85,6 +92,9 @@ def current_status() -> SystemStatus:
         broker_answers=is_broker_reachable(),
         processes=processes,
         queues=[_backlog(queue, processes) for queue in Job.Queue.values],
+        damaged_files=describe_damage(
+            list(islice(filterfalse(is_intact, noted_hashes()), DAMAGED_FILES_SHOWN))
+        ),
         failed_count=failed.count(),
         failures=list(failed[:FAILURES_SHOWN]),
         disk_free_bytes=disk.free,

@@ -13,6 +13,7 @@ from analysis.learning.splits import evenly_spaced_indices
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.selectors import SampleCurve, band_positions, features_of, pooled_features_or_none
 from grainqc.common.charts import COLOURS, INK, Figure, escape_label, make_figure
+from grainqc.common.damage import DamagedFileError
 
 MAX_CURVES = 120
 DASHES = ("solid", "dash", "dot", "dashdot", "longdash")
@@ -50,12 +51,12 @@ def capture_spectra_chart(captures: Sequence[Capture]) -> Figure | None:
 
 def references_chart(instrument: Instrument) -> Figure | None:
     """Chart the median and spread of an instrument's white and dark references, or return None."""
-    files = [file.as_file() for file in instrument.present_references]
-    if not (files and instrument.pipeline_spec.profile_references):
+    if not (instrument.present_references and instrument.pipeline_spec.profile_references):
         return None
     try:
+        files = [file.as_file() for file in instrument.present_references]
         profiles = instrument.pipeline_spec.profile_references(files)
-    except (BadInputError, OSError):  # the page must still open: references are replaced there
+    except (BadInputError, DamagedFileError):  # the page must still open: references are replaced there
         return None
     in_nm = all(profile.wavelengths_nm is not None for profile in profiles)
     styles = {"white": (_("White"), COLOURS[4]), "dark": (_("Dark"), INK)}

@@ -9,6 +9,7 @@ from analysis.learning.validation_scores import ValidationScores
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.services.registry import Status
 from grainqc.captures.models import Capture
+from grainqc.common.damage import DamagedFileError
 from grainqc.common.storage import read_arrays, stored_path
 from grainqc.samples.models import Sample
 
@@ -56,16 +57,19 @@ def validation_scores(version: ModelVersion, outline_method: str = "") -> Valida
     predictions may order a review, but not shorten it.
     """
     method = outline_method or version.pipeline_spec.outline_method
-    if version.outline_method == method and (own := load_model(version).validation_scores):
-        return own
-    fresh = version.revalidations.filter(outline_method=method).exclude(scores_sha256="").first()
-    return _read_scores(fresh.scores_sha256) if fresh else None
+    try:
+        if version.outline_method == method and (own := load_model(version).validation_scores):
+            return own
+        fresh = version.revalidations.filter(outline_method=method).exclude(scores_sha256="").first()
+        return _read_scores(fresh.scores_sha256) if fresh else None
+    except DamagedFileError:  # people can still finish the sample by labelling it
+        return None
 
 
 def needs_revalidation(version: ModelVersion) -> bool:
     """Return whether this is a model of objects whose file has no scores for the present outlines."""
     pipeline = version.pipeline_spec
-    with suppress(BadInputError):  # a model that does not load predicts nothing
+    with suppress(BadInputError, DamagedFileError):  # a model that does not load predicts nothing
         return pipeline.labels_objects and not (
             load_model(version).validation_scores and version.outline_method == pipeline.outline_method
         )

@@ -15,6 +15,7 @@ from grainqc.accounts.authentication import current_user
 from grainqc.captures.models import (
     MAX_DPI,
     MIN_DPI,
+    Batch,
     Capture,
     CaptureFile,
     Extraction,
@@ -76,7 +77,8 @@ class UploadSerializer(serializers.Serializer):
     def upload(self) -> Upload:
         self.is_valid(raise_exception=True)
         fields = dict(self.validated_data)
-        fields.pop("preview", None)  # for `upload_batch`, not a part of the upload
+        for name in ("preview", "batch"):  # of a batch, but not a part of the upload
+            fields.pop(name, None)
         sent = fields.pop("files")
         sha256s = {Path(file.temporary_file_path()): file.sha256 for file in sent}
         return Upload(files=uploaded_files(sent, fields.pop("paths")), sha256s=sha256s, **fields)
@@ -100,6 +102,7 @@ class DestinationSerializer(serializers.Serializer):
 
 class BatchSerializer(DestinationSerializer, UploadSerializer):
     bulk = serializers.BooleanField(default=False, help_text="Part of a large load: measure it aside.")
+    batch = optional_id_field(Batch, help_text="From an earlier outcome, to be undone together with it.")
     preview = serializers.BooleanField(
         default=False, help_text="Store a table of several spectra only when its `sheet` is imported."
     )
@@ -201,6 +204,8 @@ class OfferedSheetSerializer(serializers.Serializer):
 
 class OutcomeSerializer(serializers.Serializer):
     capture = CaptureSerializer(allow_null=True)
+    name = serializers.CharField(help_text="As it was sent. The capture that it repeats may have another.")
+    batch: Any = serializers.PrimaryKeyRelatedField(read_only=True, allow_null=True)
     created = serializers.BooleanField()
     error = serializers.CharField()
     sample_code = serializers.CharField(source="capture.sample.code", allow_null=True)

@@ -3,6 +3,7 @@
 from django.db.models import prefetch_related_objects
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema
 from rest_framework import mixins, viewsets
 from rest_framework.decorators import action
@@ -23,8 +24,9 @@ from grainqc.captures.api.serializers import (
     UploadSerializer,
     uploaded_files,
 )
-from grainqc.captures.models import Capture, CaptureFile, Instrument, ReferenceFile
+from grainqc.captures.models import Batch, Capture, CaptureFile, Instrument, ReferenceFile
 from grainqc.captures.selectors import measurements_download
+from grainqc.captures.services.batches import add_to_batch, undo_batch
 from grainqc.captures.services.captures import update_capture
 from grainqc.captures.services.instruments import archive_references, store_references
 from grainqc.captures.services.upload_planning import (
@@ -33,7 +35,14 @@ from grainqc.captures.services.upload_planning import (
     split_into_requests,
 )
 from grainqc.captures.services.uploads import upload_batch, upload_capture
-from grainqc.common.api import EXPORT_PARAMETER, FILE_RESPONSE, HistoryViewSet, RecordViewSet, validate_data
+from grainqc.common.api import (
+    EXPORT_PARAMETER,
+    FILE_RESPONSE,
+    HistoryViewSet,
+    RecordViewSet,
+    ViewSet,
+    validate_data,
+)
 from grainqc.common.exports import attachment_response
 from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
@@ -67,8 +76,10 @@ class CaptureViewSet(
     )
     def batch(self, request: Request) -> Response:
         """Make as many captures as the files hold. One that is refused does not stop the rest."""
-        sent = BatchSerializer(data=request.data)
-        outcomes = upload_batch(sent.upload(), current_user(request), sent.validated_data["preview"])
+        sent, by, started_at = BatchSerializer(data=request.data), current_user(request), timezone.now()
+        outcomes = upload_batch(upload := sent.upload(), by, sent.validated_data["preview"])
+        if not upload.sample:
+            outcomes = add_to_batch(sent.validated_data["batch"], outcomes, by, started_at)
         prefetch_related_objects([outcome.capture for outcome in outcomes if outcome.capture], "files")
         return Response(OutcomeSerializer(outcomes, many=True).data)
 
@@ -106,6 +117,17 @@ class CaptureViewSet(
     def perform_destroy(self, instance: Capture) -> None:
         instance.archived = True
         update_capture(instance, current_user(self.request))
+
+
+class BatchViewSet(ViewSet):
+    queryset = Batch.objects.all()
+
+    @extend_schema(request=None, responses={204: None})
+    @action(detail=True, methods=["post"])
+    def undo(self, request: Request, pk: int) -> Response:
+        """Remove its captures. The samples that it created are archived, and their codes come free."""
+        undo_batch(self.get_object(), current_user(request))
+        return Response(status=204)
 
 
 class InstrumentViewSet(RecordViewSet):

@@ -1,3 +1,4 @@
+from grainqc.captures.models.batches import Batch
 from grainqc.captures.models.captures import Capture, CaptureFile, Receipt
 from grainqc.captures.models.extractions import Extraction, Label
 from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, PipelineMixin, ReferenceFile
@@ -5,6 +6,7 @@ from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, Pi
 __all__ = [
     "MAX_DPI",
     "MIN_DPI",
+    "Batch",
     "Capture",
     "CaptureFile",
     "Extraction",

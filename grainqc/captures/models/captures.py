@@ -18,10 +18,12 @@ from grainqc.samples.models import DefectClass, Sample, SizeFraction
 if TYPE_CHECKING:
     from grainqc.captures.models.extractions import Extraction
 
+FAILED = models.Q(job__status=Job.Status.FAILED, extraction=None)  # as `Capture.failed`
+
 
 class CaptureQuerySet(models.QuerySet["Capture"]):
     def measured(self) -> Self:
-        return self.filter(archived=False, job__status=Job.Status.DONE, extraction__isnull=False)
+        return self.filter(archived=False, extraction__isnull=False)
 
     def with_labelled_objects(self) -> Self:
         """The captures whose objects people label one by one, whether or not any has a label yet."""
@@ -131,8 +133,13 @@ class Capture(Record, PipelineMixin):
 
     @property
     def measured(self) -> "Extraction | None":
-        """The extraction, unless it is about to be replaced or its replacement failed."""
-        return self.extraction if self.status == Job.Status.DONE else None
+        """The extraction that counts. It stands until measuring again has succeeded."""
+        return self.extraction
+
+    @property
+    def failed(self) -> bool:
+        """Whether measuring failed, and there is no earlier extraction to count."""
+        return self.status == Job.Status.FAILED and not self.extraction_id
 
     @property
     def object_count(self) -> int | None:

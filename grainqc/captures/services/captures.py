@@ -25,6 +25,8 @@ def update_capture(capture: Capture, by: User | None, measure_again: bool = Fals
     stored = Capture.objects.select_for_update().get(pk=capture.pk)
     # A worker may have finished since `capture` was read.
     capture.job, capture.extraction = stored.job, stored.extraction
+    if capture.tray_class and not stored.tray_class:
+        capture.role = Capture.Role.TRAINING  # a sorted tray is not a random portion
     check_capture(capture)
     if stored.archived and not capture.archived:
         _check_restorable(capture)
@@ -73,6 +75,13 @@ def queue_prediction(sample: Sample, by: User | None) -> Job:
 
 
 def _check_restorable(capture: Capture) -> None:
+    crop = capture.sample.crop
+    judged = (
+        capture.labels.filter(defect_class__isnull=False).exclude(defect_class__crop=crop),
+        capture.sample.predictions.filter(extractions__capture=capture).exclude(model__crop=crop),
+    )
+    if any(results.exists() for results in judged):
+        raise ConflictError(_("%s has results for another crop. Upload its file again.") % capture)
     later = list(capture.replacements.all())
     for replacement in later:
         later += replacement.replacements.all()

@@ -14,16 +14,30 @@ from analysis.errors import BadInputError
 from analysis.extraction import Extraction as Measured
 from analysis.extraction import OutlineEdit, Region, Source
 from analysis.features import Features
-from analysis.imaging.previews import jpeg_bytes, make_sprite_sheet, make_thumbnail, point_inside_outline
+from analysis.imaging.previews import (
+    jpeg_bytes,
+    make_sprite_sheet,
+    make_thumbnail,
+    outline_contains,
+    point_inside_outline,
+)
+from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, CaptureFile, Extraction
 from grainqc.captures.models.extractions import DETAILS_FORMAT_VERSION
-from grainqc.captures.selectors import FEATURES_FORMAT_VERSION, OUTLINES_FORMAT_VERSION, measurements_of
+from grainqc.captures.selectors import (
+    FEATURES_FORMAT_VERSION,
+    OUTLINES_FORMAT_VERSION,
+    STRUCK_OUT,
+    measurements_of,
+)
 from grainqc.captures.services.captures import (
+    EXTRACTION_INPUT_FIELDS,
     invalidate_compared_verdicts,
     queue_extraction,
     queue_prediction,
 )
-from grainqc.captures.services.labels import reattach_labels
+from grainqc.captures.services.labels import LabelEdit, reattach_labels, set_labels
+from grainqc.common.damage import DamagedFileError
 from grainqc.common.records import archive_record
 from grainqc.common.storage import store_arrays, store_bytes
 from grainqc.jobs.models import Task
@@ -59,6 +73,7 @@ def _extract_one(capture: Capture, run: JobRun) -> None:
         Capture.objects.filter(pk=capture.pk).update(extraction=extraction)
         if mask is not None:
             reattach_labels(extraction, mask)
+            _strike_out_dismissed(current, extraction, mask, run.job.requested_by)
         # Archive replaced captures only now, so that they stay in use if the rescan cannot be measured.
         for replaced in current.predecessors():
             if not (replaced.archived or current.archived):
@@ -67,12 +82,26 @@ def _extract_one(capture: Capture, run: JobRun) -> None:
         queue_prediction(sample, run.job.requested_by)
 
 
+def _strike_out_dismissed(
+    capture: Capture, extraction: Extraction, mask: NDArray[np.uint16], by: User | None
+) -> None:
+    """Strike out each dismissed object that `capture.extraction` excluded and `extraction` has measured."""
+    assert capture.extraction
+    # One that the border cut may now be a whole kernel.
+    excluded = [found["point"] for found in capture.extraction.excluded if found["reason"] != "border"]
+    points = (point for point in excluded if point in capture.dismissed and point not in capture.accepted)
+    rows = {int(mask[y, x]) - 1 for x, y in points} - {-1}
+    edits = [LabelEdit(extraction.pk, row, STRUCK_OUT) for row in rows if not extraction.edit_stamp(row)]
+    if edits and not capture.archived:
+        set_labels(capture.sample, edits, by)
+
+
 def _extract_rows(captures: list[Capture], run: JobRun) -> None:
     """Measure new captures that replace none. One that fails gets its own job, which reports the cause."""
     extractions = {}
     for done, capture in enumerate(captures):
         run.progress(done / len(captures), capture.name)
-        with suppress(BadInputError):
+        with suppress(BadInputError, DamagedFileError):
             extractions[capture.pk] = _store_extraction_files(
                 capture, capture.pipeline_spec.extract(capture_source(capture))
             )
@@ -105,6 +134,15 @@ def remeasure(capture: Capture) -> None:
     extraction.original = original
     extraction.rows_of_original = (measured.mask()[y, x].astype(int) - 1).tolist()
     extraction.save()
+
+
+def rebuild_extraction_files(extraction: Extraction) -> None:
+    """Compute a stored extraction's files again, with the capture's settings of that time."""
+    capture = extraction.capture
+    if then := capture.history.filter(history_date__lte=extraction.created_at).first():
+        for name in EXTRACTION_INPUT_FIELDS:
+            setattr(capture, name, getattr(then, name))
+    _store_extraction_files(capture, capture.pipeline_spec.extract(capture_source(capture)))
 
 
 def _check_same_size(measured: Measured, earlier: Extraction) -> None:
@@ -142,7 +180,7 @@ def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
             {
                 "reason": found.reason,
                 "objects": int(found.objects),
-                "point": point_inside_outline(found.outline),
+                "point": _identifying_point(found.outline, capture.dismissed),
             }
             for found in measured.excluded
         ],
@@ -158,6 +196,12 @@ def _store_extraction_files(capture: Capture, measured: Measured) -> Extraction:
         if pictures.crops is None
         else store_bytes(jpeg_bytes(make_sprite_sheet(pictures.crops))),
     )
+
+
+def _identifying_point(outline: NDArray[np.int32], dismissed: list[list[int]]) -> list[int]:
+    """Return a point inside an excluded object: the one at which it was dismissed, if it was."""
+    inside = (point for point in dismissed if outline_contains(outline, point))
+    return next(inside, None) or point_inside_outline(outline)
 
 
 def store_features(features: Features, positions: NDArray[np.int32]) -> str:

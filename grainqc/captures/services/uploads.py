@@ -15,7 +15,8 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.extraction import File, Source
 from grainqc.accounts.models import User
-from grainqc.captures.models import Capture, CaptureFile, Instrument
+from grainqc.captures.models import Batch, Capture, CaptureFile, Instrument
+from grainqc.captures.models.captures import FAILED
 from grainqc.captures.selectors import active_instruments, instrument_for, with_instrument_references
 from grainqc.captures.services.captures import check_capture, update_capture
 from grainqc.captures.services.held_tables import held_tables
@@ -23,7 +24,7 @@ from grainqc.captures.services.upload_planning import SampleMatcher, Upload, ope
 from grainqc.common.bulk import create_all
 from grainqc.common.errors import ConflictError
 from grainqc.common.records import archive_record
-from grainqc.common.storage import scratch_folder, sha256_of, store_file
+from grainqc.common.storage import repair_file, scratch_folder, sha256_of, store_file
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.samples.imports.spectra import SpectraOptions
@@ -42,6 +43,8 @@ class UploadOutcome:
     created: bool = False  # False for a file that this sample already has
     error: str = ""
     sheet: SheetImport | None = None  # the preview of a table's import
+    name: str = ""  # as it was sent; the capture that it repeats may have another
+    batch: Batch | None = None
 
 
 @dataclass(frozen=True)
@@ -143,7 +146,7 @@ class _Uploader:
                 if isinstance(results, BadInputError):
                     named = any(file.name in str(results) for file in source.files)
                     results = UploadOutcome(error=str(results) if named else f"{source.name}: {results}")
-                yield results
+                yield replace(results, name=source.name)
 
     def store(self, sources: Sequence[Source]) -> list[UploadOutcome | BadInputError]:
         """Store the sources under one job. Return an outcome or an error for each."""
@@ -167,6 +170,7 @@ class _Uploader:
         new_captures = []
         for source in sources:
             try:
+                self._repair_files(source, stored=self._fingerprint(source) in known)
                 sample = self._sample_for(source)
                 instrument = self.upload.instrument or instrument_for(source, self.offered())
                 source = with_instrument_references(source, instrument)
@@ -191,6 +195,13 @@ class _Uploader:
                 new_captures, self.by, Job.Queue.TRAINING if self.upload.bulk else Job.Queue.ANALYSIS
             )
         return results
+
+    def _repair_files(self, source: Source, stored: bool) -> None:
+        """Repair damaged copies of the source's files. If it is `stored`, even those not yet noticed."""
+        for file in source.files:
+            (store_file if stored and not file.role else repair_file)(file.path, self.sha256_of(file.path))
+        if source.table:
+            repair_file(source.table.path, self.sha256_of(source.table.path))
 
     def _sample_for(self, source: Source) -> Sample:
         if self.upload.sample:
@@ -227,7 +238,7 @@ class _Uploader:
 
         The instrument's present references never replace any, since they may be of a later day.
         """
-        if not duplicate.pk or duplicate.archived or duplicate.status == Job.Status.FAILED:
+        if not duplicate.pk or duplicate.archived or duplicate.failed:
             return False
         references = [file for file in source.files if file.role]
         if not references or duplicate.sample.code != capture.sample.code:
@@ -264,7 +275,7 @@ class _Uploader:
             return True
         if duplicate.sample.code == capture.sample.code:
             same_kind = duplicate.pipeline == capture.pipeline
-            if duplicate.status == Job.Status.FAILED:
+            if duplicate.failed:
                 hashes = {self.sha256_of(file.path) for file in source.files}
                 return same_kind and hashes <= {file.sha256 for file in duplicate.files.all()}
             if same_kind and source.table and self.upload.instrument not in (None, duplicate.instrument):
@@ -367,7 +378,7 @@ def check_replaceable(capture: Capture) -> None:
         return
     if (earlier.sample_id, earlier.pipeline) != (capture.sample.pk, capture.pipeline):
         raise BadInputError(_("A capture can only replace one of the same kind on the same sample."))
-    if other := earlier.replacements.filter(archived=False).exclude(job__status=Job.Status.FAILED).first():
+    if other := earlier.replacements.filter(archived=False).exclude(FAILED).first():
         raise ConflictError(
             _("%(earlier)s has already been replaced by %(other)s.") % {"earlier": earlier, "other": other}
         )
@@ -379,8 +390,8 @@ def _archive_failed_attempts(captures: Sequence[Capture]) -> None:
     """Archive the failed captures that these captures are retries of."""
     tries = Q(fingerprint__in=[capture.fingerprint for capture in captures])
     if len(captures) == 1:
-        tries |= Q(sample=captures[0].sample, name=captures[0].name)
+        tries |= Q(sample=captures[0].sample, name=captures[0].name, fraction=captures[0].fraction)
         tries |= Q(replaces__in=[captures[0].replaces_id])
-    for failed in Capture.objects.filter(tries, archived=False, job__status=Job.Status.FAILED):
+    for failed in Capture.objects.filter(tries, FAILED, archived=False):
         if not any(failed.pk == capture.replaces_id for capture in captures):
             archive_record(failed)

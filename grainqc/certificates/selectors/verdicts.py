@@ -21,6 +21,7 @@ from django.utils.translation import gettext as _
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture
+from grainqc.captures.models.captures import FAILED
 from grainqc.certificates.models import (
     Certificate,
     Contamination,
@@ -183,7 +184,7 @@ def signing_refusal_reason(verdict: Verdict, by: User) -> str:
     if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
         return _("A capture of %s is still being measured.") % verdict.sample
     portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
-    if failed := portions.filter(job__status=Job.Status.FAILED).first():
+    if failed := portions.filter(FAILED).first():
         return _("%s could not be measured. Try it again, or remove it.") % failed
     if awaited := pending_model(verdict.judgement):
         return _("%(model)s has yet to predict %(sample)s.") % {"model": awaited, "sample": verdict.sample}

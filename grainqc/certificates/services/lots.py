@@ -15,7 +15,6 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.certificates.models import Specification, Standing, Zone
-from grainqc.certificates.selectors.deliveries import usual_specification
 from grainqc.certificates.selectors.verdicts import compute_verdict
 from grainqc.common.caseless import fold
 from grainqc.common.records import save_record
@@ -51,7 +50,7 @@ def register_delivery(
         code=code or _next_lot_code(), supplier=_get_or_create_supplier(supplier, new_supplier), **details
     )
     sample = create_lot_sample(save_record(lot), received_at=lot.received_at)
-    set_lot_terms(lot, sample=sample, specification=specification or usual_specification(lot))
+    set_lot_terms(lot, sample=sample, specification=specification or lot.usual_specification())
     return sample
 
 

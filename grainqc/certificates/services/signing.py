@@ -25,6 +25,7 @@ from grainqc.certificates.selectors.judging import (
 from grainqc.certificates.selectors.statement import predictions_used
 from grainqc.certificates.selectors.verdicts import Verdict, compute_verdict, signing_refusal_reason
 from grainqc.certificates.services.lots import create_lot_sample, set_lot_terms
+from grainqc.common.damage import DamagedFileError
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.common.storage import store_bytes
@@ -73,7 +74,7 @@ def sign_lots(seen: Mapping[Lot, str], by: User) -> tuple[list[Certificate], dic
     for lot, stamp in seen.items():
         try:
             certificates.append(sign_lot(lot, by, stamp))
-        except BadInputError as error:
+        except (BadInputError, DamagedFileError) as error:
             refusals[lot] = str(error)
     return certificates, refusals
 

@@ -31,6 +31,17 @@ class BacklogSerializer(serializers.Serializer):
     waiting_since = serializers.DateTimeField(allow_null=True)
 
 
+class DamagedFileSerializer(serializers.Serializer):
+    sha256 = serializers.CharField()
+    message = serializers.CharField()
+    url = serializers.CharField(help_text="The page of the record that it belongs to, or blank.")
+
+
+class RepairSerializer(serializers.Serializer):
+    files = serializers.ListField(child=serializers.FileField(), min_length=1, write_only=True)
+    repaired = serializers.IntegerField(read_only=True)
+
+
 class StatusSerializer(serializers.Serializer):
     problems = serializers.ListField(child=serializers.CharField())
     database = serializers.CharField()
@@ -38,6 +49,7 @@ class StatusSerializer(serializers.Serializer):
     broker_answers = serializers.BooleanField()
     processes = ProcessSerializer(many=True)
     queues = BacklogSerializer(many=True)
+    damaged_files = DamagedFileSerializer(many=True)
     failed_count = serializers.IntegerField()
     failures = JobSerializer(many=True)
     disk_free_bytes = serializers.IntegerField()

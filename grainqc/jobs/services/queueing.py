@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -60,11 +61,15 @@ def wake_worker(queue: str) -> None:
 
 def cancel_job(job: Job, by: User) -> None:
     job.cancelling_role.require(by)
-    unfinished = Job.objects.filter(pk=job.pk, status__in=Job.UNFINISHED)
-    error = _("Cancelled by %s.") % by
-    if not unfinished.update(status=Job.Status.FAILED, claim=None, error=error, finished_at=timezone.now()):
+    if not cancel_jobs(Job.objects.filter(pk=job.pk), by):
         raise ConflictError(_("This job has already ended."))
     job.refresh_from_db()
+
+
+def cancel_jobs(jobs: QuerySet[Job], by: User) -> int:
+    """Cancel those of the jobs that are unfinished, and return how many there were."""
+    ended = {"claim": None, "error": _("Cancelled by %s.") % by, "finished_at": timezone.now()}
+    return jobs.filter(status__in=Job.UNFINISHED).update(status=Job.Status.FAILED, **ended)
 
 
 def retry_job(job: Job) -> None:

@@ -20,6 +20,7 @@ from filelock import BaseFileLock, FileLock, Timeout
 
 from analysis.errors import BadInputError
 from grainqc.celery import app
+from grainqc.common.damage import DamagedFileError
 from grainqc.common.storage import DISK_FULL, is_disk_full
 from grainqc.jobs.models import Job
 
@@ -160,7 +161,7 @@ def _execute(run: JobRun) -> None:
             _WORK[run.job.task](run)
     except ClaimLostError:
         logger.info("Job %s was taken from this worker.", run.job.pk)
-    except BadInputError as error:
+    except (BadInputError, DamagedFileError) as error:
         run.fail(str(error))
     except Exception as error:
         logger.exception("Job %s stopped.", run.job.pk)

@@ -96,6 +96,15 @@ def _pending_requests(sample_ids: Sequence[int]) -> list[PredictionRequest]:
     return missing_predictions_in_bulk(list(Sample.objects.filter(pk__in=sample_ids)), captures)
 
 
+def rebuild_prediction_files(prediction: Prediction) -> None:
+    """Compute a stored prediction's files again, from the same model and extractions."""
+    captures = []
+    for extraction in prediction.extractions.order_by("capture_id"):
+        extraction.capture.extraction = extraction
+        captures.append(extraction.capture)
+    _predict(PredictionRequest(prediction.model, captures))
+
+
 def _predict(request: PredictionRequest) -> Prediction:
     """Run the model and return an unsaved prediction. If it refuses the input, the findings say why."""
     sample_id = request.captures[0].sample_id

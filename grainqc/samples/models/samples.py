@@ -1,5 +1,6 @@
 """Deliveries, and the samples drawn from them."""
 
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Self
 
@@ -15,6 +16,7 @@ from grainqc.common.dates import MomentField
 from grainqc.common.errors import ConflictError
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record, case_insensitive_unique, trim_decimal
+from grainqc.common.records import save_record
 from grainqc.samples.models.crops import Crop, Cultivar, SieveSet, SizeFraction
 from grainqc.samples.models.lab import Lab
 
@@ -112,7 +114,6 @@ class Lot(GrainRecord):
     history = HistoricalRecords(excluded_fields=["folded_code", "changes", "judged"])
     objects = LotQuerySet.as_manager()
     history_relations = ("standing",)
-    fixed_once_used = ("crop",)
 
     class Meta:
         ordering = ["-received_at", "-id"]
@@ -132,6 +133,38 @@ class Lot(GrainRecord):
             self.changes, self.judged = stored.changes, stored.judged
         elif stored:
             self.changes, self.judged = stored.changes + 1, False
+            if self.differs_from(stored, "crop"):
+                self._choose_specification_again()
+            if any(self.differs_from(stored, name) for name in ("crop", "cultivar", "received_at")):
+                self._correct_samples(stored)
+
+    def usual_specification(self) -> Any:
+        """Return the supplier's usual specification for the lot's crop, or None."""
+        return self.crop.specifications.filter(
+            archived=False, usual_for__supplier=self.supplier_id, usual_for__archived=False
+        ).first()
+
+    def _choose_specification_again(self) -> None:
+        if self.certificates.exists():
+            raise ValidationError({"crop": _("This lot has had a certificate, so its crop cannot change.")})
+        if standing := getattr(self, "standing", None):
+            standing.specification = self.usual_specification()
+            save_record(standing)
+
+    def _correct_samples(self, stored: Self) -> None:
+        """Give the lot's new crop, cultivar and date to its unsigned samples, unless they had their own."""
+        unsigned = self.samples.filter(locked_at=None).order_by("id")
+        # Others lock a sample before its lot, so waiting for one here could deadlock.
+        if len(samples := list(unsigned.select_for_update(skip_locked=True))) < unsigned.count():
+            raise ConflictError(_("A sample of lot %s is being changed. Try again.") % self)
+        for sample in samples:
+            before = (sample.crop_id, sample.cultivar_id, sample.received_at)
+            if sample.crop_id != self.crop_id or sample.cultivar_id == stored.cultivar_id:
+                sample.crop, sample.cultivar = self.crop, self.cultivar
+            if abs(sample.received_at - stored.received_at) < timedelta(minutes=1):  # a form drops seconds
+                sample.received_at = self.received_at
+            if before != (sample.crop_id, sample.cultivar_id, sample.received_at):
+                save_record(sample)
 
     def derive_net(self, stored: Self | None) -> None:
         """Set the net weight to gross minus tare, if both are known. Refuse another that was just typed."""
@@ -188,7 +221,6 @@ class Sample(GrainRecord):
 
     history = HistoricalRecords(excluded_fields=["folded_code", "signed_predictions"])
     history_relations = ("values", "captures")
-    fixed_once_used = ("crop",)
 
     class Meta:
         ordering = ["-received_at", "-id"]
@@ -221,10 +253,27 @@ class Sample(GrainRecord):
     def guard(self, stored: Self | None) -> None:
         if stored:
             stored.refuse_if_locked()
+            if self.differs_from(stored, "crop"):
+                self._check_crop_can_change()
+                self.sieve_set = self.crop.sieve_set
         Lot.objects.filter(pk__in=[s.lot_id for s in (self, stored) if s and s.lot_id]).invalidate_verdicts()
         if self.lot_id and (stored is None or stored.lot_id != self.lot_id):
             # Read the lot only now: the update above has waited for any signing in progress.
             Lot.objects.get(pk=self.lot_id).refuse_if_locked()
+
+    def _check_crop_can_change(self) -> None:
+        """Refuse while any record rests on the old crop's sieves, classes or models, and name those."""
+        sorted_by_crop = models.Q(fraction__isnull=False) | models.Q(defect_class__isnull=False)
+        unjudged = models.Q(fraction=None, tray_class=None, labels=None, extraction__predictions=None)
+        obstacles = [
+            *self.values.filter(sorted_by_crop),
+            *self.captures.filter(archived=False).exclude(pk__in=self.captures.filter(unjudged)),
+            *self.retests.exclude(lot=self.lot_id or 0),
+        ]
+        if obstacles:
+            message = _("These results of %(sample)s belong to its old crop: %(names)s. Remove them first.")
+            names = {"sample": self, "names": ", ".join(map(str, obstacles))}
+            raise ValidationError({"crop": message % names})
 
     def refuse_if_locked(self) -> None:
         if self.locked_at:

@@ -154,7 +154,18 @@ def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
                         raise _edited_since_error(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
                     setattr(sample, name, earlier)
             samples.append(sample)
+    _clear_lost_links(samples, Cultivar, "cultivar_id")
+    _clear_lost_links(samples, Lot, "lot_id")
     return samples
+
+
+def _clear_lost_links(samples: list[Sample], model: type[Cultivar | Lot], name: str) -> None:
+    """Empty the field `name` where its record has since been deleted, or moved to another crop."""
+    linked = batches({getattr(sample, name) for sample in samples} - {None})
+    valid = {row for ids in linked for row in model.objects.filter(pk__in=ids).values_list("pk", "crop_id")}
+    for sample in samples:
+        if (getattr(sample, name), sample.crop_id) not in valid:
+            setattr(sample, name, None)
 
 
 def _versions_as_of(model: type[Record], ids: list[int], history_id: int) -> dict[int, dict[str, Any]]:

@@ -75,6 +75,7 @@ def upload_sheet(
     wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED]
     known = SheetImport.objects.filter(sha256=sha256, status__in=wanted).order_by("status", "-id").first()
     if known:
+        store_file(path, sha256)  # repairs a damaged copy
         if known.status == Status.PREVIEW and not (known.job and known.job.unfinished):
             correct_import(known, by, crop=crop, encoding=encoding or None, spectra=spectra)
         return known, False

@@ -37,12 +37,18 @@ function postBatch(fields, batch, signal, onProgress) {
   return new Promise((resolve) => (request.onloadend = () => resolve(request)));
 }
 
+const describeTwin = (sent, stored, sample) =>
+  sent.split("/").pop() === stored
+    ? `${stored} → ${sample}`
+    : formatPattern(results.section("known").querySelector("template"), sent, stored, sample);
+
 // Shows the server's result for each file. Returns true if none was rejected.
 function showResults(answers) {
-  for (const { capture, created, error, sample_code, sheet } of answers) {
+  for (const { capture, created, error, name, sample_code, sheet } of answers) {
     if (error) results.add("refused", error);
     else if (sheet) results.add("sheets", sheet.name, sheet.url);
-    else results.add(created ? "taken" : "known", `${capture.name} → ${sample_code}`, `/samples/${capture.sample}/`);
+    else if (created) results.add("taken", `${capture.name} → ${sample_code}`, `/samples/${capture.sample}/`);
+    else results.add("known", describeTwin(name, capture.name, sample_code), `/samples/${capture.sample}/`);
   }
   if (answers.length) document.body.dispatchEvent(new Event("refresh"));
   return !answers.some(({ error }) => error);
@@ -66,7 +72,10 @@ async function uploadDrop(drop, fields, signal) {
     const { status, responseText } = await postBatch({ ...fields, bulk: plan.bulk }, batch, signal, onProgress);
     signal.throwIfAborted();
     if (status !== 200) throw new Error(`${batch[0].path}: ${errorMessage(status, responseText)}`);
-    if (showResults(JSON.parse(responseText))) batch.forEach((file) => drop.uploaded.add(file));
+    const answers = JSON.parse(responseText);
+    // The requests of one drop are undone together.
+    if (answers[0]?.batch) fields.batch = drop.fields.batch = answers[0].batch;
+    if (showResults(answers)) batch.forEach((file) => drop.uploaded.add(file));
     else complete = false;
     sent += size;
   }
@@ -101,10 +110,11 @@ function startUpload(input, files) {
       failedDrops = [];
     }
   }
-  const { replaces } = form.elements;
-  enqueue({ files, fields: { fraction: input.dataset.fraction, replaces: replaces?.value }, uploaded: new Set() });
-  input.value = "";
-  if (replaces) replaces.value = "";
+  // These describe one scan, so they must not reach the next drop.
+  const singleUse = [form.elements.replaces, form.elements.tray_class].filter(Boolean);
+  const fields = Object.fromEntries(singleUse.map(({ name, value }) => [name, value]));
+  enqueue({ files, fields: { ...fields, fraction: input.dataset.fraction }, uploaded: new Set() });
+  for (const field of [input, ...singleUse]) field.value = "";
 }
 
 function filterInstruments() {

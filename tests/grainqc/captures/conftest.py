@@ -12,6 +12,16 @@ def rice(db):
 
 
 @pytest.fixture
+def edit(technician, work):
+    def edit_and_measure(capture, **fields):
+        technician.send(f"/api/captures/{capture.pk}/", fields, "patch")
+        work()
+        return Capture.objects.get(pk=capture.pk)
+
+    return edit_and_measure
+
+
+@pytest.fixture
 def fx17(db):
     return Instrument.objects.get(name="Specim FX17")
 

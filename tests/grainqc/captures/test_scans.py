@@ -18,16 +18,6 @@ from tests.support.uploads import errors, send_batch, zipped
 
 
 @pytest.fixture
-def edit(technician, work):
-    def edit_and_measure(capture, **fields):
-        technician.send(f"/api/captures/{capture.pk}/", fields, "patch")
-        work()
-        return Capture.objects.get(pk=capture.pk)
-
-    return edit_and_measure
-
-
-@pytest.fixture
 def replace(technician, sample):
     def send(earlier_id, path, expect=201):
         response = technician.upload([path], sample=sample.pk, replaces=earlier_id)

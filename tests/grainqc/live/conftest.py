@@ -28,7 +28,7 @@ def demo_home(tmp_path_factory):
     home = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
     home.mkdir(exist_ok=True)
     with FileLock(home.with_suffix(".lock")):
-        if not (home / "demo-finished").exists():
+        if not (home / "tour.json").exists():
             with LiveLab(home, embedded_environment(home)).serving("demo"):
                 pass
     return home

@@ -30,13 +30,13 @@ def test_a_study_is_dropped_as_a_folder_and_finds_its_samples(lab, log_in, tmp_p
 
     drop(page, page.locator(".zone"), tmp_path / "study")
     outcomes = page.locator(".outcomes")
-    expect(outcomes).to_contain_text("2 taken")
+    expect(outcomes).to_contain_text("2 received")
     expect(outcomes).to_contain_text("there is no sample “P2”")
     expect(outcomes).to_contain_text("left out: 126")
 
     page.get_by_label("Missing samples").select_option(label="Create as Rice")
     page.get_by_role("button", name="Send the rest again").click()
-    expect(outcomes).to_contain_text("3 taken")
+    expect(outcomes).to_contain_text("3 received")
     expect(page.get_by_text("already there")).to_be_hidden()
     captures = lab.api(f"/api/captures/?sample={sample['id']}")["results"]
     assert [lab.finished(f"/api/captures/{one['id']}/")["object_count"] for one in captures] == [2, 2]
