@@ -6,5 +6,7 @@ class ArrivalsConfig(AppConfig):
 
     def status_problems(self) -> list[str]:
         """Return what the status page should say about the watched folders."""
-        folders = self.get_model("WatchedFolder")._default_manager.filter(archived=False)
+        from grainqc.arrivals.models import WatchedFolder  # not importable while the apps load
+
+        folders = WatchedFolder.objects.filter(archived=False)
         return [f"{folder}: {folder.problem}" for folder in folders.select_related("state") if folder.problem]
