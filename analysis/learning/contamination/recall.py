@@ -58,7 +58,9 @@ class TrackRecord:
     ) -> None:
         self.validation, self.stands_for, self.sound, self.audited = validation, stands_for, sound, audited
         self.validated = np.bincount(validation.classes, minlength=len(stands_for)) >= MIN_VALIDATED
-        covered = (index for output in np.flatnonzero(self.validated) for index in stands_for[output])
+        covered = (
+            index for output in np.flatnonzero(self.validated).tolist() for index in stands_for[output]
+        )
         self.known = frozenset(covered) - {sound}
         self.told_apart = (
             frozenset(i for classes in stands_for if len(classes) == 1 for i in classes) & self.known
