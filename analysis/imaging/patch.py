@@ -30,6 +30,12 @@ class Patch:
         """The chain of pixels around each part of the mask: (points, 1, 2) as x, y within the box."""
         return cv2.findContours(self.mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
 
+    @property
+    def solidity(self) -> float:
+        """The area inside the outer boundary over that of its convex hull."""
+        chain = max(self.boundaries, key=cv2.contourArea)
+        return cv2.contourArea(chain) / max(cv2.contourArea(cv2.convexHull(chain)), 1)
+
     def inner_point(self) -> tuple[int, int]:
         """x, y in the picture: the box's middle if that is well inside, else the deepest pixel."""
         height, width = self.mask.shape

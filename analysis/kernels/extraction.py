@@ -16,8 +16,7 @@ from analysis.imaging.patch import Patch
 from analysis.imaging.previews import halve_picture, make_overview
 from analysis.kernels.chalk import measure_greys
 from analysis.kernels.descriptors import append_detail_descriptors, describe_kernels
-from analysis.kernels.detection.detector import Detection, find_kernels, find_single_kernel
-from analysis.kernels.detection.triage import MIN_DIAMETER_PX
+from analysis.kernels.detection import MIN_DIAMETER_PX, Detection, find_kernels, find_single_kernel
 from analysis.kernels.edits import apply_edits
 from analysis.readers.images import read_image
 

@@ -8,7 +8,6 @@ from numba import njit
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
-from analysis.imaging.segmentation.pieces import Piece
 from analysis.pipeline import Lazy
 from analysis.spectra.clutter import shadow_pixels, sheet_pixels
 from analysis.spectra.pixels import LEVELS_PER_UNIT
@@ -131,7 +130,7 @@ def _erase_clutter(seeds: Seeds, probe: NDArray[np.uint8], background: NDArray[n
 def _may_touch(seeds: Seeds) -> bool:
     """Whether any of the largest objects has the notches that touching seeds leave."""
     largest = (seeds.patch(int(row)) for row in np.argsort(-seeds.areas_px)[:INSPECTED_OBJECTS])
-    return any(Piece.largest_in(one.mask.view(np.uint8), 0, 0).solidity < SEED_SOLIDITY for one in largest)
+    return any(one.solidity < SEED_SOLIDITY for one in largest)
 
 
 def _is_colourless(colour: NDArray[np.floating]) -> bool:

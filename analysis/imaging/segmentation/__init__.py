@@ -1,1 +1,1 @@
-"""Hand-written rules that separate objects from the background and from each other."""
+"""Find the objects in a picture with a small U-Net, and trace their outlines."""

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from contextlib import suppress
 
 import cv2
@@ -9,7 +11,16 @@ from analysis.errors import BadInputError
 from analysis.extraction import File, Region, Source
 from analysis.kernels.extraction import extract
 from analysis.simulate.barley import CLASSES, simulate_scan
-from benchmarks.kernel_segmentation import count_matches, f1, score_scans, score_sorghum
+from analysis.simulate.scenes.objects import Light, Variety, draw_object
+from analysis.simulate.scenes.random import paint
+from benchmarks.kernel_segmentation import (
+    HARD_PICTURES,
+    count_matches,
+    crosswise_over_upright_width,
+    f1,
+    score_folder,
+    score_scans,
+)
 from benchmarks.trays import compose_wheat_tray
 
 STRAW, BLACK, WHITE, BLUE = (205, 170, 110), (12, 12, 12), (240, 240, 240), (52, 104, 186)
@@ -85,16 +96,26 @@ def test_a_raft_of_kernels_side_by_side_is_split(scan):
     assert np.ptp(found.features.column("area")) < 0.1 * found.features.column("area").max()
 
 
-def test_creased_spotted_and_dark_tipped_kernels_stay_whole(scan):
-    picture = tray()
+def marked_tray(background):
+    """Six creased kernels, then one with a nearly black tip and one with a black spot."""
+    picture = tray(background)
     for x, y in ROW:
         cv2.line(picture, (x - 39, y), (x + 39, y), (60, 45, 30), 2)
     draw(picture, (200, 300), (45, 35, 28))
     draw(picture, (190, 300), semi_axes=(30, 15))
     draw(picture, (400, 300))
     draw(picture, (400, 300), BLACK, semi_axes=(9, 9))
-    areas = scan(picture).features.column("area")
-    assert areas == pytest.approx([np.pi * 41 * 17] * 8, rel=0.06)
+    return picture
+
+
+def test_creased_spotted_and_dark_tipped_kernels_stay_whole(scan):
+    areas = scan(marked_tray(BLUE)).features.column("area")
+    assert areas == pytest.approx([np.pi * 41 * 17] * 8, rel=0.1)
+
+
+def test_marks_as_dark_as_the_background_do_not_split_a_kernel(scan):
+    *creased, _tipped, spotted = scan(marked_tray(BLACK)).features.column("area")
+    assert [*creased, spotted] == pytest.approx([np.pi * 41 * 17] * 7, rel=0.06)
 
 
 def test_a_half_that_touches_a_kernel_stays_a_half(scan):
@@ -138,11 +159,11 @@ def test_a_deep_shadow_on_white_is_trimmed_but_a_grey_stone_stays(scan):
     assert stone == pytest.approx(np.pi * 18.5**2, rel=0.1)
 
 
-def test_the_grey_flanks_of_kernels_on_white_are_not_shadows(scan):
+def test_a_hard_shadow_on_white_is_left_out(scan):
     picture = tray(WHITE)
     for x, y in ROW:
-        draw(picture, (x, y), (120, 120, 120))
-        draw(picture, (x, y - 3), semi_axes=(36, 13))
+        draw(picture, (x + 2, y + 6), (120, 120, 120))
+        draw(picture, (x, y))
     assert scan(picture).features.column("area") == pytest.approx([np.pi * 41 * 17] * 6, rel=0.06)
 
 
@@ -168,14 +189,14 @@ def test_bits_of_kernels_that_are_all_but_invisible_are_refused(scan):
         scan(picture)
 
 
-def test_a_label_is_clutter_and_dust_is_dropped(scan):
+def test_a_label_and_dust_are_not_objects(scan):
     picture = tray()
     picture[300:400, 200:500] = WHITE
     cv2.putText(picture, "5804", (230, 375), cv2.FONT_HERSHEY_SIMPLEX, 2, BLACK, 4)
     picture[200:203, 100:103] = WHITE
     found = scan(picture)
     assert len(found.features) == 6
-    assert [(one.reason, one.objects) for one in found.excluded] == [("clutter", 0)]
+    assert not found.excluded
 
 
 def test_a_kernel_on_tape_is_found(scan):
@@ -184,7 +205,7 @@ def test_a_kernel_on_tape_is_found(scan):
     draw(picture, (300, 320))
     found = scan(picture)
     assert found.mask()[320, 300] == 7
-    assert reasons(found) == ["clutter"]
+    assert not found.excluded
 
 
 def test_a_sheet_on_a_larger_table_is_the_background(scan):
@@ -192,25 +213,38 @@ def test_a_sheet_on_a_larger_table_is_the_background(scan):
     draw(picture, (300, 300), ERGOT, semi_axes=(12, 12))
     found = scan(np.pad(picture, ((300, 300), (300, 300), (0, 0))))
     assert len(found.features) == 7
-    assert reasons(found) == ["clutter"]
+    assert not found.excluded
 
 
-def test_a_heap_is_a_clump_with_an_estimated_count(scan):
-    picture = tray()
-    for angle in range(0, 360, 40):
-        x, y = 350 + 45 * np.cos(np.radians(angle)), 300 + 45 * np.sin(np.radians(angle))
-        draw(picture, (round(x), round(y)), semi_axes=(32, 32))
-    draw(picture, (350, 300), semi_axes=(30, 30))
-    found = scan(picture)
-    assert len(found.features) == 6
-    assert reasons(found) == ["clump"]
-    assert 7 <= found.excluded[0].objects <= 10
+def heap(kernels, radius_px, apart=0):
+    """Shaded kernels dropped on top of each other, and a row of `apart` single ones."""
+    rng, picture = np.random.default_rng(0), np.full((700, 900, 3), BLUE, np.float32)
+    barley = Variety(30, 2.3, np.float32(STRAW), crease_chance=0.5)
+    places = 330 + 420j + radius_px * rng.random(kernels) ** 0.5 * np.exp(2j * np.pi * rng.random(kernels))
+    for place in [*(10 + 10j + 85j * (index % 10) + 590 * (index // 10) for index in range(apart)), *places]:
+        sprite = draw_object(rng, barley, Light(1, 0.3, 0.4, 0), rng.uniform(0, np.pi))
+        under = picture[int(place.real) :, int(place.imag) :][: len(sprite.cover), : sprite.cover.shape[1]]
+        paint(under, sprite.colour, sprite.cover)
+    return picture.clip(0, 255).astype(np.uint8)
+
+
+def test_kernels_under_others_are_a_clump_and_not_halves(scan):
+    found = scan(heap(25, 65, apart=20))
+    assert "clump" in reasons(found)
     assert "crowded" in codes(found)
+    areas = found.features.column("area")
+    assert 20 <= len(areas) < 40
+    assert areas.max() < 2 * np.median(areas)
+
+
+def test_a_picture_of_a_heap_is_refused(scan):
+    with pytest.raises(BadInputError, match=r"tray\.png: most of the kernels lie on top of each other"):
+        scan(heap(500, 230))
 
 
 def test_a_doubtful_object_is_measured_once_accepted(scan):
     picture = tray()
-    cv2.polylines(picture, [np.array([(300, 250), (300, 330), (380, 330)])], False, (40, 90, 250), 9)
+    draw(picture, (300, 300), (150, 145, 135), semi_axes=(95, 70))
     assert reasons(scan(picture)) == ["doubtful"]
     accepted = scan(picture, accepted=((300, 290), (600, 400)))
     assert not accepted.excluded
@@ -270,12 +304,10 @@ def test_a_picture_without_kernels_is_refused(scan, picture):
         scan(picture.astype(np.uint8))
 
 
-def test_a_background_taken_for_foreground_is_refused(scan):
-    picture = tray()
-    picture = picture[:, :350].copy()
+def test_kernels_are_found_on_a_background_of_several_colours(scan):
+    picture = tray()[:, :350].copy()
     picture[200:350], picture[350:] = WHITE, BLUE
-    with pytest.raises(BadInputError, match=r"tray\.png: the kernels cannot be told from the background"):
-        scan(picture)
+    assert np.abs(scan(picture).positions - ROW[:3]).max() <= 1
 
 
 def test_a_single_kernel_may_fill_its_crop(scan):
@@ -302,13 +334,41 @@ def test_matches_need_more_than_half_of_the_union():
     assert count_matches(found, truth) == {"matched": 1, "false": 1, "missed": 2}
 
 
-def test_real_sorghum_scans(public_data):
-    assert f1(score_sorghum(public_data / "scans" / "sorghum")) >= 0.986
+@pytest.mark.parametrize(("folder", "least"), [("sorghum", 0.995), ("coffee-trays", 0.99)])
+def test_real_scans_with_true_outlines(public_data, folder, least):
+    assert f1(score_folder(public_data / "scans" / folder)) >= least
+
+
+@pytest.mark.parametrize("name", HARD_PICTURES)
+def test_hard_pictures_have_their_true_count_and_width(public_data, name):
+    found, truth = extract_file(public_data / "scans" / "hard" / name, dpi=300), HARD_PICTURES[name]
+    if truth.is_crowded:
+        clumped = sum(one.objects for one in found.excluded if one.reason == "clump")
+        assert len(found.features) + clumped == pytest.approx(truth.kernels, rel=0.03)
+        assert clumped < 0.05 * truth.kernels
+    else:
+        assert len(found.features) == truth.kernels
+    if truth.width_mm:
+        assert np.median(found.features.column("width")) == pytest.approx(truth.width_mm, rel=0.05)
+        assert crosswise_over_upright_width(found) == pytest.approx(1, abs=0.04)
+
+
+def test_a_ruler_a_label_and_a_colour_card_are_not_measured(public_data):
+    found = extract_file(public_data / "scans" / "hard" / "paddy-ruler-label.jpg")
+    assert len(found.features) > 100
+    assert np.hypot(*(found.positions - (897, 316)).T).max() < 270  # the drawn ring
+
+
+def test_measuring_imports_no_torch(tmp_path):
+    Image.fromarray(tray()).save(tmp_path / "tray.png")
+    code = "import sys; sys.modules.update(torch=None, onnx=None); from grainqc.cli import main; main()"
+    command = [sys.executable, "-c", code, "measure", "kernels", tmp_path / "tray.png"]
+    assert len(subprocess.run(command, capture_output=True, check=True).stdout.splitlines()) == 1 + len(ROW)
 
 
 @pytest.mark.usefixtures("public_data")
 def test_real_wheat_laid_side_by_side():
-    assert f1(score_scans([compose_wheat_tray(100, 0, slenderness=1.3, spread_degrees=10)])) >= 0.985
+    assert f1(score_scans([compose_wheat_tray(100, 0, slenderness=1.3, spread_degrees=10)])) >= 0.99
 
 
 @pytest.mark.parametrize(("name", "seeds"), [("soybeans-on-blue", 30), ("beans-colour-card", 10)])

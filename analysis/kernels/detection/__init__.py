@@ -1,1 +1,0 @@
-"""Hand-written rules that find the kernels of a picture. Nothing here computes descriptors."""
