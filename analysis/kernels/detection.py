@@ -72,13 +72,13 @@ def find_kernels(source: Source, searched: NDArray[np.uint8], region: Region) ->
         return Detection([largest.patch], findings=(CLOSE_UP, *findings))
 
     accepted = [(x - region.x, y - region.y) for x, y in source.accepted]
-    patches, excluded = [], []
+    patches, excluded, corner = [], [], np.array((region.x, region.y), np.int32)
     for patch, size, reason in candidates:
         if not reason or any(_holds(patch, point) for point in accepted):
             patches.append(patch)
         else:
             objects = 1 if reason == "doubtful" else max(1, round(size))
-            excluded.append(Excluded(reason, patch.outline() + np.int32((region.x, region.y)), objects))
+            excluded.append(Excluded(reason, patch.outline() + corner, objects))
     detection = Detection(patches, tuple(excluded), findings)
     _check(source, searched, detection)
     return detection

@@ -28,7 +28,8 @@ def trace_objects(
     pixels = np.ascontiguousarray(pixels)
     boxes = bounding_boxes(found.labels, len(found.areas_px2))
     cover = np.asarray(
-        found.maps.cover * (cv2.dilate((found.labels > 0).view(np.uint8), None) > 0), np.float32
+        found.maps.cover * (cv2.dilate((found.labels > 0).view(np.uint8), np.ones((3, 3), np.uint8)) > 0),
+        np.float32,
     )
 
     arrays = pixels, found.picture, cover, found.labels

@@ -162,7 +162,7 @@ def loss_of(output: Tensor, batch: Tensor) -> Tensor:
 
 def train(steps: int) -> UNet:
     torch.manual_seed(SEED)
-    network = UNet().to(memory_format=torch.channels_last)
+    network: UNet = UNet().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     # Muon takes matrices, so it is given each hidden convolution's weights as one, sharing their memory.
     filters = [
         p for name, p in network.named_parameters() if p.ndim == 4 and p.shape[1] > 4 and "head" not in name

@@ -94,20 +94,19 @@ def add_clutter(rng: Generator, picture: Field, kernel_px: float) -> Mask:
     """Draw one piece of clutter into the picture. Returns where it is, from 0 to 255."""
     size = len(picture)
     draw = CLUTTER[rng.integers(len(CLUTTER))]
-    colour, cover = draw(rng, 2 * size, 2 * kernel_px)  # drawn upright, at twice the resolution
+    upright = draw(rng, 2 * size, 2 * kernel_px)  # at twice the resolution
     degrees = 90 * rng.integers(4) + (rng.normal(0, 3) if chance(rng, 0.6) else rng.uniform(0, 90))
-    turn = cv2.getRotationMatrix2D((size / 2, size / 2), degrees, 1)
+    turn = np.asarray(cv2.getRotationMatrix2D((size / 2, size / 2), degrees, 1), np.float64)
     turn[:, 2] += rng.uniform(-0.4, 0.4, 2) * size
+    halved = (cv2.resize(layer, (size, size), interpolation=cv2.INTER_AREA) for layer in upright)
     colour, cover = (
-        cv2.resize(layer, (size, size), interpolation=cv2.INTER_AREA) for layer in (colour, cover)
+        cv2.warpAffine(one, turn, (size, size), borderMode=cv2.BORDER_REPLICATE) for one in halved
     )
-    colour = cv2.warpAffine(colour, turn, (size, size), borderMode=cv2.BORDER_REPLICATE)
-    cover = cv2.warpAffine(cover, turn, (size, size), borderMode=cv2.BORDER_REPLICATE)
     share = cover / np.float32(255)
     if draw in (_card, _sheet, _label, _ruler) and chance(rng, 0.5):
         shadow = cv2.warpAffine(share, np.c_[np.eye(2), rng.normal(0, 3, 2)], (size, size))
         picture *= (1 - rng.uniform(0.1, 0.6) * blur(shadow, rng.uniform(0.6, 3)))[..., None]
-    paint(picture, colour, share)
+    paint(picture, np.asarray(colour, np.float32), share)
     return np.asarray(cover, np.uint8)
 
 
@@ -177,7 +176,7 @@ def _write(rng: Generator, size: int, height_px: float, lines: int, digits_only:
     ink = np.zeros((size, size), np.uint8)
     is_typeset, weight, face = chance(rng, 0.5), rng.random() ** 2, int(rng.integers(8))
     for line in range(lines):
-        length = int(rng.integers(2, 4 + min(1.5 * size / height_px, 30)))
+        length = int(rng.integers(2, 4 + int(min(1.5 * size / height_px, 30))))
         text = "".join(rng.choice(list("0123456789   ") if digits_only else CHARACTERS, length))
         x, y = (
             round(size / 2 - 0.3 * length * height_px),
@@ -230,14 +229,13 @@ def _label(rng: Generator, size: int, kernel_px: float) -> tuple[Field, Mask]:
     if chance(rng, 0.2):  # a bar code or a QR code
         modules = int(size / log_uniform(rng, 3, 16))
         code = (rng.random((modules if chance(rng, 0.5) else 1, modules)) < 0.5).astype(np.uint8) * 255
-        ink = cv2.resize(code, (size, size), interpolation=cv2.INTER_NEAREST) & _rectangle(
-            size, *rng.uniform(60, 200, 2)
-        )
+        bars = np.asarray(cv2.resize(code, (size, size), interpolation=cv2.INTER_NEAREST), np.uint8)
+        ink = bars & _rectangle(size, *rng.uniform(60, 200, 2))
     if chance(rng, 0.3):  # a stamp
         centre = rng.integers(size, size=2).tolist()
         radius = int(rng.integers(15, 80))
         emblem = (noise(rng, ink.shape, radius / rng.uniform(3, 9)) > 0.6).astype(np.uint8)
-        ink |= cv2.circle(np.zeros_like(ink), centre, radius, 255, -1) * emblem
+        ink |= np.asarray(cv2.circle(np.zeros_like(ink), centre, radius, 255, -1), np.uint8) * emblem
         cv2.circle(ink, centre, radius, 255, int(rng.integers(1, 5)), cv2.LINE_AA)
     paint(picture, _ink(rng, paper), ink / np.float32(255))
     return picture, _rectangle(

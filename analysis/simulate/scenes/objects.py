@@ -210,7 +210,8 @@ def _cut(points: NDArray[np.complex128], direction: complex, distance: float) ->
 def _sprout(rng: Generator, reach: float, radius: float) -> NDArray[np.complex128]:
     """The path of a rootlet, an awn or a stalk."""
     steps = np.linspace(0, 1, 6)
-    return -0.85 * reach - radius * rng.uniform(0.7, 1.8) * (steps + 1j * rng.normal(0, 0.4) * steps**2)
+    path = -0.85 * reach - radius * rng.uniform(0.7, 1.8) * (steps + 1j * rng.normal(0, 0.4) * steps**2)
+    return np.asarray(path, np.complex128)
 
 
 def _fine_points(points: NDArray[np.complex128]) -> NDArray[np.int32]:

@@ -4,6 +4,7 @@ from functools import cache
 
 import cv2
 import numpy as np
+from cv2.typing import MatLike
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -25,7 +26,7 @@ def ramp(values: NDArray[np.floating]) -> Field:
     return np.minimum(np.maximum(values, 0), 1, dtype=np.float32)
 
 
-def blur(picture: NDArray[np.floating], sigma_px: float) -> Field:
+def blur(picture: MatLike, sigma_px: float) -> Field:
     return np.asarray(cv2.GaussianBlur(picture, (0, 0), sigma_px), np.float32)
 
 
