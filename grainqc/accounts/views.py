@@ -5,7 +5,7 @@ from django.contrib.auth.views import PasswordChangeView
 from django.contrib.messages.views import SuccessMessageMixin
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import reverse_lazy
+from django.urls import reverse, reverse_lazy
 from django.utils.crypto import constant_time_compare
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.cache import never_cache
@@ -30,7 +30,7 @@ def setup_administrator(request: HttpRequest, key: str) -> HttpResponse:
     if form.is_valid():
         user = create_first_administrator(form.save(commit=False))
         login(request, user, "django.contrib.auth.backends.ModelBackend")
-        return redirect("home")
+        return redirect(reverse("lab-kind-edit", query={"first": 1}))
     return render(request, "accounts/setup.html", {"form": form})
 
 

@@ -33,12 +33,21 @@ class DeliveryForm(forms.Form):
     )
     new_supplier = new_supplier_field()
     specification = forms.ModelChoiceField(
-        Specification.objects.filter(archived=False),
+        Specification.objects.filter(archived=False, crop__archived=False),
         label=_("Specification"),
         required=False,
         empty_label=_("The supplier's usual one, or the crop's default"),
     )
-    field_order = ["supplier", "new_supplier", "vehicle", "crop", "cultivar", "crop_year", *Lot.YARD_FIELDS]
+    field_order = [
+        "supplier",
+        "new_supplier",
+        "vehicle",
+        "crop",
+        "cultivar",
+        "specification",
+        "crop_year",
+        *Lot.YARD_FIELDS,
+    ]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -51,8 +60,12 @@ class DeliveryForm(forms.Form):
         self.fields["cultivar"].help_text = format_html(
             '<a href="{}">{}</a>', reverse("cultivar-new"), _("Add a cultivar")
         )
-        for name, model in (("crop", Crop), ("cultivar", Cultivar)):
-            self.fields[name].queryset = model.objects.filter(archived=False)  # type: ignore[attr-defined]
+        crops = Crop.objects.filter(archived=False)
+        offered = {"crop": crops, "cultivar": Cultivar.objects.filter(archived=False, crop__in=crops)}
+        for name, queryset in offered.items():
+            self.fields[name].queryset = queryset  # type: ignore[attr-defined]
+        if len(crops) == 1:
+            self.fields["crop"].widget = forms.HiddenInput()
         self.order_fields(self.field_order)
 
 

@@ -25,7 +25,7 @@ from grainqc.certificates.selectors.verdicts import WAITING_LOTS
 from grainqc.common.listing import ListAction, Listing
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
-from grainqc.samples.tables import base_lot_register
+from grainqc.samples.tables import OF_ARCHIVED_CROP, base_lot_register
 
 CURRENT_CERTIFICATE = Certificate.objects.filter(lot=OuterRef("pk"), current=True).order_by()
 
@@ -64,6 +64,7 @@ specification_register = Register(
         search=("name",),
         filters=("crop",),
         empty=_("Add a specification, then set its limits."),
+        also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=SpecificationViewSet,
     detail_template=None,

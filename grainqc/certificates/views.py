@@ -5,9 +5,7 @@ from django.contrib import messages
 from django.core.exceptions import ValidationError
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
-from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html
 from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
@@ -15,7 +13,6 @@ from analysis.errors import BadInputError
 from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.models import ModelVersion
 from grainqc.certificates.forms import (
-    DeliveryForm,
     LimitForm,
     LimitFormSet,
     LimitSubjects,
@@ -33,44 +30,19 @@ from grainqc.certificates.selectors.verdicts import (
     get_standing,
     governing_sample,
     lot_panel,
-    pending_model,
     signing_refusal_reason,
     signing_role,
-    verdict_panel,
 )
-from grainqc.certificates.services.lots import PAGE_REFRESH_BUDGET_S, refresh_worklist, register_delivery
+from grainqc.certificates.services.lots import PAGE_REFRESH_BUDGET_S, refresh_worklist
 from grainqc.certificates.services.signing import sign_lots
 from grainqc.certificates.services.specifications import default_start, publish_specification_version
 from grainqc.common.errors import StaleEditError
 from grainqc.common.pagination import BoundedPaginator
 from grainqc.common.roles import Role, role_required
-from grainqc.samples.models import Lab, Lot, Supplier
-from grainqc.samples.supplier_forms import query_supplier
-from grainqc.samples.supplier_names import SimilarSupplierError
+from grainqc.samples.models import Lot
 
 MAX_LOTS_PER_STAGE = 25
-
-
-@role_required(Role.TECHNICIAN)
-def new_delivery(request: HttpRequest) -> HttpResponse:
-    posted = request.POST if request.method == "POST" else None
-    form = DeliveryForm(posted, initial={"crop": Lab.current().default_crop_id})
-    if form.is_valid():
-        try:
-            sample = register_delivery(**form.cleaned_data)
-        except SimilarSupplierError as error:
-            query_supplier(form, "supplier", error)
-        except BadInputError as error:
-            form.add_error(None, str(error))
-        except ValidationError as error:
-            form.add_error(None, ValidationError(error.messages))
-        else:
-            label_url = reverse("api:sample-qr-label", args=[sample.pk])
-            link = format_html('<a href="{}" target="_blank">{}</a>', label_url, _("Print its label"))
-            messages.success(request, format_html("{} {}", _("Lot %s is registered.") % sample.lot, link))
-            return redirect(sample)
-    suppliers = Supplier.objects.filter(archived=False).values_list("name", flat=True)
-    return render(request, "certificates/delivery.html", {"form": form, "suppliers": suppliers})
+SIGNING_REFRESH_BUDGET_S = 3  # longer than other pages', so that a manager gets the whole day's lots
 
 
 def worklist_page(request: HttpRequest) -> HttpResponse:
@@ -100,11 +72,16 @@ def lot_page(request: HttpRequest, pk: int) -> HttpResponse:
             for offered in lot.crop.specifications.all()
             if not offered.archived or offered.pk == standing.specification_id
         ],
-        "weights": WeightsForm(lot, editable=Role.TECHNICIAN.held_by(request.user)),
-        "settled": lot.locked_at and settled_certificate(lot),
         "certificates": lot.certificates.defer("statement"),
     }
-    return render(request, "certificates/lot.html", context)
+    return render(request, "certificates/lot.html", context | weights_context(request, lot))
+
+
+def weights_context(request: HttpRequest, lot: Lot) -> dict[str, Any]:
+    return {
+        "weights": WeightsForm(lot, editable=Role.TECHNICIAN.held_by(request.user)),
+        "settled": lot.locked_at and settled_certificate(lot),
+    }
 
 
 def sign_many_page(request: HttpRequest) -> HttpResponse:
@@ -112,14 +89,15 @@ def sign_many_page(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         _sign_ticked_lots(request)
         return redirect(request.path)
-    refresh_worklist(PAGE_REFRESH_BUDGET_S)
+    refresh_worklist(SIGNING_REFRESH_BUDGET_S)
     waiting = WAITING_LOTS.filter(stage=Standing.Stage.SIGNATURE)
     if not Role.MANAGER.held_by(user):
         waiting = waiting.filter(verdict=Zone.ACCEPT, certificate=None)
     page = BoundedPaginator(waiting, MAX_LOTS_PER_STAGE).get_page(request.GET.get("page"))
     verdicts = (compute_verdict(standing.lot) for standing in page)
     rows = [(verdict, signing_refusal_reason(verdict, user)) for verdict in verdicts if verdict.is_conclusive]
-    return render(request, "certificates/sign_many.html", {"rows": rows, "page": page})
+    context = {"rows": rows, "page": page, "unjudged": Lot.objects.filter(judged=False).exists()}
+    return render(request, "certificates/sign_many.html", context)
 
 
 def _sign_ticked_lots(request: HttpRequest) -> None:
@@ -133,23 +111,6 @@ def _sign_ticked_lots(request: HttpRequest) -> None:
         messages.success(request, ngettext("%d lot is signed.", "%d lots are signed.", count) % count)
     for lot, reason in refusals.items():
         messages.error(request, f"{lot}: {reason}")
-
-
-def sign_page(request: HttpRequest, pk: int) -> HttpResponse:
-    signing_role().require(request.user)
-    verdict = compute_verdict(lot := get_object_or_404(Lot, pk=pk))
-    if lot.locked_at:
-        return redirect(lot)
-    refusal = signing_refusal_reason(verdict, current_user(request))
-    context = {
-        "record": lot,
-        "verdict": verdict,
-        "panel": verdict_panel(verdict),
-        "objection": refusal,
-        "unpredicted": refusal and verdict.judgement and pending_model(verdict.judgement),
-        "own_results": verdict.judgement and request.user.pk in verdict.statement["worker_ids"],
-    }
-    return render(request, "certificates/sign.html", context)
 
 
 def certificate_page(request: HttpRequest, pk: int) -> HttpResponse:

@@ -74,6 +74,7 @@ class Listing:
     actions: tuple[ListAction, ...] = ()  # the last is the main one
     template: str = "common/list.html"
     hides_archived: bool = True
+    also_archived: models.Q = field(default_factory=models.Q)  # those listed with the archived ones
     title: StrOrPromise = ""  # by default, the records' plural
 
     @cached_property
@@ -87,7 +88,8 @@ class Listing:
         archivable = self.hides_archived and self._field("archived") is not None
         found = self.search_records(request.GET.get("q", ""))
         if archivable:
-            found = found.filter(archived=bool(request.GET.get("archived")))
+            archived = models.Q(archived=True) | self.also_archived
+            found = found.filter(archived if request.GET.get("archived") else ~archived)
         filters = self.filterset(request.GET, found)
         table = self._table(filters.qs)
         tables.RequestConfig(request, paginate=False).configure(table)

@@ -41,7 +41,7 @@ def build_demo() -> None:
     shutil.rmtree(EXAMPLES_DIR, ignore_errors=True)
     EXAMPLES_DIR.mkdir()
     print_step("Setting up a simulated lab. This happens once, and takes under a minute.")
-    Lab.objects.update(name="Simulated grain lab", simulated=True)
+    Lab.objects.update(name="Simulated grain lab", simulated=True, technicians_may_release=True)
     create_demo_users()
     create_broker()
     # Validation splits by id, so create the barley training samples before the second process takes ids.

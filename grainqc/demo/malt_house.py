@@ -121,9 +121,9 @@ class MaltHouse:
             received_at=received_at,
         )
         sample = save_record(Sample(code=f"B-{number + 101}", lot=save_record(lot), received_at=received_at))
-        typical = {"moisture": 13.4, "protein": 10.6, "germination": 98}
+        typical = {"moisture": 13.4, "protein": 10.6, "germinative_capacity": 99}
         entries = [
-            ValueEntry(self.analytes[key], round(mean + self.rng.normal(0, 0.4), 1))
+            ValueEntry(self.analytes[key], round(min(mean + self.rng.normal(0, 0.4), 100), 1))
             for key, mean in typical.items()
         ]
         entries += [ValueEntry(self.analytes[key], False) for key in ("off_odour", "live_pests")]
@@ -234,13 +234,14 @@ class Season:
         entries = self.random_entries(
             moisture=(14.1 + 2.6 * decline, 0.6), protein=(10.8 + 1.3 * decline, 0.4)
         )
-        entries += self.random_entries(germination=(98 - 2.5 * decline, 0.6))
+        entries += self.random_entries(germinative_capacity=(99.3 - 1.5 * decline, 0.5))
         grams = np.array([fraction[0] for fraction in FRACTIONS]) * [1, 1, 1 + decline / 2, 1 + decline]
         entries += [
             ValueEntry(self.analytes[SIEVE_MASS], round(100 * share, 2), fraction)
             for fraction, share in zip(sample.fractions(), self.rng.dirichlet(30 * grams), strict=True)
         ]
         found = self.rng.gamma(8, np.array(USUAL_PERCENT) * (0.7 + 0.9 * decline) / 8)
+        found[DEFECTS.index("ergot")] = 0  # any would reject the lot
         entries += [
             ValueEntry(
                 self.analytes[DAMAGE_MASS], round(mass, 2), defect_class=self.classes[name], examined=100

@@ -20,6 +20,7 @@ from grainqc.samples.models import (
     SIEVE_MASS,
     TEST_PORTION,
     Analyte,
+    Crop,
     DefectClass,
     LabValue,
     Sample,
@@ -35,6 +36,28 @@ class LabForm(RecordForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.fields.pop("archived", None)
+
+
+class CropChoicesField(forms.ModelMultipleChoiceField):
+    """Crops, of which each preset is named with the kind of lab that tests it."""
+
+    widget = forms.CheckboxSelectMultiple
+    LAB_KINDS = {
+        "Barley": _("Malt house: malting barley"),
+        "Rice": _("Rice mill: paddy and milled rice"),
+        "Wheat": _("Flour mill or grain store: wheat"),
+    }
+
+    def label_from_instance(self, obj: Any) -> str:
+        return str(self.LAB_KINDS.get(obj.name, obj.name))
+
+
+class LabKindForm(forms.Form):
+    crops = CropChoicesField(
+        Crop.objects.all(),
+        label=_("Tick all that apply"),
+        error_messages={"required": _("Tick at least one.")},
+    )
 
 
 @dataclass(frozen=True)
@@ -153,6 +176,11 @@ class LabValueForm:
             for box in self._boxes()
             if box.entry and box.name in self.posted
         ]
+
+    def texts(self) -> dict[str, str]:
+        """Return the text of every input, by its name."""
+        examined = (box for grid in self.damage for box in grid.examined)
+        return {box.name: box.text for box in (*self._boxes(), *examined)}
 
     def _examined(self, box: InputBox) -> object:
         if box.examined_in:

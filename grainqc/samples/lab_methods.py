@@ -35,7 +35,7 @@ MillingValues = dict[str, LabValue]  # one replicate's values, by analyte key
 
 PortionKey = tuple[str, int | None, int]  # analyte key, fraction and replicate
 
-NEVER_UNDER_ONE_PERCENT = {"moisture", "protein", "germination", *MASS_OF_RATE}
+NEVER_UNDER_ONE_PERCENT = {"moisture", "protein", "germination", "germinative_capacity", *MASS_OF_RATE}
 
 
 class MillingRate(NamedTuple):

@@ -1,5 +1,6 @@
 """Registers (list, detail, form and history pages) of this app's records, and the list of sheet imports."""
 
+from django.db.models import Q
 from django.utils.translation import gettext_lazy
 from django.utils.translation import gettext_lazy as _
 
@@ -33,6 +34,10 @@ from grainqc.samples.models import (
     Supplier,
 )
 from grainqc.samples.supplier_forms import SupplierForm
+
+OF_ARCHIVED_CROP = Q(crop__archived=True)
+HIDDEN_SIEVE_SETS = SieveSet.objects.filter(OF_ARCHIVED_CROP).exclude(crop__archived=False)
+
 
 UPLOAD_SHEET_ACTION = ListAction(gettext_lazy("Import a sheet"), "sheetimport-new", Role.TECHNICIAN)
 
@@ -93,6 +98,7 @@ cultivar_register = Register(
         search=("name", "type"),
         filters=("crop",),
         empty=_("Add the cultivars that you receive, to compare results between them."),
+        also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=CultivarViewSet,
 )
@@ -104,6 +110,7 @@ defect_class_register = Register(
         search=("name",),
         filters=("crop",),
         empty=_("Add the classes into which you sort kernels."),
+        also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=DefectClassViewSet,
 )
@@ -114,6 +121,7 @@ sieve_set_register = Register(
         columns=("name", "tolerance_percent"),
         search=("name",),
         empty=_("Add a sieve set, then its size fractions, and choose it on a crop."),
+        also_archived=Q(pk__in=HIDDEN_SIEVE_SETS),
     ),
     viewset=SieveSetViewSet,
     members=("fractions",),
@@ -126,6 +134,7 @@ fraction_register = Register(
         search=("name",),
         filters=("sieve_set",),
         empty=_("Add a fraction for each sieve, and one for the pan."),
+        also_archived=Q(sieve_set__in=HIDDEN_SIEVE_SETS),
     ),
     viewset=SizeFractionViewSet,
 )
@@ -137,6 +146,7 @@ analyte_register = Register(
         search=("key", "name"),
         filters=("kind", "crop"),
         empty=_("Add what your lab measures."),
+        also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=AnalyteViewSet,
 )

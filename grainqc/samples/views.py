@@ -1,4 +1,4 @@
-"""The page for entering lab values, and the pages of a sheet import."""
+"""The pages for the kind of lab and for entering lab values, and the pages of a sheet import."""
 
 from pathlib import Path
 
@@ -13,9 +13,10 @@ from analysis.readers.text import ENCODINGS, encoding_name
 from grainqc.accounts.authentication import current_user
 from grainqc.common.errors import StaleEditError
 from grainqc.common.roles import Role, role_required
-from grainqc.samples.forms import LabValueForm, SheetColumnForm, SheetUploadForm
+from grainqc.samples.forms import LabKindForm, LabValueForm, SheetColumnForm, SheetUploadForm
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.models import Crop, Sample, SheetImport
+from grainqc.samples.services.crops import choose_crops
 from grainqc.samples.services.imports import (
     commit_import,
     correct_import,
@@ -25,6 +26,22 @@ from grainqc.samples.services.imports import (
     upload_sheet,
 )
 from grainqc.samples.services.values import record_values
+
+
+@role_required(Role.ADMINISTRATOR)
+def edit_lab_kind(request: HttpRequest) -> HttpResponse:
+    """Ask which crops the lab tests. At the first start, with `?first`, none is ticked."""
+    ticked = [] if "first" in request.GET else _active_crops()
+    form = LabKindForm(request.POST if request.method == "POST" else None, initial={"crops": ticked})
+    if form.is_valid():
+        try:
+            choose_crops(chosen := list(form.cleaned_data["crops"]))
+        except BadInputError as error:
+            form.add_error(None, str(error))
+        else:
+            messages.success(request, _("This lab tests: %s.") % ", ".join(map(str, chosen)))
+            return redirect("home")
+    return render(request, "samples/lab_kind.html", {"form": form})
 
 
 @role_required(Role.TECHNICIAN)

@@ -35,6 +35,7 @@ SETUP_LINKS = (
     NavLink(
         _("Lab"), "lab-settings", "building-2", about=_("Its name, address, time zone and default crop.")
     ),
+    NavLink(_("Kind of lab"), "lab-kind-edit", "factory", Role.ADMINISTRATOR, _("Which crops it tests.")),
     NavLink(_("Users"), "user-list", "users", Role.ADMINISTRATOR, _("Accounts, roles and passwords.")),
     NavLink(_("Suppliers"), "supplier-list", "warehouse", about=_("Who delivers the lots.")),
     NavLink(_("Specifications"), "specification-list", "ruler", about=_("The limits that lots must meet.")),

@@ -3,6 +3,7 @@ from django.urls import URLPattern, path
 from grainqc.workbench.api.views import CurvesView
 from grainqc.workbench.views.chalk import chalk_page
 from grainqc.workbench.views.home import download_example, healthz, home_page, lab_settings, setup_index
+from grainqc.workbench.views.intake import intake_page, new_delivery
 from grainqc.workbench.views.password_reset import password_reset, password_reset_confirm, password_reset_done
 from grainqc.workbench.views.samples import (
     capture_page,
@@ -20,6 +21,8 @@ urlpatterns = [
     path("setup/", setup_index, name="setup-index"),
     path("labs/", lab_settings, name="lab-settings"),
     path("examples/<str:name>", download_example, name="example"),
+    path("deliveries/new/", new_delivery, name="delivery-new"),
+    path("lots/<int:pk>/intake/", intake_page, name="lot-intake"),
     path("samples/<int:pk>/", sample_page, name="sample-detail"),
     path("samples/<int:pk>/kernels/", gallery_page, name="gallery"),
     path("samples/<int:pk>/kernels/progress/", review_progress, name="review-progress"),

@@ -35,7 +35,7 @@ ROUTES = {
         "password_reset_done",
         "password_reset_confirm",
     ],
-    "technician": ["capture-batch", "sheetimport-act"],
+    "technician": ["capture-batch", "sheetimport-act", "lot-intake"],
     "manager": [
         "modelversion-import",
         "modelversion-export",

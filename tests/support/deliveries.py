@@ -4,7 +4,13 @@ import pypdfium2
 
 from grainqc.samples.models import Sample
 
-SOUND_BARLEY = {"moisture": 13, "protein": 10.5, "germination": 98, "off_odour": "no", "live_pests": "no"}
+SOUND_BARLEY = {
+    "moisture": 13,
+    "protein": 10.5,
+    "germinative_capacity": 99,
+    "off_odour": "no",
+    "live_pests": "no",
+}
 
 
 class Deliveries:
@@ -34,7 +40,8 @@ class Deliveries:
         """All that the example specification needs, within its limits unless `values` say otherwise."""
         self.enter(sample, **SOUND_BARLEY | values)
         self.sieve(sample)
-        self.pick(sample, {defect.name: 0.1 for defect in sample.crop.defect_classes.filter(is_sound=False)})
+        defects = sample.crop.defect_classes.filter(is_sound=False)
+        self.pick(sample, {defect.name: 0.1 for defect in defects} | {"ergot": 0})
         return sample
 
     def specify(self, *limits, specification=1, **details):

@@ -42,6 +42,11 @@ def leave_other_samples(sample: Sample, by: User) -> None:
     BenchSession.objects.open().filter(opened_by=by).exclude(sample=sample).update(closes_at=timezone.now())
 
 
+def leave_benches(by: User) -> None:
+    """Close all of the user's samples, so that the next truck's scan cannot go to this one."""
+    BenchSession.objects.open().filter(opened_by=by).update(closes_at=timezone.now())
+
+
 def note_file_at_bench(sample: Sample, instrument: Instrument, made_at: datetime) -> None:
     """Record that the sample has received a file, which keeps it open."""
     sessions = BenchSession.objects.filter(sample=sample, instrument=instrument)

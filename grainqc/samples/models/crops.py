@@ -1,6 +1,6 @@
 """Crops, with their cultivars, sieves and defect classes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Any, Self
 
@@ -25,7 +25,7 @@ DEFAULT_CLASSES = (
     "foreign matter",
     "ergot",
 )
-FOREIGN_CLASSES = ("other seeds", "foreign matter", "ergot")
+FOREIGN_CLASSES = ("other seeds", "other cereals", "foreign matter", "extraneous matter", "ergot")
 
 
 class SieveSet(Record):
@@ -132,11 +132,12 @@ class Crop(Record):
     def depending_on(cls, record: Record) -> Iterable["Crop"]:
         return cls.objects.filter(sieve_set=record, archived=False) if isinstance(record, SieveSet) else ()
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
+    def save(self, *args: Any, classes: Sequence[str] = DEFAULT_CLASSES, **kwargs: Any) -> None:
+        """Save the crop. A new one gets `classes`, of which the first is the sound one."""
         new = self._state.adding
         super().save(*args, **kwargs)
         if new:  # every crop needs a sound class, and default defects are quicker to edit than to type
-            for position, name in enumerate(DEFAULT_CLASSES, start=1):
+            for position, name in enumerate(classes, start=1):
                 self.defect_classes.create(
                     name=name, position=position, is_sound=position == 1, is_foreign=name in FOREIGN_CLASSES
                 )

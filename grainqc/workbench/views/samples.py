@@ -45,31 +45,41 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     sample = get_object_or_404(
         Sample.objects.select_related("crop", "cultivar", "lot__supplier", "retest_of"), pk=pk
     )
+    context = scans_context(request, sample)
+    summary, panel = context["summary"], sample_panel(sample)
+    context |= {
+        "panel": panel,
+        "contamination": _contamination_context(summary, request),
+        "measured": _other_lab_values(summary, panel),
+    }
+    return render(request, "workbench/sample.html", context)
+
+
+def scans_context(request: HttpRequest, sample: Sample) -> dict[str, Any]:
+    """Return what a page needs to take a sample's captures, and to show them and their jobs."""
     # Read jobs before results: one that ends in between is then polled once more, rather than missed.
     captures = list(
         sample.captures.filter(archived=False).select_related("job", "extraction", "fraction", "tray_class")
     )
-    predicting = list(Job.objects.filter(task=Task.PREDICT_SAMPLE, subject_id=pk, status__in=Job.UNFINISHED))
+    predicting = list(
+        Job.objects.filter(task=Task.PREDICT_SAMPLE, subject_id=sample.pk, status__in=Job.UNFINISHED)
+    )
     summary = SampleSummary(sample)
     measuring = list(dict.fromkeys(c.job for c in captures if c.job and c.job.unfinished))  # may share a job
     scans = [capture for capture in captures if capture.pipeline_spec.labels_objects]
-    context = {
+    return {
         "sample": sample,
         "scans": [scan for scan in scans if scan.measured and scan.role != Capture.Role.TRAINING],
         "summary": summary,
-        "panel": (panel := sample_panel(sample)),
         "captures": captures,
         "jobs": measuring + (predicting if summary.pending_models else []),
         "sections": _pipeline_sections(summary, captures),
-        "contamination": _contamination_context(summary, request),
-        "measured": _other_lab_values(summary, panel),
         "sheet": LabValueForm(sample),
         "sieved": sample.lot or summary.sieving or not captures or scans,
         "may_edit": _may_edit(request, sample),
         "pipelines": pipelines().values(),
         "instruments": Instrument.objects.filter(archived=False),
     }
-    return render(request, "workbench/sample.html", context)
 
 
 def _may_edit(request: HttpRequest, sample: Sample) -> bool:

@@ -86,5 +86,15 @@ on("keydown", (event) => {
   }
 });
 
+// Each control declares its own shortcut, in aria-keyshortcuts.
+on("keydown", (event) => {
+  if (!event.altKey || event.ctrlKey || event.repeat) return; // AltGr, which types letters, sets both
+  const shortcut = `Alt+${event.code.replace("Key", "")}`;
+  const control = document.querySelector(`[aria-keyshortcuts="${shortcut}"]`);
+  if (!control) return;
+  event.preventDefault();
+  control.click();
+});
+
 document.querySelector("[data-start-here] :is(input:not([type=hidden]), select)")?.focus({ preventScroll: true });
 drawCharts(document);

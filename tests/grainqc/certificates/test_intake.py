@@ -84,6 +84,14 @@ def test_a_manager_signs_the_ticked_lots_but_none_that_has_changed(lab, tested, 
     assert [signed.outcome for signed in Certificate.objects.order_by("id")] == ["accept", "deduct", "reject"]
 
 
+def test_signing_many_says_when_it_had_no_time_to_judge_them_all(tested, manager, monkeypatch):
+    monkeypatch.setattr("grainqc.certificates.views.SIGNING_REFRESH_BUDGET_S", 0)  # time for one lot
+    tested(14), tested(13)
+    pages = [manager.get("/worklist/sign/") for _reload in range(2)]
+    assert [len(page.context["rows"]) for page in pages] == [1, 2]
+    assert ["still being judged" in page.text for page in pages] == [True, False]
+
+
 def test_a_lab_may_let_technicians_release_what_is_accepted_in_full(lab, tested, technician, administrator):
     def seen(sample):
         return {"lot": sample.lot_id, "seen": lab.verdict(sample)["stamp"]}
@@ -93,7 +101,7 @@ def test_a_lab_may_let_technicians_release_what_is_accepted_in_full(lab, tested,
     assert "Release…" not in technician.page(good.get_absolute_url())
     administrator.send("/api/labs/1/", {"technicians_may_release": True}, "patch")
     assert "Release…" in technician.page(good.get_absolute_url())
-    assert "Sign: accept" in technician.page(f"/lots/{good.lot_id}/sign/")
+    assert f"/api/lots/{good.lot_id}/sign/" in technician.page(f"/lots/{good.lot_id}/intake/")
     assert technician.send(f"/api/lots/{good.lot_id}/sign/", seen(good))["signed_by"] == str(technician.user)
 
     technician.send(f"/api/lots/{wet.lot_id}/sign/", seen(wet) | {"concession_reason": "Fine"}, expect=409)

@@ -10,7 +10,7 @@ def test_the_form_registers_a_lot_a_sample_and_a_new_supplier_once(technician):
         page = technician.post("/deliveries/new/", {"supplier": name, "tonnes": "24.5"}, follow=True)
     sample = page.context["sample"]
     assert sample.code == f"{sample.lot.received_at:%y%m%d}-02/1"
-    assert ">Print its label</a>" in page.text
+    assert f"/api/samples/{sample.pk}/qr-label/" in page.text
     assert Supplier.objects.get().lots.count() == 2
 
     refused = technician.post("/deliveries/new/", {"supplier": "Another", "code": sample.lot.code})

@@ -137,7 +137,7 @@ def test_no_lot_is_signed_between_one_model_and_the_next(lab, person, tmp_path, 
     lab.manager.send(f"/api/models/{new.pk}/activate/")
     assert "no longer in use" in lab.verdict(waiting)["results"][0]["note"]
     assert "has yet to predict" in lab.sign(waiting, expect=409)["detail"]
-    assert "Predict now" in lab.manager.page(f"/lots/{waiting.lot_id}/sign/")
+    assert "Predict now" in lab.manager.page(f"/lots/{waiting.lot_id}/intake/")
     assert lab.sign(typed)["model_versions"] == []
     work()
     assert lab.sign(waiting)["model_versions"] == [new.pk]

@@ -30,11 +30,11 @@ def as_a_browser_posts(response):
 
 def test_editing_in_the_browser_adds_a_version_and_keeps_the_rest(manager):
     posted = as_a_browser_posts(manager.get(LIMITS))
-    added = {"form-9-subject": "sieve:screenings", "form-9-accept_max": "2.25"}
+    added = {"form-12-subject": "sieve:4", "form-12-accept_max": "2.25"}
     edited = posted | added | {"form-2-accept_max": "14.5", "form-0-DELETE": "on"}
     changes = manager.post(LIMITS, edited, follow=True).context["changes"]
 
-    assert [change.field for change in changes] == ["Effective from", "Off odour", "Moisture", "Screenings"]
+    assert [change.field for change in changes] == ["Effective from", "Off odour", "Moisture", "pan"]
     assert changes[2].after.startswith("≤ 14.5; up to 16.5 deduct 1.2% per unit")
     assert changes[3].after.startswith("≤ 2.25")
     assert "≤ 15.0" in describe_version(Specification.objects.get(pk=1).versions.get(number=1))["Moisture"]
@@ -119,7 +119,7 @@ def test_bands_and_the_price_survive_an_edit_on_the_page_or_through_the_api(lab,
 
 def test_a_row_with_figures_but_no_subject_is_not_dropped(manager):
     posted = as_a_browser_posts(manager.get(LIMITS))
-    for slip in ({"form-9-accept_max": "0"}, {"form-2-subject": ""}):
+    for slip in ({"form-12-accept_max": "0"}, {"form-2-subject": ""}):
         assert "Choose what this limit is on" in manager.post(LIMITS, posted | slip).text
     assert Specification.objects.get(pk=1).versions.count() == 1
 

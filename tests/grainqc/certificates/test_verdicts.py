@@ -18,7 +18,7 @@ def zones(verdict):
         ({"moisture": 16.5}, ("deduct", "Moisture", 1.8, 24.55)),
         ({"moisture": 16, "protein": 11.8}, ("deduct", "Protein", 3.2, 24.2)),
         ({"moisture": 16.55}, ("reject", "Moisture", 0, 0)),
-        ({"germination": 94.4, "protein": 11.8}, ("reject", "Germination energy", 0, 0)),
+        ({"germinative_capacity": 97.4, "protein": 11.8}, ("reject", "Germinative capacity", 0, 0)),
         ({"live_pests": "yes", "moisture": None}, ("reject", "Live pests", 0, 0)),
         ({"off_odour": None, "protein": 11.8}, ("incomplete", "Off odour", 0, None)),
     ],
@@ -132,7 +132,7 @@ def test_a_lots_history_tells_its_receipt_in_the_labs_time(lab, administrator):
     assert "2026-08-01 00:01:00" in administrator.page(f"/lots/{sample.lot_id}/history/")
 
 
-def test_a_crop_without_a_specification_says_so(lab, viewer):
-    sample = lab.receive(crop=3)
+def test_a_crop_without_a_specification_says_so(lab, viewer, manager):
+    sample = lab.receive(crop=manager.send("/api/crops/", {"name": "Oats"})["id"])
     assert "No specification" in viewer.page(sample.get_absolute_url())
     assert "No specification" in lab.sign(sample, expect=409, concession_reason="Why not")["detail"]

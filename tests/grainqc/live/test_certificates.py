@@ -12,10 +12,9 @@ def test_in_the_browser(lab, log_in):
     manager, bench = log_in(lab, "manager"), log_in(lab, "technician")
 
     def type_values(**values):
-        bench.get_by_role("link", name="Type lab values").click()
         for label, value in values.items():
-            bench.get_by_label(label).first.fill(value)
-        bench.get_by_role("button", name="Save").click()
+            bench.get_by_label(label).fill(value)
+            bench.keyboard.press("Enter")
 
     def sign(verdict):
         manager.goto("/worklist/")
@@ -31,7 +30,7 @@ def test_in_the_browser(lab, log_in):
     manager.goto("/specifications/")
     manager.get_by_role("link", name="Malting barley").click()
     manager.get_by_role("link", name="Set the limits").click()
-    for row in (0, 1, 4, 5, 6, 7, 8):  # all but moisture and protein
+    for row in (0, 1, *range(4, 12)):  # all but moisture and protein
         manager.get_by_label("Remove").nth(row).check()
     manager.get_by_label("Accept up to").nth(2).fill("14.5")
     manager.get_by_role("button", name="Save as a new version").click()
@@ -41,7 +40,7 @@ def test_in_the_browser(lab, log_in):
     for label, text in [("Supplier", SUPPLIER), ("Tonnes", "25"), ("Lot code", "D-1")]:
         bench.get_by_label(label).fill(text)
     bench.get_by_role("button", name="Register").click()
-    label_url = bench.get_by_role("link", name="Print its label").get_attribute("href")
+    label_url = bench.get_by_role("link", name="Print label").get_attribute("href")
     assert bench.request.get(label_url).body().startswith(b"%PDF")
     expect(bench.locator(".verdict")).to_contain_text("Still needed: Moisture; Protein.")
     type_values(Moisture="16", Protein="10,5")
@@ -49,14 +48,17 @@ def test_in_the_browser(lab, log_in):
 
     first = sign("deduct")
     assert all(words in first for words in ("C-000001", SUPPLIER, "24.55 t"))
+    expect(bench.locator(".verdict")).to_contain_text("C-000001")  # without a reload
     bench.reload()
-    expect(bench.get_by_role("link", name="Type lab values")).to_have_count(0)
+    expect(bench.get_by_label("Moisture")).to_have_count(0)
 
+    manager.get_by_role("link", name="Correct…").click()
     manager.get_by_label("Reason").fill("Moisture was misread")
     manager.get_by_role("button", name="Reopen").click()
     expect(manager.locator(".verdict")).to_contain_text("stands until its replacement")
-    bench.get_by_role("searchbox").fill(bench.url)  # as a barcode reader types the label's code
+    bench.get_by_role("searchbox").fill("D-1/1")
     bench.keyboard.press("Enter")
+    bench.get_by_role("link", name="Intake screen").click()
     type_values(Moisture="15")
     expect(bench.locator(".verdict")).to_contain_text("Payable: 24.85 t")
     second = sign("deduct")

@@ -74,7 +74,7 @@ def test_every_kind_of_page_opens_is_marked_simulated_and_has_valid_figures(demo
         figures |= dict.fromkeys(re.findall(r'data-figure="([^"]*)"', text), name)
     for figure in figures:
         go.Figure(json.loads(html.unescape(figure)))  # refuses a property or value that Plotly does not know
-    assert opened >= {"gallery", "capture-detail", "certificate-detail", "result-trace", "lot-sign"}
+    assert opened >= {"gallery", "capture-detail", "certificate-detail", "result-trace", "lot-intake"}
     assert set(figures.values()) >= {
         "sample-detail",
         "modelversion-detail",

@@ -50,7 +50,7 @@ def test_the_one_lab_can_only_be_edited(administrator):
 def test_one_who_may_not_sign_their_own_results_is_shown_the_setting(administrator):
     lab = Deliveries(administrator, administrator)
     sample = lab.test(lab.receive())
-    sign = f"/lots/{sample.lot_id}/sign/"
+    sign = f"/lots/{sample.lot_id}/intake/"
     assert f'href="{sign}"' in administrator.page("/worklist/")
     assert 'href="/labs/1/edit/"' in administrator.page(sign)
 
