@@ -91,7 +91,7 @@ def damage_note(sha256: str) -> Path:
 
 
 def noted_hashes() -> list[str]:
-    return sorted(note.name for note in (settings.HOME / "damaged").iterdir())
+    return sorted(note.name for note in settings.HOME.glob("damaged/*"))
 
 
 def describe_damage(sha256s: Sequence[str]) -> list[DamagedFile]:
