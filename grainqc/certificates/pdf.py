@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Sequence
+from textwrap import shorten
 from typing import Any
 
 import segno
@@ -16,14 +17,17 @@ from grainqc.certificates.selectors.statement import (
     format_lab_time,
     join_nonempty,
     scope_note,
+    withdrawal_sentence,
 )
 from grainqc.common import pdf
 from grainqc.common.models import trim_decimal
 from grainqc.common.pdf import pdf_heading, pdf_table, pdf_text, render_document
+from grainqc.common.storage import stored_path
 from grainqc.common.templatetags.formatting import local_time
 from grainqc.samples.models import Sample
 
 LABEL_SIZE, QR_SIDE = (89 * mm, 36 * mm), 32 * mm
+MAX_STAMPED_NOTE_LENGTH = 300
 
 
 def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> bytes:
@@ -63,6 +67,12 @@ def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> byte
         ),
     ]
     return render_document(title, story, f"{title} · {statement['lot']}", certificate.simulated)
+
+
+def void_certificate_pdf(certificate: Certificate) -> bytes:
+    """Return a withdrawn certificate's PDF, marked on every page. The stored file does not change."""
+    note = shorten(withdrawal_sentence(certificate), MAX_STAMPED_NOTE_LENGTH, placeholder="…")
+    return pdf.stamp_document(stored_path(certificate.pdf_sha256), _("VOID"), note)
 
 
 def _section_heading(title: str) -> list[Flowable]:

@@ -20,6 +20,7 @@ from grainqc.certificates.forms import (
     WeightsForm,
 )
 from grainqc.certificates.models import Certificate, Result, Specification, Standing, Zone
+from grainqc.certificates.selectors.changes import replacement_changes
 from grainqc.certificates.selectors.judging import describe_version, version_differences
 from grainqc.certificates.selectors.settlement import settled_certificate
 from grainqc.certificates.selectors.statement import certificate_particulars, result_evidence, scope_note
@@ -95,7 +96,11 @@ def sign_many_page(request: HttpRequest) -> HttpResponse:
         waiting = waiting.filter(verdict=Zone.ACCEPT, certificate=None)
     page = BoundedPaginator(waiting, MAX_LOTS_PER_STAGE).get_page(request.GET.get("page"))
     verdicts = (compute_verdict(standing.lot) for standing in page)
-    rows = [(verdict, signing_refusal_reason(verdict, user)) for verdict in verdicts if verdict.is_conclusive]
+    rows = [
+        (verdict, signing_refusal_reason(verdict, user))
+        for verdict in verdicts
+        if verdict.is_conclusive and not verdict.earlier_concession
+    ]
     context = {"rows": rows, "page": page, "unjudged": Lot.objects.filter(judged=False).exists()}
     return render(request, "certificates/sign_many.html", context)
 
@@ -116,16 +121,13 @@ def _sign_ticked_lots(request: HttpRequest) -> None:
 def certificate_page(request: HttpRequest, pk: int) -> HttpResponse:
     certificate = get_object_or_404(Certificate, pk=pk)
     panel = certificate_panel(certificate)
-    before = {r.factor: r for r in certificate.replaces.results.all()} if certificate.replaces else {}
     context = {
         "record": certificate,
         "panel": panel,
         "particulars": certificate_particulars(certificate),
         "scope_note": scope_note(),
         "suspended": certificate.model_versions.filter(status=ModelVersion.Status.SUSPENDED),
-        "amended": [
-            (old, new) for new, _url in panel.rows if (old := before.get(new.factor)) and old.text != new.text
-        ],
+        "changes": replacement_changes(certificate),
     }
     return render(request, "certificates/certificate.html", context)
 

@@ -7,11 +7,13 @@ from collections.abc import Collection, Iterable, Sequence
 from functools import cache
 from importlib.resources import files
 from itertools import groupby
+from pathlib import Path
 from typing import Any
 from xml.sax.saxutils import escape
 
 import pymupdf_fonts
 from django.utils.translation import gettext as _
+from pypdf import PdfReader, PdfWriter
 from reportlab.lib.colors import HexColor
 from reportlab.lib.enums import TA_LEFT, TA_RIGHT
 from reportlab.lib.pagesizes import A4
@@ -24,6 +26,7 @@ from reportlab.platypus import BaseDocTemplate, Flowable, Frame, KeepInFrame, Pa
 
 REGULAR, BOLD, CJK = "Sans", "Sans-Bold", "CJK"
 INK, MUTED, RULE, GOLD = (HexColor(code) for code in ("#1f2a30", "#5a666c", "#d5dad8", "#e9c46a"))
+VOID_RED = HexColor("#b3261e")
 MARGIN = 18 * mm
 WIDTH = A4[0] - 2 * MARGIN
 
@@ -145,6 +148,27 @@ def render_document(
             initialFontName=REGULAR,
             invariant=True,  # no time or random id, so that a damaged PDF can be made again
         ).build(list(story), canvasmaker=Numbered)
+    return content.getvalue()
+
+
+def stamp_document(path: Path, word: str, note: str) -> bytes:
+    """Return a copy of an A4 PDF with `word` across each page, and `note` in its bottom margin."""
+    stamp, content = io.BytesIO(), io.BytesIO()
+    with _render_lock:
+        _register_fonts()
+        canvas = Canvas(stamp, pagesize=A4, initialFontName=REGULAR)
+        fitted = KeepInFrame(0, 0, [pdf_text(note, 8, bold=True)])
+        Frame(MARGIN, 3 * mm, WIDTH, 7 * mm, 0, 0, 0, 0).addFromList([fitted], canvas)
+        canvas.translate(A4[0] / 2, A4[1] / 2)
+        canvas.rotate(45)
+        canvas.setFillColor(VOID_RED, alpha=0.35)
+        canvas.setFont(BOLD, A4[0] / canvas.stringWidth(word, BOLD, 1))
+        canvas.drawCentredString(0, 0, word)
+        canvas.save()
+    document, overlay = PdfWriter(clone_from=path), PdfReader(stamp).pages[0]
+    for page in document.pages:
+        page.merge_page(overlay)
+    document.write(content)
     return content.getvalue()
 
 

@@ -62,7 +62,8 @@ def remove_record(record: Record) -> None:
 
 def _lock_current_row(record: AnyRecord) -> AnyRecord:
     """Lock and return the stored row. Raise ConflictError if it is gone or has another revision."""
-    stored = type(record)._default_manager.select_for_update().filter(pk=record.pk).first()
+    # `no_key` lets a writer that only refers to this row commit. `guard()` may be waiting for its lots.
+    stored = type(record)._default_manager.select_for_update(no_key=True).filter(pk=record.pk).first()
     if stored is None:
         raise ConflictError(_("Someone else removed “%s” while you were editing it.") % record)
     if stored.revision != record.revision:

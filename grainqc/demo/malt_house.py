@@ -17,8 +17,9 @@ from grainqc.captures.services.labels import LabelEdit
 from grainqc.certificates.models import Limit, Specification, Zone
 from grainqc.certificates.selectors.review import sample_review
 from grainqc.certificates.selectors.verdicts import compute_verdict
+from grainqc.certificates.services.corrections import reopen_lot
 from grainqc.certificates.services.lots import refresh_worklist, register_delivery, set_lot_terms
-from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot
+from grainqc.certificates.services.signing import Concession, sign_lot
 from grainqc.certificates.services.specifications import publish_specification_version
 from grainqc.common.records import save_record
 from grainqc.common.roles import Role

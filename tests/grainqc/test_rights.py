@@ -44,6 +44,8 @@ ROUTES = {
         "lot-sign",
         "standing-sign",
         "lot-reopen",
+        "lot-cancel-reopening",
+        "certificate-withdraw",
     ],
 }
 SINGLE = {

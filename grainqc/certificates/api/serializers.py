@@ -111,6 +111,7 @@ class CertifiedShareSerializer(serializers.ModelSerializer):
 class CertificateSerializer(serializers.ModelSerializer):
     pdf: Any = serializers.HyperlinkedIdentityField("api:certificate-pdf")
     signed_by = serializers.CharField(source="statement.signer")
+    withdrawn_by = serializers.CharField(allow_null=True)
     results = ResultSerializer(many=True)
 
     class Meta:
@@ -159,6 +160,9 @@ class SignSerializer(serializers.Serializer):
     concession_deduction_percent = serializers.DecimalField(
         5, 2, min_value=Decimal(0), max_value=Decimal(100), required=False
     )
+    end_concession = serializers.BooleanField(
+        default=False, help_text="Sign the computed verdict of a lot that was accepted by concession."
+    )
 
 
 class SeenLotSerializer(serializers.Serializer):
@@ -183,6 +187,15 @@ class SignedManySerializer(serializers.Serializer):
 class ReopenSerializer(serializers.Serializer):
     reason = serializers.CharField(max_length=MAX_REASON_LENGTH)
     retest = serializers.BooleanField(default=False, help_text="Draw a new sample, and keep the signed one.")
+
+
+class WithdrawSerializer(serializers.Serializer):
+    reason = serializers.CharField(max_length=MAX_REASON_LENGTH)
+    archive_lot = serializers.BooleanField(default=False, help_text="For a lot that should not exist.")
+
+
+class PdfSerializer(serializers.Serializer):
+    as_signed = serializers.BooleanField(default=False, help_text="The stored file, even if it is void.")
 
 
 class TermsSerializer(serializers.Serializer):

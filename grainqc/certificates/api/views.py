@@ -20,6 +20,7 @@ from grainqc.certificates.api.serializers import (
     DeliveredSerializer,
     DeliverySerializer,
     DrawnSerializer,
+    PdfSerializer,
     ReopenSerializer,
     SampleResultSerializer,
     SampleVerdictSerializer,
@@ -33,6 +34,7 @@ from grainqc.certificates.api.serializers import (
     VerdictSerializer,
     VersionSerializer,
     WaitingSerializer,
+    WithdrawSerializer,
 )
 from grainqc.certificates.models import (
     Certificate,
@@ -41,17 +43,18 @@ from grainqc.certificates.models import (
     UsualSpecification,
     Zone,
 )
-from grainqc.certificates.pdf import sample_label_pdf
+from grainqc.certificates.pdf import sample_label_pdf, void_certificate_pdf
 from grainqc.certificates.selectors.results import sample_results
 from grainqc.certificates.selectors.settlement import settled_certificate
 from grainqc.certificates.selectors.verdicts import WAITING_LOTS, compute_verdict, sample_panel, signing_role
+from grainqc.certificates.services.corrections import cancel_reopening, reopen_lot, withdraw_certificate
 from grainqc.certificates.services.lots import (
     PAGE_REFRESH_BUDGET_S,
     refresh_worklist,
     register_delivery,
     set_lot_terms,
 )
-from grainqc.certificates.services.signing import Concession, reopen_lot, sign_lot, sign_lots
+from grainqc.certificates.services.signing import Concession, sign_lot, sign_lots
 from grainqc.certificates.services.specifications import publish_specification_version
 from grainqc.common.api import RecordViewSet, ViewSet, validate_data
 from grainqc.common.exports import attachment_response
@@ -95,7 +98,9 @@ class VersionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModelVie
 
 
 class CertificateViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
-    queryset = Certificate.objects.prefetch_related("results", "predictions", "model_versions")
+    queryset = Certificate.objects.select_related("withdrawn_by").prefetch_related(
+        "results", "predictions", "model_versions"
+    )
     filterset_fields = (
         *("outcome", "current", "supplier", "crop", "cultivar", "lot", "model_versions"),
         "number",
@@ -103,17 +108,28 @@ class CertificateViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
     )
     search_fields = ("number", "lot__code", "sample__code", "supplier__name")
     ordering_fields = ("id", "number", "signed_at", "received_at")
+    editor = Role.MANAGER
 
     def get_serializer_class(self) -> Any:
         listed = self.action == "list"
         return CertificateSerializer if listed else TracedCertificateSerializer
 
-    @extend_schema(responses=PDF_RESPONSE)
+    @extend_schema(parameters=[PdfSerializer], responses=PDF_RESPONSE)
     @action(detail=True, filter_backends=[], content_negotiation_class=IgnoreAcceptHeader)
     def pdf(self, request: Request, pk: int) -> FileResponse:
-        """The PDF that was made at signing."""
-        certificate = self.get_object()
+        """The PDF that was made at signing. That of a withdrawn certificate is marked as void."""
+        certificate, given = self.get_object(), validate_data(PdfSerializer, request.query_params)
+        if certificate.withdrawn_at and not given["as_signed"]:
+            return _inline_pdf(io.BytesIO(void_certificate_pdf(certificate)), f"{certificate}-{_('VOID')}")
         return _inline_pdf(stored_path(certificate.pdf_sha256).open("rb"), certificate.number)
+
+    @extend_schema(request=WithdrawSerializer, responses=TracedCertificateSerializer)
+    @action(detail=True, methods=["post"], filter_backends=[])
+    def withdraw(self, request: Request, pk: int) -> Response:
+        """Make a certificate void. Its lot is unsigned again, and no longer payable."""
+        certificate, given = self.get_object(), validate_data(WithdrawSerializer, request.data)
+        withdraw_certificate(certificate, current_user(request), **given)
+        return self.retrieve(request)
 
 
 class LotDecisionViewSet(ViewSet):
@@ -143,11 +159,12 @@ class LotDecisionViewSet(ViewSet):
         """Freeze the results and issue the certificate. With a reason, the lot is accepted by concession."""
         signing_role().require(request.user)
         lot, given = self.get_object(), validate_data(SignSerializer, request.data)
-        seen = given.pop("seen")
+        seen, ended = given.pop("seen"), given.pop("end_concession")
         terms = {name.removeprefix("concession_"): value for name, value in given.items()}
         if terms and "reason" not in terms:
             raise BadInputError(_("A concession needs a reason."))
-        certificate = sign_lot(lot, current_user(request), seen, Concession(**terms) if terms else None)
+        concession = Concession(**terms) if terms else None
+        certificate = sign_lot(lot, current_user(request), seen, concession, end_concession=ended)
         return Response(CertificateSerializer(certificate, context={"request": request}).data, 201)
 
     @extend_schema(request=ReopenSerializer, responses=DrawnSerializer)
@@ -157,6 +174,13 @@ class LotDecisionViewSet(ViewSet):
         lot, given = self.get_object(), validate_data(ReopenSerializer, request.data)
         sample = reopen_lot(lot, current_user(request), **given)
         return Response(DrawnSerializer(sample).data)
+
+    @extend_schema(request=None, responses=VerdictSerializer)
+    @action(detail=True, methods=["post"], url_path="cancel-reopening")
+    def cancel_reopening(self, request: Request, pk: int) -> Response:
+        """Lock a reopened lot again under its certificate, if nothing that it rests on has changed."""
+        cancel_reopening(self.get_object(), current_user(request))
+        return self.verdict(request, pk)
 
 
 class DeliveryViewSet(ViewSet):

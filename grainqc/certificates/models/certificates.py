@@ -33,7 +33,7 @@ class Outcome(models.TextChoices):
 
 
 class Certificate(models.Model):
-    """A signed decision on a lot. Only `current` ever changes, when a replacement is signed."""
+    """A signed decision on a lot. What it states never changes, but it can be replaced or withdrawn."""
 
     number = models.CharField(_("number"), max_length=20, unique=True)
     serial = models.PositiveIntegerField()
@@ -74,6 +74,10 @@ class Certificate(models.Model):
     predictions = models.ManyToManyField(Prediction, related_name="certificates")
     model_versions = models.ManyToManyField(ModelVersion, related_name="certificates")
 
+    withdrawn_at = models.DateTimeField(_("withdrawn"), null=True)
+    withdrawn_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
+    withdrawal_reason = models.TextField(blank=True, default="")
+
     class Meta:
         ordering = ["-id"]
         constraints = [
@@ -101,6 +105,11 @@ class Certificate(models.Model):
     @property
     def unlimited_defects(self) -> list[str]:
         return list(self.statement.get("unlimited_defects", []))
+
+    @property
+    def sample_prediction_ids(self) -> list[int]:
+        """The predictions that its sample had at signing. Early statements name only those that were used."""
+        return self.statement.get("sample_predictions") or list(self.predictions.values_list("pk", flat=True))
 
     @property
     def stated_yard_fields(self) -> list[str]:

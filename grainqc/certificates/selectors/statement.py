@@ -5,6 +5,7 @@ The statement is copied at signing, so that renaming a record later cannot chang
 
 from datetime import datetime
 from decimal import Decimal
+from math import ceil, sqrt
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -13,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
+from grainqc.captures.selectors import labels_of
 from grainqc.certificates.models import Certificate, Contamination, Outcome, Result
 from grainqc.certificates.selectors.judging import Judgement, describe_limit_unit
 from grainqc.common.bulk import HISTORY_DELETED
@@ -56,9 +58,11 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         "worker_ids": sorted(filter(None, workers)),
         "specification": {"id": version.pk, "name": str(version), "notes": version.notes},
         "sums": _definitions(judgement),
+        "unlimited_defects": judgement.readings.unlimited_defects,
         "rule": _decision_rule(judgement),
         "values": [_value_entry(value) for value in values.values()],
         "captures": [_capture_entry(capture) for capture in captures],
+        "defects": _labelled_defects(captures, judgement),
         "models": [
             _model_entry(model) for model in dict.fromkeys(p.model for p in predictions_used(judgement))
         ],
@@ -73,7 +77,23 @@ def result_evidence(result: Result) -> dict[str, Any]:
         for name in ("values", "captures", "models")
     }
     values = [value | {"at": datetime.fromisoformat(value["at"])} for value in trace["values"]]
-    return trace | {"values": values, "classes": DefectClass.objects.filter(pk__in=evidence["classes"])}
+    extractions = {capture["extraction"] for capture in trace["captures"]}
+    return trace | {
+        "values": values,
+        "classes": DefectClass.objects.filter(pk__in=evidence["classes"]),
+        "defects": [
+            found | {"crops": _sprite_positions(found["rows"], found["objects"])}
+            for found in statement.get("defects", ())
+            if found["class"] in evidence["classes"] and found["extraction"] in extractions
+        ],
+    }
+
+
+def _sprite_positions(rows: list[int], objects: int) -> list[str]:
+    """Return each row's CSS background position and size, in its extraction's square sheet of crops."""
+    side = ceil(sqrt(objects))
+    step = 100 / max(side - 1, 1)
+    return [f"{row % side * step:.4f}% {row // side * step:.4f}% / {100 * side}%" for row in rows]
 
 
 def predictions_used(judgement: Judgement) -> list[Prediction]:
@@ -191,6 +211,27 @@ def _capture_entry(capture: Capture) -> dict[str, Any]:
     }
 
 
+def _labelled_defects(captures: list[Capture], judgement: Judgement) -> list[dict[str, Any]]:
+    """Return the rows that people labelled as defects, for each scan and class."""
+    scans = [scan for scan in captures if scan.measured and scan.pipeline_spec.labels_objects]
+    if not scans:
+        return []
+    labels = labels_of(scans)
+    return [
+        {
+            "class": defect.pk,
+            "name": defect.name,
+            "scan": scan.name,
+            "extraction": scan.extraction_id,
+            "objects": scan.object_count,
+            "rows": rows,
+        }
+        for defect in judgement.readings.objects.classes
+        for scan in scans
+        if not defect.is_sound and (rows := (labels[scan.pk] == defect.pk).nonzero()[0].tolist())
+    ]
+
+
 def _model_entry(model: ModelVersion) -> dict[str, Any]:
     dataset = model.run.dataset if model.run else None
     return {
@@ -241,6 +282,15 @@ def decision_sentences(certificate: Certificate) -> list[str]:
     return sentences + payment_sentences(
         certificate.deduction_percent, certificate.payable_tonnes, certificate.tonnes
     )
+
+
+def withdrawal_sentence(certificate: Certificate) -> str:
+    assert certificate.withdrawn_at
+    return _("Withdrawn by %(name)s, %(when)s. Reason: %(reason)s") % {
+        "name": certificate.withdrawn_by,
+        "when": format_lab_time(certificate, certificate.withdrawn_at),
+        "reason": certificate.withdrawal_reason,
+    }
 
 
 def unlimited_defect_sentences(names: list[str]) -> list[str]:

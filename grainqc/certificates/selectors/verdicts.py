@@ -25,6 +25,7 @@ from grainqc.captures.models.captures import FAILED
 from grainqc.certificates.models import (
     Certificate,
     Contamination,
+    Outcome,
     Result,
     SpecificationVersion,
     Standing,
@@ -99,6 +100,19 @@ class Verdict:
     def is_releasable(self) -> bool:
         """Whether a technician may sign, where the lab allows it: accepted in full, and no correction."""
         return self.zone == Zone.ACCEPT and not self.standing.certificate_id
+
+    @property
+    def earlier_concession(self) -> Certificate | None:
+        """The concession that this verdict would replace, if the lot still needs one."""
+        signed = self.standing.certificate
+        conceded = signed and signed.current and signed.outcome == Outcome.CONCESSION
+        return signed if conceded and self.zone != Zone.ACCEPT else None
+
+    @property
+    def offered_deduction_percent(self) -> Decimal:
+        """The deduction that the form for a concession starts with."""
+        source = self.earlier_concession or self.judgement
+        return source.deduction_percent if source else Decimal(0)
 
     @property
     def deduction_percent(self) -> Decimal:

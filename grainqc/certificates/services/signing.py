@@ -1,4 +1,4 @@
-"""Sign a lot's verdict, which issues its certificate, and reopen a signed lot."""
+"""Sign a lot's verdict, which issues its certificate."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,7 +13,6 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
-from grainqc.captures.services.captures import queue_prediction
 from grainqc.certificates.models import Certificate, Contamination, Outcome, Result, Standing, Zone
 from grainqc.certificates.pdf import certificate_pdf
 from grainqc.certificates.selectors.judging import (
@@ -24,12 +23,10 @@ from grainqc.certificates.selectors.judging import (
 )
 from grainqc.certificates.selectors.statement import predictions_used
 from grainqc.certificates.selectors.verdicts import Verdict, compute_verdict, signing_refusal_reason
-from grainqc.certificates.services.lots import create_lot_sample, set_lot_terms
 from grainqc.common.damage import DamagedFileError
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record
 from grainqc.common.storage import store_bytes
-from grainqc.results.selectors.predictions import measured_captures, missing_predictions
 from grainqc.samples.models import Lab, Lot, Sample
 
 
@@ -42,18 +39,26 @@ class Concession:
 
 
 def sign_lot(
-    lot: Lot, by: User, seen: str, concession: Concession | None = None, at: datetime | None = None
+    lot: Lot,
+    by: User,
+    seen: str,
+    concession: Concession | None = None,
+    at: datetime | None = None,
+    end_concession: bool = False,
 ) -> Certificate:
     """Freeze the lot's verdict and issue its certificate.
 
     `seen` is the `stamp` of the verdict that the signer read. If the verdict has changed since, this raises
-    `ConflictError`.
+    `ConflictError`. A correction of a concession needs a `concession` again, or else `end_concession`.
     """
     verdict = compute_verdict(lot)
     if refusal := signing_refusal_reason(verdict, by):
         raise ConflictError(refusal)
     if seen != verdict.stamp:
         raise _stale_verdict_error(lot)
+    if verdict.earlier_concession and not (concession or end_concession):
+        message = _("Lot %s was accepted by concession. Sign the concession again, or end it.")
+        raise ConflictError(message % lot)
     assert verdict.judgement
     certificate = _draft_certificate(verdict, verdict.judgement, concession, by, at or timezone.now())
     # The PDF shows the number but is made outside the transaction, so another signer may take it first.
@@ -77,32 +82,6 @@ def sign_lots(seen: Mapping[Lot, str], by: User) -> tuple[list[Certificate], dic
         except (BadInputError, DamagedFileError) as error:
             refusals[lot] = str(error)
     return certificates, refusals
-
-
-@transaction.atomic
-def reopen_lot(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
-    """Unlock a signed lot, and return the sample to work on: the signed one, or a new one for a retest.
-
-    The certificate stays current until it is replaced.
-    """
-    if not reason.strip():
-        raise BadInputError(_("Give the reason. The replacement will state it."))
-    Lab.objects.select_for_update().get()  # signing takes this lock too, so the two never overlap
-    current = lot.certificates.filter(current=True).first()
-    sample = current and Sample.objects.select_for_update().get(pk=current.sample_id)
-    lot = Lot.objects.select_for_update().get(pk=lot.pk)
-    if not (sample and lot.locked_at):
-        raise ConflictError(_("Lot %s is not signed, so it can be changed as it is.") % lot)
-    _save_without_guard(lot, by, locked_at=None)
-    _save_without_guard(Standing.objects.get(lot=lot), by, reopened_because=reason.strip())
-    if retest:
-        sample = create_lot_sample(lot, retest_of=sample)
-    else:
-        _save_without_guard(sample, by, locked_at=None, signed_predictions=None)
-        if missing_predictions(sample, measured_captures(sample)):  # models activated since the signature
-            queue_prediction(sample, by)
-    set_lot_terms(lot, sample=sample)
-    return sample
 
 
 def _draft_certificate(
@@ -133,8 +112,13 @@ def _draft_certificate(
         concession_reason=concession.reason.strip() if concession else "",
         signed_by=by,
         signed_at=at,
-        first_signed_at=replaced.first_signed_at if replaced else at,
-        statement=verdict.statement | {"signer": str(by), "workers": [str(worker) for worker in workers]},
+        first_signed_at=replaced.first_signed_at if replaced and replaced.current else at,
+        statement={
+            **verdict.statement,
+            "signer": str(by),
+            "workers": [str(worker) for worker in workers],
+            "sample_predictions": [made.pk for made in judgement.readings.objects.all_predictions],
+        },
     )
 
 
@@ -174,15 +158,21 @@ def _store_certificate(certificate: Certificate, verdict: Verdict, judgement: Ju
     certificate.predictions.set(predictions)
     certificate.model_versions.set({prediction.model_id for prediction in predictions})
 
-    by, at = certificate.signed_by, certificate.signed_at
-    current_predictions = [prediction.pk for prediction in judgement.readings.objects.all_predictions]
-    _save_without_guard(sample, by, locked_at=at, signed_predictions=current_predictions)
-    _save_without_guard(lot, by, locked_at=at, judged=True)
+    freeze_lot(lot, sample, certificate, certificate.signed_by)
+
+
+def freeze_lot(lot: Lot, sample: Sample, certificate: Certificate, by: User, **terms: Any) -> None:
+    """Lock the lot and its sample under the certificate. The caller holds both row locks."""
+    at = certificate.signed_at
+    save_without_guard(sample, by, locked_at=at, signed_predictions=certificate.sample_prediction_ids)
+    save_without_guard(lot, by, locked_at=at, judged=True)
     standing = Standing.objects.get_or_create(lot=lot)[0]
-    _save_without_guard(standing, by, sample=sample, certificate=certificate, reopened_because="", stage="")
+    save_without_guard(
+        standing, by, sample=sample, certificate=certificate, reopened_because="", stage="", **terms
+    )
 
 
-def _save_without_guard(record: Record, by: User, **fields: Any) -> None:
+def save_without_guard(record: Record, by: User, **fields: Any) -> None:
     """Save without `guard()`, which refuses changes to signed records. The caller holds the row lock."""
     for name, value in (fields | {"revision": record.revision + 1, "_history_user": by}).items():
         setattr(record, name, value)

@@ -19,7 +19,8 @@ from grainqc.certificates.weighbridge.planning import plan_sheet, read_sheet
 from grainqc.common.errors import ConflictError
 from grainqc.common.records import save_record
 from grainqc.common.storage import store_file
-from grainqc.samples.models import Lab
+from grainqc.samples.models import Lab, Lot
+from grainqc.samples.services.locking import lock_in_order
 
 MAX_ROWS = 20_000
 MAX_REASON_LENGTH = 100  # of a history's change reason
@@ -77,6 +78,7 @@ def import_weighbridge_sheet(
             raise BadInputError(_("The sheet has errors. The first is: %s") % plan.faults[0].message)
         reason = (_("Imported from %s") % sheet.name)[:MAX_REASON_LENGTH]
         changes = {change["row"]: change for change in plan.preview["changes"]}
+        lock_in_order(Lot, (planned.lot.pk for planned in plan.lots))
         # Lots with codes come first, so that no automatic code takes one of theirs.
         for planned in sorted(plan.lots, key=lambda planned: not planned.lot.code):
             lot: Any = planned.lot

@@ -3,6 +3,7 @@ from functools import cache
 from typing import Self
 from zoneinfo import available_timezones
 
+from django.apps import apps
 from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.core.validators import RegexValidator
@@ -76,5 +77,4 @@ class Lab(Record):
         if self.differs_from(stored, "default_crop") and self.default_crop.archived:
             raise ValidationError({"default_crop": _("This crop is archived.")})
         if self.time_zone != stored.time_zone:  # it sets a lot's day, and so its specification's version
-            for crop in Crop.objects.all():
-                crop.lot_set.all().invalidate_verdicts()
+            apps.get_model("samples", "Lot").objects.all().invalidate_verdicts()

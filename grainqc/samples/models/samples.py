@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator
-from django.db import models
+from django.db import models, transaction
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
@@ -76,13 +76,17 @@ class GrainRecord(Record):
 
 
 class LotQuerySet(models.QuerySet["Lot"]):
+    @transaction.atomic(savepoint=False)
     def invalidate_verdicts(self) -> None:
         """Mark the verdicts of these lots as stale, except those of signed lots.
 
         Call it in the same transaction as any write that may alter a verdict. The help text of `Lot.changes`
         refers to it as note_change.
         """
-        self.filter(locked_at=None).update(changes=models.F("changes") + 1, judged=False)
+        # An UPDATE alone locks its rows in no fixed order, so two of them can deadlock.
+        unsigned = Lot.objects.filter(pk__in=self.values("pk"), locked_at=None)
+        in_order = unsigned.order_by("pk").select_for_update(no_key=True)
+        Lot.objects.filter(pk__in=in_order.values("pk")).update(changes=models.F("changes") + 1, judged=False)
 
 
 def _weight_field(name: Any) -> "models.DecimalField[Any, Decimal | None]":
@@ -133,6 +137,8 @@ class Lot(GrainRecord):
             self.changes, self.judged = stored.changes, stored.judged
         elif stored:
             self.changes, self.judged = stored.changes + 1, False
+            if self.archived and not stored.archived:
+                self._refuse_while_certified()
             if self.differs_from(stored, "crop"):
                 self._choose_specification_again()
             if any(self.differs_from(stored, name) for name in ("crop", "cultivar", "received_at")):
@@ -144,9 +150,14 @@ class Lot(GrainRecord):
             archived=False, usual_for__supplier=self.supplier_id, usual_for__archived=False
         ).first()
 
+    def _refuse_while_certified(self) -> None:
+        if certificate := self.certificates.filter(current=True).first():
+            message = _("Certificate %(number)s of lot %(lot)s is still valid. A manager can withdraw it.")
+            raise ConflictError(message % {"number": certificate, "lot": self})
+
     def _choose_specification_again(self) -> None:
-        if self.certificates.exists():
-            raise ValidationError({"crop": _("This lot has had a certificate, so its crop cannot change.")})
+        if self.certificates.filter(current=True).exists() or self.samples.exclude(locked_at=None).exists():
+            raise ValidationError({"crop": _("This lot has a certificate, so its crop cannot change.")})
         if standing := getattr(self, "standing", None):
             standing.specification = self.usual_specification()
             save_record(standing)

@@ -25,6 +25,7 @@ from grainqc.samples.imports.planning import ImportPlan
 from grainqc.samples.imports.spectra import spectra_importer
 from grainqc.samples.lab_methods import VALUE_RULES
 from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
+from grainqc.samples.services.locking import lock_in_order, lot_ids_of
 
 SAMPLE_DETAIL_FIELDS = ("cultivar_id", "lot_id", "group", "received_at")
 
@@ -36,7 +37,7 @@ def write_import_plan(plan: ImportPlan, sheet: SheetImport) -> dict[str, Any]:
         "samples_before": _latest_history_id(Sample),
     }
     samples = plan.new_samples + plan.changed_samples
-    _invalidate_lot_verdicts(samples, plan.new_values + plan.changed_values)
+    _invalidate_lot_verdicts({value.sample_id for value in plan.new_values + plan.changed_values}, samples)
     create = partial(create_all, by=sheet.imported_by, reason=_history_reason(sheet))
     journal["new_cultivars"] = create(Cultivar, (sample.cultivar for sample in samples), ("crop_id", "name"))
     journal["new_lots"] = create(Lot, (sample.lot for sample in samples), ("code",))
@@ -77,9 +78,9 @@ def _update_with_history(model: type[Record], records: list[Any], by: Any, reaso
     return ids
 
 
-def _invalidate_lot_verdicts(samples: list[Sample], values: list[LabValue]) -> None:
-    """Invalidate the verdicts of the lots that the samples are in, leave or join."""
-    touched = {sample.pk for sample in samples} | {value.sample_id for value in values}
+def _invalidate_lot_verdicts(sample_ids: set[int], samples: list[Sample]) -> None:
+    """Invalidate the verdicts of the lots that `sample_ids` are in, and that `samples` leave or join."""
+    touched = sample_ids | {sample.pk for sample in samples}
     for ids in batches(filter(None, touched)):
         Lot.objects.filter(samples__in=ids).invalidate_verdicts()
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
@@ -101,18 +102,21 @@ def revert_import(sheet: SheetImport, by: User | None) -> None:
     """
     journal = sheet.journal
     reason = _("Import %(number)d undone: %(file)s") % {"number": sheet.pk, "file": sheet.name}
-    _lock_samples({*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]})
+    touched = {*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]}
+    lock_in_order(Sample, everyone := touched | set(journal["new_samples"]))
+    samples = _earlier_samples(journal)
+    lock_in_order(Lot, [*lot_ids_of(everyone), *(sample.lot_id for sample in samples), *journal["new_lots"]])
+    _refuse_signed_samples(touched)
+    _invalidate_lot_verdicts(touched, samples)
     imported = LabValue.history.filter(imported_in=sheet)
     if edited := imported.exclude(id__in=sheet.values.values("id")).first():
         raise _edited_since_error(edited.sample, edited.analyte)
 
     if "spectra" in journal:  # first, so that their samples are no longer in use
         spectra_importer().revert(journal["spectra"], by, reason)
-    samples = _earlier_samples(journal)
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
-        for lot in Lot.objects.select_for_update().filter(pk__in=ids):
+        for lot in Lot.objects.filter(pk__in=ids):
             lot.refuse_if_locked()
-        Lot.objects.filter(pk__in=ids).invalidate_verdicts()
     _update_with_history(Sample, samples, by, reason)
     restored = _earlier_values(journal)
     _update_with_history(LabValue, restored, by, reason)
@@ -123,13 +127,10 @@ def revert_import(sheet: SheetImport, by: User | None) -> None:
             _delete_unused(model, ids, by, reason)
 
 
-def _lock_samples(ids: set[int]) -> None:
+def _refuse_signed_samples(ids: set[int]) -> None:
     for batch in batches(sorted(ids)):
-        locked = Sample.objects.select_for_update().filter(pk__in=batch).order_by("id")
-        for code, locked_at in locked.values_list("code", "locked_at"):
-            if locked_at:
-                raise ConflictError(_("This import cannot be undone: sample %s has been signed.") % code)
-        Lot.objects.filter(samples__in=batch).invalidate_verdicts()
+        if signed := Sample.objects.filter(pk__in=batch).exclude(locked_at=None).order_by("id").first():
+            raise ConflictError(_("This import cannot be undone: sample %s has been signed.") % signed)
 
 
 def _earlier_values(journal: dict[str, Any]) -> list[LabValue]:

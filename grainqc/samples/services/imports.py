@@ -49,6 +49,7 @@ from grainqc.samples.models import (
 )
 from grainqc.samples.selectors import filter_by_codes
 from grainqc.samples.services.import_writing import revert_import, write_import_plan
+from grainqc.samples.services.locking import lock_in_order, lot_ids_of
 
 MAX_CELLS_WITHOUT_JOB = 30_000  # a few seconds' work
 BANDS_PER_CELL = 10  # a band takes about a tenth of the time of a lab value
@@ -314,21 +315,28 @@ def read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:
     return read_spectra_table(File(sheet.name, stored_path(sheet.sha256)), encoding=encoding, preview=True)
 
 
-def _records_stamp(sample_codes: Iterable[str], lot_codes: Iterable[str], lock: bool = False) -> str:
+def _records_stamp(sample_codes: set[str], lot_codes: set[str], lock: bool = False) -> str:
     """Return a hash that changes when these samples, their values, these lots or the reference data do.
 
     With `lock`, also lock the samples and lots until the transaction ends.
     """
     state: list[Any] = []
-    samples = Sample.objects.select_for_update() if lock else Sample.objects.all()
-    for found in filter_by_codes(samples, sample_codes):
+    if lock:
+        lock_in_order(Sample, sample_ids := _ids_by_codes(Sample, sample_codes))
+        lock_in_order(Lot, lot_ids_of(sample_ids) | _ids_by_codes(Lot, lot_codes))
+    for found in filter_by_codes(Sample.objects.all(), sample_codes):
         state.append(rows := sorted(found.values_list("id", "revision", "locked_at")))
         state.append(_change_aggregates(LabValue.objects.filter(sample__in=[row[0] for row in rows])))
-    for found in filter_by_codes(Lot.objects.select_for_update() if lock else Lot.objects.all(), lot_codes):
+    for found in filter_by_codes(Lot.objects.all(), lot_codes):
         state.append(sorted(found.values_list("id", "revision", "locked_at")))
     for model in (Analyte, Crop, Cultivar, DefectClass, SieveSet, SizeFraction):
         state.append(_change_aggregates(model.objects.all()))
     return hashlib.sha256(repr(state).encode()).hexdigest()
+
+
+def _ids_by_codes(model: type[Sample | Lot], codes: Iterable[str]) -> set[int]:
+    found = filter_by_codes(model._default_manager.all(), codes)
+    return {pk for records in found for pk in records.values_list("pk", flat=True)}
 
 
 def _change_aggregates(records: QuerySet) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def test_a_correction_needs_a_reason_keeps_the_old_values_and_replaces(lab, mana
     )
     assert "Replaces certificate C-000001. Reason: 13 was read as 18" in lab.pages(new["pdf"])[0]
     assert manager.read("/api/certificates/")["results"] == [new, old | {"current": False}]
-    assert "Moisture: 18.0 → 13.0" in manager.page(f"/certificates/{new['id']}/")
+    assert "Moisture: 18.0 % → 13.0 %" in manager.page(f"/certificates/{new['id']}/")
     assert "No longer valid" in manager.page(f"/certificates/{old['id']}/")
     assert "13 was read as 18" in manager.page(f"/lots/{sample.lot_id}/history/")
     moisture = Certificate.objects.get(pk=old["id"]).results.get(factor="moisture")
