@@ -9,7 +9,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet
+from django.db.models import Count, Exists, OuterRef, Prefetch, Q, QuerySet, Subquery
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
@@ -176,6 +176,15 @@ def labels_of(captures: Sequence[Capture]) -> dict[int, NDArray[np.int64]]:
     for capture_id, row, class_id in stored.values_list("capture_id", "row", "defect_class_id"):
         labels[capture_id][row] = class_id or STRUCK_OUT
     return labels
+
+
+def classes_before_strike(captures: Sequence[Capture]) -> dict[tuple[int, int | None], int | None]:
+    """Return the class that each struck-out object had before, by capture id and row."""
+    earlier = Label.history.filter(id=OuterRef("pk"), struck=False).order_by("-history_id")
+    struck = Label.objects.filter(capture__in=captures, struck=True).annotate(
+        before=Subquery(earlier.values("defect_class_id")[:1])
+    )
+    return {(capture, row): before for capture, row, before in struck.values_list("capture", "row", "before")}
 
 
 def measurements_download(capture: Capture, file_format: str) -> FileResponse:

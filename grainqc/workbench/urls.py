@@ -2,13 +2,12 @@ from django.urls import URLPattern, path
 
 from grainqc.workbench.api.views import CurvesView
 from grainqc.workbench.views.chalk import chalk_page
+from grainqc.workbench.views.gallery import gallery_page, next_screen, review_progress
 from grainqc.workbench.views.home import download_example, healthz, home_page, lab_settings, setup_index
 from grainqc.workbench.views.intake import intake_page, new_delivery
 from grainqc.workbench.views.password_reset import password_reset, password_reset_confirm, password_reset_done
 from grainqc.workbench.views.samples import (
     capture_page,
-    gallery_page,
-    review_progress,
     sample_page,
     spectra_page,
 )
@@ -26,6 +25,7 @@ urlpatterns = [
     path("samples/<int:pk>/", sample_page, name="sample-detail"),
     path("samples/<int:pk>/kernels/", gallery_page, name="gallery"),
     path("samples/<int:pk>/kernels/progress/", review_progress, name="review-progress"),
+    path("samples/<int:pk>/kernels/screen/", next_screen, name="gallery-screen"),
     path("samples/<int:pk>/chalk/", chalk_page, name="chalk"),
     path("spectra/", spectra_page, name="curves"),
     path("captures/<int:pk>/", capture_page, name="capture-detail"),

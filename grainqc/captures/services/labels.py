@@ -1,19 +1,20 @@
 """Store people's labels on the objects in a capture."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from django.db import transaction
 from django.utils import timezone
 from django.utils.translation import gettext as _
+from django.utils.translation import ngettext
 from numpy.typing import NDArray
 from simple_history.utils import bulk_create_with_history, bulk_update_with_history
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.captures.models import Capture, Extraction, Label
-from grainqc.captures.selectors import STRUCK_OUT, UNLABELLED, measurements_of
+from grainqc.captures.selectors import STRUCK_OUT, UNLABELLED, labels_of, measurements_of
 from grainqc.common.errors import ConflictError
 from grainqc.samples.models import Sample
 from grainqc.samples.services.locking import lock_sample
@@ -27,6 +28,20 @@ class LabelEdit:
     row: int
     label: int
     origin: str = Label.Origin.REVIEW
+    was: int | None = None  # the label that its author saw, if known
+
+
+class LabelsChangedError(ConflictError):
+    """Some edits would overwrite labels that their author has not seen. `current` holds those labels."""
+
+    def __init__(self, current: Sequence[LabelEdit]) -> None:
+        message = ngettext(
+            "%d kernel was labelled elsewhere in the meantime. Check its label, then try again.",
+            "%d kernels were labelled elsewhere in the meantime. Check their labels, then try again.",
+            len(current),
+        )
+        super().__init__(message % len(current))
+        self.current = current
 
 
 @transaction.atomic
@@ -38,6 +53,7 @@ def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> N
         raise BadInputError(_("%(crop)s has no class %(id)d.") % {"crop": sample.crop, "id": min(unknown)})
     scans = sample.captures.measured().with_labelled_objects().select_related("extraction")
     current = {scan.extraction_id: scan for scan in scans}
+    unseen: list[LabelEdit] = []
     for extraction_id in {mark.extraction for mark in marks}:
         capture = current.get(extraction_id)
         if capture is None or capture.extraction is None:
@@ -45,10 +61,13 @@ def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> N
                 _("That scan was measured again or removed, or takes no labels. Reload the page.")
             )
         own = {mark.row: mark for mark in marks if mark.extraction == extraction_id}
+        unseen += _unseen_labels(capture, capture.extraction, own)
         for row, point in capture.extraction.doubtful_points.items():
             if row in own:
                 _decide_doubtful(capture, point, own.pop(row).label, by)
         _store_labels(capture, capture.extraction, own, by)
+    if unseen:
+        raise LabelsChangedError(unseen)
 
 
 def reattach_labels(extraction: Extraction, mask: NDArray[np.uint16]) -> None:
@@ -68,6 +87,23 @@ def reattach_labels(extraction: Extraction, mask: NDArray[np.uint16]) -> None:
             taken.add(row)
     capture.labels.update(row=None)
     Label.objects.bulk_update(labels, ["row"], batch_size=500)
+
+
+def _unseen_labels(capture: Capture, extraction: Extraction, marks: dict[int, LabelEdit]) -> list[LabelEdit]:
+    """Return the stored labels that are neither what a mark's author saw nor what the mark sets."""
+    stored = dict(enumerate(labels_of([capture])[capture.pk].tolist()))
+    for row, point in extraction.doubtful_points.items():
+        stored[row] = UNLABELLED
+        if row in marks and point in capture.dismissed:
+            decided = capture.labels.filter(row=None, x=point[0], y=point[1])
+            stored[row] = decided.values_list("defect_class", flat=True).first() or STRUCK_OUT
+    return [
+        replace(mark, label=stored[row])
+        for row, mark in marks.items()
+        if mark.was is not None
+        and row in stored
+        and stored[row] not in (mark.was, mark.label or capture.tray_class_id or UNLABELLED)
+    ]
 
 
 def _decide_doubtful(capture: Capture, point: list[int], label: int, by: User | None) -> None:

@@ -6,15 +6,18 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from grainqc.accounts.authentication import current_user
+from grainqc.captures.services.labels import LabelsChangedError
 from grainqc.certificates.selectors.review import sample_review
 from grainqc.common.api import ViewSet, validate_data
 from grainqc.results.api.serializers import (
+    LabelsChangedSerializer,
     MarkSerializer,
     ObjectSerializer,
     ReviewSerializer,
     SelectionSerializer,
     VisualCheckSerializer,
 )
+from grainqc.results.selectors.review import label_fields
 from grainqc.results.services.review import record_review, record_visual_checks
 from grainqc.samples.models import Sample
 
@@ -40,12 +43,18 @@ class SampleReviewViewSet(ViewSet):
         objects = sample_review(self.get_object(), selection.settle).select(selection)
         return self.get_paginated_response(self.paginate_queryset(objects))
 
-    @extend_schema(request=MarkSerializer(many=True), responses=ReviewSerializer)
+    @extend_schema(
+        request=MarkSerializer(many=True), responses={200: ReviewSerializer, 409: LabelsChangedSerializer}
+    )
     @action(detail=True, methods=["post"])
     def labels(self, request: Request, pk: int) -> Response:
         """Label, strike out or clear objects: all of the list, or none."""
         marks = validate_data(MarkSerializer, request.data, many=True, max_length=MAX_MARKS)
-        record_review(self.get_object(), marks, current_user(request))
+        try:
+            record_review(self.get_object(), marks, current_user(request))
+        except LabelsChangedError as error:
+            current = [label_fields(one.extraction, one.row, one.label) for one in error.current]
+            return Response({"detail": str(error), "current": current}, status=409)
         return self.review(request, pk)
 
     @extend_schema(request=VisualCheckSerializer, responses=ReviewSerializer)

@@ -121,20 +121,37 @@ class SelectionSerializer(serializers.Serializer):
         return ObjectSelection(**self.validated_data)
 
 
-class MarkSerializer(serializers.Serializer):
-    extraction = serializers.IntegerField()
-    row = serializers.IntegerField()
+class LabelSerializer(serializers.Serializer):
     defect_class = serializers.IntegerField(
-        min_value=1, allow_null=True, default=None, help_text="null clears it."
+        min_value=1, allow_null=True, default=None, help_text="null for no label."
     )
     struck = serializers.BooleanField(default=False, help_text="It is no part of the sample.")
 
+
+class LabelledObjectSerializer(LabelSerializer):
+    extraction = serializers.IntegerField()
+    row = serializers.IntegerField()
+
+
+class MarkSerializer(LabelledObjectSerializer):
+    was = LabelSerializer(
+        required=False, help_text="The label that you saw. If it has changed since, the answer is 409."
+    )
+
     def validate(self, given: dict[str, Any]) -> LabelEdit:
-        label = STRUCK_OUT if given["struck"] else given["defect_class"] or UNLABELLED
-        return LabelEdit(given["extraction"], given["row"], label)
+        def label(state: dict[str, Any]) -> int:
+            return STRUCK_OUT if state["struck"] else state["defect_class"] or UNLABELLED
+
+        was = label(given["was"]) if "was" in given else None
+        return LabelEdit(given["extraction"], given["row"], label(given), was=was)
 
 
-class ObjectSerializer(MarkSerializer):
+class LabelsChangedSerializer(serializers.Serializer):
+    detail = serializers.CharField()
+    current = LabelledObjectSerializer(many=True, required=False, help_text="The labels that changed.")
+
+
+class ObjectSerializer(LabelledObjectSerializer):
     capture = serializers.IntegerField()
     call = serializers.IntegerField(allow_null=True, help_text="A defect class; -2 for “damaged”.")
     certainty = serializers.FloatField(allow_null=True)

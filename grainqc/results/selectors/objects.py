@@ -102,6 +102,12 @@ class SampleObjects:
             picked[self.portion.rows] = self.portion.review.picked[: len(self.portion.rows)]
         return picked
 
+    @cached_property
+    def picks(self) -> set[tuple[int | None, int]]:
+        """The extraction's id and the row of each audit pick."""
+        scans, rows = (column[self.picked].tolist() for column in (self.scan, self.rows))
+        return {(self.captures[scan].extraction_id, row) for scan, row in zip(scans, rows, strict=True)}
+
     @property
     def flagged(self) -> NDArray[np.bool_]:
         """Whether each object is predicted to be a defect."""

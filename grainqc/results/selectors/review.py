@@ -167,13 +167,20 @@ class SampleReview:
         ]
 
 
-def _record(capture: Capture, row: int, label: int, needed: bool) -> dict[str, Any]:
+def label_fields(extraction: int | None, row: int, label: int) -> dict[str, Any]:
+    """Return an object's address and label, as the API gives them."""
     return {
-        "capture": capture.pk,
-        "extraction": capture.extraction_id,
+        "extraction": extraction,
         "row": row,
         "defect_class": label if label > UNLABELLED else None,
         "struck": label == STRUCK_OUT,
+    }
+
+
+def _record(capture: Capture, row: int, label: int, needed: bool) -> dict[str, Any]:
+    return {
+        "capture": capture.pk,
+        **label_fields(capture.extraction_id, row, label),
         "audit": False,
         "call": None,
         "certainty": None,

@@ -18,9 +18,7 @@ from grainqc.samples.services.locking import lock_sample
 
 def record_review(sample: Sample, marks: Sequence[LabelEdit], by: User) -> None:
     """Store a reviewer's labels. Those on audit picks, whose predictions no page shows, are marked so."""
-    objects = SampleObjects(sample)
-    scans, rows = (column[objects.picked].tolist() for column in (objects.scan, objects.rows))
-    picks = {(objects.captures[scan].extraction_id, row) for scan, row in zip(scans, rows, strict=True)}
+    picks = SampleObjects(sample).picks
     set_labels(
         sample,
         [replace(m, origin=Label.Origin.AUDIT) if (m.extraction, m.row) in picks else m for m in marks],

@@ -1,26 +1,21 @@
-"""The sample page, the gallery in which objects are labelled, the capture viewer and the spectra page."""
+"""The sample page, the capture viewer and the spectra page."""
 
 from dataclasses import replace
 from itertools import compress
-from math import ceil, sqrt
 from typing import Any
 
 from django.core.exceptions import BadRequest
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 from django.urls import reverse
-from django.utils.translation import gettext as _
+from django.views.decorators.cache import never_cache
 
-from analysis.pipeline import declared_traits, pipelines
-from grainqc.calibrations.models import DAMAGED
+from analysis.pipeline import pipelines
 from grainqc.captures.models import Capture, Extraction, Instrument
 from grainqc.captures.selectors import MAX_CHART_CULTIVARS, scanned_cultivars
-from grainqc.certificates.selectors.review import sample_review
 from grainqc.certificates.selectors.verdicts import VerdictPanel, sample_panel
-from grainqc.common.charts import COLOURS
 from grainqc.common.roles import Role
 from grainqc.jobs.models import Job, Task
-from grainqc.results.api.serializers import SelectionSerializer
 from grainqc.results.charts import contamination_chart
 from grainqc.results.selectors.contamination import (
     SHARE_MEASURES,
@@ -29,16 +24,14 @@ from grainqc.results.selectors.contamination import (
     contamination_rows,
 )
 from grainqc.results.selectors.objects import SampleObjects
-from grainqc.results.selectors.review import ObjectFilter, ObjectSelection, SampleReview
+from grainqc.results.selectors.review import ObjectSelection, SampleReview
 from grainqc.results.selectors.summary import SampleSummary
 from grainqc.samples.forms import LabValueForm
 from grainqc.samples.models import Sample
 from grainqc.samples.selectors import measured_analytes, reference_value
 from grainqc.workbench.api.serializers import CurveQuerySerializer
 from grainqc.workbench.charts import cultivar_spectra_chart
-
-CLASS_KEYS = "1234567890qwertyuiop"
-SOUND_COLOUR = "#2f8f5b"
+from grainqc.workbench.selectors import labelling_data
 
 
 def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
@@ -76,13 +69,13 @@ def scans_context(request: HttpRequest, sample: Sample) -> dict[str, Any]:
         "sections": _pipeline_sections(summary, captures),
         "sheet": LabValueForm(sample),
         "sieved": sample.lot or summary.sieving or not captures or scans,
-        "may_edit": _may_edit(request, sample),
+        "may_edit": may_edit(request, sample),
         "pipelines": pipelines().values(),
         "instruments": Instrument.objects.filter(archived=False),
     }
 
 
-def _may_edit(request: HttpRequest, sample: Sample) -> bool:
+def may_edit(request: HttpRequest, sample: Sample) -> bool:
     return Role.TECHNICIAN.held_by(request.user) and not (sample.locked_at or sample.archived)
 
 
@@ -160,37 +153,7 @@ def _other_lab_values(summary: SampleSummary, panel: VerdictPanel | None) -> lis
     ]
 
 
-def gallery_page(request: HttpRequest, pk: int) -> HttpResponse:
-    sample = get_object_or_404(Sample, pk=pk)
-    wanted = SelectionSerializer(data=request.GET)
-    if not wanted.is_valid():
-        raise BadRequest(str(wanted.errors))
-    review = sample_review(sample, (selection := wanted.selection()).settle)
-    objects = review.objects
-    context = {
-        "sample": sample,
-        "review": review,
-        "selection": selection,
-        "shown_trait": declared_traits().get(selection.trait),
-        "shown_class": next(
-            (defect for defect in objects.classes if defect.pk == selection.defect_class), None
-        ),
-        "views": [(value, label) for value, label in ObjectFilter.choices if value != ObjectFilter.CLASS],
-        "fractions": list(
-            dict.fromkeys(capture.fraction for capture in objects.captures if capture.fraction)
-        ),
-        "may_edit": _may_edit(request, sample),
-        "has_calls": bool(objects.calls.any()),
-        "gallery": _labelling_data(review, selection) | {"sheets": _sprite_sheets(objects)},
-    }
-    return render(request, "workbench/gallery.html", context)
-
-
-def review_progress(request: HttpRequest, pk: int) -> HttpResponse:
-    review = sample_review(get_object_or_404(Sample, pk=pk))
-    return render(request, "workbench/review_progress.html", {"review": review})
-
-
+@never_cache  # Back must show the labels as they are now
 def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
     capture = get_object_or_404(
         Capture.objects.select_related("sample", "job", "extraction", "instrument"), pk=pk
@@ -200,49 +163,14 @@ def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
         "capture": capture,
         "sample": capture.sample,
         "jobs": capture.job.progress_jobs if capture.job else [],
-        "may_edit": _may_edit(request, capture.sample) and not capture.archived,
+        "may_edit": may_edit(request, capture.sample) and not capture.archived,
         "classes": objects.classes,
         "roles": Capture.Role.choices,
     }
     if (extraction := capture.extraction) and extraction.has_picture:
-        context["viewer"] = _labelling_data(
-            SampleReview(objects), ObjectSelection(capture=pk)
-        ) | _viewer_data(capture, extraction)
+        records = SampleReview(objects).select(ObjectSelection(capture=pk))
+        context["viewer"] = labelling_data(objects, records) | _viewer_data(capture, extraction)
     return render(request, "workbench/capture.html", context)
-
-
-def _labelling_data(review: SampleReview, selection: ObjectSelection) -> dict[str, Any]:
-    """Return the objects, classes and label URL that the gallery's and the viewer's scripts need."""
-    objects = review.objects
-    defect_colours = [colour for colour in COLOURS if colour != COLOURS[2]]  # green is reserved for sound
-    classes = [
-        {
-            "id": defect.pk,
-            "name": defect.name,
-            "key": CLASS_KEYS[place : place + 1],
-            "colour": SOUND_COLOUR if defect.is_sound else defect_colours[(place - 1) % len(defect_colours)],
-        }
-        for place, defect in enumerate(objects.classes)
-    ]
-    return {
-        "objects": review.select(selection),
-        "classes": classes,
-        "damaged": {"id": DAMAGED, "name": _("damaged"), "colour": COLOURS[1]},
-        "labelsUrl": reverse("api:sample-labels", args=[objects.sample.pk]),
-    }
-
-
-def _sprite_sheets(objects: SampleObjects) -> dict[int, dict[str, Any]]:
-    """Return each extraction's sheet of object crops: its URL, and the number of crops per side."""
-    return {
-        extraction.pk: {
-            "url": reverse("picture", args=[extraction.pk, "crops"]),
-            "overview": reverse("picture", args=[extraction.pk, "overview"]),
-            "side": ceil(sqrt(extraction.object_count)),
-        }
-        for capture in objects.captures
-        if (extraction := capture.extraction)
-    }
 
 
 def _viewer_data(capture: Capture, extraction: Extraction) -> dict[str, Any]:

@@ -1,153 +1,174 @@
-// The gallery: hundreds of kernels at once, labelled from the keyboard.
+// The gallery: kernels are labelled by key or by touch. A review shows them by the screenful.
 
-import { pageData } from "./api.js";
-import { Labels } from "./labels.js";
+import { callApi, pageData, showToast } from "./api.js";
+import { KernelGrid } from "./kernel-grid.js";
+import { cleared, Labels, ofClass, STRUCK } from "./labels.js";
 
-const TILES_PER_BATCH = 400;
+const LEAST_LOOK_MS = 400; // a second Enter that follows sooner was meant for the screenful before
+
 const data = pageData("gallery-data");
-const grid = document.getElementById("gallery");
-const tiles = [];
-let selection = new Set();
-let cursor = 0;
-let anchor = 0;
-let labels;
+const element = document.getElementById("gallery");
+const status = document.getElementById("gallery-status");
+const toolbar = document.querySelector(".toolbar");
+const done = document.getElementById("done");
+const reviewing = Boolean(data?.screenUrl);
+const screens = []; // the screenfuls so far, for Undo
+let grid, labels;
+let shownAt = -Infinity;
+let note = ""; // says why the last key did not do all that was asked, and outlasts "Saved"
 
-const indexRange = (from, to) =>
-  Array.from({ length: Math.abs(to - from) + 1 }, (_, step) => Math.min(from, to) + step);
 const isUnlabelled = (object) => !object.defect_class && !object.struck;
+const needsAnswer = (object) => reviewing && isUnlabelled(object) && !object.proposed;
+const isBusy = () => element.ariaBusy === "true";
 
 function caption(object) {
-  if (object.struck) return grid.dataset.struck;
-  if (object.defect_class) return `✓ ${labels.classes.get(object.defect_class).name}`;
-  if (object.call)
-    return `${labels.classes.get(object.call).name}? ${object.certainty ? `${Math.round(100 * object.certainty)}%` : ""}`;
-  return object.box ? grid.dataset.doubtful : "";
+  const name = (id) => labels.classes.get(id).name;
+  if (object.struck) return element.dataset.struck;
+  if (object.defect_class) return `✓ ${name(object.defect_class)}`;
+  if (object.box) return element.dataset.doubtful;
+  if (object.audit) return element.dataset.audit;
+  if (object.call) return `${name(object.call)}? ${object.certainty ? `${Math.round(100 * object.certainty)}%` : ""}`;
+  return object.proposed ? `${name(object.proposed)}?` : "";
 }
 
-function renderTile(object) {
-  const tile = tiles[object.index];
+function drawTile(tile, object) {
+  const isSuspect = isUnlabelled(object) && Boolean(object.proposed) && object.proposed !== data.classes[0].id;
   tile.classList.toggle("labelled", Boolean(object.defect_class));
   tile.classList.toggle("struck", object.struck);
-  tile.style.setProperty("--class", labels.classes.get(object.defect_class)?.colour ?? null);
+  tile.classList.toggle("unanswered", needsAnswer(object));
+  tile.classList.toggle("suspect", isSuspect);
+  tile.style.setProperty("--class", labels.classes.get(object.defect_class ?? object.proposed)?.colour ?? null);
   tile.title = tile.dataset.caption = caption(object);
   tile.ariaLabel = `${object.index + 1} ${tile.title}`;
 }
 
-// A doubtful object has no crop, so its close-up is cut from the picture of the whole scan.
-function closeUp({ extraction, row, box }) {
-  const { url, overview, side } = data.sheets[extraction];
-  const [left, top, width, height] = box ?? [(row % side) / side, Math.floor(row / side) / side, 1 / side, 1 / side];
-  const place = `${(100 * left) / (1 - width || 1)}% ${(100 * top) / (1 - height || 1)}%`;
-  return `url(${box ? overview : url}) ${place} / ${100 / width}% ${100 / height}% no-repeat`;
+function say(text, isProblem = false) {
+  status.textContent = text;
+  status.classList.toggle("failed", isProblem);
 }
 
-function appendTiles() {
-  for (const object of data.objects.slice(tiles.length, tiles.length + TILES_PER_BATCH)) {
-    const tile = Object.assign(document.createElement("div"), { className: "kernel", role: "option" });
-    object.index = tiles.push(tile) - 1;
-    tile.id = `kernel-${object.index}`;
-    tile.style.cssText = `background: ${closeUp(object)}`;
-    tile.onclick = (event) => selectAt(object.index, event.shiftKey, event.ctrlKey || event.metaKey);
-    renderTile(object);
-    grid.append(tile);
+function explain(name) {
+  note = status.dataset[name];
+  say(note, true);
+}
+
+function showSelected(count) {
+  if (count > 1) say(`${status.dataset.selected} ${count.toLocaleString(document.documentElement.lang)}`);
+  else if (status.textContent.startsWith(status.dataset.selected)) say("");
+}
+
+function showStatus(state, unsaved) {
+  if (unsaved) goBackTo(unsaved.slice(0, 1));
+  if (unsaved || !note) say(status.dataset[state], Boolean(unsaved));
+  if (state === "saved") document.getElementById("toast").hidden = true;
+  if (state !== "saving") document.body.dispatchEvent(new Event("saved"));
+}
+
+function showScreen(screen) {
+  screens.push(screen);
+  grid.show(screen.objects);
+  grid.selectAt(0);
+}
+
+// Selects these objects, on the screenful that they were part of.
+function goBackTo(objects) {
+  const place = screens.findIndex((screen) => screen.objects.includes(objects[0]));
+  if (place < 0) return;
+  if (place < screens.length - 1) showScreen(screens.splice(place)[0]);
+  grid.selectAt(objects[0].index);
+  grid.select(objects.map((object) => object.index));
+}
+
+// Labels the selection and moves past it. An audit pick takes a label only when it is selected alone.
+function labelSelection(stateFor, objects = grid.selected) {
+  const allowed = objects.filter((object) => grid.selected.length === 1 || !(object.audit && isUnlabelled(object)));
+  const next = objects.reduce((last, object) => Math.max(last, object.index), grid.cursor) + 1;
+  labels.set(allowed.map((object) => [object, stateFor(object)]));
+  grid.selectAt(grid.objects.find(needsAnswer)?.index ?? next);
+  if (allowed.length < objects.length) explain("oneByOne");
+}
+
+async function confirmScreen() {
+  if (performance.now() - shownAt < LEAST_LOOK_MS) return;
+  const unanswered = grid.objects.find(needsAnswer);
+  if (unanswered) {
+    grid.selectAt(unanswered.index);
+    return explain("unanswered");
   }
-}
-
-function select(indices) {
-  for (const index of selection) tiles[index].ariaSelected = false;
-  selection = new Set(indices);
-  for (const index of selection) tiles[index].ariaSelected = true;
-}
-
-function moveCursor(index) {
-  while (index >= tiles.length && tiles.length < data.objects.length) appendTiles();
-  tiles[cursor].classList.remove("cursor");
-  cursor = Math.max(0, Math.min(index, tiles.length - 1));
-  tiles[cursor].classList.add("cursor");
-  tiles[cursor].scrollIntoView({ block: "nearest" });
-  grid.setAttribute("aria-activedescendant", tiles[cursor].id);
-}
-
-// True after Ctrl-click or Space: the arrow keys then move the cursor and keep the selection.
-let multiSelecting = false;
-
-function selectAt(index, extend = false, toggle = false) {
-  moveCursor(index);
-  if (extend) return select(indexRange(anchor, cursor));
-  anchor = cursor;
-  const others = [...selection].filter((other) => other !== cursor);
-  if (!toggle) select([cursor]);
-  else if (selection.has(cursor) && multiSelecting) select(others);
-  else select([...others, cursor]);
-  multiSelecting = toggle;
-}
-
-// Labels the selection and moves past it. `stateFor` returns a falsy value to skip an object.
-function labelSelection(stateFor) {
-  const objects = [...selection].map((index) => data.objects[index]);
-  labels.set(objects.map((object) => [object, stateFor(object)]).filter(([, state]) => state));
-  selectAt(Math.max(cursor, ...selection) + 1);
+  // Nothing is confirmed unseen: on a small screen, the key first scrolls to the end.
+  if (element.getBoundingClientRect().bottom > innerHeight + 1)
+    return scrollBy(0, 0.8 * (innerHeight - toolbar.offsetHeight));
+  element.ariaBusy = true;
+  try {
+    labels.set(grid.objects.filter(isUnlabelled).map((object) => [object, ofClass(object.proposed)]));
+    if (await labels.saved()) {
+      const screen = await callApi("GET", data.screenUrl);
+      if (!screen.objects.length || (screens.at(-1).left && !screen.left)) return location.assign(done.href);
+      showScreen(screen);
+      scrollTo(0, 0);
+      shownAt = performance.now();
+    }
+  } catch (error) {
+    showToast(error.message);
+  }
+  element.ariaBusy = false;
 }
 
 const actions = {
-  agree: () => labelSelection(({ call }) => call > 0 && { defect_class: call, struck: false }),
-  strike: () => labelSelection(() => ({ defect_class: null, struck: true })),
-  clear: () => labelSelection(() => ({ defect_class: null, struck: false })),
-  rest: () => select(indexRange(0, cursor).filter((index) => isUnlabelled(data.objects[index]))),
-  undo() {
-    const undone = labels.undo().map((object) => object.index);
-    if (!undone.length) return;
-    selectAt(undone[0]);
-    select(undone);
+  confirm: confirmScreen,
+  strike: () => labelSelection(() => STRUCK),
+  agree() {
+    const waiting = grid.selected.filter(isUnlabelled);
+    const predicted = waiting.filter((object) => object.call > 0);
+    const unpredicted = waiting.find((object) => !(object.call > 0));
+    labelSelection((object) => ofClass(object.call), predicted);
+    if (!unpredicted) return;
+    grid.selectAt(unpredicted.index);
+    explain("unanswered");
   },
+  clear() {
+    const clearable = grid.selected.filter((object) => object.defect_class !== object.tray_class);
+    if (clearable.length) labelSelection(cleared, clearable);
+    else explain("tray");
+  },
+  rest: () =>
+    grid.select(grid.objects.slice(0, grid.cursor + 1).flatMap((one) => (isUnlabelled(one) ? one.index : []))),
+  undo: () => goBackTo(labels.undo()),
 };
+
+function onButton({ dataset }) {
+  if (isBusy()) return;
+  note = "";
+  if (dataset.action) actions[dataset.action]();
+  else labelSelection(() => ofClass(Number(dataset.class)));
+  element.focus({ preventScroll: true });
+}
 
 function onKey(event) {
   if (event.target.matches("input, select, textarea") || event.altKey) return;
   const key = event.key.toLowerCase();
   const control = event.ctrlKey || event.metaKey;
   if (["enter", " "].includes(key) && event.target.matches("a, button")) return;
-  const columns = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
-  const step = {
-    arrowleft: -1,
-    arrowright: 1,
-    arrowup: -columns,
-    arrowdown: columns,
-    home: -cursor,
-    end: data.objects.length,
-  }[key];
+  if (grid.onKey(key, event.shiftKey, control)) return event.preventDefault();
   const button = document.querySelector(`[data-key="${CSS.escape(key === "delete" ? "backspace" : key)}"]`);
-  if (step !== undefined && multiSelecting && !event.shiftKey) moveCursor(cursor + step);
-  else if (step !== undefined) selectAt(cursor + step, event.shiftKey);
-  else if (key === " ") selectAt(cursor, false, true);
-  else if (key === "escape") selectAt(cursor);
-  else if (key === "a" && control) select(tiles.keys());
-  else if (button && (!control || key === "z")) button.click();
-  else return;
+  if (!button || (control && key !== "z")) return;
   event.preventDefault();
-}
-
-function showSaving(saving) {
-  const status = document.getElementById("saving");
-  status.textContent = status.dataset[saving ? "saving" : "saved"];
-  if (!saving) document.body.dispatchEvent(new Event("saved"));
+  // A key that is held down neither confirms a screenful nor answers an audit.
+  if (!(event.repeat && (reviewing || grid.objects[grid.cursor].audit))) onButton(button);
 }
 
 if (data) {
-  labels = new Labels(data, renderTile, showSaving);
-  for (const button of document.querySelectorAll("[data-key]")) {
-    const state = { defect_class: Number(button.dataset.class), struck: false };
-    button.onclick = () => {
-      const action = actions[button.dataset.action];
-      if (action) action();
-      else labelSelection(() => state);
-      grid.focus({ preventScroll: true });
-    };
-  }
-  appendTiles();
-  selectAt(0);
-  grid.focus({ preventScroll: true });
+  grid = new KernelGrid(element, { drawTile, onSelect: showSelected });
+  labels = new Labels(data, { onChange: (object) => grid.redraw(object), onStatus: showStatus });
+  for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => onButton(button);
+  done.onclick = async (event) => {
+    event.preventDefault();
+    if (await labels.saved()) location.assign(done.href);
+  };
+  new ResizeObserver(() => element.style.setProperty("--toolbar", `${toolbar.offsetHeight}px`)).observe(toolbar);
+  showScreen(data);
+  element.focus({ preventScroll: true });
   document.addEventListener("keydown", onKey);
-  const endObserver = new IntersectionObserver(([end]) => end.isIntersecting && appendTiles(), { rootMargin: "600px" });
-  endObserver.observe(document.getElementById("more"));
+  const end = new IntersectionObserver(([seen]) => seen.isIntersecting && grid.appendTiles(), { rootMargin: "600px" });
+  end.observe(document.getElementById("more"));
 }

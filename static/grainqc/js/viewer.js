@@ -1,7 +1,7 @@
 // The capture viewer: draws outlines, and lets the user edit them, strike out an object or accept an excluded one.
 
 import { callApi, pageData, showToast } from "./api.js";
-import { Labels } from "./labels.js";
+import { cleared, Labels, STRUCK } from "./labels.js";
 import { OutlineTools } from "./outline-tools.js";
 import { Zoom } from "./zoom.js";
 
@@ -59,8 +59,8 @@ async function updateCapture(changes) {
 }
 
 const actions = {
-  strike: () => labels.set([[selected, { defect_class: null, struck: true }]]),
-  restore: () => labels.set([[selected, { defect_class: null, struck: false }]]),
+  strike: () => labels.set([[selected, STRUCK]]),
+  restore: () => labels.set([[selected, cleared(selected)]]),
   accept: () => updateCapture({ accepted: [...data.accepted, selected.point] }),
   dismiss: () => updateCapture({ dismissed: [...data.dismissed, selected.point] }),
 };
@@ -130,7 +130,7 @@ if (data) {
       .querySelectorAll(selector)
       .forEach((element) => (element.onclick = () => handler(element.dataset, element)));
   zoom = new Zoom(svg, data.size);
-  labels = new Labels(data, renderOutline);
+  labels = new Labels(data, { onChange: renderOutline });
   tools = new OutlineTools(svg, data, updateCapture, addShape);
   const editShapes = data.edits.map((edit) => tools.drawEdit(edit));
   svg.onpointerdown = onPointerDown;

@@ -17,7 +17,7 @@ LINKS = """[...document.querySelectorAll("a[href^='/']")].map((link) => link.pat
 UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-tag))"
 NOT_PAGES = {
     *("healthz", "schema", "example", "picture"),
-    *("logout", "sheetimport-act", "job-progress", "review-progress"),
+    *("logout", "sheetimport-act", "job-progress", "review-progress", "gallery-screen"),
 }
 DOORS = {"login", "setup", "password_reset", "password_reset_done", "password_reset_confirm"}
 PAGES = {
