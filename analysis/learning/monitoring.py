@@ -26,6 +26,7 @@ _REFERENCE_FREEDOM = 59  # the CUSUM's limits suppose a SEP from 60 samples
 _ODDS_RATIO = 4  # the factor on a classifier's odds of error that its CUSUM looks for
 _INTRACLASS_CORRELATION = 0.05  # the correlation of errors among the kernels of one sample
 
+_MIN_ONSET_EVIDENCE = 16  # the least sum² / n of any run of errors that trips the bias CUSUM
 _PLAUSIBLE_SLOPES = (0.5, 2.0)
 
 ComparisonOutcome = Literal["better", "worse", "unclear", "too-few"]
@@ -116,6 +117,21 @@ def regression_cusum(z: Series, targets: int = 1) -> Series:
     z, limit_factor = z.clip(-ACTION_SEP, ACTION_SEP), 1 + 0.25 * log(targets)
     bias = np.maximum(cusum(z - 0.5), cusum(-z - 0.5)) / 8
     return np.maximum(bias, cusum(z**2 - 2) / 25) / limit_factor
+
+
+def bias_onset(z: Series) -> int | None:
+    """Return the index at which a lasting bias most likely began, or None if there is none.
+
+    `z` is the errors in SEPs. This is the maximum likelihood estimate of a step away from a mean of zero.
+    The errors from there on must also fail the bias test, which mere extra scatter seldom does.
+    """
+    sums = np.cumsum(z.clip(-ACTION_SEP, ACTION_SEP)[::-1])[::-1]
+    evidence = sums**2 / np.arange(len(z), 0, -1)
+    if evidence.max(initial=0) < _MIN_ONSET_EVIDENCE:
+        return None
+    since = z[(onset := int(evidence.argmax())) :]
+    limit = stdtrit(len(since) - 1, 0.975) * since.std(ddof=1) / sqrt(len(since))
+    return onset if abs(since.mean()) > limit else None
 
 
 def classification_cusum(checked: Series, wrong: Series, tolerated: Series, targets: int = 1) -> Series:

@@ -109,7 +109,7 @@ def train_regressor(
                 "verdict": verdict,
             }
         )
-        half_widths.append(_interval_half_width(errors[known, index], len(rows)))
+        half_widths.append(_interval_half_width(errors[known, index], len(rows), len(set(groups[known]))))
         outliers += _value_outliers(target.name, rows, measured, from_folds)
 
     names = tuple(target.name for target in dataset.targets)
@@ -213,9 +213,12 @@ def _fit_pca(X: Matrix, count: int) -> HotellingQ:
     return HotellingQ(centre, loadings, variances + 1e-12 * (centre @ centre) + 1e-30, np.ones(2))
 
 
-def _interval_half_width(errors: NDArray, samples: int) -> float:
-    """Return the half width of a 95% prediction interval: the wider of Student's and the conformal bound."""
-    normal = stdtrit(samples - 1, 0.975) * np.sqrt(np.mean(errors**2))
+def _interval_half_width(errors: NDArray, samples: int, groups: int) -> float:
+    """Return the half width of a 95% prediction interval: the wider of Student's and the conformal bound.
+
+    The samples of a group share part of their error, so only groups count as degrees of freedom.
+    """
+    normal = stdtrit(groups - 1, 0.975) * np.sqrt(np.mean(errors**2))
     return float(max(normal, np.quantile(np.abs(errors), min(1, 0.95 * (1 + 1 / samples)))))
 
 

@@ -99,7 +99,7 @@ class ScheduleForm(RecordForm):
         super().__init__(*args, **kwargs)
         fields: dict[str, Any] = self.fields
         offered = ModelVersion.objects.filter(Q(activated_at__isnull=False) | Q(pk=self.instance.model_id))
-        fields["model"].queryset = offered.select_related("crop", "fraction").defer("report")
+        fields["model"].queryset = offered.select_related("crop", "instrument", "fraction").defer("report")
         fields["at"].widget = forms.TimeInput({"type": "time"}, "%H:%M")
 
 

@@ -8,7 +8,7 @@ from django.utils.translation import gettext_lazy as _
 from grainqc.calibrations.api.views import ExclusionViewSet, ScheduleViewSet
 from grainqc.calibrations.forms import ExclusionForm, ScheduleForm
 from grainqc.calibrations.models import Exclusion, ModelVersion, Schedule, ScheduledRun, TrainingRun
-from grainqc.calibrations.selectors.holdout import training_captures
+from grainqc.calibrations.selectors.holdout import training_set_captures
 from grainqc.common.listing import ListAction, Listing, LocalTimeColumn
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
@@ -29,8 +29,15 @@ class StatusColumn(tables.Column):
         return record.get_status_display()
 
 
+class UseColumn(tables.Column):
+    def render(self, value: bool) -> str:
+        return str(_("Excluded: only scored") if value else _("Trained on"))
+
+
 model_versions = Listing(
-    ModelVersion.objects.select_related("crop", "fraction").defer("report").order_by(IN_USE_FIRST, "-id"),
+    ModelVersion.objects.select_related("crop", "instrument", "fraction")
+    .defer("report")
+    .order_by(IN_USE_FIRST, "-id"),
     columns=(
         "purpose",
         "version",
@@ -42,7 +49,7 @@ model_versions = Listing(
         "activated_at",
     ),
     special_columns={
-        "purpose": tables.Column(_("Model"), linkify=True, order_by=("crop__name", "targets")),
+        "purpose": tables.Column(_("Model"), "subject", linkify=True, order_by=("crop__name", "targets")),
         "status": StatusColumn(),
     },
     search=("crop__name", "targets", "recipe"),
@@ -54,10 +61,10 @@ model_versions = Listing(
     ),
 )
 training_runs = Listing(
-    TrainingRun.objects.select_related("crop", "fraction", "job"),
+    TrainingRun.objects.select_related("crop", "instrument", "fraction", "job"),
     columns=("purpose", "pipeline", "instrument", "job__status", "created_at"),
     special_columns={
-        "purpose": tables.Column(_("Model"), linkify=True, order_by=("crop__name", "targets")),
+        "purpose": tables.Column(_("Model"), "subject", linkify=True, order_by=("crop__name", "targets")),
         "job__status": tables.Column(_("Status")),
     },
     search=("crop__name", "targets"),
@@ -69,8 +76,9 @@ training_runs = Listing(
 
 def training_set_listing(version: ModelVersion) -> Listing:
     return Listing(
-        training_captures(version).select_related("sample__lot", "sample__cultivar"),
-        columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at"),
+        training_set_captures(version).select_related("sample__lot", "sample__cultivar"),
+        columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at", "excluded"),
+        special_columns={"excluded": UseColumn(_("Use"))},
         search=("name", "sample__code"),
         empty=_("This model was imported, and its file does not say what it was trained on."),
         template="calibrations/lifecycle/training_set.html",
@@ -94,7 +102,9 @@ exclusions = Register(
 schedules = Register(
     "schedules",
     Listing(
-        Schedule.objects.select_related("model__crop", "model__fraction").defer("model__report"),
+        Schedule.objects.select_related("model__crop", "model__instrument", "model__fraction").defer(
+            "model__report"
+        ),
         columns=("id", "timing", "enabled", "next_run"),
         special_columns={
             "id": tables.Column(_("Model"), "model__purpose", linkify=True, order_by="model__targets"),
@@ -113,8 +123,10 @@ schedules = Register(
     detail_template=None,
 )
 scheduled_runs = Listing(
-    ScheduledRun.objects.select_related("job", "schedule__model__crop", "schedule__model__fraction")
-    .select_related("candidate__crop", "candidate__fraction")
+    ScheduledRun.objects.select_related(
+        "job", "schedule__model__crop", "schedule__model__instrument", "schedule__model__fraction"
+    )
+    .select_related("candidate__crop", "candidate__instrument", "candidate__fraction")
     .defer("schedule__model__report", "candidate__report"),
     columns=("schedule", "created_at", "outcome", "candidate", "message"),
     search=("summary", "job__error", "schedule__model__targets"),

@@ -24,6 +24,7 @@ from grainqc.calibrations.models import ModelVersion, Schedule, TrainingRun
 from grainqc.calibrations.selectors.reference_data import active_exclusions, suggested_training
 from grainqc.calibrations.selectors.validation import (
     SET_LABELS,
+    UNUSABLE,
     dataset_rows,
     recommended_version,
     target_grades,
@@ -66,7 +67,7 @@ def training_run_new(request: HttpRequest) -> HttpResponse:
 
 def training_run_detail(request: HttpRequest, pk: int) -> HttpResponse:
     run = get_object_or_404(TrainingRun.objects.select_related("job", "dataset"), pk=pk)
-    versions = list(run.versions.select_related("crop", "fraction").order_by("id"))
+    versions = list(run.versions.select_related("crop", "instrument", "fraction").order_by("id"))
     context = {"run": run, "versions": versions, **_run_context(run, versions, request.GET.get("target"))}
     return render(request, "calibrations/run.html", context)
 
@@ -88,7 +89,9 @@ def model_compare(request: HttpRequest, pk: int) -> HttpResponse:
     else:
         champion = champion_of(version)
         other = champion if champion and champion != version else version.predecessor or siblings.first()
-    others = ModelVersion.objects.exclude(pk__in=version.siblings).select_related("crop", "fraction")
+    others = ModelVersion.objects.exclude(pk__in=version.siblings).select_related(
+        "crop", "instrument", "fraction"
+    )
     context: dict[str, Any] = {
         "version": version,
         "other": other,
@@ -112,7 +115,11 @@ def model_training_set(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def schedule_detail(request: HttpRequest, pk: int) -> HttpResponse:
     found = get_object_or_404(Schedule, pk=pk)
-    runs = list(found.runs.select_related("job", "candidate__crop", "candidate__fraction")[:20])
+    runs = list(
+        found.runs.select_related("job", "candidate__crop", "candidate__instrument", "candidate__fraction")[
+            :20
+        ]
+    )
     context = {
         "schedule": found,
         "template": champion_of(found.model) or found.model,
@@ -169,7 +176,9 @@ def _comparison_rows(version: ModelVersion) -> Iterator[tuple[str, Any]]:
         yield _("Imported from"), origin.imported_from
     if origin != version:
         yield _("Corrects"), version.correction.model
-    yield _("Trained on"), _("%(rows)d rows in %(groups)d groups") % report
+    yield _("Size of the dataset"), _("%(rows)d rows in %(groups)d groups") % report
+    if run and run.dataset:
+        yield _("Excluded from training"), ", ".join(one["code"] for one in run.dataset.exclusions)
     yield _("Created"), version.created_at
     yield (
         _("Activated"),
@@ -229,6 +238,7 @@ def _target_context(version: ModelVersion, requested: str | None) -> dict[str, A
     return {
         "verdicts": [(titles.get(verdict.target, verdict.target), verdict) for verdict in shown],
         "findings": [finding for finding in version.report["findings"] if finding not in grade_sentences],
+        "unusable": any(verdict.grade == UNUSABLE for verdict in grades),
         "targets": targets,
         "target": target,
         "title": titles.get(target, target),

@@ -24,7 +24,7 @@ from grainqc.results.services.shortlists import start_shortlist
 from grainqc.samples.models import Analyte, Crop, Sample
 from grainqc.samples.services.values import ValueEntry, record_values
 
-CALIBRATED, WORN_FROM, CHECKED, SCANNED = 30, 40, 66, 72  # numbers of samples, from the first
+CALIBRATED, WORN_FROM, CHECKED, SCANNED = 30, 34, 66, 72  # numbers of samples, from the first
 
 
 def build_wheat_analyser(announce: Callable[[str], None]) -> None:

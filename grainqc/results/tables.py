@@ -8,7 +8,9 @@ from grainqc.common.listing import Listing
 from grainqc.results.models import Alarm
 
 alarms = Listing(
-    Alarm.objects.select_related("model__crop", "model__fraction").defer("model__report"),
+    Alarm.objects.select_related("model__crop", "model__instrument", "model__fraction").defer(
+        "model__report"
+    ),
     columns=("raised_at", "model", "suspends", "closed_at", "closed_by", "conclusion"),
     special_columns={"closed_by": tables.Column()},
     search=("model__crop__name", "model__targets", "conclusion"),

@@ -80,9 +80,11 @@ class ModelContentsSerializer(serializers.Serializer):
 
 
 class TrainingCaptureSerializer(serializers.ModelSerializer):
+    excluded = serializers.BooleanField(read_only=True)
+
     class Meta:
         model = Capture
-        fields = ("id", "name", "sample")
+        fields = ("id", "name", "sample", "excluded")
 
 
 class ComparisonSerializer(JobStatusSerializer):

@@ -32,7 +32,7 @@ from grainqc.calibrations.models import (
     ScheduledRun,
     TrainingRun,
 )
-from grainqc.calibrations.selectors.holdout import training_captures
+from grainqc.calibrations.selectors.holdout import training_set_captures
 from grainqc.calibrations.selectors.validation import (
     ranking_download,
     ranking_records,
@@ -94,7 +94,9 @@ class TrainingRunViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):
 
 
 class ModelVersionViewSet(HistoryViewSet, viewsets.ReadOnlyModelViewSet):
-    queryset = ModelVersion.objects.select_related("crop", "fraction").prefetch_related("revalidations__job")
+    queryset = ModelVersion.objects.select_related("crop", "instrument", "fraction").prefetch_related(
+        "revalidations__job"
+    )
     serializer_class = ModelVersionSerializer
     filterset_fields = ("pipeline", "crop", "instrument", "status", "run")
     search_fields = ("recipe", "targets")
@@ -142,8 +144,8 @@ class ModelFileViewSet(ViewSet):
     @extend_schema(responses=TrainingCaptureSerializer(many=True))
     @action(detail=True, url_path="training-set", reader=Role.VIEWER)
     def training_set(self, request: Request, pk: int) -> Response:
-        """The captures that the model was trained on."""
-        page = self.paginate_queryset(training_captures(self.get_object()))
+        """The captures that the model was trained on, and those that were excluded and only scored."""
+        page = self.paginate_queryset(training_set_captures(self.get_object()))
         return self.get_paginated_response(TrainingCaptureSerializer(page, many=True).data)
 
     @extend_schema(request=ModelImportSerializer, responses={201: ModelVersionSerializer})
@@ -178,7 +180,9 @@ class CorrectionViewSet(ViewSet, mixins.CreateModelMixin, viewsets.ReadOnlyModel
 
 
 class ScheduleViewSet(RecordViewSet):
-    queryset = Schedule.objects.select_related("model__crop", "model__fraction").defer("model__report")
+    queryset = Schedule.objects.select_related("model__crop", "model__instrument", "model__fraction").defer(
+        "model__report"
+    )
     serializer_class = ScheduleSerializer
     filterset_fields = ("cadence", "enabled", "id", "archived")
     search_fields = ("model__crop__name", "model__targets")

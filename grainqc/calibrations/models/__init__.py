@@ -1,5 +1,6 @@
 from grainqc.calibrations.models.lifecycle import Comparison, Correction, Schedule, ScheduledRun
 from grainqc.calibrations.models.revalidations import Revalidation
+from grainqc.calibrations.models.shifts import Shift
 from grainqc.calibrations.models.versions import (
     DAMAGED,
     OBJECT_CLASS,
@@ -22,5 +23,6 @@ __all__ = [
     "Revalidation",
     "Schedule",
     "ScheduledRun",
+    "Shift",
     "TrainingRun",
 ]

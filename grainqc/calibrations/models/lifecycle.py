@@ -12,11 +12,14 @@ from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 from simple_history.models import HistoricalRecords
 
+from analysis.learning.metrics import MIN_VALIDATION_SAMPLES
 from grainqc.calibrations.cron import next_due
 from grainqc.calibrations.models.versions import ModelVersion
 from grainqc.common.models import Record
 from grainqc.jobs.models import Job
 from grainqc.samples.models import Lab, Sample
+
+MIN_CORRECTION_SAMPLES = 10
 
 
 class Correction(models.Model):
@@ -30,7 +33,7 @@ class Correction(models.Model):
     kind = models.CharField(max_length=20, choices=Kind, default=Kind.BIAS)
     latest = models.PositiveSmallIntegerField(
         default=20,
-        validators=[MinValueValidator(10), MaxValueValidator(1000)],
+        validators=[MinValueValidator(MIN_CORRECTION_SAMPLES), MaxValueValidator(1000)],
         help_text="How many of the latest samples with lab values to use.",
     )
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+", editable=False)
@@ -44,6 +47,10 @@ class Correction(models.Model):
 
     def __str__(self) -> str:
         return _("Correcting %s") % self.model
+
+    @property
+    def min_samples(self) -> int:
+        return MIN_VALIDATION_SAMPLES if self.kind == self.Kind.SLOPE else MIN_CORRECTION_SAMPLES
 
 
 class Comparison(models.Model):

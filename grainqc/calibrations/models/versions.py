@@ -29,7 +29,7 @@ DAMAGED = -2  # stands for any defect class's id, in a model that only separates
 class Binding(PipelineMixin):
     """The purpose of a model: its pipeline, crop, instrument, fraction and targets.
 
-    Versions with the same binding are versions of one model, and at most one of them is active.
+    Versions with the same binding are versions of one model, and no two active versions overlap.
     """
 
     crop = models.ForeignKey(Crop, models.PROTECT, verbose_name=_("crop"))
@@ -51,10 +51,27 @@ class Binding(PipelineMixin):
         return {name: getattr(self, name) for name in names}
 
     @property
-    def purpose(self) -> str:
-        """The binding as text, such as "Wheat protein"."""
+    def target_keys(self) -> list[str]:
+        return self.targets.split(",")
+
+    @property
+    def subject(self) -> str:
+        """What is predicted, such as "Wheat protein"."""
         what = _("defects") if self.targets == OBJECT_CLASS else self.targets.replace(",", ", ")
         return f"{self.crop} {what}" + (f" ({self.fraction})" if self.fraction else "")
+
+    @property
+    def purpose(self) -> str:
+        """The binding as text, such as "Wheat protein on NIR spectrometer"."""
+        return _("%(model)s on %(instrument)s") % {"model": self.subject, "instrument": self.instrument}
+
+    @property
+    def slots(self) -> set[tuple[int, int, int | None, str]]:
+        """The crop, instrument and fraction with each target. One active model fills each slot."""
+        return {(self.crop_id, self.instrument_id, self.fraction_id, key) for key in self.target_keys}
+
+    def overlaps(self, other: "Binding") -> bool:
+        return not self.slots.isdisjoint(other.slots)
 
     @property
     def training_url(self) -> str:
@@ -65,7 +82,7 @@ class Binding(PipelineMixin):
     def analytes(self) -> list[Analyte]:
         if self.targets == OBJECT_CLASS:
             return []
-        return list(Analyte.objects.filter(key__in=self.targets.split(",")))
+        return list(Analyte.objects.filter(key__in=self.target_keys))
 
 
 class Exclusion(Record, PipelineMixin):
@@ -116,6 +133,10 @@ class FrozenDataset(models.Model):
 
     def __str__(self) -> str:
         return self.sha256[:12]
+
+    @property
+    def excluded_sample_ids(self) -> list[int]:
+        return [exclusion["sample"] for exclusion in self.exclusions]
 
 
 class TrainingRun(Binding):
@@ -198,7 +219,13 @@ class ModelVersion(Record, Binding):
         verbose_name_plural = _("models")
 
     def __str__(self) -> str:
-        return f"{self.purpose} v{self.version}"
+        name = f"{self.subject} v{self.version}"
+        return _("%(model)s on %(instrument)s") % {"model": name, "instrument": self.instrument}
+
+    def replaces(self) -> list["ModelVersion"]:
+        """Return the other active versions that activating this one retires."""
+        active = ModelVersion.objects.filter(status=self.Status.ACTIVE, crop=self.crop_id).exclude(pk=self.pk)
+        return [other for other in active.defer("report") if other.overlaps(self)]
 
     def needs(self) -> list[Record]:
         """Return the records that must not be archived while this version is in use."""
@@ -215,7 +242,7 @@ class ModelVersion(Record, Binding):
     @property
     def siblings(self) -> models.QuerySet["ModelVersion"]:
         """Every version for the same purpose, including this one."""
-        return ModelVersion.objects.filter(**self.binding).select_related("crop", "fraction")
+        return ModelVersion.objects.filter(**self.binding).select_related("crop", "instrument", "fraction")
 
     @property
     def recipe_summary(self) -> str:

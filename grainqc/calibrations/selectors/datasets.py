@@ -3,8 +3,11 @@
 from collections.abc import Container, Iterator, Sequence
 
 from django.db.models import QuerySet
+from django.utils.translation import gettext as _
 
-from grainqc.calibrations.models import TrainingRun
+from analysis.errors import BadInputError
+from analysis.learning.metrics import MIN_VALIDATION_SAMPLES
+from grainqc.calibrations.models import Shift, TrainingRun
 from grainqc.calibrations.selectors.reference_data import (
     eligible_captures,
 )
@@ -22,7 +25,18 @@ def collect_training_set(run: TrainingRun, leave_out: Container[str] = ()) -> Tr
     """Collect the dataset that `run` trains on, without the validation groups named in `leave_out`."""
     group_of = validation_grouper(run.crop_id, run.grouping)
     captures = [capture for capture in eligible_captures(run) if group_of(capture) not in leave_out]
-    return references_for(run.pipeline_spec).training_set(run, captures, group_of)
+    training_set = references_for(run.pipeline_spec).training_set(run, captures, group_of)
+    if shift := Shift.latest_for(run):
+        if (found := len(set(training_set.row_samples))) < MIN_VALIDATION_SAMPLES:
+            raise BadInputError(
+                _(
+                    "Training takes %(needed)d samples with lab values since %(shift)s, and there are "
+                    "%(found)d. Until there are more, correct the bias on the Monitoring tab of %(model)s."
+                )
+                % {"needed": MIN_VALIDATION_SAMPLES, "found": found, "shift": shift, "model": shift.model}
+            )
+        training_set.notes.append(_("Scans from before %s were left out.") % shift)
+    return training_set
 
 
 def default_grouping(analytes: Sequence[Analyte]) -> str:

@@ -33,6 +33,13 @@ def training_captures(version: ModelVersion) -> QuerySet[Capture]:
     )
 
 
+def training_set_captures(version: ModelVersion) -> QuerySet[Capture]:
+    """Return the training captures with `excluded`, which marks those that were only scored."""
+    run = version.origin.run
+    excluded = run.dataset.excluded_sample_ids if run and run.dataset else []
+    return training_captures(version).annotate(excluded=Q(sample__in=excluded))
+
+
 def grouping_of(version: ModelVersion) -> str:
     """Return the grouping that the version was validated with, or the default for an imported one."""
     run = version.origin.run

@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.pipeline import Pipeline
-from grainqc.calibrations.models import Binding, Exclusion
+from grainqc.calibrations.models import Binding, Exclusion, Shift
 from grainqc.captures.models import Capture
 from grainqc.captures.selectors import model_inputs
 from grainqc.common.models import flag_word
@@ -25,7 +25,10 @@ RECENT_CAPTURES = 1000
 
 
 def eligible_captures(purpose: Binding) -> QuerySet[Capture]:
-    """Return the measured captures that a model for this purpose could learn from."""
+    """Return the measured captures that a model for this purpose could learn from.
+
+    Those from before the latest shift are left out, here, for training, corrections and comparisons alike.
+    """
     captures = Capture.objects.measured().filter(
         pipeline=purpose.pipeline,
         instrument=purpose.instrument_id,
@@ -35,6 +38,8 @@ def eligible_captures(purpose: Binding) -> QuerySet[Capture]:
     )
     if purpose.fraction_id:
         captures = captures.filter(fraction=purpose.fraction_id)
+    if shift := Shift.latest_for(purpose):
+        captures = captures.filter(pk__gte=shift.first_capture_id)
     return captures.select_related("job", "extraction", "sample__cultivar")
 
 

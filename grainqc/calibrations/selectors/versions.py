@@ -38,7 +38,7 @@ def champion_of(version: ModelVersion) -> ModelVersion | None:
 
 def waiting_candidates() -> list[ModelVersion]:
     """Return the latest candidate for each purpose, if it is newer than the last activation."""
-    versions = ModelVersion.objects.select_related("crop", "fraction").defer("report")
+    versions = ModelVersion.objects.select_related("crop", "instrument", "fraction").defer("report")
     latest: dict[str, ModelVersion] = {}
     for version in sorted(versions, key=lambda version: version.activated_at or version.created_at):
         if version.activated_at or version.status == Status.CANDIDATE:

@@ -17,7 +17,7 @@ from analysis.learning.monitoring import (
     rmsep_difference,
 )
 from grainqc.accounts.models import User
-from grainqc.calibrations.models import OBJECT_CLASS, Comparison, ModelVersion
+from grainqc.calibrations.models import OBJECT_CLASS, Comparison, ModelVersion, Shift
 from grainqc.calibrations.selectors.holdout import (
     holdout_cases,
     merge_defect_classes,
@@ -91,6 +91,8 @@ def store_comparison(comparison: Comparison, differences: dict[str, PairedDiffer
     if undecided and comparison.champion.status == ModelVersion.Status.SUSPENDED:
         note = _("But v%d is suspended, so weigh the challenger by its own validation.")
         comparison.advice += " " + note % comparison.champion.version
+    if shift := Shift.latest_for(challenger):
+        comparison.advice += " " + _("Scans from before %s were left out.") % shift
     comparison.save()
 
 

@@ -7,7 +7,7 @@ from analysis.errors import BadInputError
 from analysis.learning.metrics import MIN_VALIDATION_SAMPLES
 from analysis.learning.monitoring import correct_bias_and_slope
 from grainqc.accounts.models import User
-from grainqc.calibrations.models import Correction
+from grainqc.calibrations.models import Correction, Shift
 from grainqc.calibrations.selectors.holdout import (
     Grouping,
     cases_in_other_groups,
@@ -31,24 +31,29 @@ def start_correction(correction: Correction, by: User) -> Correction:
 
 
 def correct_model(attempt: JobRun) -> None:
-    """The correction job: fit the adjustment on the latest samples that are new to the model."""
+    """The correction job: fit the adjustment on the latest samples that are new to the model.
+
+    After a shift, fewer samples than requested will do, because only those since then count.
+    """
     correction: Correction = attempt.job.subject
     version = correction.model
     cases = cases_in_other_groups(training_captures(version), version, [Grouping.SAMPLE])
     predicted = [
         (case, values) for case in cases if (values := predict_case(case, version, in_domain_only=True))
     ]
+    shift = Shift.latest_for(version)
+    needed = correction.min_samples if shift else correction.latest
     pairs, used = {}, set()
     for target in version.targets.split(","):
         latest = [(case, values) for case, values in predicted if target in case.truth][-correction.latest :]
-        if len(latest) == correction.latest:
+        if len(latest) >= needed:
             pairs[target] = np.hstack([(case.truth[target], values[target]) for case, values in latest])
             used |= {case.sample for case, _values in latest}
     if not pairs:
-        raise BadInputError(
-            _("Fewer than %(wanted)d samples with lab values are new to %(model)s and within its domain.")
-            % {"wanted": correction.latest, "model": version}
-        )
+        cause = _("Fewer than %(wanted)d samples with lab values are new to %(model)s and within its domain.")
+        if shift:
+            cause += " " + _("Scans from before %(shift)s do not count. Add lab values for later ones.")
+        raise BadInputError(cause % {"wanted": needed, "model": version, "shift": shift})
     model = correct_bias_and_slope(
         load_model(version), pairs, with_slope=correction.kind == Correction.Kind.SLOPE
     )

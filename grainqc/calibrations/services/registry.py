@@ -36,13 +36,14 @@ def create_model_version(purpose: Binding, model: Model, sha256: str, **details:
 
 @transaction.atomic
 def activate_model(version: ModelVersion, by: User) -> None:
-    """Make `version` the active one, and retire the previous one.
+    """Make `version` active, and retire every active version that predicts one of its targets.
 
     Earlier predictions keep their version. A job is queued to predict earlier samples.
     """
-    versions = lock_versions(version)
+    lock_versions(version)
     version.refresh_from_db()
-    if version.status == Status.ACTIVE:
+    replaced = version.replaces()
+    if version.status == Status.ACTIVE and not replaced:
         return
     if version.barred:
         raise ConflictError(_("%s is suspended. Look into its alarm and close it first.") % version)
@@ -52,8 +53,9 @@ def activate_model(version: ModelVersion, by: User) -> None:
         )
     if version.simulated and not Lab.current().simulated:
         raise ConflictError(_("%s was trained on simulated data, so it cannot serve a real lab.") % version)
-    for active in versions.filter(status=Status.ACTIVE):
+    for active in replaced:
         _set_status(active, Status.RETIRED)
+    version.shifts.all().delete()
     version.activated_by, version.activated_at = by, timezone.now()
     _set_status(version, Status.ACTIVE)
     # The backlog may be long, so use the training queue, where it does not delay new scans.

@@ -5,8 +5,9 @@ from zlib import crc32
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
+from analysis.learning.metrics import MIN_VALIDATION_SAMPLES
 from analysis.learning.monitoring import MIN_COMPARISON_GROUPS
-from grainqc.calibrations.models import DAMAGED, Comparison, ModelVersion, ScheduledRun, TrainingRun
+from grainqc.calibrations.models import DAMAGED, Comparison, ModelVersion, ScheduledRun, Shift, TrainingRun
 from grainqc.calibrations.selectors.datasets import collect_training_set
 from grainqc.calibrations.selectors.holdout import grouping_of, holdout_cases
 from grainqc.calibrations.selectors.references import (
@@ -43,7 +44,9 @@ def retrain(attempt: JobRun) -> None:
             scheduled.save()
         return
 
-    held_out = _choose_holdout(holdout_cases(champion)) if champion else []
+    # After a shift there is no older data, so the holdout must leave enough to validate the candidate.
+    spare = len(set(training_set.row_samples)) - MIN_VALIDATION_SAMPLES if Shift.latest_for(run) else None
+    held_out = _choose_holdout(holdout_cases(champion), spare) if champion else []
     if groups := {case.group for case in held_out}:
         training_set = collect_training_set(run, leave_out=groups)
         training_set.notes.append(
@@ -84,7 +87,7 @@ def _version_with_digest(model: ModelVersion, digest: str) -> ModelVersion | Non
     return model.siblings.filter(run__dataset__digest=digest).first()
 
 
-def _choose_holdout(new: list[HoldoutCase]) -> list[HoldoutCase]:
+def _choose_holdout(new: list[HoldoutCase], max_cases: int | None) -> list[HoldoutCase]:
     """Return the cases of about half of the new groups, chosen at random but reproducibly.
 
     Return none if there are too few groups both to compare on and to learn from.
@@ -92,8 +95,12 @@ def _choose_holdout(new: list[HoldoutCase]) -> list[HoldoutCase]:
     groups = sorted({case.group for case in new}, key=lambda group: crc32(group.encode()))
     if len(groups) < 1.5 * MIN_COMPARISON_GROUPS:
         return []
-    chosen = set(groups[: min(max(len(groups) // 2, MIN_COMPARISON_GROUPS), MAX_HOLDOUT_GROUPS)])
-    return [case for case in new if case.group in chosen]
+    wanted = min(max(len(groups) // 2, MIN_COMPARISON_GROUPS), MAX_HOLDOUT_GROUPS)
+    for count in range(wanted, MIN_COMPARISON_GROUPS - 1, -1):
+        chosen = [case for case in new if case.group in groups[:count]]
+        if max_cases is None or len(chosen) <= max_cases:
+            return chosen
+    return []
 
 
 def _unsaved_version(run: TrainingRun, trained: TrainedModel, class_ids: list[int]) -> ModelVersion:

@@ -1,7 +1,7 @@
 """Compare a sample's readings with a specification's limits, and describe those limits in words."""
 
 from dataclasses import dataclass
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import Decimal
 
 from django.utils.translation import gettext as _
 
@@ -12,6 +12,7 @@ from grainqc.certificates.selectors.readings import MEASURED, LimitReading, Samp
 from grainqc.certificates.selectors.subjects import stated_subjects
 from grainqc.common.models import trim_decimal
 from grainqc.common.records import Difference
+from grainqc.common.rounding import interval_text, round_decimal
 from grainqc.samples.models import Sample
 
 NO_DEDUCTION, FULL_DEDUCTION = Decimal(0), Decimal(100)
@@ -143,14 +144,9 @@ def unjudged_result(limit: Limit, reading: LimitReading, rounding: str) -> Resul
         result.value, result.text = float(value), f"{value:f}"
     if reading.interval:
         low, high = (round_decimal(end, limit.decimals, rounding) for end in reading.interval)
-        result.low, result.high, result.interval = float(low), float(high), f"{low:f}–{high:f}"
+        result.low, result.high = float(low), float(high)
+        result.interval = interval_text(*reading.interval, limit.decimals, rounding)
     return result
-
-
-def round_decimal(number: Decimal | float, decimals: int, rounding: str = ROUND_HALF_UP) -> Decimal:
-    # 0.35 g in 100 g is 0.3499999… as a float, and a third times three is 0.999… as a Decimal.
-    exact = Decimal(f"{number:.10f}")
-    return exact.quantize(Decimal(10) ** -decimals, rounding) + 0  # adding makes -0.0 plain 0.0
 
 
 def zone_of_interval(limit: Limit, low: Decimal, high: Decimal) -> Zone:

@@ -19,6 +19,7 @@ from grainqc.common.models import flag_word
 from grainqc.results.models import Prediction, VisualCheck
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import SampleObjects
+from grainqc.results.selectors.predictions import predictions_of
 from grainqc.results.selectors.traits import SampleTraits
 from grainqc.samples.lab_methods import (
     MASS_OF_RATE,
@@ -136,7 +137,7 @@ class SampleReadings:
         return {key: float(percent) for key, percent in rates.items() if percent is not None}
 
     def _analyte_reading(self, analyte: Analyte) -> LimitReading:
-        """Return the lab value, or else the newest usable prediction. A cultivar's usual type is not used."""
+        """Return the lab value, or else the latest scan's prediction. A cultivar's usual type is not used."""
         entered = self._lab_values(source_analyte_keys(analyte))
         value = reference_value(self.sample, analyte, entered) if entered else None
         if isinstance(value, bool):
@@ -147,7 +148,7 @@ class SampleReadings:
             return LimitReading(missing_reason=_("The replicates disagree."), values=entered)
         predicted = [
             self._predicted_reading(prediction, answer)
-            for prediction in sorted(self.objects.all_predictions, key=lambda prediction: -prediction.pk)
+            for prediction in predictions_of(analyte.key, self.objects.all_predictions)
             for answer in prediction.answers
             if answer["target"] == analyte.key and not prediction.model.fraction_id
         ]

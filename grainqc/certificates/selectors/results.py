@@ -7,9 +7,10 @@ from django.utils.translation import gettext as _
 
 from grainqc.captures.models import Capture
 from grainqc.certificates.models import Limit, Result, Zone
-from grainqc.certificates.selectors.judging import round_decimal, unjudged_result
+from grainqc.certificates.selectors.judging import unjudged_result
 from grainqc.certificates.selectors.readings import SampleReadings
 from grainqc.certificates.selectors.subjects import all_subjects
+from grainqc.common.rounding import round_decimal
 from grainqc.samples.models import Sample
 
 

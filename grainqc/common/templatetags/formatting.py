@@ -14,6 +14,7 @@ from plotly.io.json import to_json_plotly
 from grainqc.common.charts import Figure
 from grainqc.common.models import flag_label, trim_decimal
 from grainqc.common.roles import Role
+from grainqc.common.rounding import interval_text
 
 EMPTY_VALUE = "–"
 
@@ -29,6 +30,12 @@ def percent(proportion: float | None, decimals: int = 1) -> str:
 @register.filter
 def fixed(value: float | None, decimals: int) -> str:
     return EMPTY_VALUE if value is None else f"{value:z.{decimals}f}"
+
+
+@register.simple_tag
+def interval(low: float, high: float, decimals: int, scale: int = 1) -> str:
+    """Format an interval. Give a `scale` of 100 to show proportions as percentages."""
+    return interval_text(scale * low, scale * high, decimals)
 
 
 @register.filter

@@ -315,6 +315,6 @@ def _model_health(selection: ReportSelection) -> list[ModelHealth]:
             state=str(health.label if version.status in IN_USE else version.get_status_display()),
             summary="\n".join(f"{target.name}: {target.summary}" for target in health.targets),
         )
-        for version in versions.select_related("crop", "fraction")
+        for version in versions.select_related("crop", "instrument", "fraction")
         for health in [assess_model_health(version, CHECK_WINDOW)]
     ]

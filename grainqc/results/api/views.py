@@ -68,7 +68,7 @@ class SampleResultsViewSet(ViewSet):
     def predictions(self, request: Request, pk: int) -> Response:
         """The current predictions, as the sample's page shows them."""
         current = SampleSummary(self.get_object()).objects.all_predictions
-        return Response(PredictionSerializer(current, many=True).data)
+        return Response(PredictionSerializer(sorted(current, key=lambda made: made.pk), many=True).data)
 
     @extend_schema(responses=SizesSerializer(many=True))
     @action(detail=True, pagination_class=None)

@@ -23,6 +23,7 @@ from analysis.learning.monitoring import (
 from analysis.learning.report import Rate, RegressionFigures
 from grainqc.calibrations.models import OBJECT_CLASS, ModelVersion, ScheduledRun
 from grainqc.calibrations.selectors.holdout import DAMAGED_OBJECTS, SOUND_OBJECTS
+from grainqc.calibrations.selectors.overlaps import overlapping_models
 from grainqc.calibrations.selectors.reference_data import eligible_captures
 from grainqc.calibrations.selectors.references import (
     references_for,
@@ -271,13 +272,18 @@ def unmeasured_shortlist_samples(shortlist: Shortlist) -> list[Sample]:
 
 
 def models_needing_attention() -> dict[str, Any]:
-    """Return the open alarms, waiting candidates and failed retrainings, for the home page."""
+    """Return the open alarms, overlapping models, waiting candidates and failed retrainings, for the home page."""
     candidates = waiting_candidates()
     advice = dict(ScheduledRun.objects.filter(candidate__in=candidates).values_list("candidate", "summary"))
     latest = ScheduledRun.objects.filter(schedule__archived=False).values("schedule").annotate(last=Max("id"))
     failures = ScheduledRun.objects.filter(pk__in=latest.values("last"), job__status=Job.Status.FAILED)
     return {
-        "alarms": Alarm.objects.filter(closed_at=None).select_related("model__crop", "model__fraction"),
+        "alarms": Alarm.objects.filter(closed_at=None).select_related(
+            "model__crop", "model__instrument", "model__fraction"
+        ),
+        "overlaps": overlapping_models(),
         "candidates": [(candidate, advice.get(candidate.pk, "")) for candidate in candidates],
-        "failures": failures.select_related("job", "schedule__model__crop", "schedule__model__fraction"),
+        "failures": failures.select_related(
+            "job", "schedule__model__crop", "schedule__model__instrument", "schedule__model__fraction"
+        ),
     }

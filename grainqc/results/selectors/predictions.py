@@ -8,7 +8,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import F
+from django.db.models import F, Max
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
@@ -92,19 +92,28 @@ def missing_predictions_in_bulk(
 
 
 def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Prediction]:
-    """Return the current prediction for each scan, and for each set of the sample's targets.
+    """Return the current prediction for each scan, and for each of the sample's targets.
 
     That is the active model's, or else the latest. A prediction stops being current when the captures that it
     was made from are no longer the sample's measured ones. A signed sample keeps those it was signed with.
+
+    Where two predict one analyte, the later in the list takes precedence: that of the latest scan, and then
+    that of the model activated last. The order in which jobs ran plays no part.
     """
     if sample.signed_predictions is not None:
         pinned = sample.predictions.filter(pk__in=sample.signed_predictions)
-        return list(pinned.select_related("model__crop", "model__fraction"))
-    preferred = {(one.model.pk, one.basis) for one in required_predictions(active_models(sample), captures)}
+        pinned = pinned.select_related("model__crop", "model__instrument", "model__fraction")
+        return sorted(pinned, key=lambda made: (sample.signed_predictions or []).index(made.pk))
+    required = required_predictions(active_models(sample), captures)
+    ranks = {(one.model.pk, one.basis): len(required) - place for place, one in enumerate(required)}
     by_basis = {extractions_digest([capture]): capture for capture in captures}
-    made = sample.predictions.select_related("model__crop", "model__fraction")
-    current = {}
-    for prediction in sorted(made, key=lambda made: ((made.model_id, made.basis) in preferred, made.pk)):
+    made = sample.predictions.select_related("model__crop", "model__instrument", "model__fraction")
+    ranked = sorted(
+        made.annotate(last_capture=Max("extractions__capture", default=0)),
+        key=lambda one: (one.last_capture, ranks.get((one.model_id, one.basis), 0), one.pk),
+    )
+    current: dict[object, Prediction] = {}
+    for prediction in ranked:
         model = prediction.model
         if model.pipeline_spec.labels_objects:
             if prediction.basis in by_basis and model_applies_to(model, by_basis[prediction.basis]):
@@ -112,8 +121,17 @@ def current_predictions(sample: Sample, captures: Sequence[Capture]) -> list[Pre
         elif prediction.basis == extractions_digest(
             _portions(c for c in captures if model_applies_to(model, c))
         ):
-            current[str(model.binding)] = prediction
-    return list(current.values())
+            current.update(dict.fromkeys(model.slots, prediction))
+    return [prediction for prediction in ranked if prediction in current.values()]
+
+
+def predictions_of(key: str, current: Sequence[Prediction]) -> list[Prediction]:
+    """Return one current prediction of an analyte for each instrument and fraction, the latest scan first."""
+    by_source: dict[object, Prediction] = {}
+    for made in reversed(current):
+        if key in made.model.target_keys:
+            by_source.setdefault((made.model.instrument_id, made.model.fraction_id), made)
+    return list(by_source.values())
 
 
 def _portions(captures: Iterable[Capture]) -> list[Capture]:
@@ -193,7 +211,7 @@ class PredictedValue:
     prediction: Prediction
     analyte: Analyte
     answer: TargetPrediction | None  # None where the model could not be applied at all
-    in_dataset: bool  # the model has seen this sample, so agreement with the lab proves nothing
+    in_dataset: bool  # the model learned from this sample, so agreement with the lab proves nothing
 
     @property
     def shares(self) -> list[tuple[str, float]]:
@@ -213,14 +231,19 @@ class PredictedValue:
 
 
 def predicted_values(predictions: Sequence[Prediction]) -> list[PredictedValue]:
-    keys = {made: made.model.targets.split(",") for made in predictions}
-    analytes = Analyte.objects.filter(key__in=[key for own in keys.values() for key in own])
+    analytes = Analyte.objects.filter(key__in=[key for made in predictions for key in made.model.target_keys])
     queryset = Prediction.objects.filter(pk__in=[made.pk for made in predictions])
-    seen = set(queryset.filter(extractions__datasets=F("model__run__dataset")).values_list("pk", flat=True))
+    in_dataset = queryset.filter(extractions__datasets=F("model__run__dataset"))
+    seen = {
+        pk
+        for pk, sample_id, exclusions in in_dataset.values_list(
+            "pk", "sample", "model__run__dataset__exclusions"
+        )
+        if all(exclusion["sample"] != sample_id for exclusion in exclusions)
+    }
     answers = {(made, answer["target"]): answer for made in predictions for answer in made.answers}
     return [
         PredictedValue(made, analyte, answers.get((made, analyte.key)), made.pk in seen)
         for analyte in analytes
-        for made, own in keys.items()
-        if analyte.key in own
+        for made in predictions_of(analyte.key, predictions)
     ]

@@ -28,6 +28,7 @@ from grainqc.results.models import Check, Lookout, Prediction
 from grainqc.results.selectors.objects import SampleObjects
 from grainqc.results.selectors.predictions import extractions_digest
 from grainqc.results.services.alarms import raise_alarms
+from grainqc.results.services.shifts import update_shifts
 from grainqc.samples.lab_methods import PADDY_MASS
 from grainqc.samples.models import Analyte, LabValue, Sample
 from grainqc.samples.selectors import reference_value, source_analyte_keys
@@ -49,6 +50,7 @@ def monitor_models() -> None:
             _replace_checks(model, batch, _build_checks(model, batch))
         if samples or model.status == ModelVersion.Status.ACTIVE:  # its predictions may be leaving its domain
             raise_alarms(model)
+            update_shifts(model)
     Lookout.objects.update_or_create(pk=1, defaults={"since": since, "stamp": stamp})
 
 

@@ -32,7 +32,7 @@ NEW_LAB_PERIOD = timedelta(days=30)  # a lab that only records lab values never 
 
 
 def home_page(request: HttpRequest) -> HttpResponse:
-    models = ModelVersion.objects.select_related("crop", "fraction").defer("report")
+    models = ModelVersion.objects.select_related("crop", "instrument", "fraction").defer("report")
     samples = Sample.objects.filter(archived=False)
     refresh_worklist(PAGE_REFRESH_BUDGET_S)
     context = {

@@ -42,11 +42,11 @@ def test_a_schedule_yields_a_challenger_and_a_drift_an_alarm(lab, log_in, tmp_pa
     wait_for(lambda: lab.api(f"/api/models/{model}/")["status"] == "suspended")
 
     page.goto("/")
-    page.get_by_role("link", name="v1 is suspended").click()
+    page.get_by_role("link", name="is suspended").click()
     page.get_by_label("What you found").fill("The lamp has worn.")
     page.get_by_role("button", name="Close the alarm").click()
     expect(page.get_by_role("heading", name="Closed alarm")).to_be_visible()
     page.goto("/")
-    page.get_by_role("link", name="v2 is waiting for a decision").click()
+    page.get_by_role("link", name="is waiting for a decision").click()
     page.get_by_role("button", name="Activate").click()
     expect(page.get_by_role("heading", level=1)).to_contain_text("Active")

@@ -55,7 +55,7 @@ def test_one_wild_value_calls_for_a_look_once_and_suspends_nothing(analyser, man
     monitor_models()
     alarm = Alarm.objects.get()
     assert ([sign["rule"] for sign in alarm.signs], alarm.model.status) == (["action"], "active")
-    assert "Wheat protein v1 needs a look" in manager.page("/")
+    assert f"{version} needs a look" in manager.page("/")
     manager.send(f"/api/alarms/{alarm.pk}/close/", {"conclusion": "A slip in the lab."})
     monitor_models()
     assert Alarm.objects.count() == 1
@@ -81,8 +81,8 @@ def test_a_drift_suspends_until_a_manager_closes_the_alarm_and_activates(
         work()
     alarm = Alarm.objects.get()
     assert (alarm.suspends, alarm.model.status) == (True, "suspended")
-    assert [message["Subject"] for message in mailbox.messages] == ["Wheat protein v1 is suspended"]
-    assert "Wheat protein v1 is suspended" in technician.page(samples[0].get_absolute_url())
+    assert [message["Subject"] for message in mailbox.messages] == [f"{version} is suspended"]
+    assert f"{version} is suspended" in technician.page(samples[0].get_absolute_url())
     page = technician.page(alarm.get_absolute_url())
     assert f"/certificates/?model_versions={version.pk}" in page
     errors = [check.measured - check.predicted for check in Check.objects.filter(vouched=True)]

@@ -32,6 +32,8 @@ CHANGED_ON_PURPOSE = (
     r"\[review\]\[(audited|audit_size)\]",  # they count a model's picks; a sample no longer has its own 300
     r"/lots/3/verdict/\]\[stamp\]",  # the hash of an unsigned verdict, whose statement now says more
 )
+# A model's name is computed, and now ends with its instrument.
+MODEL_NAME = re.compile(r"api\[.*\[(?:name|after)\] was '(.+ v\d+)', and is '\1 on .+'")
 
 
 @pytest.fixture(scope="module")
@@ -75,7 +77,7 @@ def test_the_lab_comes_back_the_same(install, release, tmp_path):
     for part in ("api", "work"):
         changes += differences(then[part], now[part], part, TOLERANCE)
     changes = [change for change in changes if not re.search("|".join(CHANGED_ON_PURPOSE), change)]
-    assert_none(changes, ended.stderr)
+    assert_none([change for change in changes if not MODEL_NAME.fullmatch(change)], ended.stderr)
 
 
 @pytest.mark.parametrize(("pipeline", "count"), RECIPES.items())

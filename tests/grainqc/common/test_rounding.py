@@ -1,0 +1,17 @@
+import pytest
+from django.template import Context, Template
+
+from grainqc.certificates.models import Limit
+from grainqc.certificates.selectors.judging import unjudged_result
+from grainqc.certificates.selectors.readings import LimitReading
+from grainqc.samples.models import Analyte
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "text"),
+    [(7.87, 7.93, "7.87–7.93"), (7.899, 7.902, "7.899–7.902"), (7.84, 7.93, "7.8–7.9"), (0, 0, "0.0–0.0")],
+)
+def test_an_interval_keeps_its_width_on_pages_and_in_results(db, low, high, text):
+    assert Template("{% interval low high 1 %}").render(Context({"low": low, "high": high})) == text
+    limit = Limit(kind="analyte", analyte=Analyte.objects.get(key="protein"), decimals=1)
+    assert unjudged_result(limit, LimitReading(low, (low, high)), "ROUND_HALF_UP").interval == text
