@@ -272,7 +272,7 @@ def unmeasured_shortlist_samples(shortlist: Shortlist) -> list[Sample]:
 
 
 def models_needing_attention() -> dict[str, Any]:
-    """Return the open alarms, overlapping models, waiting candidates and failed retrainings, for the home page."""
+    """Return the open alarms, overlaps, waiting candidates and failed retrainings, for the home page."""
     candidates = waiting_candidates()
     advice = dict(ScheduledRun.objects.filter(candidate__in=candidates).values_list("candidate", "summary"))
     latest = ScheduledRun.objects.filter(schedule__archived=False).values("schedule").annotate(last=Max("id"))
