@@ -106,8 +106,10 @@ def test_new_samples_of_known_plots_are_too_few_to_tell_and_a_failure_is_told_on
     for _ in range(2):
         fire_schedules()
         work()
-    assert [message["Subject"] for message in mailbox.messages[1:]] == ["Retraining Wheat protein failed"]
-    assert "Retraining Wheat protein failed" in manager.page("/")
+    assert [message["Subject"] for message in mailbox.messages[1:]] == [
+        "Retraining Wheat protein on NIR spectrometer failed"
+    ]
+    assert "Retraining Wheat protein on NIR spectrometer failed" in manager.page("/")
 
 
 def test_flour_is_retrained_on_new_cultivars_and_checked_against_typed_types(manager, tmp_path, run_now):
