@@ -45,6 +45,11 @@ app.conf.update(
             "options": {"expires": 20, "queue": "training"},
         },
         "fire schedules": {"task": "calibrations.fire_schedules", "schedule": 10, "options": {"expires": 10}},
+        "first models": {
+            "task": "calibrations.train_first",
+            "schedule": 60,
+            "options": {"expires": 60, "queue": "training"},
+        },
         "monitor": {"task": "results.monitor", "schedule": 10, "options": {"expires": 10}},
         "mend files": {"task": "workbench.mend_files", "schedule": 10, "options": {"expires": 10}},
         "reports": {"task": "reports.queue_due", "schedule": 60, "options": {"expires": 60}},

@@ -1,5 +1,6 @@
 from grainqc.calibrations.services.comparisons import compare_versions
 from grainqc.calibrations.services.corrections import correct_model
+from grainqc.calibrations.services.first_model import train_first_models
 from grainqc.calibrations.services.retraining import retrain
 from grainqc.calibrations.services.revalidation import revalidate
 from grainqc.calibrations.services.schedules import fire_schedules
@@ -14,3 +15,4 @@ revalidation = job_task(Task.REVALIDATE)(revalidate)
 compare = job_task(Task.COMPARE)(compare_versions)
 correct = job_task(Task.CORRECT)(correct_model)
 fire = app.task(fire_schedules, name="calibrations.fire_schedules")
+train_first = app.task(train_first_models, name="calibrations.train_first")

@@ -17,7 +17,7 @@ from grainqc.calibrations.selectors.references import (
     TrainingSet,
     references_for,
 )
-from grainqc.calibrations.services.registry import create_model_version
+from grainqc.calibrations.services.registry import create_model_version, notify_managers
 from grainqc.calibrations.services.remeasuring import remeasure_labelled_scans
 from grainqc.captures.models import Instrument
 from grainqc.captures.selectors import check_instrument, default_instrument
@@ -108,7 +108,13 @@ def train_models(attempt: JobRun) -> None:
     require_enough_groups(run, training_set)
     training = train_recipes(run, training_set, attempt)
     with attempt.commit():
-        store_training_run(run, training_set, training)
+        version, *_others = store_training_run(run, training_set, training)
+        if not attempt.job.requested_by:  # nobody is waiting for it
+            notify_managers(
+                _("%s is waiting for a decision") % version,
+                _("Enough kernels were labelled, so a first model was trained. Check it, then activate it."),
+                version.get_absolute_url(),
+            )
 
 
 def store_training_run(
