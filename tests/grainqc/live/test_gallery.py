@@ -135,3 +135,21 @@ def test_a_clean_truck_takes_one_screenful(lab, log_in, scan_of, classes, tmp_pa
     review = lab.api(f"/api/samples/{sample}/review/")
     assert (review["left"], review["labelled"]) == (0, looks)
     print(f"{looks} kernels looked at, {picks} of them audit picks")
+
+
+def test_the_sample_page_fits_a_phone(lab, log_in, scan_of, classes, tmp_path):
+    sample = lab.api("/api/deliveries/", {"supplier": "North Farm", "tonnes": 25})["sample"]
+    for _scan in range(4):
+        lab.finished(lab.upload(scan_of({"good": 10, "halves": 1}), sample))
+    kernels = lab.api(f"/api/samples/{sample}/kernels/")["results"]
+    marks = [one | {"defect_class": classes["good" if one["row"] else "halves"]} for one in kernels]
+    lab.api(f"/api/samples/{sample}/labels/", marks)
+    page = log_in(lab, "manager")
+    page.goto(f"/samples/{sample}/")
+    page.screenshot(path=tmp_path / "sample.png", full_page=True)
+    page.set_viewport_size({"width": 375, "height": 700})
+    page.screenshot(path=tmp_path / "sample-phone.png", full_page=True)
+    for summary in (".verdict h2", ".evidence > p"):
+        assert page.locator(summary).bounding_box()["width"] > 150
+    zone = page.locator(".verdict td[class*=zone-]").first.bounding_box()
+    assert zone["x"] + zone["width"] <= page.evaluate("document.documentElement.scrollWidth") <= 375

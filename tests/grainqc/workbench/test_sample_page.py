@@ -33,3 +33,12 @@ def test_a_refused_sheet_opens_only_the_grids_that_were_typed_in(technician, sam
         page = technician.post(url, {"stamp": sheet.stamp, box.name: "x"}).text
         assert "Nothing was saved." in page
         assert page.count(" open>") == opened
+
+
+def test_the_defects_found_come_before_the_folded_table(technician, scans, sample):
+    scans.label(scans.add(sample, {"good": 8, "halves": 3}))
+    shown, folded = technician.page(sample.get_absolute_url()).split("Fractions and intervals")
+    assert shown.count('class="close-up"') == 3
+    assert "3 checked." in shown
+    assert "None found:" in shown
+    assert 'class="shares' in folded
