@@ -81,7 +81,7 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
     surfaces = [_surface(patch, lab, grain) for material in materials for patch in _patches(material)]
     heaps = _heaps(surfaces)
-    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab)):
+    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab, grain)):
         return [Region(0, 0, width, height)]
     return [
         Region(0, 0, width, height)
@@ -161,12 +161,18 @@ def _lie_side_by_side(surfaces: list[Surface]) -> bool:
     )
 
 
-def _is_smooth_powder(samples: NDArray[np.uint8], lab: NDArray[np.float32]) -> bool:
+def _is_smooth_powder(
+    samples: NDArray[np.uint8], lab: NDArray[np.float32], grain: NDArray[np.float32]
+) -> bool:
     """Whether a picture with almost no grain is flour from edge to edge, and not an empty lid."""
     lightness, redness, yellowness = np.median(lab, axis=(0, 1))
     if _is_black(lightness, yellowness) or min(redness, yellowness) < MIN_TINT_LAB:
         return False
-    return _has_lumps_or_husk(samples, yellowness)
+    brightness = _brightness(samples)
+    is_grainy = (
+        np.median(grain) >= SHEET_GRAIN * brightness and _mottle(samples) >= SHEET_MOTTLE / 2 * brightness
+    )
+    return bool(is_grainy) or _has_lumps_or_husk(samples, yellowness)
 
 
 def _is_sheet(surface: Surface, samples: NDArray[np.uint8]) -> bool:

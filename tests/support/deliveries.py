@@ -58,7 +58,7 @@ class Deliveries:
 
     def review(self, sample, scans):
         """Label as a program would, until the verdict needs no more. Returns how many were looked at."""
-        truth = {capture.pk: scans.truth(capture) for capture in sample.captures.all()}
+        truth = {capture.pk: scans.truth(capture) for capture in sample.captures.measured()}
         url, looks = f"/api/samples/{sample.pk}", 0
         while self.verdict(sample)["verdict"] == "review":
             offered = self.technician.read(f"{url}/kernels/", show="review")["results"]

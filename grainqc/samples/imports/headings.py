@@ -57,7 +57,7 @@ ANALYTE_ALIASES = {
     "moisture": "moist, mc, h 2 o, water, humidity",
     "protein": "prot, crude protein",
     "germination": "germ, ge, germinative energy",
-    "germinative_capacity": "gc, germination capacity, viability",
+    "germinative_capacity": "germination capacity, viability",
     "test_weight": "specific weight, hectolitre weight, hectoliter weight, hlw",
     "falling_number": "hagberg, hagberg falling number, hfn, fn",
     "DON": "vomitoxin",

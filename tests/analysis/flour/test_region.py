@@ -154,3 +154,8 @@ def test_a_white_powder_with_soft_lumps_is_not_a_blank_lid():
     lumps = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 30, X.shape), (0, 0), 4)
     assert regions(sheet((230, 230, 230), noise=1) + lumps[..., None]) == [(0, 0, 600, 450)]
     assert regions(sheet(BLUE, noise=1) + lumps[..., None]) == []
+
+
+def test_a_small_scan_of_pale_fine_flour_is_not_card():
+    flour = simulate_flour("naked", cultivar=8, seed=24, dpi=300, background=None, size_mm=(18, 18))
+    assert len(find_regions(np.ascontiguousarray(flour.pixels[..., ::-1]))) == 1

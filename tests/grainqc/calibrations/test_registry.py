@@ -80,15 +80,16 @@ def test_too_few_groups_or_one_class_give_no_model(
     assert cause in run["error"]
 
 
-def test_what_a_model_predicts_keeps_its_meaning_even_without_a_lab_value_or_label(manager, classes):
+def test_what_a_model_predicts_keeps_its_meaning_even_without_a_lab_value_or_label(manager):
     barley, grain_type = Crop.objects.get(name="Barley"), Analyte.objects.get(key="type")
+    unlimited = barley.defect_classes.create(name="green", position=99).pk  # no specification needs it
     imported = {"crop": barley, "version": 1, "report": {}}
-    for pipeline, targets, ids in (("flour", "type", []), ("kernels", "class", [classes["ergot"]])):
+    for pipeline, targets, ids in (("flour", "type", []), ("kernels", "class", [unlimited])):
         instrument = default_instrument(pipeline)
         ModelVersion.objects.create(
             pipeline=pipeline, instrument=instrument, targets=targets, class_ids=ids, **imported
         )
     manager.send(f"/api/analytes/{grain_type.pk}/", {"key": "kind"}, "patch", expect=400)
-    for url in (f"/api/analytes/{grain_type.pk}/", f"/api/defect-classes/{classes['ergot']}/"):
+    for url in (f"/api/analytes/{grain_type.pk}/", f"/api/defect-classes/{unlimited}/"):
         manager.send(url, method="delete")
         assert manager.read(url)["archived"]

@@ -45,11 +45,13 @@ def picture(folder, pixels):
     return [folder / "bad.png"]
 
 
-def three_backgrounds():
-    pixels = np.full((500, 350, 3), 15, np.uint8)
-    pixels[200:350], pixels[350:] = (240, 240, 240), (40, 80, 200)
-    for x in (70, 180, 290):
-        cv2.ellipse(pixels, (x, 70), (40, 16), 0, 0, 360, (200, 170, 110), cv2.FILLED)
+def invisible_kernels():
+    """White on white: all that shows of each is a rim in shadow, and a spot."""
+    pixels = np.full((500, 700, 3), 240, np.uint8)
+    for row, column in np.ndindex(8, 8):
+        centre = (45 + 85 * column, 35 + 60 * row)
+        cv2.ellipse(pixels, centre, (30, 20), 0, 0, 200, (218, 218, 218), 4)
+        cv2.ellipse(pixels, centre, (5, 4), 0, 0, 360, (218, 218, 218), cv2.FILLED, cv2.LINE_AA)
     return pixels
 
 
@@ -107,7 +109,7 @@ AT_ONCE = {
 }
 ON_MEASURING = {
     "no kernels": ("kernels", lambda folder: picture(folder, np.zeros((300, 300), np.uint8))),
-    "background": ("kernels", lambda folder: picture(folder, three_backgrounds())),
+    "background": ("kernels", lambda folder: picture(folder, invisible_kernels())),
     "no brighter": ("spectra", lambda folder: cube(folder, dim_white)),
     "no seeds": ("spectra", lambda folder: reflectance(folder, 0.3)),
     "NaN": ("spectra", lambda folder: reflectance(folder, np.nan)),

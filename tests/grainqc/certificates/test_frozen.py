@@ -29,6 +29,7 @@ def signed_state(lot):
 def test_no_route_alters_a_signed_result(lab, kernel_model, administrator, scans, classes, work):
     walk = WriteWalk(lab, administrator, scans, classes, work)
     sample, ids = walk.sample, walk.ids
+    lab.review(sample, scans)
     assert lab.sign(sample)["model_versions"] == [kernel_model.pk]
 
     def altering(routes):
@@ -65,6 +66,7 @@ def test_no_route_alters_a_signed_result(lab, kernel_model, administrator, scans
     administrator.send(f"/api/models/{newer}/activate/")
     administrator.send(f"/api/samples/{sample.pk}/predict/")
     work()
+    lab.review(sample, scans)
     assert lab.sign(sample)["model_versions"] == [newer]
     administrator.send(f"/api/models/{older}/activate/")
     sample.refresh_from_db()

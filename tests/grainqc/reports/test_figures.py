@@ -194,7 +194,7 @@ def test_contamination_is_weighted_by_tonnage_for_each_cultivar_and_fraction(sea
     }
     assert shares["Planet", "over 2.8 mm", "halves"] == approx(1.25)
     assert shares["Planet", "over 2.8 mm", None] == approx(1.25)
-    assert shares["Planet", None, None] == approx(1)
+    assert shares["Planet", None, None] == approx(0.9)  # nine classes at 0.1%, and no ergot
     assert ("Planet", "pan", "halves") not in shares
 
 

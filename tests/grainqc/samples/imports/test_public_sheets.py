@@ -58,7 +58,8 @@ def test_unknown_analytes_are_explained_and_import_once_chosen(
     sheets, preview, reference, name, heading, count, first
 ):
     sheet = preview(f"sheets/{name}")
-    assert "No column holds a lab value" in sheets.do("commit", sheet, 400)["detail"]
+    if not sheet["preview"]["has_spectra"]:  # spectra alone are worth importing
+        assert "No column holds a lab value" in sheets.do("commit", sheet, 400)["detail"]
     Analyte.objects.create(key="new", name="New")
     [index] = [column["index"] for column in sheet["columns"] if column["heading"] == heading]
     sheets.do("commit", sheets.correct(sheet, {"index": index, "analyte": "new"}))
