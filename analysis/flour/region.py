@@ -30,7 +30,7 @@ YELLOWNESS, MIN_GRAIN = (4.0, 12.0), (5.0, 0.8)
 MIN_LIGHTNESS, MIN_ROAST_YELLOWNESS = 15.0, 6.0  # a darker surface is a black lid, unless it is brown
 # A sheet of card has the colour of flour, and a little grain and mottle from its fibres. So a rectangle, or a
 # surface from edge to edge, needs more. These are shares of its brightness.
-SHEET_GRAIN, SHEET_MOTTLE = 0.017, 0.004
+SHEET_GRAIN, SHEET_MOTTLE = 0.015, 0.004
 MIN_BRIGHTNESS = 100  # grey levels; noise does not shrink with a darker surface
 MIN_RECTANGLE_FILL = 0.95
 MIN_SPECKS = 30  # they must also be spread over most tiles, unlike dust on a lid
@@ -81,7 +81,7 @@ def find_regions(pixels: NDArray[np.uint8]) -> list[Region]:
     materials = _materials(lab, np.ones(grain.shape, bool), cuts=2)
     surfaces = [_surface(patch, lab, grain) for material in materials for patch in _patches(material)]
     heaps = _heaps(surfaces)
-    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab, grain)):
+    if _lie_side_by_side(surfaces) or (not heaps and _is_smooth_powder(samples, lab)):
         return [Region(0, 0, width, height)]
     return [
         Region(0, 0, width, height)
@@ -161,18 +161,12 @@ def _lie_side_by_side(surfaces: list[Surface]) -> bool:
     )
 
 
-def _is_smooth_powder(
-    samples: NDArray[np.uint8], lab: NDArray[np.float32], grain: NDArray[np.float32]
-) -> bool:
+def _is_smooth_powder(samples: NDArray[np.uint8], lab: NDArray[np.float32]) -> bool:
     """Whether a picture with almost no grain is flour from edge to edge, and not an empty lid."""
     lightness, redness, yellowness = np.median(lab, axis=(0, 1))
     if _is_black(lightness, yellowness) or min(redness, yellowness) < MIN_TINT_LAB:
         return False
-    brightness = _brightness(samples)
-    is_grainy = (
-        np.median(grain) >= SHEET_GRAIN * brightness and _mottle(samples) >= SHEET_MOTTLE / 2 * brightness
-    )
-    return bool(is_grainy) or _has_lumps_or_husk(samples, yellowness)
+    return _has_lumps_or_husk(samples, yellowness)
 
 
 def _is_sheet(surface: Surface, samples: NDArray[np.uint8]) -> bool:
