@@ -25,7 +25,9 @@ def defects_found(objects: SampleObjects, rows: Sequence[ContaminationRow]) -> d
     by_class = defaultdict(list)
     for record in sorted(records, key=lambda one: (not one["defect_class"], -(one["certainty"] or 0))):
         by_class[record["defect_class"] or record["call"]].append(record)
-    found, absent, unassessed = [], [], []
+    found = []
+    absent: list[str] = []
+    unassessed: list[str] = []
     for row in (row for row in rows if not row.is_sound):
         kernels, share = by_class[row.class_id], row.whole_share
         if kernels or row.is_total or (share and share.value >= LEAST_SHOWN):

@@ -1,5 +1,6 @@
 """The gallery in a browser, used well and used carelessly. The scans are simulated."""
 
+import re
 from itertools import count
 from math import sqrt
 
@@ -102,7 +103,7 @@ def test_a_clean_truck_takes_one_screenful(lab, log_in, scan_of, classes, tmp_pa
     expect(page.locator("#review-progress")).to_contain_text("30 of 100 kernels labelled")
     expect(page.locator("#gallery")).to_have_attribute("aria-busy", "false")
     press(page, "z")
-    expect(page.locator("#review-progress")).to_contain_text(" 0 of 100 kernels labelled")
+    expect(page.locator("#review-progress")).to_contain_text(re.compile(r"\b0 of 100 kernels labelled"))
     assert lab.api(f"/api/samples/{early}/review/")["labelled"] == 0
 
     lab.activate_model(lambda kind: scan_of({kind: 25}))
@@ -134,7 +135,6 @@ def test_a_clean_truck_takes_one_screenful(lab, log_in, scan_of, classes, tmp_pa
     page.wait_for_url(f"{lab.url}/samples/")
     review = lab.api(f"/api/samples/{sample}/review/")
     assert (review["left"], review["labelled"]) == (0, looks)
-    print(f"{looks} kernels looked at, {picks} of them audit picks")
 
 
 def test_the_sample_page_fits_a_phone(lab, log_in, scan_of, classes, tmp_path):
