@@ -162,8 +162,8 @@ def stamp_document(path: Path, word: str, note: str) -> bytes:
         canvas.translate(A4[0] / 2, A4[1] / 2)
         canvas.rotate(45)
         canvas.setFillColor(VOID_RED, alpha=0.35)
-        canvas.setFont(BOLD, A4[0] / canvas.stringWidth(word, BOLD, 1))
-        canvas.drawCentredString(0, 0, word)
+        canvas.setFont(BOLD, size := WIDTH / canvas.stringWidth(word, BOLD, 1))
+        canvas.drawCentredString(0, -size / 3, word)
         canvas.save()
     document, overlay = PdfWriter(clone_from=path), PdfReader(stamp).pages[0]
     for page in document.pages:

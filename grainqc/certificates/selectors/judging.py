@@ -80,6 +80,9 @@ def _judge_limit(limit: Limit, reading: LimitReading, rounding: str) -> JudgedLi
         result.deduction_percent = (
             limit.deduction_percent if limit.expected else deduction_for(limit, Decimal(result.text))
         )
+    elif result.zone == Zone.REJECT and reading.value is None and reading.portion:
+        least = round_decimal(reading.portion[0], limit.decimals, rounding)  # of the classes assessed so far
+        result.value, result.text = float(least), f"≥ {least:f}"
     elif result.zone == Zone.REVIEW and not limit.sums_classes:
         result.note = _("The prediction cannot settle this. A lab value will.")
     return JudgedLimit(limit, reading, result)

@@ -285,7 +285,7 @@ def sample_judgement(sample: Sample) -> Judgement | None:
     """Judge the sample by the specification in force for its lot, or for itself if it has no lot."""
     chosen = get_standing(sample.lot).specification_id if sample.lot else None
     version = specification_in_force(sample.lot or sample, chosen)
-    return version and judge_sample(sample, version)
+    return judge_sample(sample, version) if version else None
 
 
 def sample_panel(sample: Sample) -> VerdictPanel | None:

@@ -163,3 +163,12 @@ def test_a_trace_shows_the_labels_as_they_were_signed(lab, technician, manager, 
     page = manager.page(trace)
     assert page.count('class="kernel"') == 3
     assert "as they are today" in page
+
+
+def test_a_sum_that_rejects_before_it_is_complete_states_its_least_and_is_reported(lab, manager, classes):
+    lab.specify({"kind": "mass", "classes": [classes["halves"], classes["ergot"]], "accept_max": 3})
+    lab.pick(sample := lab.receive(), {"halves": 10})
+    signed = lab.sign(sample)
+    assert signed["results"][0].items() >= {"zone": "reject", "value": 10, "text": "≥ 10.0"}.items()
+    assert "≥ 10.0 %" in lab.pages(signed["pdf"])[0]
+    assert manager.read("/api/reports/figures/")["quality"][0]["lots_beyond_limit"] == 1
