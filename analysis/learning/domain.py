@@ -87,7 +87,7 @@ def _fit_class_centres(X: Matrix, classes: NDArray[np.intp]) -> NearestCentre:
 
 @dataclass(frozen=True, eq=False)
 class Shift(Step):
-    """Each row's offset from the nearest class centre, as a multiple of what scans may differ by.
+    """Each row's offset from the nearest class centre, in units of the usual offset between scans.
 
     The shape is (rows, columns). It shows whether a scan as a whole is like the training scans: a dimmer lamp
     leaves each kernel plausible, since some kernels are dark, but it moves them all one way.

@@ -89,7 +89,7 @@ def grouped_rate(successes: NDArray[np.bool_], groups: NDArray[Any]) -> Rate:
     return {"value": value, "low": low, "high": high, "n": n}
 
 
-def set_figures(rows: NDArray, measured: NDArray, predicted: NDArray) -> SetFigures:
+def regression_metrics(rows: NDArray, measured: NDArray, predicted: NDArray) -> SetFigures:
     """Return r, RMSE, bias, SEP and RPD as in ISO 12099, and points to plot. Error = measured − predicted."""
     errors, n = measured - predicted, len(rows)
     sep = float(errors.std(ddof=1)) if n > 1 else None

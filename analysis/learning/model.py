@@ -143,12 +143,12 @@ class Model:
         if other_resolution := resolution_finding(self.mm_per_px, features.mm_per_px):
             in_domain[:], findings = False, [other_resolution]
         elif pipeline.prediction_checks:
-            objections = list(pipeline.prediction_checks(self, X, values, in_domain))
-            in_domain[[row for row, _, _ in objections]] = False
+            failed = list(pipeline.prediction_checks(self, X, values, in_domain))
+            in_domain[[row for row, _, _ in failed]] = False
             findings = [
                 *unusable_findings(self.report),
                 *findings,
-                *failed_check_findings(objections, row_names),
+                *failed_check_findings(failed, row_names),
             ]
         elif self.shift:
             unlike = out_of_domain_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, row_names)

@@ -15,7 +15,7 @@ from analysis.learning.dataset import Dataset, mean_by_name
 from analysis.learning.domain import COVERAGE, HotellingQ, Widen
 from analysis.learning.estimator import Regressor
 from analysis.learning.frozen import Matrix
-from analysis.learning.metrics import grade_calibration, set_figures
+from analysis.learning.metrics import grade_calibration, regression_metrics
 from analysis.learning.model import Head, Progress, TrainedHead
 from analysis.learning.report import Outlier, RegressionFigures
 from analysis.learning.splits import (
@@ -86,7 +86,7 @@ def train_regressor(
         measured, from_split, from_folds = mean_by_name(columns, samples[known])[first].T
         rows, part = row_numbers[known[first]], parts[known[first]]
         training, validation, test = (
-            set_figures(rows[part == one], measured[part == one], from_split[part == one])
+            regression_metrics(rows[part == one], measured[part == one], from_split[part == one])
             for one in (TRAINING, VALIDATION, TEST)
         )
         grade, verdict = grade_calibration(measured, from_folds, target.unit)
@@ -101,7 +101,7 @@ def train_regressor(
                 "training": training,
                 "validation": validation,
                 "test": test,
-                "cross_validation": set_figures(rows, measured, from_folds),
+                "cross_validation": regression_metrics(rows, measured, from_folds),
                 "secv": float(np.std(measured - from_folds, ddof=1)),
                 "secv_freedom": len(rows) - 1,
                 "grade": grade,

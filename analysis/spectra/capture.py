@@ -60,7 +60,7 @@ def check_references(files: Sequence[File]) -> None:
     for role in {file.role for file in files}:
         if len(given := [file for file in files if file.role == role]) > 2:
             raise BadInputError(f"{given[0].name}: a {role} reference is one header and one data file.")
-    white, dark = (open_role(Source(tuple(files)), role) for role in ("white", "dark"))
+    white, dark = (open_cube_or_reference(Source(tuple(files)), role) for role in ("white", "dark"))
     if white and dark:
         _check_compatible(dark.header, "dark", white.header)
         if _bright_level(white) <= _bright_level(dark):
@@ -70,7 +70,7 @@ def check_references(files: Sequence[File]) -> None:
 
 
 def open_capture(source: Source) -> CubeCapture:
-    cube = open_role(source, "")
+    cube = open_cube_or_reference(source, "")
     if cube is None:
         raise BadInputError(f"{source.name}: this is a reference, and no cube came with it.")
     header, nm = cube.header, cube.header.wavelengths_nm
@@ -85,7 +85,7 @@ def open_capture(source: Source) -> CubeCapture:
     return CubeCapture(cube, bands, nm[bands], _references(source, cube))
 
 
-def open_role(source: Source, role: str) -> Cube | None:
+def open_cube_or_reference(source: Source, role: str) -> Cube | None:
     """Open the source's reference of this role, or with "" its cube. Returns None if it is absent."""
     files = [file for file in source.files if file.role == role]
     if not files:
@@ -118,7 +118,7 @@ def _ends_in_zeros(cube: Cube) -> bool:
 
 
 def _references(source: Source, cube: Cube) -> tuple[Cube, ...]:
-    white, dark = open_role(source, "white"), open_role(source, "dark")
+    white, dark = open_cube_or_reference(source, "white"), open_cube_or_reference(source, "dark")
     if _is_reflectance(cube, white):
         return ()
     if white is None or dark is None:
@@ -137,7 +137,7 @@ def _references(source: Source, cube: Cube) -> tuple[Cube, ...]:
     if not 1 / MAX_EXPOSURE_RATIO < exposure_ratio(white.header, cube.header) < MAX_EXPOSURE_RATIO:
         raise _exposure_error(white.header, "white", cube.header)
     _check_dark(dark.header, cube.header)
-    if white_dark := open_role(source, "whitedark"):
+    if white_dark := open_cube_or_reference(source, "whitedark"):
         _check_dark(white_dark.header, white.header)
         return white, dark, white_dark
     return white, dark
@@ -236,7 +236,7 @@ def reference_profiles(files: Sequence[File]) -> list[ReferenceProfile]:
     """Return the profile of the white and of the dark reference among the files."""
     profiles = []
     for role in ("white", "dark"):
-        if cube := open_role(Source(tuple(files)), role):
+        if cube := open_cube_or_reference(Source(tuple(files)), role):
             lines = cube.values()[:: -(-cube.header.lines // MAX_PROFILE_LINES)]
             levels = np.percentile(lines.mean(axis=0, dtype=np.float64), (5, 50, 95), axis=0)
             profiles.append(ReferenceProfile(role, cube.header.wavelengths_nm, *levels))

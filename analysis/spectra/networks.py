@@ -28,7 +28,7 @@ _MIN_SIGNAL_SHARE = 0.03  # a direction that the ridge penalty shrinks below thi
 
 
 class Convolution(nn.Linear):
-    """Laid out like `Convolve`. At these sizes one matrix product is also faster than `nn.Conv1d`."""
+    """A 1-D convolution as one matrix product, as `Convolve` stores it. It is faster than `nn.Conv1d`."""
 
     def __init__(self, taps: int, channels: int, outputs: int, stride: int) -> None:
         super().__init__(taps * channels, outputs)

@@ -22,7 +22,7 @@ _MAX_CLOSED_FORM_PAIRS = 100_000
 
 @dataclass(frozen=True)
 class Ridge:
-    """Features of the training rows as principal components, in which a ridge fit is a rescaling."""
+    """Ridge regression on principal components, where each penalty only shrinks the components."""
 
     scores: NDArray  # (rows, components), orthonormal and centred
     variances: NDArray  # (components,), as sums of squares

@@ -144,7 +144,7 @@ def _add_cubes(pairs: list[EnviPair], batch: Batch) -> None:
     cubes = [pair for pair in pairs if not pair.role]
     stems = {cube.stem for cube in cubes}
     references = {
-        role: References([pair for pair in pairs if pair.role == role], stems) for role in REFERENCE_ROLES
+        role: ReferenceFiles([pair for pair in pairs if pair.role == role], stems) for role in REFERENCE_ROLES
     }
     white_darks = {(pair.folder, pair.stem): pair for pair in pairs if pair.role == WHITE_DARK}
     if not cubes:
@@ -167,7 +167,7 @@ def _add_cubes(pairs: list[EnviPair], batch: Batch) -> None:
         )
 
 
-class References:
+class ReferenceFiles:
     """The white references of a batch, or the dark ones."""
 
     def __init__(self, pairs: list[EnviPair], cube_stems: set[str]) -> None:
@@ -207,7 +207,7 @@ class References:
         return None
 
 
-def _without_duplicates(cubes: list[EnviPair], whites: References) -> list[EnviPair]:
+def _without_duplicates(cubes: list[EnviPair], whites: ReferenceFiles) -> list[EnviPair]:
     """Keep one cube of each scan that a Specim IQ saved both as counts and as reflectance.
 
     The counts are kept if they have a white reference, because they also show which pixels saturated.

@@ -26,9 +26,9 @@ from grainqc.calibrations.selectors.validation import (
     SET_LABELS,
     UNUSABLE,
     dataset_rows,
+    multitask_counterpart,
     recommended_version,
     target_grades,
-    task_counterpart,
     wavelength_overlaps,
     wavelength_ranking,
 )
@@ -301,7 +301,7 @@ def _classification_context(
 
 
 def _shap_context(version: ModelVersion, target: str, unit: str) -> dict[str, Any]:
-    pair = [version, *filter(None, [task_counterpart(version)])]
+    pair = [version, *filter(None, [multitask_counterpart(version)])]
     ranked = {one.recipe: wavelength_ranking(one, target) for one in pair}
     return {
         "ranking": ranked[version.recipe],

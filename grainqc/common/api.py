@@ -61,7 +61,7 @@ class ChangeSerializer(serializers.Serializer):
 
 
 class RecordSerializer(serializers.ModelSerializer):
-    """Leaves the rules to the model, so that a page and the API refuse the same things."""
+    """Saves through `save_record`, so that the model validates a record for pages and the API alike."""
 
     revision = serializers.IntegerField(
         required=False, min_value=1, help_text="Send the one you read, to be refused if it has changed since."

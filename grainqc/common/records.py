@@ -177,7 +177,7 @@ def _changes(versions: Any, parent_field: str = "") -> list[Change]:
         )
         latest[version.id] = after
         differences = [
-            Difference(capfirst(f.verbose_name), before.get(f.name, ""), after.get(f.name, ""))
+            Difference(capfirst(str(f.verbose_name)), before.get(f.name, ""), after.get(f.name, ""))
             for f in fields
             if before.get(f.name, "") != after.get(f.name, "")
             and (before or f.null or after[f.name] != _("no"))  # omit a new record's unticked boxes

@@ -14,7 +14,7 @@ class Tonnage(TypedDict):
 
 
 class Outcomes(TypedDict):
-    """`all` is the sum of the five before it. `deducted_tonnes` were taken off lots that were accepted."""
+    """Lots and tonnes by outcome, and `all` together. `deducted_tonnes` came off accepted lots."""
 
     accept: Tonnage
     deduct: Tonnage
@@ -49,7 +49,7 @@ class WeightedMean(TypedDict):
 
 
 class Scorecard(TypedDict):
-    """The percentages are of the signed lots that were accepted in full, in the period and in its halves."""
+    """A supplier's lots, and the share of its signed lots accepted in full, overall and by half period."""
 
     id: int | None
     name: str | None

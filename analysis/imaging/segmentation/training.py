@@ -187,6 +187,7 @@ def train(steps: int) -> UNet:
         network.zero_grad()
         loss.backward()
         for matrix, weights in zip(matrices, filters, strict=True):
+            assert weights.grad is not None
             matrix.grad = weights.grad.permute(0, 2, 3, 1).reshape(matrix.shape)
         for optimiser, schedule in zip(optimisers, schedules, strict=True):
             optimiser.step()

@@ -4,9 +4,9 @@ from grainqc.calibrations.models.shifts import Shift
 from grainqc.calibrations.models.versions import (
     DAMAGED,
     OBJECT_CLASS,
-    Binding,
     Exclusion,
     FrozenDataset,
+    ModelPurpose,
     ModelVersion,
     TrainingRun,
 )
@@ -14,11 +14,11 @@ from grainqc.calibrations.models.versions import (
 __all__ = [
     "DAMAGED",
     "OBJECT_CLASS",
-    "Binding",
     "Comparison",
     "Correction",
     "Exclusion",
     "FrozenDataset",
+    "ModelPurpose",
     "ModelVersion",
     "Revalidation",
     "Schedule",

@@ -3,7 +3,7 @@
 from django.db import models
 from django.utils.translation import gettext as _
 
-from grainqc.calibrations.models.versions import Binding, ModelVersion
+from grainqc.calibrations.models.versions import ModelPurpose, ModelVersion
 from grainqc.captures.models import Capture
 
 
@@ -29,7 +29,7 @@ class Shift(models.Model):
         return _("the change in %(target)s at sample %(sample)s") % words
 
     @classmethod
-    def latest_for(cls, purpose: Binding) -> "Shift | None":
+    def latest_for(cls, purpose: ModelPurpose) -> "Shift | None":
         """Return the latest shift in any of the purpose's targets, whichever model showed it."""
         return cls.objects.filter(
             model__crop=purpose.crop_id,

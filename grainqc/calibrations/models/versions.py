@@ -26,7 +26,7 @@ OBJECT_CLASS = "class"  # the target of every model that labels objects
 DAMAGED = -2  # stands for any defect class's id, in a model that only separates sound from damaged
 
 
-class Binding(PipelineMixin):
+class ModelPurpose(PipelineMixin):
     """The purpose of a model: its pipeline, crop, instrument, fraction and targets.
 
     Versions with the same binding are versions of one model, and no two active versions overlap.
@@ -70,7 +70,7 @@ class Binding(PipelineMixin):
         """The crop, instrument and fraction with each target. One active model fills each slot."""
         return {(self.crop_id, self.instrument_id, self.fraction_id, key) for key in self.target_keys}
 
-    def overlaps(self, other: "Binding") -> bool:
+    def overlaps(self, other: "ModelPurpose") -> bool:
         return not self.slots.isdisjoint(other.slots)
 
     @property
@@ -139,7 +139,7 @@ class FrozenDataset(models.Model):
         return [exclusion["sample"] for exclusion in self.exclusions]
 
 
-class TrainingRun(Binding):
+class TrainingRun(ModelPurpose):
     """One request to train: each of its recipes on the same dataset and split."""
 
     class Grouping(models.TextChoices):
@@ -170,7 +170,7 @@ class TrainingRun(Binding):
         return reverse("trainingrun-detail", args=[self.pk])
 
 
-class ModelVersion(Record, Binding):
+class ModelVersion(Record, ModelPurpose):
     """A trained model. Only its status ever changes."""
 
     class Status(models.TextChoices):

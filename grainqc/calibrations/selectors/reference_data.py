@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.pipeline import Pipeline
-from grainqc.calibrations.models import Binding, Exclusion, Shift
+from grainqc.calibrations.models import Exclusion, ModelPurpose, Shift
 from grainqc.captures.models import Capture
 from grainqc.captures.selectors import model_inputs
 from grainqc.common.models import flag_word
@@ -24,7 +24,7 @@ from grainqc.samples.selectors import source_analyte_keys
 RECENT_CAPTURES = 1000
 
 
-def eligible_captures(purpose: Binding) -> QuerySet[Capture]:
+def eligible_captures(purpose: ModelPurpose) -> QuerySet[Capture]:
     """Return the measured captures that a model for this purpose could learn from.
 
     Those from before the latest shift are left out, here, for training, corrections and comparisons alike.
@@ -43,7 +43,7 @@ def eligible_captures(purpose: Binding) -> QuerySet[Capture]:
     return captures.select_related("job", "extraction", "sample__cultivar")
 
 
-def current_captures(purpose: Binding) -> QuerySet[Capture]:
+def current_captures(purpose: ModelPurpose) -> QuerySet[Capture]:
     """Return the eligible captures that the current version of the pipeline measured."""
     return eligible_captures(purpose).filter(extraction__pipeline_version=purpose.pipeline_spec.version)
 
@@ -84,7 +84,7 @@ def sound_class_id(crop: Crop) -> int:
     return next(defect.pk for defect in crop.defect_classes.all() if defect.is_sound)
 
 
-def active_exclusions(purpose: Binding) -> QuerySet[Exclusion]:
+def active_exclusions(purpose: ModelPurpose) -> QuerySet[Exclusion]:
     return Exclusion.objects.filter(pipeline=purpose.pipeline, sample__crop=purpose.crop_id, archived=False)
 
 

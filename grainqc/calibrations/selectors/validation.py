@@ -143,7 +143,7 @@ def wavelength_overlaps(versions: Iterable[ModelVersion]) -> Iterator[Wavelength
             yield WavelengthOverlap(recipe, single["target"], jaccard(ours, theirs), sorted(ours & theirs))
 
 
-def task_counterpart(version: ModelVersion) -> ModelVersion | None:
+def multitask_counterpart(version: ModelVersion) -> ModelVersion | None:
     """Return the multi-task model from the same run as a single-task one, or the reverse."""
     name = (
         version.recipe.removesuffix(MULTI_TASK_SUFFIX)

@@ -9,7 +9,7 @@ from django.utils.translation import gettext as _
 
 from analysis.learning.model import Model
 from grainqc.accounts.models import User
-from grainqc.calibrations.models import Binding, ModelVersion
+from grainqc.calibrations.models import ModelPurpose, ModelVersion
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.mail import mail_managers
@@ -20,7 +20,7 @@ Status = ModelVersion.Status
 
 
 @transaction.atomic
-def create_model_version(purpose: Binding, model: Model, sha256: str, **details: Any) -> ModelVersion:
+def create_model_version(purpose: ModelPurpose, model: Model, sha256: str, **details: Any) -> ModelVersion:
     """Store `model` as the next version for this purpose, with the status of a candidate."""
     latest = lock_versions(purpose).aggregate(latest=Max("version"))["latest"] or 0
     return ModelVersion.objects.create(
@@ -104,7 +104,7 @@ def notify_managers(subject: str, message: str, path: str) -> None:
     mail_managers(subject, f"{message}\n\n{site_url + path if site_url else no_link}\n")
 
 
-def lock_versions(purpose: Binding) -> Any:
+def lock_versions(purpose: ModelPurpose) -> Any:
     """Lock the versions for this purpose until the transaction ends, and return their queryset.
 
     The lock is on the crop's row, because there may be no version yet.

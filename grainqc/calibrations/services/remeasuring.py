@@ -5,14 +5,14 @@ from contextlib import suppress
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
-from grainqc.calibrations.models import Binding
+from grainqc.calibrations.models import ModelPurpose
 from grainqc.calibrations.selectors.labelled_scans import labelled_scans
 from grainqc.calibrations.selectors.reference_data import current_captures
 from grainqc.captures.services.extraction import remeasure
 from grainqc.jobs.services.worker import JobRun
 
 
-def remeasure_labelled_scans(purpose: Binding, attempt: JobRun) -> None:
+def remeasure_labelled_scans(purpose: ModelPurpose, attempt: JobRun) -> None:
     """Give each labelled scan with older outlines a remeasurement, unless it has one.
 
     Each is stored at once, so a retry continues where the job stopped. A scan that fails stays left out.

@@ -8,7 +8,8 @@ from django.utils.translation import gettext as _
 from analysis.learning.contamination.portion import PortionShare, PortionSum
 from analysis.learning.contamination.review import Question
 from grainqc.certificates.models import Limit, Result, SpecificationVersion, Zone
-from grainqc.certificates.selectors.readings import MEASURED, LimitReading, SampleReadings
+from grainqc.certificates.selectors.limit_reading import MEASURED, LimitReading
+from grainqc.certificates.selectors.readings import SampleReadings
 from grainqc.certificates.selectors.subjects import stated_subjects
 from grainqc.common.models import trim_decimal
 from grainqc.common.records import Difference

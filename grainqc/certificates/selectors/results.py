@@ -30,7 +30,7 @@ def sample_results(sample: Sample) -> list[Result]:
 
 def _share_results(readings: SampleReadings) -> Iterator[Result]:
     """Yield each defect class's share of the whole sample, by mass where it is known."""
-    if not (table := readings.table):
+    if not (table := readings.defects.table):
         return
     scans = [scan for scan in readings.objects.captures if scan.role == Capture.Role.PORTION]
     predictions = filter(None, map(readings.objects.trusted_prediction, scans))

@@ -58,7 +58,7 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         "worker_ids": sorted(filter(None, workers)),
         "specification": {"id": version.pk, "name": str(version), "notes": version.notes},
         "sums": _definitions(judgement),
-        "unlimited_defects": judgement.readings.unlimited_defects,
+        "unlimited_defects": judgement.readings.defects.unlimited_defects,
         "rule": _decision_rule(judgement),
         "values": [_value_entry(value) for value in values.values()],
         "captures": [_capture_entry(capture) for capture in captures],
@@ -104,7 +104,7 @@ def predictions_used(judgement: Judgement) -> list[Prediction]:
 
 def build_contamination_rows(judgement: Judgement) -> list[Contamination]:
     """Return an unsaved row for each fully assessed cell of the contamination table, by mass."""
-    if not (table := judgement.readings.table):
+    if not (table := judgement.readings.defects.table):
         return []
     columns = [(None, table.whole), *(column for column in table.fractions.items() if column[0])]
     return [

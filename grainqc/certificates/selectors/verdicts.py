@@ -89,7 +89,7 @@ class Verdict:
 
     @property
     def unlimited_defects(self) -> list[str]:
-        return self.judgement.readings.unlimited_defects if self.judgement else []
+        return self.judgement.readings.defects.unlimited_defects if self.judgement else []
 
     @property
     def is_conclusive(self) -> bool:
@@ -329,7 +329,10 @@ def certificate_panel(certificate: Certificate) -> VerdictPanel:
 
 
 def _reason_sentences(judgement: Judgement) -> list[str]:
-    return [*_zone_sentences(judgement), *unlimited_defect_sentences(judgement.readings.unlimited_defects)]
+    return [
+        *_zone_sentences(judgement),
+        *unlimited_defect_sentences(judgement.readings.defects.unlimited_defects),
+    ]
 
 
 def _zone_sentences(judgement: Judgement) -> list[str]:

@@ -54,7 +54,7 @@ def doubtful_objects(captures: Sequence[Capture]) -> list[DoubtfulObject]:
     decided = Label.objects.filter(
         capture__in={c for c, _, _, point in found if point in c.dismissed}, row=None
     )
-    labels = {
+    labels: dict[tuple[int, ...], int | None] = {
         (pk, x, y): label for pk, x, y, label in decided.values_list("capture", "x", "y", "defect_class")
     }
     return [

@@ -69,7 +69,7 @@ class Lab(Record):
     @classmethod
     def depending_on(cls, record: Record) -> Iterable[str]:
         if isinstance(record, Crop) and (lab := cls.current()).default_crop == record:
-            yield f"{lab} ({cls._meta.get_field('default_crop').verbose_name})"
+            yield _("%s (default crop)") % lab
 
     def guard(self, stored: Self | None) -> None:
         if stored is None or self.archived:

@@ -6,7 +6,7 @@ import pytest
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.learning.dataset import Dataset
-from analysis.learning.metrics import grade_calibration, set_figures
+from analysis.learning.metrics import grade_calibration, regression_metrics
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.simulate.rice import simulate_paddy
@@ -26,7 +26,7 @@ def changed(dataset, **parts):
 
 
 def test_figures_follow_iso_12099():
-    figures = set_figures(np.arange(4), np.array([10.0, 12, 14, 16]), np.array([9.0, 12, 13, 14]))
+    figures = regression_metrics(np.arange(4), np.array([10.0, 12, 14, 16]), np.array([9.0, 12, 13, 14]))
     assert [figures[key] for key in ("n", "bias", "rmse", "sep", "rpd", "r")] == pytest.approx(
         [4, 1, 1.5**0.5, (2 / 3) ** 0.5, 10**0.5, 16 / 280**0.5]
     )

@@ -3,7 +3,7 @@ from django.template import Context, Template
 
 from grainqc.certificates.models import Limit
 from grainqc.certificates.selectors.judging import unjudged_result
-from grainqc.certificates.selectors.readings import LimitReading
+from grainqc.certificates.selectors.limit_reading import LimitReading
 from grainqc.samples.models import Analyte
 
 
