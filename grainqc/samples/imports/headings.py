@@ -59,7 +59,7 @@ ANALYTE_ALIASES = {
     "germination": "germ, ge, germinative energy",
     "germinative_capacity": "germination capacity, viability",
     "test_weight": "specific weight, hectolitre weight, hectoliter weight, hlw",
-    "falling_number": "hagberg, hagberg falling number, hfn, fn",
+    "falling_number": "hagberg, hagberg falling number, hfn",
     "DON": "vomitoxin",
     "BRR": "brown rice, brown rice yield, brown rice recovery, bry, husking yield",
     "MRR": "milled rice, milled rice yield, milling recovery, milling yield, mry, total milled rice",

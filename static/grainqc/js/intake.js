@@ -1,6 +1,6 @@
 // The intake screen: its keys, and making sure that what was typed is saved before anything else happens.
 
-import { showToast } from "./api.js";
+import { callApi, showToast } from "./api.js";
 import { ValueSaver } from "./intake-values.js";
 
 const SIGNATURE_POLL_MS = 5000;
@@ -57,8 +57,23 @@ function setUpValues(form) {
     ?.focus();
 }
 
+// A signed lot's screen has its weights instead of its values. "Save and next truck" saves those too.
+function setUpWeights(form) {
+  byId("next-truck").onsubmit = (event) => {
+    const changed = [...form.querySelectorAll("input")].filter((input) => input.value !== input.defaultValue);
+    if (!changed.length) return;
+    event.preventDefault();
+    const body = Object.fromEntries([form.elements.revision, ...changed].map(({ name, value }) => [name, value]));
+    callApi("PATCH", form.getAttribute("hx-patch"), body).then(
+      () => byId("next-truck").submit(),
+      (error) => showToast(error.message),
+    );
+  };
+}
+
 byId("print-slip")?.addEventListener("click", () => print());
 if (saver) setUpValues(saver.form);
+if (byId("weights")) setUpWeights(byId("weights"));
 setInterval(
   () => byId("awaits-signature") && !document.hidden && document.body.dispatchEvent(new Event("refresh")),
   SIGNATURE_POLL_MS,

@@ -90,7 +90,7 @@ def test_the_settlement_list_prices_each_lot_as_it_was_signed(lab, signed, techn
     amounts = {"late": 4682.34, "rejected": 0, "early": 2011.01, "unweighed": None, "unsigned": None}
     assert {lot["code"]: lot["amount"] for lot in listed} == amounts
     page = viewer.page("/settlement/?sort=-amount")
-    assert "Payable: 33.450 t. Amount: 6,693.35." in page
+    assert "Payable: 33.450 t. Amount: 6,693.35." in " ".join(page.split())
     assert "2 lots have no amount yet" in page
     for url in ("/settlement/", "/api/reports/settlement/"):
         exported = viewer.get(url, {"export": "csv", "outcome": "deduct"}).getvalue().decode("utf-8-sig")
