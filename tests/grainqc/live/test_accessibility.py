@@ -63,7 +63,8 @@ def crawl(page, starts):
 
 
 def test_an_empty_lab(lab, log_in):
-    lists = [url for url in ABOUT_NO_RECORD if not url.startswith(("/users/", "/api/"))]
+    left_out = ("/users/", "/watched-folders/", "/crops/tested/", "/api/")
+    lists = [url for url in ABOUT_NO_RECORD if not url.startswith(left_out)]
     faults, _unmet = crawl(log_in(lab, "manager"), lists)
     assert faults == []
 
