@@ -7,6 +7,7 @@ import hashlib
 import os
 from contextlib import ExitStack
 from functools import partial
+from itertools import count
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.db import connection
@@ -16,6 +17,7 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
+    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -24,10 +26,11 @@ from grainqc.certificates.models import Certificate, Contamination, Result, Spec
 from grainqc.samples.models import Analyte, Crop, LabValue, Lot, Sample, SheetImport, Supplier
 from tests.support.writes import undone
 
-RUNS = int(os.environ.get("GRAINQC_RANDOM_RUNS", "6"))
+RUNS = int(os.environ.get("GRAINQC_RANDOM_RUNS", "5"))
 SEED = int(os.environ.get("GRAINQC_RANDOM_SEED", "0"))
 STEPS = 40
 MOISTURE = {"analyte": "moisture", "accept_max": 14, "deduct_max": 16, "deduction_percent": 2}
+CONCESSION = {"concession_reason": "For blending", "concession_deduction_percent": 4}
 STATUS_FIELDS = {"current", "withdrawn_at", "withdrawn_by_id", "withdrawal_reason"}
 GONE = 10**9  # the id of no record
 
@@ -63,18 +66,14 @@ lot_edits = edits(
     revision=(1,),
 )
 sample_edits = edits(archived=(True, False), lot=(None,), crop=(2,), code=codes, received_at=dates)
-numbers = one_of(13, 15, 19, None, 130, -1, "13,5", "wet", "NaN", 1e300)
+moistures = one_of(13, 15, 19)
+numbers = moistures | one_of(None, 130, -1, "13,5", "wet", "NaN", 1e300)
 reasons = one_of("Typing error", "Disputed <b>", " ")
-concessions = one_of(
-    {},
-    {"concession_reason": "For blending", "concession_deduction_percent": 4},
-    {"end_concession": True},
-    {"concession_deduction_percent": 400},
-)
+concessions = one_of({}, CONCESSION, {"end_concession": True}, {"concession_deduction_percent": 400})
 
 
-def pick(model, place):
-    ids = list(model.objects.order_by("pk").values_list("pk", flat=True))
+def pick(model, place, **filters):
+    ids = list(model.objects.filter(**filters).order_by("pk").values_list("pk", flat=True))
     return ids[place % len(ids)] if ids else GONE
 
 
@@ -91,6 +90,7 @@ class Intake(RuleBasedStateMachine):
         self.lab, self.technician, self.manager = lab, lab.technician, lab.manager
         self.administrator, self.work = administrator, work
         self.issued, self.stamps, self.cleanup = {}, {}, ExitStack()
+        self.serials = count()
         self.cleanup.enter_context(undone())
 
     def attempt(self, person, url, body=None, method="post"):
@@ -101,11 +101,14 @@ class Intake(RuleBasedStateMachine):
         return response
 
     @initialize()
-    def open_with_a_signed_lot_and_a_waiting_one(self):
+    def open_with_a_reopened_a_signed_and_a_waiting_lot(self):
         self.lab.specify(MOISTURE)
-        for code in "AB":
-            self.lab.enter(sample := self.lab.receive(code=code), moisture=13)
-        self.lab.sign(sample)
+        reopened, signed, _waiting = samples = [self.lab.receive(code=code) for code in "ABC"]
+        for sample in samples:
+            self.lab.enter(sample, moisture=13)
+        self.lab.sign(reopened)
+        self.lab.sign(signed)
+        self.lab.reopen(reopened)
 
     @rule(details=lot_edits, supplier=one_of("North Farm", "north  farm", "South", ""))
     def receive(self, details, supplier):
@@ -136,9 +139,19 @@ class Intake(RuleBasedStateMachine):
         entry = {"analyte": analyte, "value": value}
         self.attempt(self.technician, f"samples/{pick(Sample, sample)}/values", [entry])
 
-    @rule(rows=st.lists(st.tuples(one_of("A/1", "B/1", "S"), one_of("A", "B", "C", ""), numbers), max_size=2))
+    @rule(
+        rows=st.dictionaries(
+            one_of("A/1", "B/1", "S", "T"),
+            st.tuples(one_of("A", "D", "C", "B"), numbers),
+            min_size=1,
+            max_size=2,
+        )
+    )
     def import_sheet(self, rows):
-        lines = ["Sample;Lot;Moisture", *(f"{sample};{lot};{value or ''}" for sample, lot, value in rows)]
+        lines = [
+            "Sample;Lot;Moisture",
+            *(f"{code};{lot};{value or ''}" for code, (lot, value) in rows.items()),
+        ]
         sheet = SimpleUploadedFile("lab.csv", "\n".join(lines).encode())
         assert self.technician.post("/api/imports/", {"file": sheet}).status_code < 500
         self.attempt(self.technician, f"imports/{pick(SheetImport, -1)}/commit")
@@ -167,14 +180,20 @@ class Intake(RuleBasedStateMachine):
             self.stamps[lot] = self.manager.read(f"/api/lots/{lot}/verdict/")["stamp"]
         self.attempt(self.manager, f"lots/{lot}/sign", {"seen": self.stamps.get(lot), **concession})
 
-    @rule(certificate=places, reason=reasons, retest=st.booleans())
-    def reopen(self, certificate, reason, retest):
-        lot = Certificate.objects.get(pk=pick(Certificate, certificate)).lot_id
+    @precondition(lambda _self: Lot.objects.filter(locked_at=None).exists())
+    @rule(lot=places)
+    def finish_a_lot(self, lot):
+        self.finish(Lot.objects.get(pk=pick(Lot, lot, locked_at=None)))
+
+    @rule(lot=places, reason=reasons, retest=st.booleans())
+    def reopen(self, lot, reason, retest):
+        lot = pick(Lot, lot, locked_at__isnull=False)
         self.attempt(self.manager, f"lots/{lot}/reopen", {"reason": reason, "retest": retest})
 
     @rule(lot=places)
     def cancel_reopening(self, lot):
-        self.attempt(self.manager, f"lots/{pick(Lot, lot)}/cancel-reopening")
+        lot = pick(Lot, lot, locked_at=None, certificates__isnull=False)
+        self.attempt(self.manager, f"lots/{lot}/cancel-reopening")
 
     @rule(certificate=places, reason=reasons, archive=st.booleans())
     def withdraw(self, certificate, reason, archive):
@@ -227,13 +246,15 @@ class Intake(RuleBasedStateMachine):
         if lot.archived or str(lot.received_at) < "2000" or str(lot.received_at) > "2100":
             self.technician.send(f"{url}/", {"archived": False, "received_at": dates[0]}, "patch")
         if (verdict := self.manager.read(f"{url}/verdict/"))["sample"] is None:
-            sample = self.technician.send("/api/samples/", {"code": f"drawn {lot.pk}", "lot": lot.pk})
+            sample = self.technician.send(
+                "/api/samples/", {"code": f"drawn {next(self.serials)}", "lot": lot.pk}
+            )
             verdict = send(f"{url}/terms/", {"sample": sample["id"]}, "patch")
         if verdict["obstacle"]:
-            added = send("/api/specifications/", {"name": f"For lot {lot.pk}", "crop": lot.crop_id})
+            added = send("/api/specifications/", {"name": f"Added {next(self.serials)}", "crop": lot.crop_id})
             self.lab.specify(MOISTURE, specification=added["id"])
             verdict = send(f"{url}/terms/", {"specification": added["id"]}, "patch")
-        concession = {} if verdict["verdict"] == "accept" else {"concession_reason": "To finish"}
+        concession = {} if verdict["verdict"] == "accept" else CONCESSION
         send(f"{url}/sign/", {"seen": verdict["stamp"], **concession})
 
 
