@@ -117,12 +117,16 @@ class DefectReadings:
     def _reviewed_reading(self, limit: Limit, total: PortionSum, share: Share | None) -> LimitReading:
         """Return the reading of a sum whose scans are only partly labelled. `share` is the table's figure."""
         unknown = [self.objects.classes[index] for index in sorted(total.unknown)]
-        checks = [self._visual_checks[defect.pk] for defect in unknown if defect.pk in self._visual_checks]
-        unchecked = [defect for defect in unknown if defect.pk not in self._visual_checks]
+        found = [defect for defect in unknown if defect.pk in self._found_class_ids]  # in another fraction
+        unseen = [defect for defect in unknown if defect not in found]
+        checks = [self._visual_checks[defect.pk] for defect in unseen if defect.pk in self._visual_checks]
+        unchecked = [defect for defect in unseen if defect.pk not in self._visual_checks]
         scanned = total.without(total.unknown)
         least, estimate, most = scanned.share()
         reading = LimitReading(
-            missing_reason=_coverage_reason(total.covered) or _visual_check_request(unchecked),
+            missing_reason=_coverage_reason(total.covered)
+            or _weighing_request(found)
+            or _visual_check_request(unchecked),
             portion=(100 * least, 100 * most),
             scanned=scanned,
             awaits_look=scanned.uses_model and len(self.objects.portion.review.required) > 0,
@@ -142,7 +146,9 @@ class DefectReadings:
             )
         reading = replace(reading, note=" ".join(filter(None, notes)))
         is_looked_at = any((part.kernels.labels != UNKNOWN).any() for part in scanned.parts)
-        if not (least or share or scanned.uses_model or is_looked_at or checks) or (unchecked and not least):
+        if not (least or share or scanned.uses_model or is_looked_at or checks) or (
+            (unchecked or found) and not least
+        ):
             return reading
         value, n = min(max(share.value if share else estimate, least), most), total.kernels
         low, high = (
@@ -165,15 +171,21 @@ class DefectReadings:
         return {check.defect_class_id: check for check in checks}
 
     @cached_property
-    def unlimited_defects(self) -> list[str]:
-        """The names of the defect classes that a person found in the sample, but that are in no limit."""
+    def _found_class_ids(self) -> set[int]:
+        """The classes that a person has weighed, counted or labelled anywhere in the sample."""
         objects = self.objects
         found = {value.defect_class_id for value in self.values if value.defect_class_id and value.value}
-        found |= {*objects.labels[objects.counted].tolist(), *(one.label for one in objects.doubtful)}
-        found -= {class_id for limit in self._class_limits for class_id in limit.class_ids}
+        return found | {*objects.labels[objects.counted].tolist(), *(one.label for one in objects.doubtful)}
+
+    @cached_property
+    def unlimited_defects(self) -> list[str]:
+        """The names of the defect classes that a person found in the sample, but that are in no limit."""
+        found = self._found_class_ids - {
+            class_id for limit in self._class_limits for class_id in limit.class_ids
+        }
         if not found - {UNLABELLED}:
             return []
-        return [defect.name for defect in objects.classes if defect.pk in found and not defect.is_sound]
+        return [defect.name for defect in self.objects.classes if defect.pk in found and not defect.is_sound]
 
     @cached_property
     def _portions(self) -> list[Capture]:
@@ -222,6 +234,11 @@ def _coverage_reason(covered: float) -> str:
         if round(covered, 9) < 1
         else ""
     )
+
+
+def _weighing_request(classes: Sequence[DefectClass]) -> str:
+    request = _("Found, but not known to the model: %s. Pick it out of the whole portion and type its mass.")
+    return request % ", ".join(defect.name for defect in classes) if classes else ""
 
 
 def _visual_check_request(classes: Sequence[DefectClass]) -> str:

@@ -98,6 +98,24 @@ def test_a_class_that_the_model_does_not_know_needs_a_visual_check(
     lab.technician.send(f"{url}/visual-check/", ergot | {"none_seen": False}, expect=409)
 
 
+@pytest.mark.parametrize("is_sieved_before_scanning", [False, True])
+def test_none_seen_does_not_stand_beside_what_was_weighed_in_the_pan(
+    lab, kernel_model, scans, limit, classes, is_sieved_before_scanning
+):
+    lab.specify(limit("ergot", accept_max=0.001, deduct_max=5, deduction_percent=1))
+    lab.sieve(sample := lab.receive())
+    *sieves, pan = sample.fractions()
+    for place in [{"fraction": sieve.pk} for sieve in sieves] if is_sieved_before_scanning else [{}]:
+        scans.add(sample, {"good": 20}, **place)
+    lab.technician.send(f"/api/samples/{sample.pk}/visual-check/", {"classes": [classes["ergot"]]})
+    lab.pick(sample, {"ergot": 0.5}, fraction=pan.pk, examined=1)
+
+    assert lab.verdict(sample)["verdict"] == "incomplete"
+    assert "Pick it out of the whole portion" in lab.technician.page(sample.get_absolute_url())
+    lab.pick(sample, {"ergot": 0.5})
+    assert lab.verdict(sample)["verdict"] == "deduct"
+
+
 def test_with_no_model_a_clean_scan_is_accepted_before_every_kernel_is_labelled(lab, scans, limit):
     lab.specify(limit("halves", "ergot", accept_max=5))
     scans.add(sample := lab.receive(), {"good": 148, "halves": 2})
