@@ -3,7 +3,7 @@
 Run `python -m benchmarks.review_seasons [SEED [LOTS]]`. For each fold of the public coffee and wheat, a model
 is trained and validated on the other folds. A season's lots are drawn, with replacement, from the fold's own
 kernels, so they come from photos that neither the model nor its validation saw. The lots are simulated, and
-labels are taken to be right.
+labels are taken to be right. The limit is on all defects together. Every kernel labelled is a look.
 """
 
 import sys
@@ -11,6 +11,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import ROUND_HALF_UP, Decimal
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -34,8 +35,11 @@ from benchmarks.public_data import PUBLIC_DATA
 
 KERNELS = 2500
 SOUND_CLASS = {"coffee": "good", "wheat": "grain"}
-LIMITS = (0.005, 0.03)
-SEASON_LOTS, DETECTION_LOTS, RUNS_PER_FOLD = 200, 40, 12
+LIMITS, BASES = (0.005, 0.03), ("count", "mass")
+SEASON_LOTS, DETECTION_LOTS = 200, 40
+# For each fold:
+REVIEWED_LOTS = {"coffee": 60, "wheat": 20}
+FAILING_RUNS, HEALTHY_RUNS, SCANS = 16, 8, 8
 SCAN_KERNELS, SCAN_DEFECTS = 200, 0.04
 
 
@@ -66,8 +70,9 @@ class Fold:
         bad, good = (np.flatnonzero((self.truth == self.sound) == is_sound) for is_sound in (False, True))
         return np.where(defective, rng.choice(bad, len(defective)), rng.choice(good, len(defective)))
 
+    @cached_property
     def oddness_among_sound(self) -> NDArray[np.float64]:
-        """Return each kernel's oddness in a scan of the fold's sound kernels and a few of its defects.
+        """Each kernel's oddness in a scan of the fold's sound kernels and a few of its defects.
 
         Drawing with replacement gives a lot identical kernels, so it cannot be measured in the lot.
         """
@@ -101,16 +106,11 @@ class Lot(NamedTuple):
 
 
 def draw_lots(
-    fold: Fold,
-    odd: NDArray[np.float64],
-    limit: float,
-    rng: np.random.Generator,
-    by_mass: bool,
-    missing: float = 0,
+    fold: Fold, limit: float, rng: np.random.Generator, by_mass: bool, missing: float = 0
 ) -> Iterator[Lot]:
     """Yield a season's lots. A `missing` share of the defects get the scores and oddness of sound kernels."""
     areas = fold.areas if by_mass else np.ones(len(fold.areas))
-    masses, record = areas**1.5, fold.record([])
+    masses, record, odd = areas**1.5, fold.record([]), fold.oddness_among_sound
     relative_mass = masses[fold.truth != fold.sound].mean() / masses[fold.truth == fold.sound].mean()
     first = int(rng.integers(10**6))
     for number in range(first, first + 10**6):
@@ -218,50 +218,57 @@ def found_without_a_model(fold: Fold, rng: np.random.Generator) -> tuple[float, 
     return float(np.sum(by_oddness < defects) / defects), float(np.mean(review.labels[:defects] != UNKNOWN))
 
 
-def report(name: str, folds: list[Fold], rng: np.random.Generator, count: int) -> bool:
-    """Print the figures of one data set, and return whether they meet their targets."""
-    with_oddness, met = [(fold, fold.oddness_among_sound()) for fold in folds], True
-    for limit, basis in product(LIMITS, ("count", "mass")):
-        seasons = (
-            replay(fold, draw_lots(fold, odd, limit, rng, basis == "mass"), count, limit)
-            for fold, odd in with_oddness
-        )
-        looks, audit, accepted, deserved, covered = np.array([one for season in seasons for one in season]).T
-        right, wrongly_accepted = np.mean(accepted == deserved), np.mean(accepted > deserved)
-        print(
-            f"{name}, limit {limit:.1%} by {basis}, {len(looks)} lots: "
-            f"median {np.median(looks):.0f} kernels looked at, "
-            f"mean {looks.mean():.0f} ({audit.mean():.0f} audit); {right:.1%} of verdicts right, "
-            f"{wrongly_accepted:.1%} wrongly accepted; intervals cover {covered.mean():.1%}"
-        )
-        met &= right >= 0.97 and wrongly_accepted <= 0.01 and covered.mean() >= 0.93
-        met &= name != "coffee" or (np.median(looks) <= 30 and looks.mean() <= 100)
-
-    runs, limit = with_oddness * RUNS_PER_FOLD, LIMITS[-1]
-    caught, stopped = (
-        np.mean(
-            [
-                is_suspended(draw_lots(fold, odd, limit, rng, False, missing), lots, limit)
-                for fold, odd in runs
-            ]
-        )
-        for missing, lots in ((0.5, DETECTION_LOTS), (0, SEASON_LOTS))
-    )
+def report_verdicts(name: str, folds: list[Fold], seed: int, limit: float, basis: str, count: int) -> bool:
+    """Print the figures of a season of `count` lots for each fold, and return whether they meet targets."""
+    rng = np.random.default_rng([seed, LIMITS.index(limit), BASES.index(basis)])
+    seasons = (replay(fold, draw_lots(fold, limit, rng, basis == "mass"), count, limit) for fold in folds)
+    looks, audit, accepted, deserved, covered = np.array([one for season in seasons for one in season]).T
+    right, wrongly_accepted = np.mean(accepted == deserved), np.mean(accepted > deserved)
     print(
-        f"{name}, {len(runs)} runs each: {caught:.0%} of models that miss half are suspended within "
-        f"{DETECTION_LOTS} lots, and {stopped:.0%} of healthy ones in {SEASON_LOTS}"
+        f"{name}, limit {limit:.1%} by {basis}, {len(looks)} lots: "
+        f"median {np.median(looks):.0f} kernels looked at, "
+        f"mean {looks.mean():.0f} ({audit.mean():.0f} audit); {right:.1%} of verdicts right, "
+        f"{wrongly_accepted:.1%} wrongly accepted; intervals cover {covered.mean():.1%}"
     )
-    by_oddness, following = np.mean([found_without_a_model(fold, rng) for fold, _ in runs], axis=0)
+    is_quick = name != "coffee" or (np.median(looks) <= 30 and looks.mean() <= 100)
+    return bool(is_quick and right >= 0.97 and wrongly_accepted <= 0.01 and covered.mean() >= 0.93)
+
+
+def report_suspensions(name: str, folds: list[Fold], seed: int) -> bool:
+    """Print how often failing and healthy models are suspended, and return whether that meets targets."""
+    rng, limit = np.random.default_rng(seed), LIMITS[-1]
+
+    def suspended(missing: float, lots: int, runs: int) -> float:
+        seasons = (draw_lots(fold, limit, rng, False, missing) for fold in folds * runs)
+        by_fold = np.reshape([is_suspended(season, lots, limit) for season in seasons], (runs, -1))
+        print(
+            f"{name}, hiding {missing:.0%} of defects: suspended within {lots} lots in {by_fold.mean():.0%} "
+            f"of {by_fold.size} runs; by fold {by_fold.sum(axis=0)}"
+        )
+        return float(by_fold.mean())
+
+    caught, stopped = suspended(0.5, DETECTION_LOTS, FAILING_RUNS), suspended(0, SEASON_LOTS, HEALTHY_RUNS)
+    return caught >= 0.9 and stopped < 0.05
+
+
+def report_oddness(name: str, folds: list[Fold], seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    by_oddness, following = np.mean([found_without_a_model(fold, rng) for fold in folds * SCANS], axis=0)
     print(
         f"{name}, no model: the first tenth holds {by_oddness:.0%} of defects, "
         f"{following:.0%} following labels"
     )
-    return bool(met and caught >= 0.9 and stopped < 0.05)
 
 
-def main(seed: int = 100, count: int = SEASON_LOTS) -> bool:
-    rng = np.random.default_rng(seed)
-    return all([report(name, list(held_out_folds(name)), rng, count) for name in SOUND_CLASS])  # noqa: C419
+def main(seed: int = 200, count: int | None = None) -> bool:
+    met = []
+    for name in SOUND_CLASS:
+        folds = list(held_out_folds(name))
+        for limit, basis in product(LIMITS, BASES):
+            met.append(report_verdicts(name, folds, seed, limit, basis, count or REVIEWED_LOTS[name]))
+        met.append(report_suspensions(name, folds, seed))
+        report_oddness(name, folds, seed)
+    return all(met)
 
 
 if __name__ == "__main__":

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from analysis.learning.contamination.recall import AuditedDefect, Scores, Vector
 
 USUAL_PICKS = 10
-LONG_AUDIT_RATE = 0.25  # of the samples
-LONG_AUDIT_SHARE = 0.06  # of such a sample's kernels
-MAX_PICKS = 150
+LONG_AUDIT_RATE = 0.15  # of the samples; rarer and longer is as sensitive, and holds up fewer trucks
+LONG_AUDIT_SHARE = 0.11  # of such a sample's kernels, after the first `SMALL_PORTION`
+SMALL_PORTION = 200
+MAX_PICKS = 250
 CLEAN_BELOW = 0.005  # a sample with a smaller share of suspects has too little to miss for a long audit
 FAVOURED_SHARE = 0.05  # the kernels with the highest scores, and the oddest
 FAVOUR = 3.0  # how many times likelier those are to be drawn
@@ -24,7 +25,7 @@ POOLED_SAMPLES = 100  # the latest audits, which update the recall
 
 # The share of defects that score like sound kernels, beyond those that did so in validation.
 TOLERATED_SHARE, FAILING_SHARE = 0.07, 0.5
-SUSPENSION_LIMIT = 3.0  # of the CUSUM of log likelihood ratios
+SUSPENSION_LIMIT = 2.5  # of the CUSUM of log likelihood ratios
 MAX_SAMPLE_EVIDENCE = 2 / 3  # of that limit, so that one unusual lot cannot suspend a model
 
 
@@ -51,7 +52,7 @@ def draw_audit(sample_number: int, keys: NDArray[np.uint64], scores: Scores, odd
     is_long = (
         sample_number * (sqrt(5) - 1) / 2 % 1 < LONG_AUDIT_RATE and np.mean(suspicion > 0.5) >= CLEAN_BELOW
     )
-    size = np.clip(ceil(is_long * LONG_AUDIT_SHARE * len(rows)), USUAL_PICKS, MAX_PICKS)
+    size = np.clip(ceil(is_long * LONG_AUDIT_SHARE * (len(rows) - SMALL_PORTION)), USUAL_PICKS, MAX_PICKS)
     favoured = [values > np.quantile(values, 1 - FAVOURED_SHARE) for values in (suspicion, oddness[rows])]
     weights = np.where(np.any(favoured, axis=0), 1 / FAVOUR, 1.0)
     drawn = np.argsort(keys[rows] * weights, kind="stable")[:size]

@@ -18,7 +18,7 @@ from analysis.learning.contamination.shares import UNKNOWN, Kernels
 
 CONFIDENCE = 0.95
 MIN_RANDOM_SAMPLE = 30  # a smaller one says nothing about the other kernels
-MAX_MISSED = 0.6  # at a lower recall, a bound rests on too few kernels
+MAX_MISSED = 0.5  # at a lower recall, a bound rests on too few kernels
 HEAVY = 1.5  # times the median kernel's mass
 # How many unlabelled kernels, from the most suspect down, to count as defects. The tightest bound is used.
 DEPTHS = np.unique(np.r_[0, np.geomspace(2, 20_000, 24).astype(int)])

@@ -169,9 +169,10 @@ class ScanEvidence:
     def _effective_n(self, indices: list[int]) -> float:
         """Return the effective sample size: a few heavy stones give a less certain share than many halves."""
         share, squares = float(self.class_share[indices].sum()), float(self.class_squares[indices].sum())
-        typical = self.typical_weight
-        # One typical kernel is added to each side, since either may be empty.
-        inside = (squares + typical**2) / (share + typical)
+        typical, heaviest = self.typical_weight, float(self.weights.max())
+        # A kernel is added to each side, since either may be empty. The class gets the scan's heaviest, as in
+        # Fay and Feuer's interval: a portion often holds none of the few large objects that carry a share.
+        inside = (squares + heaviest**2) / (share + heaviest)
         outside = (typical - squares + typical**2) / (1 - share + typical)
         return 1 / ((1 - share) * inside + share * outside)
 

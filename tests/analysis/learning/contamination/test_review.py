@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from analysis.learning.contamination import portion
-from analysis.learning.contamination.audit import MAX_PICKS, USUAL_PICKS, audit_outcome
+from analysis.learning.contamination.audit import MAX_PICKS, USUAL_PICKS, audit_outcome, draw_audit
 from analysis.learning.contamination.recall import AuditedDefect, Scores, TrackRecord
 from analysis.learning.contamination.review import Question, Review, audit_mask
 from analysis.learning.contamination.shares import UNKNOWN, Fraction, Kernels, Tally
@@ -183,6 +183,12 @@ def test_audit_picks_do_not_depend_on_labels_and_some_samples_give_more():
     assert sample.review.audits[0].picks.tolist() == picks.tolist()
     sizes = [len(Portion(defects=20, seed=seed).review.audits[0].picks) for seed in range(10)]
     assert min(sizes) == np.median(sizes) == USUAL_PICKS < max(sizes) <= MAX_PICKS
+
+
+def test_a_long_audit_of_a_small_portion_is_short():
+    review = Portion(defects=20).review
+    scores = Scores(review.scores[0].probabilities[:350], RECORD)
+    assert USUAL_PICKS < len(draw_audit(0, review.keys[:350], scores, review.oddness[:350]).picks) <= 20
 
 
 @pytest.mark.parametrize(("hidden", "suspended"), [(0, False), (25, True)])

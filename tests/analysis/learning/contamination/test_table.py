@@ -212,3 +212,16 @@ def test_any_mix_of_sources_gives_ordered_limits_between_zero_and_one():
             for share in filter(None, part.by_count + part.by_mass):
                 assert 0 <= share.low <= share.value <= share.high <= 1
                 assert share.low < share.high
+
+
+def test_an_interval_by_mass_allows_for_large_defects_that_the_portion_lacks():
+    rng, held = np.random.default_rng(0), []
+    chances, masses = np.array([0.96, 0.038, 0.001, 0.001]), np.array([1, 8, 0.5, 10])
+    labels = np.array([GOOD, GOOD, MOULD, MOULD])
+    truth = chances[2:] @ masses[2:] / (chances @ masses)
+    for _ in range(100):
+        kinds = rng.choice(4, 1000, p=chances)
+        scanned = Kernels(masses[kinds] ** (2 / 3), labels[kinds], np.zeros(1000, bool))
+        mould = table(Fraction(kernels=scanned)).whole.by_mass[MOULD]
+        held.append(mould.low <= truth <= mould.high)
+    assert np.mean(held) >= 0.93
