@@ -56,7 +56,7 @@ class Fold:
         truth, features = self.kernels.values[:, 0].astype(int), self.kernels.features
         vars(self).update(truth=truth, areas=features.column("area").astype(float))
 
-    truth = areas = np.empty(0)
+    truth, areas = np.empty(0, int), np.empty(0)
 
     @property
     def defects(self) -> frozenset[int]:

@@ -7,6 +7,8 @@ import tempfile
 
 import django
 import pytest
+from django.core.management.color import no_style
+from django.db import connection
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "grainqc.settings"
 os.environ["EMAIL_URL"] = ""  # no test may write to a real lab's server
@@ -16,10 +18,11 @@ django.setup()
 
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.models import Capture, Extraction
 from grainqc.celery import app
 from grainqc.common.records import save_record
 from grainqc.jobs.services.worker import run_queued_jobs
-from grainqc.samples.models import Crop, Sample
+from grainqc.samples.models import Crop, Lot, Sample
 from tests.support.analyser import Analyser
 from tests.support.mail import mail_server
 from tests.support.people import Person
@@ -32,6 +35,22 @@ app.loader.import_default_modules()  # as a worker does, so that no test depends
 def pytest_xdist_setupnodes():
     # Test processes that inherited it would load the settings before this file, and so share one home.
     del os.environ["DJANGO_SETTINGS_MODULE"]
+
+
+@pytest.fixture(autouse=True)
+def same_ids_in_every_run(request):
+    """Audit picks are drawn from ids, so a test must not get other ids after other tests."""
+    if "db" not in request.fixturenames:
+        return
+    request.getfixturevalue("db")
+    models, ops = (Lot, Sample, Capture, Extraction), connection.ops
+    if connection.vendor == "sqlite":
+        statements = ops.sequence_reset_by_name_sql(no_style(), [{"table": m._meta.db_table} for m in models])
+    else:
+        statements = ops.sequence_reset_sql(no_style(), models)
+    with connection.cursor() as cursor:
+        for statement in statements:
+            cursor.execute(statement)
 
 
 @pytest.fixture

@@ -189,6 +189,7 @@ def _own_database(url):
 
 @contextmanager
 def _own_redis(folder):
+    folder.mkdir(exist_ok=True)
     port = free_port()
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", ""]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as server:

@@ -122,6 +122,9 @@ class _Pool(NamedTuple):
     suspicion: Vector  # the model's score, or else the oddness
     expected: Vector  # the chance of being one of the classes, according to the model
 
+    def take(self, chosen: NDArray[np.bool_]) -> "_Pool":
+        return _Pool._make(array[chosen] for array in self)
+
 
 def scanned_share(parts: Sequence[ScannedPart]) -> PortionShare:
     """Return the share of the parts' classes. What one model missed is bounded once, over all fractions."""
@@ -138,10 +141,10 @@ def scanned_share(parts: Sequence[ScannedPart]) -> PortionShare:
         if scores and known:
             by_model = scores.predicted & np.isin(labels, list(known))
             scored = pool._replace(found=by_model, suspicion=part.suspicion(), expected=part.chances())
-            pools[scores.record].append(_Pool(*(array[scores.predicted] for array in scored)))
+            pools[scores.record].append(scored.take(scores.predicted))
             members[scores.record] |= known
             rest = ~scores.predicted | (known != wanted)
-            pool = _Pool(*(array[rest] for array in pool._replace(found=found & ~by_model)))
+            pool = pool._replace(found=found & ~by_model).take(rest)
         pools[None].append(pool)
 
     share = PortionShare()

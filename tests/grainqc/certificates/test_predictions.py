@@ -45,7 +45,7 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
     assert halves_up_to(60) == ("reviewed", "review")
     scans.label(capture)
     assert halves_up_to(10) == ("measured", "accept")
-    assert "You can stop" in viewer.page(settle)
+    assert "Enough reviewed" in viewer.page(settle)
     assert lab.sign(sample)["model_versions"] == []
 
 

@@ -53,12 +53,14 @@ def test_the_correction_the_comparison_and_training_start_at_the_change(analyser
 
 @pytest.mark.slow
 def test_a_scheduled_run_keeps_enough_samples_since_the_change_to_validate(analyser, manager, work):
-    version, _later = suspend(analyser, 5, 30)
+    version, later = suspend(analyser, 5, 30)
+    since = len(later) - later.index(Shift.objects.get().first_capture.sample)
+    assert since >= 29  # the start is an estimate
     schedule = manager.send("/api/schedules/", {"model": version.pk})
     manager.send(f"/api/schedules/{schedule['id']}/run/")
     work()
     comparison = Comparison.objects.get()
-    assert (comparison.challenger.report["rows"], comparison.differences[0]["rows"]) == (20, 10)
+    assert (comparison.challenger.report["rows"], comparison.differences[0]["rows"]) == (20, since - 20)
 
 
 def test_the_change_is_forgotten_when_its_values_are_put_right_or_the_model_is_activated(analyser, manager):
