@@ -91,6 +91,7 @@ def _strike_out_dismissed(
     excluded = [found["point"] for found in capture.extraction.excluded if found["reason"] != "border"]
     points = (point for point in excluded if point in capture.dismissed and point not in capture.accepted)
     rows = {int(mask[y, x]) - 1 for x, y in points} - {-1}
+    rows -= set(capture.labels.values_list("row", flat=True))  # giving an object a class also dismisses it
     edits = [LabelEdit(extraction.pk, row, STRUCK_OUT) for row in rows if not extraction.edit_stamp(row)]
     if edits and not capture.archived:
         set_labels(capture.sample, edits, by)
@@ -138,7 +139,7 @@ def remeasure(capture: Capture) -> None:
 
 def rebuild_extraction_files(extraction: Extraction) -> None:
     """Compute a stored extraction's files again, with the capture's settings of that time."""
-    capture = extraction.capture
+    capture = Capture.objects.get(pk=extraction.capture_id)  # a copy, so that no caller saves old settings
     if then := capture.history.filter(history_date__lte=extraction.created_at).first():
         for name in EXTRACTION_INPUT_FIELDS:
             setattr(capture, name, getattr(then, name))

@@ -8,6 +8,7 @@ from PIL import Image
 
 from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.selectors import STRUCK_OUT, labels_of, measurements_of
+from grainqc.captures.services.labels import LabelEdit, set_labels
 from grainqc.jobs.models import Job
 from grainqc.samples.models import Sample
 from tests.support.uploads import send_batch
@@ -72,6 +73,15 @@ def test_a_dismissed_object_does_not_return_as_a_kernel(scans, sample, edit):
     extraction.save()
     capture = edit(edit(capture, dismissed=[point]), dpi=201)
     assert np.flatnonzero(labels_of([capture])[capture.pk] == STRUCK_OUT).tolist() == [3]
+
+
+def test_a_doubtful_object_keeps_its_class_when_it_returns_as_a_kernel(scans, sample, classes, edit):
+    extraction = (capture := scans.add(sample)).extraction
+    point = measurements_of(extraction).positions[3].tolist()
+    extraction.excluded = [{"reason": "doubtful", "objects": 1, "point": point}]
+    extraction.save()
+    set_labels(sample, [LabelEdit(extraction.pk, extraction.object_count, classes["halves"])], None)
+    assert labels_of([edit(capture, dpi=201)])[capture.pk][3] == classes["halves"]
 
 
 def test_a_scan_marked_as_a_tray_leaves_the_samples_table(scans, sample, classes, edit):

@@ -99,6 +99,16 @@ def test_what_cannot_be_repeated_is_measured_again_once_the_scan_is_back(
     assert listed(technician) == []
 
 
+def test_a_repair_keeps_the_settings_that_were_changed_since(technician, scans, sample, damage):
+    url = f"/api/captures/{scans.add(sample).pk}/"
+    technician.send(url, {"dpi": 201}, "patch")
+    Extraction.objects.update(features_sha256="0" * 64)  # as an earlier release computed it
+    assert technician.get(sample.get_absolute_url()).status_code == 409
+    mend_stored_files()
+    assert listed(technician) == []
+    assert Capture.objects.get().dpi == 201
+
+
 def test_a_cut_certificate_is_not_served(lab, technician, damage):
     lab.specify({"analyte": "protein", "accept_max": 12})
     lab.enter(sample := lab.receive(), protein=10)
