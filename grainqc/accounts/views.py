@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.contrib.auth import login
 from django.contrib.auth import views as auth
 from django.contrib.auth.decorators import login_not_required
@@ -14,6 +15,9 @@ from grainqc.accounts.api.serializers import TokenSerializer
 from grainqc.accounts.forms import TOKENS_END, FirstAdministratorForm
 from grainqc.accounts.models import User
 from grainqc.accounts.services import create_first_administrator, setup_key
+
+KEY_COOKIE = "issued_key"  # carries a new token's key to the next page; a session would store it
+KEY_COOKIE_SECONDS = 60
 
 login_view = auth.LoginView.as_view(
     template_name="accounts/login.html", extra_context={"has_users": User.objects.exists}
@@ -38,10 +42,25 @@ def setup_administrator(request: HttpRequest, key: str) -> HttpResponse:
 def account(request: HttpRequest) -> HttpResponse:
     """The user's own page, which also issues API tokens."""
     token = TokenSerializer(data=request.POST, context={"request": request})
+    owner = str(request.user.pk)
+    response: HttpResponse
     if request.method == "POST" and token.is_valid():
-        request.session["issued_key"] = token.save()["key"]  # only until the next page has shown it
-        return redirect("account")
-    return render(request, "accounts/account.html", {"issued_key": request.session.pop("issued_key", "")})
+        response = redirect("account")
+        response.set_signed_cookie(
+            KEY_COOKIE,
+            token.save()["key"],
+            salt=owner,
+            max_age=KEY_COOKIE_SECONDS,
+            path=request.path,
+            secure=settings.SESSION_COOKIE_SECURE,
+            httponly=True,
+            samesite="Strict",
+        )
+        return response
+    key = request.get_signed_cookie(KEY_COOKIE, "", salt=owner, max_age=KEY_COOKIE_SECONDS)
+    response = render(request, "accounts/account.html", {"issued_key": key})
+    response.delete_cookie(KEY_COOKIE, path=request.path)
+    return response
 
 
 class ChangePasswordView(SuccessMessageMixin, PasswordChangeView):

@@ -1,6 +1,7 @@
 import re
 
 import pytest
+from django.contrib.sessions.models import Session
 from django.core.cache import cache
 from django.core.management import call_command
 from django.test import Client
@@ -180,6 +181,19 @@ def test_reloading_after_creating_a_token_makes_no_other(viewer):
     assert page.redirect_chain == [("/account/", 302)]
     assert Token.hash_key(re.search(r"<code>(\w+)", page.text)[1]) == Token.objects.get().digest
     assert "<code>" not in viewer.page("/account/")
+
+
+def test_a_new_key_is_stored_nowhere_and_shown_only_to_its_owner(viewer, manager, settings):
+    form = {"name": "the balance", "csrfmiddlewaretoken": "of one page"}
+    cookies = viewer.post("/account/", form).cookies
+    stored = [str(session.get_decoded()) for session in Session.objects.all()]
+    receipts = [path.read_text() for path in (settings.HOME / "tmp").glob("sent-*")]
+    assert "/account/" in receipts
+    assert cookies["issued_key"]["httponly"]
+    manager.cookies["issued_key"] = cookies["issued_key"].value  # the next person at this browser
+    assert "<code>" not in manager.page("/account/")
+    key = re.search(r"<code>(\w+)", viewer.page("/account/"))[1]
+    assert key not in "".join(stored + receipts)
 
 
 def test_a_technician_cancels_no_run_of_a_manager_or_a_schedule(technician, manager):
