@@ -250,10 +250,15 @@ class Intake(RuleBasedStateMachine):
                 "/api/samples/", {"code": f"drawn {next(self.serials)}", "lot": lot.pk}
             )
             verdict = send(f"{url}/terms/", {"sample": sample["id"]}, "patch")
-        if verdict["obstacle"]:
+        missing = {result["factor"] for result in verdict["results"] if result["zone"] == "incomplete"}
+        if verdict["obstacle"] or missing - {"moisture"}:  # this lab measures only moisture
             added = send("/api/specifications/", {"name": f"Added {next(self.serials)}", "crop": lot.crop_id})
             self.lab.specify(MOISTURE, specification=added["id"])
             verdict = send(f"{url}/terms/", {"specification": added["id"]}, "patch")
+        if verdict["verdict"] == "incomplete":
+            self.lab.enter(Sample.objects.get(pk=verdict["sample"]), moisture=13)
+            verdict = self.manager.read(f"{url}/verdict/")
+        assert verdict["verdict"] in ("accept", "deduct", "reject")
         concession = {} if verdict["verdict"] == "accept" else CONCESSION
         send(f"{url}/sign/", {"seen": verdict["stamp"], **concession})
 

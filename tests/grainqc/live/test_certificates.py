@@ -33,8 +33,13 @@ def test_in_the_browser(lab, log_in):
     for row in (0, 1, *range(4, 12)):  # all but moisture and protein
         manager.get_by_label("Remove").nth(row).check()
     manager.get_by_label("Accept up to").nth(2).fill("14.5")
+    manager.get_by_role("button", name="Add a row").click()
+    manager.get_by_label("Limit on").last.select_option("number:test_weight")
+    manager.get_by_label("Accept from").last.fill("61.5")
+    manager.get_by_label("Required").last.uncheck()
     manager.get_by_role("button", name="Save as a new version").click()
     expect(manager.get_by_role("heading", level=1)).to_contain_text("v2")
+    expect(manager.get_by_role("row", name="Test weight").last).to_contain_text("61.5")
 
     bench.get_by_role("link", name="New delivery").click()
     for label, text in [("Supplier", SUPPLIER), ("Tonnes", "25"), ("Lot code", "D-1")]:
