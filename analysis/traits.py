@@ -42,7 +42,7 @@ class TraitScan:
     features: Features
     facts: Mapping[str, Any] = field(default_factory=dict)
     details: Mapping[str, NDArray[Any]] = field(default_factory=dict)
-    unmeasured: int = 0  # objects that lie in clumps or on the border
+    unmeasured: int = 0  # objects that are doubtful, in clumps or on the border
     struck: NDArray[np.bool_] | bool = False  # (rows,): no part of the sample
     foreign: NDArray[np.bool_] | bool = False  # (rows,): part of the sample, but no kernel of the crop
     mass_g: float | None = None  # of all that was laid on the glass
@@ -76,4 +76,4 @@ class TraitValue:
 
 def count_unmeasured(excluded: Sequence[tuple[str, int]]) -> int:
     """Return how many kernels were found but not measured, given each exclusion's reason and objects."""
-    return sum(objects for reason, objects in excluded if reason in ("border", "clump"))
+    return sum(objects for reason, objects in excluded if reason in ("border", "clump", "doubtful"))

@@ -116,7 +116,7 @@ def measure_traits(inputs: TraitInputs) -> TraitValues:
     kernels = Kernels(inputs)
     count = TraitValue(int(kernels.counted.sum()), objects=np.flatnonzero(kernels.counted))
     if unmeasured := sum(scan.unmeasured for scan in inputs.scans):
-        count = replace(count, note=f"About {unmeasured} more lie in clumps or on the border.")
+        count = replace(count, note=f"About {unmeasured} more are doubtful, in clumps or on the border.")
     traits = {"count": count} | _sizes(kernels) | _brokens(kernels) | _thousand_kernel_weights(kernels)
     colour = _colour(kernels)
     return traits | colour | (_chalk(kernels, colour["kernel_lab_b"]) if inputs.measures_chalk else {})
@@ -201,7 +201,8 @@ def _thousand_kernel_weight(kernels: Kernels) -> TraitValue:
         measured_share = here.sum() / max(here.sum() + scan.unmeasured, 1)
         if measured_share < 1 - MAX_UNMEASURED_SHARE:
             return TraitValue(
-                missing_reason="Too many kernels lie in clumps or on the border. Spread them and rescan."
+                missing_reason="Too many objects are doubtful, in clumps or on the border. "
+                "Check the doubtful ones, or spread the kernels and rescan."
             )
         masses_g[here] = (
             (scan.mass_g or 0) * measured_share * kernels.volumes[here] / kernels.volumes[here].sum()

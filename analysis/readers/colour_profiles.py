@@ -9,6 +9,8 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
+from analysis.errors import BadInputError
+
 if TYPE_CHECKING:
     from PIL.ImageCms import ImageCmsTransform
 
@@ -22,6 +24,7 @@ HEIF_PRIMARIES = {
     12: (0.3127, 0.329, 0.68, 0.32, 0.265, 0.69, 0.15, 0.06),  # Display P3
 }
 USUAL_GAMMA = 2.2
+UNREADABLE = b"unreadable"  # stands for a profile that Pillow could not unpack, which it gives as None
 
 
 def declared_profile(info: Mapping[Any, Any], exif_says_adobe: bool) -> bytes | None:
@@ -30,6 +33,8 @@ def declared_profile(info: Mapping[Any, Any], exif_says_adobe: bool) -> bytes | 
         return embedded
     if "srgb" in info:
         return None
+    if info.get("icc_profile", b"") is None:
+        return UNREADABLE
     heif = HEIF_PRIMARIES.get(info.get("nclx_profile", {}).get("color_primaries"))
     colours = ADOBE_RGB if exif_says_adobe else heif or info.get("chromaticity", SRGB)
     gamma = 1 / (info.get("gamma") or 1 / USUAL_GAMMA)
@@ -43,9 +48,10 @@ def declared_profile(info: Mapping[Any, Any], exif_says_adobe: bool) -> bytes | 
 
 @lru_cache(maxsize=8)
 def srgb_transform(profile: bytes | None) -> "ImageCmsTransform | None":
-    """Return the transform to sRGB. None if the profile is sRGB, or unreadable, which viewers ignore too."""
-    if not profile or not (mode := MODES.get(profile[16:20])):
+    """Return the transform to sRGB. None if the profile is sRGB or blank. Refuses one that is unreadable."""
+    if not profile or not any(profile):
         return None
+    mode = MODES.get(profile[16:20], "RGB")
     from PIL import ImageCms
 
     try:
@@ -56,8 +62,12 @@ def srgb_transform(profile: bytes | None) -> "ImageCmsTransform | None":
             "RGB",
             ImageCms.Intent.RELATIVE_COLORIMETRIC,
         )
-    except ImageCms.PyCMSError:
-        return None
+    except ImageCms.PyCMSError as error:
+        if b"sRGB IEC61966" in profile.replace(b"\0", b""):  # its name, in ASCII or UTF-16
+            return None
+        raise BadInputError(
+            "its colour profile cannot be read, so its colours are unknown. Scan or export it again, as sRGB."
+        ) from error
     if mode == "CMYK":
         return transform
     levels = np.arange(0, 256, 17, dtype=np.uint8)

@@ -200,7 +200,7 @@ def _tiff_header(path: Path) -> ImageHeader:
             (page.imagewidth, page.imagelength),
             [(page.resolution[0] / inches, page.resolution[1] / inches)],
             {**tags, Base.Orientation: page.tags.valueof(Base.Orientation)},
-            {"icc_profile": page.iccprofile},
+            {"icc_profile": page.iccprofile or b""},
         )
 
 

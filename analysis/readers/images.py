@@ -28,6 +28,9 @@ from analysis.readers.image_headers import (
 from analysis.readers.resolution import Resolution, Scale, decide_scale
 
 if TYPE_CHECKING:
+    from PIL.ImageCms import ImageCmsTransform
+
+if TYPE_CHECKING:
     from tifffile import TiffPage
 
 
@@ -65,18 +68,22 @@ class Image:
 def read_image(file: File) -> Image:
     """Decode a picture, or raise `BadInputError` if it is damaged or too large."""
     header = read_image_header(file)
+    try:
+        transform = srgb_transform(header.profile)
+    except BadInputError as error:
+        raise BadInputError(f"{file.name}: {error}") from error
     with damage_as_bad_input(file, header.format):
         stored = DECODERS[header.format](file.path)
-        converted = _apply_profile(stored, header, file.path)
+        converted = _apply_profile(stored, transform, header, file.path) if transform else None
     if converted is None:
         return Image(_straighten(stored, header), header.resolutions)
     return Image(_straighten(converted, header), header.resolutions, _straighten(stored, header))
 
 
-def _apply_profile(stored: Pixels, header: ImageHeader, path: Path) -> Pixels | None:
-    """Return the pixels in sRGB, or None if they are so already."""
-    if not (transform := srgb_transform(header.profile)):
-        return None
+def _apply_profile(
+    stored: Pixels, transform: "ImageCmsTransform", header: ImageHeader, path: Path
+) -> Pixels | None:
+    """Return the pixels in sRGB, or None if the profile is not for such pixels."""
     if transform.input_mode == "CMYK":
         samples = _read_inks(path, header.format)
     elif transform.input_mode == "L":  # editors leave a grey profile on a picture that they made RGB

@@ -1,7 +1,7 @@
 """Tell the column that names a table's samples from those that number its rows or name their groups."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import NamedTuple
 
 from analysis.readers.band_headings import spectrum_columns
@@ -20,6 +20,8 @@ DETAIL_HEADING = re.compile(
     r".*(date|time|timestamp)|year|site|location|country|crop|cereal|variety|cultivar|genotype|set|class"
     r"|instrument|spectrometer|device|operator|supplier|rep|replicate|scan(no|nr|number|id)?|notes?|comments?"
 )
+MEASUREMENT = re.compile(r"[<>+-]?[\d.,\s]*%?")
+MAX_ROWS_PER_NAME = 5  # on average; a column with fewer different texts holds classes
 
 
 class Naming(NamedTuple):
@@ -34,15 +36,30 @@ def find_sample_column(table: Table) -> Naming:
     bands = spectrum_columns(table)
     keys = {column: _key(heading) for column, heading in enumerate(table.header) if column not in bands}
     keys = {column: key for column, key in keys.items() if not column or any(table.columns[column])}
+    naming = _likeliest_column(table, keys)
+    if naming.doubt or not _counts_rows(table, naming.column):
+        return naming
+    # Whatever its heading, a column that only counts the rows gives way to one of real names.
+    others = [column for column in keys if not _counts_rows(table, column)]
+    for column in others:
+        if is_sample_heading(table.header[column]) and len(_words(table, column)) > 1:
+            return Naming(column)
+    rivals = [column for column in others if _has_many_names(table, column)]
+    return _either(table, naming.column, rivals[0]) if rivals else naming
+
+
+def _either(table: Table, column: int, other: int) -> Naming:
+    return Naming(column, f"“{table.header[column]}” or “{table.header[other]}” could name the samples.")
+
+
+def _likeliest_column(table: Table, keys: Mapping[int, str]) -> Naming:
     headed = [column for pattern in SAMPLE_HEADINGS for column in keys if pattern.fullmatch(keys[column])]
     identifiers = [column for column in keys if IDENTIFIER_HEADING.fullmatch(keys[column])]
     first = next((column for column in keys if not _is_row_number(table, column)), 0)
     if not headed and first not in identifiers and _may_hold_names(table, first):
         names = set(table.categories(first))
         if finer := [c for c in identifiers if len(table) > len(names) < len(set(table.texts(c)))]:
-            return Naming(
-                first, f"“{table.header[first]}” or “{table.header[finer[0]]}” could name the samples."
-            )
+            return _either(table, first, finer[0])
         return Naming(first)
     if headed or identifiers:
         # “ID” or “Sample no” that only counts the rows gives way to a column of real names.
@@ -73,6 +90,19 @@ def _key(heading: str) -> str:
 def _counts_rows(table: Table, column: int) -> bool:
     texts = table.texts(column)
     return any(texts == [str(start + row) for row in range(len(texts))] for start in (0, 1))
+
+
+def _words(table: Table, column: int) -> set[str]:
+    """Return a column's different texts, without blanks and numbers."""
+    return {text for text in table.texts(column) if not MEASUREMENT.fullmatch(text)}
+
+
+def _has_many_names(table: Table, column: int) -> bool:
+    if is_sample_heading(table.header[column]):
+        names = set(table.texts(column))
+    else:
+        names = _words(table, column) if _may_hold_names(table, column) else set()
+    return len(names) > 1 and MAX_ROWS_PER_NAME * len(names) >= len(table)
 
 
 def _is_row_number(table: Table, column: int) -> bool:

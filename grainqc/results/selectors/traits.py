@@ -111,6 +111,9 @@ class SampleTraits:
                 measures_chalk=self.sample.crop.measures_chalk,
             )
         )
+        if outdated := self._outdated(captures, pipeline):
+            reason = _("%s has outlines from an older release. Press “Measure again” in its settings.")
+            measured = dict.fromkeys(measured, TraitValue(missing_reason=reason % outdated))
         sieve_masses = [value for value in self.values if shares and value.analyte.key == SIEVE_MASS]
         return [
             TraitResult(
@@ -122,6 +125,13 @@ class SampleTraits:
             for trait in pipeline.traits
             if (value := measured.get(trait.key))
         ]
+
+    def _outdated(self, captures: Sequence[Capture], pipeline: Pipeline) -> Capture | None:
+        """Return an unsigned sample's first capture with older outlines, which may include shadows."""
+        if self.sample.locked_at:
+            return None
+        method = pipeline.outline_method
+        return next((one for one in captures if one.measured and one.measured.outline_method != method), None)
 
     def _fraction_shares(self, captures: Sequence[Capture]) -> tuple[dict[int, float], str]:
         """Return each fraction's share of the mass, and why the scans do not stand for the whole sample."""

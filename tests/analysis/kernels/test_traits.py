@@ -10,7 +10,7 @@ from analysis.kernels.extraction import extract
 from analysis.kernels.traits import measure_traits
 from analysis.pipeline import declared_traits, pipelines
 from analysis.simulate.milled_rice import simulate_milled_rice
-from analysis.traits import TraitInputs, TraitScan
+from analysis.traits import TraitInputs, TraitScan, count_unmeasured
 
 
 def scan_of(path):
@@ -97,6 +97,8 @@ def test_thousand_kernel_weight_allows_for_all_that_was_weighed(rice):
 
     assert weight() == pytest.approx(20)
     assert weight(unmeasured=4) == pytest.approx(1000 / 54)
+    left_out = [("border", 1), ("clump", 2), ("doubtful", 2), ("clutter", 9)]
+    assert weight(unmeasured=count_unmeasured(left_out)) == pytest.approx(1000 / 55)
     assert weight(struck=first_five) == pytest.approx(1000 / 45)
     assert weight(foreign=first_five) == pytest.approx(20, rel=0.02)
     assert weight(unmeasured=10) is weight(mass_g=None) is None

@@ -303,6 +303,16 @@ def test_colours_declared_without_an_rgb_profile_are_applied(stored):
         np.testing.assert_allclose(read_image(stored(data)).pixels[8, 8], bgr, atol=2)
 
 
+def test_an_unreadable_profile_is_refused_unless_it_is_named_srgb(stored):
+    png = pillow("PNG")
+    cut = [pillow(name, icc_profile=adobe_rgb()[:150]) for name in ("PNG", "JPEG", "TIFF")]
+    for flawed in (*cut, png[:33] + png_chunk(b"iCCP", b"x\0\0not zlib") + png[33:]):
+        with pytest.raises(BadInputError, match="its colour profile cannot be read"):
+            read_image(stored(flawed))
+    named = pillow("PNG", icc_profile=bytes(128) + b"sRGB IEC61966-2.1")
+    np.testing.assert_array_equal(read_image(stored(named)).pixels, BGR)
+
+
 def test_an_srgb_profile_changes_nothing(stored, public_data):
     srgb = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
     assert read_image(stored(pillow("PNG", icc_profile=srgb))).unprofiled is None

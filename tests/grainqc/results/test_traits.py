@@ -2,7 +2,7 @@
 
 import pytest
 
-from analysis.pipeline import declared_traits
+from analysis.pipeline import RULES, declared_traits
 from analysis.simulate.flour import simulate_flour
 from analysis.simulate.milled_rice import simulate_milled_rice
 from grainqc.captures.models import Capture, Extraction
@@ -134,6 +134,22 @@ def test_an_extraction_without_details_gives_every_trait_but_chalk(rice, new_sam
     Extraction.objects.update(details_sha256="")
     assert before - set(results(sample)) == {"trait:chalky_percent", "trait:chalkiness_percent"}
     assert "Measure again" in viewer.page(f"/samples/{sample.pk}/chalk/")
+
+
+def test_older_outlines_give_an_unsigned_sample_no_traits(lab, scans, results, technician, work):
+    lab.specify({"kind": "trait", "trait": "length_mm", "accept_min": 5})
+    capture = scans.add(sample := lab.receive(), {"good": 10})
+    Extraction.objects.update(outline_method=RULES)
+    (length,) = lab.verdict(sample)["results"]
+    assert (length["zone"], length["value"]) == ("incomplete", None)
+    assert "Measure again" in length["note"]
+
+    assert technician.post(f"/api/captures/{capture.pk}/measure/").status_code == 200
+    work()
+    assert lab.sign(sample)["outcome"] == "accept"
+    signed = results(sample)["trait:length_mm"]
+    Extraction.objects.update(outline_method=RULES)
+    assert results(sample)["trait:length_mm"] == signed
 
 
 def test_labels_and_sieves_decide_which_kernels_count(lab, scans, results, viewer):
