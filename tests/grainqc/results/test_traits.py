@@ -143,6 +143,8 @@ def test_older_outlines_give_an_unsigned_sample_no_traits(lab, scans, results, t
     (length,) = lab.verdict(sample)["results"]
     assert (length["zone"], length["value"]) == ("incomplete", None)
     assert "Measure again" in length["note"]
+    assert length["note"] in technician.page(sample.get_absolute_url())
+    technician.page(f"/samples/{sample.pk}/kernels/?trait=length_mm")
 
     assert technician.post(f"/api/captures/{capture.pk}/measure/").status_code == 200
     work()
