@@ -205,7 +205,7 @@ class OfferedSheetSerializer(serializers.Serializer):
 class OutcomeSerializer(serializers.Serializer):
     capture = CaptureSerializer(allow_null=True)
     name = serializers.CharField(help_text="As it was sent. The capture that it repeats may have another.")
-    batch: Any = serializers.PrimaryKeyRelatedField(read_only=True, allow_null=True)
+    batch = serializers.IntegerField(source="batch.pk", allow_null=True)
     created = serializers.BooleanField()
     error = serializers.CharField()
     sample_code = serializers.CharField(source="capture.sample.code", allow_null=True)

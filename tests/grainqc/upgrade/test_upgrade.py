@@ -31,6 +31,8 @@ TOLERANCE = 1e-5  # for what is computed, which varies a little between processo
 CHANGED_ON_PURPOSE = (
     r"\[review\]\[(audited|audit_size)\]",  # they count a model's picks; a sample no longer has its own 300
     r"/lots/3/verdict/\]\[stamp\]",  # the hash of an unsigned verdict, whose statement now says more
+    # A computed interval by mass now allows for a heavy defect that the portion did not hold.
+    r"/contamination/\]\[cells\]\[\d+\]\[share\]\[(low|high)\]",
 )
 # A model's name is computed, and now ends with its instrument.
 MODEL_NAME = re.compile(r"api\[.*\[(?:name|after)\] was '(.+ v\d+)', and is '\1 on .+'")
