@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.readers.number_parsing import NumberStyle, is_number, parse_number
+from analysis.readers.number_parsing import NumberStyle, UnreadableNumberError, is_number, parse_number
 from analysis.readers.tables import Table, normalise_text
 
 MIN_BANDS = 3
@@ -184,8 +185,12 @@ def _check_has_headings(table: Table) -> None:
 def _leading_numbers(table: Table, column: int, count: int) -> NDArray[np.float64]:
     """Return the numbers in a column's first cells, with NaN for any other cell."""
     style = NumberStyle({".", ","}, set())
-    texts = map(str, table.columns[column][:count])
-    return np.array([parse_number(text, style) if is_number(text) else np.nan for text in texts])
+    texts = [str(cell) for cell in table.columns[column][:count]]
+    numbers = np.full(len(texts), np.nan)
+    for row, text in enumerate(texts):
+        with suppress(UnreadableNumberError):
+            numbers[row] = parse_number(text, style)
+    return numbers
 
 
 def _resolve_thousands(table: Table, columns: list[int], values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -16,6 +16,7 @@ from spectral.io import envi
 from analysis.errors import BadInputError
 from analysis.extraction import File
 
+MAX_BANDS = 100_000
 FILE_AXES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}  # of (lines, samples, bands)
 MAX_HEADER_BYTES = 1 << 20
 BLOCK_BYTES = 32 << 20
@@ -166,6 +167,8 @@ def _parse_header(name: str, text: str) -> Header:
     lines, samples, bands, code = (
         _whole_number(fields, key, 1) for key in ("lines", "samples", "bands", "data type")
     )
+    if bands > MAX_BANDS:
+        raise BadInputError(f"the header gives {bands} bands, and at most {MAX_BANDS:,} are read.")
     dtype = np.dtype(envi.envi_to_dtype.get(str(code), complex))
     if dtype.kind == "c":
         raise BadInputError(f"data type {code} is not one of ENVI's types of real number.")

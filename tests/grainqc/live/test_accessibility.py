@@ -17,7 +17,7 @@ LINKS = """[...document.querySelectorAll("a[href^='/']")].map((link) => link.pat
 UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-tag))"
 NOT_PAGES = {
     *("healthz", "schema", "example", "picture"),
-    *("logout", "sheetimport-act", "job-progress", "review-progress", "gallery-screen"),
+    *("logout", "sheetimport-act", "job-progress", "review-progress", "gallery-screen", "sample-bench"),
 }
 DOORS = {"login", "setup", "password_reset", "password_reset_done", "password_reset_confirm"}
 PAGES = {
@@ -91,7 +91,7 @@ def test_the_api_reference_with_a_route_open(lab, log_in):
     assert faults_of(page) == []
 
 
-def test_the_demo(demo, log_in):
+def test_the_demo(demo, log_in, tmp_path):
     page = log_in(demo, "administrator", (demo.home / "demo-password").read_text())
 
     def rows(path):
@@ -112,6 +112,7 @@ def test_the_demo(demo, log_in):
     add("report-schedules", name="Month end", frequency="monthly", recipients="board@example.org")
     add("exclusions", sample=samples[2], pipeline="spectra", reason="Spilled")
     add("usual-specifications", supplier=rows("suppliers/")[0]["id"], specification=1)
+    add("watched-folders", name="Scanner", path=str(tmp_path))
     page.goto("/weighbridge-sheets/new/")
     day = b"Ticket,Supplier,Net (kg)\n1,North Farm,25400\n2,,20000\n"
     page.locator("input[name=file]").set_input_files(

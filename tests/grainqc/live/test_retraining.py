@@ -30,6 +30,7 @@ def test_a_schedule_yields_a_challenger_and_a_drift_an_alarm(lab, log_in, tmp_pa
     )
     (model,) = lab.finished(f"/api/training-runs/{run['id']}/")["models"]
     page = log_in(lab, "manager")
+    page.on("dialog", lambda question: question.accept())
     page.goto(f"/models/{model}/")
     page.get_by_role("button", name="Activate").click()
     page.get_by_role("link", name="Schedule retraining").click()

@@ -14,7 +14,7 @@ def test_a_delivery_sent_twice_is_one_lot(lab, log_in):
     page.goto("/deliveries/new/")
     page.get_by_label("Supplier").first.fill("North Farm")
     page.get_by_role("button", name="Register").dblclick()
-    expect(page.get_by_text("is registered")).to_be_visible()
+    expect(page.get_by_role("button", name="Save and next truck")).to_be_visible()
 
     cookies = {cookie["name"]: cookie["value"] for cookie in page.context.cookies()}
     token = page.locator("body").get_attribute("data-csrf")
