@@ -30,7 +30,6 @@ def test_a_schedule_yields_a_challenger_and_a_drift_an_alarm(lab, log_in, tmp_pa
     )
     (model,) = lab.finished(f"/api/training-runs/{run['id']}/")["models"]
     page = log_in(lab, "manager")
-    page.on("dialog", lambda question: question.accept())
     page.goto(f"/models/{model}/")
     page.get_by_role("button", name="Activate").click()
     page.get_by_role("link", name="Schedule retraining").click()
@@ -38,7 +37,8 @@ def test_a_schedule_yields_a_challenger_and_a_drift_an_alarm(lab, log_in, tmp_pa
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_text("it runs at 30")).to_be_visible()
 
-    scan(lab, tmp_path, simulate_wheat(30, seed=24, lamp_wear=1), "new")
+    # Only scans since the estimated start of the drift count towards the 30, so there are a few to spare.
+    scan(lab, tmp_path, simulate_wheat(34, seed=24, lamp_wear=1), "new")
     wait_for(lambda: lab.api("/api/models/?status=candidate")["count"] and lab.api("/api/alarms/")["count"])
     wait_for(lambda: lab.api(f"/api/models/{model}/")["status"] == "suspended")
 
