@@ -36,6 +36,7 @@ def retrain(attempt: JobRun) -> None:
 
     remeasure_labelled_scans(run, attempt)
     attempt.progress(0, "Gathering the training set")
+    shift = Shift.latest_for(run)
     training_set = collect_training_set(run)
     scheduled.digest = training_set.dataset.digest()
     if same := _version_with_digest(model, scheduled.digest):
@@ -45,10 +46,17 @@ def retrain(attempt: JobRun) -> None:
         return
 
     # After a shift there is no older data, so the holdout must leave enough to validate the candidate.
-    spare = len(set(training_set.row_samples)) - MIN_VALIDATION_SAMPLES if Shift.latest_for(run) else None
+    spare = len(set(training_set.row_samples)) - MIN_VALIDATION_SAMPLES if shift else None
     held_out = _choose_holdout(holdout_cases(champion), spare) if champion else []
     if groups := {case.group for case in held_out}:
-        training_set = collect_training_set(run, leave_out=groups)
+        try:
+            training_set = collect_training_set(run, leave_out=groups)
+        except BadInputError:
+            if shift or not Shift.latest_for(run):
+                raise
+            # The lab values that made this run due have meanwhile shown a shift. Choose a smaller holdout.
+            retrain(attempt)
+            return
         training_set.notes.append(
             _("%d new groups were held out, to compare this model fairly.") % len(groups)
         )

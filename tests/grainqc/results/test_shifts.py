@@ -3,6 +3,7 @@
 import pytest
 
 from grainqc.calibrations.models import Comparison, Correction, Shift
+from grainqc.calibrations.selectors.holdout import holdout_cases
 from grainqc.results.services.poller import monitor_models
 
 BIAS = 1.1
@@ -61,6 +62,21 @@ def test_a_scheduled_run_keeps_enough_samples_since_the_change_to_validate(analy
     work()
     comparison = Comparison.objects.get()
     assert (comparison.challenger.report["rows"], comparison.differences[0]["rows"]) == (20, since - 20)
+
+
+def test_a_shift_that_is_found_during_a_scheduled_run_does_not_fail_it(analyser, manager, work, monkeypatch):
+    def monitor_meanwhile(version):
+        monitor_models()
+        return holdout_cases(version)
+
+    version = analyser.calibrated()
+    analyser.measure(analyser.receive(32), off_by=BIAS)
+    monkeypatch.setattr("grainqc.calibrations.services.retraining.holdout_cases", monitor_meanwhile)
+    schedule = manager.send("/api/schedules/", {"model": version.pk})
+    manager.send(f"/api/schedules/{schedule['id']}/run/")
+    work()
+    assert Shift.objects.exists()
+    assert Comparison.objects.get().challenger.report["rows"] == 20
 
 
 def test_the_change_is_forgotten_when_its_values_are_put_right_or_the_model_is_activated(analyser, manager):
