@@ -97,7 +97,7 @@ def test_the_demo(demo, log_in, tmp_path):
     def rows(path):
         return page.request.get(f"/api/{path}").json()["results"]
 
-    def add(path, **fields):
+    def add(path, /, **fields):
         headers = {"X-CSRFToken": page.locator("body").get_attribute("data-csrf")}
         assert page.request.post(f"/api/{path}/", data=fields, headers=headers).status == 201
 
