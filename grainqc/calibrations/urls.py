@@ -12,16 +12,11 @@ from grainqc.calibrations.api.views import (
 )
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.tables import exclusions, model_versions, scheduled_runs, schedules, training_runs
-from grainqc.calibrations.views import (
-    model_compare,
-    model_detail,
-    model_export,
-    model_import,
-    model_training_set,
-    schedule_detail,
-    training_run_detail,
-    training_run_new,
-)
+from grainqc.calibrations.views.comparison import model_compare
+from grainqc.calibrations.views.import_export import model_export, model_import
+from grainqc.calibrations.views.schedules import schedule_detail
+from grainqc.calibrations.views.training import training_run_detail, training_run_new
+from grainqc.calibrations.views.versions import model_detail, model_training_set
 from grainqc.common.api import viewset_routes
 from grainqc.common.register import history_route
 

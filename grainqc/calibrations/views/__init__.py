@@ -1,0 +1,1 @@
+"""The pages of training runs, models and schedules, a module per subject."""
