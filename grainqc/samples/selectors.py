@@ -18,6 +18,7 @@ from grainqc.samples.models import (
     SIEVE_MASS,
     TEST_PORTION,
     Analyte,
+    Attribute,
     Crop,
     LabValue,
     Lot,
@@ -54,6 +55,16 @@ def zero_padded_codes() -> dict[str, str]:
     """Return sample codes such as 007, keyed by the form without leading zeros that spreadsheets save."""
     codes = Sample.objects.filter(code__gte="0", code__lt="1").order_by().values_list("code", flat=True)
     return {code.lstrip("0"): code for code in codes if code.isdecimal()}
+
+
+def active_attributes() -> list[Attribute]:
+    return list(Attribute.objects.filter(archived=False))
+
+
+def attributes_of(sample_ids: Iterable[int]) -> dict[int, dict[str, str]]:
+    """Return each sample's attributes, as texts by key, by the sample's id. A missing one has no key."""
+    found = (Sample.objects.filter(pk__in=batch).order_by() for batch in batches(set(sample_ids)))
+    return {pk: texts for samples in found for pk, texts in samples.values_list("pk", "attributes")}
 
 
 def lab_values_of(sample: Sample) -> list[LabValue]:

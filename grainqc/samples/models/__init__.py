@@ -1,3 +1,4 @@
+from grainqc.samples.models.attributes import Attribute
 from grainqc.samples.models.crops import Crop, Cultivar, DefectClass, SieveSet, SizeFraction
 from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.lab import Lab
@@ -19,6 +20,7 @@ __all__ = [
     "SIEVE_MASS",
     "TEST_PORTION",
     "Analyte",
+    "Attribute",
     "Crop",
     "Cultivar",
     "DefectClass",

@@ -17,6 +17,7 @@ from grainqc.common.errors import ConflictError
 from grainqc.common.indexes import SearchIndex
 from grainqc.common.models import Record, case_insensitive_unique, trim_decimal
 from grainqc.common.records import save_record
+from grainqc.samples.models.attributes import clean_attributes
 from grainqc.samples.models.crops import Crop, Cultivar, SieveSet, SizeFraction
 from grainqc.samples.models.lab import Lab
 
@@ -221,6 +222,9 @@ class Sample(GrainRecord):
         blank=True,
         help_text=_("Samples of one plot resemble each other, so validation keeps them together."),
     )
+    attributes = models.JSONField(
+        _("attributes"), default=dict, blank=True, help_text=_("A text for each attribute's key.")
+    )
     retest_of = models.ForeignKey(
         "self", models.PROTECT, null=True, blank=True, related_name="retests", verbose_name=_("retest of")
     )
@@ -248,6 +252,8 @@ class Sample(GrainRecord):
             raise ValidationError({"retest_of": _("A sample cannot be a retest of itself.")})
         if self.retest_of and self._state.adding:
             self.lot = self.lot or self.retest_of.lot
+            self.attributes = self.attributes or self.retest_of.attributes
+        self.attributes = clean_attributes(self.attributes or {})
         for name in ("retest_of", "lot"):
             if origin := getattr(self, name):
                 self.crop_id = self.crop_id or origin.crop_id

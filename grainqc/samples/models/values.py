@@ -16,6 +16,7 @@ from simple_history.models import HistoricalRecords
 from analysis.errors import BadInputError
 from grainqc.common.errors import ConflictError
 from grainqc.common.models import Record, case_insensitive_unique, flag_word, trim_decimal
+from grainqc.samples.models.attributes import Attribute
 from grainqc.samples.models.crops import Crop, DefectClass, SizeFraction
 from grainqc.samples.models.imports import SheetImport
 from grainqc.samples.models.samples import Lot, Sample
@@ -114,6 +115,8 @@ class Analyte(Record):
         relied_on = ("key", "kind", "unit", "archived")
         if self.built_in and stored and any(self.differs_from(stored, name) for name in relied_on):
             raise ConflictError(_("Calculations rely on “%s”: its key, kind and unit must stay.") % self)
+        if Attribute.objects.filter(key__iexact=self.key).exists():
+            raise ValidationError({"key": _("An attribute has this key. Choose another.")})
         if stored:
             Lot.objects.all().invalidate_verdicts()
 
