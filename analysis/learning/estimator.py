@@ -1,7 +1,7 @@
 """The base classes of recipes: `Classifier` for classes, `Regressor` for numbers."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -85,6 +85,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return {column.name: [index] for index, column in enumerate(columns)}
 
 
+class Screening(NamedTuple):
+    """What a fit gives no weight."""
+
+    scans: NDArray[np.bool_]  # (rows,)
+    values: NDArray[np.bool_]  # (rows, targets)
+
+    @property
+    def ignored(self) -> NDArray[np.bool_]:
+        """(rows, targets): true for either reason."""
+        return self.values | self.scans[:, None]
+
+
 class Regressor(RegressorMixin, BaseEstimator):
     """The base class of recipes that predict numbers.
 
@@ -104,15 +116,22 @@ class Regressor(RegressorMixin, BaseEstimator):
         """
         raise NotImplementedError
 
+    def screen(self, X: NDArray, y: NDArray, groups: NDArray) -> Screening:
+        """Return the scans and values that `learn` must not see. By default there are none."""
+        return Screening(np.zeros(len(X), bool), np.zeros(y.shape, bool))
+
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
         y = y.reshape(len(y), -1)
         numbers = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        self.screening_ = self.screen(X, y, numbers)
+        sound = ~self.screening_.scans
+        X, y, numbers = X[sound], np.where(self.screening_.values, np.nan, y)[sound], numbers[sound]
         if any(np.ptp(numbers[known]) == 0 for known in np.isfinite(y.T)):
             numbers = np.arange(len(X))  # with a single group, tuning must hold out rows instead
         centre, spread = np.nanmean(y, axis=0), np.nanstd(y, axis=0)
         self.choices_ = [""] * y.shape[1]
-        step = self.learn(X, (y - centre) / np.where(spread > 0, spread, 1), numbers)
+        step = self.learn(X, (y - centre) / np.where(spread > 0, spread, 1), np.unique_inverse(numbers)[1])
         self.frozen_ = Chain((step, Affine(np.diag(spread), centre)))
         return self
 

@@ -270,7 +270,7 @@ def rename_targets(model: Model, targets: Sequence[Target]) -> Model:
     """
     new = {old.name: target for old, target in zip(model.targets, targets, strict=True)}
     report: Any = deepcopy(model.report)
-    sections = ("classification", "test_set", "regression", "outliers", "held_out")
+    sections = ("classification", "test_set", "regression", "outliers", "slips", "held_out")
     entries = [entry for key in sections for entry in report.get(key, [])]
     for entry in entries + report.get("shap", {}).get("targets", []):
         if target := new.get(entry["target"]):

@@ -13,11 +13,12 @@ from sklearn.base import clone
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset, mean_by_name
 from analysis.learning.domain import COVERAGE, HotellingQ, Widen
-from analysis.learning.estimator import Regressor
+from analysis.learning.estimator import Regressor, Screening
 from analysis.learning.frozen import Matrix
 from analysis.learning.metrics import grade_calibration, regression_metrics
 from analysis.learning.model import Head, Progress, TrainedHead
 from analysis.learning.report import Outlier, RegressionFigures
+from analysis.learning.slips import scan_slips, value_slips
 from analysis.learning.splits import (
     MIN_GROUPS,
     TEST,
@@ -44,7 +45,7 @@ def train_regressor(
 
     Every fit is tuned on its own training rows alone, so no metric comes from a row that influenced the fit.
     Excluded rows keep their place in the split and are scored like the rest, so excluding rows cannot improve
-    the metrics.
+    the metrics. The same holds for the slips that a recipe gives no weight.
     """
     row_numbers = np.flatnonzero(~np.isnan(dataset.values).all(axis=1))
     dataset = dataset.take(row_numbers)
@@ -70,20 +71,29 @@ def train_regressor(
     for fit, fold in zip(fold_fits, np.unique(folds), strict=True):
         held_out[folds == fold] = fit.predict(X[folds == fold])
 
+    screening = Screening(np.zeros(len(X), bool), np.zeros(y.shape, bool))
+    screening.scans[kept], screening.values[kept] = final.screening_
+    sound, fitted = kept & ~screening.scans, np.where(kept[:, None] & ~screening.ignored, y, np.nan)
+
     ratios = np.empty((len(X), 2))
-    domain, ratios[kept] = _fit_hotelling(X[kept], groups[kept], folds[kept])
-    ratios[~kept] = domain.ratios(X[~kept])
+    domain, ratios[sound] = _fit_hotelling(X[sound], groups[sound], folds[sound])
+    ratios[~sound] = domain.ratios(X[~sound])
     parts[~kept & (parts == TRAINING)] = -1
     # Intervals come from single rows, so they hold whether or not a new sample has replicates.
     errors = (y - held_out) / Widen(np.ones(1))(ratios.max(axis=1, keepdims=True))
     figures: list[RegressionFigures] = []
-    half_widths, outliers = [], list(_domain_outliers(row_numbers, ratios, estimator.row_noun))
+    half_widths, slips = [], list(scan_slips(row_numbers[screening.scans], estimator.row_noun))
+    outliers = list(
+        _domain_outliers(row_numbers[~screening.scans], ratios[~screening.scans], estimator.row_noun)
+    )
     outliers += _copy_outliers(row_numbers, originals, dataset.names, estimator.row_noun)
     for index, target in enumerate(dataset.targets):
         known = np.flatnonzero(~np.isnan(y[:, index]))
-        columns = np.column_stack([values[known, index] for values in (y, on_split, held_out)])
+        columns = np.column_stack(
+            [values[known, index] for values in (y, on_split, held_out, screening.values, screening.ignored)]
+        )
         first = np.sort(np.unique(samples[known], return_index=True)[1])
-        measured, from_split, from_folds = mean_by_name(columns, samples[known])[first].T
+        measured, from_split, from_folds, wrong, ignored = mean_by_name(columns, samples[known])[first].T
         rows, part = row_numbers[known[first]], parts[known[first]]
         training, validation, test = (
             regression_metrics(rows[part == one], measured[part == one], from_split[part == one])
@@ -96,8 +106,8 @@ def train_regressor(
                 "unit": target.unit,
                 "choice": final.choices_[index],
                 "seconds": seconds,
-                "low": float(np.nanmin(y[kept, index])),
-                "high": float(np.nanmax(y[kept, index])),
+                "low": float(np.nanmin(fitted[:, index])),
+                "high": float(np.nanmax(fitted[:, index])),
                 "training": training,
                 "validation": validation,
                 "test": test,
@@ -110,7 +120,12 @@ def train_regressor(
             }
         )
         half_widths.append(_interval_half_width(errors[known, index], len(rows), len(set(groups[known]))))
-        outliers += _value_outliers(target.name, rows, measured, from_folds)
+        wrong, clean = wrong > 0, ignored == 0
+        outliers += _value_outliers(target.name, rows[clean], measured[clean], from_folds[clean])
+        if not clean.all():
+            figures[-1]["without_slips"] = regression_metrics(rows[clean], measured[clean], from_folds[clean])
+            named = (values[wrong] for values in (rows, dataset.names[known[first]], measured, from_folds))
+            slips += value_slips(target.name, *named, float(np.std((measured - from_folds)[clean])))
 
     names = tuple(target.name for target in dataset.targets)
     refits, announce = (
@@ -124,7 +139,8 @@ def train_regressor(
         ),
         "regression": figures,
         "outliers": sorted(outliers, key=lambda outlier: outlier["row"]),
-        **final.report_sections(X[kept], dataset.features.columns, names, refits, announce),
+        "slips": sorted(slips, key=lambda slip: slip["row"]),
+        **final.report_sections(X[sound], dataset.features.columns, names, refits, announce),
         "findings": list(_unusable_targets(figures)),
     }
     return TrainedHead(

@@ -65,6 +65,7 @@ class RegressionFigures(TypedDict):
     validation: SetFigures
     test: SetFigures
     cross_validation: SetFigures
+    without_slips: NotRequired[SetFigures]  # the cross-validation less the target's slips, if it has any
     secv: float  # the cross-validated SEP
     secv_freedom: int
     grade: Grade
@@ -78,6 +79,19 @@ class Outlier(TypedDict):
     row: int
     kind: Literal["box-plot", "residual", "t2", "q", "copy"]
     target: str  # empty for T², Q and a copy, which concern the row's features
+    message: str
+
+
+class Slip(TypedDict):
+    """A lab value or a scan that the recipe gave no weight. Validation, grade and intervals include it."""
+
+    row: int  # a value's is the first row of its sample
+    kind: Literal["swap", "decimal", "value", "scan"]  # "value" is a wrong value with no likely cause
+    target: str  # empty for a scan, which has none of the next four either
+    partner: int | None  # the row of the other sample of a swap, which has its own entry
+    measured: float | None
+    predicted: float | None  # in cross-validation
+    likely: float | None  # the partner's value, or the value with its decimal point moved
     message: str
 
 
@@ -154,6 +168,7 @@ class Report(TypedDict):
     classification: list[ClassificationFigures]  # one per categorical target
     regression: list[RegressionFigures]  # one per numeric target
     outliers: list[Outlier]  # by row
+    slips: NotRequired[list[Slip]]  # of a calibration, by row; none is repeated in `outliers`
     importance: list[Importance]  # largest first
     tables: list[RecipeTable]
     findings: list[str]

@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 from scipy.linalg import cholesky, lapack, qr
 from scipy.ndimage import gaussian_filter1d
 
-from analysis.learning.estimator import targets_by_measured_rows
+from analysis.learning.estimator import Screening, targets_by_measured_rows
 from analysis.learning.frozen import Step
 from analysis.learning.splits import evenly_spaced_indices, group_folds
 from analysis.learning.steps import Affine, Chain, Join, Scale
 from analysis.spectra.estimator import SpectralRegressor
 from analysis.spectra.ridge import Ridge
+from analysis.spectra.screening import screen
 from analysis.spectra.steps import Msc, SavitzkyGolay, Snv
 
 _KERNELS = {"RBF": ("rbf", 0.0015), "Matérn": ("matern", 0.015)}  # nearly linear, and more local
@@ -39,6 +40,9 @@ class _Member:
 class Auto(SpectralRegressor):
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
+
+    def screen(self, X: NDArray, y: NDArray, groups: NDArray) -> Screening:
+        return screen(X, y, groups)
 
     def learn(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
         pretreatments = _pretreatments(X)
