@@ -1,6 +1,9 @@
 """Plotly figures as plain dictionaries, which take microseconds to build where graph objects take 20 ms."""
 
+from collections.abc import Iterable, Iterator
 from html import escape
+from math import isfinite
+from numbers import Real
 from typing import Any
 
 Figure = dict[str, Any]
@@ -11,6 +14,8 @@ COLOURS = (
     "#6b4c9a", "#8c6d31", "#b2182b", "#4d4d4d", "#7f9c00", "#00798c",
 )  # fmt: skip
 INK, RULE = "#1f2a30", "#e3e6e4"
+NOISE = 1e-6  # numbers that differ by less than this part of their size are one number, rounded differently
+CONSTANT_MARGIN = 0.1  # an axis reaches this part of a constant's size to each side of it
 
 
 def make_figure(
@@ -23,6 +28,7 @@ def make_figure(
             "gridcolor": RULE,
             "zeroline": False,
             "automargin": True,
+            **_range_around_constant(traces, name[0]),
             **layout.pop(name, {}),
         }
         for name, title in (("xaxis", x), ("yaxis", y))
@@ -37,6 +43,38 @@ def make_figure(
         "plot_bgcolor": "rgba(0,0,0,0)",
     }
     return {"data": traces, "layout": defaults | axes | layout}
+
+
+def constant_range(values: Iterable[Any]) -> tuple[float, float] | None:
+    """Return an axis range for numbers that are all the same, or None if they differ or are not numbers.
+
+    An axis that is fitted to 0.35 and 0.3499999999999999 would draw a deep dip between them.
+    """
+    first = None
+    for value in values:
+        if value is None:
+            continue
+        if not isinstance(value, Real):
+            return None
+        if isfinite(number := float(value)):
+            first = number if first is None else first
+            if abs(number - first) > NOISE * max(abs(first), NOISE):
+                return None
+    if first is None:
+        return None
+    margin = CONSTANT_MARGIN * abs(first) if abs(first) > NOISE**2 else 1
+    return first - margin, first + margin
+
+
+def _range_around_constant(traces: list[dict[str, Any]], axis: str) -> dict[str, Any]:
+    def values() -> Iterator[Any]:
+        for trace in traces:
+            if trace.get(f"{axis}axis", axis) == axis and trace.get("type", "scatter").startswith("scatter"):
+                yield from trace.get(axis, ())
+
+    has_bars = any(trace.get("type") in ("bar", "histogram") for trace in traces)  # their axis starts at 0
+    ends = None if has_bars else constant_range(values())
+    return {"autorangeoptions": {"include": ends}} if ends else {}
 
 
 def escape_label(value: object) -> str:

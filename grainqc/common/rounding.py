@@ -1,14 +1,22 @@
-"""Round results and their intervals for printing."""
+"""Round numbers for printing. A half always goes up: Python prints 25.25 as 25.2, but 55.75 as 55.8."""
 
 from decimal import ROUND_HALF_UP, Decimal
 
 MAX_EXTRA_DECIMALS = 3
+EXACT_DECIMALS, MAX_EXACT = 10, 10**15
 
 
 def round_decimal(number: Decimal | float, decimals: int, rounding: str = ROUND_HALF_UP) -> Decimal:
     # 0.35 g in 100 g is 0.3499999… as a float, and a third times three is 0.999… as a Decimal.
-    exact = Decimal(f"{number:.10f}")
+    exact = Decimal(f"{number:.{EXACT_DECIMALS}f}")
     return exact.quantize(Decimal(10) ** -decimals, rounding) + 0  # adding makes -0.0 plain 0.0
+
+
+def number_text(number: Decimal | float, decimals: int, thousands: str = "") -> str:
+    """Return the number with so many decimals. Give `thousands` as "," to group its digits."""
+    if decimals < EXACT_DECIMALS and abs(number) < MAX_EXACT:  # false of NaN and infinity too
+        number = round_decimal(number, decimals)
+    return f"{number:z{thousands}.{decimals}f}"
 
 
 def interval_text(

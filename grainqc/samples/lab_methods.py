@@ -14,6 +14,7 @@ from django.utils.translation import gettext as _
 
 from analysis.milling import MILLING_RATES
 from grainqc.common.models import trim_decimal
+from grainqc.common.rounding import round_decimal
 from grainqc.samples.models import (
     DAMAGE_COUNT,
     DAMAGE_MASS,
@@ -144,7 +145,7 @@ def _percent(rate: MillingRate) -> Decimal:
 
 
 def _rounded_percent(rate: MillingRate) -> Decimal:
-    return trim_decimal(round(rate.percent, 2))
+    return trim_decimal(round_decimal(rate.percent, 2))
 
 
 @dataclass(frozen=True)
