@@ -1,5 +1,6 @@
 from django.urls import path
 
+from grainqc.captures.api.examples import ExampleKernelViewSet
 from grainqc.captures.api.views import BatchViewSet, CaptureViewSet, InstrumentViewSet
 from grainqc.captures.models import Capture
 from grainqc.captures.tables import capture_listing, instrument_register
@@ -18,4 +19,5 @@ api = [
     *viewset_routes("instruments", InstrumentViewSet),
     *viewset_routes("captures", CaptureViewSet),
     *viewset_routes("batches", BatchViewSet),
+    *viewset_routes("example-kernels", ExampleKernelViewSet),
 ]

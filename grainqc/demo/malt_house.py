@@ -13,6 +13,7 @@ from analysis.simulate.barley import CLASSES, SimulatedScan, simulate_scan
 from grainqc.calibrations.services.registry import activate_model
 from grainqc.captures.models import Capture
 from grainqc.captures.selectors import STRUCK_OUT, measurements_of
+from grainqc.captures.services.examples import keep_examples
 from grainqc.captures.services.labels import LabelEdit
 from grainqc.certificates.models import Limit, Specification, Zone
 from grainqc.certificates.selectors.review import sample_review
@@ -108,6 +109,11 @@ class MaltHouse:
             [LabelEdit(extraction or 0, row, label) for (extraction, row), label in truth.items()],
             self.technician,
         )
+        if number == 0:
+            one_of_each = {
+                label: (extraction or 0, row) for (extraction, row), label in truth.items() if label > 0
+            }
+            keep_examples(one_of_each.values(), self.technician)
 
     def add_delivery(
         self, number: int, supplier: str, cultivar: str, defect_factor: float, reviewed: bool

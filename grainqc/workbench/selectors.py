@@ -1,5 +1,7 @@
 """What the gallery and the scan viewer show of a sample's objects."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from math import ceil, sqrt
 from typing import Any
 
@@ -7,10 +9,12 @@ from django.urls import reverse
 from django.utils.translation import gettext as _
 
 from grainqc.calibrations.models import DAMAGED
+from grainqc.captures.models import ExampleKernel
 from grainqc.captures.selectors import classes_before_strike
 from grainqc.common.charts import COLOURS
 from grainqc.results.selectors.objects import SampleObjects
 from grainqc.results.selectors.review import ObjectFilter, ObjectSelection, SampleReview
+from grainqc.samples.models import DefectClass
 
 SCREENFUL = 30  # kernels at most. The order is worked out again after each screenful.
 CLASS_KEYS = "1234567890qwertyuiop"
@@ -73,18 +77,40 @@ def with_close_ups(objects: SampleObjects, records: Records) -> Records:
 
     That is the scan's sheet of crops. A doubtful object has no crop, so it is cut from the whole scan.
     """
-    sides = {scan.extraction_id: ceil(sqrt(scan.object_count or 0)) for scan in objects.captures}
+    counts = {scan.extraction_id: scan.object_count or 0 for scan in objects.captures}
     urls = {
         (extraction, kind): reverse("picture", args=[extraction, kind])
-        for extraction in sides
+        for extraction in counts
         for kind in ("crops", "overview")
     }
 
     def style(extraction: int, row: int, box: list[float] | None) -> str:
-        side = sides[extraction]
-        left, top, width, height = box or (row % side / side, row // side / side, 1 / side, 1 / side)
-        place = f"{left / (1 - width or 1):.4%} {top / (1 - height or 1):.4%}"
         url = urls[extraction, "overview" if box else "crops"]
-        return f"url({url}) {place} / {1 / width:.2%} {1 / height:.2%} no-repeat"
+        return _background(url, box or _crop_box(row, counts[extraction]))
 
     return [one | {"background": style(one["extraction"], one["row"], one["box"])} for one in records]
+
+
+def example_close_ups(classes: Sequence[DefectClass]) -> list[tuple[DefectClass, Records]]:
+    """Return the classes that have example kernels, each with its examples and their CSS `background`."""
+    by_class = defaultdict(list)
+    examples = ExampleKernel.objects.valid().filter(defect_class__in=classes)
+    for example in examples.select_related("extraction__capture__sample"):
+        url = reverse("picture", args=[example.extraction_id, "crops"])
+        background = _background(url, _crop_box(example.row, example.extraction.object_count))
+        by_class[example.defect_class_id].append(
+            {"id": example.pk, "sample": example.extraction.capture.sample, "background": background}
+        )
+    return [(defect, by_class[defect.pk]) for defect in classes if defect.pk in by_class]
+
+
+def _crop_box(row: int, object_count: int) -> list[float]:
+    """Return a row's place in its square sheet of crops: x, y, width and height, as shares of the sheet."""
+    side = ceil(sqrt(object_count))
+    return [row % side / side, row // side / side, 1 / side, 1 / side]
+
+
+def _background(url: str, box: list[float]) -> str:
+    left, top, width, height = box
+    place = f"{left / (1 - width or 1):.4%} {top / (1 - height or 1):.4%}"
+    return f"url({url}) {place} / {1 / width:.2%} {1 / height:.2%} no-repeat"

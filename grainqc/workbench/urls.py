@@ -5,6 +5,7 @@ from grainqc.workbench.views.chalk import chalk_page
 from grainqc.workbench.views.gallery import gallery_page, next_screen, review_progress
 from grainqc.workbench.views.home import download_example, healthz, home_page, lab_settings, setup_index
 from grainqc.workbench.views.intake import intake_page, new_delivery
+from grainqc.workbench.views.manual import manual_chapter, manual_contents, manual_picture
 from grainqc.workbench.views.password_reset import password_reset, password_reset_confirm, password_reset_done
 from grainqc.workbench.views.samples import (
     capture_page,
@@ -17,6 +18,9 @@ urlpatterns = [
     path("", home_page, name="home"),
     path("healthz", healthz, name="healthz"),
     path("search/", search_page, name="search"),
+    path("manual/", manual_contents, name="manual"),
+    path("manual/<slug:name>/", manual_chapter, name="manual-chapter"),
+    path("manual/pictures/<str:name>", manual_picture, name="manual-picture"),
     path("setup/", setup_index, name="setup-index"),
     path("labs/", lab_settings, name="lab-settings"),
     path("examples/<str:name>", download_example, name="example"),

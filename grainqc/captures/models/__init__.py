@@ -1,5 +1,6 @@
 from grainqc.captures.models.batches import Batch
 from grainqc.captures.models.captures import Capture, CaptureFile, Receipt
+from grainqc.captures.models.examples import ExampleKernel
 from grainqc.captures.models.extractions import Extraction, Label
 from grainqc.captures.models.instruments import MAX_DPI, MIN_DPI, Instrument, PipelineMixin, ReferenceFile
 
@@ -9,6 +10,7 @@ __all__ = [
     "Batch",
     "Capture",
     "CaptureFile",
+    "ExampleKernel",
     "Extraction",
     "Instrument",
     "Label",

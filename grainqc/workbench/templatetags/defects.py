@@ -1,4 +1,4 @@
-"""The template tag that shows the defects found in a sample, with their close-ups."""
+"""Template tags that show close-ups: the defects found in a sample, and each class's example kernels."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,8 @@ from grainqc.calibrations.models import DAMAGED
 from grainqc.results.selectors.contamination import ContaminationRow
 from grainqc.results.selectors.objects import SampleObjects
 from grainqc.results.selectors.review import ObjectFilter, ObjectSelection, SampleReview
-from grainqc.workbench.selectors import with_close_ups
+from grainqc.samples.models import DefectClass
+from grainqc.workbench.selectors import example_close_ups, with_close_ups
 
 register = template.Library()
 
@@ -38,3 +39,8 @@ def defects_found(objects: SampleObjects, rows: Sequence[ContaminationRow]) -> d
         else:
             (absent if share else unassessed).append(row.name)
     return {"found": found, "absent": absent, "unassessed": unassessed}
+
+
+@register.simple_tag
+def example_kernels(classes: DefectClass | Sequence[DefectClass]) -> list[Any]:
+    return example_close_ups([classes] if isinstance(classes, DefectClass) else classes)

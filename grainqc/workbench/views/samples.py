@@ -43,6 +43,7 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     context |= {
         "panel": panel,
         "contamination": _contamination_context(summary, request),
+        "help_pipeline": context["captures"][0].pipeline if context["captures"] else "",
         "measured": _other_lab_values(summary, panel),
     }
     return render(request, "workbench/sample.html", context)
@@ -166,6 +167,7 @@ def capture_page(request: HttpRequest, pk: int) -> HttpResponse:
         "may_edit": may_edit(request, capture.sample) and not capture.archived,
         "classes": objects.classes,
         "roles": Capture.Role.choices,
+        "help_pipeline": capture.pipeline,
     }
     if (extraction := capture.extraction) and extraction.has_picture:
         records = SampleReview(objects).select(ObjectSelection(capture=pk))

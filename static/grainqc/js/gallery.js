@@ -1,6 +1,7 @@
 // The gallery: kernels are labelled by key or by touch. A review shows them by the screenful.
 
 import { callApi, pageData, showToast } from "./api.js";
+import "./examples.js";
 import { KernelGrid } from "./kernel-grid.js";
 import { cleared, Labels, ofClass, STRUCK } from "./labels.js";
 
@@ -114,7 +115,20 @@ async function confirmScreen() {
   element.ariaBusy = false;
 }
 
+async function keepExamples({ url }) {
+  const kernels = grid.selected.map(({ extraction, row }) => ({ extraction, row }));
+  if (!(await labels.saved())) return;
+  try {
+    await callApi("POST", url, kernels);
+  } catch (error) {
+    return showToast(error.message);
+  }
+  say(status.dataset.kept);
+  document.body.dispatchEvent(new Event("refresh"));
+}
+
 const actions = {
+  keep: keepExamples,
   confirm: confirmScreen,
   strike: () => labelSelection(() => STRUCK),
   agree() {
@@ -139,7 +153,7 @@ const actions = {
 function onButton({ dataset }) {
   if (isBusy()) return;
   note = "";
-  if (dataset.action) actions[dataset.action]();
+  if (dataset.action) actions[dataset.action](dataset);
   else labelSelection(() => ofClass(Number(dataset.class)));
   element.focus({ preventScroll: true });
 }
@@ -148,7 +162,7 @@ function onKey(event) {
   if (event.target.matches("input, select, textarea") || event.altKey) return;
   const key = event.key.toLowerCase();
   const control = event.ctrlKey || event.metaKey;
-  if (["enter", " "].includes(key) && event.target.matches("a, button")) return;
+  if (["enter", " "].includes(key) && event.target.matches("a, button, summary")) return;
   if (grid.onKey(key, event.shiftKey, control)) return event.preventDefault();
   const button = document.querySelector(`[data-key="${CSS.escape(key === "delete" ? "backspace" : key)}"]`);
   if (!button || (control && key !== "z")) return;

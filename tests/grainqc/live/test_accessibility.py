@@ -16,7 +16,7 @@ TABLET = {"width": 820, "height": 1180}
 LINKS = """[...document.querySelectorAll("a[href^='/']")].map((link) => link.pathname + link.search)"""
 UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-tag))"
 NOT_PAGES = {
-    *("healthz", "schema", "example", "picture"),
+    *("healthz", "schema", "example", "picture", "manual-picture"),
     *("logout", "sheetimport-act", "job-progress", "review-progress", "gallery-screen", "sample-bench"),
 }
 DOORS = {"login", "setup", "password_reset", "password_reset_done", "password_reset_confirm"}

@@ -65,6 +65,11 @@ def test_the_demo_runs_beside_a_user_s_own_analysis_py(way, request, tmp_path, n
         files = lab.succeed("shell", "--no-imports", "-c", where).split()
         assert [Path(file).is_relative_to(installed) for file in files] == [True, True]
         assert b"Log in" in lab.fetch("/login/")
+        manual = (
+            "from grainqc.workbench.manual.chapters import *; contents(); print(*chapters(), *pictures())"
+        )
+        served = set(lab.succeed("shell", "--no-imports", "-c", manual).split())
+        assert {"intake", "changelog", *(path.name for path in ROOT.glob("docs/**/*.png"))} <= served
         assert lab.fetch("/static/grainqc/css/base.css")
         assert lab.api("/api/models/?status=active")["count"]
         sample = lab.api("/api/samples/", {"code": "installed"})["id"]
