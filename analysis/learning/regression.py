@@ -124,7 +124,7 @@ def train_regressor(
         outliers += _value_outliers(target.name, rows[clean], measured[clean], from_folds[clean])
         if not clean.all():
             figures[-1]["without_slips"] = regression_metrics(rows[clean], measured[clean], from_folds[clean])
-            named = (values[wrong] for values in (rows, dataset.names[known[first]], measured, from_folds))
+            named = (values[wrong] for values in (rows, measured, from_folds))
             slips += value_slips(target.name, *named, float(np.std((measured - from_folds)[clean])))
 
     names = tuple(target.name for target in dataset.targets)

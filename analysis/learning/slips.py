@@ -27,7 +27,7 @@ def scan_slips(rows: NDArray, row_noun: str) -> Iterator[Slip]:
 
 
 def value_slips(
-    target: str, rows: NDArray, names: NDArray, measured: NDArray, predicted: NDArray, typical_error: float
+    target: str, rows: NDArray, measured: NDArray, predicted: NDArray, typical_error: float
 ) -> Iterator[Slip]:
     """Yield a slip for each of these samples. The arrays hold only samples whose value got no weight."""
     tolerance = _FITS_WITHIN * typical_error
@@ -47,7 +47,7 @@ def value_slips(
         if (partner := partners.get(place)) is not None:
             slip["kind"], slip["partner"] = "swap", int(rows[partner])
             slip["likely"] = float(measured[partner])
-            slip["message"] += f" It may be swapped with {names[partner]}, which has {slip['likely']:.4g}."
+            slip["message"] += f" It may be swapped with a sample that has {slip['likely']:.4g}."
         elif abs(shifted - expected) <= min(tolerance, abs(expected) / 2):
             slip["kind"], slip["likely"] = "decimal", float(f"{shifted:.12g}")
             slip["message"] += f" The decimal point may be in the wrong place: {shifted:.4g} would fit."

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import RegressionFigures, Report, describe_rate
+from analysis.learning.report import RegressionFigures, Report, Slip, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table
@@ -62,6 +62,7 @@ def run(arguments: Namespace) -> None:
         print(f"\nThe groups are those of {' and '.join(f'“{heading}”' for heading in grouped_by)}.")
     for finding in model.report["findings"]:
         print_stderr(finding)
+    print_warnings([_describe_slip(slip, dataset.names) for slip in model.report.get("slips", [])])
     for kind in ("copy", "residual"):
         outliers = (one for one in model.report["outliers"] if one["kind"] == kind)
         print_warnings([f"{dataset.names[one['row']]}: {one['message']}" for one in outliers])
@@ -102,6 +103,14 @@ def _report_lines(report: Report) -> Iterator[str]:
             yield f"  {one['name']:<{width}}  recall {recall}, precision {precision}"
     for calibration in report["regression"]:
         yield from ("", _regression_summary(calibration), f"  {calibration['verdict']}")
+        if rest := calibration.get("without_slips"):
+            count = calibration["cross_validation"]["n"] - rest["n"]
+            yield f"  Without the samples that got no weight ({count:,}), the RMSE is {rest['rmse']:.3g}."
+
+
+def _describe_slip(slip: Slip, names: NDArray[np.str_]) -> str:
+    partner = "" if slip["partner"] is None else f" That sample is {names[slip['partner']]}."
+    return f"{names[slip['row']]}: {slip['message']}{partner} It got no weight in the fit."
 
 
 def _regression_summary(calibration: RegressionFigures) -> str:

@@ -35,7 +35,7 @@ def test_a_swap_is_named_as_a_pair_and_a_decimal_point_with_the_likely_value(spo
         high: ("swap", low),
         typo: ("decimal", None),
     }
-    assert dataset.names[high] in slips[low]["message"]
+    assert slips[low]["likely"] == dataset.values[high, 0]
     assert slips[typo]["likely"] == pytest.approx(dataset.values[typo, 0] / 10)
     assert not [one for one in model.report["outliers"] if one["row"] in slips and one["target"]]
 
