@@ -1,0 +1,1 @@
+"""The results table: a row per sample, with its means, charts and exports."""
