@@ -59,7 +59,10 @@ class Features:
         """Join the rows of matrices that have the same columns. If one ignored its profile, all do."""
         first = parts[0]
         if any(part.columns != first.columns for part in parts):
-            raise BadInputError("Some of these captures have a scale and others none: they do not compare.")
+            raise BadInputError(
+                "Some of these scans have a resolution and others have none, so they cannot be "
+                "compared. Type the missing dpi."
+            )
         unprofiled = None
         if any(part.profile_ignored or part.unprofiled is not None for part in parts):
             unprofiled = np.concatenate([part.values_ignoring_profile for part in parts])

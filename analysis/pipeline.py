@@ -85,7 +85,7 @@ class InstrumentPreset:
 
 def _find_picture_files(paths: Sequence[Path], references: Mapping[str, Path]) -> list[File]:
     if references:
-        raise BadInputError("White and dark references are for cubes; a picture takes none.")
+        raise BadInputError("White and dark references are only for cubes, not for pictures.")
     return [File(str(path), path) for path in paths]
 
 

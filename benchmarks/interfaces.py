@@ -117,7 +117,7 @@ def through_api(lab: Any, given: Input, sample: int | None = None) -> float:
 def on_page(lab: Any, page: Page, given: Input) -> float:
     given.make_new()
     page.goto(f"/samples/{new_sample(lab)}/")
-    page.get_by_label("Kind of capture").select_option(given.pipeline)
+    page.get_by_label("Kind of scan").select_option(given.pipeline)
     started = time.perf_counter()
     page.locator(".zone.wide input").set_input_files(given.paths)
     page.evaluate(UNTIL_SHOWN)

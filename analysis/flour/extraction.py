@@ -51,8 +51,8 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
     if not regions:
         what = "the region of interest" if source.region else "the scan"
         raise BadInputError(
-            f"{source.name}: no flour was found; {what} is blank or card, or the portion too small. "
-            "Scan a very fine flour as a heap on a dark background."
+            f"{source.name}: no flour was found. Either {what} is empty, or there is too little flour. Scan "
+            "very fine flour as a heap on a dark background."
         )
     region = regions[0]
     _check_size(source, region)
@@ -62,9 +62,9 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
 def _check_size(source: Source, region: Region) -> None:
     if min(region.width, region.height) < MIN_REGION_PX:
         raise BadInputError(
-            f"{source.name}: the region of flour is too small to tile: {region.width} × {region.height} "
-            f"pixels, where {MIN_REGION_PX} × {MIN_REGION_PX} are needed. Spread more flour, or scan at "
-            "a higher resolution."
+            f"{source.name}: the region of flour is too small. It has {region.width} × {region.height} "
+            f"pixels, and needs {MIN_REGION_PX} × {MIN_REGION_PX}. Spread more flour, or scan at a higher "
+            "resolution."
         )
 
 
@@ -88,9 +88,9 @@ def _findings(dpi: float | None, conflict: Finding | None, heaps: int) -> Iterat
     if conflict:
         yield conflict
     elif not dpi:
-        yield Finding("no_scale", "The resolution is not known. Give the dpi to count husk specks per cm².")
+        yield Finding("no_scale", "The resolution is not known. Type the dpi to count husk specks per cm².")
     if heaps > 1:
-        yield Finding("several_heaps", "There is more than one heap of flour; only the largest was measured.")
+        yield Finding("several_heaps", "There is more than one heap of flour. Only the largest was measured.")
 
 
 def _check_exposure(source: Source, flour: NDArray[np.uint8]) -> None:

@@ -32,7 +32,7 @@ TRAITS = (
         "Colour difference (ΔE)",
         "",
         1,
-        "CIEDE2000 from the reference sample on the same scanner.",
+        "The difference from the reference sample on the same scanner (CIEDE2000).",
         headline=True,
     ),
 )

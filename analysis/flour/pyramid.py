@@ -66,7 +66,10 @@ def build_flour_cases(extracted: Sequence[Features]) -> Features:
     if any(resolution_finding(extracted[0].mm_per_px, scan.mm_per_px) for scan in extracted):
         scales = sorted({scan.mm_per_px or 0 for scan in extracted})
         named = ", ".join(f"{MM_PER_INCH / scale:.0f} dpi" if scale else "unknown" for scale in scales)
-        raise BadInputError(f"These scans differ in resolution ({named}), so their textures do not compare.")
+        raise BadInputError(
+            f"These scans have different resolutions ({named}), so they cannot be compared. Scan them at "
+            "one resolution."
+        )
     return Features.stack(extracted).rearranged(
         lambda rows: rows.reshape(-1, len(CASE_COLUMNS)), CASE_COLUMNS
     )

@@ -44,9 +44,9 @@ def chalk_shares(scan: TraitScan) -> NDArray[np.float64]:
 def chalk_obstacle(scan: TraitScan) -> str:
     """Return why chalk cannot be measured in the scan, or "" if it can."""
     if "greys" not in scan.details:
-        return "A scan was measured before chalk could be. Open it and press “Measure again”."
+        return "This scan was measured by an older version, without chalk. Open it and press “Measure again”."
     if np.median(scan.details["background_greys"]) > MAX_BACKGROUND_PER_KERNEL * _kernel_grey(scan):
-        return "The background is too light to show chalk. Scan on black."
+        return "The background is too light to show chalk. Scan on a black background."
     if CHALK_PER_ENDOSPERM * _kernel_grey(scan) >= WHITE and not scan.chalk_threshold:
         return "The kernels are too bright to show chalk. Turn automatic exposure off."
     return ""

@@ -36,10 +36,13 @@ FAINT_CONTRAST = 25  # grey levels
 MAX_DOUBTFUL_IF_FAINT = 0.15  # doubtful objects for each measured one
 BLACK_LEVEL = 16
 
-CLOSE_UP = Finding("close_up", "This was taken for a close-up of one kernel, and nothing else was measured.")
+CLOSE_UP = Finding(
+    "close_up", "This picture seems to be a close-up of one kernel. Only that kernel was measured."
+)
 FAINT = Finding(
     "faint",
-    "The kernels barely differ from the background, so check their outlines. Another colour would be safer.",
+    "The kernels have almost the same colour as the background. Check their outlines, or scan on another "
+    "colour.",
 )
 
 
@@ -182,11 +185,13 @@ def _check(source: Source, searched: NDArray[np.uint8], detection: Detection) ->
         FEW_KERNELS, len(areas_px2) * (MAX_DOUBTFUL_IF_FAINT if FAINT in detection.findings else 1)
     ):
         raise BadInputError(
-            f"{source.name}: the kernels cannot be told from the background. "
-            "Spread them on a plain background of another colour, or mark the region that holds them."
+            f"{source.name}: the kernels cannot be separated from the background. Spread them on a plain "
+            "background of another colour, or mark the region that holds them."
         )
     if len(areas_px2) > MAX_KERNELS:
-        raise BadInputError(f"{source.name}: there are over {MAX_KERNELS:,} objects in this picture.")
+        raise BadInputError(
+            f"{source.name}: there are over {MAX_KERNELS:,} objects in this picture. Scan fewer at a time."
+        )
 
 
 def _no_kernels_error(source: Source, searched: NDArray[np.uint8]) -> BadInputError:

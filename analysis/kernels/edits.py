@@ -191,7 +191,7 @@ class _Editor:
             near = [one for one in self._objects_in(box) if one.reason != "clutter"]
             if holding := [one for one in near if _paste(one.patch, box).any()]:
                 return min(holding, key=lambda one: one.area)
-        raise _MissedError("one of the points is on no object")
+        raise _MissedError("one of the points is not on an object")
 
     def _objects_in(self, box: Region) -> list[_Object]:
         return [one for one in self.objects if min(_grow(_box(one.patch), 0, box)[2:]) > 0]

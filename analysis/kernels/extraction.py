@@ -82,7 +82,10 @@ def _scale_findings(dpi: float | None, conflict: Finding | None, diameter_px: fl
     if conflict:
         yield conflict
     elif not dpi:
-        yield Finding("no_scale", "The resolution is not known, so sizes are in pixels. Give the dpi for mm.")
+        yield Finding(
+            "no_scale",
+            "The resolution is not known, so sizes are in pixels. Type the dpi to get sizes in mm.",
+        )
     elif not smallest_mm <= (diameter_mm := diameter_px * MM_PER_INCH / dpi) <= largest_mm:
         yield Finding(
             "implausible_size",
@@ -91,8 +94,8 @@ def _scale_findings(dpi: float | None, conflict: Finding | None, diameter_px: fl
     if diameter_px < MIN_DIAMETER_PX:
         yield Finding(
             "coarse",
-            f"A typical kernel is only {diameter_px:.0f} pixels across, too few for shape and texture. "
-            "Scan at a higher resolution.",
+            f"A typical kernel is only {diameter_px:.0f} pixels across. That is too small to measure shape "
+            "and texture. Scan at a higher resolution.",
         )
 
 

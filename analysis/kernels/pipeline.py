@@ -38,7 +38,7 @@ TITLES = {
 }
 
 NEEDS_SCALE = "Scan the kernels at a known dpi."
-NEEDS_MILLED_RICE = "Scan milled rice, of a crop that measures chalk."
+NEEDS_MILLED_RICE = "Scan milled rice. The crop must be set to measure chalk."
 
 
 def _size_traits(name: str) -> list[Trait]:
@@ -50,12 +50,12 @@ def _size_traits(name: str) -> list[Trait]:
 
 
 def _length_class_trait(key: str, name: str, lengths: str, headline: bool = False) -> Trait:
-    definition = f"Pieces of {lengths} of the reference length, with masses estimated from their size."
+    definition = f"Pieces with {lengths} of the reference length. Their mass is estimated from their size."
     return Trait(key, name, "%", 1, definition, "estimated mass", headline)
 
 
 TRAITS = (
-    Trait("count", "Kernels measured", "", 0, "The objects that were measured, brokens included."),
+    Trait("count", "Kernels measured", "", 0, "The number of objects measured, including broken kernels."),
     *_size_traits("length"),
     *_size_traits("width"),
     Trait(
@@ -67,7 +67,8 @@ TRAITS = (
         "Thousand-kernel weight",
         "g",
         1,
-        "From the scanned mass, less the estimated mass of brokens and impurities, in the manner of ISO 520.",
+        "The mass of the scanned grain, minus the estimated mass of broken kernels and impurities, per "
+        "1,000 whole kernels. Calculated in the manner of ISO 520.",
         "as is",
         headline=True,
     ),
@@ -76,7 +77,7 @@ TRAITS = (
         "Thousand-kernel weight, dry",
         "g",
         1,
-        "The thousand-kernel weight, less the measured moisture.",
+        "The thousand-kernel weight, corrected to dry matter with the measured moisture.",
         DRY_MATTER,
     ),
     _length_class_trait("head_percent", "Head kernels", "at least 3/4"),
@@ -88,7 +89,8 @@ TRAITS = (
         "Reference length",
         "mm",
         2,
-        "The typical length of the sample's whole kernels, or else the variety's.",
+        "The typical length of the sample's whole kernels. If there are too few, the variety's reference "
+        "length.",
         needs=NEEDS_SCALE,
     ),
     Trait(
@@ -119,7 +121,7 @@ TRAITS = (
         "Chalkiness",
         "%",
         1,
-        "The share of the head kernels' area that is at or above the scanner's chalk threshold.",
+        "The percentage of the head kernels' area that is at or above the scanner's chalk threshold.",
         "area",
         headline=True,
         needs=NEEDS_MILLED_RICE,
@@ -137,7 +139,8 @@ PIPELINE = Pipeline(
     recipes=(
         Recipe(
             "auto",
-            "Small networks and boosted trees on all descriptors, made robust to differences between scans.",
+            "Small networks and boosted trees on all kernel measurements. Allows for differences between "
+            "scans.",
             Lazy("analysis.kernels.recipes.auto:AutoClassifier"),
         ),
         Recipe(
@@ -145,7 +148,13 @@ PIPELINE = Pipeline(
             "Principal components, then the best of 30 one-hidden-layer networks.",
             Lazy("analysis.kernels.recipes.pca_mlp:PcaMlp"),
             options=(
-                Option("components", "Principal components", "Leave empty for the Kaiser criterion.", 1, 65),
+                Option(
+                    "components",
+                    "Principal components",
+                    "Leave empty to choose the number automatically (Kaiser criterion).",
+                    1,
+                    65,
+                ),
             ),
         ),
     ),

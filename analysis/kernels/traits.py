@@ -32,7 +32,8 @@ MIN_CHALK_SHARE = 0.05  # of a kernel's area; less is a glint
 MAX_MILLED_YELLOWNESS = 25  # b*
 
 NO_WHOLE_KERNELS = (
-    "No whole kernels were found: the pieces look broken. Give the variety's reference length and the dpi."
+    "No whole kernels were found: all pieces look broken. Enter the variety's reference length and the "
+    "scan's dpi."
 )
 
 
@@ -116,7 +117,11 @@ def measure_traits(inputs: TraitInputs) -> TraitValues:
     kernels = Kernels(inputs)
     count = TraitValue(int(kernels.counted.sum()), objects=np.flatnonzero(kernels.counted))
     if unmeasured := sum(scan.unmeasured for scan in inputs.scans):
-        count = replace(count, note=f"About {unmeasured} more are doubtful, in clumps or on the border.")
+        count = replace(
+            count,
+            note=f"About {unmeasured} more kernels were not measured. They are doubtful, in clumps or on the "
+            "border.",
+        )
     traits = {"count": count} | _sizes(kernels) | _brokens(kernels) | _thousand_kernel_weights(kernels)
     colour = _colour(kernels)
     return traits | colour | (_chalk(kernels, colour["kernel_lab_b"]) if inputs.measures_chalk else {})
@@ -209,7 +214,9 @@ def _thousand_kernel_weight(kernels: Kernels) -> TraitValue:
         )
     whole = kernels.head & (masses_g > 0)
     if not (kernels.has_reference and whole.any()):
-        return TraitValue(missing_reason=_head_obstacle(kernels) or "No weighed scan has whole kernels.")
+        return TraitValue(
+            missing_reason=_head_obstacle(kernels) or "The scans that have a mass show no whole kernels."
+        )
     mean_g = np.average(masses_g[whole], weights=kernels.weigh(masses_g > 0, masses_g)[whole])
     densities = (1000 * masses_g / kernels.volumes)[whole & kernels.scaled]
     lightest, heaviest = PLAUSIBLE_MG_PER_MM3
@@ -220,7 +227,7 @@ def _thousand_kernel_weight(kernels: Kernels) -> TraitValue:
         _descending(masses_g, whole),
         missing_reason=""
         if is_plausible
-        else "The mass does not fit the kernels' size. Check it, and the dpi.",
+        else "The mass is too high or too low for kernels of this size. Check the mass and the dpi.",
     )
 
 
@@ -244,5 +251,8 @@ def _chalk(kernels: Kernels, yellowness: TraitValue) -> TraitValues:
     chalky = kernels.percent(head & (shares >= MIN_CHALK_SHARE), head, np.ones(len(head)), shares)
     chalkiness = 100 * np.average(shares[head], weights=(areas * kernels.weights)[head])
     if not all(scan.chalk_threshold for scan in kernels.scans):
-        chalky = replace(chalky, missing_reason="This is an estimate. Set the scanner's chalk threshold.")
+        chalky = replace(
+            chalky,
+            missing_reason="This is an estimate. Ask a manager to set the scanner's chalk threshold.",
+        )
     return dict(zip(keys, (chalky, replace(chalky, value=float(chalkiness))), strict=True))

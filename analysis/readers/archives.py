@@ -42,30 +42,37 @@ def unpack_zip(archive: File, scratch: Path) -> list[File]:
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeError, OSError) as error:
         if isinstance(error, OSError) and error.errno not in (None, errno.EINVAL):
             raise  # a disk error; no errno is a broken bzip2 stream, and EINVAL a seek before the start
-        raise BadInputError(f"{archive.name}: the zip is damaged or not fully copied.") from None
+        raise BadInputError(
+            f"{archive.name}: the zip is damaged or not fully copied. Copy it again."
+        ) from None
     except NotImplementedError:
         raise BadInputError(
-            f"{archive.name}: the zip's compression method is not supported; send its files unpacked."
+            f"{archive.name}: the zip's compression method is not supported. Unpack it, and upload the files."
         ) from None
 
 
 def _check(archive: File, members: list[zipfile.ZipInfo], free_bytes: int) -> None:
     if not 0 < len(members) <= MAX_MEMBERS:
         raise BadInputError(
-            f"{archive.name}: the zip holds {len(members):,} files; 1 to {MAX_MEMBERS:,} fit."
+            f"{archive.name}: the zip holds {len(members):,} files. It must hold 1 to {MAX_MEMBERS:,}."
         )
     for member in members:
         path = PureWindowsPath(member.filename)  # this understands both kinds of slash, and drives
         if path.anchor or ".." in path.parts:
-            raise BadInputError(f"{archive.name}: {member.filename!r} points outside the zip's own folder.")
+            raise BadInputError(
+                f"{archive.name}: {member.filename!r} points outside the zip's own folder. Make the zip "
+                "again."
+            )
         if member.flag_bits & 1:
-            raise BadInputError(f"{archive.name}: the zip is protected by a password.")
+            raise BadInputError(
+                f"{archive.name}: the zip is protected by a password. Unpack it, and upload the files."
+            )
     size = sum(member.file_size for member in members)
     limit = min(MAX_UNPACKED_BYTES, max(ALWAYS_ALLOWED_BYTES, MAX_EXPANSION * archive.path.stat().st_size))
     if size > limit:
         raise BadInputError(
-            f"{archive.name}: the zip expands to {size / 1e6:,.0f} MB, past the limit of "
-            f"{MAX_EXPANSION} times its own size or {MAX_UNPACKED_BYTES / 1e9:.0f} GB."
+            f"{archive.name}: the zip expands to {size / 1e6:,.0f} MB. The limit is {MAX_EXPANSION} times "
+            f"its own size, or {MAX_UNPACKED_BYTES / 1e9:.0f} GB. Unpack it, and upload the files."
         )
     if size > free_bytes:
         raise BadInputError(

@@ -77,22 +77,31 @@ def find_bands(table: Table) -> Bands:
     runs = [run.tolist() for run in np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)]
     columns = [column for run in runs if len(run) >= MIN_BANDS for column in _without_years(run, numbers)]
     if not columns or all(numbers[column] in YEARS for column in columns):
-        raise BadInputError(f"{table.name}: no spectra found: the headers must be wavelengths, such as 1100.")
+        raise BadInputError(
+            f"{table.name}: no spectra found. The column headings must be wavelengths, such as 1100."
+        )
     columns = _with_detached_bands(columns, numbers)
     if columns[0] == 0:
-        raise BadInputError(f"{table.name}: the first column must name the sample, but it holds a band.")
+        raise BadInputError(
+            f"{table.name}: the first column must name the sample, but it is part of the spectrum. Add a "
+            "column of sample codes."
+        )
     unit = stated_unit(table.header[columns[0]]) or stated_unit(table.units[columns[0]])
     values = np.array([numbers[column] for column in columns])
     if unit != "um":
         values = _resolve_thousands(table, columns, values)
     if values.min() <= 0 or (values.min() < MIN_WAVELENGTH_NM and not (unit == "um" or (values % 1).any())):
-        raise BadInputError(f"{table.name}: the headers number the bands; they must be wavelengths in nm.")
+        raise BadInputError(
+            f"{table.name}: the headings are band numbers. Replace them with wavelengths in nm."
+        )
     nm = to_nm(values, unit or _implied_unit(table, values))
     if nm.max() > MAX_WAVELENGTH_NM:
         raise BadInputError(f"{table.name}: the headings give {nm.max():g} nm. Check their unit.")
     order = np.argsort(nm)
     if (repeated := order[1:][np.diff(nm[order]) < 0.001]).size:
-        raise BadInputError(f"{table.name}: two columns are headed {values[repeated[0]]:g}.")
+        raise BadInputError(
+            f"{table.name}: two columns have the heading {values[repeated[0]]:g}. Correct or remove one."
+        )
     _check_gaps(table, columns, values)
     _check_series(table, columns, values)
     _check_ends(table, columns)
@@ -211,7 +220,8 @@ def _resolve_thousands(table: Table, columns: list[int], values: NDArray[np.floa
     if jumps.size:
         heading = table.header[columns[jumps[0] if small[jumps[0]] else jumps[0] + 1]]
         raise BadInputError(
-            f"{table.name}: “{heading}” is no wavelength like the other headings. Put a word in that heading."
+            f"{table.name}: “{heading}” does not look like the other wavelengths. If that column is not part "
+            "of the spectrum, put a word in its heading."
         )
     return whole
 
@@ -271,7 +281,7 @@ def _check_series(table: Table, columns: list[int], values: NDArray[np.float64])
         return
     raise BadInputError(
         f"{table.name}: the heading “{table.header[columns[place]]}” does not continue the wavelengths "
-        "beside it. Correct it, or put a word in it if that column is no band."
+        "beside it. Correct it. If that column is not part of the spectrum, put a word in its heading."
     )
 
 
@@ -296,6 +306,6 @@ def _check_ends(table: Table, columns: list[int]) -> None:
         if follows or not is_word:
             heading = f"the heading “{table.header[beside]}”" if table.header[beside] else "no heading"
             raise BadInputError(
-                f"{table.name}: the column beside “{table.header[inward[0]]}” holds a band, but has "
-                f"{heading}. Write its wavelength there."
+                f"{table.name}: the column beside “{table.header[inward[0]]}” is part of the spectrum, but "
+                f"has {heading}. Write its wavelength there."
             )

@@ -53,7 +53,9 @@ def _check_text_size(data: bytes, name: str) -> None:
     if max(data.count(b"\n"), data.count(b"\r")) > MAX_ROWS:
         raise BadInputError(f"{name}: a table may have at most {MAX_ROWS:,} rows.")
     if len(data) > MAX_TEXT_CELLS and max(map(data.count, SEPARATORS.encode())) > MAX_TEXT_CELLS:
-        raise BadInputError(f"{name}: a table may reach over at most {MAX_TEXT_CELLS:,} cells.")
+        raise BadInputError(
+            f"{name}: a table may have at most {MAX_TEXT_CELLS:,} cells, including empty ones."
+        )
 
 
 def _text_rows(text: str, name: str) -> list[list[Any]]:

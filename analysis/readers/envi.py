@@ -112,8 +112,8 @@ def open_cube(header_file: File, data_file: File) -> Cube:
     size = data_file.path.stat().st_size
     if header.offset_bytes > size:
         raise BadInputError(
-            f"{header.name}: the “header offset” of {header.offset_bytes:,} bytes is more than all of "
-            f"{data_file.name}, which has {size:,}."
+            f"{header.name}: the “header offset” of {header.offset_bytes:,} bytes is larger than "
+            f"{data_file.name}, which has {size:,} bytes."
         )
     # A little padding is harmless; a whole line more means that the header describes another file.
     if not needed <= size < needed + header.line_bytes:
@@ -121,8 +121,8 @@ def open_cube(header_file: File, data_file: File) -> Cube:
             "is too short, perhaps not fully copied" if size < needed else "is longer than its header says"
         )
         raise BadInputError(
-            f"{data_file.name}: the data file {cause}: it has {size:,} bytes, and {header.lines} lines × "
-            f"{header.samples} samples × {header.bands} bands of {header.dtype.name} take {needed:,}."
+            f"{data_file.name}: the data file {cause}. It has {size:,} bytes, but {header.lines} lines × "
+            f"{header.samples} samples × {header.bands} bands of {header.dtype.name} need {needed:,}."
         )
     return Cube(header, data_file.path)
 
@@ -131,7 +131,7 @@ def read_header(file: File) -> Header:
     try:
         return _parse_header(file.name, _read_text(file.path))
     except envi.FileNotAnEnviHeader:
-        raise BadInputError(f"{file.name}: not an ENVI header, whose first line is “ENVI”.") from None
+        raise BadInputError(f"{file.name}: not an ENVI header. The first line must be “ENVI”.") from None
     except envi.EnviHeaderParsingError:
         raise BadInputError(f"{file.name}: the header is cut short, or a “{{” is never closed.") from None
     except BadInputError as error:
@@ -161,7 +161,7 @@ def _parse_header(name: str, text: str) -> Header:
     if _number(fields, "file compression"):
         raise BadInputError("the data file is compressed (“file compression”). Save it without compression.")
     if "library" in str(fields.get("file type")).lower():
-        raise BadInputError("this is an ENVI spectral library, not a cube; export it as a table.")
+        raise BadInputError("this is an ENVI spectral library, not a cube. Export it as a table.")
     if any(_numbers(fields, f"{kind} frame offsets").any() for kind in ("major", "minor")):
         raise BadInputError("the data has padding between its frames, which is not supported.")
     lines, samples, bands, code = (
@@ -171,7 +171,9 @@ def _parse_header(name: str, text: str) -> Header:
         raise BadInputError(f"the header gives {bands} bands, and at most {MAX_BANDS:,} are read.")
     dtype = np.dtype(envi.envi_to_dtype.get(str(code), complex))
     if dtype.kind == "c":
-        raise BadInputError(f"data type {code} is not one of ENVI's types of real number.")
+        raise BadInputError(
+            f"data type {code} is not supported. Save the cube with whole or floating-point numbers."
+        )
     interleave = str(fields.get("interleave", "")).lower()
     if interleave not in FILE_AXES:
         raise BadInputError(f"the header's “interleave” must be bil, bip or bsq, not “{interleave}”.")
@@ -272,14 +274,14 @@ def _to_nm(values: NDArray[np.float64], units: str) -> NDArray[np.float64]:
     if re.search(r"wave ?number|cm\W*-1|1 ?/ ?cm|(per|inverse|reciprocal) c", units) and values.all():
         return 1e7 / values
     if "hz" in units:
-        raise BadInputError("the header gives frequencies; give “wavelength” in nm.")
+        raise BadInputError("the header gives frequencies. Give “wavelength” in nm instead.")
     for pattern, nm_per_unit in NM_PER_UNIT.items():
         if re.search(pattern, units):
             return (values * nm_per_unit).round(6)
     if values.max() > MAX_UNITLESS_NM and not re.search(r"nanomet|\bnm\b", units):
         raise BadInputError(
-            f"wavelengths up to {values.max():g} may be nm, angstroms or cm-1. "
-            "Give the header its “wavelength units”."
+            f"wavelengths up to {values.max():g} may be nm, angstroms or cm-1. Add “wavelength units” to the "
+            "header."
         )
     # nm and µm are often missing or swapped, and no camera works under 30 nm or over 30 µm.
     return (values * 1000).round(6) if values.max() < 30 else values

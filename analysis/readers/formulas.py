@@ -11,5 +11,5 @@ def formula_fault(text: str) -> str:
     if text == NOT_CALCULATED:
         return "The formula was never calculated. Open the file in a spreadsheet, recalculate and save it."
     if FORMULA_ERROR.fullmatch(text):
-        return f"“{text[:40]}” is a spreadsheet's error. Correct the cell, or empty it."
+        return f"“{text[:40]}” is a spreadsheet error. Correct the cell, or empty it."
     return ""

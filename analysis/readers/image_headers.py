@@ -112,7 +112,7 @@ def damage_as_bad_input(file: File, format_name: str) -> Iterator[None]:
         raise
     except Exception as error:  # parsers of broken files raise anything from SyntaxError to IndexError
         raise BadInputError(
-            f"{file.name}: this {format_name} file is truncated or damaged. Copy or scan it again."
+            f"{file.name}: this {format_name} file is incomplete or damaged. Copy or scan it again."
         ) from error
 
 

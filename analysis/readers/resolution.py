@@ -62,8 +62,8 @@ def decide_scale(source: Source, tags: tuple[Resolution, ...]) -> Scale:
         if _fits(source.dpi, tags[0]):
             return Scale(tags[0].dpi)
         raise BadInputError(
-            f"{source.name}: the file says {tags[0]}, and {source.dpi:g} dpi is neither. "
-            "Give one of the two, or scan at the same resolution in both directions."
+            f"{source.name}: the file says {tags[0]}, but {source.dpi:g} dpi was given. Give one of the "
+            "file's two values, or scan at the same resolution in both directions."
         )
     if not tags:
         return Scale(source.instrument_dpi)
@@ -76,7 +76,7 @@ def decide_scale(source: Source, tags: tuple[Resolution, ...]) -> Scale:
 
 
 def _conflict(cause: str) -> Scale:
-    return Scale(None, Finding(SCALE_CONFLICT, f"{cause}. Give the true dpi to get sizes in mm."))
+    return Scale(None, Finding(SCALE_CONFLICT, f"{cause}. Type the correct dpi to get sizes in mm."))
 
 
 def _fits(dpi: float, tag: Resolution) -> bool:

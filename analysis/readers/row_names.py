@@ -70,7 +70,7 @@ def _likeliest_column(table: Table, keys: Mapping[int, str]) -> Naming:
         return Naming(first)
     heading = f"“{table.header[0]}”" if table.header[0] else "which has no heading"
     holds = "only numbers the rows" if _is_row_number(table, 0) else "does not seem to name samples"
-    return Naming(0, f"the first column, {heading}, {holds}, and no other names the samples.")
+    return Naming(0, f"the first column, {heading}, {holds}. No other column names the samples.")
 
 
 def is_sample_heading(heading: str) -> bool:

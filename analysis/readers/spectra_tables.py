@@ -91,9 +91,9 @@ def _has_spectra_in_columns(table: Table) -> bool:
     if not is_named and across_score and (is_sample_heading(corner) or len(down) < MIN_BANDS_IF_DOUBTFUL):
         return False
     raise BadInputError(
-        f"{table.name}: the wavelengths could be in the first row or in the first column. Head the first "
-        "column “sample” if it names samples. If it holds wavelengths, head it “wavelength” and put a "
-        "letter in the samples' names."
+        f"{table.name}: the wavelengths could be in the first row or in the first column. If the first "
+        "column names samples, give it the heading “sample”. If it holds wavelengths, give it the heading "
+        "“wavelength”, and put a letter in each sample's name."
     )
 
 

@@ -102,8 +102,8 @@ class Table:
         if readings := self.doubtful_readings([column]):
             choices = " or ".join(f"“{text}” ({encoding})" for encoding, text in readings.items())
             raise BadInputError(
-                f"{self.name}: the encoding is not clear, so a name could be {choices}. "
-                "Name the encoding (--encoding on the command line), or save the file as UTF-8."
+                f"{self.name}: the encoding is not clear, so a name could be {choices}. Choose the encoding "
+                "(--encoding on the command line), or save the file as UTF-8."
             )
         return texts
 

@@ -17,7 +17,7 @@ instrument_register = Register(
         search=("name",),
         filters=("pipeline",),
         empty=_(
-            "Add each scanner and camera: a model is only used on the instrument that it was trained for."
+            "Add each scanner and camera. A model is used only for the instrument that it was trained on."
         ),
     ),
     viewset=InstrumentViewSet,
@@ -41,6 +41,6 @@ capture_listing = Listing(
     },
     search=("name", "sample__code"),
     filters=("pipeline", "instrument", "role", "job__status", "sample"),
-    empty=_("Open a sample and drop its scans on the page, or add many at once."),
+    empty=_("No scans yet. Add them on a sample's page, or press “Add many”."),
     actions=(ListAction(_("Add many"), "capture-batch", Role.TECHNICIAN),),
 )

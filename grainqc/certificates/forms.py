@@ -29,14 +29,14 @@ class DeliveryForm(forms.Form):
         label=_("Supplier"),
         max_length=200,
         widget=forms.TextInput({"list": "suppliers", "autofocus": True, "autocomplete": "off"}),
-        help_text=_("Choose one, or type a new name."),
+        help_text=_("Choose a supplier, or type a new name."),
     )
     new_supplier = new_supplier_field()
     specification = forms.ModelChoiceField(
         Specification.objects.filter(archived=False, crop__archived=False),
         label=_("Specification"),
         required=False,
-        empty_label=_("The supplier's usual one, or the crop's default"),
+        empty_label=_("The supplier's usual specification, or the crop's default"),
     )
     field_order = [
         "supplier",
@@ -54,11 +54,11 @@ class DeliveryForm(forms.Form):
         self.fields |= forms.fields_for_model(Lot, list(DELIVERY_LOT_FIELDS), formfield_callback=form_field)
         self.fields["code"].required = False
         self.fields["code"].label = _("Lot code")
-        self.fields["code"].help_text = _("Left empty, the day's next number.")
+        self.fields["code"].help_text = _("Leave empty to use today's next number.")
         self.fields["crop"].help_text = ""
-        self.fields["tonnes"].help_text = _("The net weight. If it is not known yet, enter it after signing.")
+        self.fields["tonnes"].help_text = _("The net weight. You can also enter it after signing.")
         self.fields["cultivar"].help_text = format_html(
-            '<a href="{}">{}</a>', reverse("cultivar-new"), _("Add a cultivar")
+            '<a href="{}">{}</a>', reverse("cultivar-new"), _("Add a variety")
         )
         crops = Crop.objects.filter(archived=False)
         offered = {"crop": crops, "cultivar": Cultivar.objects.filter(archived=False, crop__in=crops)}
@@ -84,7 +84,7 @@ class WeightsForm(RecordForm):
         certified = lot.certified_fields()
         for name, field in self.fields.items():
             field.disabled = name in certified or not editable
-            field.help_text = _("On the certificate.") if name in certified else ""
+            field.help_text = _("Printed on the certificate.") if name in certified else ""
 
 
 class VersionForm(forms.ModelForm):
@@ -159,9 +159,9 @@ class BandsField(forms.Field):
 
     def to_python(self, value: Any) -> list[dict[str, Decimal]]:
         if len(value) > MAX_BANDS:
-            raise forms.ValidationError(_("A limit can have %d bands.") % MAX_BANDS)
+            raise forms.ValidationError(_("A limit can have %d deduction bands at most.") % MAX_BANDS)
         if not all(map(all, value)):
-            raise forms.ValidationError(_("Give each band its end and its deduction."))
+            raise forms.ValidationError(_("Fill in both boxes of each deduction band."))
         end = forms.DecimalField(max_digits=15, decimal_places=6)
         deduction = forms.DecimalField(min_value=0, max_value=100, decimal_places=2)
         return [{"to": end.clean(to), "deduction_percent": deduction.clean(percent)} for to, percent in value]
@@ -179,7 +179,7 @@ class LimitForm(forms.Form):
         self.fields["decimals"].initial = self.fields["deduction_percent"].initial = None
         self.fields["subject"].choices = subjects.choices  # type: ignore[attr-defined]
         self.fields["classes"].choices = list(subjects.classes.items())  # type: ignore[attr-defined]
-        self.fields["name"].widget.attrs["placeholder"] = _("Name, if another")
+        self.fields["name"].widget.attrs["placeholder"] = _("Own name (optional)")
         for name, field in self.fields.items():
             field.required, field.help_text = False, ""
             if name not in ("classes", "bands"):
@@ -210,7 +210,7 @@ class LimitForm(forms.Form):
         given = self.cleaned_data
         typed = (given.get(name) for name in ("name", "expected", "classes", "bands", *DECIMAL_FIELDS))
         if given.get("subject") == "" and any(value not in EMPTY_VALUES for value in typed):
-            self.add_error("subject", _("Choose what this limit is on, or tick “Remove”."))
+            self.add_error("subject", _("Choose what this limit is for, or tick “Remove”."))
 
     def limit(self) -> dict[str, Any] | None:
         """Return the row as `Limit` fields, or None if it is empty or to be removed.

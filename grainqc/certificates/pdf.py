@@ -53,7 +53,7 @@ def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> byte
         *(pdf_text(reason) for reason in reasons),
         *_section_heading(_("Results")),
         pdf_table(
-            [_("Factor"), _("Result"), _("95% interval"), _("Source"), _("Limit"), _("Zone")],
+            [_("Test"), _("Result"), _("95% interval"), _("Source"), _("Limit"), _("Decision")],
             map(_result_row, results),
             [23, 10, 17, 11, 25, 14],
             right=[1],
@@ -63,7 +63,12 @@ def certificate_pdf(certificate: Certificate, results: Sequence[Result]) -> byte
         *_section_heading(_("Decision rule")),
         pdf_text(" ".join(statement["rule"]), 8.5),
         KeepTogether(
-            [Spacer(0, 8), pdf_text(scope_note(), 8.5), Spacer(0, 12), pdf_text(signature, bold=True)]
+            [
+                Spacer(0, 8),
+                pdf_text(scope_note(certificate), 8.5),
+                Spacer(0, 12),
+                pdf_text(signature, bold=True),
+            ]
         ),
     ]
     return render_document(title, story, f"{title} · {statement['lot']}", certificate.simulated)
@@ -110,12 +115,14 @@ def _result_row(result: Result) -> list[Any]:
 def _method_sentences(statement: dict[str, Any]) -> list[str]:
     methods = [statement["specification"]["notes"], *statement["sums"]]
     if statement["values"]:
-        methods.append(_("Lab values were obtained by the lab's own methods; replicates are averaged."))
+        methods.append(
+            _("Lab values were measured by the lab's own methods. Each is the mean of its replicates.")
+        )
     setups = dict.fromkeys(
         f"{found['kind']} ({found['instrument']['name']})" for found in statement["captures"]
     )
     if setups:
-        methods.append(_("Captures: %s.") % "; ".join(setups))
+        methods.append(_("Scans: %s.") % "; ".join(setups))
     methods += [
         _("Model: %(name)s, SHA-256 %(hash)s.") % {"name": model["name"], "hash": model["sha256"][:16]}
         for model in statement["models"]

@@ -30,7 +30,7 @@ def install_presets() -> None:
             name=f"{name} (example)", crop=crop, is_default=not crop.specifications.exists()
         )
         checks = [_analyte_limit(key, expected="no") for key in ("off_odour", "live_pests")]
-        notes = f"Example limits, modelled on {source}."
+        notes = f"Example limits, based on {source}."
         publish_specification_version(
             specification, None, [*checks, *limits(crop)], date(2000, 1, 1), notes=notes
         )

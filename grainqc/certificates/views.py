@@ -125,7 +125,7 @@ def certificate_page(request: HttpRequest, pk: int) -> HttpResponse:
         "record": certificate,
         "panel": panel,
         "particulars": certificate_particulars(certificate),
-        "scope_note": scope_note(),
+        "scope_note": scope_note(certificate),
         "suspended": certificate.model_versions.filter(status=ModelVersion.Status.SUSPENDED),
         "changes": replacement_changes(certificate),
     }
@@ -181,7 +181,7 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
         except StaleEditError as error:
             form = VersionForm(request.POST.dict() | {"based_on": initial["based_on"]})
             form.add_error(
-                None, f"{error} {_('Save again to replace theirs, or reload to start from theirs.')}"
+                None, f"{error} {_('Save again to replace their changes, or reload the page to keep them.')}"
             )
         except ValidationError as error:
             form.add_error(None, error.messages)
@@ -190,7 +190,9 @@ def edit_limits(request: HttpRequest, pk: int) -> HttpResponse:
         else:
             messages.success(request, _("Saved “%s”.") % version)
             if version.effective_from > today:
-                messages.warning(request, _("It judges no lot before %s.") % version.effective_from)
+                messages.warning(
+                    request, _("It applies to lots received on or after %s.") % version.effective_from
+                )
             return redirect(version)
     scheduled = latest if latest and latest.effective_from > today else None
     context = {"record": specification, "form": form, "rows": rows, "scheduled": scheduled}

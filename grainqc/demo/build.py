@@ -69,10 +69,18 @@ def write_tour() -> None:
     ranking = f"{calibration.get_absolute_url()}#wavelengths"
     stops = [
         _stop(
-            "Scanned barley", "A verdict, and the share of each defect.", barley, barley.get_absolute_url()
+            "Scanned barley",
+            "A verdict, and the percentage of each defect.",
+            barley,
+            barley.get_absolute_url(),
         ),
-        _stop("Rice wavelengths", "Which bands predict the milling rates.", paddy, ranking),
-        _stop("Flour vote", "Malting or naked, tile by tile.", flour, flour.get_absolute_url()),
+        _stop("Rice wavelengths", "The wavelengths that predict the milling rates.", paddy, ranking),
+        _stop(
+            "Flour type",
+            "Malting or naked barley, from a scan of its flour.",
+            flour,
+            flour.get_absolute_url(),
+        ),
     ]
     TOUR_FILE.write_text(json.dumps({"version": TOUR_FORMAT_VERSION, "stops": stops}))
 

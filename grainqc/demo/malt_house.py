@@ -95,7 +95,7 @@ class MaltHouse:
 
     def receive_reference(self, number: int) -> Sample:
         received_at = timezone.now() - timedelta(days=200 - number)
-        notes = "Enriched in defects, for training. Its labels come from the simulator."
+        notes = "A training sample with extra defects. Its labels are simulated."
         return save_record(
             Sample(code=f"REF-{number + 1:02}", crop=self.barley, received_at=received_at, notes=notes)
         )

@@ -38,7 +38,7 @@ def build_rice_mill(announce: Callable[[str], None]) -> None:
     )
     activate_model(recommended_version(versions) or versions[0], demo_user(Role.MANAGER))
     mill.paddy.reflectance[MILLED_COUNT] **= 1.3
-    notes = "Its spectrum was made unlike the calibration's, to show a flagged prediction."
+    notes = "Its spectrum is unlike the training samples, to show a warning."
     for number in range(MILLED_COUNT, MILLED_COUNT + NEW_COUNT):
         mill.receive(
             number, timedelta(hours=MILLED_COUNT + 8 - number), notes if number == MILLED_COUNT else ""
@@ -72,7 +72,7 @@ class RiceMill:
         """Write two example files: a cube for a sample with none, and the new paddy's milling sheet."""
         paddy, waiting = (
             self.paddy,
-            self._sample(MILLED_COUNT + NEW_COUNT, timedelta(hours=4), "Waiting for its cube."),
+            self._sample(MILLED_COUNT + NEW_COUNT, timedelta(hours=4), "Not scanned yet."),
         )
         with scratch_folder() as folder:
             self._cube(MILLED_COUNT + NEW_COUNT, folder)

@@ -88,10 +88,10 @@ def cultivar_spectra_chart(curves: Sequence[SampleCurve], centred: bool) -> Figu
             | {"opacity": 0.25, "meta": curve.sample.get_absolute_url()}
             for curve in own
         ]
-        name = f"{cultivar or _('No cultivar')}, n = {len(own)}"
+        name = f"{cultivar or _('No variety')}, n = {len(own)}"
         mean = np.mean([curve.y for curve in own], axis=0)
         thick.append(_thick_trace(own[0].x, mean - centre, name, {"color": colour, "dash": dash}))
-    y_title = _("Spectrum less the mean of all") if centred else _("Spectrum")
+    y_title = _("Difference from the mean spectrum") if centred else _("Spectrum")
     return make_figure(thin + thick, x=_("Wavelength (nm)"), y=y_title, height=520, showlegend=True)
 
 

@@ -182,7 +182,11 @@ class PcaMlp(Classifier):
         count = max(1, min(self.components or kaiser, rank))
         loadings = axes[:, :count] * np.sqrt(variances[:count])
         names = [column.name for column in self.columns_]
-        rule = "A fixed count." if self.components else "Those with an eigenvalue above 1 (Kaiser criterion)."
+        rule = (
+            ("The number that you chose.")
+            if self.components
+            else "Those with an eigenvalue above 1 (Kaiser criterion)."
+        )
         self.tables_ += [_variance_table(variances, loadings, names, rule), _leading_table(loadings, names)]
         return Chain((select, scale, Affine(loadings / variances[:count], np.zeros(count))))
 
@@ -225,7 +229,7 @@ def _variance_table(variances: Matrix, loadings: Matrix, names: Sequence[str], r
     percent = 100 * variances / variances.sum()
     return {
         "title": "Principal components",
-        "note": f"{rule} Fitted on the training rows.",
+        "note": f"{rule} Calculated from the training kernels only.",
         "header": ["Component", "Eigenvalue", "Variance (%)", "Cumulative (%)", "Leading descriptor"],
         "rows": [
             [
@@ -244,7 +248,7 @@ def _leading_table(loadings: Matrix, names: Sequence[str]) -> RecipeTable:
     strengths = np.abs(loadings[:, 0])
     return {
         "title": "Leading descriptors",
-        "note": "Those most strongly correlated with the first principal component.",
+        "note": "The measurements most strongly correlated with the first principal component.",
         "header": ["Descriptor", "Absolute correlation"],
         "rows": [[names[i], f"{strengths[i]:.3f}"] for i in np.argsort(-strengths)[:LEADING_DESCRIPTORS]],
     }
@@ -256,10 +260,16 @@ def _topology_table(
     def cells(rms: float, accuracy: float) -> list[str]:
         return ["–", "–"] if np.isnan(rms) else [f"{rms:.4f}", f"{100 * accuracy:.1f}"]
 
-    split = "by group" if by_group else "by kernel, as there are too few groups, so these figures flatter"
+    split = (
+        "by group"
+        if by_group
+        else "by kernel, because there are too few groups. So these figures are better than you can expect "
+        "in use"
+    )
     return {
         "title": "Networks",
-        "note": f"Rows are split about 4:1:1 {split}. The lowest validation RMS chooses the network.",
+        "note": f"Kernels are split about 4:1:1 for training, validation and test, {split}. The network with "
+        "the lowest validation error (RMS) is chosen.",
         "header": ["Topology", *(f"{name} {what}" for name in PARTS for what in ("RMS", "accuracy (%)"))],
         "rows": [
             [

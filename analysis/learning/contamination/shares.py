@@ -59,11 +59,14 @@ class Tally:
     def __post_init__(self) -> None:
         if not self.examined > 0 or not all(amount >= 0 for amount in self.amounts.values()):
             raise BadInputError(
-                "The amount examined must be above zero, and no amount found can be negative."
+                "The amount examined must be above zero. The amounts found must not be negative."
             )
         found = sum(self.amounts.values())
         if found > self.examined * (1 + 1e-9):
-            raise BadInputError(f"The classes add up to {found:g}, but only {self.examined:g} was examined.")
+            raise BadInputError(
+                f"The classes add up to {found:g}, but only {self.examined:g} was examined. Check the "
+                "amounts."
+            )
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,14 @@ def read_sheet(data: bytes, name: str) -> Sheet:
         if "Cell limit" in str(error):  # calamine's own, for a sheet that understates its extent
             raise _too_many_cells(name) from error
         raise BadInputError(
-            f"{name}: not a readable workbook. It may be truncated or have a password."
+            f"{name}: not a readable workbook. It may be incomplete or have a password."
         ) from error
 
 
 def _too_many_cells(name: str) -> BadInputError:
-    return BadInputError(f"{name}: a sheet may reach over at most {MAX_SHEET_CELLS:,} cells. Save it as CSV.")
+    return BadInputError(
+        f"{name}: a sheet may have at most {MAX_SHEET_CELLS:,} cells, including empty ones. Save it as CSV."
+    )
 
 
 def _read_sheet(data: bytes, name: str) -> Sheet:
@@ -116,7 +118,7 @@ def _check_archive(data: bytes, name: str) -> None:
         if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MB * 1e6:
             raise BadInputError(f"{name}: a workbook may unpack to at most {MAX_UNPACKED_MB:,} MB.")
         if "xl/workbook.bin" in archive.namelist():  # nothing here can read its number formats
-            raise BadInputError(f"{name}: an XLSB workbook is not read. Save it as XLSX.")
+            raise BadInputError(f"{name}: XLSB workbooks are not supported. Save it as XLSX.")
         for member in archive.namelist():
             if member.startswith("xl/worksheets/"):
                 with archive.open(member) as stream:

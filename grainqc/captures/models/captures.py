@@ -75,14 +75,14 @@ class Capture(Record, PipelineMixin):
         null=True,
         blank=True,
         validators=[MinValueValidator(MIN_DPI), MaxValueValidator(MAX_DPI)],
-        help_text=_("Outranks the instrument's and the file's."),
+        help_text=_("Used instead of the resolution of the instrument or the file."),
     )
     mass_g = models.FloatField(
         _("mass (g)"),
         null=True,
         blank=True,
         validators=[MinValueValidator(0.001), MaxValueValidator(10_000)],
-        help_text=_("Of all the grain in this scan, for the thousand-kernel weight."),
+        help_text=_("The mass of all the grain in this scan, for the thousand-kernel weight."),
     )
     region = models.JSONField(_("region of interest"), null=True, blank=True, help_text="x, y, width, height")
     accepted = models.JSONField(_("accepted objects"), default=list, blank=True, help_text="Points as x, y.")
@@ -117,8 +117,8 @@ class Capture(Record, PipelineMixin):
             models.Index(fields=["sample", "pipeline"], name="capture_by_sample_pipeline"),
             SearchIndex(fields=["name"], name="capture_search"),
         ]
-        verbose_name = _("capture")
-        verbose_name_plural = _("captures")
+        verbose_name = _("scan")
+        verbose_name_plural = _("scans")
 
     def __str__(self) -> str:
         return self.name

@@ -38,27 +38,34 @@ class PipelineMixin(models.Model):
 class Instrument(Record, PipelineMixin):
     name = models.CharField(_("name"), max_length=100)
     is_default = models.BooleanField(
-        _("default"), default=False, help_text=_("Used for uploads of this kind that name no instrument.")
+        _("default"),
+        default=False,
+        help_text=_("Used for uploads of this kind, unless you choose another instrument."),
     )
     dpi = models.FloatField(
         _("resolution (dpi)"),
         null=True,
         blank=True,
         validators=[MinValueValidator(MIN_DPI), MaxValueValidator(MAX_DPI)],
-        help_text=_("Outranks the tag in a file. Leave empty if it varies."),
+        help_text=_(
+            "Used instead of the resolution stored in each file. Leave empty if you scan at several "
+            "resolutions."
+        ),
     )
     lowest_nm = models.FloatField(
         _("lowest wavelength (nm)"),
         null=True,
         blank=True,
-        help_text=_("Bands outside the range are trimmed."),
+        help_text=_("Wavelengths outside this range are not used."),
     )
     highest_nm = models.FloatField(_("highest wavelength (nm)"), null=True, blank=True)
     sensor = models.CharField(
         _("sensor"),
         max_length=100,
         blank=True,
-        help_text=_("Cubes whose header has this in its “sensor type” are taken to come from here."),
+        help_text=_(
+            "A cube is assigned to this instrument if the “sensor type” in its header contains this text."
+        ),
     )
     chalk_threshold = models.PositiveSmallIntegerField(
         _("chalk threshold"),
@@ -66,7 +73,8 @@ class Instrument(Record, PipelineMixin):
         blank=True,
         validators=[MinValueValidator(1), MaxValueValidator(255)],
         help_text=_(
-            "In milled rice, this grey level and brighter is chalk. Try it on a sample's chalk page."
+            "In milled rice, this grey level and brighter is chalk. To try values, press “Show the chalk” "
+            "on a sample."
         ),
     )
     reference_sample = models.ForeignKey(
@@ -76,7 +84,9 @@ class Instrument(Record, PipelineMixin):
         blank=True,
         related_name="reference_of",
         verbose_name=_("reference sample"),
-        help_text=_("The flour that the colour difference is measured from. It must be scanned here."),
+        help_text=_(
+            "Colour differences are measured from this flour. It must have a scan from this instrument."
+        ),
     )
 
     history = HistoricalRecords()
@@ -108,7 +118,14 @@ class Instrument(Record, PipelineMixin):
     def clean(self) -> None:
         ends = (self.lowest_nm, self.highest_nm)
         if ends != (None, None) and not 0 < (ends[0] or 0) < (ends[1] or 0):
-            raise ValidationError({"highest_nm": _("Give both ends of the range, the lower one first.")})
+            raise ValidationError(
+                {
+                    "highest_nm": _(
+                        "Give both the lowest and the highest wavelength. The lowest must be the smaller "
+                        "number."
+                    )
+                }
+            )
 
     def invalidate_verdicts(self) -> None:
         """Mark as stale the verdict of each unsigned lot with a capture from this instrument."""

@@ -50,7 +50,8 @@ def check_capture(capture: Capture) -> None:
         check_defect_class(capture.sample, capture.tray_class)
         if not capture.pipeline_spec.labels_objects:
             raise BadInputError(
-                _("A “%s” takes its labels from the sample's lab values.") % capture.pipeline_spec.title
+                _("A “%s” cannot be a sorted tray. Enter lab values for its sample instead.")
+                % capture.pipeline_spec.title
             )
 
 
@@ -90,5 +91,5 @@ def _check_restorable(capture: Capture) -> None:
         if not other.archived:
             names = {"other": other, "sample": other.sample}
             raise ConflictError(
-                _("%(other)s on sample %(sample)s shows the same grain. Remove that first.") % names
+                _("%(other)s on sample %(sample)s shows the same grain. Remove that scan first.") % names
             )

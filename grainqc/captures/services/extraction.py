@@ -117,7 +117,7 @@ def _extract_rows(captures: list[Capture], run: JobRun) -> None:
             job_captures.update(
                 extraction=Subquery(Extraction.objects.filter(capture=OuterRef("pk")).values("pk"))
             )
-            title = _("Predicting %(file)s and the rows after it") % {"file": captures[0]}
+            title = _("Predicting %(file)s and the following rows") % {"file": captures[0]}
             enqueue(Task.PREDICT_MEASURED, run.job.pk, title, run.job.requested_by, run.job.queue)
 
 
@@ -148,7 +148,10 @@ def rebuild_extraction_files(extraction: Extraction) -> None:
 
 def _check_same_size(measured: Measured, earlier: Extraction) -> None:
     if measured.size_px != (earlier.width_px, earlier.height_px):
-        cause = _("%s is now read at another size, so its labels do not fit. Remove it and add it again.")
+        cause = _(
+            "The picture %s now has a different size, so its labels do not fit. Remove the scan and add "
+            "it again."
+        )
         raise BadInputError(cause % earlier.capture)
 
 

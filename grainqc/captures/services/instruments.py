@@ -16,7 +16,9 @@ from grainqc.common.storage import store_file
 def store_references(instrument: Instrument, files: Sequence[File], by: User | None) -> None:
     """Replace the instrument's references for the roles in `files`. Earlier captures keep the old ones."""
     if not (check := instrument.pipeline_spec.check_references):
-        raise BadInputError(_("A “%s” takes no references.") % instrument.pipeline_spec.title)
+        raise BadInputError(
+            _("A “%s” does not use white or dark references.") % instrument.pipeline_spec.title
+        )
     if not (roles := {file.role for file in files}):
         raise BadInputError(_("Choose a white or a dark reference: its header and its data file."))
     check([*files, *(file.as_file() for file in instrument.present_references if file.role not in roles)])

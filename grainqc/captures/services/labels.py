@@ -36,8 +36,8 @@ class LabelsChangedError(ConflictError):
 
     def __init__(self, current: Sequence[LabelEdit]) -> None:
         message = ngettext(
-            "%d kernel was labelled elsewhere in the meantime. Check its label, then try again.",
-            "%d kernels were labelled elsewhere in the meantime. Check their labels, then try again.",
+            "%d kernel was just labelled on another screen. Check its label, then try again.",
+            "%d kernels were just labelled on another screen. Check their labels, then try again.",
             len(current),
         )
         super().__init__(message % len(current))
@@ -58,7 +58,7 @@ def set_labels(sample: Sample, marks: Sequence[LabelEdit], by: User | None) -> N
         capture = current.get(extraction_id)
         if capture is None or capture.extraction is None:
             raise ConflictError(
-                _("That scan was measured again or removed, or takes no labels. Reload the page.")
+                _("That scan was measured again or removed, or it cannot be labelled. Reload the page.")
             )
         own = {mark.row: mark for mark in marks if mark.extraction == extraction_id}
         unseen += _unseen_labels(capture, capture.extraction, own)

@@ -139,7 +139,11 @@ class SheetSpectra:
         spectra = []
         for row, sample in samples.items():
             if (gaps := np.isnan(values[row])).any():
-                self._add_fault(row, columns[gaps.argmax()], _("The spectrum has no number here."))
+                self._add_fault(
+                    row,
+                    columns[gaps.argmax()],
+                    _("A value of the spectrum is missing here, or is not a number."),
+                )
             else:
                 content = encode_spectrum(names[row], nm, values[row])
                 spectra.append(RowSpectrum(row, sample, content, hashlib.sha256(content).hexdigest()))

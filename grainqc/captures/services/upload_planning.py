@@ -96,7 +96,11 @@ class SampleMatcher:
         if len(candidates) > 1:
             names = {"file": source.name, "codes": ", ".join(sorted(candidates))}
             raise BadInputError(
-                _("%(file)s: the name fits several samples (%(codes)s). Give it the exact code.") % names
+                _(
+                    "%(file)s: the name matches several samples (%(codes)s). Rename the file with the "
+                    "exact code."
+                )
+                % names
             )
         if candidates:
             return next(iter(candidates.values()))
@@ -116,7 +120,9 @@ class SampleMatcher:
     def _add(self, code: str, source: Source) -> Sample:
         if not 0 < len(code) <= MAX_CODE_LENGTH:
             names = {"file": source.name, "most": MAX_CODE_LENGTH}
-            raise BadInputError(_("%(file)s: a sample's code has 1 to %(most)d characters.") % names)
+            raise BadInputError(
+                _("%(file)s: a sample code must have 1 to %(most)d characters. Rename the file.") % names
+            )
         sample = clone_unsaved(self._prototype)
         sample.code = code
         self._index(sample)
@@ -176,7 +182,9 @@ class PipelineChooser:
             return self.upload.replaces.pipeline_spec
         if kind := _picture_kind(replace(source, dpi=self.upload.dpi)):
             return pipelines()[kind]
-        cause = _("%s: this picture could show kernels or flour. Choose its kind, and send it again.")
+        cause = _(
+            "%s: this picture could show kernels or flour. Choose the kind of scan, and upload it again."
+        )
         raise BadInputError(cause % source.name)
 
     def _accepting_suffix(self, source: Source) -> list[Pipeline]:
@@ -187,7 +195,7 @@ class PipelineChooser:
         if self.chosen:
             kinds = _(" or ").join(sorted(f"“{pipeline.title}”" for pipeline in fitting))
             names = {"file": source.name, "chosen": pipelines()[self.chosen].title, "kinds": kinds}
-            raise BadInputError(_("%(file)s: this is no “%(chosen)s”. Send it as %(kinds)s.") % names)
+            raise BadInputError(_("%(file)s: this is not a “%(chosen)s”. Upload it as %(kinds)s.") % names)
         return fitting
 
     @cached_property
@@ -292,7 +300,9 @@ def open_upload(upload: Upload, scratch: Path, find_sheets: bool = False) -> Upl
             if rows.sources or not 0 < width <= MAX_LAB_SHEET_COLUMNS:
                 plan.refusals += rows.refusals
     if not (plan.all_sources or plan.refusals or plan.sheets):
-        plan.refusals += (_("%s: this is no scan, cube or table of spectra.") % f.name for f in files[:3])
+        plan.refusals += (
+            _("%s: this is not a scan, a cube or a table of spectra.") % f.name for f in files[:3]
+        )
     return plan
 
 
@@ -306,7 +316,7 @@ def _unzipped(upload: Upload, scratch: Path) -> tuple[list[File], list[str]]:
             refusals.append(str(error))
             continue
         files += (member for member in members if not is_zip(member))
-        nested = _("%s: a zip inside a zip is not opened; send it by itself.")
+        nested = _("%s: this zip is inside another zip. Unpack it, and upload it separately.")
         refusals += (nested % member.name for member in members if is_zip(member))
     return files, refusals
 

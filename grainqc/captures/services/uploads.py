@@ -65,7 +65,7 @@ def upload_capture(upload: Upload, by: User | None) -> UploadOutcome:
         if len(sources) > 1:
             names = {"file": (sources[0].table or sources[0]).name, "count": len(sources)}
             raise BadInputError(
-                _("%(file)s: this upload holds %(count)d captures, not one. Send it as a batch.") % names
+                _("%(file)s: this upload holds %(count)d scans, not one. Send it as a batch.") % names
             )
         key = next(key for key in plan.sources if plan.sources[key])
         if key != upload.pipeline:
@@ -122,8 +122,8 @@ def _rows_of_sample(
     if others := len(rows) - len(own):
         names = {"file": table.name, "count": others, "sample": sample}
         cause = _(
-            "%(file)s: %(count)d of its rows are not named after %(sample)s. "
-            "To give each row to its own sample, use “Add many” on the Captures page."
+            "%(file)s: %(count)d rows are for other samples than %(sample)s. To add each row to its own "
+            "sample, use “Add many” on the Scans page."
         )
         outcomes.append(UploadOutcome(error=cause % names))
     return own
@@ -253,8 +253,8 @@ class _Uploader:
         )
         if from_instrument and not self.upload.unattended:
             cause = _(
-                "%s: this cube is already here, with the instrument's earlier references. "
-                "To use the present ones, remove it first."
+                "%s: this cube was already added, with older white and dark references. To use the current "
+                "references, remove the cube first."
             )
             raise ConflictError(cause % source.name)
         return False
@@ -280,7 +280,8 @@ class _Uploader:
                 return same_kind and hashes <= {file.sha256 for file in duplicate.files.all()}
             if same_kind and source.table and self.upload.instrument not in (None, duplicate.instrument):
                 message = _(
-                    "%(file)s: this spectrum is stored for %(other)s. Change its instrument on its page."
+                    "%(file)s: this spectrum was already added for %(other)s. To change its instrument, "
+                    "open the spectrum's page."
                 )
                 raise ConflictError(message % {"file": source.name, "other": duplicate.instrument})
             if same_kind:
@@ -377,7 +378,7 @@ def check_replaceable(capture: Capture) -> None:
     if not (earlier := capture.replaces):
         return
     if (earlier.sample_id, earlier.pipeline) != (capture.sample.pk, capture.pipeline):
-        raise BadInputError(_("A capture can only replace one of the same kind on the same sample."))
+        raise BadInputError(_("A scan can only replace a scan of the same kind on the same sample."))
     if other := earlier.replacements.filter(archived=False).exclude(FAILED).first():
         raise ConflictError(
             _("%(earlier)s has already been replaced by %(other)s.") % {"earlier": earlier, "other": other}

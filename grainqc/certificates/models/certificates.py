@@ -49,7 +49,7 @@ class Certificate(models.Model):
     )
     crop = models.ForeignKey(Crop, models.PROTECT, related_name="certificates", verbose_name=_("crop"))
     cultivar = models.ForeignKey(
-        Cultivar, models.PROTECT, null=True, related_name="certificates", verbose_name=_("cultivar")
+        Cultivar, models.PROTECT, null=True, related_name="certificates", verbose_name=_("variety")
     )
     crop_year = models.PositiveSmallIntegerField(_("crop year"), null=True)
     tonnes = models.DecimalField(_("tonnes"), max_digits=10, decimal_places=3, null=True)
@@ -186,7 +186,12 @@ class Standing(Record):
 
     lot = models.OneToOneField(Lot, models.CASCADE, related_name="standing", verbose_name=_("lot"))
     sample = models.ForeignKey(
-        Sample, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("governing sample")
+        Sample,
+        models.PROTECT,
+        null=True,
+        blank=True,
+        related_name="+",
+        verbose_name=_("sample for the verdict"),
     )
     specification = models.ForeignKey(
         Specification, models.PROTECT, null=True, blank=True, verbose_name=_("specification")

@@ -25,7 +25,7 @@ class UsualSpecification(Record):
         models.PROTECT,
         related_name="usual_for",
         verbose_name=_("specification"),
-        help_text=_("New deliveries of its crop from this supplier get it, unless another is chosen."),
+        help_text=_("New deliveries from this supplier get this specification, unless you choose another."),
     )
 
     history = HistoricalRecords()
@@ -44,7 +44,9 @@ class UsualSpecification(Record):
             archived=False, specification__archived=False, specification__crop=self.specification.crop_id
         )
         if not self.archived and (other := others.exclude(pk=self.pk).first()):
-            message = _("“%s” is already the usual one for this supplier and crop. Edit that instead.")
+            message = _(
+                "This supplier already has a usual specification for this crop: “%s”. Edit that entry."
+            )
             raise ValidationError({"specification": message % other.specification})
 
 

@@ -22,7 +22,9 @@ class Specification(Record):
     name = models.CharField(_("name"), max_length=100)
     crop = models.ForeignKey(Crop, models.PROTECT, related_name="specifications", verbose_name=_("crop"))
     is_default = models.BooleanField(
-        _("default"), default=False, help_text=_("Judges the lots of this crop that name no specification.")
+        _("default"),
+        default=False,
+        help_text=_("Used for each lot of this crop, unless you choose another specification for the lot."),
     )
 
     history = HistoricalRecords()
@@ -69,16 +71,16 @@ class SpecificationVersion(models.Model):
     )
     rounding = models.CharField(_("rounding"), max_length=20, choices=Rounding, default=Rounding.HALF_UP)
     least_kernels = models.PositiveIntegerField(
-        _("least portion (kernels)"),
+        _("minimum portion (kernels)"),
         null=True,
         blank=True,
-        help_text=_("Defects that are scanned or counted need this many kernels."),
+        help_text=_("A scanned or counted sample needs at least this many kernels."),
     )
     least_grams = models.PositiveIntegerField(
-        _("least portion (g)"),
+        _("minimum portion (g)"),
         null=True,
         blank=True,
-        help_text=_("Defects that are weighed must be sorted from this much grain."),
+        help_text=_("A sample that is sorted by hand and weighed needs at least this mass."),
     )
     price_per_tonne = models.DecimalField(
         _("price per tonne"),
@@ -177,7 +179,9 @@ class Limit(Bounds):
         validators=[MinValueValidator(0), MaxValueValidator(100)],
     )
     per_unit = models.BooleanField(
-        _("per unit"), default=False, help_text=_("In proportion to the distance from the accepted range.")
+        _("per unit"),
+        default=False,
+        help_text=_("The deduction is multiplied by the distance from the accepted range."),
     )
     band_table = models.JSONField(
         default=list, editable=False, help_text="`bands` as text. The outermost ends at the deduct bound."

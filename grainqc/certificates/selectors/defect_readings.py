@@ -18,6 +18,7 @@ from grainqc.certificates.selectors.limit_reading import (
     LimitReading,
     prediction_rejection_reason,
 )
+from grainqc.common.rounding import number_text
 from grainqc.results.models import Prediction, VisualCheck
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import SampleObjects
@@ -59,15 +60,20 @@ class DefectReadings:
         class_index = self.objects.class_index
         if archived := [defect.name for defect in limit.classes.all() if defect.pk not in class_index]:
             return LimitReading(
-                missing_reason=_("Archived, but still in the specification: %s.") % ", ".join(archived)
+                missing_reason=_(
+                    "The specification uses archived classes: %s. Restore them, or change the specification."
+                )
+                % ", ".join(archived)
             )
         sortings = [value for value in self.values if value.defect_class_id in limit.class_ids]
         scans = [capture for capture in self.objects.captures if capture.role == Capture.Role.PORTION]
         needed = [scan for scan in self._portions if not _sorted_by_hand(limit, scan, sortings)]
-        unmeasured = [_("%s is not measured.") % scan for scan in needed if not scan.measured]
+        unmeasured = [_("%s has not been measured.") % scan for scan in needed if not scan.measured]
         if not self.table:
             return LimitReading(
-                missing_reason=_("Not every sieve mass is typed.") if sortings or scans else _("No result.")
+                missing_reason=_("A sieve mass is missing. Type the mass on each sieve and in the pan.")
+                if sortings or scans
+                else _("No result.")
             )
 
         shares = _shares_for_kind(self.table.whole, limit.kind)
@@ -87,7 +93,9 @@ class DefectReadings:
             o.capture: o for o in self.objects.doubtful if o.label == UNLABELLED and o.capture in needed
         }
         sieve_masses = [value for value in self.values if value.analyte.key == SIEVE_MASS]
-        doubtful_note = _("Left out of %s until a person looks: objects that may be impurities.")
+        doubtful_note = _(
+            "Doubtful objects in %s are not counted yet. They may be impurities, so check them."
+        )
         notes = [reading.note, doubtful and doubtful_note % ", ".join(map(str, doubtful))]
         return replace(
             reading,
@@ -216,7 +224,7 @@ def _sorted_reading(
         return replace(reading, portion=(percent * share.covered, percent))
     reason = _("Not assessed: %s.") % ", ".join(unassessed or members)
     if counted:
-        reason = _("Counted, but the limit is by mass. Weigh: %s.") % ", ".join(counted)
+        reason = _("The limit is by mass, but only a count was entered. Weigh: %s.") % ", ".join(counted)
     if not any(member.value for member in known):
         return LimitReading(missing_reason=reason)
     # The assessed classes alone may already exceed the limit.
@@ -230,20 +238,23 @@ def _sorted_reading(
 
 def _coverage_reason(covered: float) -> str:
     return (
-        _("%.1f%% of the sample's mass is not assessed.") % (100 * (1 - covered))
+        _("%s%% of the sample's mass is not assessed.") % number_text(100 * (1 - covered), 1)
         if round(covered, 9) < 1
         else ""
     )
 
 
 def _weighing_request(classes: Sequence[DefectClass]) -> str:
-    request = _("Found, but not known to the model: %s. Pick it out of the whole portion and type its mass.")
+    request = _(
+        "Found: %s. The model cannot detect this. Pick it out of the whole portion, and type its mass."
+    )
     return request % ", ".join(defect.name for defect in classes) if classes else ""
 
 
 def _visual_check_request(classes: Sequence[DefectClass]) -> str:
     request = _(
-        "The model does not know: %s. Look over the portion. Record “none seen”, or weigh what you find."
+        "The model cannot detect: %s. Check the whole portion by eye. Press “None seen”, or weigh what you "
+        "find."
     )
     return request % ", ".join(defect.name for defect in classes) if classes else ""
 
@@ -255,12 +266,12 @@ def _portion_shortfall(limit: Limit, typed: Sequence[Share], scanned: PortionSum
         (
             counts,
             limit.version.least_kernels,
-            _("Only %(n)d kernels were examined. Add grain to reach %(least)d."),
+            _("Only %(n)d kernels were examined. The specification needs %(least)d. Add more grain."),
         ),
         (
             [share.grams for share in typed],
             limit.version.least_grams,
-            _("Only %(n)g g was sorted. Add grain to reach %(least)d g."),
+            _("Only %(n)g g was sorted. The specification needs %(least)d g. Add more grain."),
         ),
     )
     for amounts, least, request in demands:

@@ -85,7 +85,7 @@ def _judge_limit(limit: Limit, reading: LimitReading, rounding: str) -> JudgedLi
         least = round_decimal(reading.portion[0], limit.decimals, rounding)  # of the classes assessed so far
         result.value, result.text = float(least), f"≥ {least:f}"
     elif result.zone == Zone.REVIEW and not limit.sums_classes:
-        result.note = _("The prediction cannot settle this. A lab value will.")
+        result.note = _("The predicted value is too close to the limit. Enter a lab value.")
     return JudgedLimit(limit, reading, result)
 
 
@@ -236,7 +236,7 @@ def describe_version(version: SpecificationVersion) -> dict[str, str]:
     price = "" if version.price_per_tonne is None else str(version.price_per_tonne)
     if version.least_kernels:
         least = {"kernels": version.least_kernels, "grams": version.least_grams}
-        terms[_("Least portion")] = _("%(kernels)d kernels, or %(grams)d g") % least
+        terms[_("Minimum portion")] = _("%(kernels)d kernels, or %(grams)d g") % least
     return terms | {_("Price per tonne"): price, _("Methods and notes"): version.notes}
 
 

@@ -52,4 +52,6 @@ def prediction_rejection_reason(prediction: Prediction, sample: Sample) -> str:
         return _("%s is no longer in use.") % prediction.model
     if prediction.model.simulated and not sample.simulated:
         return _("%s was trained on simulated data.") % prediction.model
-    return "" if prediction.in_domain else _("%s cannot speak for this sample.") % prediction.model
+    return (
+        "" if prediction.in_domain else _("%s gives no reliable result for this sample.") % prediction.model
+    )

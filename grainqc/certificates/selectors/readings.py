@@ -19,6 +19,7 @@ from grainqc.certificates.selectors.limit_reading import (
     prediction_rejection_reason,
 )
 from grainqc.common.models import flag_word
+from grainqc.common.rounding import number_text
 from grainqc.results.models import Prediction
 from grainqc.results.selectors.predictions import predictions_of
 from grainqc.results.selectors.traits import SampleTraits
@@ -67,7 +68,7 @@ class SampleReadings:
             return reading
         if other := conflicting_milling_rate(analyte.key, self._milling_rates):
             return LimitReading(
-                missing_reason=_("The prediction is impossible beside this sample's %s.") % other
+                missing_reason=_("The predicted value does not agree with this sample's %s.") % other
             )
         return reading
 
@@ -88,7 +89,9 @@ class SampleReadings:
         if value is not None and (analyte.kind != Analyte.Kind.CATEGORY or _any_unsieved(entered)):
             return LimitReading(value, source=MEASURED, values=entered)
         if analyte.kind == Analyte.Kind.CATEGORY and _any_unsieved(entered):
-            return LimitReading(missing_reason=_("The replicates disagree."), values=entered)
+            return LimitReading(
+                missing_reason=_("The replicates disagree. Check them, or repeat the test."), values=entered
+            )
         predicted = [
             self._predicted_reading(prediction, answer)
             for prediction in predictions_of(analyte.key, self.objects.all_predictions)
@@ -106,7 +109,8 @@ class SampleReadings:
             return LimitReading(missing_reason=reason)
         if answer["flag"] or answer.get("grade") == "ranking":
             return LimitReading(
-                missing_reason=_("%s is not reliable enough here to judge by.") % prediction.model
+                missing_reason=_("%s is not accurate enough for a verdict on this sample. Enter a lab value.")
+                % prediction.model
             )
         return LimitReading(
             answer["value"],
@@ -126,7 +130,8 @@ class SampleReadings:
         moisture, entered = measured_moisture(self.values)
         if moisture is None:
             return LimitReading(
-                missing_reason=_("A measured moisture is needed to convert it to %s.") % reading.basis
+                missing_reason=_("Enter the sample's moisture. It is needed to convert this result to %s.")
+                % reading.basis
             )
         moistures = (moisture, Decimal(0)) if basis == Analyte.Basis.DRY else (Decimal(0), moisture)
 
@@ -137,7 +142,7 @@ class SampleReadings:
             reading,
             value=convert(reading.value),
             interval=reading.interval and (convert(reading.interval[0]), convert(reading.interval[1])),
-            note=_("Converted at %(moisture).2f%% moisture.") % {"moisture": moisture},
+            note=_("Converted at %s%% moisture.") % number_text(moisture, 2),
             values=[*reading.values, *entered],
         )
 
@@ -160,13 +165,15 @@ class SampleReadings:
 
     def _sieve_reading(self, limit: Limit) -> LimitReading:
         if not (sieving := sieve_result(self.sample.fractions(), self.values)):
-            return LimitReading(missing_reason=_("Not every sieve mass is typed."))
+            return LimitReading(
+                missing_reason=_("A sieve mass is missing. Type the mass on each sieve and in the pan.")
+            )
         if limit.fraction:
             percent = sieving.percents.get(limit.fraction)
         else:
             percent = sieving.full_percent if limit.kind == Limit.Kind.FULL else sieving.screenings_percent
         if percent is None:
-            return LimitReading(missing_reason=_("The sample's sieves have no such fraction."))
+            return LimitReading(missing_reason=_("This sample's sieve set does not have this fraction."))
         return LimitReading(percent, source=MEASURED, values=self._lab_values([SIEVE_MASS, TEST_PORTION]))
 
 

@@ -23,6 +23,11 @@ from grainqc.results.models import Prediction
 from grainqc.samples.models import DefectClass, Lab, LabValue, Lot, Sample
 
 FORMAT_VERSION = 1
+# As printed on the certificates whose statement has no `scope`.
+EARLIER_SCOPE_NOTE = (
+    "The results relate only to the sample tested. No interval covers how the lot was sampled. "
+    "This certificate may be reproduced only in full."
+)
 
 
 def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
@@ -60,6 +65,10 @@ def build_statement(lot: Lot, judgement: Judgement) -> dict[str, Any]:
         "sums": _definitions(judgement),
         "unlimited_defects": judgement.readings.defects.unlimited_defects,
         "rule": _decision_rule(judgement),
+        "scope": _(
+            "The results apply only to the sample tested. The intervals do not include errors from the way "
+            "the sample was taken. This certificate may be reproduced only in full."
+        ),
         "values": [_value_entry(value) for value in values.values()],
         "captures": [_capture_entry(capture) for capture in captures],
         "defects": _labelled_defects(captures, judgement),
@@ -148,28 +157,35 @@ def _definitions(judgement: Judgement) -> list[str]:
 
 def _decision_rule(judgement: Judgement) -> list[str]:
     rule = [
-        _("Results are rounded %s, then compared. A result on a limit meets it. Deductions add up.")
+        _(
+            "Results are rounded %s, then compared with the limits. A result equal to a limit meets "
+            "that limit. Deductions are added together."
+        )
         % judgement.version.get_rounding_display()
     ]
     sources = {result.source for result in judgement.results if result.limit_text}
     if Result.Source.MEASURED in sources:
         rule.append(
             _(
-                "A measured result (a lab value, or a share with every kernel judged by a person) is "
-                "compared as it stands, with no allowance for its uncertainty."
+                "Lab values, and defects sorted completely by a person, are compared directly with the "
+                "limits. No allowance is made for measurement uncertainty."
             )
         )
     if any(line.reading.scanned and line.reading.scanned.parts for line in judgement.lines):
         rule.append(
             _(
-                "A share of defects from scans is judged as if the whole test portion had been sorted "
-                "by hand. A person checked the most suspect kernels until the zone was 95% sure. The "
-                "interval is for the lot: it includes sampling error, and does not affect the decision."
+                "Defects in scans are assessed for the whole test portion, as in sorting by hand. A person "
+                "checked the kernels most likely to be defects, until the decision was 95% certain. The "
+                "stated interval is for the whole lot. It includes sampling error, and does not affect the "
+                "decision."
             )
         )
     if any(line.reading.visual_checks for line in judgement.lines):
         rule.append(
-            _("A visual check means that a person looked over the test portion and saw none of a class.")
+            _(
+                "“Visual check” means that a person examined the test portion by eye and did not find "
+                "that defect."
+            )
         )
     if any(
         line.result.source == Result.Source.PREDICTED and not line.limit.sums_classes
@@ -177,12 +193,19 @@ def _decision_rule(judgement: Judgement) -> list[str]:
         if line.result.limit_text
     ):
         rule.append(
-            _("A predicted value is placed in a zone only if its whole 95% interval lies in that zone.")
+            _("A predicted value is used only if both ends of its 95% interval give the same decision.")
         )
     if any(line.limit.trait and line.result.limit_text for line in judgement.lines):
-        rule.append(_("A trait is measured from the scans, and is compared as it stands."))
+        rule.append(
+            _(
+                "Traits, such as kernel size, are measured from the scans and compared directly with the "
+                "limits."
+            )
+        )
     if any(line.limit.expected and line.result.source == Result.Source.PREDICTED for line in judgement.lines):
-        rule.append(_("A predicted category has no interval: it is the model's call, taken as it stands."))
+        rule.append(
+            _("A predicted category has no interval. It is compared directly with the specification.")
+        )
     return rule
 
 
@@ -294,7 +317,7 @@ def withdrawal_sentence(certificate: Certificate) -> str:
 
 
 def unlimited_defect_sentences(names: list[str]) -> list[str]:
-    return [_("Found, but the specification has no limit for it: %s.") % ", ".join(names)] if names else []
+    return [_("Also found, with no limit in the specification: %s.") % ", ".join(names)] if names else []
 
 
 def payment_sentences(
@@ -308,11 +331,8 @@ def payment_sentences(
     return sentences
 
 
-def scope_note() -> str:
-    return _(
-        "The results relate only to the sample tested. No interval covers how the lot was sampled. "
-        "This certificate may be reproduced only in full."
-    )
+def scope_note(certificate: Certificate) -> str:
+    return str(certificate.statement.get("scope", EARLIER_SCOPE_NOTE))
 
 
 def format_lab_time(certificate: Certificate, moment: datetime) -> str:

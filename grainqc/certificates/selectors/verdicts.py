@@ -76,8 +76,15 @@ class Verdict:
         if self.judgement:
             return ""
         if self.standing.sample_id and not self.sample:
-            return _("The governing sample was archived or moved. A manager must name another.")
-        return _("No specification is in force for this lot.") if self.sample else _("The lot has no sample.")
+            return _(
+                "The sample used for the verdict was archived or moved. A manager must choose another "
+                "on the lot's page."
+            )
+        return (
+            _("No specification applies to this lot. A manager must add or choose one.")
+            if self.sample
+            else _("The lot has no sample. Add one on the lot's page.")
+        )
 
     @property
     def results(self) -> list[Result]:
@@ -192,16 +199,16 @@ def signing_refusal_reason(verdict: Verdict, by: User) -> str:
     if verdict.lot.archived:
         return _("Lot %s is archived.") % verdict.lot
     if verdict.lot.received_at > timezone.now() + TIME_ZONE_ALLOWANCE:
-        return _("Lot %s is dated in the future. Correct when it was received.") % verdict.lot
+        return _("Lot %s has a date in the future. Edit the lot, and correct “Received”.") % verdict.lot
     if not (verdict.sample and verdict.judgement):
         return verdict.obstacle
     if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
-        return _("A capture of %s is still being measured.") % verdict.sample
+        return _("A scan of %s is still being measured. Wait until it is done.") % verdict.sample
     portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
     if failed := portions.filter(FAILED).first():
-        return _("%s could not be measured. Try it again, or remove it.") % failed
+        return _("%s could not be measured. Try again, or remove the scan.") % failed
     if awaited := pending_model(verdict.judgement):
-        return _("%(model)s has yet to predict %(sample)s.") % {"model": awaited, "sample": verdict.sample}
+        return _("%(model)s has not predicted %(sample)s yet.") % {"model": awaited, "sample": verdict.sample}
     lab = Lab.current()
     if lab.technicians_may_release and verdict.is_releasable and Role.TECHNICIAN.held_by(by):
         return ""
@@ -209,8 +216,8 @@ def signing_refusal_reason(verdict: Verdict, by: User) -> str:
         return _("A manager must sign lot %s.") % verdict.lot
     if by.pk in verdict.statement["worker_ids"] and not lab.may_sign_own_results:
         return _(
-            "You entered or changed some of these results, so another manager must sign. "
-            "A one-person lab can say so in its settings."
+            "You entered or changed some of these results, so another manager must sign. If you work alone, "
+            "an administrator can tick “One-person lab” in the lab's settings."
         )
     return ""
 
@@ -302,9 +309,9 @@ def sample_panel(sample: Sample) -> VerdictPanel | None:
     if not judgement or not (standing or any(r.text and r.limit_text for r in judgement.results)):
         return None
     footnote = (
-        _("For information: another sample governs lot %s.") % sample.lot
+        _("For information only. The verdict on lot %s uses another sample.") % sample.lot
         if standing
-        else _("To sign it, put the sample in a lot.")
+        else _("Only a lot can be signed. To get a certificate, edit this sample and give it a lot.")
     )
     sentences = [*_reason_sentences(judgement), footnote]
     return VerdictPanel(
@@ -338,11 +345,11 @@ def _reason_sentences(judgement: Judgement) -> list[str]:
 def _zone_sentences(judgement: Judgement) -> list[str]:
     names = [result.name for result in judgement.results if result.zone == judgement.zone]
     if judgement.zone == Zone.ACCEPT:
-        return [_("Every limit is met.")]
+        return [_("All results meet the limits.")]
     if judgement.zone == Zone.INCOMPLETE:
         return [_("Still needed: %s.") % "; ".join(names)]
     if judgement.zone == Zone.REVIEW:
-        return [_("Too uncertain to say yet: %s.") % "; ".join(names)]
+        return [_("Not certain yet: %s.") % "; ".join(names)]
     return [_("Deciding factor: %s.") % judgement.deciding]
 
 

@@ -24,10 +24,10 @@ def reopen_lot(lot: Lot, by: User, reason: str, retest: bool = False) -> Sample:
     The certificate stays current until it is replaced or withdrawn.
     """
     if not reason.strip():
-        raise BadInputError(_("Give the reason. The replacement will state it."))
+        raise BadInputError(_("Give a reason. It is printed on the new certificate."))
     certificate = _lock_current_certificate(lot)
     if not (certificate and certificate.lot.locked_at):
-        raise ConflictError(_("Lot %s is not signed, so it can be changed as it is.") % lot)
+        raise ConflictError(_("Lot %s is not signed. You can change it without reopening it.") % lot)
     lot, sample = certificate.lot, certificate.sample
     save_without_guard(lot, by, locked_at=None)
     save_without_guard(Standing.objects.get(lot=lot), by, reopened_because=reason.strip())
@@ -49,9 +49,12 @@ def cancel_reopening(lot: Lot, by: User) -> None:
     """
     certificate = _lock_current_certificate(lot)
     if not certificate or certificate.lot.locked_at:
-        raise ConflictError(_("Lot %s is not reopened, or its certificate was withdrawn.") % lot)
+        raise ConflictError(
+            _("There is no reopening to cancel. Lot %s is not reopened, or its certificate was withdrawn.")
+            % lot
+        )
     if changed := changes_since_signing(certificate):
-        message = _("Changed since signing: %s. Put it back as it was, or sign a replacement.")
+        message = _("Changed since signing: %s. Undo the changes, or sign a new certificate.")
         raise ConflictError(message % ", ".join(changed))
     signed = standing_at_signing(certificate)
     freeze_lot(certificate.lot, certificate.sample, certificate, by, specification_id=signed.specification_id)
@@ -65,7 +68,7 @@ def cancel_reopening(lot: Lot, by: User) -> None:
 def withdraw_certificate(certificate: Certificate, by: User, reason: str, archive_lot: bool = False) -> None:
     """Make a current certificate void. It keeps its number and PDF, and its lot counts as unsigned again."""
     if not (reason := reason.strip()):
-        raise BadInputError(_("Give the reason. The void certificate will state it."))
+        raise BadInputError(_("Give a reason. It is printed on the withdrawn certificate."))
     current = _lock_current_certificate(certificate.lot)
     if not current or current != certificate:
         raise ConflictError(_("Certificate %s has already been replaced or withdrawn.") % certificate)

@@ -100,7 +100,9 @@ def set_lot_terms(lot: Lot, revision: int | None = None, **terms: Any) -> Standi
     if sample and (sample.lot_id != lot.pk or sample.archived):
         raise BadInputError(_("%(sample)s is not a sample of lot %(lot)s.") % {"sample": sample, "lot": lot})
     if named and named.crop_id != lot.crop_id:
-        raise BadInputError(_("“%(name)s” is not for %(crop)s.") % {"name": named, "crop": lot.crop})
+        raise BadInputError(
+            _("“%(name)s” is not a specification for %(crop)s.") % {"name": named, "crop": lot.crop}
+        )
     Lot.objects.filter(pk=lot.pk).invalidate_verdicts()
     return save_record(standing)
 

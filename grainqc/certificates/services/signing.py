@@ -57,7 +57,7 @@ def sign_lot(
     if seen != verdict.stamp:
         raise _stale_verdict_error(lot)
     if verdict.earlier_concession and not (concession or end_concession):
-        message = _("Lot %s was accepted by concession. Sign the concession again, or end it.")
+        message = _("Lot %s was accepted by concession. Sign the concession again, or end the concession.")
         raise ConflictError(message % lot)
     assert verdict.judgement
     certificate = _draft_certificate(verdict, verdict.judgement, concession, by, at or timezone.now())
@@ -126,7 +126,10 @@ def _outcome_and_deduction(verdict: Verdict, concession: Concession | None) -> t
     if concession is None:
         if not verdict.is_conclusive:
             raise ConflictError(
-                _("The verdict is “%(zone)s”. Settle it first, or accept the lot by concession.")
+                _(
+                    "The verdict is “%(zone)s”, so it cannot be signed. Complete the results, or accept "
+                    "the lot by concession."
+                )
                 % {"zone": verdict.zone.label}
             )
         return Outcome(verdict.zone), verdict.deduction_percent
@@ -180,4 +183,6 @@ def save_without_guard(record: Record, by: User, **fields: Any) -> None:
 
 
 def _stale_verdict_error(lot: Lot) -> ConflictError:
-    return ConflictError(_("The results of lot %s have changed since you read them. Look again.") % lot)
+    return ConflictError(
+        _("The results of lot %s changed after you opened the page. Check them, then sign again.") % lot
+    )

@@ -47,9 +47,7 @@ def publish_specification_version(
     number = latest.number if latest else 0
     effective_from = effective_from or default_start(specification)
     if bool(details.get("least_kernels")) != bool(details.get("least_grams")):
-        raise BadInputError(
-            _("Give the least portion both in kernels, for scans, and in grams, for weighing.")
-        )
+        raise BadInputError(_("Give both minimum portions, in kernels and in grams, or leave both empty."))
     validate_year(effective_from)
     version = specification.versions.create(
         number=number + 1, effective_from=effective_from, created_by=by, **details
@@ -60,7 +58,10 @@ def publish_specification_version(
         raise BadInputError(_("A specification needs at least one required limit."))
     factors, names = Counter(limit.factor for limit in stored), Counter(limit.name for limit in stored)
     if duplicates := [limit.name for limit in stored if max(factors[limit.factor], names[limit.name]) > 1]:
-        raise BadInputError(_("These have one name or limit one thing: %s.") % ", ".join(duplicates))
+        raise BadInputError(
+            _("These limits have the same name, or are for the same test: %s. Rename or remove one.")
+            % ", ".join(duplicates)
+        )
     if latest and based_on not in (None, number):
         differences = version_differences(describe_version(latest), describe_version(version))
         raise StaleEditError(specification, map(astuple, differences))
@@ -115,31 +116,37 @@ def _add_limit(
 
 def _check_subject(limit: Limit, classes: Sequence[DefectClass]) -> None:
     if (limit.kind == Limit.Kind.ANALYTE) != bool(limit.analyte):
-        raise BadInputError(_("an analyte goes with the kind “analyte”, and only with it."))
+        raise BadInputError(
+            _("a limit of the kind “analyte” needs an analyte. Other kinds must not have one.")
+        )
     if (limit.kind == Limit.Kind.FRACTION) != bool(limit.fraction):
-        raise BadInputError(_("a size fraction goes with the kind “fraction”, and only with it."))
+        raise BadInputError(
+            _("a limit of the kind “fraction” needs a size fraction. Other kinds must not have one.")
+        )
     if (limit.kind == Limit.Kind.TRAIT) != bool(limit.trait):
-        raise BadInputError(_("a trait goes with the kind “trait”, and only with it."))
+        raise BadInputError(_("a limit of the kind “trait” needs a trait. Other kinds must not have one."))
     if limit.trait and not (limit.trait_spec and limit.trait_spec.comparable):
         known = ", ".join(key for key, trait in declared_traits().items() if trait.comparable)
         raise BadInputError(_("choose one of these traits: %s.") % known)
     if limit.sums_classes != bool(classes):
-        raise BadInputError(_("choose the defect classes to add up, for a limit on classes and no other."))
+        raise BadInputError(
+            _("a limit on defects needs at least one defect class. Other limits must not have any.")
+        )
     crop = limit.version.specification.crop
     if invalid := [defect.name for defect in classes if defect.crop_id != crop.pk or defect.is_sound]:
         raise BadInputError(_("“%(name)s” is not a defect of %(crop)s.") % {"name": invalid[0], "crop": crop})
     if limit.analyte and limit.analyte.scope != Analyte.Scope.SAMPLE:
-        raise BadInputError(_("it has no single value for a sample."))
+        raise BadInputError(_("this analyte has several values for one sample, so it cannot have a limit."))
     own_basis = limit.analyte.basis if limit.analyte else ""
     if limit.basis and not own_basis:
-        raise BadInputError(_("it is measured on no stated basis, so it cannot be converted."))
+        raise BadInputError(_("this analyte has no moisture basis. Leave the basis empty."))
     limit.basis = limit.basis or own_basis
 
 
 def _clean_choice_limit(limit: Limit, analyte: Analyte) -> None:
     """Validate a limit on a yes/no or category analyte, and normalise `expected`."""
     if any(getattr(limit, name) is not None for name in BOUND_FIELDS) or limit.per_unit or limit.bands:
-        raise BadInputError(_("it is not a number. Say only what it must be."))
+        raise BadInputError(_("this result is not a number. Fill in only “Must be”."))
     expected = parse_lab_value(analyte, limit.expected)
     limit.expected = expected if isinstance(expected, str) else flag_word(expected)
 
@@ -147,20 +154,29 @@ def _clean_choice_limit(limit: Limit, analyte: Analyte) -> None:
 def _clean_range_limit(limit: Limit, decimals: int | None) -> None:
     """Validate a numeric limit's bounds, and set its `decimals`."""
     if limit.expected or (limit.accept_min is None and limit.accept_max is None):
-        raise BadInputError(_("give the least or the most that is accepted."))
+        raise BadInputError(_("fill in “Accept from”, “Accept up to”, or both."))
     if limit.bands:
         _clean_bands(limit)
     bounds = [bound for name in BOUND_FIELDS if (bound := getattr(limit, name)) is not None]
     sides = ((limit.deduct_min, limit.accept_min), (limit.deduct_max, limit.accept_max))
     if bounds != sorted(bounds) or any(far is not None and near in (None, far) for far, near in sides):
-        raise BadInputError(_("a deduct zone must lie beyond the accepted range, which must run upwards."))
+        raise BadInputError(
+            _(
+                "the values must rise from left to right. Each “Deduct” value needs the “Accept” value "
+                "beside it."
+            )
+        )
     if any(far is not None for far, _near in sides) != bool(limit.deduction_percent or limit.bands):
-        raise BadInputError(_("a deduction and a deduct zone go together."))
+        raise BadInputError(
+            _("a deduction needs both “Deduction (%)” and a value in “Deduct down to” or “Deduct up to”.")
+        )
     needed = max(len(str(trim_decimal(bound)).partition(".")[2]) for bound in limit.thresholds())
     usual = subject.decimals if (subject := limit.analyte or limit.trait_spec) else 1
     limit.decimals = max(usual, needed) if decimals is None else decimals
     if limit.decimals < needed:
-        raise BadInputError(_("its limits have more decimals than its results are rounded to."))
+        raise BadInputError(
+            _("a limit has more decimals than the rounded result. Raise “Decimals”, or round the limit.")
+        )
 
 
 def _clean_bands(limit: Limit) -> None:
@@ -169,24 +185,31 @@ def _clean_bands(limit: Limit) -> None:
     A deduct bound that comes with a deduction is one more band.
     """
     if limit.per_unit:
-        raise BadInputError(_("deduct either per unit or in bands."))
+        raise BadInputError(_("use either “Per unit” or deduction bands, not both."))
     bands, given = limit.bands, {limit.deduct_min, limit.deduct_max} - {None}
     if (limit.deduction_percent and not given) or (
         not limit.deduction_percent and given - {band.to for band in bands}
     ):
-        raise BadInputError(_("a deduction and a deduct zone go together."))
+        raise BadInputError(
+            _("a deduction needs both “Deduction (%)” and a value in “Deduct down to” or “Deduct up to”.")
+        )
     if limit.deduction_percent:
         bands += [Band(end, limit.deduction_percent) for end in given if end is not None]
     limit.bands, limit.deduction_percent = bands, Decimal(0)
     passed = {band: limit.thresholds_passed(band.to) for band in limit.bands}
     if not all(passed.values()):
-        raise BadInputError(_("each band must end beyond the accepted range."))
+        raise BadInputError(_("each deduction band must end outside the accepted range."))
     if len({band.to for band in bands}) < len(bands):
-        raise BadInputError(_("two bands end at the same value."))
+        raise BadInputError(_("two deduction bands end at the same value. Change or remove one."))
     below = [band for band in reversed(passed) if passed[band] < 0]
     above = [band for band in passed if passed[band] > 0]
     for outwards in (below, above):
         deductions = [band.deduction_percent for band in outwards]
         if deductions != sorted(set(deductions)) or 0 in deductions:
-            raise BadInputError(_("bands do not add up, so each must deduct more than the one before it."))
+            raise BadInputError(
+                _(
+                    "each band must deduct more than the band before it. Type the full deduction for each "
+                    "band."
+                )
+            )
     limit.deduct_min, limit.deduct_max = (side[-1].to if side else None for side in (below, above))

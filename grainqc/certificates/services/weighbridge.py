@@ -30,7 +30,9 @@ def upload_weighbridge_sheet(path: Path, name: str) -> WeighbridgeSheet:
     """Store a sheet for previewing. It is read as the last imported sheet with the same headings was."""
     table = read_table(File(name, path), preview=True)
     if len(table) > MAX_ROWS:
-        raise BadInputError(_("A weighbridge sheet can have %d rows. Export a shorter period.") % MAX_ROWS)
+        raise BadInputError(
+            _("A weighbridge sheet can have %d rows at most. Export a shorter period.") % MAX_ROWS
+        )
     sha256, headings = store_file(path), list(table.header)
     if waiting := WeighbridgeSheet.objects.filter(sha256=sha256, imported_at=None).first():
         return waiting
@@ -48,14 +50,19 @@ def correct_weighbridge_sheet(sheet: WeighbridgeSheet, **choices: Any) -> None:
     _lock_unimported(sheet)
     columns = choices.get("columns", sheet.columns)
     if len(columns) != len(sheet.headings):
-        raise BadInputError(_("Say what each of the %d columns holds.") % len(sheet.headings))
+        raise BadInputError(_("Choose the content of each of the %d columns.") % len(sheet.headings))
     if repeated := [holds for holds, count in Counter(columns).items() if holds and count > 1]:
-        raise BadInputError(_("Only one column can hold “%s”.") % Holds(repeated[0]).label)
+        raise BadInputError(
+            _("Several columns are set to “%s”. Choose it for only one column.") % Holds(repeated[0]).label
+        )
     for name, choice in choices.items():
         setattr(sheet, name, choice)
     if len(read_sheet(sheet).header) != len(columns):
         raise BadInputError(
-            _("That encoding gives other columns. Save the file as UTF-8, and upload it again.")
+            _(
+                "With that encoding, the file has different columns. Save the file as UTF-8, and upload "
+                "it again."
+            )
         )
     sheet.save()
 
@@ -73,7 +80,7 @@ def import_weighbridge_sheet(
         _lock_unimported(sheet)
         plan = plan_sheet(sheet, table)
         if seen not in ("", plan.preview["stamp"]):
-            raise ConflictError(_("Lots have changed since this preview. Check it again."))
+            raise ConflictError(_("Some lots changed after this preview was made. Check the preview again."))
         if plan.faults and not (skip_faults and plan.lots):
             raise BadInputError(_("The sheet has errors. The first is: %s") % plan.faults[0].message)
         reason = (_("Imported from %s") % sheet.name)[:MAX_REASON_LENGTH]

@@ -107,6 +107,6 @@ def _vehicle_key(vehicle: str) -> str:
 
 def _unclear(lots: Sequence[Lot]) -> BadInputError:
     return BadInputError(
-        _("It is not clear whether this row is lot %s. Type the ticket on the right lot, or add its code.")
+        _("This row may be lot %s. Type the ticket number on the right lot, or add the lot code to the row.")
         % _(" or ").join(lot.code for lot in lots[:5])
     )

@@ -91,12 +91,16 @@ def plan_sheet(sheet: WeighbridgeSheet, table: Table) -> WeighbridgePlan:
     rows = reader.rows()
     plan = WeighbridgePlan(faults=reader.faults, notes=[*table.unread_sheet_warnings, *reader.unit_notes()])
     if not set(WEIGHTS) & set(sheet.columns):
-        plan.notes.append(_("No column is read as a weight."))
+        plan.notes.append(_("No column is set to a weight. Choose Gross, Tare or Net under “Columns”."))
     if table.hidden_rows:
-        plan.notes.append(_("Hidden rows are left out: %d.") % len(table.hidden_rows))
+        plan.notes.append(_("Hidden rows are not imported: %d.") % len(table.hidden_rows))
     if readings := table.doubtful_readings([index for index, holds in enumerate(sheet.columns) if holds]):
         names = _(" or ").join(f"“{text}” ({encoding})" for encoding, text in readings.items())
-        plan.faults.append(SheetFault(None, "", _("A name could be %s. Choose the encoding.") % names))
+        plan.faults.append(
+            SheetFault(
+                None, "", _("Some letters are unclear: a name could be %s. Choose the encoding.") % names
+            )
+        )
         return plan
     planner = _RowPlanner(sheet, rows)
     for row in rows:
@@ -114,7 +118,9 @@ def plan_sheet(sheet: WeighbridgeSheet, table: Table) -> WeighbridgePlan:
             plan.lots += [planned] if planned else []
             plan.unchanged += not planned
     if len(plan.lots) > MAX_CHANGES:
-        message = _("%(most)d lots are imported at a time. Upload the sheet again for the other %(rest)d.")
+        message = _(
+            "Only %(most)d lots can be imported at a time. Upload the sheet again for the other %(rest)d."
+        )
         plan.notes.append(message % {"most": MAX_CHANGES, "rest": len(plan.lots) - MAX_CHANGES})
         del plan.lots[MAX_CHANGES:]
     return plan
@@ -156,12 +162,14 @@ class _RowPlanner:
         keys: list[tuple] = [(name, value) for name, value in names.items() if value]
         for key in keys or [(row.texts[Holds.VEHICLE], row.day, row.clock, *row.tonnes.values())]:
             if (first := self._first_rows.setdefault(key, row.number)) != row.number:
-                raise BadInputError(_("Row %d is about the same delivery.") % first)
+                raise BadInputError(_("Row %d is for the same delivery. Remove one of the two rows.") % first)
 
     def _new_lot(self, row: WeighingRow) -> Lot:
         texts = row.texts
         if not (name := texts.get(Holds.SUPPLIER)):
-            raise BadInputError(_("No lot matches this row, and a new delivery needs a supplier."))
+            raise BadInputError(
+                _("No lot matches this row. To add it as a new delivery, give it a supplier.")
+            )
         if not (supplier := self._suppliers.find(name)):
             supplier = Supplier(name=name)
             try:

@@ -73,7 +73,9 @@ class WeighingReader:
         ]
         facts = {"columns": ", ".join(unstated), "unit": self.assumed_unit}
         return (
-            [_("No unit is stated for %(columns)s. They are read in %(unit)s.") % facts] if unstated else []
+            [_("The sheet gives no unit for %(columns)s. The values are read as %(unit)s.") % facts]
+            if unstated
+            else []
         )
 
     def rows(self) -> list[WeighingRow]:

@@ -24,7 +24,7 @@ class ObjectFilter(models.TextChoices):
     ALL = "all", gettext_lazy("All")
     UNLABELLED = "unlabelled", gettext_lazy("Unlabelled")
     CLASS = "class", gettext_lazy("One class")
-    STRUCK = "struck", gettext_lazy("Struck out")
+    STRUCK = "struck", gettext_lazy("Not counted")
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from django.utils.translation import gettext as _
 
 from analysis.learning.contamination.correction import ErrorRates
 from grainqc.calibrations.models import ModelVersion
+from grainqc.common.rounding import number_text
 from grainqc.results.models import Prediction
 from grainqc.results.selectors.contamination import ContaminationTable, contamination_table
 from grainqc.results.selectors.objects import (
@@ -99,7 +100,7 @@ class SampleSummary:
         ]
         validated = {model for model, _method in self.objects.portion.scores}
         warnings += [
-            _("%(model)s finds %(classes)s no better than chance, so those calls are not counted.")
+            _("%(model)s cannot detect %(classes)s reliably. Its predictions of this are not counted.")
             % {"model": model, "classes": ", ".join(missed)}
             for model in self.models_used
             if model not in validated and (missed := _unlearned_classes(model, self.objects.classes[0].pk))
@@ -111,12 +112,15 @@ class SampleSummary:
         ]
         if assessed and not self.sieving:
             warnings.append(
-                _("Not every sieve mass is typed, so “whole sample” only pools the kernels examined.")
+                _(
+                    "A sieve mass is missing. So “Whole sample” is only for the kernels examined. Type "
+                    "all sieve masses."
+                )
             )
         elif (sound := self.table.whole.by_mass[0]) and sound.covered < 1:
             warnings.append(
-                _("%(share).1f%% of the sample's mass has not been examined, which widens every interval.")
-                % {"share": 100 * (1 - sound.covered)}
+                _("%s%% of the sample's mass has not been examined, so the results are less certain.")
+                % number_text(100 * (1 - sound.covered), 1)
             )
         return warnings
 

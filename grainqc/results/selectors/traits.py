@@ -16,6 +16,7 @@ from grainqc.captures.models import Capture
 from grainqc.captures.models.extractions import DETAILS_FORMAT_VERSION
 from grainqc.captures.selectors import STRUCK_OUT, labels_of, measurements_of
 from grainqc.common.models import Record
+from grainqc.common.rounding import number_text
 from grainqc.common.storage import read_arrays
 from grainqc.samples.lab_methods import measured_moisture, sieve_result
 from grainqc.samples.models import SIEVE_MASS, DefectClass, LabValue, Sample
@@ -99,7 +100,7 @@ class SampleTraits:
         if not (captures := [capture for capture in portions if capture.measured]):
             return []
         shares, gap = self._fraction_shares(captures)
-        gap = next((_("%s is not measured.") % one for one in portions if not one.measured), gap)
+        gap = next((_("%s has not been measured.") % one for one in portions if not one.measured), gap)
         moisture, moisture_values = measured_moisture(self.values)
         cultivar = self.sample.cultivar and self._as_signed(self.sample.cultivar)
         measured = pipeline.measure_traits(
@@ -112,7 +113,7 @@ class SampleTraits:
             )
         )
         if outdated := self._outdated(captures, pipeline):
-            reason = _("%s has outlines from an older release. Press “Measure again” in its settings.")
+            reason = _("%s was measured by an older version of GrainQC. Open it and press “Measure again”.")
             measured = dict.fromkeys(measured, TraitValue(missing_reason=reason % outdated))
         sieve_masses = [value for value in self.values if shares and value.analyte.key == SIEVE_MASS]
         return [
@@ -138,12 +139,11 @@ class SampleTraits:
         if not (scanned := {capture.fraction_id for capture in captures if capture.fraction_id}):
             return {}, ""
         if not (sieving := sieve_result(self.sample.fractions(), self.values)):
-            return {}, _("Not every sieve mass is typed, so this only pools the scans.")
+            return {}, _("A sieve mass is missing. So this result is only for the scanned kernels.")
         shares = {fraction.pk: float(percent) / 100 for fraction, percent in sieving.percents.items()}
         unscanned = sum(share for pk, share in shares.items() if pk not in scanned)
-        return shares, _("%.1f%% of the sample's mass is not scanned.") % (
-            100 * unscanned
-        ) if unscanned else ""
+        note = _("%s%% of the sample's mass is not scanned.") % number_text(100 * unscanned, 1)
+        return shares, note if unscanned else ""
 
     def _as_signed(self, record: AnyRecord) -> AnyRecord:
         """Return the record as it was when the sample was signed, so that a new setting changes no result."""

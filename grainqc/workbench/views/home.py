@@ -101,22 +101,22 @@ def _setup_steps(lab: Lab) -> list[ChecklistStep]:
     """Return the administrator's setup steps, or [] once they are all done."""
     steps = [
         ChecklistStep(
-            _("Give the lab's name and time zone"),
+            _("Enter the lab's name and time zone"),
             reverse("lab-edit", args=[lab.pk]),
             lab.revision > 1,
-            _("Certificates state them."),
+            _("They are printed on certificates."),
         ),
         ChecklistStep(
             _("Add your colleagues"),
             reverse("user-new"),
             lab.may_sign_own_results or User.objects.count() > 1,
-            _("Nobody signs their own results, unless you tick “One-person lab” in step 1."),
+            _("A second person must sign the results. If you work alone, tick “One-person lab” in step 1."),
         ),
         ChecklistStep(
             _("Set your own limits"),
             reverse("specification-list"),
             SpecificationVersion.objects.exclude(created_by=None).exists(),
-            _("Those that came with GrainQC are only examples."),
+            _("The limits that came with GrainQC are only examples."),
         ),
     ]
     return [] if all(step.done for step in steps) else steps
@@ -137,7 +137,7 @@ def _verdict_checklist() -> Checklist:
     steps = [
         ChecklistStep(_("Register a delivery"), reverse("delivery-new"), Lot.objects.exists()),
         ChecklistStep(_("Type its lab values"), values, typed),
-        ChecklistStep(_("Have a manager sign it"), reverse("worklist")),
+        ChecklistStep(_("Ask a manager to sign it"), reverse("worklist")),
     ]
     return Checklist(_("A verdict on a delivery"), _("Needs no scanner and no model."), steps)
 
@@ -149,7 +149,7 @@ def _labelling_checklist() -> Checklist:
     gallery = reverse("gallery", args=[scan.sample_id], query={"show": "review"}) if scan else page
     steps = [
         ChecklistStep(_("Add a sample"), reverse("sample-new"), bool(sample)),
-        ChecklistStep(_("Drop its scans on its page"), page, bool(scan)),
+        ChecklistStep(_("Add scans on the sample's page"), page, bool(scan)),
         ChecklistStep(_("Label %d kernels or more") % MIN_RANDOM_SAMPLE, gallery),
     ]
     return Checklist(_("A contamination table"), _("Needs a scanner or a camera."), steps)
@@ -160,7 +160,7 @@ def _calibration_checklist() -> Checklist:
     files = Capture.objects.filter(archived=False).exclude(pk__in=Capture.objects.with_labelled_objects())
     steps = [
         ChecklistStep(_("Import a sheet of lab values"), reverse("sheetimport-new"), known),
-        ChecklistStep(_("Add the same samples' files"), reverse("capture-batch"), files.exists()),
+        ChecklistStep(_("Add the scans of the same samples"), reverse("capture-batch"), files.exists()),
         ChecklistStep(_("Train and activate a model"), reverse("trainingrun-new")),
     ]
     return Checklist(_("A calibration"), _("Needs cubes, spectra or flour scans."), steps)

@@ -102,10 +102,10 @@ def _save_values(sample: Sample, posted: dict[str, str], by: User) -> JsonRespon
     before, error = LabValueForm(sample), ""
     try:
         if posted.get("sample") != str(sample.pk):
-            raise ConflictError(_("This lot is now judged by sample %s. Reload the page.") % sample)
+            raise ConflictError(_("The verdict on this lot now uses sample %s. Reload the page.") % sample)
         for name, text in before.texts().items():
             if text not in (posted.get(f"was-{name}", text), posted.get(name)):
-                message = _("Someone else has just entered “%s” there. Type yours again to replace it.")
+                message = _("Someone else has just entered “%s” here. Type your value again to replace it.")
                 raise ConflictError(message % text)
         if entries := LabValueForm(sample, posted).entries():
             record_values(sample, entries, by, seen=before.stamp)

@@ -90,9 +90,9 @@ def test_overexposure_is_refused(extract):
         (np.full((200, 200, 3), 250, np.uint8), None, "the scan is blank"),
         (SCAN.pixels, Region(0, 0, 70, 70), "the region of interest is blank"),
         (SCAN.pixels, Region(900, 0, 70, 70), "outside the picture"),
-        (SCAN.pixels[200:250, 200:300], None, "too small to tile: 100 × 50"),
-        (SCAN.pixels[:1, :1], None, "too small to tile"),
-        (np.pad(SCAN.pixels[200:250, 200:250], [(99, 99), (99, 99), (0, 0)]), None, "too small to tile"),
+        (SCAN.pixels[200:250, 200:300], None, "too small. It has 100 × 50"),
+        (SCAN.pixels[:1, :1], None, "flour is too small"),
+        (np.pad(SCAN.pixels[200:250, 200:250], [(99, 99), (99, 99), (0, 0)]), None, "flour is too small"),
     ],
 )
 def test_an_unusable_scan_is_refused_with_the_cause(extract, pixels, region, cause):

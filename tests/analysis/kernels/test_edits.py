@@ -92,7 +92,7 @@ def test_an_object_added_from_a_clump_is_counted_once():
         ("split", ((40, 40), (40, 40)), "does not cut"),
         ("join", ((40, 40), (45, 45)), "same object"),
         ("join", ((40, 40), (300, 40)), "not neighbours"),
-        ("join", ((40, 40), (10**6, 40)), "on no object"),
+        ("join", ((40, 40), (10**6, 40)), "not on an object"),
         ("add", square(140, 170, 20), "differs from the background"),
         ("add", square(300, 40, 28), "already measured"),
         ("add", square(9000, 40, 28), "outside the region"),

@@ -185,7 +185,7 @@ def test_bits_of_kernels_that_are_all_but_invisible_are_refused(scan):
         centre = (45 + 85 * column, 35 + 60 * row)
         cv2.ellipse(picture, centre, (30, 20), 0, 0, 200, (218, 218, 218), 4)
         draw(picture, centre, (218, 218, 218), semi_axes=(5, 4))
-    with pytest.raises(BadInputError, match="cannot be told from the background"):
+    with pytest.raises(BadInputError, match="cannot be separated from the background"):
         scan(picture)
 
 

@@ -104,7 +104,9 @@ def test_thousand_kernel_weight_allows_for_all_that_was_weighed(rice):
     assert weight(unmeasured=10) is weight(mass_g=None) is None
     assert values(scan, moisture_percent=14)["thousand_kernel_weight_dry_g"] == pytest.approx(17.2)
     assert values(scan, rice(broken_percent=80)[1])["thousand_kernel_weight_g"] == pytest.approx(20)
-    assert "does not fit" in traits(replace(scan, mass_g=10))["thousand_kernel_weight_g"].missing_reason
+    assert (
+        "too high or too low" in traits(replace(scan, mass_g=10))["thousand_kernel_weight_g"].missing_reason
+    )
 
 
 def test_sieve_fractions_count_by_their_mass_and_not_by_how_much_was_scanned(rice):
@@ -137,7 +139,10 @@ def test_chalk_is_found_at_the_threshold_and_only_estimated_without_one(rice):
 
 def test_chalk_is_withheld_on_a_light_background_and_for_old_extractions(rice):
     scan = rice()[1]
-    for details, cause in (({}, "Measure again"), (scan.details | {"background_greys": [240]}, "on black")):
+    for details, cause in (
+        ({}, "Measure again"),
+        (scan.details | {"background_greys": [240]}, "black background"),
+    ):
         chalky = traits(replace(scan, details=details), measures_chalk=True)["chalky_percent"]
         assert (chalky.value, cause in chalky.missing_reason) == (None, True)
 

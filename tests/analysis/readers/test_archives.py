@@ -31,7 +31,7 @@ def test_refuses_a_member_that_points_outside(tmp_path, name):
 
 def test_refuses_a_zip_past_the_limit_before_writing_anything(tmp_path, monkeypatch):
     monkeypatch.setattr(archives, "ALWAYS_ALLOWED_BYTES", 10**5)
-    with pytest.raises(BadInputError, match="expands to 2 MB, past the limit"):
+    with pytest.raises(BadInputError, match=r"expands to 2 MB\. The limit"):
         archives.unpack_zip(zipped(tmp_path, {"x.raw": bytes(2 * 10**6)}), tmp_path)
     assert [path.name for path in tmp_path.iterdir()] == ["upload"]
 

@@ -141,7 +141,7 @@ def test_a_cameras_resolution_is_not_a_scale(stored, format_name):
 @pytest.mark.parametrize("share", [0.005, 0.5, 0.95])
 def test_a_truncated_file_is_refused(stored, format_name, share):
     data = pillow(format_name)
-    with pytest.raises(BadInputError, match=f"tray 1.img: this {format_name} file is truncated"):
+    with pytest.raises(BadInputError, match=f"tray 1.img: this {format_name} file is incomplete"):
         read_image(stored(data[: int(len(data) * share)]))
 
 
@@ -273,7 +273,7 @@ def test_phones_pictures_are_read_upright(stored):
     pixels = read_image(stored(heic)).pixels
     assert pixels.shape == (96, 64, 3)
     np.testing.assert_allclose(pixels[[10, 80], 30], [(90, 150, 200), (160, 60, 40)], atol=3)
-    with pytest.raises(BadInputError, match="HEIC file is truncated"):
+    with pytest.raises(BadInputError, match="HEIC file is incomplete"):
         read_image(stored(heic[:-30]))
 
 

@@ -47,7 +47,7 @@ def test_a_stated_unit_is_believed(table, headings, nm):
 @pytest.mark.parametrize(
     ("headings", "cause"),
     [
-        (["", *NM[1:]], "beside “955” holds a band, but has no heading"),
+        (["", *NM[1:]], "beside “955” is part of the spectrum, but has no heading"),
         (["95O", *NM[1:]], "has the heading “95O”"),
         (["Wavelength", *NM[1:]], "has the heading “Wavelength”"),
         ([*NM[:-1], "l005"], "“l005”"),
@@ -55,7 +55,7 @@ def test_a_stated_unit_is_believed(table, headings, nm):
         ([*NM[:4], 790, *NM[5:]], "“790” does not continue"),
         ([*NM[:4], "?", "??", *NM[6:]], "between 965 and 980"),
         (range(4000, 400, -300), "could be in nm or in cm-1"),
-        ([f"band{n}" for n in range(1, 13)], "number the bands"),
+        ([f"band{n}" for n in range(1, 13)], "are band numbers"),
     ],
 )
 def test_no_band_is_dropped_or_misplaced(table, headings, cause):

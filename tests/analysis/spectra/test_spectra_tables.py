@@ -45,8 +45,8 @@ def test_tables_as_instruments_write_them_give_one_spectrum(tmp_path, text):
         ("sample,protein\na,11.5", "no spectra found"),
         ("1000,1010,1020\n0.1,0.2,0.3", "first column must name the sample"),
         ("sample,1000,1010,1020,1O30,1040\na,1,2,3,4,5", "heading “1O30”, between 1020 and 1040"),
-        ("sample,X1,X2,X3\na,0.1,0.2,0.3", "number the bands"),
-        ("sample,1000,1010,1010\na,0.1,0.2,0.3", "two columns are headed 1010"),
+        ("sample,X1,X2,X3\na,0.1,0.2,0.3", "are band numbers"),
+        ("sample,1000,1010,1010\na,0.1,0.2,0.3", "two columns have the heading 1010"),
         ("sample,1000,1010,1020\na,0.1,0.2,0.3\nb,0.1,NaN,0.3", "row 3, column “1010”"),
     ],
 )
@@ -139,5 +139,5 @@ def test_a_mark_before_three_digits_gives_the_same_bands_in_any_unit(tmp_path, h
     "headings", ["2.8;2.5;2.2;moisture;1100;1102;1104", "id;lot;plot;1;950.5;952.5;954.5"]
 )
 def test_a_small_number_beside_the_bands_is_not_taken_for_one(tmp_path, headings):
-    with pytest.raises(BadInputError, match="is no wavelength like the other headings"):
+    with pytest.raises(BadInputError, match="does not look like the other wavelengths"):
         cases(tmp_path, f"sample;{headings}\nA;1;2;3;4;5;6;7\n")

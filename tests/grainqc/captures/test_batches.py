@@ -114,7 +114,7 @@ def test_a_picture_or_the_labs_instruments_give_its_kind(technician, scans, samp
     assert send(scans.file())["capture"]["pipeline"] == "kernels"
     heap = simulate_flour("naked", size_mm=(20, 20))
     Image.fromarray(heap.pixels).save(tmp_path / "no-scale.png")  # it could be a close-up of one bean
-    assert "kernels or flour. Choose its kind" in send(tmp_path / "no-scale.png")["error"]
+    assert "kernels or flour. Choose the kind" in send(tmp_path / "no-scale.png")["error"]
     Instrument.objects.filter(pipeline="kernels").update(archived=True)
     assert send(tmp_path / "no-scale.png")["capture"]["pipeline"] == "flour"
 

@@ -132,7 +132,7 @@ def test_a_cube_sent_again_with_other_references_takes_them(technician, post, fx
     first = post(bare, role="training")
     work()
     keep(technician, fx17, **references_in(lumo_folder(tmp_path, "tuesday")))
-    assert "earlier references" in post(bare, expect=409)["detail"]
+    assert "older white and dark references" in post(bare, expect=409)["detail"]
     second = post(own)
     work()
     assert (second["replaces"], second["role"]) == (first["id"], "training")

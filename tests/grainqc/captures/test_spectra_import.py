@@ -160,4 +160,7 @@ def test_instruments_own_files_go_to_the_samples_that_they_are_named_after(
 def test_imported_spectra_sent_again_for_another_instrument_are_refused(technician, table, drop):
     technician.send(drop(path := table("sample|A|B")) + "commit/")
     bench = Instrument.objects.create(name="Bench", pipeline="spectra")
-    assert "is stored for NIR spectrometer" in errors(send_batch(technician, [path], instrument=bench.pk))[0]
+    assert (
+        "was already added for NIR spectrometer"
+        in errors(send_batch(technician, [path], instrument=bench.pk))[0]
+    )

@@ -30,7 +30,7 @@ def test_the_spectra_of_several_samples_are_never_pooled_on_one(technician, samp
     assert not Capture.objects.exists()
 
     (refusal,) = errors(send_batch(technician, [table], sample=sample.pk))
-    assert "2 of its rows are not named after S-1" in refusal
+    assert "2 rows are for other samples than S-1" in refusal
     assert [capture.name for capture in sample.captures.all()] == [
         "t.csv row 2",
         "t.csv row 4",

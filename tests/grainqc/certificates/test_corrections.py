@@ -39,7 +39,7 @@ def test_a_withdrawn_certificate_keeps_its_number_and_pdf_and_is_void(lab, manag
     stored = manager.get(void["pdf"], {"as_signed": "true"}).getvalue()
     assert hashlib.sha256(stored).hexdigest() == signed["pdf_sha256"]
     assert "Void" in manager.page(f"/certificates/{void['id']}/")
-    assert "stands until" not in manager.page(sample.lot.get_absolute_url())
+    assert "is valid until" not in manager.page(sample.lot.get_absolute_url())
 
     lab.enter(sample, moisture=16)
     again = lab.sign(sample)

@@ -96,7 +96,7 @@ def test_removing_the_governing_sample_does_not_promote_a_better_one(
     dry = lab.test(new_sample("second", lot=wet.lot))
     technician.send(f"/api/samples/{wet.pk}/", removal, "patch")
     assert lab.verdict(dry)["verdict"] == "incomplete"
-    assert "must name another" in manager.page(wet.lot.get_absolute_url())
+    assert "must choose another" in manager.page(wet.lot.get_absolute_url())
     assert manager.send(f"/api/lots/{dry.lot_id}/terms/", {"sample": dry.pk}, "patch")["verdict"] == "accept"
 
 

@@ -80,7 +80,7 @@ def test_a_manager_signs_the_ticked_lots_but_none_that_has_changed(lab, tested, 
     for _click in range(2):
         answer = manager.post("/worklist/sign/", ticked, follow=True).text
         assert "3 lots are signed." in answer
-        assert "have changed since you read them" in answer
+        assert "changed after you opened the page" in answer
     assert [signed.outcome for signed in Certificate.objects.order_by("id")] == ["accept", "deduct", "reject"]
 
 
@@ -89,7 +89,7 @@ def test_signing_many_says_when_it_had_no_time_to_judge_them_all(tested, manager
     tested(14), tested(13)
     pages = [manager.get("/worklist/sign/") for _reload in range(2)]
     assert [len(page.context["rows"]) for page in pages] == [1, 2]
-    assert ["still being judged" in page.text for page in pages] == [True, False]
+    assert ["still being updated" in page.text for page in pages] == [True, False]
 
 
 def test_a_lab_may_let_technicians_release_what_is_accepted_in_full(lab, tested, technician, administrator):

@@ -22,14 +22,14 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
     capture = scans.add(sample := lab.receive(), {"good": 54, "halves": 6})
     assert halves_up_to(10) == ("predicted", "review")
     settle = re.search(r'href="([^"]*)">Needs review', viewer.page(sample.get_absolute_url()))[1]
-    assert "more to look at" in viewer.page(settle)
+    assert "more to check" in viewer.page(settle)
     lab.sign(sample, expect=409)
 
     assert halves_up_to(60) == ("predicted", "review")
     lab.review(sample, scans)
     assert halves_up_to(60) == ("reviewed", "accept")
     signed = lab.sign(sample)
-    assert "until the zone was 95% sure" in " ".join(lab.pages(signed["pdf"]))
+    assert "until the decision was 95% certain" in " ".join(lab.pages(signed["pdf"]))
     trace = viewer.page(
         re.search(r"/certificates/\d+/results/\d+/", viewer.page(sample.get_absolute_url()))[0]
     )
@@ -39,7 +39,7 @@ def test_review_settles_a_limit_and_the_figure_leads_to_its_evidence(
         viewer.page(link.replace("&amp;", "&"))
 
     suspend_model(kernel_model)
-    assert "has been suspended since" in viewer.page(f"/certificates/{signed['id']}/")
+    assert "was suspended later" in viewer.page(f"/certificates/{signed['id']}/")
     assert signed["number"] in viewer.page(f"/certificates/?model_versions={kernel_model.pk}")
     lab.reopen(sample, "The model was suspended")
     assert halves_up_to(60) == ("reviewed", "review")
@@ -86,7 +86,7 @@ def test_rates_in_an_impossible_order_reach_no_verdict_and_no_certificate(lab, m
     mill.scan(beside_the_lab.code, mill.spectra[43])
     assert lab.verdict(beside_the_lab)["verdict"] == "accept"
     lab.enter(beside_the_lab, MRR=30)
-    assert "impossible beside this sample's MRR" in lab.verdict(beside_the_lab)["results"][0]["note"]
+    assert "does not agree with this sample's MRR" in lab.verdict(beside_the_lab)["results"][0]["note"]
 
     # The model's last rate is now taken for BRR, and its first for HRR.
     monkeypatch.setattr("analysis.spectra.prediction_checks.find_milling_rates", lambda _names: [2, 1, 0])
@@ -136,7 +136,7 @@ def test_no_lot_is_signed_between_one_model_and_the_next(lab, person, tmp_path, 
 
     lab.manager.send(f"/api/models/{new.pk}/activate/")
     assert "no longer in use" in lab.verdict(waiting)["results"][0]["note"]
-    assert "has yet to predict" in lab.sign(waiting, expect=409)["detail"]
+    assert "has not predicted" in lab.sign(waiting, expect=409)["detail"]
     assert "Predict now" in lab.manager.page(f"/lots/{waiting.lot_id}/intake/")
     assert lab.sign(typed)["model_versions"] == []
     work()

@@ -63,7 +63,10 @@ def test_the_lots_interval_holds_nothing_up_and_a_least_portion_asks_for_grain(
     lab.specify(limit("halves", accept_max=3), least_kernels=150, least_grams=100)
     verdict = lab.verdict(sample)
     assert (verdict["verdict"], left(lab, sample)) == ("incomplete", None)
-    assert verdict["results"][0]["note"] == "Only 100 kernels were examined. Add grain to reach 150."
+    assert (
+        verdict["results"][0]["note"]
+        == "Only 100 kernels were examined. The specification needs 150. Add more grain."
+    )
     lab.pick(sample, {"halves": 0}, examined=50)
     assert "Only 50 g was sorted" in lab.judged(sample)[0]["note"]
     lab.pick(sample, {"halves": 0}, examined=100)
@@ -148,7 +151,7 @@ def test_a_doubtful_object_comes_first_and_counts_with_its_size(lab, scans, limi
 def test_a_defect_with_no_limit_is_named_and_a_weighed_portion_has_no_n(lab, limit):
     lab.specify(limit("halves", accept_max=3))
     lab.pick(sample := lab.receive(), {"halves": 1, "ergot": 2, "sprouted": 0})
-    sentence = "Found, but the specification has no limit for it: ergot."
+    sentence = "Also found, with no limit in the specification: ergot."
     assert lab.verdict(sample)["unlimited_defects"] == ["ergot"]
     assert sentence in lab.technician.page(sample.get_absolute_url())
     text = certificate_text(lab, sample)

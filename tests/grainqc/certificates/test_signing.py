@@ -89,7 +89,7 @@ def test_only_what_the_manager_saw_is_signed(lab, technician, manager, monkeypat
     else:
         meddle()
     assert (
-        "have changed"
+        "changed after you opened"
         in manager.send(f"/api/lots/{sample.lot_id}/sign/", {"seen": seen}, expect=409)["detail"]
     )
     assert not Certificate.objects.exists()
@@ -182,4 +182,4 @@ def test_no_sample_joins_a_signed_lot(lab, technician, sample):
 
 def test_a_lot_dated_in_the_future_is_not_signed(lab):
     sample = lab.receive(received_at="2199-01-01T08:00Z")
-    assert "dated in the future" in lab.sign(sample, expect=409)["detail"]
+    assert "a date in the future" in lab.sign(sample, expect=409)["detail"]

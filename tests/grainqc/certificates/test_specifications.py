@@ -46,23 +46,23 @@ def test_editing_in_the_browser_adds_a_version_and_keeps_the_rest(manager):
 @pytest.mark.parametrize(
     ("limit", "cause"),
     [
-        ({"analyte": "moisture"}, "least or the most"),
-        ({"analyte": "moisture", "accept_min": 5, "accept_max": 4}, "run upwards"),
+        ({"analyte": "moisture"}, "or both"),
+        ({"analyte": "moisture", "accept_min": 5, "accept_max": 4}, "rise from left to right"),
         ({"analyte": "moisture", "accept_max": 15, "deduct_max": 14, "deduction_percent": 1}, "beyond"),
-        ({"analyte": "moisture", "accept_max": 15, "deduct_max": 16}, "go together"),
+        ({"analyte": "moisture", "accept_max": 15, "deduct_max": 16}, "a deduction needs both"),
         ({"analyte": "moisture", "accept_max": 0.05, "decimals": 1}, "more decimals"),
-        ({"analyte": "moisture", "accept_max": 15, "basis": "dry"}, "no stated basis"),
+        ({"analyte": "moisture", "accept_max": 15, "basis": "dry"}, "no moisture basis"),
         ({"analyte": "moisture", "accept_max": 15, "required": False}, "one required"),
         ({"analyte": "live_pests", "expected": "few"}, "not one of"),
-        ({"analyte": "sieve_mass", "accept_max": 1}, "no single value"),
-        (MOISTURE | bands((14, 1)), "end beyond"),
+        ({"analyte": "sieve_mass", "accept_max": 1}, "several values"),
+        (MOISTURE | bands((14, 1)), "end outside"),
         (MOISTURE | bands((15, 1), (15, 2)), "same value"),
         (MOISTURE | bands((15, 2), (16, 1)), "deduct more"),
         (MOISTURE | bands((15, 1)) | {"per_unit": True}, "either"),
-        (MOISTURE | bands((15, 1)) | {"deduct_max": 16}, "go together"),
+        (MOISTURE | bands((15, 1)) | {"deduct_max": 16}, "a deduction needs both"),
         (MOISTURE | bands((15.05, 1), (16, 2)) | {"decimals": 1}, "more decimals"),
         ({"analyte": "live_pests", "expected": "no"} | bands((1, 1)), "not a number"),
-        ({"kind": "mass", "accept_max": 1}, "choose the defect classes"),
+        ({"kind": "mass", "accept_max": 1}, "needs at least one defect class"),
         ({"kind": "mass", "classes": [1], "accept_max": 1}, "not a defect"),
     ],
 )
@@ -74,7 +74,7 @@ def test_a_limit_that_makes_no_sense_is_refused(manager, limit, cause):
 
 def test_a_delivery_can_name_another_specification_of_its_crop(lab, manager, technician):
     feed = manager.send("/api/specifications/", {"name": "Feed", "crop": 1})["id"]
-    assert "sets its limits" in manager.page(f"/specifications/{feed}/")
+    assert "has no limits yet" in manager.page(f"/specifications/{feed}/")
     lab.specify({"analyte": "moisture", "accept_max": 18}, specification=feed)
     lab.enter(sample := lab.receive(specification=feed), moisture=17)
     assert lab.verdict(sample)["verdict"] == "accept"
@@ -120,7 +120,7 @@ def test_bands_and_the_price_survive_an_edit_on_the_page_or_through_the_api(lab,
 def test_a_row_with_figures_but_no_subject_is_not_dropped(manager):
     posted = as_a_browser_posts(manager.get(LIMITS))
     for slip in ({"form-12-accept_max": "0"}, {"form-2-subject": ""}):
-        assert "Choose what this limit is on" in manager.post(LIMITS, posted | slip).text
+        assert "Choose what this limit is for" in manager.post(LIMITS, posted | slip).text
     assert Specification.objects.get(pk=1).versions.count() == 1
 
 

@@ -108,7 +108,7 @@ def test_the_named_sample_governs(lab, technician, manager, new_sample, sample):
     first = lab.test(lab.receive())
     second = lab.test(new_sample("second", lot=first.lot), moisture=20)
     assert lab.verdict(first)["verdict"] == "accept"
-    assert "another sample governs" in technician.page(second.get_absolute_url())
+    assert "uses another sample" in technician.page(second.get_absolute_url())
 
     terms, seen = f"/api/lots/{first.lot_id}/terms/", lab.verdict(first)["revision"]
     technician.send(terms, {"sample": second.pk}, "patch", expect=403)
@@ -116,7 +116,9 @@ def test_the_named_sample_governs(lab, technician, manager, new_sample, sample):
     assert manager.send(terms, {"sample": second.pk, "revision": seen}, "patch")["verdict"] == "reject"
     manager.send(terms, {"sample": first.pk, "revision": seen}, "patch", expect=409)
     change = manager.read(f"/api/lots/{first.lot_id}/history/")["results"][0]
-    assert change["differences"] == [{"field": "Governing sample", "before": first.code, "after": "second"}]
+    assert change["differences"] == [
+        {"field": "Sample for the verdict", "before": first.code, "after": "second"}
+    ]
 
 
 def test_a_sample_that_governs_no_lot_has_a_verdict_for_information(lab, viewer, sample):

@@ -89,13 +89,13 @@ def test_rows_that_cannot_be_placed_are_named_and_stop_the_import(lab, upload, c
         "A,1,,,,,24": "states its tonnes",
         ",2,V1,North Farm,,,20": "not clear",
         ",3,,Nort Farm,,,20": "nearly the same",
-        ",4,,,,,20": "needs a supplier",
+        ",4,,,,,20": "give it a supplier",
         ",5,,North Farm,40,15,26": "is 25 t",
         ",6,,North Farm,,,20 lb": "in kg or t",
         ",7,,North Farm,,,-3": "not a weight",
         ",,,North Farm,,,20": "needs a lot code",
         ",8,,North Farm,,,20": "",
-        ",08,,North Farm,,,21": "Row 10 is about the same",
+        ",08,,North Farm,,,21": "Row 10 is for the same",
     }
     sheet = upload("\n".join(["Lot,Ticket,Truck,Supplier,Gross t,Tare t,Net t", *rows]))
     found = faults(sheet)
@@ -112,7 +112,7 @@ def test_corrections_are_previewed_and_remembered(lab, upload, commit, technicia
     technician.send(url, {"columns": ["ticket", "ticket", "", ""]}, "patch", expect=400)
     sheet = technician.send(url, {"columns": ["ticket", "date", "supplier", "tonnes"]}, "patch")
     assert "could be" in faults(sheet)[2]
-    assert sheet["preview"]["notes"] == ["No unit is stated for Menge. They are read in kg."]
+    assert sheet["preview"]["notes"] == ["The sheet gives no unit for Menge. The values are read as kg."]
     corrected = technician.send(url, {"unit": "t", "date_order": "day-first"}, "patch")
     commit(sheet, 409)
     commit(corrected)

@@ -113,14 +113,14 @@ def test_a_clean_truck_takes_one_screenful(lab, log_in, scan_of, classes, tmp_pa
     open_gallery(page, sample)
     page.locator(".kernel[data-caption='Which class?']").first.click()
     pick = page.locator(".kernel.cursor").get_attribute("id")
-    press(page, "Enter", status="its class first")
+    press(page, "Enter", status="class for this kernel first")
     expect(page.locator(".kernel.cursor")).to_have_id(pick)
 
     open_gallery(page, sample, "show=review&next=/samples/")
     looks, picks = page.locator(".kernel").count(), page.locator(".kernel.unanswered").count()
     assert 10 <= picks < looks <= 30
     page.screenshot(path=tmp_path / "screenful.png")
-    press(page, "Enter", status="its class first")
+    press(page, "Enter", status="class for this kernel first")
     press(page, "Shift+ArrowRight", "1", status="one by one")
     for _held_down in range(3):
         page.keyboard.down("1")

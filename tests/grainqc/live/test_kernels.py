@@ -64,7 +64,7 @@ def test_in_the_browser(lab, log_in, public_data, tmp_path):
     add_sample(scans[4])
     table = page.locator("#contamination")
     expect(page.locator(".evidence")).to_contain_text("Called by Barley defects v1")
-    table.get_by_text("Fractions and intervals").click()
+    table.get_by_text("Details by fraction").click()
     expect(table.get_by_role("row", name="Ergot")).to_contain_text("not assessed")
     expect(table.locator(".js-plotly-plot")).to_be_visible()
     table.get_by_role("row", name="Good").get_by_role("link").first.click()
@@ -92,7 +92,7 @@ def test_a_region_and_a_strike_in_the_viewer(lab, log_in, public_data):
 
     expect(page.get_by_role("heading", name=f"{in_region} kernels")).to_be_visible()
     page.locator("polygon:not(.excluded)").first.click()
-    page.get_by_role("button", name="Strike out").click()
+    page.get_by_role("button", name="Do not count").click()
     table = f"/api/samples/{sample['id']}/contamination/"
     wait_for(lambda: lab.api(table)["review"]["objects"] == in_region - 1)
 

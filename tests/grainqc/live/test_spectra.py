@@ -75,5 +75,5 @@ def test_in_the_browser(lab, log_in, tmp_path):
     expect(page.locator(".predicted", has_text="Head rice rate")).to_contain_text("Unusable model")
     expect(page.locator(".explanation[open] .js-plotly-plot")).to_be_visible()
 
-    page.get_by_role("link", name="By cultivar").click()
+    page.get_by_role("link", name="By variety").click()
     expect(page.locator(".legend")).to_contain_text("River Pearl, n = 15")

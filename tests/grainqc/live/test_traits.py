@@ -19,7 +19,7 @@ def test_in_the_browser(lab, log_in, tmp_path):
 
     weight = page.locator(".tile", has_text="Thousand-kernel weight")
     for typed, shown in ((f"{rice.mass_g:.2f}", "g"), ("", "–")):
-        page.get_by_label("All that lay on rice.png").fill(typed)
+        page.get_by_label("Mass of all grain in rice.png").fill(typed)
         page.get_by_role("button", name="Save mass").click()
         expect(weight.locator("strong")).to_contain_text(shown)
         page.screenshot(path=tmp_path / f"sample-{shown}.png", full_page=True)
@@ -28,7 +28,7 @@ def test_in_the_browser(lab, log_in, tmp_path):
     page.get_by_label("Try a threshold").fill("205")
     page.get_by_label("Try a threshold").press("Enter")
     page.get_by_role("button", name="Keep 205 for this scanner").click()
-    expect(page.get_by_text("its threshold is 205")).to_be_visible()
+    expect(page.get_by_text("saved threshold is 205")).to_be_visible()
     page.screenshot(path=tmp_path / "chalk.png")
 
     page.get_by_role("link", name="Done").click()

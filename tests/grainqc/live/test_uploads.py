@@ -37,13 +37,13 @@ def test_a_study_is_dropped_as_a_folder_and_finds_its_samples(lab, log_in, tmp_p
     page.get_by_label("Missing samples").select_option(label="Create as Rice")
     page.get_by_role("button", name="Send the rest again").click()
     expect(outcomes).to_contain_text("3 received")
-    expect(page.get_by_text("already there")).to_be_hidden()
+    expect(page.get_by_text("already added")).to_be_hidden()
     captures = lab.api(f"/api/captures/?sample={sample['id']}")["results"]
     assert [lab.finished(f"/api/captures/{one['id']}/")["object_count"] for one in captures] == [2, 2]
 
     # The sample page takes a folder too, whichever kind is chosen.
     page.goto(f"/samples/{sample['id']}/")
-    page.get_by_label("Kind of capture").select_option("kernels")
+    page.get_by_label("Kind of scan").select_option("kernels")
     page.get_by_label("Choose a folder").set_input_files(lumo_folder(tmp_path, "late"))
     expect(page.locator("#results")).to_contain_text("late.hdr")
 
@@ -63,7 +63,7 @@ def test_an_upload_is_cancelled_and_carried_on(lab, log_in, tmp_path):
     with page.expect_request("**/batch/"):
         page.locator(".zone input").set_input_files(spectra_table(tmp_path / "bench.csv", ["T1", "T2"]))
     page.locator(".sending").get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("Stopped before all")).to_be_visible()
+    expect(page.get_by_text("stopped before all")).to_be_visible()
     assert lab.api("/api/captures/?search=bench")["count"] == 0
 
     page.get_by_role("button", name="Send the rest again").click()
@@ -81,7 +81,7 @@ def test_references_are_kept_on_an_instruments_page(lab, log_in, tmp_path):
     page.get_by_role("link", name="Specim FX17").click()
     for role in ("White", "Dark"):
         page.get_by_label(f"{role}: header").set_input_files(sorted(folder.glob(f"{role.upper()}*")))
-    page.get_by_role("button", name="Keep").click()
+    page.get_by_role("button", name="Save references").click()
     expect(page.get_by_role("link", name="DARKREF_morning.raw")).to_be_visible()
 
 

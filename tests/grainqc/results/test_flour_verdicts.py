@@ -43,7 +43,7 @@ def test_the_heat_map_marks_a_mislabelled_sample(mill, viewer):
     mill.scan(spoilt, "malting", dpi=200)
     mislabelled = mill.flour("naked", "malting", 9)
     run = mill.train(recipes=["auto", "whole-knn"], options={"validation": "leave-one-group-out"})
-    assert "malting-0 was left out. These scans differ in resolution" in run["notes"][0]
+    assert "malting-0 was left out. These scans have different resolutions" in run["notes"][0]
 
     page = viewer.page(f"/training-runs/{run['id']}/")
     (heat,) = charts_in(page)[0]["data"]

@@ -8,7 +8,7 @@ from django.utils import timezone
 from grainqc.samples.models import Sample
 from tests.support.deliveries import Deliveries
 
-CHECKLIST = "To your first result"
+CHECKLIST = "Get your first result"
 
 
 def test_a_lab_without_a_scanner_is_led_to_a_certificate(technician, manager):

@@ -71,7 +71,7 @@ def test_the_slip_states_a_verdict_only_once_it_is_signed(lab, technician, moist
         return re.search(r'<section id="slip".*', technician.page(screen(sample)), re.DOTALL)[0]
 
     sample = lab.test(lab.receive(destination="Silo 2"), moisture=moisture)
-    assert "Do not tip" in slip()
+    assert "Do not unload" in slip()
     assert "Moisture" not in slip()
     lab.sign(sample)
     assert words in slip()
@@ -91,4 +91,4 @@ def test_a_lot_with_no_sample_or_no_specification_says_so(lab, technician, manag
     bare = technician.send("/api/lots/", {"code": "L-1"})["id"]
     assert "The lot has no sample" in technician.page(f"/lots/{bare}/intake/")
     oats = manager.send("/api/crops/", {"name": "Oats"})["id"]
-    assert "No specification is in force" in manager.page(screen(lab.receive(crop=oats)))
+    assert "No specification applies" in manager.page(screen(lab.receive(crop=oats)))

@@ -15,9 +15,9 @@ def test_a_model_is_credited_only_with_figures_that_rest_on_it(manager, scans, n
 
     manager.send(f"/api/models/{model.pk}/activate/")
     capture = scans.add(sample := new_sample("new"), {"good": 14, "halves": 6})
-    assert "corrected for its errors" in manager.page(sample.get_absolute_url())
+    assert "corrected for its known error rates" in manager.page(sample.get_absolute_url())
     scans.label(capture)
-    assert "Called by" not in manager.page(sample.get_absolute_url())
+    assert "Predicted by" not in manager.page(sample.get_absolute_url())
 
 
 def test_fractions_without_a_result_are_named_under_the_table(technician, manager):
@@ -37,7 +37,7 @@ def test_a_refused_sheet_opens_only_the_grids_that_were_typed_in(technician, sam
 
 def test_the_defects_found_come_before_the_folded_table(technician, scans, sample):
     scans.label(scans.add(sample, {"good": 8, "halves": 3}))
-    shown, folded = technician.page(sample.get_absolute_url()).split("Fractions and intervals")
+    shown, folded = technician.page(sample.get_absolute_url()).split("Details by fraction")
     assert shown.count('class="close-up"') == 3
     assert "3 checked." in shown
     assert "None found:" in shown
