@@ -13,18 +13,13 @@ SHORT_TIMEOUTS = {"max_retries": 0, "socket_connect_timeout": 1, "socket_timeout
 # The sweep replaces lost messages, and a worker whose acknowledgement times out would stop consuming.
 NO_ACKNOWLEDGEMENTS = {"ack_emulation": False}
 
-if not settings.REDIS_URL:
-    from kombu.transport.sqlalchemy import Transport
-
-    # As a transport option this would be handed to SQLAlchemy, which refuses it.
-    Transport.polling_interval = 0.05
-
 search_path = list(sys.path)
 app = Celery("grainqc")
 # Celery puts the working folder first, where any script of the user's could shadow a library.
 sys.path[:] = search_path
 app.conf.update(
-    broker_url=settings.REDIS_URL or f"sqla+sqlite:///{settings.BROKER_FILE}",
+    broker_url=settings.REDIS_URL or None,
+    broker_transport=None if settings.REDIS_URL else "grainqc.broker:Transport",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
     broker_transport_options=SHORT_TIMEOUTS | NO_ACKNOWLEDGEMENTS if settings.REDIS_URL else {},

@@ -29,6 +29,7 @@ STORED_FILE = re.compile(r"files/([0-9a-f]{64})")
 ModelClass = type[models.Model]
 
 EXCLUDED_APPS = ("axes", "sessions")  # who is logged in, and who tried to
+EXCLUDED_TABLES = ("results_table_cell", "results_table_stalesample")  # they rebuild themselves
 BATCH_ROWS = 2000
 
 
@@ -123,6 +124,7 @@ def historical_models(migrations: Iterable[tuple[str, str]]) -> dict[str, ModelC
         model._meta.db_table: model
         for model in state.apps.get_models(include_auto_created=True)
         if model._meta.managed and not model._meta.proxy and model._meta.app_label not in EXCLUDED_APPS
+        if model._meta.db_table not in EXCLUDED_TABLES
     }
 
 

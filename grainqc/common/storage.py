@@ -2,6 +2,9 @@
 
 A file is stored under its SHA-256 and never changes, so records and backups can share it freely. It is
 checked against that hash when it is read, and storing the same content again repairs it.
+
+A file that no row mentions is first set aside, and deleted a week later. Reading or storing it meanwhile
+brings it back, so removal needs no lock against uploads, jobs or backups.
 """
 
 import errno
@@ -16,7 +19,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from django.conf import settings
 from django.core.files.uploadhandler import TemporaryFileUploadHandler
@@ -31,6 +34,8 @@ from grainqc.common.damage import DamagedFileError, damage_note, describe_damage
 MAX_ARRAYS_MB = 4000
 
 CHECK_LASTS_S = 60  # one table or reference can serve a thousand captures
+
+RENEW_AFTER_S = 3600  # renewing a file's time makes `is_intact` hash it again
 
 STRIDE_BYTES = 8 * 2**20
 
@@ -51,12 +56,40 @@ def unchecked_path(sha256: str) -> Path:
     return settings.HOME.joinpath("files", sha256[:2], sha256)
 
 
+def set_aside_path(sha256: str) -> Path:
+    return settings.HOME.joinpath("unused", sha256)
+
+
+def stored_hashes() -> set[str]:
+    return {path.name for path in (settings.HOME / "files").glob(f"??/{'?' * 64}")}
+
+
+def is_stored(sha256: str) -> bool:
+    """Whether the store has this file, whole or not. One that was set aside is brought back."""
+    path = unchecked_path(sha256)
+    if not path.exists() and (aside := set_aside_path(sha256)).exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(FileNotFoundError, FileExistsError):  # another process was quicker
+            aside.rename(path)
+    return path.exists()
+
+
+def open_stored(sha256: str) -> BinaryIO:
+    """Open a stored file without checking its hash, even if it is being set aside at this moment."""
+    try:
+        return unchecked_path(sha256).open("rb")
+    except FileNotFoundError:
+        is_stored(sha256)
+        return unchecked_path(sha256).open("rb")
+
+
 def is_intact(sha256: str) -> bool:
     path = unchecked_path(sha256)
     try:
+        is_stored(sha256)
         stat = path.stat()
-        state = (stat.st_ino, stat.st_size, stat.st_ctime_ns, time.monotonic() // CHECK_LASTS_S)
-        return _recent_sha256(path, state) == sha256
+        times = (stat.st_ctime_ns, stat.st_mtime_ns, time.monotonic() // CHECK_LASTS_S)
+        return _recent_sha256(path, (stat.st_ino, stat.st_size, times)) == sha256
     except OSError:
         return False
 
@@ -74,19 +107,37 @@ def sha256_of(path: Path) -> str:
 def store_file(path: Path, sha256: str = "") -> str:
     """Copy a file into the store, and return its SHA-256. Pass `sha256` if it is already known."""
     sha256 = sha256 or sha256_of(path)
-    target = unchecked_path(sha256)
-    if target.is_file() and not is_intact(sha256):
-        target.unlink(missing_ok=True)
-    if target.exists():
+    if _reuse(sha256):
         return sha256
     if not path.is_relative_to(settings.HOME / "tmp"):
         return store_output(partial(shutil.copyfile, path), sha256)
-    with path.open("r+b") as written:
-        os.fsync(written.fileno())  # a record must never outlive its file in a power cut
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError):  # another process was quicker
+    target = _prepare_to_store(path, sha256)
+    try:
         target.hardlink_to(path)  # a temporary file of ours: linking avoids writing it twice
+    except OSError:  # the disk has no hard links, or another process was quicker
+        return store_output(partial(shutil.copyfile, path), sha256)
     return sha256
+
+
+def _reuse(sha256: str) -> bool:
+    """Whether the file is stored already. Renew its time for the clean-up, or remove a damaged copy."""
+    path = unchecked_path(sha256)
+    with suppress(OSError):
+        if is_stored(sha256) and time.time() - path.stat().st_mtime > RENEW_AFTER_S:
+            os.utime(path)
+    if path.is_file() and not is_intact(sha256):
+        path.unlink(missing_ok=True)
+    return path.exists()
+
+
+def _prepare_to_store(draft: Path, sha256: str) -> Path:
+    """Sync and date a file that is about to enter the store, and return its place there."""
+    os.utime(draft)
+    with draft.open("r+b") as written:
+        os.fsync(written.fileno())  # a record must never outlive its file in a power cut
+    target = unchecked_path(sha256)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target
 
 
 def repair_file(path: Path, sha256: str = "") -> bool:
@@ -100,14 +151,21 @@ def store_output(save: Callable[[Path], object], sha256: str = "") -> str:
     draft = settings.HOME / "tmp" / uuid.uuid4().hex  # a folder of its own would cost more than a small file
     try:
         save(draft)
-        return store_file(draft, sha256)
+        sha256 = sha256 or sha256_of(draft)
+        if not _reuse(sha256):
+            try:
+                draft.replace(_prepare_to_store(draft, sha256))
+            except PermissionError:  # on Windows: another process has just stored it, and has it open
+                if not is_intact(sha256):
+                    raise
+        return sha256
     finally:
         draft.unlink(missing_ok=True)
 
 
 def store_bytes(content: bytes) -> str:
     sha256 = hashlib.sha256(content).hexdigest()
-    if is_intact(sha256):
+    if _reuse(sha256):
         return sha256
     return store_output(lambda path: path.write_bytes(content), sha256)
 
@@ -127,7 +185,7 @@ def stored_file_response(request: HttpRequest, sha256: str, content_type: str) -
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     """Yield a temporary folder on the store's disk, from which files are stored without copying."""
-    with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp") as folder:
+    with tempfile.TemporaryDirectory(dir=settings.HOME / "tmp", ignore_cleanup_errors=True) as folder:
         yield Path(folder)
 
 
@@ -221,7 +279,7 @@ def is_disk_full(error: BaseException | None) -> bool:
 def clear_stale_scratch() -> None:
     """Remove the temporary files that killed processes and interrupted uploads left behind."""
     for path in (settings.HOME / "tmp").iterdir():
-        with suppress(FileNotFoundError):  # its owner has just finished
+        with suppress(OSError):  # its owner has just finished or, on Windows, has it open
             if time.time() - path.lstat().st_mtime < STALE_AFTER_S:
                 continue
             if path.is_dir():

@@ -122,7 +122,7 @@ def live_processes() -> list[Process]:
     """Return the processes with a recent heartbeat, and remove the files of the others."""
     processes = []
     for path in (settings.HOME / "alive").glob("*@*@*"):
-        with suppress(FileNotFoundError):
+        with suppress(OSError):
             heard = path.stat().st_mtime
             if time.time() - heard > settings.SILENCE_S:
                 path.unlink()

@@ -12,7 +12,6 @@ from grainqc.jobs.models import Job, Task
 from grainqc.jobs.selectors import SCHEDULER
 from grainqc.jobs.services.mail import run_mail_job
 from grainqc.jobs.services.maintenance import (
-    prune_broker,
     run_periodically,
     start_process_heartbeat,
     sweep_jobs,
@@ -55,5 +54,4 @@ def start_maintenance(**_: Any) -> None:
 
     start_process_heartbeat(SCHEDULER)
     run_periodically(run_sweep, settings.HEARTBEAT_S)
-    run_periodically(prune_broker, 60)
     run_periodically(clear_stale_scratch, 3600)

@@ -1,21 +1,19 @@
-"""Keep the job system working: the sweep for lost jobs, process heartbeats, and the SQLite broker."""
+"""Keep the job system working: the sweep for lost jobs, and process heartbeats."""
 
 import logging
 import os
 import socket
-import sqlite3
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
-from contextlib import closing
 from datetime import timedelta
 
 from django.conf import settings
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
-from grainqc.celery import app
+from grainqc import broker
 from grainqc.jobs.models import Job
 from grainqc.jobs.selectors import live_processes
 from grainqc.jobs.services.queueing import wake_worker
@@ -85,23 +83,9 @@ def start_process_heartbeat(role: str) -> None:
 
 
 def create_broker() -> None:
-    """Create the SQLite broker's tables and queues. Call it first, or the workers race to do so."""
+    """Create the SQLite broker's file. Call it first, or the workers race to do so."""
     if not settings.REDIS_URL:
-        _execute_on_broker("PRAGMA journal_mode=WAL")
-        with app.connection_for_write() as connection:
-            for queue in Job.Queue.values:
-                connection.default_channel.queue_declare(queue)
-
-
-def prune_broker() -> None:
-    """Delete delivered messages from the SQLite broker, which only marks them."""
-    if not settings.REDIS_URL:
-        _execute_on_broker("DELETE FROM kombu_message WHERE NOT visible")
-
-
-def _execute_on_broker(statement: str) -> None:
-    with closing(sqlite3.connect(settings.BROKER_FILE, timeout=30)) as broker, broker:
-        broker.execute(statement)
+        broker.connect().close()
 
 
 def record_backup_time() -> None:

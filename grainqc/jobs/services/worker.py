@@ -78,7 +78,8 @@ class JobRun:
                 yield
         finally:
             ended.set()
-            _lock_path(self.job).unlink(missing_ok=True)
+            with suppress(OSError):  # on Windows, the sweep may have it open
+                _lock_path(self.job).unlink()
 
     def _update(self, **fields: Any) -> None:
         held = Job.objects.filter(pk=self.job.pk, claim=self.job.claim, status=Job.Status.RUNNING)
