@@ -176,7 +176,8 @@ class Report(TypedDict):
     shap: NotRequired[ShapSummary]  # of a calibration
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
     held_out: NotRequired[list[HeldOutPrediction]]  # where whole samples are labelled
-    test_set: NotRequired[list[ClassificationFigures]]  # where the recipe sets one aside; one per target
+    test_set: NotRequired[list[ClassificationFigures]]  # the recipe's or the user's; one per target
+    chosen_test_set: NotRequired[str]  # the user's test set, such as "site = North"; no fit saw it
 
 
 def describe_rate(rate: Rate) -> str:

@@ -92,6 +92,12 @@ def merge_groups(groups: NDArray[Any], *others: NDArray[Any]) -> NDArray[Any]:
     return names[np.unique(merged, return_index=True)[1]][merged[group_of_row]]
 
 
+def first_copies(X: NDArray[np.floating]) -> NDArray[np.intp]:
+    """Return, for each row, the index of the first row that is identical to it."""
+    first: dict[bytes, int] = {}
+    return np.array([first.setdefault(values.tobytes(), row) for row, values in enumerate(X)], np.intp)
+
+
 def rows_by_name(names: NDArray[Any]) -> list[NDArray[np.intp]]:
     """Return the row indices of each distinct name, in the names' sorted order."""
     _, index, counts = np.unique(names, return_inverse=True, return_counts=True)

@@ -8,6 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from analysis.errors import BadInputError
+from analysis.learning.chosen_test_set import ChosenTestSet
 from analysis.learning.dataset import Dataset
 from analysis.learning.domain import fit_domain
 from analysis.learning.domain_checks import check_finite
@@ -29,8 +30,11 @@ def train(
     options: Mapping[str, int | str] | None = None,
     seed: int = 0,
     progress: Progress | None = None,
+    test: ChosenTestSet | None = None,
 ) -> Model:
-    """Validate a recipe with each group kept whole, then fit it on all rows."""
+    """Validate a recipe with each group kept whole, then fit it on all rows but those of `test`."""
+    if test:
+        return test.score(train(pipeline, test.withhold(dataset), recipe, options, seed, progress), dataset)
     started = time.perf_counter()
     options = dict(options or {})
     pipeline.recipe(recipe).check_options(options)

@@ -7,6 +7,7 @@ from django.utils.translation import gettext_lazy as _
 from analysis.pipeline import Option, Pipeline, pipelines
 from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.calibrations.selectors.reference_data import offered_analytes
+from grainqc.calibrations.selectors.test_sets import offered_test_sets
 from grainqc.captures.models import Instrument
 from grainqc.common.forms import RecordForm
 from grainqc.samples.models import Analyte, Crop, SizeFraction
@@ -41,6 +42,13 @@ class TrainingForm(forms.Form):
         choices=[("", _("Choose for me")), *TrainingRun.Grouping.choices],
         required=False,
     )
+    test = forms.ChoiceField(
+        label=_("Test set"),
+        help_text=_(
+            "To see how the model does at another site or in another year. It does not learn from these."
+        ),
+        required=False,
+    )
     recipes = forms.MultipleChoiceField(
         label=_("Recipes"),
         help_text=_("Tick several to compare them."),
@@ -55,6 +63,7 @@ class TrainingForm(forms.Form):
         fields["analytes"].queryset = offered_analytes(pipeline)
         del fields["analytes" if pipeline.labels_objects else "sound_or_damaged"]
         fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)
+        fields["test"].choices = [("", _("Choose for me")), *offered_test_sets(pipeline.key)]
         fields["recipes"].choices = [
             (recipe.name, f"{recipe.name}: {recipe.summary}") for recipe in pipeline.recipes
         ]

@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
+from analysis.learning.chosen_test_set import ChosenTestSet
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import RegressionFigures, Report, Slip, describe_rate
+from analysis.learning.report import Report, SetFigures, Slip, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
-from analysis.readers.tables import Table
+from analysis.readers.tables import Table, normalise_text
 from grainqc.cli.table_input import add_table_argument, open_table, table_errors
 from grainqc.cli.table_rows import add_sample_argument, check_replicates, group_rows, name_rows
 from grainqc.cli.terminal import (
@@ -34,6 +35,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--group", metavar="COL", help="what validation keeps whole (any column of lots, plots or photos)"
     )
     add_sample_argument(parser)
+    parser.add_argument("--test", metavar="COL=VALUE", help="rows to test on, and not to train on")
     parser.add_argument("--recipe", default="auto", metavar="NAME", help="how to train (auto)")
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL", help="the model file to write")
     add_dpi_argument(parser)
@@ -53,9 +55,10 @@ def run(arguments: Namespace) -> None:
     if not arguments.sample:
         for target, measured in zip(targets, values, strict=True):
             check_replicates(table, named, target, measured)
+    test = _test_set(table, arguments.test) if arguments.test is not None else None
     with table_errors(table):
         dataset = Dataset(features, targets, np.column_stack(values), groups, named.names)
-        model = train(pipeline, dataset, arguments.recipe)
+        model = train(pipeline, dataset, arguments.recipe, test=test)
     model.save(arguments.out)
     print(*_report_lines(model.report), sep="\n")
     if grouped_by and not arguments.group:
@@ -89,10 +92,26 @@ def _target(table: Table, column: int, name: str, classifies: bool) -> tuple[Tar
     return Target(name, classes=tuple(classes)), np.array([index.get(label, np.nan) for label in labels])
 
 
+def _test_set(table: Table, condition: str) -> ChosenTestSet:
+    heading, _, value = (part.strip() for part in condition.partition("="))
+    if not (heading and value):
+        raise BadInputError("--test takes a column and a value, such as site=North.")
+    column = table.find(heading)
+    cells = table.categories(column)
+    rows = np.array([normalise_text(cell) == normalise_text(value) for cell in cells])
+    if not rows.any():
+        found = list(dict.fromkeys(filter(None, cells)))
+        shown = ", ".join(found[:12]) + ", …" * (len(found) > 12) if found else "nothing"
+        raise BadInputError(f"{table.name}: no row has “{value}” under “{heading}”, which holds {shown}.")
+    return ChosenTestSet(f"{table.header[column]} = {cells[rows.argmax()]}", rows)
+
+
 def _report_lines(report: Report) -> Iterator[str]:
     yield f"{report['rows']:,} rows in {report['groups']:,} groups. {report['validation']}"
     titled = [(one["target"], one) for one in report["classification"]]
-    titled += [(f"{one['target']}, Kennard-Stone test set", one) for one in report.get("test_set", [])]
+    chosen = report.get("chosen_test_set")
+    test_set = f"test set ({chosen})" if chosen else "Kennard-Stone test set"
+    titled += [(f"{one['target']}, {test_set}", one) for one in report.get("test_set", [])]
     for title, figures in titled:
         yield ""
         accuracy = describe_rate(figures["accuracy"])
@@ -102,10 +121,15 @@ def _report_lines(report: Report) -> Iterator[str]:
             recall, precision = describe_rate(one["recall"]), describe_rate(one["precision"])
             yield f"  {one['name']:<{width}}  recall {recall}, precision {precision}"
     for calibration in report["regression"]:
-        yield from ("", _regression_summary(calibration), f"  {calibration['verdict']}")
+        target = calibration["target"]
+        yield ""
+        yield _regression_summary(target, calibration["cross_validation"])
+        yield f"  {calibration['verdict']}"
         if rest := calibration.get("without_slips"):
             count = calibration["cross_validation"]["n"] - rest["n"]
             yield f"  Without the samples that got no weight ({count:,}), the RMSE is {rest['rmse']:.3g}."
+        if chosen and calibration["test"]["n"]:
+            yield _regression_summary(f"{target}, {test_set}", calibration["test"])
 
 
 def _describe_slip(slip: Slip, names: NDArray[np.str_]) -> str:
@@ -113,14 +137,13 @@ def _describe_slip(slip: Slip, names: NDArray[np.str_]) -> str:
     return f"{names[slip['row']]}: {slip['message']}{partner} It got no weight in the fit."
 
 
-def _regression_summary(calibration: RegressionFigures) -> str:
-    cv = calibration["cross_validation"]
+def _regression_summary(title: str, figures: SetFigures) -> str:
     named = {
-        "RMSE": cv["rmse"],
-        "bias": cv["bias"],
-        "SEP": cv["sep"],
-        "r": cv["r"],
-        "RPD": cv["rpd"],
+        "RMSE": figures["rmse"],
+        "bias": figures["bias"],
+        "SEP": figures["sep"],
+        "r": figures["r"],
+        "RPD": figures["rpd"],
     }
-    figures = (f"{name} {value:.3g}" for name, value in named.items() if value is not None)
-    return f"{calibration['target']}: {', '.join(figures)} (n = {cv['n']:,})"
+    known = (f"{name} {value:.3g}" for name, value in named.items() if value is not None)
+    return f"{title}: {', '.join(known)} (n = {figures['n']:,})"

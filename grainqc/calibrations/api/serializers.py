@@ -31,6 +31,12 @@ class TrainingSerializer(serializers.Serializer):
     options = serializers.DictField(required=False)
     sound_or_damaged = serializers.BooleanField(default=False)
     grouping = serializers.ChoiceField(TrainingRun.Grouping.choices, required=False)
+    test = serializers.CharField(
+        required=False,
+        allow_blank=True,
+        max_length=200,
+        help_text="Samples to test on only, as KEY=VALUE: an attribute, crop_year or cultivar.",
+    )
     seed = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0)
 
 

@@ -1,6 +1,7 @@
 from grainqc.calibrations.models.lifecycle import Comparison, Correction, Schedule, ScheduledRun
 from grainqc.calibrations.models.revalidations import Revalidation
 from grainqc.calibrations.models.shifts import Shift
+from grainqc.calibrations.models.transfers import WANTED_STANDARDS, Transfer
 from grainqc.calibrations.models.versions import (
     DAMAGED,
     OBJECT_CLASS,
@@ -14,6 +15,7 @@ from grainqc.calibrations.models.versions import (
 __all__ = [
     "DAMAGED",
     "OBJECT_CLASS",
+    "WANTED_STANDARDS",
     "Comparison",
     "Correction",
     "Exclusion",
@@ -25,4 +27,5 @@ __all__ = [
     "ScheduledRun",
     "Shift",
     "TrainingRun",
+    "Transfer",
 ]

@@ -153,6 +153,12 @@ class TrainingRun(ModelPurpose):
     seed = models.PositiveIntegerField(default=0)
     sound_or_damaged = models.BooleanField(default=False)
     grouping = models.CharField(_("kept whole in validation"), max_length=20, choices=Grouping)
+    test = models.CharField(
+        _("test set"), max_length=200, blank=True, help_text="The samples to test on, such as site=North."
+    )
+    transfer = models.ForeignKey(
+        "Transfer", models.PROTECT, null=True, related_name="runs", help_text="If it refits another model."
+    )
     job = models.ForeignKey(Job, models.PROTECT, null=True, related_name="+")
     dataset = models.ForeignKey(FrozenDataset, models.PROTECT, null=True, related_name="runs")
     refusals = models.JSONField(default=list, help_text="Why a recipe gave no model, where others did.")
@@ -198,6 +204,9 @@ class ModelVersion(Record, ModelPurpose):
         _("barred by an alarm"), default=False, editable=False, help_text="Until a person closes it."
     )
     imported_from = models.CharField(_("imported from"), max_length=255, blank=True, editable=False)
+    scans_from = models.DateTimeField(
+        null=True, editable=False, help_text="When the lamp was changed. It does not predict earlier scans."
+    )
     archived = None  # type: ignore[assignment]  # it is retired instead
 
     history = HistoricalRecords(excluded_fields=["report"])

@@ -16,6 +16,7 @@ from grainqc.calibrations.selectors.references import (
     TrainingSet,
     references_for,
 )
+from grainqc.calibrations.selectors.test_sets import with_test_set
 from grainqc.samples.models import Analyte, Sample
 
 Grouping = TrainingRun.Grouping
@@ -36,7 +37,7 @@ def collect_training_set(run: TrainingRun, leave_out: Container[str] = ()) -> Tr
                 % {"needed": MIN_VALIDATION_SAMPLES, "found": found, "shift": shift, "model": shift.model}
             )
         training_set.notes.append(_("Scans from before %s were left out.") % shift)
-    return training_set
+    return with_test_set(run, training_set)
 
 
 def default_grouping(analytes: Sequence[Analyte]) -> str:

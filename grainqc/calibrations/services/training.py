@@ -17,6 +17,7 @@ from grainqc.calibrations.selectors.references import (
     TrainingSet,
     references_for,
 )
+from grainqc.calibrations.selectors.test_sets import check_test_set
 from grainqc.calibrations.services.registry import create_model_version, notify_managers
 from grainqc.calibrations.services.remeasuring import remeasure_labelled_scans
 from grainqc.captures.models import Instrument
@@ -43,6 +44,7 @@ def start_training(
     options: Mapping[str, int | str] | None = None,
     sound_or_damaged: bool = False,
     grouping: str = "",
+    test: str = "",
     seed: int = 0,
 ) -> TrainingRun:
     """Check a request to train, store it as a run, and queue its job."""
@@ -61,10 +63,12 @@ def start_training(
         options=dict(options or {}),
         seed=seed,
         sound_or_damaged=sound_or_damaged,
+        test=test,
         grouping=grouping or default_grouping(analytes),
     )
     check_instrument(run.instrument, pipeline)
     references_for(pipeline_spec).check_targets(run, analytes)
+    check_test_set(run)
     return save_and_enqueue(run, Task.TRAIN, by)
 
 
@@ -152,7 +156,15 @@ def train_recipes(run: TrainingRun, training_set: TrainingSet, attempt: JobRun) 
 
         options = _recipe_options(run.pipeline_spec.recipe(recipe), run.options)
         try:
-            model = train(run.pipeline_spec, training_set.dataset, recipe, options, run.seed, progress)
+            model = train(
+                run.pipeline_spec,
+                training_set.dataset,
+                recipe,
+                options,
+                run.seed,
+                progress,
+                training_set.test,
+            )
         except BadInputError as error:
             errors[recipe] = str(error)
         else:
@@ -161,7 +173,7 @@ def train_recipes(run: TrainingRun, training_set: TrainingSet, attempt: JobRun) 
         raise BadInputError(" ".join([*dict.fromkeys(errors.values()), *training_set.notes]))
     refusals = [f"{recipe}: {error}" for recipe, error in errors.items()]
     return TrainingResult(
-        trained, refusals, store_output(training_set.dataset.save), trained[0].model.dataset_digest
+        trained, refusals, store_output(training_set.frozen.save), trained[0].model.dataset_digest
     )
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
 from analysis.features import Features
+from analysis.learning.chosen_test_set import ChosenTestSet
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.model import Model, Predicted
 from grainqc.calibrations.models import ModelVersion, TrainingRun
@@ -34,6 +35,12 @@ class TrainingSet:
     class_ids: list[int]
     row_samples: list[int] = field(default_factory=list)
     exclusions: list[dict[str, Any]] = field(default_factory=list)
+    test: ChosenTestSet | None = None
+
+    @property
+    def frozen(self) -> Dataset:
+        """The dataset as training sees it, and as it is stored: without the values of a test set."""
+        return self.test.withhold(self.dataset) if self.test else self.dataset
 
 
 @dataclass(frozen=True)
