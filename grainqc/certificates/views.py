@@ -21,7 +21,7 @@ from grainqc.certificates.forms import (
 )
 from grainqc.certificates.models import Certificate, Result, Specification, Standing, Zone
 from grainqc.certificates.selectors.changes import replacement_changes
-from grainqc.certificates.selectors.judging import describe_version, version_differences
+from grainqc.certificates.selectors.judging import describe_version, limit_rows, version_differences
 from grainqc.certificates.selectors.settlement import settled_certificate
 from grainqc.certificates.selectors.statement import certificate_particulars, result_evidence, scope_note
 from grainqc.certificates.selectors.verdicts import (
@@ -146,7 +146,10 @@ def specification_page(request: HttpRequest, pk: int) -> HttpResponse:
         at = next((i for i, v in enumerate(versions) if str(v.number) == request.GET.get("version")), 0)
         terms = describe_version(versions[at])
         changes = version_differences(describe_version(versions[at + 1]), terms) if versions[at + 1 :] else []
-        context |= {"shown": versions[at], "terms": terms.items(), "changes": changes}
+        limits = limit_rows(versions[at])
+        listed = {row["limit"].name for row in limits}
+        others = [(name, term) for name, term in terms.items() if term and name not in listed]
+        context |= {"shown": versions[at], "limits": limits, "terms": others, "changes": changes}
     return render(request, "certificates/specification.html", context)
 
 

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from analysis.features import FeatureColumn
+from analysis.kernels.pipeline import TITLES
 from analysis.learning.estimator import Classifier
 from analysis.learning.frozen import Matrix, Step
-from analysis.learning.report import RecipeTable
+from analysis.learning.report import RecipeTable, column_title
 from analysis.learning.splits import TEST, TRAINING, VALIDATION, three_way_split
 from analysis.learning.steps import Activation, Affine, Chain, Scale, Select, Temper
 
@@ -237,7 +238,7 @@ def _variance_table(variances: Matrix, loadings: Matrix, names: Sequence[str], r
                 f"{variances[i]:.2f}",
                 f"{percent[i]:.2f}",
                 f"{percent[: i + 1].sum():.2f}",
-                names[leader],
+                column_title(TITLES, names[leader]),
             ]
             for i, leader in enumerate(np.abs(loadings).argmax(axis=0))
         ],
@@ -250,7 +251,10 @@ def _leading_table(loadings: Matrix, names: Sequence[str]) -> RecipeTable:
         "title": "Leading descriptors",
         "note": "The measurements most strongly correlated with the first principal component.",
         "header": ["Descriptor", "Absolute correlation"],
-        "rows": [[names[i], f"{strengths[i]:.3f}"] for i in np.argsort(-strengths)[:LEADING_DESCRIPTORS]],
+        "rows": [
+            [column_title(TITLES, names[i]), f"{strengths[i]:.3f}"]
+            for i in np.argsort(-strengths)[:LEADING_DESCRIPTORS]
+        ],
     }
 
 

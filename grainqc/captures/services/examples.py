@@ -11,7 +11,7 @@ from grainqc.captures.models import Capture, ExampleKernel
 from grainqc.captures.selectors import measurements_of
 from grainqc.common.errors import ConflictError
 
-MAX_EXAMPLES = 4  # of one class, so that those of all classes fit above the gallery
+MAX_EXAMPLES = 4  # of one class, so that those of all classes fit in the gallery
 
 
 @transaction.atomic

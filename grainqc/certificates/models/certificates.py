@@ -153,6 +153,11 @@ class Result(Bounds):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def limit_parts(self) -> list[str]:
+        """The accepted range, followed by each deduction."""
+        return self.limit_text.split("; ")
+
 
 class Contamination(models.Model):
     """A copy, made at signing, of one assessed cell of the contamination table (by mass)."""

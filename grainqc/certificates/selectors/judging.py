@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 from django.utils.translation import gettext as _
 
@@ -223,6 +224,16 @@ def describe_limit_unit(limit: Limit) -> str:
         by = _("%% by mass of %s") if limit.kind == Limit.Kind.MASS else _("%% by count of %s")
         return by % " + ".join(defect.name for defect in limit.classes.all())
     return ", ".join(filter(None, [limit.unit, limit.get_basis_display()]))
+
+
+def limit_rows(version: SpecificationVersion) -> list[dict[str, Any]]:
+    """Return each limit with its accepted range, deductions and unit in words."""
+    rows = []
+    for limit in version.limits.select_related("analyte").prefetch_related("classes"):
+        accepted, *deductions = describe_limit(limit).split("; ")
+        unit = describe_limit_unit(limit)
+        rows.append({"limit": limit, "accepted": accepted, "deductions": deductions, "unit": unit})
+    return rows
 
 
 def describe_version(version: SpecificationVersion) -> dict[str, str]:

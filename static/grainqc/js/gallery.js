@@ -124,6 +124,7 @@ async function keepExamples({ url }) {
     return showToast(error.message);
   }
   say(status.dataset.kept);
+  document.getElementById("toast").hidden = true;
   document.body.dispatchEvent(new Event("refresh"));
 }
 

@@ -67,6 +67,8 @@ async function refreshLiveParts() {
     const part = fresh.getElementById(stale.id);
     if (!part) continue;
     if (stale.value) part.value = stale.value;
+    for (const box of part.querySelectorAll(".details-switch > input[data-name]"))
+      box.checked = stale.querySelector(`[data-name="${CSS.escape(box.dataset.name)}"]`)?.checked ?? box.checked;
     stale.querySelectorAll(".js-plotly-plot").forEach((chart) => Plotly.purge(chart));
     stale.replaceWith(part);
     htmx.process(part);

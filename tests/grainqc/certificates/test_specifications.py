@@ -110,7 +110,9 @@ def test_bands_and_the_price_survive_an_edit_on_the_page_or_through_the_api(lab,
     shown = manager.post(LIMITS, as_a_browser_posts(manager.get(LIMITS)), follow=True).context
     assert (shown["shown"].number, shown["changes"]) == (3, [])
     terms = dict(shown["terms"])
-    assert terms["Moisture"].startswith("≤ 15.0; up to 16.5 deduct 1.2%; up to 18.0 deduct 3%")
+    moisture = next(row for row in shown["limits"] if row["limit"].name == "Moisture")
+    assert moisture["accepted"] == "≤ 15.0"
+    assert moisture["deductions"][:2] == ["up to 16.5 deduct 1.2%", "up to 18.0 deduct 3%"]
     assert terms["Price per tonne"] == "210.50"
     read = manager.read(f"/api/specification-versions/{shown['shown'].pk}/")
     manager.send("/api/specification-versions/", read)

@@ -73,6 +73,7 @@ def test_in_the_browser(lab, log_in, tmp_path):
     expect(brown).to_contain_text("(95%)")
     assert float(re.search(r"([\d.]+)%", brown.inner_text())[1]) == pytest.approx(paddy.rates[43, 0], abs=1)
     expect(page.locator(".predicted", has_text="Head rice rate")).to_contain_text("Unusable model")
+    page.locator(".explanation summary").first.click()
     expect(page.locator(".explanation[open] .js-plotly-plot")).to_be_visible()
 
     page.get_by_role("link", name="By variety").click()

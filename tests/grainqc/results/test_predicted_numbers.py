@@ -70,7 +70,7 @@ def test_only_the_target_that_failed_validation_is_withheld(mill, viewer):
     page = viewer.page(sample.get_absolute_url())
     assert "Unusable model" in page
     assert f"{head['withheld']['value']:.1f}%" not in page
-    assert "Head rice rate: why" not in page
+    assert "wavelengths give Head rice rate" not in page
 
 
 def test_spectra_are_drawn_by_scan_sample_and_cultivar(mill, viewer):
