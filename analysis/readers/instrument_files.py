@@ -10,7 +10,6 @@ from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
-from unittest.mock import patch
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from analysis.errors import BadInputError
 from analysis.extraction import File
 from analysis.readers.band_headings import MIN_BANDS, stated_unit, to_nm
+from analysis.readers.spc import read_subfiles
 
 MAX_FILE_MB = 100
 OPUS_RESULTS = (
@@ -29,7 +29,6 @@ OPUS_RESULTS = (
     "atr",
 )  # the others are single-channel spectra and interferograms
 OPUS_UNITS = {"WN": "cm-1", "MI": "um", "NM": "nm"}
-SPC_UNITS = {"XWAVEN": "cm-1", "XUMETR": "um", "XNMETR": "nm"}
 
 
 class Spectrum(NamedTuple):
@@ -134,17 +133,7 @@ def _read_jcamp(path: Path) -> Iterator[Spectrum]:
 
 
 def _read_spc(path: Path) -> Iterator[Spectrum]:
-    from spc_io import SpcRaw
-
-    logging.getLogger("spc_io").setLevel(logging.ERROR)  # it warns of harmless padding
-    spc = SpcRaw.from_bytes_io(io.BytesIO(path.read_bytes()))
-    header = spc.main_header
-    shared = spc.xarray if header.ftflgs.TXVALS else np.linspace(header.ffirst, header.flast, header.fnpts)
-    for part in spc.subs:
-        if not header.ftflgs.TMULTI:  # a single spectrum is scaled by the main header's exponent
-            part.header.subexp = header.fexp
-        axis = part.xarray if header.ftflgs.TXYXYS else shared
-        yield Spectrum(axis, SPC_UNITS.get(str(header.fxtype), ""), part.yarray)
+    return (Spectrum(*subfile) for subfile in read_subfiles(path.read_bytes()))
 
 
 def _read_asd(path: Path) -> Iterator[Spectrum]:
@@ -158,6 +147,8 @@ def _read_asd(path: Path) -> Iterator[Spectrum]:
 @cache
 def _asd_file_class() -> Any:
     """Import pyASDReader, without letting it start a log file in the working folder."""
+    from unittest.mock import patch  # slow to import
+
     with patch("logging.basicConfig"), patch("logging.FileHandler"):
         from pyASDReader import ASDFile
     logging.getLogger("pyASDReader").setLevel(logging.CRITICAL)
