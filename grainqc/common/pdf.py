@@ -5,7 +5,6 @@ import threading
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from functools import cache
-from importlib.resources import files
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -39,7 +38,7 @@ def _register_fonts() -> dict[str, Collection[int]]:
     fonts = [
         TTFont(REGULAR, io.BytesIO(pymupdf_fonts.myfont("notos"))),
         TTFont(BOLD, io.BytesIO(pymupdf_fonts.myfont("notosbo"))),
-        TTFont(CJK, str(files("paperang_p2_fonts_cjk") / "fonts/wqy-microhei.ttc")),
+        TTFont(CJK, str(Path(__file__).with_name("fonts") / "wqy-microhei.ttc")),
     ]
     for font in fonts:
         registerFont(font)
