@@ -31,7 +31,8 @@ if BEHIND_TLS:
     SECURE_SSL_HOST = urlsplit(SITE_URL).netloc
     SECURE_REDIRECT_EXEMPT = ["^healthz$"]  # health checks do not come through the proxy
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    # HSTS for subdomains and browsers' preload lists is up to the domain's owner, at the proxy.
+    SILENCED_SYSTEM_CHECKS = ["security.W005", "security.W021"]
     AXES_CLIENT_IP_CALLABLE = "grainqc.accounts.authentication.client_ip_behind_proxy"
 
 INSTALLED_APPS = [

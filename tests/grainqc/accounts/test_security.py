@@ -35,6 +35,10 @@ def test_behind_tls_the_deployment_check_is_clean(tmp_path):
     lab = LiveLab(tmp_path, embedded_environment(tmp_path) | {"GRAINQC_URL": "https://grain.lab.example"})
     assert "no issues" in lab.succeed("check", "--deploy", "--tag", "security")
     assert stat.S_IMODE((tmp_path / "secret-key").stat().st_mode) == 0o600
+    header = "print(Client().get('/static/grainqc/css/base.css', secure=True)['Strict-Transport-Security'])"
+    lab.environment["GRAINQC_HOSTS"] = "testserver"
+    visit = f"from django.test import Client; {header}"
+    assert lab.succeed("shell", "--no-imports", "-c", visit) == "max-age=31536000\n"
 
 
 @pytest.mark.parametrize("path", ["/samples/?q=%00", "/api/samples/?code=a%00b", "/examples/%00"])
