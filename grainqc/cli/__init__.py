@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import os
 import sys
 from importlib import import_module
@@ -26,6 +27,8 @@ COMMANDS = {
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "grainqc.settings")
+    if sys.platform == "win32":
+        _write_utf8()
     name = sys.argv[1] if len(sys.argv) > 1 else "--help"
     if name in ("-h", "--help"):
         print(_usage())
@@ -35,6 +38,13 @@ def main() -> None:
         from django.core.management import execute_from_command_line
 
         execute_from_command_line(["grainqc", *sys.argv[1:]])
+
+
+def _write_utf8() -> None:
+    """Write UTF-8 to files and pipes too, where Windows' default code page lacks most letters."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
 
 
 def _run(name: str, words: list[str]) -> None:

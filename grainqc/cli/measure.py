@@ -32,6 +32,7 @@ from grainqc.cli.terminal import (
     add_dpi_argument,
     add_encoding_argument,
     add_pipeline_argument,
+    expand_wildcards,
     file_errors,
     print_csv,
     print_stderr,
@@ -74,9 +75,9 @@ def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     check_summary_arguments(pipeline, arguments)
     references = {role: path for role in ("white", "dark") if (path := getattr(arguments, role))}
-    found = pipeline.find_files(arguments.files, references)
+    found = pipeline.find_files(expand_wildcards(arguments.files), references)
     files = [file._replace(encoding=arguments.encoding) for file in found]
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:  # Windows cannot delete a mapped cube
         sources = _sources(pipeline, files, Path(scratch), arguments.dpi)
         mask_paths = _mask_paths(arguments.masks, sources, files) if arguments.masks else []
         measure = partial(_measure, pipeline, bool(mask_paths), arguments.chalk is not None)

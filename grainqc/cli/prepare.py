@@ -16,11 +16,15 @@ def run(arguments: Namespace) -> None:
 
 def setup_link_lines(local_url: str) -> list[str]:
     """Return the line with the link that creates the first administrator, or none if there is one."""
+    link = setup_link(local_url)
+    return [f"Create the administrator at {link}"] if link else []
+
+
+def setup_link(local_url: str) -> str:
     from django.conf import settings
     from django.urls import reverse
 
     from grainqc.accounts.services import setup_key
 
-    if key := setup_key():
-        return [f"Create the administrator at {settings.SITE_URL or local_url}{reverse('setup', args=[key])}"]
-    return []
+    key = setup_key()
+    return f"{settings.SITE_URL or local_url}{reverse('setup', args=[key])}" if key else ""

@@ -1,5 +1,6 @@
 """What the commands share: some arguments, output and error handling."""
 
+import glob
 import io
 import math
 import os
@@ -7,6 +8,7 @@ import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from analysis.errors import BadInputError
 from analysis.pipeline import pipelines
@@ -44,9 +46,19 @@ def add_dpi_argument(parser: ArgumentParser) -> None:
     )
 
 
+def expand_wildcards(paths: Sequence[Path]) -> list[Path]:
+    """Replace a name such as `*.jpg` by the files that match. Windows' shells leave that to the program."""
+
+    def matches(path: Path) -> list[Path]:
+        pattern = str(path).replace("[", "[[]")  # a bracket is part of a name, as it is in those shells
+        return [] if path.exists() else sorted(map(Path, glob.glob(pattern)))  # noqa: PTH207
+
+    return [found for path in paths for found in matches(path) or [path]]
+
+
 def print_csv(header: Sequence[str], rows: Rows) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # whatever the locale
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape", newline="")  # on every system
     write_csv(sys.stdout, header, rows)
 
 

@@ -63,7 +63,7 @@ class FolderListing:
                 elif entry.name.lower().endswith(UNFINISHED_SUFFIXES):
                     continue
                 elif entry.is_file(follow_symlinks=self.follow_links):
-                    status = entry.stat()
+                    status = Path(entry).stat()  # on Windows, the entry's own lags while a file is written
                     files[folder / entry.name] = FileState(status.st_size, status.st_mtime_ns)
             except FileNotFoundError:  # it has just been moved
                 continue
