@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.dataset import Target
-from analysis.learning.report import ClassFigures, ClassificationFigures, Grade, Rate, SetFigures
+from analysis.learning.report import ClassFigures, ClassificationFigures, Grade, Rate, Report, SetFigures
 from analysis.learning.splits import evenly_spaced_indices
 
 Z_95 = 1.959963984540054
@@ -17,8 +17,8 @@ _MAX_PLOT_POINTS = 1000
 # The minimum RPD for each use. Under 1.5 a model explains little more than half of the variance.
 _GRADES: tuple[tuple[float, Grade, str], ...] = (
     (3.0, "control", "Good enough for quality control"),
-    (2.4, "screening", "Good enough for screening; check results near a limit in the lab"),
-    (1.5, "ranking", "Only good enough to rank samples, not to report their values"),
+    (2.4, "screening", "Good enough for screening. Check results near a limit in the lab"),
+    (1.5, "ranking", "Only good enough to rank samples. Do not report its values"),
     (0.0, "unusable", "Unusable"),
 )
 
@@ -90,11 +90,10 @@ def grouped_rate(successes: NDArray[np.bool_], groups: NDArray[Any]) -> Rate:
 
 
 def regression_metrics(rows: NDArray, measured: NDArray, predicted: NDArray) -> SetFigures:
-    """Return r, RMSE, bias, SEP and RPD as in ISO 12099, and points to plot. Error = measured − predicted."""
+    """Return r, RMSE, bias, SEP and RPD as in ISO 12099, and the points. Error = measured − predicted."""
     errors, n = measured - predicted, len(rows)
     sep = float(errors.std(ddof=1)) if n > 1 else None
     varied = n > 2 and np.ptp(measured) > 0 and np.ptp(predicted) > 0
-    shown = evenly_spaced_indices(n, _MAX_PLOT_POINTS)
     return {
         "n": n,
         "r": float(np.corrcoef(measured, predicted)[0, 1]) if varied else None,
@@ -102,10 +101,27 @@ def regression_metrics(rows: NDArray, measured: NDArray, predicted: NDArray) -> 
         "bias": float(errors.mean()) if n else None,
         "sep": sep,
         "rpd": float(measured.std(ddof=1)) / sep if sep else None,
-        "rows": rows[shown].tolist(),
-        "measured": round_significant(measured[shown]),
-        "predicted": round_significant(predicted[shown]),
+        "rows": rows.tolist(),
+        "measured": round_significant(measured),
+        "predicted": round_significant(predicted),
     }
+
+
+def thin_report(report: Report) -> Report:
+    """Return a copy with only enough points for a chart, and the slips, so that it is quick to read."""
+    slips = {slip["row"] for slip in report.get("slips", ())}
+
+    def thinned(entry: Any) -> Any:
+        if not (isinstance(entry, dict) and "measured" in entry):
+            return entry
+        spaced = set(evenly_spaced_indices(len(entry["rows"]), _MAX_PLOT_POINTS).tolist())
+        kept = [place for place, row in enumerate(entry["rows"]) if place in spaced or row in slips]
+        return entry | {
+            key: [entry[key][place] for place in kept] for key in ("rows", "measured", "predicted")
+        }
+
+    regression: Any = [{key: thinned(entry) for key, entry in one.items()} for one in report["regression"]]
+    return {**report, "regression": regression}
 
 
 def grade_calibration(measured: NDArray, predicted: NDArray, unit: str) -> tuple[Grade, str]:
@@ -113,13 +129,13 @@ def grade_calibration(measured: NDArray, predicted: NDArray, unit: str) -> tuple
     if len(measured) < MIN_VALIDATION_SAMPLES:
         return (
             "unusable",
-            f"Unusable: {len(measured)} samples cannot validate it; it takes {MIN_VALIDATION_SAMPLES}.",
+            f"Unusable. Validation needs {MIN_VALIDATION_SAMPLES} samples, and there are {len(measured)}.",
         )
     rmse, spread = np.sqrt(np.mean((measured - predicted) ** 2)), measured.std(ddof=1)
     ratio = spread / max(rmse, 1e-12)  # RPD, with any bias counted against it
     grade, use = next((grade, use) for min_rpd, grade, use in _GRADES if ratio >= min_rpd)
     error, spread = (f"{value:.3g} {unit}".strip() for value in (rmse, spread))
-    return grade, f"{use}: on unseen groups it errs by {error}, where samples vary by {spread}."
+    return grade, f"{use}. Typical error: {error}. Spread of the lab values (SD): {spread}."
 
 
 def round_significant(values: NDArray, digits: int = 6) -> list[float]:

@@ -1,11 +1,14 @@
-"""Charts of a model's report: predicted against measured, misclassifications, importance and SHAP."""
+"""Charts of a model: predicted against measured, scores, misclassifications, importance and SHAP."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 from django.utils.translation import gettext as _
 
+from analysis.learning.metrics import round_significant
+from analysis.learning.pca import Scores
 from analysis.learning.report import (
     HeldOutPrediction,
     Ranking,
@@ -15,15 +18,17 @@ from analysis.learning.report import (
     column_title,
 )
 from grainqc.calibrations.models import ModelVersion, TrainingRun
-from grainqc.calibrations.selectors.validation import SET_LABELS, DatasetRow, dataset_rows
-from grainqc.common.charts import COLOURS, INK, Figure, escape_label, make_figure
+from grainqc.calibrations.selectors.scores import Colouring
+from grainqc.calibrations.selectors.validation import SET_LABELS, DatasetRow, dataset_rows, set_figures
+from grainqc.common.charts import COLOURS, GREY, INK, Figure, colour_scale, escape_label, make_figure
 
 MARKERS: dict[str, dict[str, Any]] = {
-    "training": {"symbol": "circle-open", "color": "#8a9499"},
+    "training": {"symbol": "circle-open", "color": GREY},
     "validation": {"symbol": "square", "color": COLOURS[0]},
     "test": {"symbol": "triangle-up", "color": COLOURS[1], "size": 9},
     "cross_validation": {"symbol": "circle", "color": COLOURS[0], "opacity": 0.75},
 }
+SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "triangle-down", "x")
 MAX_HEATMAP_SAMPLES = 50
 
 MAX_IMPORTANCE_BARS = 12
@@ -31,20 +36,26 @@ MAX_IMPORTANCE_BARS = 12
 SWARM_BINS = 50
 
 
-def fit_charts(run: TrainingRun | None, figures: RegressionFigures) -> dict[str, Figure]:
+def fit_charts(version: ModelVersion, figures: RegressionFigures) -> dict[str, Figure]:
     """Return the predicted-against-measured chart and the residual chart. Points link to samples."""
-    sets: dict[str, SetFigures] = {name: figures[name] for name in SET_LABELS}  # type: ignore[literal-required]
-    rows = dataset_rows(run, (row for one in sets.values() for row in one["rows"]))
+    sets = set_figures(figures)
+    slips = version.report.get("slips", ())
+    suspects = {slip["row"] for slip in slips if slip["target"] in ("", figures["target"])}
+    rows = dataset_rows(version.origin.run, (row for one in sets.values() for row in one["rows"]))
     what = f"{figures['target']} ({figures['unit']})" if figures["unit"] else figures["target"]
     measured, predicted = _("Measured %s") % what, _("Predicted %s") % what
 
     held_out = sets.pop("cross_validation")
     split = [_scatter_trace(name, one, one["measured"], one["predicted"], rows) for name, one in sets.items()]
+    split += _suspect_rings(
+        [(one["rows"], one["measured"], one["predicted"]) for one in sets.values()], suspects
+    )
     ends = min(held_out["measured"]), max(held_out["measured"])
     identity = {"type": "line", "x0": ends[0], "y0": ends[0], "x1": ends[1], "y1": ends[1]}
 
     errors = [round(m - p, 6) for m, p in zip(held_out["measured"], held_out["predicted"], strict=True)]
     residuals = _scatter_trace("cross_validation", held_out, held_out["predicted"], errors, rows)
+    rings = _suspect_rings([(held_out["rows"], held_out["predicted"], errors)], suspects)
     levels = [
         {"type": "line", "xref": "paper", "x0": 0, "x1": 1, "y0": y, "y1": y}
         | _line_style("dot" if y else "solid")
@@ -55,7 +66,12 @@ def fit_charts(run: TrainingRun | None, figures: RegressionFigures) -> dict[str,
             split, x=measured, y=predicted, height=320, shapes=[identity | _line_style("solid")]
         ),
         "residuals": make_figure(
-            [residuals], x=predicted, y=_("Measured − predicted"), height=320, shapes=levels, showlegend=True
+            [residuals, *rings],
+            x=predicted,
+            y=_("Measured − predicted"),
+            height=320,
+            shapes=levels,
+            showlegend=True,
         ),
     }
 
@@ -73,6 +89,68 @@ def _scatter_trace(
         "marker": {"size": 7} | MARKERS[name],
         "hovertemplate": "%{text}: %{x:.4g}, %{y:.4g}<extra></extra>",
     }
+
+
+def _suspect_rings(
+    series: Sequence[tuple[list[int], list[float], list[float]]], suspects: Container[int]
+) -> list[dict[str, Any]]:
+    """Return a trace that rings the suspect points, if there are any. A series is its rows, x and y."""
+    points = [(x, y) for one in series for row, x, y in zip(*one, strict=True) if row in suspects]
+    rings = {
+        "mode": "markers",
+        "name": _("Suspect"),
+        "x": [x for x, _y in points],
+        "y": [y for _x, y in points],
+        "marker": {"symbol": "circle-open", "size": 16, "color": COLOURS[8], "line": {"width": 1.5}},
+        "hoverinfo": "skip",
+    }
+    return [rings] if points else []
+
+
+def score_chart(
+    scores: Scores, components: tuple[int, int], samples: Sequence[DatasetRow], colouring: Colouring
+) -> Figure:
+    """Plot two principal components, numbered from 1. Each name has its own colour and symbol."""
+    x, y = (round_significant(scores.values[:, number - 1], 5) for number in components)
+    values: list[Any] = colouring.values
+
+    def trace(name: str, places: list[int], **marker: Any) -> dict[str, Any]:
+        shown = ["–" if values[place] is None else values[place] for place in places]
+        return {
+            "mode": "markers",
+            "name": f"{escape_label(name)}, n = {len(places)}",
+            "x": [x[place] for place in places],
+            "y": [y[place] for place in places],
+            "text": [
+                escape_label(f"{samples[place].name}: {value if isinstance(value, str) else f'{value:g}'}")
+                for place, value in zip(places, shown, strict=True)
+            ],
+            "customdata": [samples[place].url for place in places],
+            "marker": {"size": 8, "opacity": 0.85} | marker,
+            "hovertemplate": "%{text}<extra></extra>",
+        }
+
+    places: dict[Any, list[int]] = defaultdict(list)
+    for place, value in enumerate(values):
+        places[value].append(place)
+    unknown = places.pop(None, [])
+    if colouring.continuous:
+        known = [place for own in places.values() for place in own]
+        colours = colour_scale([values[place] for place in known], colouring.label)
+        traces = [trace(colouring.label, known, **colours) | {"showlegend": False}] if known else []
+    else:
+        by_size = sorted(places, key=lambda name: -len(places[name]))
+        named = sorted(by_size[: len(COLOURS)])
+        traces = [
+            trace(name, places[name], color=colour, symbol=symbol)
+            for name, colour, symbol in zip(named, COLOURS, cycle(SYMBOLS), strict=False)
+        ]
+        if others := [place for name in by_size[len(COLOURS) :] for place in places[name]]:
+            traces.insert(0, trace(_("Others"), others, color=GREY, size=6))
+    if unknown:
+        traces.insert(0, trace(_("Not given"), unknown, color=GREY, symbol="circle-open"))
+    x_title, y_title = (f"PC{number} ({scores.explained[number - 1]:.1%})" for number in components)
+    return make_figure(traces, x=x_title, y=y_title, height=480, showlegend=True)
 
 
 def _line_style(dash: str) -> dict[str, Any]:
@@ -139,14 +217,13 @@ def importance_chart(version: ModelVersion) -> Figure | None:
         "type": "bar",
         "orientation": "h",
         "y": [escape_label(column_title(version.pipeline_spec.titles, entry["column"])) for entry in leading],
-        "hovertext": [escape_label(entry["column"]) for entry in leading],
         "x": [entry["value"] for entry in leading],
         "error_x": {"array": [entry["spread"] for entry in leading], "thickness": 1, "width": 2},
-        "hovertemplate": "%{hovertext}: %{x:.3f}<extra></extra>",
+        "hovertemplate": "%{y}: %{x:.3f}<extra></extra>",
     }
     return make_figure(
         [bars],
-        x=_("Harm done by shuffling it (log loss)"),
+        x=_("Importance (rise in log loss)"),
         height=80 + 22 * len(leading),
         yaxis={"type": "category"},
     )
@@ -202,7 +279,7 @@ def beeswarm_chart(ranking: Ranking, unit: str) -> Figure:
             "color": [level for band in top for level in band["levels"]],
             "colorscale": [[0, "#56b4e9"], [0.5, "#6b4c9a"], [1, "#8f1402"]],  # darker as it rises
             "colorbar": {
-                "title": {"text": _("The spectrum at this band"), "side": "right"},
+                "title": {"text": _("Spectrum at this wavelength"), "side": "right"},
                 "tickvals": [0, 1],
                 "ticktext": [_("low"), _("high")],
                 "thickness": 8,

@@ -59,6 +59,7 @@ model_versions = Listing(
         ListAction(_("Import"), "modelversion-import", Role.MANAGER),
         TRAIN_ACTION,
     ),
+    template="results/monitoring/models.html",  # the page is in `results`, which adds the models' health
 )
 training_runs = Listing(
     TrainingRun.objects.select_related("crop", "instrument", "fraction", "job"),

@@ -1,10 +1,12 @@
 """Plotly figures as plain dictionaries, which take microseconds to build where graph objects take 20 ms."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 from math import isfinite
 from numbers import Real
 from typing import Any
+
+import numpy as np
 
 Figure = dict[str, Any]
 
@@ -13,7 +15,7 @@ COLOURS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
     "#6b4c9a", "#8c6d31", "#b2182b", "#4d4d4d", "#7f9c00", "#00798c",
 )  # fmt: skip
-INK, RULE = "#1f2a30", "#e3e6e4"
+INK, GREY, RULE = "#1f2a30", "#8a9499", "#e3e6e4"
 NOISE = 1e-6  # numbers that differ by less than this part of their size are one number, rounded differently
 CONSTANT_MARGIN = 0.1  # an axis reaches this part of a constant's size to each side of it
 
@@ -75,6 +77,22 @@ def _range_around_constant(traces: list[dict[str, Any]], axis: str) -> dict[str,
     has_bars = any(trace.get("type") in ("bar", "histogram") for trace in traces)  # their axis starts at 0
     ends = None if has_bars else constant_range(values())
     return {"autorangeoptions": {"include": ends}} if ends else {}
+
+
+def colour_scale(values: Sequence[float], title: str) -> dict[str, Any]:
+    """Return the marker settings that colour points by value. The scale ignores a few extreme ones."""
+    low, high = np.quantile(values, [0.03, 0.97], method="nearest").tolist() if values else (0, 1)
+    return {
+        "color": values,
+        "colorscale": "Viridis",
+        "cmin": low,
+        "cmax": max(high, low + 1e-6),
+        "colorbar": {
+            "title": {"text": escape_label(title), "side": "right"},
+            "thickness": 10,
+            "outlinewidth": 0,
+        },
+    }
 
 
 def escape_label(value: object) -> str:

@@ -1,16 +1,21 @@
-"""The contamination chart of a sample, and the control and CUSUM charts of a model."""
+"""The contamination chart of a sample, the map of a cube's seeds, and a model's control and CUSUM charts."""
 
 from typing import Any
 
+import numpy as np
 from django.urls import reverse
 from django.utils.translation import gettext as _
+from plotly.colors import sample_colorscale
 
 from analysis.learning.monitoring import ACTION_SEP, WARNING_SEP
-from grainqc.common.charts import COLOURS, INK, Figure, escape_label, make_figure
+from grainqc.common.charts import COLOURS, INK, Figure, colour_scale, escape_label, make_figure
 from grainqc.results.selectors.contamination import ContaminationRow, assessed_defect_rows
 from grainqc.results.selectors.monitoring import TargetHealth
+from grainqc.results.selectors.seed_predictions import SeedPredictions
 
 MAX_CHECKS_SHOWN = 200
+MAP_SHADES = 32
+MAX_SEEDS_LABELLED = 60
 WARNING_COLOUR, ACTION_COLOUR = COLOURS[4], COLOURS[8]
 
 
@@ -50,18 +55,54 @@ def contamination_chart(rows: list[ContaminationRow], by: str) -> Figure | None:
     return make_figure(traces, y=title, height=240, xaxis=names, yaxis={"rangemode": "tozero"})
 
 
+def seed_map_chart(seeds: SeedPredictions, outlines: list[list[float]]) -> Figure:
+    """Fill each seed's outline with the colour of its value. Few seeds also get their value in writing."""
+    analyte, corners = seeds.result.analyte, [np.reshape(outline, (-1, 2)) for outline in outlines]
+    title = f"{analyte} ({analyte.unit})" if analyte.unit else str(analyte)
+    scale = colour_scale(seeds.values, _("%s, indicative") % title)
+    shades = np.interp(seeds.values, (scale["cmin"], scale["cmax"]), (0, MAP_SHADES - 1)).round()
+    traces: list[dict[str, Any]] = []
+    for shade, colour in enumerate(sample_colorscale(scale["colorscale"], MAP_SHADES)):
+        # One trace for each shade draws far faster than one for each seed. None parts the outlines.
+        own = (corners[seed].tolist() for seed in np.flatnonzero(shades == shade))
+        if path := [point for points in own for point in (*points, points[0], (None, None))]:
+            x, y = map(list, zip(*path, strict=True))
+            fill = {"fill": "toself", "fillcolor": colour, "line": {"width": 0.5, "color": INK}}
+            traces.append({"mode": "lines", "x": x, "y": y, "hoverinfo": "skip"} | fill)
+
+    x, y = np.array([points.mean(axis=0) for points in corners]).round(1).T.tolist()
+    texts = [f"{value:.{analyte.decimals}f}" for value in seeds.values]
+    centres = {
+        "mode": "markers+text" if len(texts) <= MAX_SEEDS_LABELLED else "markers",
+        "x": x,
+        "y": y,
+        "text": texts,
+        "textfont": {"size": 11, "color": ["#fff" if shade < MAP_SHADES / 2 else "#000" for shade in shades]},
+        "hovertext": [_("Seed %d") % number for number in range(1, len(texts) + 1)],
+        "hovertemplate": "%{hovertext}: %{text}<extra></extra>",
+        "marker": {"size": 1} | scale,
+    }
+    return make_figure(
+        [*traces, centres],
+        height=420,
+        showlegend=False,
+        xaxis={"visible": False},
+        yaxis={"visible": False, "autorange": "reversed", "scaleanchor": "x"},
+    )
+
+
 def control_chart(target: TargetHealth) -> Figure:
     """Plot each check's error with warning and action lines; for classes, the error rate."""
     record = target.record
     if not record.calibration:
         calls = record.numbers("calls")
-        allowed = _series(target, 100 * record.numbers("tolerated"), _("Allowed by validation"))
+        allowed = _series(target, 100 * record.numbers("tolerated"), _("Expected from validation"))
         allowed |= {
             "mode": "markers",
             "marker": {"symbol": "line-ew-open", "color": WARNING_COLOUR, "size": 10},
         }
         found = _series(target, 100 * record.numbers("wrong") / calls, _("Found"))
-        return _figure([found, allowed], _("Wrong calls (%)"), [], rangemode="tozero")
+        return _figure([found, allowed], _("Wrong predictions (%)"), [], rangemode="tozero")
     sep = record.sep
     lines = [_line(0, INK, "solid")]
     for side in (1, -1):
@@ -77,7 +118,7 @@ def control_chart(target: TargetHealth) -> Figure:
 def cusum_chart(target: TargetHealth) -> Figure:
     """Plot the CUSUM as a percentage of the limit at which the model is suspended."""
     shares = [100 * evidence for evidence in target.cusum]
-    limit = _line(100, ACTION_COLOUR, "solid", _("suspends"))
+    limit = _line(100, ACTION_COLOUR, "solid", _("model is suspended"))
     top = 1.15 * max([100, *shares[-MAX_CHECKS_SHOWN:]])
     return _figure([_series(target, shares, "CUSUM")], _("CUSUM (% of its limit)"), [limit], range=[-5, top])
 

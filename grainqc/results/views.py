@@ -1,18 +1,25 @@
-"""The monitoring pages of a model."""
+"""The list of models with their health, and the monitoring pages of a model."""
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 
 from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.selectors.versions import waiting_candidates
+from grainqc.calibrations.tables import model_versions
 from grainqc.common.exports import EXPORT_FORMATS, download_table
 from grainqc.results.charts import control_chart, cusum_chart
 from grainqc.results.selectors.monitoring import (
     CHECK_WINDOW,
     assess_model_health,
+    models_in_use,
     unmeasured_shortlist_samples,
 )
 from grainqc.results.tables import checks_listing
+
+
+def model_list(request: HttpRequest) -> HttpResponseBase:
+    return model_versions.page(request, in_use=models_in_use(), waiting=waiting_candidates())
 
 
 def model_monitoring(request: HttpRequest, pk: int) -> HttpResponse:

@@ -35,7 +35,14 @@ ROUTES = {
         "password_reset_done",
         "password_reset_confirm",
     ],
-    "technician": ["capture-batch", "sheetimport-act", "lot-intake"],
+    "technician": [
+        "modelversion-withdraw",
+        "modelversion-restore",
+        "modelversion-train-again",
+        "capture-batch",
+        "sheetimport-act",
+        "lot-intake",
+    ],
     "manager": [
         "modelversion-import",
         "modelversion-export",

@@ -10,8 +10,9 @@ from django.utils.translation import gettext as _
 from django.utils.translation import gettext_lazy
 
 from analysis.learning.explanation.ranking import jaccard
-from analysis.learning.report import ClassificationFigures, Ranking, Report
+from analysis.learning.report import ClassificationFigures, Ranking, RegressionFigures, Report, SetFigures
 from grainqc.calibrations.models import ModelVersion, TrainingRun
+from grainqc.common.bulk import batches
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download_records
 from grainqc.samples.models import Sample
@@ -22,6 +23,7 @@ SET_LABELS = {
     "test": gettext_lazy("Test"),
     "cross_validation": gettext_lazy("Cross-validation"),
 }
+SPLIT_SETS = ("training", "validation", "test")
 
 UNUSABLE = "unusable"
 
@@ -37,6 +39,11 @@ class TargetGrade:
     target: str
     grade: str  # a calibration's grade; for classes "usable" or "unusable"
     sentence: str
+
+
+def set_figures(figures: RegressionFigures) -> dict[str, SetFigures]:
+    """Return a target's figures on each set, in the order of `SET_LABELS`."""
+    return {name: figures[name] for name in SET_LABELS}  # type: ignore[literal-required]
 
 
 def target_grades(report: Report) -> list[TargetGrade]:
@@ -55,12 +62,15 @@ def _grade_classifier(figures: ClassificationFigures) -> TargetGrade:
     n, classes = accuracy["n"], sum(one["recall"]["n"] > 0 for one in figures["classes"])
     words = {"right": round((accuracy["value"] or 0) * n), "n": n}
     words |= {end: round(100 * accuracy[end]) for end in ("low", "high")}
-    record = _("on unseen groups it called %(right)d of %(n)d samples right (%(low)d–%(high)d%%)") % words
+    record = (
+        _("In validation, %(right)d of %(n)d were predicted correctly (95%% interval: %(low)d–%(high)d%%).")
+        % words
+    )
     # Use the mean recall, so that always predicting the commonest class does not pass.
     lower_bound = figures["balanced_accuracy"] - ((accuracy["value"] or 0) - accuracy["low"])
     if classes and lower_bound > 1 / classes:
-        return TargetGrade(figures["target"], "usable", _("Better than chance: %s.") % record)
-    return TargetGrade(figures["target"], UNUSABLE, _("Unusable: %s, which may be chance.") % record)
+        return TargetGrade(figures["target"], "usable", _("Better than guessing. %s") % record)
+    return TargetGrade(figures["target"], UNUSABLE, _("Unusable. %s Guessing could do as well.") % record)
 
 
 def recommended_version(versions: Sequence[ModelVersion]) -> ModelVersion | None:
@@ -99,7 +109,7 @@ def recipe_comparison_records(versions: Sequence[ModelVersion]) -> list[dict[str
 
 def recipe_comparison_download(run: TrainingRun, file_format: str) -> FileResponse:
     if not (records := recipe_comparison_records(list(run.versions.order_by("id")))):
-        raise ConflictError(_("This run has made no model."))
+        raise ConflictError(_("This training run has no model."))
     return download_records(f"{run.purpose} comparison", file_format, records)
 
 
@@ -163,7 +173,7 @@ def ranking_records(version: ModelVersion) -> list[dict[str, object]]:
     Only the top bands have figures for how their rank varied over refits.
     """
     if not (shap := version.report.get("shap")):
-        raise ConflictError(_("%s is no calibration, so it ranks no wavelengths.") % version)
+        raise ConflictError(_("%s is not a calibration, so it has no wavelength ranking.") % version)
     records = []
     for ranking in shap["targets"]:
         top = {band["wavelength_nm"]: band for band in ranking["top"]}
@@ -198,6 +208,7 @@ def dataset_rows(run: TrainingRun | None, rows: Iterable[int]) -> dict[int, Data
     if not (run and run.dataset and run.dataset.row_samples):
         return {row: DatasetRow(_("Row %d") % (row + 1)) for row in rows}
     ids = {row: run.dataset.row_samples[row] for row in rows}
-    codes = dict(Sample.objects.filter(pk__in=ids.values()).values_list("pk", "code"))
+    found = (Sample.objects.filter(pk__in=batch).order_by() for batch in batches(ids.values()))
+    codes = {pk: code for samples in found for pk, code in samples.values_list("pk", "code")}
     samples = reverse("sample-list")  # once: reversing a thousand URLs would take 40 ms
     return {row: DatasetRow(codes[pk], f"{samples}{pk}/", pk) for row, pk in ids.items()}

@@ -7,6 +7,7 @@ from analysis.errors import BadInputError
 from analysis.learning.model import Model
 from analysis.learning.validation_scores import ValidationScores
 from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.selectors.validation import recommended_version
 from grainqc.calibrations.services.registry import Status
 from grainqc.captures.models import Capture
 from grainqc.common.damage import DamagedFileError
@@ -37,13 +38,25 @@ def champion_of(version: ModelVersion) -> ModelVersion | None:
 
 
 def waiting_candidates() -> list[ModelVersion]:
-    """Return the latest candidate for each purpose, if it is newer than the last activation."""
+    """Return the latest candidate for each purpose, if it is newer than the last activation.
+
+    Of the candidates from one training run, it is the recommended one.
+    """
     versions = ModelVersion.objects.select_related("crop", "instrument", "fraction").defer("report")
     latest: dict[str, ModelVersion] = {}
     for version in sorted(versions, key=lambda version: version.activated_at or version.created_at):
         if version.activated_at or version.status == Status.CANDIDATE:
             latest[str(version.binding)] = version
-    return [version for version in latest.values() if version.status == Status.CANDIDATE]
+    waiting = [version for version in latest.values() if version.status == Status.CANDIDATE]
+    rivals = (
+        versions.defer(None)
+        .filter(status=Status.CANDIDATE, run__in={one.run_id for one in waiting})
+        .order_by("id")
+    )
+    return [
+        recommended_version([one for one in rivals if one.run_id == version.run_id]) or version
+        for version in waiting
+    ]
 
 
 def load_model(version: ModelVersion) -> Model:

@@ -7,6 +7,7 @@ from django.db.models import Max
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
+from analysis.learning.metrics import thin_report
 from analysis.learning.model import Model
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import ModelPurpose, ModelVersion
@@ -28,7 +29,7 @@ def create_model_version(purpose: ModelPurpose, model: Model, sha256: str, **det
         version=latest + 1,
         recipe=model.recipe,
         outline_method=model.outline_method,
-        report=model.report,
+        report=thin_report(model.report),
         sha256=sha256,
         **details,
     )

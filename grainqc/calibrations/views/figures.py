@@ -10,6 +10,7 @@ from grainqc.calibrations.charts import (
     misclassification_chart,
 )
 from grainqc.calibrations.models import ModelVersion, TrainingRun
+from grainqc.calibrations.selectors.suspects import find_suspects
 from grainqc.calibrations.selectors.validation import (
     UNUSABLE,
     target_grades,
@@ -29,6 +30,10 @@ def target_context(version: ModelVersion, requested: str | None) -> dict[str, An
         "verdicts": [(titles.get(verdict.target, verdict.target), verdict) for verdict in shown],
         "findings": [finding for finding in version.report["findings"] if finding not in grade_sentences],
         "unusable": any(verdict.grade == UNUSABLE for verdict in grades),
+        "suspects": (suspects := find_suspects(version)),
+        "suspects_changed": any(suspect.is_changed for suspect in suspects),
+        "newer": suspects
+        and version.siblings.filter(run__gt=version.origin.run_id or 0).defer("report").first(),
         "targets": targets,
         "target": target,
         "title": titles.get(target, target),

@@ -68,6 +68,6 @@ def _run_context(run: TrainingRun, versions: Sequence[ModelVersion], requested: 
         "regression": figures,
         "sets": [(SET_LABELS[name], figures[name]["n"]) for name in split],
         "compared": [(version, own, [own[name] for name in split]) for version, own in of_each],
-        "charts": fit_charts(run, figures),
+        "charts": fit_charts(best, figures),
         "overlaps": [overlap for overlap in wavelength_overlaps(versions) if overlap.target == target],
     }

@@ -2,10 +2,15 @@
 
 from typing import Any
 
+from django.contrib import messages
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.translation import gettext as _
+from django.views.decorators.http import require_POST
 
-from analysis.learning.report import ClassificationFigures
+from analysis.errors import BadInputError
+from analysis.learning.report import ClassificationFigures, RegressionFigures, SetFigures
+from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.charts import (
     beeswarm_chart,
     fit_charts,
@@ -18,12 +23,15 @@ from grainqc.calibrations.selectors.validation import (
     SET_LABELS,
     dataset_rows,
     multitask_counterpart,
+    set_figures,
     wavelength_overlaps,
     wavelength_ranking,
 )
 from grainqc.calibrations.selectors.versions import needs_revalidation
+from grainqc.calibrations.services.suspects import train_again
 from grainqc.calibrations.tables import training_set_listing
 from grainqc.calibrations.views.figures import classification_context, figures_for, target_context
+from grainqc.common.roles import Role, role_required
 
 MAX_OUTLIERS_SHOWN = 200
 
@@ -35,6 +43,17 @@ def model_detail(request: HttpRequest, pk: int) -> HttpResponse:
     return render(
         request, "calibrations/model.html", {"version": version, "report": version.report} | figures
     )
+
+
+@role_required(Role.TECHNICIAN)
+@require_POST
+def model_train_again(request: HttpRequest, pk: int) -> HttpResponse:
+    version = get_object_or_404(ModelVersion, pk=pk)
+    try:
+        return redirect(train_again(version, current_user(request)))
+    except BadInputError as error:
+        messages.error(request, str(error))
+        return redirect(version)
 
 
 def model_training_set(request: HttpRequest, pk: int) -> HttpResponseBase:
@@ -50,8 +69,8 @@ def _model_context(version: ModelVersion, requested: str | None) -> dict[str, An
     if figures := figures_for(target, report["regression"]):
         context |= {
             "regression": figures,
-            "sets": [(label, figures[name]) for name, label in SET_LABELS.items()],
-            "charts": fit_charts(version.run, figures),
+            "sets": _metric_rows(figures),
+            "charts": fit_charts(version, figures),
             "shap": _shap_context(version, target, figures["unit"]),
             "outliers": _outlier_rows(version),
         }
@@ -60,6 +79,15 @@ def _model_context(version: ModelVersion, requested: str | None) -> dict[str, An
     if report.get("held_out"):
         context |= classification_context(version.run, [version], target)
     return context
+
+
+def _metric_rows(figures: RegressionFigures) -> list[tuple[object, SetFigures]]:
+    rows: list[tuple[object, SetFigures]] = [
+        (SET_LABELS[name], one) for name, one in set_figures(figures).items()
+    ]
+    if "without_slips" in figures:
+        rows.append((_("Cross-validation without suspect samples"), figures["without_slips"]))
+    return rows
 
 
 def _confusion_rows(figures: ClassificationFigures) -> list[dict[str, Any]]:
@@ -89,18 +117,18 @@ def _shap_context(version: ModelVersion, target: str, unit: str) -> dict[str, An
 
 
 def _outlier_rows(version: ModelVersion) -> list[dict[str, Any]]:
-    messages = _outlier_messages(version)
-    rows = dataset_rows(version.run, list(messages)[:MAX_OUTLIERS_SHOWN])
+    reasons = _outlier_messages(version)
+    rows = dataset_rows(version.origin.run, list(reasons)[:MAX_OUTLIERS_SHOWN])
     exclusions = {exclusion.sample_id: exclusion for exclusion in active_exclusions(version)}
     return [
-        {"row": one, "messages": messages[row], "exclusion": exclusions.get(one.sample_id or 0)}
+        {"row": one, "messages": reasons[row], "exclusion": exclusions.get(one.sample_id or 0)}
         for row, one in rows.items()
     ]
 
 
 def _outlier_messages(version: ModelVersion) -> dict[int, list[str]]:
     """Return the messages by dataset row, starting with the row that has the most."""
-    messages: dict[int, list[str]] = {}
+    by_row: dict[int, list[str]] = {}
     for outlier in version.report["outliers"]:
-        messages.setdefault(outlier["row"], []).append(outlier["message"])
-    return dict(sorted(messages.items(), key=lambda pair: -len(pair[1])))
+        by_row.setdefault(outlier["row"], []).append(outlier["message"])
+    return dict(sorted(by_row.items(), key=lambda pair: -len(pair[1])))

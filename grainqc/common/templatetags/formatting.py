@@ -9,6 +9,7 @@ from django import template
 from django.conf import settings
 from django.utils import timezone
 from django.utils.html import format_html
+from django.utils.translation import gettext as _
 from plotly.io.json import to_json_plotly
 
 from grainqc.common.charts import Figure
@@ -93,10 +94,12 @@ def mail_is_set_up() -> bool:
 
 @register.simple_tag
 def chart(figure: Figure, description: str) -> str:
-    """Return the element in which the page's script draws a Plotly figure."""
+    """Return the element in which the page's script draws a Plotly figure, with a button that saves it."""
     return format_html(
-        '<div class="chart" role="figure" aria-label="{}" style="height: {}px" data-figure="{}"></div>',
+        '<div class="chart" role="figure" aria-label="{}" style="height: {}px" data-figure="{}">'
+        '<button type="button" class="save-chart" title="{}" hidden>SVG</button></div>',
         description,
         figure["layout"]["height"],
         to_json_plotly(figure),
+        _("Save this chart as an SVG file"),
     )

@@ -8,7 +8,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from grainqc.accounts.authentication import current_user
+from grainqc.calibrations.api.views import RECORDS_RESPONSE
 from grainqc.calibrations.models import ModelVersion
+from grainqc.captures.models import Capture
 from grainqc.common.api import EXPORT_PARAMETER, ViewSet, validate_data
 from grainqc.common.roles import Role
 from grainqc.jobs.api.serializers import JobSerializer
@@ -28,6 +30,7 @@ from grainqc.results.models import Alarm, Check, Prediction, Shortlist
 from grainqc.results.selectors.contamination import contamination_download, contamination_records
 from grainqc.results.selectors.monitoring import assess_model_health
 from grainqc.results.selectors.predictions import prediction_explanations
+from grainqc.results.selectors.seed_predictions import seed_download, seed_records
 from grainqc.results.selectors.summary import SampleSummary
 from grainqc.results.services.alarms import close_alarm
 from grainqc.results.services.predictions import predict_again
@@ -83,6 +86,20 @@ class SampleResultsViewSet(ViewSet):
         return Response(
             JobSerializer(predict_again(self.get_object(), current_user(request))).data, status=202
         )
+
+
+class SeedViewSet(ViewSet):
+    queryset = Capture.objects.select_related("sample", "job", "extraction")
+    filter_backends = ()
+    pagination_class = None
+
+    @extend_schema(parameters=[EXPORT_PARAMETER], responses=RECORDS_RESPONSE)
+    @action(detail=True)
+    def seeds(self, request: Request, pk: int) -> HttpResponseBase:
+        """Each seed's predicted values in a cube. They are indicative: models learn from samples' means."""
+        if file_format := request.query_params.get("export"):
+            return seed_download(self.get_object(), file_format)
+        return Response(seed_records(self.get_object()))
 
 
 class AlarmViewSet(ViewSet, viewsets.ReadOnlyModelViewSet):

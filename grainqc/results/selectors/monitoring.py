@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Max
+from django.db.models import Count, Max
 from django.utils.translation import gettext as _
 from numpy.typing import NDArray
 
@@ -30,7 +30,7 @@ from grainqc.calibrations.selectors.references import (
 )
 from grainqc.calibrations.selectors.versions import waiting_candidates
 from grainqc.jobs.models import Job
-from grainqc.results.models import Alarm, Prediction, Shortlist
+from grainqc.results.models import Alarm, Check, Prediction, Shortlist
 from grainqc.samples.models import Sample
 
 CHECK_WINDOW = 60  # only the latest checks are tested, so that an old season does not hide a new fault
@@ -260,6 +260,31 @@ def assess_model_health(
     else:
         state = "healthy" if any(target.n for target in targets) else "unchecked"
     return ModelHealth(state, out_of_domain_rate(version), targets)
+
+
+class ModelInUse(NamedTuple):
+    version: ModelVersion
+    health: ModelHealth
+    checked_samples: int
+    alarms: int
+
+
+def models_in_use() -> list[ModelInUse]:
+    """Return the active models, and the suspended ones that nothing has replaced. Those in trouble lead."""
+    statuses = (ModelVersion.Status.ACTIVE, ModelVersion.Status.SUSPENDED)
+    versions = ModelVersion.objects.filter(status__in=statuses).select_related(
+        "crop", "instrument", "fraction"
+    )
+    filled = {slot for one in versions if one.status == ModelVersion.Status.ACTIVE for slot in one.slots}
+    shown = [one for one in versions if one.status == ModelVersion.Status.ACTIVE or one.slots - filled]
+    checks = Check.objects.filter(model__in=shown, vouched=True).order_by()
+    checked = dict(checks.values_list("model").annotate(Count("sample", distinct=True)))
+    alarms = dict(Alarm.objects.filter(model__in=shown).order_by().values_list("model").annotate(Count("id")))
+    in_use = [
+        ModelInUse(one, assess_model_health(one, CHECK_WINDOW), checked.get(one.pk, 0), alarms.get(one.pk, 0))
+        for one in shown
+    ]
+    return sorted(in_use, key=lambda one: (one.health.state not in ("suspended", "alarm"), str(one.version)))
 
 
 def unmeasured_shortlist_samples(shortlist: Shortlist) -> list[Sample]:

@@ -20,6 +20,8 @@ from grainqc.samples.selectors import lab_values_of, lab_values_stamp
 from grainqc.samples.services.locking import lock_sample
 from grainqc.samples.value_parsing import parse_decimal, parse_lab_value
 
+MAX_REASON_LENGTH = 100  # of django-simple-history's column
+
 
 @dataclass(frozen=True)
 class ValueEntry:
@@ -35,12 +37,13 @@ class ValueEntry:
 
 @transaction.atomic
 def record_values(
-    sample: Sample, entries: Sequence[ValueEntry], by: User | None, seen: str = ""
+    sample: Sample, entries: Sequence[ValueEntry], by: User | None, seen: str = "", reason: str = ""
 ) -> list[LabValue]:
     """Store all the entries or none, and return all the sample's values.
 
     `seen` is the `lab_values_stamp` of the values that the user saw. If it is stale and the entries would
-    change anything, this raises `StaleEditError`.
+    change anything, this raises `StaleEditError`. The history shows the `reason`, and gives all the changes
+    one time.
     """
     sample = lock_sample(sample.pk)
     stored = {value.place: value for value in lab_values_of(sample)}
@@ -59,12 +62,15 @@ def record_values(
     for rule in VALUE_RULES:
         rule(sample, list(wanted.values()))
 
+    now = timezone.now()
+    for value in (*stored.values(), *wanted.values()):
+        vars(value).update(_history_date=now, _change_reason=reason[:MAX_REASON_LENGTH] or None)
     for place in stored.keys() - wanted.keys():
         stored[place].delete()
     for place, value in wanted.items():
         before = stored.get(place)
         if before is None or (before.value, before.examined) != (value.value, value.examined):
-            value.entered_by, value.entered_at, value.imported_in = by, timezone.now(), None
+            value.entered_by, value.entered_at, value.imported_in = by, now, None
             value.revision += before is not None
             value.save()
     return list(wanted.values())

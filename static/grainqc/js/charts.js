@@ -1,5 +1,7 @@
 // Draws each chart when it comes into view. Plotly is large, so a page with no chart never loads it.
 
+const MIN_SAVED_WIDTH = 480; // a phone saves a usable figure too
+
 let plotlyLoaded;
 
 function loadPlotly() {
@@ -18,6 +20,26 @@ async function draw(container) {
     const path = point.customdata ?? point.data.meta; // the URL of the point, or else of its trace
     if (/^\/\w/.test(path)) location.assign(path);
   });
+  const button = container.querySelector(".save-chart");
+  button.hidden = false;
+  button.onclick = () => saveAsSvg(container);
+}
+
+// The file shows the chart as it is on screen, with its zoom and its hidden traces, but on white.
+function saveAsSvg(container) {
+  const name = `${document.querySelector("h1")?.firstChild.textContent ?? ""} ${container.getAttribute("aria-label")}`;
+  return Plotly.downloadImage(
+    { data: container.data, layout: { ...container.layout, paper_bgcolor: "#fff" } },
+    {
+      format: "svg",
+      filename: name
+        .replace(/[^\p{L}\p{N}]+/gu, " ")
+        .trim()
+        .slice(0, 120),
+      width: Math.max(container.clientWidth, MIN_SAVED_WIDTH),
+      height: container.clientHeight,
+    },
+  );
 }
 
 // Plotly does not redraw for printing, so a temporary viewBox scales each chart to the paper.

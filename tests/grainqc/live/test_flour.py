@@ -37,8 +37,10 @@ def test_in_the_browser(lab, log_in, tmp_path):
     page.goto("/training-runs/new/")
     page.get_by_role("button", name="Compare all").click()
     expect(page.locator(".compared").first.locator("tbody tr")).to_have_count(13)
-    expect(page.get_by_role("figure", name="heat map").locator(".hm")).to_be_attached()
-    expect(page.get_by_role("heading", name="Permutation importance sppe-rf")).to_be_visible()
+    expect(page.get_by_role("figure", name="wrong votes").locator(".hm")).to_be_attached()
+    for details in ("Details: the measurements", "Details: all 13 recipes. Validation"):
+        page.get_by_text(details).click()
+    expect(page.get_by_role("heading", name="sppe-rf permutation importance")).to_be_visible()
     page.get_by_role("link", name="auto", exact=True).first.click()
     page.get_by_role("button", name="Activate").click()
     expect(page.locator("h1")).to_contain_text("Active")

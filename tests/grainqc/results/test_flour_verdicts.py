@@ -59,4 +59,4 @@ def test_a_model_that_may_be_guessing_gives_no_verdict(mill, viewer):
         sample = mill.flour(("malting", "naked")[number % 2], "naked", number)
     mill.activate(mill.train())
     assert mill.prediction(sample)["answers"][0]["flag"] == "unusable"
-    assert "may be chance" in viewer.page(sample.get_absolute_url())
+    assert "Guessing could do as well" in viewer.page(sample.get_absolute_url())
