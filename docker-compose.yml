@@ -65,6 +65,9 @@ services:
   web:
     <<: *grainqc
     command: ["gunicorn", "--config", "python:grainqc.gunicorn", "--bind", "0.0.0.0:8000"]
+    volumes: &with-backups  # the pages check the folder, and the training worker writes to it
+      - files:/data
+      - ${GRAINQC_BACKUPS:-backups}:/backups
     ports:
       - ${GRAINQC_BIND:-127.0.0.1:8000}:8000
     healthcheck:
@@ -80,6 +83,7 @@ services:
   training:
     <<: *grainqc
     command: ["celery", "--app", "grainqc", "worker", "--queues", "training", "--concurrency", "1"]
+    volumes: *with-backups
     cpu_shares: 256  # it gives way to a waiting truck
     healthcheck: *alive
 
@@ -94,4 +98,5 @@ services:
 volumes:
   database:
   files:
+  backups:  # on the same disk, until GRAINQC_BACKUPS names a folder
   watched:  # empty, until GRAINQC_WATCHED names a folder

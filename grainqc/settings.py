@@ -62,6 +62,7 @@ INSTALLED_APPS = [
     "grainqc.certificates",
     "grainqc.reports",
     "grainqc.workbench",
+    "grainqc.backups",
 ]
 
 MIDDLEWARE = [

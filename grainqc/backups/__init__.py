@@ -1,1 +1,1 @@
-"""Back a whole lab up to one file, and restore it, on either SQLite or PostgreSQL."""
+"""Back a lab up, restore it on either SQLite or PostgreSQL, and remove what it no longer needs."""

@@ -1,5 +1,8 @@
 """The backup file: a zip of `manifest.json`, `tables/<table>.jsonl` and `files/<SHA-256>`.
 
+A daily backup (version 2) has `files.txt`, a list of hashes, instead of `files/`. Its files are in a folder
+`files` beside it, which the other daily backups share.
+
 Tables are dumped and loaded through the models of a recorded set of migrations, not the current ones.
 """
 
@@ -20,9 +23,10 @@ from django.db import connection, models
 from django.db.migrations.loader import MigrationLoader
 
 from analysis.errors import BadInputError
+from grainqc.common.storage import sha256_of
 
-VERSION = 1
-MANIFEST = "manifest.json"
+WHOLE_VERSION, SHARING_VERSION = 1, 2
+MANIFEST, FILE_LIST = "manifest.json", "files.txt"
 ZIP_COMMENT = b"GrainQC backup"
 STORED_FILE = re.compile(r"files/([0-9a-f]{64})")
 
@@ -51,7 +55,7 @@ class BackupManifest:
     migrations: list[tuple[str, str]]  # the tables are as these left them
     tables: dict[str, TableDump]
     file_count: int
-    version: int = VERSION
+    version: int = WHOLE_VERSION
 
     @property
     def summary(self) -> str:
@@ -73,6 +77,24 @@ def stored_files(archive: ZipFile) -> dict[str, str]:
     return {name: found[1] for name in archive.namelist() if (found := STORED_FILE.fullmatch(name))}
 
 
+def shared_path(folder: Path, sha256: str) -> Path:
+    """Return where the daily backups in `folder` keep a stored file."""
+    return folder / "files" / sha256[:2] / sha256
+
+
+def shared_hashes(archive: ZipFile) -> list[str]:
+    """Return the hashes of the files that a daily backup needs beside it."""
+    return archive.read(FILE_LIST).decode().split() if FILE_LIST in archive.namelist() else []
+
+
+def has_shared_file(folder: Path, sha256: str) -> bool:
+    """Whether the daily backups in `folder` have a copy of this file that matches its hash."""
+    try:
+        return sha256_of(shared_path(folder, sha256)) == sha256
+    except OSError:
+        return False
+
+
 def is_backup(path: Path) -> bool:
     try:
         with ZipFile(path) as archive:
@@ -83,7 +105,11 @@ def is_backup(path: Path) -> bool:
 
 @contextmanager
 def open_verified_backup(path: Path) -> Iterator[tuple[ZipFile, BackupManifest]]:
-    """Open a backup, check every table and file against its hash, and yield it with its manifest."""
+    """Open a backup, check every table and file in it against its hash, and yield it with its manifest."""
+    if path.is_dir():
+        found = sorted([*path.glob("*.backup"), *path.glob("*/*.backup")], key=lambda file: file.name)
+        example = f", such as {found[-1]}" if found else ""
+        raise BadInputError(f"{path}: this is a folder. Name one backup file{example}.")
     if not is_backup(path):
         raise BadInputError(f"{path}: this is not a GrainQC backup, or it is cut short.")
     with ZipFile(path) as archive:
@@ -99,7 +125,7 @@ def open_verified_backup(path: Path) -> Iterator[tuple[ZipFile, BackupManifest]]
 
 def _read_manifest(archive: ZipFile, path: Path) -> BackupManifest:
     fields = json.loads(archive.read(MANIFEST))
-    if fields["version"] > VERSION:
+    if fields["version"] > SHARING_VERSION:
         raise BadInputError(f"{path}: a later release of GrainQC made this backup. Upgrade first.")
     tables = {name: TableDump(**table) for name, table in fields["tables"].items()}
     migrations = [(app, name) for app, name in fields["migrations"]]
@@ -108,8 +134,8 @@ def _read_manifest(archive: ZipFile, path: Path) -> BackupManifest:
 
 def _verify(archive: ZipFile, manifest: BackupManifest) -> None:
     files = stored_files(archive)
-    if len(files) != manifest.file_count:
-        raise BadZipFile(f"it has {len(files)} of {manifest.file_count} files")
+    if (count := len(files) + len(shared_hashes(archive))) != manifest.file_count:
+        raise BadZipFile(f"it has {count} of {manifest.file_count} files")
     tables = {table_member(name): table.sha256 for name, table in manifest.tables.items()}
     for name, sha256 in (tables | files).items():
         with archive.open(name) as member:

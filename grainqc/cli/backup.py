@@ -1,5 +1,6 @@
 """Copy the database and the stored files into one file. The lab can go on working meanwhile."""
 
+import signal
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -16,7 +17,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     django.setup()  # and no migration: a backup is what comes before an upgrade
-    from grainqc.backups.services import write_backup
+    from grainqc.backups.services.writing import write_backup
+
+    for name in {"SIGTERM", "SIGHUP", "SIGBREAK"} & set(dir(signal)):  # as Ctrl-C, which removes the draft
+        if signal.getsignal(number := getattr(signal, name)) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
 
     with file_errors(), database_errors():
         path, manifest, lost = write_backup(arguments.file)

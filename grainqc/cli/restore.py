@@ -13,7 +13,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     open_database()
-    from grainqc.backups.services import restore_backup
+    from grainqc.backups.services.restoring import restore_backup
 
     with file_errors(), database_errors():
         manifest = restore_backup(arguments.file)

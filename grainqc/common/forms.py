@@ -44,6 +44,8 @@ def form_field(field: models.Field, **options: Any) -> forms.Field | None:
         options["show_hidden_initial"] = False
     elif isinstance(field, models.DateField):
         options["widget"] = forms.DateInput({"type": "date"}, "%Y-%m-%d")
+    elif isinstance(field, models.TimeField):
+        options["widget"] = forms.TimeInput({"type": "time"}, "%H:%M")
     elif isinstance(field, models.TextField):
         options["widget"] = forms.Textarea({"rows": 3})
     return field.formfield(**options)

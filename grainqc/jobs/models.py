@@ -34,6 +34,7 @@ class Task(StrEnum):
     IMPORT_SHEET = "samples.import_sheet", "samples.SheetImport"
     SEND_REPORT = "reports.send", "reports.SentReport"
     MAIL = "jobs.mail", "jobs.Letter"
+    BACK_UP = "backups.back_up", "backups.BackupRun"
 
     def __new__(cls, name: str, subject_model: str = "") -> Self:
         task = str.__new__(cls, name)

@@ -1,6 +1,5 @@
 """The system's status: workers, queues, the broker, failures, disk space and the last backup."""
 
-import shutil
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,11 +16,11 @@ from django.utils.translation import gettext as _
 from grainqc.celery import app
 from grainqc.common.damage import DamagedFile, describe_damage, noted_hashes
 from grainqc.common.storage import is_intact
+from grainqc.jobs.disk import DiskSpace, disk_space
 from grainqc.jobs.models import Job
 
 SCHEDULER = "scheduler"
 
-LOW_DISK_BYTES = 5 * 10**9
 MAX_BACKUP_AGE = timedelta(days=7)
 FAILURES_SHOWN = 10
 DAMAGED_FILES_SHOWN = 50
@@ -60,8 +59,7 @@ class SystemStatus:
     damaged_files: list[DamagedFile]
     failed_count: int
     failures: list[Job]
-    disk_free_bytes: int
-    disk_total_bytes: int
+    disk: DiskSpace
     last_backup_at: datetime | None
 
     @property
@@ -74,17 +72,17 @@ class SystemStatus:
             found.append(_("The broker does not answer. Uploads are kept, and measured once it does."))
         if self.damaged_files:
             found.append(_("Some stored files are damaged or missing."))
-        if self.disk_free_bytes < LOW_DISK_BYTES:
-            found.append(_("The disk is nearly full."))
+        if self.disk.problem:
+            found.append(self.disk.problem)
         if not self.last_backup_at or timezone.now() - self.last_backup_at > MAX_BACKUP_AGE:
-            found.append(_("There is no backup from the last week. Run “grainqc backup FILE” on the server."))
+            found.append(_("There is no backup from the last week. See Setup › Backups."))
         for config in apps.get_app_configs():  # later apps cannot be imported here
             found += getattr(config, "status_problems", list)()
         return found
 
 
 def current_status() -> SystemStatus:
-    processes, disk = live_processes(), shutil.disk_usage(settings.HOME)
+    processes = live_processes()
     failed = Job.objects.filter(status=Job.Status.FAILED)
     return SystemStatus(
         database=connection.display_name,
@@ -97,8 +95,7 @@ def current_status() -> SystemStatus:
         ),
         failed_count=failed.count(),
         failures=list(failed[:FAILURES_SHOWN]),
-        disk_free_bytes=disk.free,
-        disk_total_bytes=disk.total,
+        disk=disk_space(),
         last_backup_at=_last_backup_at(),
     )
 

@@ -4,7 +4,6 @@ from typing import Any
 
 from celery.signals import beat_init, worker_process_init
 from django.conf import settings
-from django.db import close_old_connections
 
 from grainqc.celery import app
 from grainqc.common.storage import clear_stale_scratch
@@ -47,11 +46,6 @@ def start_maintenance(**_: Any) -> None:
 
     As a task, the sweep would wait behind the very job that is stuck or kills its worker.
     """
-
-    def run_sweep() -> None:
-        close_old_connections()
-        sweep_jobs()
-
     start_process_heartbeat(SCHEDULER)
-    run_periodically(run_sweep, settings.HEARTBEAT_S)
+    run_periodically(sweep_jobs, settings.HEARTBEAT_S)
     run_periodically(clear_stale_scratch, 3600)

@@ -15,6 +15,7 @@ ROLES = ("anyone", "viewer", "technician", "manager", "administrator")
 RECORDS = {
     "user": ("administrator", "administrator"),
     "watchedfolder": ("administrator", "administrator"),
+    "backupschedule": ("administrator", "administrator"),
     "lab": ("viewer", "administrator"),
     "token": ("viewer", "viewer"),
     **dict.fromkeys(["reportschedule", "sentreport"], ("manager", "manager")),

@@ -70,7 +70,6 @@ class FolderWatches:
         self._confirmed_at: datetime | None = None
 
     def follow_settings(self) -> None:
-        close_old_connections()
         folders = WatchedFolder.objects.filter(archived=False)
         wanted = set(folders.values_list("pk", "revision", "instrument__revision"))
         for key in self._watches.keys() - wanted:

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from django.conf import settings
+from django.db import close_old_connections
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -26,8 +27,9 @@ logger = logging.getLogger(__name__)
 
 def sweep_jobs() -> None:
     """Requeue the jobs whose worker is gone, and wake idle workers whose message was lost."""
-    _requeue_abandoned()
-    _wake_idle_workers()
+    if Job.objects.filter(status__in=Job.UNFINISHED).exists():
+        _requeue_abandoned()
+        _wake_idle_workers()
 
 
 def _requeue_abandoned() -> None:
@@ -65,6 +67,7 @@ def run_periodically(action: Callable[[], None], every_s: float) -> None:
     def repeat() -> None:
         while True:
             try:
+                close_old_connections()
                 action()
             except Exception as error:  # such as a database that is restarting
                 logger.warning("%s failed, and will be tried again: %r", action.__name__, error)

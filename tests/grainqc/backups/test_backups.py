@@ -1,17 +1,22 @@
 """The way from one database to the other is among the slow tests."""
 
 import json
+import os
 import shutil
 import stat
+import sys
+from subprocess import PIPE, Popen
 from zipfile import ZipFile
 
 import pytest
 
 from analysis.errors import BadInputError
 from grainqc.backups.archive import open_verified_backup
-from grainqc.backups.services import restore_backup, write_backup
+from grainqc.backups.services.drafts import clear_abandoned_drafts
+from grainqc.backups.services.restoring import restore_backup
+from grainqc.backups.services.writing import write_backup
 from grainqc.samples.models import Lab
-from tests.support.live import live_lab
+from tests.support.live import live_lab, wait_for
 
 WORK = """
 from django.core.management import call_command
@@ -88,7 +93,7 @@ def changed_manifest(**changes):
         (lambda name, content: content.replace(b"Barley", b"Barlay"), r"damaged \(tables/.* has changed"),
         (lambda name, content: content.replace(b"a scan", b"a scam"), r"damaged \(files/.* has changed"),
         (lambda name, content: None if name.startswith("files/") else content, "0 of 1 files"),
-        (changed_manifest(version=2), "later release"),
+        (changed_manifest(version=3), "later release"),
         (changed_manifest(migrations=[["samples", "9999_from_the_future"]]), "later release"),
     ],
 )
@@ -119,3 +124,35 @@ def test_only_a_backup_is_replaced_by_one(tmp_path):
     (tmp_path / "thesis.docx").write_text("years of work")
     with pytest.raises(BadInputError, match="not a backup"):
         write_backup(tmp_path / "thesis.docx")
+
+
+def test_a_draft_is_left_alone_until_its_process_is_killed(home, tmp_path):
+    (usb := tmp_path / "usb").mkdir()
+    code = f"""
+import pathlib, sys
+from grainqc.backups.services.drafts import draft_folder
+with draft_folder(pathlib.Path({str(usb)!r})) as folder:
+    (folder / "draft").write_text("half")
+    print(flush=True)
+    sys.stdin.read()
+"""
+    environment = os.environ | {"GRAINQC_HOME": str(home), "DJANGO_SETTINGS_MODULE": "grainqc.settings"}
+    setup = "import django; django.setup()"
+    with Popen([sys.executable, "-c", setup + code], env=environment, stdin=PIPE, stdout=PIPE) as backup:
+        backup.stdout.readline()
+        clear_abandoned_drafts()
+        assert len(list(usb.glob("*/draft"))) == 1
+        backup.kill()
+    usb.rename(unplugged := tmp_path / "unplugged")
+    clear_abandoned_drafts()
+    unplugged.rename(usb)
+    clear_abandoned_drafts()
+    assert not list(usb.iterdir())
+
+
+@pytest.mark.slow
+def test_a_backup_that_is_told_to_stop_leaves_no_draft(old, tmp_path):
+    with Popen([*old.program, "backup", tmp_path / "lab.backup"], env=old.environment) as backup:
+        wait_for(lambda: list(tmp_path.glob("*/draft")), every_s=0.005)
+        backup.terminate()
+    assert (backup.returncode, list(tmp_path.iterdir())) == (130, [])

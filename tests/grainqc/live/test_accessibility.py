@@ -18,6 +18,7 @@ UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-ta
 NOT_PAGES = {
     *("healthz", "schema", "example", "picture", "manual-picture"),
     *("logout", "sheetimport-act", "job-progress", "review-progress", "gallery-screen", "sample-bench"),
+    "modelversion-train-again",
 }
 DOORS = {"login", "setup", "password_reset", "password_reset_done", "password_reset_confirm"}
 PAGES = {
@@ -63,7 +64,7 @@ def crawl(page, starts):
 
 
 def test_an_empty_lab(lab, log_in):
-    left_out = ("/users/", "/watched-folders/", "/crops/tested/", "/api/")
+    left_out = ("/users/", "/watched-folders/", "/backups/", "/crops/tested/", "/api/")
     lists = [url for url in ABOUT_NO_RECORD if not url.startswith(left_out)]
     faults, _unmet = crawl(log_in(lab, "manager"), lists)
     assert faults == []
@@ -91,7 +92,7 @@ def test_the_api_reference_with_a_route_open(lab, log_in):
     assert faults_of(page) == []
 
 
-def test_the_demo(demo, log_in, tmp_path):
+def test_the_demo(demo, log_in, tmp_path, tmp_path_factory):
     page = log_in(demo, "administrator", (demo.home / "demo-password").read_text())
 
     def rows(path):
@@ -112,6 +113,7 @@ def test_the_demo(demo, log_in, tmp_path):
     add("report-schedules", name="Month end", frequency="monthly", recipients="board@example.org")
     add("exclusions", sample=samples[2], pipeline="spectra", reason="Spilled")
     add("usual-specifications", supplier=rows("suppliers/")[0]["id"], specification=1)
+    add("backups", folder=str(tmp_path_factory.mktemp("backups")))
     add("watched-folders", name="Scanner", path=str(tmp_path))
     page.goto("/weighbridge-sheets/new/")
     day = b"Ticket,Supplier,Net (kg)\n1,North Farm,25400\n2,,20000\n"

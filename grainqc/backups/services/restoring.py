@@ -1,13 +1,7 @@
-"""Write a backup, and restore one."""
+"""Restore a backup into an empty installation."""
 
-import hashlib
-import os
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
+from zipfile import ZipFile
 
 from django.conf import settings
 from django.core.management import call_command
@@ -16,111 +10,28 @@ from django.db import DataError, IntegrityError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 from django.db.models import Func, UniqueConstraint
-from django.utils import timezone
 
 from analysis.errors import BadInputError
 from grainqc.accounts.models import User
 from grainqc.backups.archive import (
     BackupManifest,
     ModelClass,
-    TableDump,
-    dump_rows,
     fields_by_column,
+    has_shared_file,
     historical_models,
-    is_backup,
-    last_id,
     load_rows,
     open_verified_backup,
-    referenced_hashes,
     set_last_id,
+    shared_hashes,
+    shared_path,
     stored_files,
     table_member,
 )
-from grainqc.common.damage import damage_note
+from grainqc.backups.models import BackupRun
 from grainqc.common.models import caseless_fields
-from grainqc.common.storage import scratch_folder, sha256_of, store_file, unchecked_path
-from grainqc.jobs.services.maintenance import record_backup_time
+from grainqc.common.storage import scratch_folder, store_file
+from grainqc.jobs.models import Job, Task
 from grainqc.samples.models import Sample
-
-
-class Backup(NamedTuple):
-    path: Path
-    manifest: BackupManifest
-    lost: list[Path]  # stored files that are missing, or no longer match their hash
-
-
-def write_backup(path: Path) -> Backup:
-    """Write a backup to `path`, while the lab goes on working.
-
-    If stored files are lost and `path` exists, write `<path>.incomplete` instead: the earlier backup may hold
-    their last copy.
-    """
-    incomplete = path.parent / f"{path.name}.incomplete"
-    for target in (path, incomplete):
-        if target.exists() and not is_backup(target):
-            raise BadInputError(f"{target}: this file is not a backup, so it is not replaced.")
-    if not path.parent.is_dir():
-        raise BadInputError(f"{path}: there is no such folder.")
-    with tempfile.TemporaryDirectory(prefix=".backup-", dir=path.parent) as folder:
-        draft = Path(folder) / path.name
-        draft.touch(mode=0o600)
-        with draft.open("r+b") as output:
-            with ZipFile(output, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-                manifest, lost = _write_contents(archive)
-            output.flush()
-            os.fsync(output.fileno())
-        written = draft.replace(incomplete if lost and path.exists() else path)
-    if not lost:
-        record_backup_time()
-    return Backup(written, manifest, lost)
-
-
-def _write_contents(archive: ZipFile) -> tuple[BackupManifest, list[Path]]:
-    made_at = timezone.now().isoformat(" ", "seconds")
-    with _snapshot():
-        loader = MigrationLoader(connection, replace_migrations=False)
-        migrations = sorted(loader.applied_migrations)
-        if not migrations:
-            raise BadInputError(f"There is no lab in {settings.HOME}. GRAINQC_HOME names another folder.")
-        if any(migration not in loader.graph for migration in migrations):
-            raise BadInputError("A later release of GrainQC has used this database. Back it up with that.")
-        models = historical_models(migrations)
-        tables = {name: _write_table(archive, name, model) for name, model in models.items()}
-        named = {sha256 for model in models.values() for sha256 in referenced_hashes(model)}
-    # A file is stored before the record that names it and never changes, so all of the snapshot's are here.
-    found, copied = sorted((settings.HOME / "files").glob(f"??/{'?' * 64}")), set()
-    for file in found:
-        if sha256_of(file) == file.name:
-            archive.write(file, f"files/{file.name}", ZIP_STORED)
-            copied.add(file.name)
-    manifest = BackupManifest(made_at, migrations, tables, len(copied))
-    manifest.write(archive)
-    lost = named.union(file.name for file in found) - copied
-    for sha256 in named - copied:
-        damage_note(sha256).touch()
-    return manifest, [unchecked_path(sha256) for sha256 in sorted(lost)]
-
-
-@contextmanager
-def _snapshot() -> Iterator[None]:
-    """Read every table as of one moment. `transaction.atomic` would block SQLite's writers."""
-    begin = "BEGIN" if connection.vendor == "sqlite" else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
-    with connection.cursor() as cursor:
-        cursor.execute(begin)
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
-
-
-def _write_table(archive: ZipFile, name: str, model: ModelClass) -> TableDump:
-    digest, rows = hashlib.sha256(), 0
-    with archive.open(table_member(name), "w", force_zip64=True) as member:
-        for line in dump_rows(model):
-            member.write(line)
-            digest.update(line)
-            rows += 1
-    return TableDump(list(fields_by_column(model)), rows, last_id(model), digest.hexdigest())
 
 
 def restore_backup(path: Path) -> BackupManifest:
@@ -135,6 +46,7 @@ def restore_backup(path: Path) -> BackupManifest:
         )
     with open_verified_backup(path) as (archive, manifest):
         models = _checked_models(manifest, path)
+        _store_shared_files(path, shared_hashes(archive))
         for name, sha256 in stored_files(archive).items():
             with scratch_folder() as folder:
                 store_file(Path(archive.extract(name, folder)), sha256)
@@ -146,7 +58,22 @@ def restore_backup(path: Path) -> BackupManifest:
             cause = str(error).splitlines()[0]
             raise BadInputError(f"{path}: this database refuses one of its rows ({cause}).") from error
     call_command("migrate", verbosity=0)
+    # The job that made this backup was running at the time.
+    own = Job.objects.filter(task=Task.BACK_UP, status__in=Job.UNFINISHED)
+    BackupRun.objects.filter(job__in=own).delete()
+    own.delete()
+    BackupRun.objects.update(kept=False)  # the restored lab writes to a folder of its own
     return manifest
+
+
+def _store_shared_files(path: Path, hashes: list[str]) -> None:
+    if lost := [sha256 for sha256 in hashes if not has_shared_file(path.parent, sha256)]:
+        raise BadInputError(
+            f"{path}: {len(lost)} of its {len(hashes)} files are missing or damaged, such as "
+            f"{shared_path(path.parent, lost[0])}. A daily backup needs the folder `files` beside it."
+        )
+    for sha256 in hashes:
+        store_file(shared_path(path.parent, sha256), sha256)
 
 
 def _checked_models(manifest: BackupManifest, path: Path) -> dict[str, ModelClass]:

@@ -1,0 +1,1 @@
+"""Everything that writes, restores or removes backups and unused data."""
