@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "grainqc.arrivals",
     "grainqc.calibrations",
     "grainqc.results",
+    "grainqc.results_table",
     "grainqc.certificates",
     "grainqc.reports",
     "grainqc.workbench",
