@@ -89,7 +89,7 @@ def _shared_wavelengths(spectra: list[Spectrum]) -> NDArray[np.float64]:
         raise UnusableSpectrumError("it holds no absorbance, reflectance or transmittance spectrum.")
     first = spectra[0]
     if not first.unit:
-        raise UnusableSpectrumError("its axis is not in nm, µm or cm-1.")
+        raise UnusableSpectrumError("its wavelengths are not in nm, µm or cm-1.")
     if any(other.unit != first.unit or not np.array_equal(other.axis, first.axis) for other in spectra[1:]):
         raise UnusableSpectrumError("its spectra have different wavelengths. Export each as its own file.")
     nm = to_nm(np.asarray(first.axis, np.float64), first.unit)
@@ -140,7 +140,10 @@ def _read_asd(path: Path) -> Iterator[Spectrum]:
     asd = _asd_file_class()(str(path))
     counts = asd.spectrumData.spectra
     if asd.asdFileVersion.value < 2 or not asd.referenceFileHeader.referenceFlag:
-        raise UnusableSpectrumError("it has no white reference, so its counts give no reflectance.")
+        raise UnusableSpectrumError(
+            "it has no white reference, so reflectance cannot be calculated. Measure it again with a "
+            "white reference."
+        )
     yield Spectrum(asd.wavelengths[: len(counts)], "nm", counts / asd.referenceData.spectra)
 
 

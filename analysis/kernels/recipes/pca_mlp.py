@@ -184,7 +184,7 @@ class PcaMlp(Classifier):
         loadings = axes[:, :count] * np.sqrt(variances[:count])
         names = [column.name for column in self.columns_]
         rule = (
-            ("The number that you chose.")
+            "The number that you chose."
             if self.components
             else "Those with an eigenvalue above 1 (Kaiser criterion)."
         )

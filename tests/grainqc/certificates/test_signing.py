@@ -28,6 +28,19 @@ def test_a_certificate_states_all_that_it_must_in_any_script(lab, administrator,
     assert "<b>=1+1" not in viewer.page(f"/certificates/{certificate['id']}/")
 
 
+def test_a_certificate_s_page_keeps_the_closing_note_that_it_was_signed_with(lab, viewer):
+    certificate = lab.sign(lab.test(lab.receive()))
+    page, note = f"/certificates/{certificate['id']}/", "do not include errors from the way the sample"
+    assert note in viewer.page(page)
+    assert note in " ".join(lab.pages(certificate["pdf"]))
+
+    earlier = Certificate.objects.get().statement
+    del earlier["scope"]
+    Certificate.objects.update(statement=earlier)
+    assert note not in viewer.page(page)
+    assert "No interval covers how the lot was sampled." in viewer.page(page)
+
+
 def test_the_pdf_is_fetched_with_a_token(lab, viewer):
     lab.sign(lab.test(lab.receive()))
     program = APIClient(headers={"Authorization": f"Token {issue_token(viewer.user)[1]}"})

@@ -48,7 +48,10 @@ def test_editing_in_the_browser_adds_a_version_and_keeps_the_rest(manager):
     [
         ({"analyte": "moisture"}, "or both"),
         ({"analyte": "moisture", "accept_min": 5, "accept_max": 4}, "rise from left to right"),
-        ({"analyte": "moisture", "accept_max": 15, "deduct_max": 14, "deduction_percent": 1}, "beyond"),
+        (
+            {"analyte": "moisture", "accept_max": 15, "deduct_max": 14, "deduction_percent": 1},
+            "value beside it",
+        ),
         ({"analyte": "moisture", "accept_max": 15, "deduct_max": 16}, "a deduction needs both"),
         ({"analyte": "moisture", "accept_max": 0.05, "decimals": 1}, "more decimals"),
         ({"analyte": "moisture", "accept_max": 15, "basis": "dry"}, "no moisture basis"),
@@ -140,7 +143,7 @@ def test_an_automatic_name_follows_a_changed_subject(lab, manager):
 
 def test_a_version_dated_far_ahead_neither_blocks_nor_outlives_the_next(lab, manager):
     lab.specify(MOISTURE, effective_from="2072-01-01")
-    assert "starts only on 2072-01-01" in manager.page(LIMITS)
+    assert "does not start until 2072-01-01" in manager.page(LIMITS)
     lab.specify(MOISTURE | {"accept_max": 18}, effective_from="2026-01-01")
     for received in ("2026-06-01T09:00Z", "2072-06-01T09:00Z"):
         lot = Lot.objects.get(pk=lab.receive().lot_id)

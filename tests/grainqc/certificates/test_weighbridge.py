@@ -87,7 +87,7 @@ def test_rows_that_cannot_be_placed_are_named_and_stop_the_import(lab, upload, c
         lab.receive(tonnes=None, vehicle="V 1")
     rows = {
         "A,1,,,,,24": "states its tonnes",
-        ",2,V1,North Farm,,,20": "not clear",
+        ",2,V1,North Farm,,,20": "may be lot",
         ",3,,Nort Farm,,,20": "nearly the same",
         ",4,,,,,20": "give it a supplier",
         ",5,,North Farm,40,15,26": "is 25 t",

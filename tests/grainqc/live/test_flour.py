@@ -51,5 +51,8 @@ def test_in_the_browser(lab, log_in, tmp_path):
     portions = [scan(f"portion-{seed}", "naked", 1, seed=seed) for seed in (1, 2)]
     page.locator(".zone.wide input").set_input_files(portions)
     expect(page.locator(".vote")).to_have_count(40)
+    expect(page.locator(".vote:visible")).to_have_count(0)
+    page.get_by_label("Details: how the model decided").check()
+    expect(page.locator(".vote:visible")).to_have_count(40)
     expect(page.locator(".predicted strong")).to_contain_text("naked")
     expect(page.locator(".tile", has_text="Husk specks")).to_contain_text("per cm²")

@@ -153,3 +153,23 @@ def test_the_sample_page_fits_a_phone(lab, log_in, scan_of, classes, tmp_path):
         assert page.locator(summary).bounding_box()["width"] > 150
     zone = page.locator(".verdict td[class*=zone-]").first.bounding_box()
     assert zone["x"] + zone["width"] <= page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_kernel_becomes_an_example_and_is_removed_again(lab, log_in, scan_of):
+    sample = lab.api("/api/samples/", {"code": "examples"})["id"]
+    lab.finished(lab.upload(scan_of({"good": 12}), sample))
+    open_gallery(page := log_in(lab, "technician"), sample)
+    press(page, "k")
+    expect(page.locator("#toast")).to_contain_text("Give it a class first")
+
+    press(page, "3", "ArrowLeft", "k", "k")
+    expect(page.locator("#examples figure")).to_contain_text("halves")
+    expect(page.locator(".example:visible")).to_have_count(1)
+    page.once("dialog", lambda question: question.accept())
+    page.get_by_role("button", name="Remove this example").click()
+    expect(page.locator("#example-kernels")).to_be_hidden()
+    expect(page.locator(".kernel.labelled")).to_have_count(1)
+
+    with page.expect_popup() as opened:
+        page.get_by_role("link", name="Help").click()
+    expect(opened.value.locator(":target")).to_be_in_viewport()

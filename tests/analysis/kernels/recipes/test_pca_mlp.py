@@ -28,7 +28,7 @@ def test_kaiser_keeps_the_components_that_scikit_learn_finds_in_the_training_row
     pca = PCA(3).fit(scale(X[three_way_split(np.arange(len(y)), 0, y) == TRAINING, :65]))
     percents = [float(row[2]) for row in fitted.tables_[0]["rows"]]
     assert percents == pytest.approx(100 * pca.explained_variance_ratio_, abs=0.01)
-    assert fitted.tables_[1]["rows"][0][0] == f"x{np.abs(pca.components_[0]).argmax()}"
+    assert fitted.tables_[1]["rows"][0][0] == f"X{np.abs(pca.components_[0]).argmax()}"
 
 
 def test_the_best_of_thirty_topologies_on_validation_is_chosen_and_learns_a_curve(fitted):
