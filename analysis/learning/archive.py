@@ -76,7 +76,7 @@ def read_archive(
             if manifest.get("format") != f"grainqc-{kind}":
                 raise wrong_format
             if manifest["format_version"] > version:
-                raise BadInputError(f"{name} was written by a newer GrainQC; upgrade to read it.")
+                raise BadInputError(f"{name} was written by a newer GrainQC. Upgrade GrainQC to read it.")
             arrays = {
                 member.removesuffix(".npy"): np.load(io.BytesIO(_unpack(archive, member)), allow_pickle=False)
                 for member in archive.namelist()
@@ -86,7 +86,9 @@ def read_archive(
     except BadInputError:
         raise
     except _DAMAGED_FILE_ERRORS as error:
-        raise BadInputError(f"{name} is damaged: it does not hold a whole {kind}.") from error
+        raise BadInputError(
+            f"{name} is damaged: a part of the {kind} is missing or cannot be read."
+        ) from error
 
 
 def _unpack(archive: ZipFile, member: str) -> bytes:

@@ -63,7 +63,7 @@ def train_classifier(
         "fold_seconds": _mean_duration(held.seconds),
     }
     if (tested := estimator.test_rows(X, y, groups)).any():
-        _, on_test = validate(np.where(tested, 0, -1), lambda *_: progress(0.7, "Scoring the test set"))
+        _, on_test = validate(np.where(tested, 0, -1), lambda *_: progress(0.7, "Predicting the test set"))
         report["test_set"] = [on_test]
     if by_name:
         samples = np.sort(cases[held.scored[cases]])
@@ -78,7 +78,7 @@ def train_classifier(
         ]
     )
 
-    progress(0.85, "Training on all rows")
+    progress(0.85, "Training on all samples")
     final = clone(estimator).fit(X, y, groups, columns)
     report["tables"] = final.tables_
     calibration = (
@@ -112,7 +112,7 @@ def cross_validate(
     result = HeldOut(np.full((len(X), class_count), np.nan), np.zeros(len(X), bool), {}, [])
     folds = np.unique(fold_of_row[fold_of_row >= 0]).tolist()
     for done, fold in enumerate(folds):
-        progress(done / len(folds), f"Validating, fold {done + 1} of {len(folds)}")
+        progress(done / len(folds), f"Validating, round {done + 1} of {len(folds)}")
         held, started = fold_of_row == fold, time.perf_counter()
         if len(np.unique(y[~held])) > 1:
             fitted = clone(estimator).fit(X[~held], y[~held], groups[~held], columns)
@@ -126,8 +126,8 @@ def cross_validate(
 def _validation_sentence(folds: int, groups: int, by_name: bool) -> str:
     scheme = "Leave-one-group-out" if FOLDS < folds == groups else f"{folds}-fold"
     return (
-        f"{scheme} cross-validation keeping each of {groups} groups whole"
-        f"{', with one answer per sample' if by_name else ''}."
+        f"{scheme} cross-validation on {groups} groups. Each group was predicted by a model that did not "
+        f"learn from it.{' Each sample counts once.' if by_name else ''}"
     )
 
 
@@ -171,18 +171,19 @@ def _check_classes(dataset: Dataset, y: NDArray[np.intp]) -> None:
     }
     if len(group_counts) == 1:
         raise BadInputError(
-            f"Only one class of “{target.name}” has examples (“{target.classes[y[0]]}”); training needs two."
+            f"Only one class of “{target.name}” has examples: “{target.classes[y[0]]}”. Add examples of "
+            "a second class."
         )
     if (groups := len(np.unique(dataset.groups))) < MIN_GROUPS:
         raise BadInputError(
-            f"Too few groups: the labels come from {groups}, and validation, which keeps each group whole, "
-            f"needs at least {MIN_GROUPS}."
+            f"Too few groups: the labels come from {groups}, and validation needs at least {MIN_GROUPS}. "
+            "Label samples from more lots."
         )
     if sum(count > 1 for count in group_counts.values()) < 2:
         lone = next(name for name, count in group_counts.items() if count == 1)
         raise BadInputError(
-            f"Too few groups: validation needs two classes that each occur in two or more groups, "
-            f"and “{lone}” occurs in only one."
+            f"Too few groups: “{lone}” occurs in only one. Validation needs two classes that each occur "
+            "in two or more groups."
         )
 
 
@@ -199,18 +200,20 @@ def _findings(result: ClassificationFigures) -> list[str]:
     for one in result["classes"]:
         name, recall = one["name"], one["recall"]
         if not one["groups"]:
-            findings.append(f"“{name}” has no examples, so the model never calls it.")
+            findings.append(f"“{name}” has no examples, so the model never predicts it.")
         elif not recall["n"]:
-            findings.append(f"“{name}” was learned but not validated: its examples come from too few groups.")
+            findings.append(f"“{name}” could not be validated. Label examples of it in more lots.")
         elif recall["n"] < FEW_EXAMPLES:
-            findings.append(f"“{name}” was validated on only {recall['n']}, so its figures are rough.")
+            findings.append(
+                f"“{name}” was validated on only {recall['n']} examples, so its figures are uncertain."
+            )
         elif recall["high"] < 0.5:
             findings.append(f"The model misses most examples of “{name}”.")
     commonest = max(one["recall"]["n"] for one in result["classes"]) / result["accuracy"]["n"]
     if result["accuracy"]["low"] <= commonest and result["balanced_accuracy"] < 0.7:
-        findings.append("The model is not clearly better than always calling the commonest class.")
+        findings.append("The model is not clearly better than always predicting the most common class.")
     if undecided := result["accuracy"]["n"] - int(np.sum(result["confusion"])):
         findings.append(
-            f"{undecided} tied answers count as wrong, and are in no cell of the confusion matrix."
+            f"{undecided} undecided predictions count as wrong. They are not in the confusion matrix."
         )
     return findings

@@ -11,7 +11,7 @@ from analysis.extraction import Finding
 from analysis.features import MM_PER_INCH, FeatureColumn, Features
 from analysis.learning.domain import MIN_SCAN_ROWS
 from analysis.learning.metrics import wilson_interval
-from analysis.learning.report import Report
+from analysis.learning.report import Report, column_title
 from analysis.learning.splits import rows_by_name
 
 RESOLUTION_TOLERANCE = 0.05
@@ -20,7 +20,9 @@ MAX_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a p
 
 def check_finite(features: Features) -> None:
     if not (finite := np.isfinite(features.values).all(axis=0)).all():
-        raise BadInputError(f"Some values of {features.columns[finite.argmin()].heading} are not numbers.")
+        raise BadInputError(
+            f"Some values of “{column_title({}, features.columns[finite.argmin()].name)}” are not numbers."
+        )
 
 
 def check_columns(trained: tuple[FeatureColumn, ...], features: Features) -> None:
@@ -29,10 +31,12 @@ def check_columns(trained: tuple[FeatureColumn, ...], features: Features) -> Non
         raise BadInputError("These measurements are not the ones that the model was trained on.")
     for ours, theirs in zip(trained, features.columns, strict=True):
         if ours != theirs:
-            remedy = "give the scan's resolution" if features.mm_per_px is None else "train it with a scale"
             raise BadInputError(
-                f"The model was trained on {ours.heading}, but these measurements give {theirs.heading}: "
-                f"pixels and millimetres do not compare, so {remedy}."
+                "The model was trained on sizes in millimetres, but this scan has sizes in pixels. "
+                "Give the scan's resolution."
+                if features.mm_per_px is None
+                else "The model was trained on sizes in pixels, but this scan has sizes in millimetres. "
+                "Train it again with scans of known resolution."
             )
     check_finite(features)
 
@@ -47,8 +51,8 @@ def resolution_finding(trained_mm_per_px: float | None, mm_per_px: float | None)
     )
     return Finding(
         "resolution",
-        f"The model was trained at {trained}, but this was scanned at {given}. Texture changes with "
-        "resolution, so the results cannot be trusted.",
+        f"The model was trained at {trained}, but this was scanned at {given}. The results cannot be "
+        "trusted. Scan again at the model's resolution.",
     )
 
 
@@ -83,7 +87,7 @@ def out_of_domain_scans(
         beyond = int((shifts[rows, column] * np.sign(medians[column]) > 1).sum())
         if wilson_interval(beyond, len(rows))[0] > 0.5:
             side = "higher" if medians[column] > 0 else "lower"
-            cause = f"Most {row_name}s{where} have a {side} {columns[column].name} than"
+            cause = f"“{column_title({}, columns[column].name)}” is {side} in most {row_name}s{where} than in"
         elif wilson_interval(outside, len(rows))[0] > MAX_SHARE_OUTSIDE:
             cause = f"{outside} of {len(rows)} {row_name}s{where} are unlike"
         else:
@@ -91,7 +95,8 @@ def out_of_domain_scans(
         yield (
             rows,
             _untrusted_finding(
-                f"{cause} those that the model was trained on (another crop, lighting or resolution?)"
+                f"{cause} those that the model was trained on",
+                advice="Check the crop, the lighting and the resolution.",
             ),
         )
 
@@ -113,5 +118,7 @@ def unusable_findings(report: Report) -> list[Finding]:
     ]
 
 
-def _untrusted_finding(cause: str, code: str = "out-of-domain") -> Finding:
-    return Finding(code, f"{cause}, so the results cannot be trusted.")
+def _untrusted_finding(
+    cause: str, code: str = "out-of-domain", advice: str = "Check the sample in the lab."
+) -> Finding:
+    return Finding(code, f"{cause}. The results cannot be trusted. {advice}")

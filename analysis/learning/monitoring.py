@@ -177,7 +177,8 @@ def correct_bias_and_slope(model: Model, pairs: Mapping[str, Matrix], with_slope
         if with_slope and "slope" in tests.failed:
             if not _PLAUSIBLE_SLOPES[0] <= tests.slope <= _PLAUSIBLE_SLOPES[1]:
                 raise BadInputError(
-                    f"The slope for {name} is {tests.slope:.2f}: too far off to correct; retrain."
+                    f"The slope for {name} is {tests.slope:.2f}. That is too far from 1 to correct. "
+                    "Train the model again."
                 )
             slopes[index] = tests.slope
         elif abs(tests.bias) <= tests.bias_limit:
@@ -185,8 +186,8 @@ def correct_bias_and_slope(model: Model, pairs: Mapping[str, Matrix], with_slope
         offsets[index] = measured.mean() - slopes[index] * predicted.mean()
         widening[index] = max(slopes[index], 1) * np.sqrt(1 + 1 / tests.n)
         notes.append(
-            f"{name} was corrected on {tests.n} samples, to {slopes[index]:.3f} × prediction "
-            f"{offsets[index]:+.3f}. The validation figures are from before that."
+            f"{name} was corrected on {tests.n} samples: new value = {slopes[index]:.3f} × prediction "
+            f"{offsets[index]:+.3f}. The validation results are from before the correction."
         )
     if not notes:
         tested = "bias and slope tests" if with_slope else "bias test"

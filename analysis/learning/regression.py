@@ -62,7 +62,7 @@ def train_regressor(
 
     fits = []
     for done, rows in enumerate(subsets):
-        progress(done / (len(subsets) + 1), "Fitting on all samples" if rows is kept else "Validating")
+        progress(done / (len(subsets) + 1), "Training on all samples" if rows is kept else "Validating")
         started = time.perf_counter()
         fits.append(clone(estimator).fit(X[rows], y[rows], groups[rows]))
     seconds = time.perf_counter() - started
@@ -134,8 +134,9 @@ def train_regressor(
     )
     report = {
         "validation": (
-            f"Split 4:1:1, and cross-validated in {len(fold_fits)} folds, keeping each group whole; "
-            "the model itself was then fitted on all rows."
+            "The samples were split 4:1:1 into training, validation and test sets. They were also "
+            f"cross-validated in {len(fold_fits)} rounds. Each group of samples stayed together. The "
+            "final model was trained on all samples."
         ),
         "regression": figures,
         "outliers": sorted(outliers, key=lambda outlier: outlier["row"]),
@@ -167,18 +168,20 @@ def _check_trainable(
             raise BadInputError(f"A value of “{target.name}” is infinite.")
         if (count := len(np.unique(samples[known]))) < MIN_SAMPLES:
             raise BadInputError(
-                f"Too few samples: {count} have a value for “{target.name}”, and it takes {MIN_SAMPLES}."
+                f"Too few samples: {count} have a value for “{target.name}”, and training needs "
+                f"{MIN_SAMPLES}."
             )
         if np.ptp(values[known]) == 0:
-            raise BadInputError(f"Every value of “{target.name}” is the same, so there is nothing to learn.")
+            raise BadInputError(f"Every value of “{target.name}” is the same. Add samples with other values.")
         if (count := len(np.unique(groups[known]))) < MIN_GROUPS:
             raise BadInputError(
-                f"Too few groups: the values of “{target.name}” come from {count}, and validation, which "
-                f"keeps groups and identical {row_noun_plural} together, needs at least {MIN_GROUPS}."
+                f"Too few groups: the values of “{target.name}” come from {count}, and validation needs "
+                f"at least {MIN_GROUPS}. Identical {row_noun_plural} count as one group."
             )
         if min((known & rows).sum() for rows in subsets) < 4:
             raise BadInputError(
-                f"Nearly all values of “{target.name}” are in one or two groups, so it cannot be validated."
+                f"Nearly all values of “{target.name}” are in one or two groups. Add samples from other "
+                "groups."
             )
 
 
@@ -243,11 +246,11 @@ def _value_outliers(target: str, rows: NDArray, measured: NDArray, predicted: ND
     low, high = np.quantile(measured, [0.25, 0.75])
     low, high = low - 1.5 * (high - low), high + 1.5 * (high - low)
     for place in np.flatnonzero((measured < low) | (measured > high)):
-        message = f"{target} of {measured[place]:.4g} is outside the box plot's {low:.4g} to {high:.4g}."
+        message = f"{target} is {measured[place]:.4g}. Most samples have {low:.4g} to {high:.4g}."
         yield {"row": int(rows[place]), "kind": "box-plot", "target": target, "message": message}
     errors = measured - predicted
     for place in np.flatnonzero(np.abs(errors) > _residual_limit(errors)):
-        message = f"{target} is {measured[place]:.4g}, but the other samples predict {predicted[place]:.4g}."
+        message = f"{target} is {measured[place]:.4g}, but {predicted[place]:.4g} was predicted."
         yield {"row": int(rows[place]), "kind": "residual", "target": target, "message": message}
 
 
@@ -272,10 +275,10 @@ def _domain_outliers(rows: NDArray, ratios: Matrix, row_noun: str) -> Iterator[O
     """Yield the rows whose T² or Q is above its limit. `ratios` is (rows, 2), as multiples of the limits."""
     for row, (t2, q) in zip(rows.tolist(), ratios, strict=True):
         if t2 > 1:
-            message = f"The {row_noun} is an extreme one: T² is {t2:.1f} times its limit."
+            message = f"The {row_noun} is far from the average: T² is {t2:.1f} times its limit."
             yield {"row": row, "kind": "t2", "target": "", "message": message}
         if q > 1:
-            message = f"The {row_noun} has a shape that the others lack: Q is {q:.1f} times its limit."
+            message = f"The {row_noun} has an unusual shape: Q is {q:.1f} times its limit."
             yield {"row": row, "kind": "q", "target": "", "message": message}
 
 

@@ -52,7 +52,7 @@ class Auto(SpectralRegressor):
         weights = _member_weights(np.array([member.errors for member in members]))
         best = [members[index] for index in weights.argmax(axis=0)]
         self.choices_ = [
-            f"{count} members, led by {member.kind} on {member.pretreatment}"
+            f"{count} regressions, mainly {member.kind} on {member.pretreatment}"
             for member, count in zip(best, np.count_nonzero(weights, axis=0), strict=True)
         ]
 

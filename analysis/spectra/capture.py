@@ -72,7 +72,9 @@ def check_references(files: Sequence[File]) -> None:
 def open_capture(source: Source) -> CubeCapture:
     cube = open_cube_or_reference(source, "")
     if cube is None:
-        raise BadInputError(f"{source.name}: this is a reference, and no cube came with it.")
+        raise BadInputError(
+            f"{source.name}: this is a reference, and no cube came with it. Upload it with its cube."
+        )
     header, nm = cube.header, cube.header.wavelengths_nm
     if nm is None:
         raise BadInputError(f"{header.name}: the header lists no wavelengths.")
@@ -130,8 +132,8 @@ def _references(source: Source, cube: Cube) -> tuple[Cube, ...]:
             else ", or give a scaled cube's header its “reflectance scale factor”."
         )
         raise BadInputError(
-            f"{cube.header.name}: the values are raw counts, not reflectance from 0 to 1; "
-            f"add the {missing}{remedy}"
+            f"{cube.header.name}: the values are raw counts, not reflectance from 0 to 1, so add the "
+            f"{missing}{remedy}"
         )
     _check_compatible(white.header, "white", cube.header)
     if not 1 / MAX_EXPOSURE_RATIO < exposure_ratio(white.header, cube.header) < MAX_EXPOSURE_RATIO:
@@ -152,8 +154,8 @@ def _check_dark(dark: Header, lit: Header) -> None:
 
 def _exposure_error(reference: Header, role: str, cube: Header) -> BadInputError:
     return BadInputError(
-        f"{reference.name}: the {role} reference was exposed for {reference.exposure_ms:g} ms, "
-        f"but {cube.name} for {cube.exposure_ms:g} ms."
+        f"{reference.name}: the {role} reference was exposed for {reference.exposure_ms:g} ms, but "
+        f"{cube.name} for {cube.exposure_ms:g} ms. Record both with the same exposure."
     )
 
 

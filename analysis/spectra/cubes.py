@@ -31,12 +31,15 @@ def extract_cube(source: Source) -> Extraction:
     if not len(found):
         if np.percentile(probe, 99) > MAX_SEED_REFLECTANCE * LEVELS_PER_UNIT:
             raise _too_bright(capture, "the cube is far brighter than white")
-        cause = "nothing larger than dust stands out from the background"
+        cause = "nothing larger than dust differs from the background"
         if not probe.any():
             cause = "the cube is black, or its values are not numbers (NaN)"
         raise BadInputError(f"{source.name}: no seeds were found: {cause}.")
     if len(found) > MAX_SEEDS:
-        raise BadInputError(f"{source.name}: {len(found):,} seeds were found; a cube may hold {MAX_SEEDS:,}.")
+        raise BadInputError(
+            f"{source.name}: {len(found):,} seeds were found, and the limit is {MAX_SEEDS:,}. Scan fewer "
+            "seeds."
+        )
 
     sums = sum_seeds(capture.cube, correction, found.mask(), len(found))
     kept = sums.measured >= MIN_MEASURED_SHARE * found.areas_px
@@ -94,7 +97,7 @@ def _mask_outside_region(probe: NDArray[np.uint8], source: Source) -> NDArray[np
 
 def _why_unmeasured(sums: SeedSums, nm: NDArray[np.float64]) -> str:
     if sums.saturated.sum() >= sums.missing.sum():
-        return "the seeds are saturated; scan them with a shorter exposure"
+        return "the seeds are saturated. Scan them with a shorter exposure"
     if sums.missing_by_band.any():
         worst_nm = nm[sums.missing_by_band.argmax()]
         return f"the seeds have NaN or no-data values, most of all at {worst_nm:g} nm"
@@ -103,23 +106,26 @@ def _why_unmeasured(sums: SeedSums, nm: NDArray[np.float64]) -> str:
 
 def _sensor_findings(correction: ReflectanceCorrection) -> Iterator[Finding]:
     if elements := (correction.gain[correction.usable_columns] == 0).sum():
-        yield Finding("dead-pixels", f"Dead sensor pixels, filled in from the bands beside them: {elements}.")
+        yield Finding(
+            "dead-pixels",
+            f"Dead sensor pixels: {elements}. Their values were estimated from the bands beside them.",
+        )
     if columns := (~correction.usable_columns).sum():
-        message = f"Columns masked because the white reference is dark or saturated there: {columns}."
+        message = f"Sensor columns left out: {columns}. The white reference is dark or saturated there."
         yield Finding("dead-columns", message)
 
 
 def _seed_findings(seeds: Seeds, sums: SeedSums, kept: NDArray[np.bool_]) -> Iterator[Finding]:
     total = seeds.areas_px.sum()
     if saturated := sums.saturated.sum():
-        yield Finding("saturated", f"Saturated pixels were masked: {saturated:,} of the seeds' {total:,}.")
+        yield Finding("saturated", f"Saturated pixels were left out: {saturated:,} of the seeds' {total:,}.")
     if missing := sums.missing.sum():
-        message = f"Pixels with dead, NaN or no-data values were masked: {missing:,} of the seeds' {total:,}."
+        message = f"Pixels without a value were left out: {missing:,} of the seeds' {total:,}."
         yield Finding("missing-pixels", message)
     if lost := (~kept).sum():
-        yield Finding("masked-seeds", f"Seeds left out because most of their pixels were masked: {lost}.")
+        yield Finding("masked-seeds", f"Seeds left out because most of their pixels were not usable: {lost}.")
     if touching := (seeds.areas_px > TOUCHING_AREAS * np.median(seeds.areas_px)).sum():
-        message = f"Objects large enough to be touching seeds, each measured as one: {touching}."
+        message = f"Large objects that may be touching seeds: {touching}. Each was measured as one seed."
         yield Finding("touching", message)
 
 

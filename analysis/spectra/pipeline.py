@@ -20,51 +20,54 @@ PLSR_OPTIONS = (
 RECIPES: tuple[Recipe, ...] = (
     Recipe(
         "auto",
-        "An average of kernel regressions, each on its own pretreatment.",
+        "An average of several regressions, each with its own pretreatment. Best for most data.",
         Lazy("analysis.spectra.auto:Auto"),
     ),
     Recipe(
-        "plsr", "Partial least squares, a model per target.", Lazy("analysis.spectra.plsr:Plsr"), PLSR_OPTIONS
+        "plsr",
+        "Partial least squares, one model for each analyte.",
+        Lazy("analysis.spectra.plsr:Plsr"),
+        PLSR_OPTIONS,
     ),
     Recipe(
         "plsr-multi",
-        "Partial least squares, one model for all targets.",
+        "Partial least squares, one model for all analytes.",
         Lazy("analysis.spectra.plsr:PlsrMulti"),
         PLSR_OPTIONS,
     ),
     Recipe(
         "svr",
-        "Support vector regression, tuned per target.",
+        "Support vector regression, with settings for each analyte.",
         Lazy("analysis.spectra.svr:Svr"),
         PRETREATMENT_OPTIONS,
     ),
     Recipe(
         "svr-multi",
-        "Support vector regression per target, tuned jointly.",
+        "Support vector regression, with the same settings for all analytes.",
         Lazy("analysis.spectra.svr:SvrMulti"),
         PRETREATMENT_OPTIONS,
     ),
     Recipe(
         "bpnn",
-        "A network with one hidden layer, per target.",
+        "A neural network with one hidden layer, one for each analyte.",
         Lazy("analysis.spectra.networks:Bpnn"),
         PRETREATMENT_OPTIONS,
     ),
     Recipe(
         "bpnn-multi",
-        "A network with one hidden layer, shared by all targets.",
+        "A neural network with one hidden layer, one for all analytes.",
         Lazy("analysis.spectra.networks:BpnnMulti"),
         PRETREATMENT_OPTIONS,
     ),
     Recipe(
         "cnn",
-        "Two convolutional and three dense layers, per target.",
+        "A convolutional neural network, one for each analyte.",
         Lazy("analysis.spectra.networks:Cnn"),
         PRETREATMENT_OPTIONS,
     ),
     Recipe(
         "cnn-multi",
-        "Two convolutional and three dense layers, shared by all targets.",
+        "A convolutional neural network, one for all analytes.",
         Lazy("analysis.spectra.networks:CnnMulti"),
         PRETREATMENT_OPTIONS,
     ),

@@ -39,7 +39,7 @@ def check_predictions(
         slack = _RANGE_SLACK * (high - low)
         for row in np.flatnonzero(~((low - slack <= column) & (column <= high + slack))):
             predicted = f"has a predicted {figures['target']} of {column[row]:.4g}"
-            yield row, "out-of-range", f"{predicted}, outside the calibrated {low:.4g} to {high:.4g}"
+            yield row, "out-of-range", f"{predicted}, outside the calibrated range of {low:.4g} to {high:.4g}"
 
 
 def _quantity_mismatch(nm: NDArray, training_mean: NDArray, spectrum: NDArray) -> str:
@@ -49,5 +49,8 @@ def _quantity_mismatch(nm: NDArray, training_mean: NDArray, spectrum: NDArray) -
         return f"looks like {given}, but the model was trained on {trained}"
     sizes = np.abs(spectrum).mean(), np.abs(training_mean).mean()
     if 30 * min(sizes) < max(sizes) < 300 * min(sizes):
-        return "is on a scale about 100 times off the model's (percent against fractions?)"
+        return (
+            "has values about 100 times larger or smaller than the training spectra (percent instead of "
+            "0 to 1, or the reverse)"
+        )
     return ""

@@ -65,8 +65,8 @@ def reflectance_correction(capture: CubeCapture) -> ReflectanceCorrection:
     lit = level > np.maximum(2 * _median(np.abs(response - np.roll(response, 1, axis=0))), 0.05 * dark_level)
     if lit.mean() <= 0.5:
         raise BadInputError(
-            f"{white_name}: the white reference is no brighter than the dark one; "
-            "they may be swapped, or the lamp was off."
+            f"{white_name}: the white reference is no brighter than the dark one. They may be swapped, "
+            "or the lamp was off."
         )
 
     ceilings = _ceilings(header, means[0].max())
@@ -77,7 +77,7 @@ def reflectance_correction(capture: CubeCapture) -> ReflectanceCorrection:
     usable_columns &= response.sum(axis=1) > OFF_TILE_RESPONSE * level.sum()
     if usable_columns.mean() < 0.5:
         cause = "is saturated" if clipped.sum() > (~live).sum() / 2 else "is no brighter than the dark one"
-        raise BadInputError(f"{white_name}: the white reference {cause} in most columns; record it again.")
+        raise BadInputError(f"{white_name}: the white reference {cause} in most columns. Record it again.")
 
     ratio = exposure_ratio(capture.references[0].header, header)
     gain = np.divide(ratio, response[:, lit], out=np.zeros(live.shape, np.float32), where=live)
@@ -141,14 +141,14 @@ def _findings(unlit_nm: NDArray[np.float64], white_exposure_ratio: float) -> tup
     findings = []
     if len(unlit_nm):
         message = (
-            f"Bands left out because the white reference is no brighter than the dark one there: "
-            f"{len(unlit_nm)}, the first at {unlit_nm[0]:g} nm and the last at {unlit_nm[-1]:g} nm."
+            f"{len(unlit_nm)} bands from {unlit_nm[0]:g} to {unlit_nm[-1]:g} nm were left out. The white "
+            "reference is no brighter than the dark one there."
         )
         findings.append(Finding("unlit-bands", message))
     if white_exposure_ratio != 1:
         message = (
-            f"The white reference had {white_exposure_ratio:.3g} times the cube's exposure and was scaled to "
-            "match. One recorded at the same exposure is more exact."
+            f"The white reference had {white_exposure_ratio:.3g} times the cube's exposure and was "
+            "scaled to match. For more exact results, record it at the same exposure."
         )
         findings.append(Finding("white-exposure", message))
     return tuple(findings)

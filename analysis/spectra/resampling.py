@@ -84,7 +84,8 @@ def _check_sensitivity(model: Model, have: NDArray, wanted: NDArray, gaps: NDArr
     if worst.max() > _MAX_SHIFT:
         raise BadInputError(
             f"These spectra lack {len(gaps)} of the model's {describe_grid(wanted)}, the first at "
-            f"{wanted[gaps[0]]:g} nm, and interpolating would distort “{head.targets[worst.argmax()]}”."
+            f"{wanted[gaps[0]]:g} nm. Estimating them would distort “{head.targets[worst.argmax()]}”. "
+            "Export the spectra with all wavelengths."
         )
 
 

@@ -105,7 +105,7 @@ def _unpaired_message(file: File) -> str:
     if file.role:
         return f"{file.name}: a {file.role} reference must be an ENVI header with its data file."
     if is_zip(file):
-        return f"{file.name}: a zip inside a zip is not opened; send it by itself."
+        return f"{file.name}: a zip inside a zip is not opened. Upload it separately."
     return f"{file.name}: not an ENVI cube (a header and a data file), a table of spectra or a zip of those."
 
 
@@ -129,7 +129,7 @@ def _pair_files(files: list[File], batch: Batch) -> list[EnviPair]:
             elif matches:
                 names = " or ".join(file.name for file in matches[:2])
                 batch.refusals.append(
-                    f"{header.name}: its data could be {names}; zip the folders, or rename one."
+                    f"{header.name}: its data could be {names}. Zip the folders, or rename one file."
                 )
         if not headers or not data:
             batch.refusals.extend(_unpaired_message(file) for file in group)
@@ -150,7 +150,8 @@ def _add_cubes(pairs: list[EnviPair], batch: Batch) -> None:
     if not cubes:
         without_cube = (pair.header.name for pair in pairs if not pair.header.role)
         batch.refusals.extend(
-            f"{name}: this is a reference, and no cube came with it." for name in without_cube
+            f"{name}: this is a reference, and no cube came with it. Upload it with its cube."
+            for name in without_cube
         )
     for cube in _without_duplicates(cubes, references["white"]):
         try:
@@ -199,8 +200,8 @@ class ReferenceFiles:
             if len(candidates) > 1:
                 first, second = (pair.header.name for pair in candidates[:2])
                 raise BadInputError(
-                    f"{cube.header.name}: its {candidates[0].role} reference could be {first} or {second}; "
-                    "send only one with it."
+                    f"{cube.header.name}: its {candidates[0].role} reference could be {first} or "
+                    f"{second}. Upload only one of them."
                 )
             if candidates:
                 return candidates[0]

@@ -21,7 +21,7 @@ class TrainingForm(forms.Form):
     fraction = forms.ModelChoiceField(
         SizeFraction.objects.filter(archived=False),
         label=_("Fraction"),
-        empty_label=_("All, pooled"),
+        empty_label=_("All fractions"),
         required=False,
     )
     analytes = forms.ModelMultipleChoiceField(
@@ -32,14 +32,17 @@ class TrainingForm(forms.Form):
         error_messages={"required": _("Tick what the model should predict.")},
     )
     sound_or_damaged = forms.BooleanField(
-        label=_("Only tell sound from damaged"),
-        help_text=_("Needs fewer labels than learning every class, but gives only the total of defects."),
+        label=_("Only two classes: sound and damaged"),
+        help_text=_("This needs fewer labels, but gives only the total of all defects."),
         required=False,
     )
     grouping = forms.ChoiceField(
-        label=_("Keep whole in validation"),
-        help_text=_("A model is always scored on groups that it has not seen. It needs at least three."),
-        choices=[("", _("Choose for me")), *TrainingRun.Grouping.choices],
+        label=_("Keep together in validation"),
+        help_text=_(
+            "The model is tested on groups of samples that it did not learn from. At least three groups "
+            "are needed."
+        ),
+        choices=[("", _("Automatic")), *TrainingRun.Grouping.choices],
         required=False,
     )
     test = forms.ChoiceField(
@@ -63,7 +66,7 @@ class TrainingForm(forms.Form):
         fields["analytes"].queryset = offered_analytes(pipeline)
         del fields["analytes" if pipeline.labels_objects else "sound_or_damaged"]
         fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)
-        fields["test"].choices = [("", _("Choose for me")), *offered_test_sets(pipeline.key)]
+        fields["test"].choices = [("", _("Automatic")), *offered_test_sets(pipeline.key)]
         fields["recipes"].choices = [
             (recipe.name, f"{recipe.name}: {recipe.summary}") for recipe in pipeline.recipes
         ]
@@ -116,8 +119,8 @@ class ImportForm(forms.Form):
     file = forms.FileField(
         label=_("Model file"),
         help_text=_(
-            "From “grainqc fit”, or exported by another lab. Its targets or classes are matched to yours by "
-            "name."
+            "A file from “grainqc fit” or from another lab. Its analytes or classes must have the same "
+            "names as yours."
         ),
     )
     crop = forms.ModelChoiceField(Crop.objects.filter(archived=False), label=_("Crop"))
@@ -134,7 +137,8 @@ class ImportForm(forms.Form):
         choices=[("", _("As the file says")), *Analyte.Basis.choices],
         label=_("Moisture basis"),
         help_text=_(
-            "Of the lab values that it learned from. For protein, a file from “grainqc fit” needs it."
+            "The basis of the lab values that the model was trained on. Choose it for protein in a file "
+            "from “grainqc fit”."
         ),
         required=False,
     )

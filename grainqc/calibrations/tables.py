@@ -14,7 +14,9 @@ from grainqc.common.register import Register
 from grainqc.common.roles import Role
 
 TRAIN_ACTION = ListAction(_("Train a model"), "trainingrun-new", Role.TECHNICIAN)
-EMPTY_MESSAGE = _("Label some kernels, or give lab values to samples that have captures. Then train a model.")
+EMPTY_MESSAGE = _(
+    "There is no model yet. Label some kernels, or enter lab values for scanned samples. Then train a model."
+)
 # Sort these first, or the dozen candidates from one comparison of recipes would push them down the list.
 IN_USE_FIRST = Case(
     When(status__in=(ModelVersion.Status.ACTIVE, ModelVersion.Status.SUSPENDED), then=0), default=1
@@ -31,7 +33,7 @@ class StatusColumn(tables.Column):
 
 class UseColumn(tables.Column):
     def render(self, value: bool) -> str:
-        return str(_("Excluded: only scored") if value else _("Trained on"))
+        return str(_("Excluded: validation only") if value else _("Training"))
 
 
 model_versions = Listing(
@@ -81,7 +83,7 @@ def training_set_listing(version: ModelVersion) -> Listing:
         columns=("name", "sample", "sample__lot", "sample__cultivar", "fraction", "created_at", "excluded"),
         special_columns={"excluded": UseColumn(_("Use"))},
         search=("name", "sample__code"),
-        empty=_("This model was imported, and its file does not say what it was trained on."),
+        empty=_("This model was imported. Its file does not list the training samples."),
         template="calibrations/lifecycle/training_set.html",
         hides_archived=False,
     )
@@ -94,7 +96,9 @@ exclusions = Register(
         columns=("reason", "sample", "pipeline", "created_at"),
         search=("reason", "sample__code"),
         filters=("sample",),
-        empty=_("No sample is excluded from training. A calibration's page lists the outliers to judge."),
+        empty=_(
+            "No sample is excluded from training. You can exclude unusual samples on a calibration's page."
+        ),
     ),
     viewset=ExclusionViewSet,
     form=ExclusionForm,
@@ -115,7 +119,8 @@ schedules = Register(
         search=("model__crop__name", "model__targets"),
         filters=("cadence", "enabled"),
         empty=_(
-            "Train and activate a model. A schedule then retrains it as new lab values or labels arrive."
+            "There is no schedule yet. A schedule trains an active model again when there are new lab "
+            "values or labels."
         ),
         actions=(ListAction(_("Scheduled runs"), "scheduledrun-list"),),
     ),

@@ -124,7 +124,7 @@ class Alarm(models.Model):
         verbose_name_plural = _("alarms")
 
     def __str__(self) -> str:
-        return (_("%s is suspended") if self.suspends else _("%s needs a look")) % self.model
+        return (_("%s is suspended") if self.suspends else _("%s must be checked")) % self.model
 
     def get_absolute_url(self) -> str:
         return reverse("modelversion-monitoring", args=[self.model_id], fragment=f"alarm-{self.pk}")

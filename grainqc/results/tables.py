@@ -4,7 +4,7 @@ import django_tables2 as tables
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.calibrations.models import ModelVersion
-from grainqc.common.listing import Listing
+from grainqc.common.listing import Listing, LocalTimeColumn
 from grainqc.results.models import Alarm
 
 alarms = Listing(
@@ -15,7 +15,10 @@ alarms = Listing(
     special_columns={"closed_by": tables.Column()},
     search=("model__crop__name", "model__targets", "conclusion"),
     filters=("suspends",),
-    empty=_("No model has raised an alarm. Lab values typed after a prediction are what checks it."),
+    empty=_(
+        "There are no alarms. A model is checked whenever you enter a lab value for a sample that it "
+        "predicted."
+    ),
 )
 
 
@@ -35,9 +38,15 @@ def checks_listing(version: ModelVersion) -> Listing:
         special_columns={
             "measured": FigureColumn(),
             "predicted": FigureColumn(),
-            "vouched": tables.BooleanColumn(verbose_name=_("Counted (not withheld)"), yesno="✓,–"),
+            "known_at": LocalTimeColumn(_("Checked")),
+            "target": tables.Column(_("Analyte or class")),
+            "calls": tables.Column(_("Predictions checked")),
+            "vouched": tables.BooleanColumn(verbose_name=_("Used for monitoring"), yesno="✓,–"),
         },
         search=("sample__code",),
-        empty=_("No lab value or audit has come in for a sample that this model had predicted."),
+        empty=_(
+            "There are no checks yet. Enter lab values or check kernels for samples that this model "
+            "predicted."
+        ),
         template="calibrations/lifecycle/list.html",
     )

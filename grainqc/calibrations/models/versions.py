@@ -111,11 +111,15 @@ class Exclusion(Record, PipelineMixin):
 
     def clean(self) -> None:
         if self.pipeline in pipelines() and self.pipeline_spec.predicts != "numbers":
-            raise ValidationError({"pipeline": _("Only a calibration has outliers to exclude.")})
+            raise ValidationError(
+                {"pipeline": _("Samples can only be excluded from calibrations on spectra.")}
+            )
 
     def guard(self, stored: Self | None) -> None:
         if stored and any(self.differs_from(stored, name) for name in ("sample", "pipeline")):
-            raise ConflictError(_("An exclusion cannot move. Archive this one, and add another."))
+            raise ConflictError(
+                _("The sample and kind of an exclusion cannot be changed. Archive it, and add a new one.")
+            )
 
 
 class FrozenDataset(models.Model):

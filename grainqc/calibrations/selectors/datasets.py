@@ -31,8 +31,9 @@ def collect_training_set(run: TrainingRun, leave_out: Container[str] = ()) -> Tr
         if (found := len(set(training_set.row_samples))) < MIN_VALIDATION_SAMPLES:
             raise BadInputError(
                 _(
-                    "Training takes %(needed)d samples with lab values since %(shift)s, and there are "
-                    "%(found)d. Until there are more, correct the bias on the Monitoring tab of %(model)s."
+                    "Training needs %(needed)d samples with lab values since %(shift)s, and there are "
+                    "%(found)d. Until there are more, correct the bias on the Monitoring tab of "
+                    "%(model)s."
                 )
                 % {"needed": MIN_VALIDATION_SAMPLES, "found": found, "shift": shift, "model": shift.model}
             )

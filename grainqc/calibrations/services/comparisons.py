@@ -39,7 +39,7 @@ Recommendation = Comparison.Recommendation
 
 def start_comparison(champion: ModelVersion, challenger: ModelVersion, by: User) -> Comparison:
     if champion == challenger or champion.binding != challenger.binding:
-        raise BadInputError(_("Only two versions of one model can be scored on the same samples."))
+        raise BadInputError(_("You can only compare two versions of the same model on the same samples."))
     return save_and_enqueue(Comparison(champion=champion, challenger=challenger), Task.COMPARE, by)
 
 
@@ -86,10 +86,12 @@ def store_comparison(comparison: Comparison, differences: dict[str, PairedDiffer
     unusable = any(one.grade == UNUSABLE for one in target_grades(challenger.report))
     if unusable and comparison.verdict == Recommendation.BETTER:
         comparison.verdict = Recommendation.UNCLEAR
-        comparison.advice = _("Not recommended: %s errs less, but it failed its own validation.") % challenger
+        comparison.advice = (
+            _("Not recommended: %s has smaller errors, but it failed its own validation.") % challenger
+        )
     undecided = comparison.verdict in (Recommendation.UNCLEAR, Recommendation.TOO_FEW)
     if undecided and comparison.champion.status == ModelVersion.Status.SUSPENDED:
-        note = _("But v%d is suspended, so weigh the challenger by its own validation.")
+        note = _("Version v%d is suspended. Use the validation of the new version to decide.")
         comparison.advice += " " + note % comparison.champion.version
     if shift := Shift.latest_for(challenger):
         comparison.advice += " " + _("Scans from before %s were left out.") % shift
@@ -136,19 +138,19 @@ def _object_differences(
 def _advice(comparison: Comparison, groups: int) -> str:
     sentences = {
         "better": _(
-            "Activate v%(new)d: on %(groups)d groups that neither has seen, it clearly beats v%(old)d."
+            "Activate v%(new)d. It is clearly better than v%(old)d on %(groups)d new lots, plots or samples."
         ),
         "worse": _(
-            "Do not activate v%(new)d: on groups that neither has seen, it clearly loses to v%(old)d."
+            "Do not activate v%(new)d. It is clearly worse than v%(old)d on new lots, plots or samples."
         ),
         "unclear": _(
-            "No clear gain: on %(groups)d groups that neither has seen, v%(new)d does not clearly "
-            "beat v%(old)d."
+            "No clear gain: v%(new)d is not clearly better than v%(old)d on %(groups)d new lots, plots "
+            "or samples."
         ),
         "too-few": _(
-            "Too few to tell whether v%(new)d beats v%(old)d. It takes %(fewest)d groups that neither has "
-            "seen, with reference values of every kind, and there are %(groups)d. Compare again when there "
-            "are more."
+            "Too few to tell whether v%(new)d is better than v%(old)d. The comparison needs %(fewest)d "
+            "new lots, plots or samples with reference values, and there are %(groups)d. Compare again "
+            "when there are more."
         ),
     }
     versions = {"new": comparison.challenger.version, "old": comparison.champion.version}

@@ -24,9 +24,9 @@ from grainqc.jobs.services.worker import JobRun
 
 def start_correction(correction: Correction, by: User) -> Correction:
     if not correction.model.report["regression"]:
-        raise BadInputError(_("%s predicts classes, which have no bias or slope.") % correction.model)
+        raise BadInputError(_("%s predicts classes. Only a calibration can be corrected.") % correction.model)
     if correction.kind == Correction.Kind.SLOPE and correction.latest < MIN_VALIDATION_SAMPLES:
-        raise BadInputError(_("Correcting a slope takes at least %d samples.") % MIN_VALIDATION_SAMPLES)
+        raise BadInputError(_("A slope correction needs at least %d samples.") % MIN_VALIDATION_SAMPLES)
     return save_and_enqueue(correction, Task.CORRECT, by)
 
 
@@ -50,7 +50,9 @@ def correct_model(attempt: JobRun) -> None:
             pairs[target] = np.hstack([(case.truth[target], values[target]) for case, values in latest])
             used |= {case.sample for case, _values in latest}
     if not pairs:
-        cause = _("Fewer than %(wanted)d samples with lab values are new to %(model)s and within its domain.")
+        cause = _(
+            "Fewer than %(wanted)d new samples have both a lab value and a usable prediction from %(model)s."
+        )
         if shift:
             cause += " " + _("Scans from before %(shift)s do not count. Add lab values for later ones.")
         raise BadInputError(cause % {"wanted": needed, "model": version, "shift": shift})

@@ -71,7 +71,7 @@ def import_model(
     """
     model = Model.load(path, name)
     if not (isinstance(model.report, dict) and Report.__required_keys__ <= model.report.keys()):
-        raise BadInputError(_("%s is damaged: its validation figures are missing.") % name)
+        raise BadInputError(_("%s is damaged: its validation results are missing. Export it again.") % name)
     purpose = ModelVersion(
         pipeline=model.pipeline,
         crop=crop,
@@ -84,7 +84,7 @@ def import_model(
             model, purpose, basis
         )
         if len({target.name for target in targets}) < len(targets):
-            raise BadInputError(_("Two of its targets are the same analyte."))
+            raise BadInputError(_("It predicts the same analyte twice."))
     except BadInputError as error:
         raise BadInputError(f"{name}: {error}") from error
     purpose.targets = ",".join(sorted(target.name for target in targets))
@@ -95,7 +95,9 @@ def import_model(
 @transaction.atomic
 def _store_imported(purpose: ModelVersion, model: Model, sha256: str, name: str) -> ModelVersion:
     if duplicate := lock_versions(purpose).filter(sha256=sha256).first():
-        raise ConflictError(_("%(file)s is already here, as %(model)s.") % {"file": name, "model": duplicate})
+        raise ConflictError(
+            _("%(file)s is already imported, as %(model)s.") % {"file": name, "model": duplicate}
+        )
     return create_model_version(
         purpose,
         model,
@@ -121,10 +123,17 @@ def _check_compatible(model: Model, purpose: ModelVersion) -> None:
     instrument, fraction = purpose.instrument, purpose.fraction
     if instrument.pipeline != model.pipeline:
         names = {"kind": purpose.pipeline_spec.title, "instrument": instrument}
-        raise BadInputError(_("It is a model for “%(kind)s”, which %(instrument)s does not measure.") % names)
+        raise BadInputError(
+            _(
+                "This model is for “%(kind)s”, which %(instrument)s does not measure. Choose another "
+                "instrument."
+            )
+            % names
+        )
     if instrument.dpi and (other := resolution_finding(model.mm_per_px, MM_PER_INCH / instrument.dpi)):
         raise BadInputError(
-            _("It does not suit %(instrument)s. %(why)s") % {"instrument": instrument, "why": other.message}
+            _("The model does not fit %(instrument)s. %(why)s")
+            % {"instrument": instrument, "why": other.message}
         )
     if fraction and fraction.sieve_set_id != purpose.crop.sieve_set_id:
         names = {"fraction": fraction, "crop": purpose.crop}

@@ -47,13 +47,13 @@ def activate_model(version: ModelVersion, by: User) -> None:
     if version.status == Status.ACTIVE and not replaced:
         return
     if version.barred:
-        raise ConflictError(_("%s is suspended. Look into its alarm and close it first.") % version)
+        raise ConflictError(_("%s is suspended. Check its alarm and close it first.") % version)
     if archived := [str(record) for record in version.needs() if record.archived]:
         raise ConflictError(
-            _("This model needs what is archived. Restore it first: %s.") % ", ".join(archived)
+            _("This model needs records that are archived. Restore them first: %s.") % ", ".join(archived)
         )
     if version.simulated and not Lab.current().simulated:
-        raise ConflictError(_("%s was trained on simulated data, so it cannot serve a real lab.") % version)
+        raise ConflictError(_("%s was trained on simulated data. It cannot be used in a real lab.") % version)
     for active in replaced:
         _set_status(active, Status.RETIRED)
     version.shifts.all().delete()
@@ -76,7 +76,9 @@ def retire_model(version: ModelVersion) -> None:
     if version.status == Status.RETIRED:
         raise ConflictError(_("%s is already retired.") % version)
     if version.status == Status.SUSPENDED:
-        raise ConflictError(_("%s stays suspended, which keeps its predictions off certificates.") % version)
+        raise ConflictError(
+            _("%s is suspended and cannot be retired. This keeps its predictions off certificates.") % version
+        )
     _set_status(version, Status.RETIRED)
 
 

@@ -35,7 +35,7 @@ def retrain(attempt: JobRun) -> None:
     run = _repeat_run(champion or model, attempt.job)
 
     remeasure_labelled_scans(run, attempt)
-    attempt.progress(0, "Gathering the training set")
+    attempt.progress(0, "Collecting the training samples")
     shift = Shift.latest_for(run)
     training_set = collect_training_set(run)
     scheduled.digest = training_set.dataset.digest()
@@ -58,7 +58,11 @@ def retrain(attempt: JobRun) -> None:
             retrain(attempt)
             return
         training_set.notes.append(
-            _("%d new groups were held out, to compare this model fairly.") % len(groups)
+            _(
+                "%d new lots, plots or samples were not used for training. They are used to compare the "
+                "versions."
+            )
+            % len(groups)
         )
     training = train_recipes(run, training_set, attempt)
     draft = _unsaved_version(run, training.trained[0], training_set.class_ids)
@@ -126,7 +130,7 @@ def _record_candidate(
     for superseded in waiting:
         retire_model(superseded)
     scheduled.candidate = candidate
-    no_champion = _("No version has been in use to compare it with.")
+    no_champion = _("There is no earlier active version to compare it with.")
     scheduled.summary = comparison.advice if comparison else no_champion
     scheduled.save()
     address = (comparison or candidate).get_absolute_url()

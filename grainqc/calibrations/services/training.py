@@ -107,7 +107,7 @@ def train_models(attempt: JobRun) -> None:
     """The training job: collect the dataset, train each recipe, and store the versions."""
     run: TrainingRun = attempt.job.subject
     remeasure_labelled_scans(run, attempt)
-    attempt.progress(0, "Gathering the training set")
+    attempt.progress(0, "Collecting the training samples")
     training_set = collect_training_set(run)
     require_enough_groups(run, training_set)
     training = train_recipes(run, training_set, attempt)
@@ -194,14 +194,17 @@ def require_enough_groups(run: TrainingRun, training_set: TrainingSet) -> None:
     }
     sentences = [
         _(
-            "A model is tested on %(groups)s that it has not seen, so it needs %(needed)d, "
-            "and there is data from %(found)d (%(codes)s)."
+            "Training needs data from %(needed)d %(groups)s, so that the model can be tested. There is "
+            "data from %(found)d (%(codes)s)."
         ),
         references_for(run.pipeline_spec).advice_on_more_groups(),
     ]
     if sum(bool(capture.tray_class_id) for capture in training_set.captures) >= MIN_GROUPS:
         sentences.append(
-            _("If the sorted trays hold unrelated grain, keep each scan whole in validation instead.")
+            _(
+                "If the sorted trays hold grain from different lots, choose “Scan” under “Keep together "
+                "in validation”."
+            )
         )
     raise BadInputError(" ".join([*(sentence % words for sentence in sentences), *training_set.notes]))
 

@@ -27,7 +27,7 @@ def retirement_question(version: ModelVersion) -> str:
         return _("Retire %s? It is not in use, so no result changes.") % version
     return " ".join(
         [
-            _("Retire %s? Its predictions will no longer count for unsigned lots.") % version,
+            _("Retire %s? Its predictions will no longer be used for unsigned lots.") % version,
             *_left_unpredicted([version], version.replaces()),
         ]
     )

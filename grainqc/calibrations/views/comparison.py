@@ -58,19 +58,19 @@ def _comparison_rows(version: ModelVersion) -> Iterator[tuple[str, Any]]:
         rates += [(one["name"], _("recall"), one["recall"]) for one in figures["classes"]]
         yield from ((f"{name}: {measure}", describe_rate(rate)) for name, measure, rate in rates if rate["n"])
     for verdict in target_grades(report):
-        yield _("%s: verdict") % verdict.target, verdict.sentence
+        yield _("%s: validation") % verdict.target, verdict.sentence
     yield _("Status"), version.get_status_display()
     yield _("Instrument"), version.instrument
     yield _("Recipe"), version.recipe
     if run := origin.run:
         yield _("Options"), ", ".join(f"{name} {value}" for name, value in run.options.items())
-        yield _("Seed"), run.seed
-        yield _("Frozen dataset"), run.dataset
+        yield _("Random seed"), run.seed
+        yield _("Training data"), run.dataset
     else:
         yield _("Imported from"), origin.imported_from
     if origin != version:
-        yield _("Corrects"), version.correction.model
-    yield _("Size of the dataset"), _("%(rows)d rows in %(groups)d groups") % report
+        yield _("Correction of"), version.correction.model
+    yield _("Size of the training data"), _("%(rows)d examples from %(groups)d separate groups") % report
     if run and run.dataset:
         yield _("Excluded from training"), ", ".join(one["code"] for one in run.dataset.exclusions)
     yield _("Created"), version.created_at

@@ -1,5 +1,7 @@
 """A model's page, with its figures for one target, and its training set."""
 
+import re
+from functools import partial
 from typing import Any
 
 from django.contrib import messages
@@ -9,7 +11,13 @@ from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
 from analysis.errors import BadInputError
-from analysis.learning.report import ClassificationFigures, RegressionFigures, SetFigures
+from analysis.learning.report import (
+    ClassificationFigures,
+    RecipeTable,
+    RegressionFigures,
+    SetFigures,
+    column_title,
+)
 from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.charts import (
     beeswarm_chart,
@@ -33,6 +41,7 @@ from grainqc.calibrations.tables import training_set_listing
 from grainqc.calibrations.views.figures import classification_context, figures_for, target_context
 from grainqc.common.roles import Role, role_required
 
+COLUMN_NAME = re.compile(r"[a-z][a-z0-9_]*")
 MAX_OUTLIERS_SHOWN = 200
 
 
@@ -65,6 +74,7 @@ def _model_context(version: ModelVersion, requested: str | None) -> dict[str, An
     """Return the template context for one target of a model. It depends on what the report holds."""
     report = version.report
     context: dict[str, Any] = target_context(version, requested) | {"importance": importance_chart(version)}
+    context["tables"] = [_with_column_titles(version, table) for table in report["tables"]]
     target = context["target"]
     if figures := figures_for(target, report["regression"]):
         context |= {
@@ -79,6 +89,13 @@ def _model_context(version: ModelVersion, requested: str | None) -> dict[str, An
     if report.get("held_out"):
         context |= classification_context(version.run, [version], target)
     return context
+
+
+def _with_column_titles(version: ModelVersion, table: RecipeTable) -> RecipeTable:
+    """Return a recipe's table with words in place of the columns' names."""
+    title = partial(column_title, version.pipeline_spec.titles)
+    rows = [[title(cell) if COLUMN_NAME.fullmatch(cell) else cell for cell in row] for row in table["rows"]]
+    return {**table, "rows": rows}
 
 
 def _metric_rows(figures: RegressionFigures) -> list[tuple[object, SetFigures]]:

@@ -111,11 +111,11 @@ class CheckSeries:
         """Return a message, by rule, if the CUSUM has reached its limit."""
         if not (tripped := self.cusum() >= 1).any():
             return {}
-        sentence = _("By sample %s, people had overruled the model too often (CUSUM).")
+        sentence = _("People corrected the model too often, up to sample %s.")
         if self.calibration:
-            sentence = _("By sample %s, the errors had been too large for too long (CUSUM).")
+            sentence = _("The errors were too large for many samples, up to sample %s.")
         elif self.is_audit:
-            sentence = _("By sample %s, the audit had found too many defects that the model missed (CUSUM).")
+            sentence = _("The random checks found too many defects that the model missed, up to sample %s.")
         return {CUSUM: sentence % self.columns["sample__code"][tripped.argmax()]}
 
     def warning_signals(self) -> dict[str, str]:
@@ -126,9 +126,9 @@ class CheckSeries:
         if not self.calibration:
             return {}
         wording = {
-            "action": _("Sample %s is past the action line."),
-            "warning": _("Two of the three samples up to %s are past one warning line."),
-            "run": _("The nine samples up to %s all err to one side."),
+            "action": _("The error of sample %s is outside the action limit."),
+            "warning": _("Two of the three samples up to %s are outside the same warning limit."),
+            "run": _("The nine samples up to %s were all predicted too high, or all too low."),
         }
         codes = self.columns["sample__code"]
         signals = {
@@ -160,9 +160,9 @@ def check_series(
 
 def _failed_test_messages(tests: CalibrationTests) -> dict[str, str]:
     wording = {
-        "bias": _("Over %(n)d samples the bias is %(bias)+.3g, beyond its limit of %(bias_limit).3g."),
-        "sep": _("Over %(n)d samples the SEP is %(sep).3g, above its limit of %(sep_limit).3g."),
-        "slope": _("Over %(n)d samples the slope is %(slope).2f, more than %(slope_limit).2f from 1."),
+        "bias": _("The bias of %(n)d samples is %(bias)+.3g. Its limit is ±%(bias_limit).3g."),
+        "sep": _("The SEP (typical error) of %(n)d samples is %(sep).3g. Its limit is %(sep_limit).3g."),
+        "slope": _("The slope of %(n)d samples is %(slope).2f. It should be 1 ± %(slope_limit).2f."),
     }
     return {rule: wording[rule] % vars(tests) for rule in tests.failed}
 
@@ -204,16 +204,16 @@ class TargetHealth:
     def summary(self) -> str:
         if self.agreement and self.agreement["value"] is not None:
             words = {"share": 100 * self.agreement["value"], "n": self.agreement["n"]}
-            return _("People agreed with %(share).1f%% of %(n)d calls.") % words
+            return _("People agreed with %(share).1f%% of %(n)d predictions.") % words
         if not self.tests:
             return _("Too few samples have been checked.")
-        figures = _("Bias %(bias)+.2g, SEP %(sep).2g over %(n)d samples") % vars(self.tests)
+        figures = _("Bias %(bias)+.2g, SEP %(sep).2g for %(n)d samples") % vars(self.tests)
         if not self.tests.decisive:
-            return _("%s: too few to test.") % figures
+            return _("%s. The tests need 20 samples.") % figures
         names = {"bias": _("bias"), "sep": "SEP", "slope": _("slope")}
         if failed := ", ".join(names[test] for test in self.tests.failed):
-            return _("%(figures)s: fails on %(tests)s.") % {"figures": figures, "tests": failed}
-        return _("%s: passes all tests.") % figures
+            return _("%(figures)s. Outside the limit: %(tests)s.") % {"figures": figures, "tests": failed}
+        return _("%s. All tests are passed.") % figures
 
 
 @dataclass(frozen=True)
@@ -224,7 +224,7 @@ class ModelHealth:
 
     @property
     def label(self) -> str:
-        labels = {"healthy": _("Healthy"), "alarm": _("Needs a look"), "suspended": _("Suspended")}
+        labels = {"healthy": _("Healthy"), "alarm": _("Must be checked"), "suspended": _("Suspended")}
         return labels.get(self.state, _("Not checked yet"))
 
 

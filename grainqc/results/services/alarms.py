@@ -67,7 +67,7 @@ def close_alarm(alarm: Alarm, conclusion: str, by: User) -> None:
     if alarm.closed_at:
         raise ConflictError(_("%s has already closed this alarm.") % alarm.closed_by)
     if not conclusion.strip():
-        raise BadInputError(_("Say what you found, and what was done about it."))
+        raise BadInputError(_("Enter what you found and what you did."))
     alarm.closed_at, alarm.closed_by, alarm.conclusion = timezone.now(), by, conclusion.strip()
     alarm.covers_until = alarm.model.checks.aggregate(latest=Max("known_at"))["latest"]
     alarm.save()
@@ -90,7 +90,10 @@ def _alarm_signals(model: ModelVersion) -> list[dict[str, str]]:
     outside = out_of_domain_rate(model, closed["at"])
     count = round((outside["value"] or 0) * outside["n"])
     if in_use and count >= MIN_OUT_OF_DOMAIN_COUNT and outside["low"] > MAX_SHARE_OUT_OF_DOMAIN:
-        sentence = _("%(count)d of the last %(n)d predictions were outside the model's domain.")
+        sentence = _(
+            "%(count)d of the last %(n)d samples were unlike the training samples. Check the instrument "
+            "and the crop."
+        )
         found[""] = {"domain": sentence % {"count": count, "n": outside["n"]}}
     return [
         {"target": target, "rule": rule, "message": message}

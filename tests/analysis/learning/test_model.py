@@ -149,7 +149,9 @@ def test_only_the_unfamiliar_scan_gets_a_finding(model, kernels):
     features.values[120:, 2] += 8
     predicted = model.predict(features, ["usual.png"] * 120 + ["oats.png"] * 120)
     assert not predicted.in_domain[120:].any()
-    assert ["in oats.png have a higher noise" in finding.message for finding in predicted.findings] == [True]
+    assert [
+        "” is higher in most kernels in oats.png" in finding.message for finding in predicted.findings
+    ] == [True]
 
 
 def test_a_scan_of_plausible_kernels_that_all_lean_one_way_is_flagged(model, kernels):
@@ -158,7 +160,7 @@ def test_a_scan_of_plausible_kernels_that_all_lean_one_way_is_flagged(model, ker
     assert (model.domain(features.values) <= 1).mean() > 0.8
     predicted = model.predict(features)
     assert not predicted.in_domain.any()
-    assert "Most kernels have a lower noise" in predicted.findings[0].message
+    assert "” is lower in most kernels" in predicted.findings[0].message
 
 
 def test_a_lot_that_is_all_mouldy_is_in_the_domain(model, kernels):
@@ -180,7 +182,7 @@ def test_another_resolution_is_flagged_with_both(model, kernels, mm_per_px, told
 
 def test_pixels_for_millimetres_and_other_columns_are_refused(model, kernels):
     features = kernels().features
-    with pytest.raises(BadInputError, match="pixels and millimetres"):
+    with pytest.raises(BadInputError, match="sizes in millimetres, but this scan has sizes in pixels"):
         model.predict(
             replace(features, columns=(FeatureColumn("area", "px2"), *features.columns[1:]), mm_per_px=None)
         )

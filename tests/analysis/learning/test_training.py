@@ -39,7 +39,7 @@ def test_a_class_in_one_group_is_learned_but_not_validated(pipeline, kernels):
     model = train(pipeline, dataset)
     half = model.report["classification"][0]["classes"][2]
     assert (half["groups"], half["recall"]["n"], half["recall"]["value"]) == (1, 0, None)
-    assert "“half” was learned but not validated" in model.report["findings"][0]
+    assert "“half” could not be validated" in model.report["findings"][0]
     assert (model.predict(kernels([2] * 10, seed=1).features).values == 2).all()
 
 
@@ -102,7 +102,7 @@ def test_a_numeric_target_or_a_missing_measurement_is_refused(pipeline, kernels)
     with pytest.raises(BadInputError, match="“protein” holds numbers"):
         train(pipeline, changed(dataset, targets=[Target("protein", "%")]))
     holed = Features(dataset.features.values * [1, np.nan, 1, 1], dataset.features.columns)
-    with pytest.raises(BadInputError, match="values of hue are not numbers"):
+    with pytest.raises(BadInputError, match="values of “Hue” are not numbers"):
         train(pipeline, changed(dataset, features=holed))
 
 

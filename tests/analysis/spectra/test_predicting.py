@@ -110,7 +110,7 @@ def test_a_band_that_the_model_hangs_on_is_never_guessed():
     features = replace(ONE, values=DATASET.features.values.copy())
     features.values[:, 60] += detail
     dataset = Dataset(features, [Target("trace")], detail, DATASET.groups, DATASET.names)
-    with pytest.raises(BadInputError, match="interpolating would distort “trace”"):
+    with pytest.raises(BadInputError, match="Estimating them would distort “trace”"):
         train(pipelines()["spectra"], dataset, "plsr").predict(with_gap([60]))
 
 

@@ -17,7 +17,7 @@ def test_an_excluded_slip_is_not_trained_on_and_the_page_says_to_withdraw_it(ana
     assert "trained on this sample" not in technician.page(slip.get_absolute_url())
     listed = technician.read(f"/api/models/{version.pk}/training-set/")["results"]
     assert [one["sample"] for one in listed if one["excluded"]] == [slip.pk]
-    assert technician.page(f"/models/{version.pk}/training-set/").count("Excluded: only scored") == 1
+    assert technician.page(f"/models/{version.pk}/training-set/").count("Excluded: validation only") == 1
 
     technician.send(values, [{"analyte": "protein", "value": None}])
     assert analyser.candidate().report["regression"][0]["usable"]

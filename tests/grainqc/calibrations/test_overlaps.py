@@ -35,7 +35,7 @@ def test_activating_says_what_it_replaces_and_retires_it(models, analyser, manag
     question = f'hx-confirm="Activate {protein}? This retires {both}. {lost}"'
     assert question in manager.page(protein.get_absolute_url())
     assert question in manager.page(protein.run.get_absolute_url())
-    question = f"Retire {both}? Its predictions will no longer count for unsigned lots. {lost}"
+    question = f"Retire {both}? Its predictions will no longer be used for unsigned lots. {lost}"
     assert f'hx-confirm="{question}' in manager.page(both.get_absolute_url())
 
     analyser.activate({"models": [protein.pk]})

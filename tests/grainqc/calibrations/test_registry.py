@@ -28,8 +28,8 @@ def test_one_version_is_active_and_rolling_back_is_one_click(analyser, manager, 
     assert "waiting for a decision" not in manager.page("/")
     assert [made.model for made in earlier.predictions.all()] == [first]
     assert analyser.receive(1)[0].predictions.get().model == second
-    assert "Roll back to v1" in manager.page(second.get_absolute_url())
-    assert "Roll back" not in technician.page(second.get_absolute_url())
+    assert "Go back to v1" in manager.page(second.get_absolute_url())
+    assert "Go back" not in technician.page(second.get_absolute_url())
 
     manager.send(f"/api/models/{first.pk}/activate/")
     assert statuses() == ["active", "retired"]
@@ -66,7 +66,7 @@ def test_a_version_keeps_its_training_set_when_a_capture_is_removed(analyser, te
 
 
 @pytest.mark.parametrize(
-    ("samples", "counts", "cause"), [(2, {"good": 6, "halves": 6}, "needs 3"), (3, {"good": 6}, "class")]
+    ("samples", "counts", "cause"), [(2, {"good": 6, "halves": 6}, "needs data from 3"), (3, {"good": 6}, "class")]
 )
 def test_too_few_groups_or_one_class_give_no_model(
     technician, scans, new_sample, work, samples, counts, cause

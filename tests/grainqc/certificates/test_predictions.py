@@ -93,7 +93,7 @@ def test_rates_in_an_impossible_order_reach_no_verdict_and_no_certificate(lab, m
     mill.scan(by_itself.code, mill.spectra[44])
     answers, page = mill.prediction(by_itself)["answers"], viewer.page(by_itself.get_absolute_url())
     assert {(answer["flag"], answer["value"]) for answer in answers} == {("impossible-order", None)}
-    assert (page.count("Impossible order"), page.count("(95%)")) == (3, 0)
+    assert (page.count("Impossible milling rates"), page.count("(95%)")) == (3, 0)
 
     for sample in (beside_the_lab, by_itself):
         assert "Incomplete" in lab.sign(sample, expect=409)["detail"]

@@ -173,6 +173,6 @@ def test_fit_names_the_sample_whose_lab_value_has_slipped(tmp_path, capsys):
     (tmp_path / "nir.csv").write_text("\n".join(",".join(map(str, line)) for line in lines))
     run("fit", "spectra", tmp_path / "nir.csv", "--target", "protein", "--out", tmp_path / "model")
     printed = capsys.readouterr()
-    assert f"S7: protein is {protein[7]:.4g}, but the other samples predict" in printed.err
+    assert f"S7: protein is {protein[7]:.4g}, but " in printed.err
     assert f"{protein[7] / 10:.4g} would fit. It got no weight in the fit." in printed.err
     assert "Without the samples that got no weight (1), the RMSE is 0.0" in printed.out

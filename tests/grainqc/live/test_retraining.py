@@ -35,7 +35,7 @@ def test_a_schedule_yields_a_challenger_and_a_drift_an_alarm(lab, log_in, tmp_pa
     page.get_by_role("link", name="Schedule retraining").click()
     page.get_by_label("When").select_option("values")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_text("it runs at 30")).to_be_visible()
+    expect(page.get_by_text("training starts at 30")).to_be_visible()
 
     # Only scans since the estimated start of the drift count towards the 30, so there are a few to spare.
     scan(lab, tmp_path, simulate_wheat(34, seed=24, lamp_wear=1), "new")

@@ -55,7 +55,7 @@ def test_one_wild_value_calls_for_a_look_once_and_suspends_nothing(analyser, man
     monitor_models()
     alarm = Alarm.objects.get()
     assert ([sign["rule"] for sign in alarm.signs], alarm.model.status) == (["action"], "active")
-    assert f"{version} needs a look" in manager.page("/")
+    assert f"{version} must be checked" in manager.page("/")
     manager.send(f"/api/alarms/{alarm.pk}/close/", {"conclusion": "A slip in the lab."})
     monitor_models()
     assert Alarm.objects.count() == 1
@@ -65,7 +65,7 @@ def test_one_wild_value_calls_for_a_look_once_and_suspends_nothing(analyser, man
     monitor_models()
     health = f"/api/models/{version.pk}/health/"
     assert [manager.read(health, withheld_too=too)["targets"][0]["n"] for too in (False, True)] == [1, 9]
-    assert "over 9 samples" in manager.page(alarm.get_absolute_url())
+    assert "for 9 samples" in manager.page(alarm.get_absolute_url())
     assert [sign["rule"] for sign in Alarm.objects.first().signs] == ["domain"]
 
 
@@ -115,7 +115,7 @@ def test_a_bias_correction_is_a_new_version(analyser, technician, work):
         work()
         return technician.read(f"/api/corrections/{asked['id']}/")
 
-    assert "Fewer than 20 samples" in correct()["error"]
+    assert "Fewer than 20 new samples" in correct()["error"]
     technician.send("/api/corrections/", {"model": version.pk, "kind": "slope", "latest": 10}, expect=400)
     analyser.measure(analyser.receive(14), off_by=1.5)
     corrected = ModelVersion.objects.get(pk=correct(latest=10)["version"])
@@ -174,7 +174,7 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
             assert len(Check.objects.get().audited_defects) == 10
     scans.label(targeted)
     assert Alarm.objects.get().model.status == "suspended"
-    assert "People agreed with 0.0% of 20 calls" in technician.page(f"/models/{version}/monitoring/")
+    assert "People agreed with 0.0% of 20 predictions" in technician.page(f"/models/{version}/monitoring/")
 
     schedule = manager.send("/api/schedules/", {"model": version})
     assert schedule["new_references"] == 60

@@ -46,7 +46,7 @@ def test_a_doubtful_sample_gets_its_cause_and_no_number(mill, viewer):
         ("out-of-domain", None, None)
     }
     assert viewer.read(f"/api/predictions/{prediction['id']}/explanation/") == []
-    assert page.count("Out of domain") == 3
+    assert page.count("Unlike the training samples") == 3
     assert "looks like absorbance" in page
     assert "(95%)" not in page
 

@@ -67,7 +67,7 @@ def test_training_on_one_sample_says_what_to_add(technician, scans, sample, work
     run = technician.send("/api/training-runs/", {"pipeline": "kernels"})
     work()
     page = technician.page(f"/training-runs/{run['id']}/")
-    assert "so it needs 3, and there is data from 1 (S-1). Scan 2 more, label" in page
+    assert "can be tested. There is data from 1 (S-1). Scan 2 more, label" in page
 
 
 def test_a_picture_is_kept_only_while_its_address_means_the_same_file(viewer, scans, sample):

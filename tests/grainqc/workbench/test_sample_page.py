@@ -11,7 +11,7 @@ def test_a_model_is_credited_only_with_figures_that_rest_on_it(manager, scans, n
     run = manager.send("/api/training-runs/", {"pipeline": "kernels", "recipes": ["pca-mlp"]})
     work()
     model = ModelVersion.objects.get()
-    assert "so its figures are rough" in manager.page(f"/training-runs/{run['id']}/")
+    assert "so its figures are uncertain" in manager.page(f"/training-runs/{run['id']}/")
 
     manager.send(f"/api/models/{model.pk}/activate/")
     capture = scans.add(sample := new_sample("new"), {"good": 14, "halves": 6})

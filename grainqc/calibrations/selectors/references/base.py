@@ -101,10 +101,12 @@ def drop_outdated(
     if not current:
         names = {"crop": run.crop, "instrument": run.instrument, "truth": reference_kind}
         raise BadInputError(
-            _("No capture of %(crop)s from %(instrument)s has %(truth)s to learn from.") % names
+            _("No scan of %(crop)s from %(instrument)s has %(truth)s. Add them, and train again.") % names
         )
     return current, left_out_note(
-        _("Left out, being measured by an earlier version: %s."), captures, set(current)
+        _("These were left out, because an earlier version of GrainQC measured them: %s."),
+        captures,
+        set(current),
     )
 
 
@@ -117,7 +119,7 @@ def align_features(
     """
     aligned = zip(measured, run.pipeline_spec.align_features(list(measured.values())), strict=True)
     matching = {owner: features for owner, features in aligned if features is not None}
-    note = _("Left out, being measured at another resolution or at other wavelengths: %s.")
+    note = _("These were left out, because they have another resolution or other wavelengths: %s.")
     notes = left_out_note(note, measured, matching)
     shared, most = (
         len(next(iter(matching.values())).columns),
@@ -125,7 +127,9 @@ def align_features(
     )
     if shared < most:
         counts = {"shared": shared, "most": most}
-        notes.append(_("Only the %(shared)d of %(most)d columns that all samples share were used.") % counts)
+        notes.append(
+            _("Only the %(shared)d of %(most)d measurements that all samples have were used.") % counts
+        )
     return matching, notes
 
 
@@ -144,5 +148,7 @@ def match_names(names: tuple[str, ...], known: list[str], owner: str) -> tuple[s
     matched = tuple(spelling.pop(name.casefold(), "") for name in names)
     if "" in matched:
         words = {"name": names[matched.index("")], "owner": owner, "known": ", ".join(known)}
-        raise BadInputError(_("Its class “%(name)s” is not one of those of %(owner)s: %(known)s.") % words)
+        raise BadInputError(
+            _("The model has the class “%(name)s”, but %(owner)s has only these: %(known)s.") % words
+        )
     return matched

@@ -43,14 +43,17 @@ class LabValues(References):
         if others := set(analytes) - set(predictable_analytes(pipeline)):
             raise BadInputError(
                 _(
-                    "A model for “%(kind)s” predicts %(what)s that are measured once per sample, "
-                    "so not %(name)s."
+                    "A model for “%(kind)s” cannot predict %(name)s. It predicts %(what)s that are "
+                    "measured once per sample."
                 )
                 % {"kind": pipeline.title, "what": pipeline.predicts, "name": min(map(str, others))}
             )
         if run.grouping == TrainingRun.Grouping.CAPTURE:
             raise BadInputError(
-                _("The captures of a sample share its lab values, so validation cannot part them.")
+                _(
+                    "All scans of a sample have the same lab values. Keep samples or lots together in "
+                    "validation."
+                )
             )
 
     def has_reference(self, model: ModelVersion) -> Q:
@@ -96,7 +99,7 @@ class LabValues(References):
         )
 
     def advice_on_more_groups(self) -> str:
-        return _("Add captures and lab values from at least %(more)d more, and train again.")
+        return _("Add scans and lab values from at least %(more)d more, and train again.")
 
     def holdout_cases(
         self, version: ModelVersion, captures: Sequence[Capture], group_of: GroupOf
@@ -177,12 +180,14 @@ def _match_analyte(target: Target, purpose: ModelVersion, basis: str) -> Target:
     analyte = next((by_name[name] for name in by_name if name.casefold() == target.name.casefold()), None)
     if not analyte:
         raise BadInputError(
-            _("It predicts “%(target)s”, but no analyte of that kind has this key or name. Add one first.")
+            _("The model predicts “%(target)s”, but this lab has no such analyte. Add the analyte first.")
             % {"target": target.name}
         )
     if target.unit not in ("", analyte.unit):
         names = {"analyte": analyte, "its": target.unit, "ours": analyte.unit}
-        raise BadInputError(_("It gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names)
+        raise BadInputError(
+            _("The model gives %(analyte)s in “%(its)s”, but this lab uses “%(ours)s”.") % names
+        )
     # The file's own basis takes precedence. The user's applies only to analytes that have a basis.
     _check_basis(target.basis or (basis if analyte.basis else ""), analyte)
     categories = analyte.choice_list
@@ -200,11 +205,11 @@ def _check_basis(file_basis: str, analyte: Analyte) -> None:
     names = {"analyte": analyte, "its": labels.get(file_basis, file_basis), "ours": labels[lab_basis]}
     if analyte.basis and not file_basis:
         cause = _(
-            "It does not say whether it gives %(analyte)s as is or on dry matter, and this lab uses "
-            "“%(ours)s”. Choose the basis of the lab values that it was trained on."
+            "The file does not say whether %(analyte)s is as is or on dry matter. This lab uses "
+            "“%(ours)s”. Choose the basis of the lab values that the model was trained on."
         )
         raise BadInputError(cause % names)
     if file_basis not in ("", lab_basis):
         raise BadInputError(
-            _("It gives %(analyte)s on the basis “%(its)s”, but this lab uses “%(ours)s”.") % names
+            _("The model gives %(analyte)s on the basis “%(its)s”, but this lab uses “%(ours)s”.") % names
         )

@@ -36,7 +36,8 @@ class ObjectLabels(References):
     def check_targets(self, run: TrainingRun, analytes: Sequence[Analyte]) -> None:
         if analytes:
             raise BadInputError(
-                _("A model for “%s” learns people's labels, not analytes.") % run.pipeline_spec.title
+                _("A model for “%s” learns from labelled kernels. It cannot predict analytes.")
+                % run.pipeline_spec.title
             )
 
     def has_reference(self, model: ModelVersion) -> Q:
@@ -53,7 +54,9 @@ class ObjectLabels(References):
 
     def training_set(self, run: TrainingRun, captures: list[Capture], group_of: GroupOf) -> TrainingSet:
         found, outdated = labelled_scans(captures)
-        failed = left_out_note(_("Left out, as they could not be measured again: %s."), outdated, ())
+        failed = left_out_note(
+            _("These were left out, because they could not be measured again: %s."), outdated, ()
+        )
         if failed and not found:
             raise BadInputError(failed[0])
         scans = {scan.capture: scan for scan in found}
@@ -131,12 +134,14 @@ def _remeasured_note(scans: Sequence[LabelledScan]) -> list[str]:
 def _match_defect_classes(model: Model, crop: Crop) -> list[int]:
     """Return the id of the crop's defect class for each of the model's classes, matched by name."""
     if len(model.targets) != 1:
-        raise BadInputError(_("It predicts several things, where a lab's model gives each object one class."))
+        raise BadInputError(
+            _("The model predicts more than one property. A kernel model must give each kernel one class.")
+        )
     classes, sound_id = model.targets[0].classes, sound_class_id(crop)
     known = dict(crop.defect_classes.filter(archived=False).values_list("name", "id"))
     catch_all = {_("damaged"): DAMAGED} if len(classes) == 2 else {}
     ids = catch_all | known
     class_ids = [ids[name] for name in match_names(classes, list(ids), str(crop))]
     if sound_id not in class_ids:
-        raise BadInputError(_("None of its classes is the sound class of %s.") % crop)
+        raise BadInputError(_("The model has no class for sound %s.") % crop)
     return class_ids

@@ -28,5 +28,5 @@ def test_only_the_faulty_target_is_corrected_and_the_file_still_explains_itself(
 
     with pytest.raises(BadInputError, match="nothing to correct"):
         correct_bias_and_slope(model, sound, False)
-    with pytest.raises(BadInputError, match="too far off"):
+    with pytest.raises(BadInputError, match="too far from 1"):
         correct_bias_and_slope(model, {"HRR": np.array([0.2 * hrr, hrr])}, True)

@@ -42,8 +42,8 @@ def test_an_export_names_no_sample_and_predicts_the_same_when_imported(
     (path := tmp_path / "ours.model").write_bytes(exported(manager, version))
     with ZipFile(path) as archive:
         assert not any(b"Secret" in archive.read(name) for name in archive.namelist())
-    assert "hold the lab values" in manager.page(f"/models/{version.pk}/export/")
-    assert "already here" in take_in(path.read_bytes(), "Wheat", 409)["detail"]
+    assert "contains the lab values" in manager.page(f"/models/{version.pk}/export/")
+    assert "already imported" in take_in(path.read_bytes(), "Wheat", 409)["detail"]
 
     as_fit_names_it = rename_targets(replace(Model.load(path), seed=1), [Target("PROTEIN")])
     imported = take_in(as_fit_names_it, "Wheat", basis="dry")
@@ -78,10 +78,10 @@ def test_a_file_that_does_not_fit_the_lab_is_refused_with_the_cause(analyser, ma
             rename_targets(model, [Target("moisture", basis="dry")]), expect=400
         ),
         "not a GrainQC model file": take_in(b"protein,12", expect=400),
-        "no analyte": take_in(rename_targets(model, [Target("gluten")]), expect=400),
+        "no such analyte": take_in(rename_targets(model, [Target("gluten")]), expect=400),
         "in “g/kg”": take_in(rename_targets(model, [Target("protein", "g/kg")]), expect=400),
         "does not measure": take_in(model, expect=400, instrument=scanner.pk),
-        "figures are missing": take_in(replace(model, report={}), expect=400),
+        "results are missing": take_in(replace(model, report={}), expect=400),
     }
     for cause, refusal in refusals.items():
         assert refusal["detail"].startswith("theirs.model")
@@ -104,5 +104,8 @@ def test_a_kernel_model_s_classes_are_matched_by_name(take_in, classes):
 
     version = ModelVersion.objects.get(pk=take_in(model)["id"])
     assert (version.targets, version.class_ids) == ("class", [classes["ergot"], classes["good"]])
-    for names, cause in [(("bad", "good"), "“bad” is not one of"), (("ergot", "halves"), "sound class")]:
+    for names, cause in [
+        (("bad", "good"), "has the class “bad”, but"),
+        (("ergot", "halves"), "no class for sound"),
+    ]:
         assert cause in take_in(rename_targets(model, [Target("label", classes=names)]), expect=400)["detail"]

@@ -126,7 +126,7 @@ def test_an_imported_model_without_scores_waits_for_labels_that_it_has_not_seen(
     manager.send(f"/api/models/{model.pk}/activate/")
     work()
     assert validation_scores(model) is None
-    assert "waiting for labels" in manager.page(model.get_absolute_url())
+    assert "needs more labels" in manager.page(model.get_absolute_url())
 
     scans.add(sample)
     assert Job.objects.filter(task=Task.REVALIDATE).count() == 1  # there is no new label

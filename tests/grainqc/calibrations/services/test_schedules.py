@@ -125,7 +125,7 @@ def test_flour_is_retrained_on_new_cultivars_and_checked_against_typed_types(man
     assert run_now(schedule)["outcome"] == "candidate"
     comparison = Comparison.objects.get()
     assert (comparison.verdict, comparison.differences[0]["groups"]) == ("unclear", 8)
-    assert "type: wrong calls" in manager.page(comparison.get_absolute_url())
+    assert "type: wrong predictions" in manager.page(comparison.get_absolute_url())
     assert manager.read(f"/api/models/{run['models'][0]}/contents/")["holds_training_rows"]
 
     mill.activate({"models": [comparison.challenger_id]})
