@@ -8,7 +8,7 @@ from grainqc.accounts.models import User
 from grainqc.accounts.services import validate_and_set_password
 from grainqc.common.forms import RecordForm
 
-TOKENS_END = _("A new password revokes the account's API tokens.")
+TOKENS_END = _("After a new password, this account's API tokens stop working.")
 
 
 class FirstAdministratorForm(BaseUserCreationForm):
@@ -33,8 +33,10 @@ class UserForm(RecordForm):
             self.fields["new_password"].required = False
             self.fields[
                 "new_password"
-            ].help_text = f"{_('Leave empty to keep the present one.')} {TOKENS_END}"
-            self.fields["archived"].help_text = _("Can no longer log in. Records keep the name.")
+            ].help_text = f"{_('Leave empty to keep the current password.')} {TOKENS_END}"
+            self.fields["archived"].help_text = _(
+                "This person can no longer log in. Their name stays in the records."
+            )
 
     def clean_new_password(self) -> str:
         if password := self.cleaned_data["new_password"]:

@@ -41,7 +41,10 @@ class User(AbstractBaseUser, Record):
     )
     folded_username = FoldedField("username")
     name = models.CharField(
-        _("full name"), max_length=200, blank=True, help_text=_("As records should show it.")
+        _("full name"),
+        max_length=200,
+        blank=True,
+        help_text=_("This name is shown in records and on certificates."),
     )
     email = models.EmailField(_("e-mail"), blank=True)
     role = models.CharField(_("role"), max_length=20, choices=Role, default=Role.VIEWER)
@@ -86,7 +89,9 @@ class User(AbstractBaseUser, Record):
         if stored and stored.is_administrator and not self.is_administrator:
             administrators = User.objects.select_for_update().filter(role=Role.ADMINISTRATOR, archived=False)
             if len(administrators) == 1:
-                raise ConflictError(_("The lab needs an administrator: appoint another one first."))
+                raise ConflictError(
+                    _("The lab needs an administrator. Give that role to another user first.")
+                )
         if stored and self.archived != stored.archived:  # also on restoring: 0.1.0's removal ended nothing
             self._end_access()
 

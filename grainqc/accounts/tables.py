@@ -14,7 +14,7 @@ user_register = Register(
         columns=("username", "name", "email", "role"),
         search=("username", "name", "email"),
         filters=("role",),
-        empty=_("Add an account for each person, so that records name who did the work."),
+        empty=_("Add an account for each person. Records then show who did the work."),
         reader=Role.ADMINISTRATOR,
     ),
     viewset=UserViewSet,

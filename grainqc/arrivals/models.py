@@ -34,7 +34,7 @@ class WatchedFolder(Record):
         blank=True,
         related_name="folders",
         verbose_name=_("instrument"),
-        help_text=_("The one that saves its scans here. Leave empty for an analyser's results files."),
+        help_text=_("The instrument that saves its scans here. Leave empty for an analyser's results files."),
     )
 
     history = HistoricalRecords()
@@ -70,7 +70,7 @@ class WatchedFolder(Record):
         if self.archived:
             return ""
         if timezone.now() - (state.tried_at if state else self.created_at) > MAX_FOLDER_SILENCE:
-            return gettext("The folder is not being read. Check the scheduler and the network.")
+            return gettext("The folder is not being read. Check the network, then restart GrainQC.")
         return state.error if state else ""
 
     @property

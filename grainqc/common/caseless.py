@@ -72,7 +72,7 @@ class CaselessIndex(Generic[Named]):
         found = self.matches(text)
         if len(found) > 1:
             names = {"text": text, "twins": ", ".join(sorted(self._spellings[fold(text)]))}
-            raise BadInputError(_("“%(text)s” fits several records (%(twins)s). Write it exactly.") % names)
+            raise BadInputError(_("“%(text)s” matches several records (%(twins)s). Type it exactly.") % names)
         return found[0] if found else None
 
     def __iter__(self) -> Iterator[Named]:

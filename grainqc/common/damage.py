@@ -15,8 +15,8 @@ from django.utils.translation import gettext
 from django.utils.translation import gettext_lazy as _
 
 UPLOAD_AGAIN = _("Upload the same file again.")
-BEING_REBUILT = _("It is being made again from its source. Wait a moment, or see the Status page.")
-FROM_BACKUP = _("Upload a copy of it on the Status page. Each backup has one.")
+BEING_REBUILT = _("GrainQC is making it again. Wait a moment, or see the Status page.")
+FROM_BACKUP = _("Upload a copy or a backup on the Status page. A daily backup that has a copy repairs it.")
 
 
 class Owner(NamedTuple):

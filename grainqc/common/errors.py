@@ -37,7 +37,7 @@ def api_exception_handler(error: Exception, context: dict[str, Any]) -> Response
     if isinstance(error, TooManyFilesSent):
         limit = settings.DATA_UPLOAD_MAX_NUMBER_FILES
         error = BadInputError(
-            _("A request takes %d files at most. Send them in several, or as a zip.") % limit
+            _("One upload can hold %d files at most. Send them in several parts, or as a zip.") % limit
         )
     if isinstance(error, BadInputError):
         return Response({"detail": str(error)}, status=409 if isinstance(error, ConflictError) else 400)

@@ -40,7 +40,9 @@ class BadRequestMiddleware(MiddlewareMixin):
         if isinstance(error, DamagedFileError):
             return _damage_response(request, error)
         if isinstance(error, UnreadablePostError):
-            return _error_response(request, 400, _("The request was broken off, so nothing was saved."))
+            return _error_response(
+                request, 400, _("The connection was lost, so nothing was saved. Try again.")
+            )
         if isinstance(error, RecursionError) and request.content_type == "application/json":
             return _error_response(request, 400, _("The JSON is nested too deeply."))
         # The databases' drivers refuse some values that any field could carry, each in its own way.
@@ -48,7 +50,7 @@ class BadRequestMiddleware(MiddlewareMixin):
             return None
         logger.warning("%s %s was refused.", request.method, request.path, exc_info=error)
         return _error_response(
-            request, 400, _("A number is too large, or a text holds a character that is no letter.")
+            request, 400, _("A number is too large, or a text has a character that cannot be saved.")
         )
 
 
@@ -61,7 +63,7 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         message = _("A request can hold %d fields at most. Send it in several parts.")
         return _error_response(request, 400, message % settings.DATA_UPLOAD_MAX_NUMBER_FIELDS)
     if request.path.startswith("/api/"):
-        return _error_response(request, 400, _("That address or form made no sense"))
+        return _error_response(request, 400, _("The address or form is not valid"))
     return defaults.bad_request(request, exception)
 
 
@@ -73,7 +75,9 @@ def server_error(request: HttpRequest) -> HttpResponse:
     if isinstance(error, OperationalError | InterfaceError):
         return _error_response(request, 503, _("The database does not answer. Try again in a moment."))
     return _error_response(
-        request, 500, _("What you asked for may not have been done. The server’s log has the cause.")
+        request,
+        500,
+        _("Check whether your work was saved. Tell your administrator: the server’s log shows the cause."),
     )
 
 

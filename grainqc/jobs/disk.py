@@ -38,7 +38,7 @@ class DiskSpace:
     @property
     def problem(self) -> str:
         if self.free_bytes < LOW_BYTES:
-            return _("The disk is nearly full.")
+            return _("The disk is nearly full. Free some space, or move to a larger disk.")
         if (days := self.days_left) is None or days >= LOW_DAYS:
             return ""
         return (

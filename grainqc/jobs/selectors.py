@@ -64,18 +64,28 @@ class SystemStatus:
 
     @property
     def problems(self) -> list[str]:
-        idle = _("No worker serves the %s queue, so its jobs wait.")
+        idle = _("The %s worker is not running, so its jobs are waiting. Restart GrainQC.")
         found = [idle % backlog.queue for backlog in self.queues if not backlog.workers]
         if not any(process.role == SCHEDULER for process in self.processes):
-            found.append(_("The scheduler is not running, so lost jobs are not started again."))
+            found.append(
+                _(
+                    "The scheduler is not running, so backups and watched folders have stopped. Restart GrainQC."
+                )
+            )
         if not self.broker_answers:
-            found.append(_("The broker does not answer. Uploads are kept, and measured once it does."))
+            found.append(
+                _("The job queue does not answer. Uploads are saved, but not measured. Restart GrainQC.")
+            )
         if self.damaged_files:
-            found.append(_("Some stored files are damaged or missing."))
+            found.append(_("Some stored files are damaged or missing. The Status page lists them."))
         if self.disk.problem:
             found.append(self.disk.problem)
         if not self.last_backup_at or timezone.now() - self.last_backup_at > MAX_BACKUP_AGE:
-            found.append(_("There is no backup from the last week. See Setup › Backups."))
+            found.append(
+                _(
+                    "There is no backup from the last week. An administrator can make one under Setup › Backups."
+                )
+            )
         for config in apps.get_app_configs():  # later apps cannot be imported here
             found += getattr(config, "status_problems", list)()
         return found

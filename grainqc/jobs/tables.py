@@ -8,6 +8,6 @@ job_listing = Listing(
     columns=("title", "status", "queue", "created_at", "finished_at", "error"),
     search=("title", "error"),
     filters=("status", "queue"),
-    empty=_("Upload a scan or train a model, and the work appears here."),
+    empty=_("There are no jobs yet. A job starts when you upload a scan or train a model."),
     actions=(ListAction(_("Status"), "status"),),
 )

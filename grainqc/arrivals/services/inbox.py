@@ -42,7 +42,7 @@ def place_arrival(arrival: Arrival, sample: Sample | None, by: User, whole_sampl
     if arrival.status != Status.WAITING:
         raise ConflictError(_("%s is no longer in the inbox.") % arrival)
     if not (files := [file.as_file() for file in arrival.files.all()]):
-        raise BadInputError(_("%s cannot be placed. Dismiss it.") % arrival)
+        raise BadInputError(_("%s cannot be added to a sample. Dismiss it.") % arrival)
     instrument = (
         arrival.folder.instrument if arrival.folder else arrival.instrument
     )  # it may have been put right
@@ -82,7 +82,10 @@ def return_to_inbox(arrival: Arrival, by: User) -> None:
         for capture in arrival.captures.filter(archived=False):
             capture.archived = True
             update_capture(capture, by)
-        arrival.reason = _("%(user)s took it off sample %(sample)s.") % {"user": by, "sample": arrival.sample}
+        arrival.reason = _("%(user)s removed it from sample %(sample)s.") % {
+            "user": by,
+            "sample": arrival.sample,
+        }
         arrival.sample = None
     arrival.status, arrival.settled_by = Status.WAITING, by
     arrival.save()

@@ -87,7 +87,9 @@ class FolderPoller:
         try:
             changed, self.outage = self._look(now_s), ""
         except OSError as error:
-            advice = _("Check the path and the network. New files are taken when the folder is back.")
+            advice = _(
+                "Check the path and the network. New files are read when the folder is available again."
+            )
             self.outage = f"{describe_error(self.path, error)} {advice}"
         yield from (UploadOutcome(error=error) for error in self.errors)
         if self.outage:

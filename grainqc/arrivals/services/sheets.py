@@ -66,7 +66,7 @@ def import_if_confirmed(sheet: SheetImport) -> str:
             return ""
         lots = lots_by_code(preview["new_samples"])
         if code := next((code for code in preview["new_samples"] if lots.matches(code)), None):
-            return _("%s is the code of a lot. Give the analyser the code of the lot's sample.") % code
+            return _("%s is the code of a lot. Type the sample's code into the analyser instead.") % code
         commit_import(sheet, None, preview["stamp"])
         _await_job(sheet)
     except BadInputError as error:

@@ -131,10 +131,10 @@ class FileTaker:
         if earlier and bench.sample and earlier.sample != bench.sample:
             suggestions = [*filter(None, [earlier.sample]), bench.sample]
             return Placement(
-                reason=_("The file was started before this sample was open."), suggestions=suggestions
+                reason=_("The scan started before this sample was opened."), suggestions=suggestions
             )
         if found.seen.is_prompt and self.found_together[found.seen.found_at] > MAX_FILES_AT_ONCE_AT_BENCH:
-            return Placement(reason=_("Many files came at the same moment."), suggestions=bench.suggestions)
+            return Placement(reason=_("Many files arrived at the same time."), suggestions=bench.suggestions)
         return bench
 
     def _place(self, names: NameReader, name: FileName, source: Source, bench: Placement) -> Placement:

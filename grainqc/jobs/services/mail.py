@@ -49,13 +49,17 @@ def run_mail_job(run: JobRun) -> None:
     """Do an e-mail job: send its `Letter`, then delete it."""
     letter: Letter = run.job.subject
     if not settings.EMAIL_URL:
-        raise BadInputError(_("Not sent: this worker has no EMAIL_URL."))
+        raise BadInputError(
+            _("The e-mail was not sent. Ask your administrator to set EMAIL_URL for the workers.")
+        )
     try:
         _send_letter(letter)
     except OSError as error:  # smtplib's errors are of this kind too
-        raise BadInputError(_("The mail server did not take the message: %s") % error) from error
+        raise BadInputError(
+            _("The mail server did not take the message (%s). Try again later.") % error
+        ) from error
     if letter.addresses:
-        raise BadInputError(_("The mail server refused %s.") % ", ".join(letter.addresses))
+        raise BadInputError(_("The mail server refused %s. Check the address.") % ", ".join(letter.addresses))
     with run.commit():
         letter.delete()  # it may hold a link that sets a password
 

@@ -47,7 +47,7 @@ def _requeue_or_fail(job: Job) -> None:
     if job.attempts < MAX_ATTEMPTS:
         unchanged.update(status=Job.Status.QUEUED, claim=None, progress=0, step="")
     else:
-        error = _("The worker stopped on this job %d times. It may need more memory than there is.")
+        error = _("This job was interrupted %d times. The server may have too little memory for it.")
         unchanged.update(
             status=Job.Status.FAILED, claim=None, error=error % job.attempts, finished_at=timezone.now()
         )

@@ -16,7 +16,9 @@ def repair_from_copies(paths: Iterable[Path]) -> int:
     """Return how many files were repaired. Each path is a copy of one, or a backup."""
     if repaired := sum(repair_file(path) or _repair_from_backup(path) for path in paths):
         return repaired
-    raise BadInputError(_("That is not an exact copy of a damaged file, nor a backup that holds one."))
+    raise BadInputError(
+        _("Nothing was repaired. Choose an exact copy of a damaged file, or a backup that contains it.")
+    )
 
 
 def _repair_from_backup(path: Path) -> int:

@@ -171,6 +171,6 @@ def _execute(run: JobRun) -> None:
         elif not isinstance(error, OperationalError | InterfaceError):  # the sweep requeues these
             cause = getattr(error, "strerror", None) or type(error).__name__
             run.fail(
-                _("%(job)s stopped unexpectedly (%(cause)s). The log has details.")
+                _("%(job)s stopped unexpectedly (%(cause)s). Try again, or tell your administrator.")
                 % {"job": run.job, "cause": cause}
             )

@@ -129,7 +129,7 @@ def test_a_damaged_model_stores_no_answer(kernel_model, technician, scans, sampl
     technician.page(sample.get_absolute_url())
 
     wrong = technician.post("/api/status/repair/", {"files": [SimpleUploadedFile("other", b"other")]})
-    assert "not an exact copy" in wrong.json()["detail"]
+    assert "Choose an exact copy" in wrong.json()["detail"]
     with ZipFile(backup := tmp_path / "lab.backup", "w") as archive:
         archive.write(copy, f"files/{model.sha256}")
     assert technician.upload([backup], "/api/status/repair/").json() == {"repaired": 1}

@@ -79,7 +79,7 @@ with tempfile.TemporaryDirectory() as folder:
     path = pathlib.Path(folder, "lab.csv")
     path.write_text("Sample,Protein\\nПартия-1,10\\nпартия-1,11\\nПАРТИЯ-1,12\\nNew,13\\n", "utf-8")
     sheet = upload_sheet(path, path.name, None)[0]
-assert "fits several" in sheet.preview["refusal"], sheet.preview
+assert "matches several" in sheet.preview["refusal"], sheet.preview
 correct_import(sheet, None, left_out=[4])
 commit_import(sheet, None)
 """

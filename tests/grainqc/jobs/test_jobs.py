@@ -131,7 +131,7 @@ def test_after_three_dead_workers_a_job_fails_and_can_be_tried_again(queue, tech
         fall_silent(job, 10)
         sweep_jobs()
     page = technician.page(job.get_absolute_url())
-    assert "The worker stopped on this job 3 times" in page
+    assert "This job was interrupted 3 times" in page
     assert "Try again" in page
     technician.send(f"/api/jobs/{job.pk}/retry/")
     work()
@@ -196,15 +196,15 @@ def test_the_status_page_says_what_is_missing(queue, technician, home):
     claim_job(queue()).fail("It would not do.")
     show_life(home, "training")
     page = technician.page("/jobs/status/")
-    for words in ("No worker serves the analysis", "scheduler is not", "no backup", "It would not do."):
+    for words in ("The analysis worker is not", "scheduler is not", "no backup", "It would not do."):
         assert words in page
-    assert "No worker serves the training" not in page
+    assert "The training worker is not" not in page
 
     show_life(home, "analysis")
     show_life(home, "scheduler")
     record_backup_time()
     status = technician.read("/api/status/")
-    assert set(status["problems"]) <= {"The disk is nearly full."}
+    assert all(problem.startswith("The disk") for problem in status["problems"])
     assert [(q["queue"], q["workers"], q["waiting"]) for q in status["queues"]] == [
         ("analysis", 1, 1),
         ("training", 1, 0),

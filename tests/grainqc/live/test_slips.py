@@ -46,7 +46,7 @@ def test_a_button_leads_to_the_login_page_when_the_login_has_ended(lab, log_in):
     page = log_in(lab, "viewer")
     page.goto("/account/")
     page.get_by_role("button", name="Create a token").click()
-    expect(page.get_by_text("Copy it now")).to_be_visible()
+    expect(page.get_by_text("Copy the token now")).to_be_visible()
     page.context.clear_cookies(name="sessionid")
     page.get_by_role("button", name="Revoke").first.click()
     expect(page).to_have_url(f"{lab.url}/login/?next=/account/")

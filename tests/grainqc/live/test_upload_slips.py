@@ -49,5 +49,5 @@ def test_a_tray_applies_to_one_drop_and_a_lost_scan_is_repaired_on_status(lab, l
     page.goto(f"/api/captures/{portion['id']}/files/{file['id']}/")
     expect(page.get_by_role("alert").first).to_contain_text("903.png of sample tray first is damaged")
     page.goto("/jobs/status/")
-    page.get_by_label("Choose good copies").set_input_files(scan)
+    page.get_by_label("Choose undamaged copies").set_input_files(scan)
     expect(page.get_by_role("heading", name="Damaged files")).to_be_hidden()

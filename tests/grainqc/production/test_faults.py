@@ -113,7 +113,7 @@ def test_a_file_that_kills_its_worker_fails_visibly_and_the_queue_moves_on(lab, 
     poison = new_scan()
     (mark := stored_in(lab, sha256_of(poison)).with_suffix(".poison")).touch()
     poisoned, next_in_line = (lab.upload(scan, new_sample(lab)) for scan in (poison, new_scan()))
-    assert "The worker stopped on this job 3 times" in lab.finished(poisoned)["error"]
+    assert "This job was interrupted 3 times" in lab.finished(poisoned)["error"]
     assert_measured_once(lab, next_in_line)
     mark.unlink()
     assert lab.api("/api/status/")["failures"][0]["id"] == lab.api(poisoned)["job"]
