@@ -68,9 +68,7 @@ class SystemStatus:
         found = [idle % backlog.queue for backlog in self.queues if not backlog.workers]
         if not any(process.role == SCHEDULER for process in self.processes):
             found.append(
-                _(
-                    "The scheduler is not running, so backups and watched folders have stopped. Restart GrainQC."
-                )
+                _("The scheduler is not running, so backups and watched folders wait. Restart GrainQC.")
             )
         if not self.broker_answers:
             found.append(
@@ -82,9 +80,7 @@ class SystemStatus:
             found.append(self.disk.problem)
         if not self.last_backup_at or timezone.now() - self.last_backup_at > MAX_BACKUP_AGE:
             found.append(
-                _(
-                    "There is no backup from the last week. An administrator can make one under Setup › Backups."
-                )
+                _("There is no backup from the last week. Ask an administrator to open Setup › Backups.")
             )
         for config in apps.get_app_configs():  # later apps cannot be imported here
             found += getattr(config, "status_problems", list)()
