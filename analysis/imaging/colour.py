@@ -9,8 +9,9 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from analysis.jit import cached_njit
 
 LEVELS = 256
 DEGREES_PER_HUE_LEVEL = 360 / LEVELS  # of OpenCV's COLOR_BGR2HSV_FULL
@@ -21,7 +22,7 @@ HistogramStatistics = tuple[float, float, float, float, float]
 STEPS_PER_LEVEL = 15  # odd, so that each whole level is the middle of a step
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def channel_histograms(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> NDArray[np.int32]:
     """(3, 256) counts of the masked pixels of an (h, w, 3) picture."""
     counts = np.zeros((3, LEVELS), np.int32)
@@ -33,7 +34,7 @@ def channel_histograms(pixels: NDArray[np.uint8], mask: NDArray[np.bool_]) -> ND
     return counts
 
 
-@njit(cache=True)
+@cached_njit()
 def histogram_statistics(histogram: NDArray[np.int32]) -> HistogramStatistics:
     """Maximum, minimum, mean, median and standard deviation of the levels that were counted."""
     count = total = squares = 0
@@ -104,7 +105,7 @@ _XYZ_FROM_RGB = np.array(
 ) / [[0.95047], [1], [1.08883]]
 
 
-@njit(cache=True, nogil=True, inline="always")
+@cached_njit(nogil=True, inline="always")
 def _lab_cube_root(ratio: float) -> float:
     """CIE's cube root, by Halley's method, which the compiler can vectorise, unlike a library call."""
     root = np.sqrt(np.sqrt(ratio))
@@ -122,7 +123,7 @@ def fine_histograms(pixels: NDArray[np.uint8]) -> NDArray[np.int32]:
     return _count_colours(colours.view(np.uint8).reshape(-1, 4), pixel_counts)
 
 
-@njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
+@cached_njit(nogil=True, error_model="numpy", fastmath={"contract"})
 def _count_colours(colours_bgra: NDArray[np.uint8], pixel_counts: NDArray[np.intp]) -> NDArray[np.int32]:
     """Convert distinct colours and count them. Each stage has its own loop, so that it is vectorised."""
     counts = np.zeros((7, _STEPS), np.int32)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numba import njit
+import scipy  # it imports `fft` on first use
 from numpy.typing import NDArray
-from scipy import fft
 
+from analysis.jit import cached_njit
 from analysis.parallel import map_in_threads
 
 TextureMeasures = tuple[float, float, float, float, float]
@@ -26,7 +26,7 @@ LBP_SIDE_WEIGHT, LBP_CORNER_WEIGHT = 29289, 70711
 FFT_BLOCK_PIXELS = 1 << 16
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def quantise(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int) -> NDArray[np.uint8]:
     """Levels from 1, and 0 outside the mask, with a margin of 0 above and on both sides: (h + 1, w + 2)."""
     quantised = np.zeros((grey.shape[0] + 1, grey.shape[1] + 2), np.uint8)
@@ -37,7 +37,7 @@ def quantise(grey: NDArray[np.uint8], mask: NDArray[np.bool_], levels: int) -> N
     return quantised
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def cooccurrence(quantised: NDArray[np.uint8], levels: int) -> NDArray[np.int32]:
     """(levels, levels) counts of neighbouring pixels, in four directions together."""
     # Separate counters per direction are faster: with one, each addition would wait for the one before.
@@ -54,7 +54,7 @@ def cooccurrence(quantised: NDArray[np.uint8], levels: int) -> NDArray[np.int32]
     return counts[1:, 1:, 0] + counts[1:, 1:, 1] + counts[1:, 1:, 2] + counts[1:, 1:, 3]
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def cooccurrence_measures(counts: NDArray[np.int32]) -> TextureMeasures:
     """Contrast, correlation, energy, homogeneity and entropy (nats) of the matrix made symmetric.
 
@@ -81,7 +81,7 @@ def cooccurrence_measures(counts: NDArray[np.int32]) -> TextureMeasures:
     return contrast / total, correlation, math.sqrt(squares) / total, homogeneity / total, entropy
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "nsz", "nnan"})
+@cached_njit(nogil=True, fastmath={"reassoc", "nsz", "nnan"})
 def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> TextureMeasures:
     """Mean, variance, skewness, excess kurtosis and zero share of the central-difference magnitude."""
     count = zeros = sum1 = sum2 = sum3 = sum4 = 0.0
@@ -113,7 +113,7 @@ def gradient_measures(grey: NDArray[np.uint8], mask: NDArray[np.bool_]) -> Textu
     return mean, variance, skewness, kurtosis, zeros / count
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def run_length_measures(quantised: NDArray[np.uint8], levels: int) -> TextureMeasures:
     """Galloway's SRE, LRE, GLN, RLN and fraction in runs, of the mean of four directions' matrices."""
     height, width = quantised.shape[0] - 1, quantised.shape[1] - 2
@@ -174,7 +174,7 @@ def lbp_histogram(grey: NDArray[np.uint8]) -> NDArray[np.int32]:
     return np.bincount(_PATTERN_OF_CODE, counts).astype(np.int32)
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _write_lbp_codes(grey: NDArray[np.uint8], codes: NDArray[np.uint8]) -> None:
     for row in range(codes.shape[0]):
         above, level, below = grey[row], grey[row + 1], grey[row + 2]
@@ -209,17 +209,17 @@ class FourierMeasures(NamedTuple):
 def fourier_measures(grey: NDArray[np.uint8]) -> FourierMeasures:
     """Measure the Fourier spectrum of a grey picture. All four measures are 0 for a flat one."""
     height, width = grey.shape
-    across, down = fft.rfftfreq(width).astype(np.float32), fft.fftfreq(height).astype(np.float32)
+    across, down = np.fft.rfftfreq(width).astype(np.float32), np.fft.fftfreq(height).astype(np.float32)
     level = grey[::4, ::4].mean().round()  # subtracted, so that float32 is precise enough for the texture
     half = np.empty((len(across), height), np.complex64)
     # A real FFT omits the negative frequencies, so each counts twice, except zero and Nyquist.
     copies = np.where(np.arange(len(across)) * 2 % width == 0, 1.0, 2.0)
 
     def transform_rows(rows: slice) -> None:
-        half[:, rows] = fft.rfft(np.subtract(grey[rows], level, dtype=np.float32)).T
+        half[:, rows] = scipy.fft.rfft(np.subtract(grey[rows], level, dtype=np.float32)).T
 
     def sum_columns(block: slice) -> NDArray[np.float64]:
-        magnitude = np.abs(fft.fft(half[block], overwrite_x=True))
+        magnitude = np.abs(scipy.fft.fft(half[block], overwrite_x=True))
         if block.start == 0:
             magnitude[0, 0] = 0
         squared_frequency = across[block, None] ** 2 + down**2

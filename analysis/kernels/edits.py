@@ -10,8 +10,8 @@ from zlib import crc32
 
 import cv2
 import numpy as np
+import scipy  # it imports `ndimage` on first use
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from analysis.errors import BadInputError
 from analysis.extraction import Excluded, Finding, OutlineEdit, Region
@@ -135,7 +135,7 @@ class _Editor:
         if (gap_px := apart_px.min()) > max_gap_px:
             raise _MissedError("the two objects are not neighbours")
         joined = (masks[0] | masks[1] | (apart_px <= gap_px + 2)) & ~self._measured_in(box, but=parts)
-        if ndimage.label(joined, np.ones((3, 3)))[1] > 1:
+        if scipy.ndimage.label(joined, np.ones((3, 3)))[1] > 1:
             raise _MissedError("another object lies between the two")
         self.objects = [one for one in self.objects if one not in parts]
         self._keep(_trim(joined, box), parts, points)
@@ -258,17 +258,17 @@ def _distance_to(mask: Mask) -> NDArray[np.float32]:
 
 def _cut(mask: Mask, stroke: Mask, min_px2: float) -> list[Mask]:
     """The pieces that a stroke leaves of a mask. Its own pixels and any crumbs go to the nearest piece."""
-    labels, _ = ndimage.label(mask & ~stroke)
+    labels, _ = scipy.ndimage.label(mask & ~stroke)
     large = 1 + np.flatnonzero(np.bincount(labels.ravel())[1:] >= min_px2)
-    _, nearest = ndimage.distance_transform_edt(~np.isin(labels, large), return_indices=True)
+    _, nearest = scipy.ndimage.distance_transform_edt(~np.isin(labels, large), return_indices=True)
     return [_largest_part(mask & (labels[tuple(nearest)] == label)) for label in large]
 
 
 def _largest_part(mask: Mask) -> Mask:
     """The largest connected part of a mask, with its holes filled."""
-    labels, _ = ndimage.label(mask, np.ones((3, 3)))
+    labels, _ = scipy.ndimage.label(mask, np.ones((3, 3)))
     largest = np.bincount(labels[mask], minlength=2).argmax()
-    return np.asarray(ndimage.binary_fill_holes(mask & (labels == largest)), bool)
+    return np.asarray(scipy.ndimage.binary_fill_holes(mask & (labels == largest)), bool)
 
 
 def _standing_out(pixels: NDArray[np.uint8], core: Mask, background: Mask) -> Mask:

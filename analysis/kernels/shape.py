@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
+from analysis.jit import cached_njit
 
 PIXEL_VARIANCE = 1 / 12  # of a unit square about its centre; it keeps a one-pixel line's width above zero
 DEPTH_SAMPLES_ACROSS = 24
@@ -70,7 +70,7 @@ def measure_shape(patch: Patch) -> dict[str, float]:
     }
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _crofton_perimeter(padded: NDArray[np.uint8]) -> float:
     """Estimate the perimeter from how often lines in four directions cross the boundary."""
     straight = diagonal = 0
@@ -82,7 +82,7 @@ def _crofton_perimeter(padded: NDArray[np.uint8]) -> float:
     return math.pi / 8 * (straight + diagonal / math.sqrt(2))
 
 
-@njit(cache=True)
+@cached_njit()
 def _contour_measures(
     contour: NDArray[np.int32], centre_x: float, centre_y: float, angle: float
 ) -> tuple[float, float, float, float, float]:
@@ -102,7 +102,7 @@ def _contour_measures(
     return front - back + 1, left - right + 1, farthest + 0.5, nearest + 0.5, haralick
 
 
-@njit(cache=True)
+@cached_njit()
 def _pixels_within(polygon: NDArray[np.int32]) -> float:
     """Pixel centres inside or on a polygon, by Pick's theorem."""
     twice_area = on_edges = 0
@@ -114,7 +114,7 @@ def _pixels_within(polygon: NDArray[np.int32]) -> float:
     return (abs(twice_area) + on_edges) / 2 + 1
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _summed_depth(padded: NDArray[np.uint8], step: int) -> float:
     """The sum of the pixels' distances to the background, from exact ones at every `step`-th pixel.
 

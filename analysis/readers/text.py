@@ -4,8 +4,6 @@ import codecs
 import re
 from typing import NamedTuple
 
-import chardet
-
 from analysis.errors import BadInputError
 
 ENCODINGS = {  # those that are offered by name
@@ -68,6 +66,8 @@ def decode(data: bytes, name: str, encoding: str) -> tuple[str, Decoding]:
 
 
 def _detect(data: bytes) -> Decoding:
+    import chardet  # slow to import, and seldom needed
+
     # Show chardet the non-ASCII words only: among many ASCII words, it would miss a single one.
     evidence = data if data.isascii() or b"\0" in data else b" ".join(ACCENTED_WORD.findall(data))
     found = chardet.detect_all(

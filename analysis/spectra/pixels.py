@@ -4,9 +4,9 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from analysis.jit import cached_njit
 from analysis.parallel import map_in_threads
 from analysis.readers.envi import Cube
 from analysis.spectra.reflectance import MIN_CLIPPED_VALUES, ReflectanceCorrection
@@ -92,7 +92,7 @@ def sum_seeds(
     return SeedSums(sums, measured, saturated, missing, missing_by_band)
 
 
-@njit(cache=True)
+@cached_njit()
 def _live_neighbour(gain: NDArray, band: int, step: int) -> int:
     """The first live band from `band` on in one direction, or failing that in the other."""
     for direction in (step, -step):
@@ -104,7 +104,7 @@ def _live_neighbour(gain: NDArray, band: int, step: int) -> int:
     return band
 
 
-@njit(cache=True)
+@cached_njit()
 def _live_bands(gain: NDArray, columns: NDArray, wanted: NDArray) -> NDArray:
     bands = np.empty((len(wanted), len(columns)), np.intp)
     for k in range(len(wanted)):
@@ -113,7 +113,7 @@ def _live_bands(gain: NDArray, columns: NDArray, wanted: NDArray) -> NDArray:
     return bands
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _probe(
     block: NDArray,
     columns: NDArray,
@@ -138,7 +138,7 @@ def _probe(
                 levels[x] = np.int32(min(level, np.float32(255)) if known else np.float32(0))
 
 
-@njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _sum(
     block: NDArray,
     labels: NDArray,
@@ -155,7 +155,9 @@ def _sum(
     peak: NDArray,
 ) -> None:
     measured, saturated, missing = tallies[0], tallies[1], tallies[2]
-    lowest_ceiling = min(ceilings.min(), peak[0]) if len(ceilings) else peak[0]
+    lowest_ceiling = peak[0]
+    for ceiling in ceilings:  # not `ceilings.min()`, for which Numba imports SciPy at every start
+        lowest_ceiling = min(lowest_ceiling, ceiling)
     columns = np.empty(labels.shape[1], np.uintp)
     gathered = np.empty((labels.shape[1], len(bands)), np.float32)
     for line in range(len(block)):
@@ -188,7 +190,7 @@ def _sum(
             measured[seed] += 1
 
 
-@njit(cache=True)
+@cached_njit()
 def _gather(line: NDArray, labels: NDArray, bands: NDArray, columns: NDArray, gathered: NDArray) -> int:
     """Copy out the seeds' pixels of one line and their columns; return how many."""
     count = 0
@@ -203,7 +205,7 @@ def _gather(line: NDArray, labels: NDArray, bands: NDArray, columns: NDArray, ga
     return count
 
 
-@njit(cache=True)
+@cached_njit()
 def _is_missing(pixel: NDArray, gains: NDArray, no_data: np.float32, missing_by_band: NDArray) -> bool:
     found = False
     for b in range(len(pixel)):
@@ -213,16 +215,19 @@ def _is_missing(pixel: NDArray, gains: NDArray, no_data: np.float32, missing_by_
     return found
 
 
-@njit(cache=True)
+@cached_njit()
 def _is_saturated(pixel: NDArray, gains: NDArray, ceilings: NDArray) -> bool:
     peak = np.float32(0)
     for b in range(len(pixel)):
         if gains[b] > 0 and pixel[b] > peak:
             peak = pixel[b]
-    return peak in ceilings
+    found = False
+    for ceiling in ceilings:  # not `in`, for which Numba imports SciPy at every start
+        found |= peak == ceiling
+    return found
 
 
-@njit(cache=True)
+@cached_njit()
 def _count_peak(pixel: NDArray, gains: NDArray, peak: NDArray) -> None:
     """Update `peak`: the highest count so far, and how many values have it."""
     for b in range(len(pixel)):
@@ -231,7 +236,7 @@ def _count_peak(pixel: NDArray, gains: NDArray, peak: NDArray) -> None:
             peak[0] = pixel[b]
 
 
-@njit(cache=True)
+@cached_njit()
 def _interpolate_dead_bands(pixel: NDArray, gains: NDArray) -> None:
     for b in range(len(pixel)):
         if gains[b] == 0:

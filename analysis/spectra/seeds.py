@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from analysis.imaging.patch import Patch
+from analysis.jit import cached_njit
 from analysis.pipeline import Lazy
 from analysis.spectra.clutter import shadow_pixels, sheet_pixels
 from analysis.spectra.pixels import LEVELS_PER_UNIT
@@ -187,7 +187,7 @@ def _seeds_in(labels: NDArray[np.int32]) -> Seeds:
     )
 
 
-@njit(cache=True)
+@cached_njit()
 def _measure(labels: NDArray, count: int) -> tuple[NDArray, NDArray, NDArray]:
     """Return, by label: left, top, right and bottom; area; and the sums of x and y.
 

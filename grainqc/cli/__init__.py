@@ -49,6 +49,8 @@ def _write_utf8() -> None:
 
 def _run(name: str, words: list[str]) -> None:
     atexit.register(gc.freeze)  # collecting numba's objects on the way out takes a fifth of a short run
+    if name in ("measure", "fit", "apply"):
+        gc.set_threshold(20_000)  # at the default of 700, collecting during the imports takes a tenth
     command = import_module(f"grainqc.cli.{name}")
     parser = argparse.ArgumentParser(prog=f"grainqc {name}", description=command.__doc__)
     command.add_arguments(parser)

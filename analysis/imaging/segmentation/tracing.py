@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from analysis.imaging.patch import Patch
 from analysis.imaging.segmentation.objects import Segmentation
 from analysis.imaging.segmentation.watershed import bounding_boxes
+from analysis.jit import cached_njit
 from analysis.parallel import map_in_threads
 
 NOISE_LEVELS = 25.0  # where object and background differ by less, the network's edge counts for more
@@ -66,7 +67,7 @@ def _largest_patch(mask: NDArray[np.uint8], x: int, y: int, smoothing_px: int) -
     return Patch(x + left, y + top, filled.view(np.bool_))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@cached_njit(nogil=True, fastmath=True, error_model="numpy")
 def _redraw(
     pixels: NDArray[np.uint8],
     small: NDArray[np.uint8],

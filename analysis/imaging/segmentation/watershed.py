@@ -1,11 +1,11 @@
 """Turn the network's maps into numbered objects, by a watershed on their depth."""
 
 import cv2
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.imaging.segmentation.unet import WORKING_WIDTH_PX, Maps
+from analysis.jit import cached_njit
 
 MIN_PEAK_DEPTH = 0.45  # a lower peak is a bulge of its neighbour
 MAX_SADDLE = 0.62  # two peaks are one object if the depth between them stays above this share of the lower
@@ -51,7 +51,7 @@ def _deepest_notch_px(mask: NDArray[np.bool_]) -> float:
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def bounding_boxes(labels: NDArray[np.int32], count: int) -> NDArray[np.int64]:
     """(count, 4): each object's first and last row, then its first and last column."""
     boxes = np.zeros((count, 4), np.int64)
@@ -64,7 +64,7 @@ def bounding_boxes(labels: NDArray[np.int32], count: int) -> NDArray[np.int64]:
     return boxes
 
 
-@numba.njit(cache=True, nogil=True)
+@cached_njit(nogil=True)
 def _watershed(
     levels: NDArray[np.uint8], order: NDArray[np.intp], min_peak: float, max_saddle: float
 ) -> NDArray[np.int32]:
