@@ -66,7 +66,7 @@ def install(locks: list[Path]) -> None:
             if sys.platform == "linux":  # elsewhere the usual build is for the CPU
                 install_cpu_torch()
             pip_install("--requirement", str(PRODUCT_LOCK))
-            pip_install("--no-deps", "--editable", str(ROOT))
+            install_this_folder()
             receipt(PRODUCT_LOCK).write_bytes(fingerprint(PRODUCT_LOCK))
         if DEV_LOCK in locks and not is_installed(DEV_LOCK):
             say("Installing the tools for tests into .venv.")
@@ -169,6 +169,13 @@ def install_cpu_torch() -> None:
         f"The CPU build of torch was not found at {TORCH_INDEX_URL}, so the usual build is installed, which "
         "is several gigabytes larger. To use a mirror instead, press Ctrl-C and set TORCH_INDEX_URL."
     )
+
+
+def install_this_folder() -> None:
+    pip_install("--no-deps", "--editable", str(ROOT))
+    # On Windows this file is written as UTF-8, but Python before 3.13 reads it in the system's code page.
+    for path_file in VENV.glob("Lib/site-packages/*grainqc.pth"):
+        path_file.write_text(f"import sys; sys.path.append({str(ROOT)!a})\n")
 
 
 def pip_install(*arguments: str) -> None:
