@@ -75,7 +75,7 @@ def test_measure_says_when_sizes_are_pixels(lab, tmp_path, capsys):
 
 def test_measure_writes_nothing_if_one_file_is_bad(lab, tmp_path, capsys):
     (tmp_path / "cut.png").write_bytes((lab / "scan.png").read_bytes()[:-500])
-    for name, cause in (("cut.png", "truncated"), ("absent.png", "no such file")):
+    for name, cause in (("cut.png", "incomplete or damaged"), ("absent.png", "no such file")):
         files = lab / "scan.png", tmp_path / name
         message = refusal(capsys, "measure", "kernels", *files, "--masks", tmp_path / "masks")
         assert name in message
