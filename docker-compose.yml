@@ -1,4 +1,5 @@
 # GrainQC with PostgreSQL and Redis. Its settings and two passwords go in .env: see docs/operations.md.
+# It needs Compose 2.24, for `required: false`.
 name: grainqc
 
 x-grainqc: &grainqc

@@ -20,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-PIP = [str(PYTHON), "-m", "pip", "--disable-pip-version-check"]
+PIP = [str(PYTHON), "-X", "utf8", "-m", "pip", "--disable-pip-version-check"]
 PRODUCT_LOCK, DEV_LOCK = ROOT / "requirements.lock", ROOT / "requirements-dev.lock"
 TORCH_INDEX_URL = os.environ.get("TORCH_INDEX_URL") or "https://download.pytorch.org/whl/cpu"
 
@@ -159,7 +159,7 @@ def install_cpu_torch() -> None:
     pin = next(line for line in PRODUCT_LOCK.read_text().splitlines() if line.startswith("torch=="))
     for source in (["--no-index"], ["--index-url", TORCH_INDEX_URL, "--retries", "2", "--timeout", "15"]):
         command = [*PIP, "install", "--quiet", "--no-deps", *source, f"{pin}+cpu"]
-        ended = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        ended = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
         if ended.returncode == 0:
             return
         if "No matching distribution" not in ended.stderr:  # it was found, so try again rather than take CUDA

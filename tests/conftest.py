@@ -7,6 +7,8 @@ import grainqc  # noqa: F401  # it caps thread pools: test processes share the c
 
 ROOT = Path(__file__).parent.parent
 
+collect_ignore = [] if os.name == "nt" else ["windows"]  # .ci/windows runs these under Wine
+
 
 @pytest.fixture(scope="session")
 def public_data():

@@ -68,7 +68,7 @@ class LiveLab:
     def command(self, *words):
         command = [*self.program, *words]
         return subprocess.run(
-            command, env=self.environment, cwd=self.folder, capture_output=True, text=True, check=False
+            command, env=self.environment, cwd=self.folder, capture_output=True, encoding="utf-8", check=False
         )
 
     def succeed(self, *words):
