@@ -51,8 +51,8 @@ def _locate(source: Source, pixels: NDArray[np.uint8]) -> tuple[Region, int]:
     if not regions:
         what = "the region of interest" if source.region else "the scan"
         raise BadInputError(
-            f"{source.name}: no flour was found. Either {what} is empty, or there is too little flour. Scan "
-            "very fine flour as a heap on a dark background."
+            f"{source.name}: no flour was found. Either {what} is blank or shows only card, or there is "
+            "too little flour. Scan very fine flour as a heap on a dark background."
         )
     region = regions[0]
     _check_size(source, region)

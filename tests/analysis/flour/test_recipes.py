@@ -66,7 +66,7 @@ def test_another_resolution_is_named(model):
     assert not predicted.in_domain.any()
     assert "trained at 300 dpi, but this was scanned at 600 dpi" in predicted.findings[0].message
     rng = np.random.default_rng(0)
-    with pytest.raises(BadInputError, match=r"differ in resolution \(600 dpi, 300 dpi\)"):
+    with pytest.raises(BadInputError, match=r"have different resolutions \(600 dpi, 300 dpi\)"):
         PIPELINE.build_cases([scan(0, rng), scan(0, rng, dpi=600)])
 
 

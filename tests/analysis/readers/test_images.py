@@ -146,7 +146,7 @@ def test_a_truncated_file_is_refused(stored, format_name, share):
 
 
 def test_a_truncated_jpeg_that_was_closed_again_is_refused(stored):
-    with pytest.raises(BadInputError, match="truncated"):
+    with pytest.raises(BadInputError, match="incomplete"):
         read_image(stored(pillow("JPEG")[:-500] + b"\xff\xd9"))
 
 
@@ -166,7 +166,7 @@ def test_harmless_flaws_change_nothing(stored):
 def test_headers_alone_refuse_what_cannot_be_read(stored):
     png = pillow("PNG")
     huge = png[:8] + png_chunk(b"IHDR", struct.pack(">II", 20_000, 13_000) + png[24:29]) + png[33:]
-    causes = {b"": "empty", b"%PDF-1.7": "not an image", huge: "250 megapixels", tiff(RGB)[:-9]: "truncated"}
+    causes = {b"": "empty", b"%PDF-1.7": "not an image", huge: "250 megapixels", tiff(RGB)[:-9]: "incomplete"}
     for data, cause in causes.items():
         with pytest.raises(BadInputError, match=f"tray 1.img: .*{cause}"):
             check_image_source(Source((stored(data),)))
@@ -228,7 +228,7 @@ def test_oblong_pixels_are_made_square(stored, format_name):
     assert (image.pixels.shape, image.dpi) == ((150, 70, 3), 300)
     for given in ({"dpi": 300}, {"dpi": 600}, {"instrument_dpi": 600}):
         assert image.scale(Source((file,), **given)) == (300, None)
-    with pytest.raises(BadInputError, match="300 × 600 dpi, and 400 dpi is neither"):
+    with pytest.raises(BadInputError, match="300 × 600 dpi, but 400 dpi was given"):
         check_image_source(Source((file,), dpi=400))
 
 
@@ -260,7 +260,7 @@ def test_a_dark_sixteen_bit_picture_is_not_brightened(stored):
 
 @pytest.mark.parametrize("data", [tiff(RGB), pillow("BMP")], ids=["TIFF", "BMP"])
 def test_an_uncompressed_picture_that_is_still_being_copied_is_refused(stored, data):
-    with pytest.raises(BadInputError, match="truncated"):
+    with pytest.raises(BadInputError, match="incomplete"):
         read_image(stored(data[: len(data) // 2].ljust(len(data), b"\0")))
 
 

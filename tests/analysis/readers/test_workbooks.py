@@ -48,7 +48,7 @@ def test_an_error_is_neither_a_number_nor_a_name(read, write):
     rows = [["Sample", "Protein", "Lot"], ["A", "#DIV/0!", "L"], ["B", 9, "#DIV/0!"], [None, "#DIV/0!"]]
     table = read(write(rows))
     assert table.texts(0) == ["A", "B"]  # the last row is a form's, and was not filled in
-    with pytest.raises(BadInputError, match="row 2, column “Protein”: “#DIV/0!” is a spreadsheet's error"):
+    with pytest.raises(BadInputError, match="row 2, column “Protein”: “#DIV/0!” is a spreadsheet error"):
         numbers(table)
     with pytest.raises(BadInputError, match="row 3, column “Lot”: “#DIV/0!”"):
         table.texts(2)

@@ -165,7 +165,7 @@ def test_a_file_that_stalls_goes_to_the_bench_only_if_the_sample_is_the_same(
 ):
     bench.open(technician, sample)
     for name in ("same.png", "changed.png"):
-        assert "truncated" in bench.scan(name, content=bench.picture[:3000])
+        assert "incomplete" in bench.scan(name, content=bench.picture[:3000])
     assert bench.scan("same.png") == "S-1"
     bench.open(technician, other)
     assert "started before" in bench.scan("changed.png")

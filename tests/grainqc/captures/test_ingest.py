@@ -96,7 +96,7 @@ def test_a_file_is_left_until_it_is_complete(folder, scans, sample):
         (folder / "S-1.png").write_bytes(content[:size])
         assert watcher.after(1) == []
     (stalled,) = watcher.after(20)
-    assert "truncated" in stalled
+    assert "incomplete" in stalled
     assert not Capture.objects.exists()
     (folder / "S-1.png").write_bytes(content)
     assert watcher.after(5) == ["S-1.png"]

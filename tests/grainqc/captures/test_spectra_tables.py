@@ -26,7 +26,7 @@ def test_a_table_of_one_row_is_a_capture_that_keeps_its_file(technician, sample,
 def test_the_spectra_of_several_samples_are_never_pooled_on_one(technician, sample, tmp_path):
     table = spectra_table(tmp_path / "t.csv", ["S-1", "S-2", "s1_2", "S-3"])
     refused = technician.upload([table], sample=sample.pk, pipeline="spectra")
-    assert "t.csv: this upload holds 4 captures" in refused.json()["detail"]
+    assert "t.csv: this upload holds 4 scans" in refused.json()["detail"]
     assert not Capture.objects.exists()
 
     (refusal,) = errors(send_batch(technician, [table], sample=sample.pk))

@@ -80,7 +80,7 @@ def test_a_region_and_a_strike_in_the_viewer(lab, log_in, public_data):
 
     page = log_in(lab, "technician")
     page.goto(path.removeprefix("/api"))
-    page.get_by_role("button", name="Drag a region").click()
+    page.get_by_role("button", name="Select a region").click()
     box = page.locator("#viewer").bounding_box()
     page.mouse.move(box["x"] + 2, box["y"] + 2)
     page.mouse.down()
