@@ -34,7 +34,7 @@ def main() -> None:
 
     pages, exports = [], []
     for size in SIZES:
-        lab.grow_to(size, lab.add_lab_values, lab.add_captures)
+        lab.grow_to(size, lab.add_lab_values, lab.add_captures, lab.add_results)
         pages.append({url: timed(url) for url in busy_pages(lab)})
         exports.append({url: best_seconds(partial(fetch, url), 1) for url in EXPORTS})
     report(*pages)

@@ -18,7 +18,7 @@ app = Celery("grainqc")
 # Celery puts the working folder first, where any script of the user's could shadow a library.
 sys.path[:] = search_path
 app.conf.update(
-    broker_url=settings.REDIS_URL or None,
+    broker_url=settings.REDIS_URL or "localhost",  # Kombu warns of a broker with no host
     broker_transport=None if settings.REDIS_URL else "grainqc.broker:Transport",
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
@@ -36,6 +36,11 @@ app.conf.update(
     beat_schedule={
         "worklist": {
             "task": "certificates.catch_up",
+            "schedule": 20,
+            "options": {"expires": 20, "queue": "training"},
+        },
+        "results table": {
+            "task": "results_table.catch_up",
             "schedule": 20,
             "options": {"expires": 20, "queue": "training"},
         },

@@ -22,6 +22,7 @@ from analysis.readers.colour_profiles import srgb_transform
 from analysis.readers.image_headers import read_image_header
 from grainqc.captures.models import Batch, Capture, Extraction, Instrument, Label, ReferenceFile
 from grainqc.captures.models.captures import FAILED
+from grainqc.common.bulk import batches
 from grainqc.common.errors import ConflictError
 from grainqc.common.exports import download_table
 from grainqc.common.storage import read_arrays
@@ -248,16 +249,32 @@ def cultivar_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cult
     for group in groups:
         newest |= Q(pk__in=samples.filter(group)[: MAX_CHART_SAMPLES // len(groups)])
     chosen = list(Sample.objects.filter(newest).order_by().values_list("pk", flat=True))
+    return _mean_curves(instrument, _pooled_features(instrument, chosen))
+
+
+def all_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cultivar]) -> list[SampleCurve]:
+    """Return the mean spectrum of every sample of these cultivars or, with none, of the crop."""
+    samples = _scanned_samples(instrument).filter(Q(cultivar__in=cultivars) if cultivars else Q(), crop=crop)
+    cases: dict[Sample, Features] = {}
+    for ids in batches(samples.order_by("id").values_list("pk", flat=True)):
+        cases |= _pooled_features(instrument, ids)
+    return _mean_curves(instrument, cases)
+
+
+def _pooled_features(instrument: Instrument, sample_ids: Sequence[int]) -> dict[Sample, Features]:
     portions = Capture.objects.filter(
-        sample__in=chosen, instrument=instrument, archived=False, role=Capture.Role.PORTION
+        sample__in=sample_ids, instrument=instrument, archived=False, role=Capture.Role.PORTION
     )
     captures = portions.select_related("job", "extraction", "sample__cultivar")
     by_sample = groupby(captures.order_by("sample_id", "id"), lambda capture: capture.sample)
-    cases = {
+    return {
         sample: own
         for sample, sample_captures in by_sample
         if (own := pooled_features_or_none(list(sample_captures)))
     }
+
+
+def _mean_curves(instrument: Instrument, cases: dict[Sample, Features]) -> list[SampleCurve]:
     aligned = zip(
         cases, instrument.pipeline_spec.align_features(list(cases.values())) if cases else (), strict=True
     )

@@ -21,6 +21,7 @@ from grainqc.certificates.models import (
     WeighbridgeSheet,
     Zone,
 )
+from grainqc.certificates.selectors.lot_results import lot_result_columns
 from grainqc.certificates.selectors.verdicts import WAITING_LOTS
 from grainqc.common.listing import ListAction, Listing
 from grainqc.common.register import Register
@@ -122,6 +123,7 @@ lot_listing = replace(
         "outcome": VerdictColumn(_("Signed as"), dict(Outcome.choices), orderable=False),
         "certificate_number": certificate_column(orderable=False),
     },
+    added_columns=lot_result_columns,
     template="certificates/lot_list.html",
 )
 lot_register = replace(base_lot_register, listing=lot_listing)

@@ -1,6 +1,6 @@
 """The list page: it searches, filters, sorts, pages and exports."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
@@ -9,6 +9,7 @@ from typing import Any
 
 import django_tables2 as tables
 from django import forms
+from django.contrib import messages
 from django.core.exceptions import FieldDoesNotExist
 from django.db import models
 from django.http import HttpRequest, HttpResponseBase
@@ -22,6 +23,7 @@ from django_stubs_ext import StrOrPromise
 from django_tables2.columns import BoundColumn
 from django_tables2.rows import BoundRow, BoundRows
 
+from grainqc.common.errors import ConflictError
 from grainqc.common.exports import EXPORT_FORMATS, download_table
 from grainqc.common.models import lookup_field_of, trim_decimal
 from grainqc.common.pagination import BoundedPaginator
@@ -30,6 +32,9 @@ from grainqc.common.search import filter_by_words
 from grainqc.common.templatetags.formatting import local_time
 
 ROWS_PER_PAGE = 50
+
+# Given the records' ids, and whether they are exported: each column's heading, and its values by id.
+AddedColumns = Callable[[Sequence[int], bool], list[tuple[str, dict[int, Any]]]]
 
 
 class ListingFilterSet(FilterSet):
@@ -76,6 +81,7 @@ class Listing:
     hides_archived: bool = True
     also_archived: models.Q = field(default_factory=models.Q)  # those listed with the archived ones
     title: StrOrPromise = ""  # by default, the records' plural
+    added_columns: AddedColumns | None = None  # read only for the records that are shown, so not sortable
 
     @cached_property
     def filterset(self) -> type[FilterSet]:
@@ -91,16 +97,18 @@ class Listing:
             archived = models.Q(archived=True) | self.also_archived
             found = found.filter(archived if request.GET.get("archived") else ~archived)
         filters = self.filterset(request.GET, found)
-        table = self._table(filters.qs)
-        tables.RequestConfig(request, paginate=False).configure(table)
+        table = self._table(request, filters.qs)
         if (file_format := request.GET.get("export")) in EXPORT_FORMATS:
-            header = [str(column.header) for column in table.columns]
-            cells = [_cell_reader(table, column) for column in table.columns]
-            rows = ([_exported(cell(record)) for cell in cells] for record in table.data.data.iterator(2000))
-            return download_table(str(title), str(file_format), header, rows)
-        table.paginator = BoundedPaginator(table.data.data, ROWS_PER_PAGE)
-        table.page = table.paginator.get_page(request.GET.get("page"))
-        table.page.object_list = BoundRows(table.page.object_list, table)
+            try:
+                return self._download(table, str(title), str(file_format))
+            except ConflictError as error:
+                messages.warning(request, str(error))
+        paginator = BoundedPaginator(table.data.data, ROWS_PER_PAGE)
+        page = paginator.get_page(request.GET.get("page"))
+        if self.added_columns:
+            table = self._table(request, filters.qs, self.added_columns([one.pk for one in page], False))
+        page.object_list = BoundRows(page.object_list, table)
+        table.paginator, table.page = paginator, page
         context = {
             "title": title,
             "table": table,
@@ -116,10 +124,31 @@ class Listing:
         """Return the records that have every one of the space-separated `words` in a `search` field."""
         return filter_by_words(self.queryset.all(), self.search, words.replace("\0", "").split())
 
-    def _table(self, found: models.QuerySet) -> tables.Table:
+    def _table(
+        self, request: HttpRequest, found: models.QuerySet, added: Sequence[tuple[str, dict[int, Any]]] = ()
+    ) -> tables.Table:
         columns = [(name, self.special_columns.get(name) or self._column(name)) for name in self.columns]
+        columns += [(f"added_{number}", AddedColumn(*column)) for number, column in enumerate(added)]
         related = [name for name in self.columns if getattr(self._field(name), "is_relation", False)]
-        return tables.Table(found.select_related(*related) if related else found, extra_columns=columns)
+        table = tables.Table(found.select_related(*related) if related else found, extra_columns=columns)
+        tables.RequestConfig(request, paginate=False).configure(table)
+        return table
+
+    def _download(self, table: tables.Table, name: str, file_format: str) -> HttpResponseBase:
+        records = table.data.data
+        added = (
+            self.added_columns(list(records.values_list("pk", flat=True)), True) if self.added_columns else []
+        )
+        header = [*(str(column.header) for column in table.columns), *(heading for heading, _values in added)]
+        cells = [_cell_reader(table, column) for column in table.columns]
+        rows = (
+            [
+                *(_exported(cell(record)) for cell in cells),
+                *(values.get(record.pk) for _heading, values in added),
+            ]
+            for record in records.iterator(2000)
+        )
+        return download_table(name, file_format, header, rows)
 
     def _column(self, name: str) -> tables.Column:
         shown = self._field(name)
@@ -139,6 +168,15 @@ class Listing:
             return self.queryset.model._meta.get_field(name)
         except FieldDoesNotExist:
             return None
+
+
+class AddedColumn(tables.Column):
+    def __init__(self, heading: str, values: dict[int, Any]) -> None:
+        super().__init__(heading, accessor="pk", orderable=False)
+        self.values = values
+
+    def render(self, value: int) -> Any:
+        return self.values.get(value)
 
 
 class LocalTimeColumn(tables.Column):

@@ -47,6 +47,13 @@ class BoundedPaginator(Paginator):
         return self.count <= self.count_limit or not isinstance(self.object_list, QuerySet)
 
 
+class IdPaginator(BoundedPaginator):
+    """Pages a queryset of ids, whose order must have no ties."""
+
+    def page(self, number: Any) -> Page:
+        return Paginator.page(self, number)
+
+
 def _records_on(page: Page, found: QuerySet) -> QuerySet:
     """Return the page's records. Only ids are sorted and skipped, which is faster than joined rows."""
     order = found.query.order_by or found.model._meta.ordering

@@ -204,6 +204,8 @@ def _edited_fields(history_model: Any) -> list[models.Field]:
 
 def _hashable_value(version: models.Model, field: models.Field) -> Any:
     value = getattr(version, field.attname)
+    if isinstance(value, dict) and all(isinstance(text, str) for text in value.values()):
+        return ", ".join(f"{key}: {text}" for key, text in sorted(value.items()))
     return str(value or "") if isinstance(value, list | dict) else value
 
 

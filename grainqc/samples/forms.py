@@ -12,8 +12,9 @@ from django.utils.translation import gettext_lazy as _
 from analysis.readers.tables import normalise_text
 from grainqc.common.forms import RecordForm
 from grainqc.common.models import flag_word, trim_decimal
-from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn
+from grainqc.samples.imports.attributes import attribute_key
 from grainqc.samples.imports.headings import Catalogue, parse_heading, unit_key
+from grainqc.samples.imports.roles import DATE_ORDERS, NEW_ANALYTE, ColumnRole, ReadAs, SheetColumn
 from grainqc.samples.models import (
     DAMAGE_COUNT,
     DAMAGE_MASS,
@@ -247,15 +248,24 @@ class SheetUploadForm(forms.Form):
 class SheetColumnForm(forms.Form):
     """One line of the preview's table of columns, with only the fields that apply to the column's role."""
 
-    def __init__(self, column: SheetColumn, catalogue: Catalogue, names: list[str], data: Any = None) -> None:
-        initial = vars(column) | {"what": _role_choice(column.holds, column.analyte)}
+    def __init__(
+        self,
+        column: SheetColumn,
+        catalogue: Catalogue,
+        names: list[str],
+        may_add_analyte: bool,
+        data: Any = None,
+    ) -> None:
+        initial = vars(column) | {"what": _role_choice(column.holds, column.analyte or column.attribute)}
         super().__init__(data, prefix=f"column{column.index}", initial=initial)
         self.column = column
         self._names = {f"name{n}": name for n, name in enumerate(names) if column.holds == ColumnRole.ANALYTE}
         for field, name in self._names.items():
             self._add_name_select(field, name, catalogue)
         analyte = catalogue.analytes.get(column.analyte)
-        self._add_select("what", _("Holds"), _("Passed over"), _role_choices(column, catalogue))
+        self._add_select(
+            "what", _("Holds"), _("Passed over"), _role_choices(column, catalogue, may_add_analyte)
+        )
         scope = analyte.scope if analyte else ""
         if scope == Analyte.Scope.CLASS and column.holds == ColumnRole.VALUE:
             classes = dict.fromkeys(defect.name for defect in catalogue.classes if not defect.is_sound)
@@ -281,9 +291,10 @@ class SheetColumnForm(forms.Form):
         given["names"] = names | {
             name: "" if key == SKIP_CHOICE else key for name, key in asked.items() if key
         }
-        holds, _colon, analyte = what.partition(":")
+        holds, _colon, key = what.partition(":")
+        subject = "attribute" if holds == ColumnRole.ATTRIBUTE else "analyte"
         kept = given if what == self.initial["what"] else {}  # the other fields were for the old role
-        return {"index": self.column.index, "holds": holds, "analyte": analyte, **kept}
+        return {"index": self.column.index, "holds": holds, subject: key, **kept}
 
     def choices(self) -> list[forms.BoundField]:
         return [field for field in self if field.name not in self._names]
@@ -305,21 +316,33 @@ class SheetColumnForm(forms.Form):
         self.fields[name] = forms.ChoiceField(choices=[("", blank), *choices], required=False, widget=widget)
 
 
-def _role_choice(holds: str, analyte: str = "") -> str:
-    return f"{holds}:{analyte}" if analyte else holds
+def _role_choice(holds: str, key: str = "") -> str:
+    return f"{holds}:{key}" if key else holds
 
 
-def _role_choices(column: SheetColumn, catalogue: Catalogue) -> list[Any]:
+def _role_choices(column: SheetColumn, catalogue: Catalogue, may_add_analyte: bool) -> list[Any]:
     analytes = [a for a in catalogue.analytes.values() if not a.archived or a.key == column.analyte]
     examined = [
         (_role_choice(ColumnRole.EXAMINED, a.key), f"{ColumnRole.EXAMINED.label} ({a.unit})")
         for a in analytes
         if a.scope == Analyte.Scope.CLASS
     ]
-    return [
+    attributes = [a for a in catalogue.attributes.values() if not a.archived or a.key == column.attribute]
+    new = [(NEW_ANALYTE, _("New analyte"))] if may_add_analyte and not column.analyte else []
+    key = (
+        column.attribute
+        if column.attribute not in ("", *catalogue.attributes)
+        else attribute_key(column, catalogue)
+    )
+    if key not in catalogue.attributes:
+        new.append((_role_choice(ColumnRole.ATTRIBUTE, key), _("New attribute")))
+    sections = [
+        (_("Add to the lab"), new),
         (_("Lab values"), [(_role_choice(ColumnRole.VALUE, a.key), a.heading) for a in analytes] + examined),
-        (_("About the row"), ColumnRole.choices),
+        (_("Attributes"), [(_role_choice(ColumnRole.ATTRIBUTE, a.key), a.name) for a in attributes]),
+        (_("About the row"), [one for one in ColumnRole.choices if one[0] != ColumnRole.ATTRIBUTE]),
     ]
+    return [(heading, choices) for heading, choices in sections if choices]
 
 
 def _read_as_options(column: SheetColumn, analyte: Analyte | None) -> list[ReadAs]:

@@ -1,11 +1,15 @@
 """Read-only queries: lots and samples by code, lab values, reference values and the sheet template."""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from itertools import chain
+from typing import Any
 
 from django.db.models import F, Func, Q, QuerySet, TextField, Value
-from django.db.models.functions import Replace
+from django.db.models.functions import Cast, Replace
+from django.db.models.lookups import IExact, IRegex, Lookup
 from django.http import FileResponse
 from django.utils.translation import gettext as _
 
@@ -26,6 +30,9 @@ from grainqc.samples.models import (
     Sample,
     SizeFraction,
 )
+
+RECENT_SAMPLES = 2000
+MAX_SUGGESTED_TEXTS = 200
 
 
 def filter_by_codes(records: QuerySet, codes: Iterable[str], ignoring: str = "") -> Iterator[QuerySet]:
@@ -65,6 +72,30 @@ def attributes_of(sample_ids: Iterable[int]) -> dict[int, dict[str, str]]:
     """Return each sample's attributes, as texts by key, by the sample's id. A missing one has no key."""
     found = (Sample.objects.filter(pk__in=batch).order_by() for batch in batches(set(sample_ids)))
     return {pk: texts for samples in found for pk, texts in samples.values_list("pk", "attributes")}
+
+
+def recent_attribute_texts() -> dict[str, list[str]]:
+    """Return the texts that the latest samples have for each attribute that is not archived, by its key."""
+    if not (keys := [attribute.key for attribute in active_attributes()]):
+        return {}
+    recent = Sample.objects.alias(json=Cast("attributes", TextField())).exclude(json="{}").order_by("-id")
+    texts = defaultdict(set)
+    for attributes in recent.values_list("attributes", flat=True)[:RECENT_SAMPLES]:
+        for key, text in attributes.items():
+            texts[key].add(text)
+    return {key: sorted(texts[key], key=natural_order)[:MAX_SUGGESTED_TEXTS] for key in keys}
+
+
+def natural_order(name: str) -> tuple[bool, list[str | int]]:
+    """Return a key that sorts block 2 before block 10, and a blank name last."""
+    parts = re.split(r"([0-9]+)", fold(name))
+    return not name, [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def equal_text(expression: Any, text: str) -> Lookup:
+    """Return a filter for the rows where `expression`, as text, is `text` in any letter case."""
+    value = Cast(expression, TextField())
+    return IExact(value, text) if text.isascii() else IRegex(value, f"^{re.escape(text)}$")
 
 
 def lab_values_of(sample: Sample) -> list[LabValue]:
@@ -122,6 +153,7 @@ def sheet_template_download(crop: Crop, file_format: str) -> FileResponse:
     analytes = {a.key: a for a in Analyte.objects.filter(archived=False) if a.crop_id in (None, crop.pk)}
     fractions = SizeFraction.objects.filter(sieve_set_id=crop.sieve_set_id or 0, archived=False)
     headings = ["Sample", "Replicate", "Cultivar", "Lot", "Plot", "Date received"]
+    headings += [attribute.name for attribute in active_attributes()]
     headings += [a.heading for a in analytes.values() if a.scope == a.Scope.SAMPLE and a.key != TEST_PORTION]
     if fractions and analytes.keys() >= {TEST_PORTION, SIEVE_MASS}:
         headings += [analytes[TEST_PORTION].heading, *(f"Sieve mass, {part} (g)" for part in fractions)]

@@ -15,7 +15,7 @@ from grainqc.common.errors import StaleEditError
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.forms import LabKindForm, LabValueForm, SheetColumnForm, SheetUploadForm
 from grainqc.samples.imports.headings import Catalogue
-from grainqc.samples.models import Crop, Sample, SheetImport
+from grainqc.samples.models import Analyte, Crop, Sample, SheetImport
 from grainqc.samples.services.crops import choose_crops
 from grainqc.samples.services.imports import (
     commit_import,
@@ -87,10 +87,13 @@ def import_detail(request: HttpRequest, pk: int) -> HttpResponse:
     context = {
         "sheet": sheet,
         "preview": sheet.preview,
-        "columns": list(zip(_column_forms(sheet), sheet.preview["examples"], strict=True))
+        "columns": list(zip(_column_forms(request, sheet), sheet.preview["examples"], strict=True))
         if sheet.preview
         else [],
         "passed_over": [column.label for column in sheet_columns(sheet) if not column.holds],
+        "new_analytes": Analyte.objects.filter(key__in=sheet.journal.get("new_analytes", ()))
+        if is_open
+        else (),
         "may_edit": is_open and Role.TECHNICIAN.held_by(request.user),
         "crops": _active_crops(),
         "encodings": ENCODINGS,
@@ -121,7 +124,9 @@ def import_action(request: HttpRequest, pk: int) -> HttpResponse:
                 named = posted.get("encoding")
                 correct_import(sheet, by, encoding=encoding_name(named) if named else "")
             case _:
-                forms = (form for form in _column_forms(sheet, posted) if form["what"].data is not None)
+                forms = (
+                    form for form in _column_forms(request, sheet, posted) if form["what"].data is not None
+                )
                 columns = [form.correction() for form in forms if form.is_valid()]
                 crop = next((crop for crop in _active_crops() if str(crop.pk) == posted.get("crop")), None)
                 correct_import(sheet, by, columns, crop)
@@ -130,9 +135,12 @@ def import_action(request: HttpRequest, pk: int) -> HttpResponse:
     return redirect(sheet)
 
 
-def _column_forms(sheet: SheetImport, posted: QueryDict | None = None) -> list[SheetColumnForm]:
+def _column_forms(
+    request: HttpRequest, sheet: SheetImport, posted: QueryDict | None = None
+) -> list[SheetColumnForm]:
     catalogue, names = Catalogue(), sheet.preview["analyte_names"] if sheet.preview else []
-    return [SheetColumnForm(column, catalogue, names, posted) for column in sheet_columns(sheet)]
+    is_manager = Role.MANAGER.held_by(request.user)
+    return [SheetColumnForm(column, catalogue, names, is_manager, posted) for column in sheet_columns(sheet)]
 
 
 def _get_sheet(pk: int) -> SheetImport:

@@ -57,6 +57,7 @@ SETUP_LINKS = (
     NavLink(
         _("Analytes"), "analyte-list", "test-tube", about=_("What the lab measures, with units and ranges.")
     ),
+    NavLink(_("Attributes"), "attribute-list", "map-pin", about=_("Such as a trial's site, year and block.")),
     NavLink(_("Instruments"), "instrument-list", "scan", about=_("Scanners and cameras, with their scale.")),
     NavLink(
         _("Watched folders"),
@@ -64,6 +65,13 @@ SETUP_LINKS = (
         "folder-input",
         Role.ADMINISTRATOR,
         _("Where instruments save their files."),
+    ),
+    NavLink(
+        _("Backups"),
+        "backupschedule-list",
+        "hard-drive-download",
+        Role.ADMINISTRATOR,
+        _("A daily copy of all data on another disk."),
     ),
     NavLink(
         _("Jobs"), "job-list", "activity", about=_("Measuring, training and mail: waiting, done or failed.")
@@ -93,6 +101,7 @@ MAIN_LINKS = (
         parts=(NavLink(_("Captures"), "capture-list"), NavLink(_("Lab sheets"), "sheetimport-list")),
         unlisted=(NavLink(_("Spectra"), "curves"),),
     ),
+    NavLink(_("Results"), "results", "table"),
     NavLink(_("Inbox"), "inbox", "inbox"),
     NavLink(
         _("Models"),

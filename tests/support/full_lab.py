@@ -19,11 +19,20 @@ from grainqc.common.records import save_record
 from grainqc.common.storage import scratch_folder
 from grainqc.jobs.services.worker import run_queued_jobs
 from grainqc.results.models import Check, Prediction
-from grainqc.samples.models import Crop, Cultivar, LabValue, Lot, Sample, Supplier
+from grainqc.results_table.models import Cell, Part, StaleSample
+from grainqc.results_table.selectors.columns import all_columns
+from grainqc.results_table.services import refresh_cells
+from grainqc.samples.models import Attribute, Crop, Cultivar, LabValue, Lot, Sample, Supplier
 
 FIRST_ID = 1000  # so many are left to the ORM, before and after each growth
 DAYS, SUPPLIERS, CULTIVARS = 3 * 365, 40, 6
 ANALYTES, REPLICATES = ("moisture", "protein"), 5
+RESULT_COLUMNS = (
+    *("moisture", "protein", "germination", "germinative_capacity", "test_weight", "protein_predicted"),
+    *("full_grain_percent", "screenings_percent", "count", "length_mm", "width_mm", "broken_percent"),
+    *("thousand_kernel_weight_g", "defects_percent", "barley_halves_percent", "barley_sprouted_percent"),
+    *("barley_dehulled_percent", "barley_dark_ends_percent", "barley_ergot_percent", "moisture_predicted"),
+)
 UNSIGNED = "n % 100 = 0"
 STATEMENT = {"signer": "manager", "padding": 1500 * "x"}
 TIMES = ("received_at", "signed_at")
@@ -42,6 +51,7 @@ class FullLab:
         self.cultivars = [
             Cultivar.objects.create(crop=self.barley, name=f"Cultivar {n}").pk for n in range(CULTIVARS)
         ]
+        Attribute.objects.create(key="site", name="Site")
         self.model = ModelVersion.objects.create(
             pipeline="spectra",
             crop=self.barley,
@@ -97,6 +107,27 @@ class FullLab:
         insert_like(self.scan.files.first(), capture_id="n", name=name)
         insert_like(Prediction(model=self.model, in_domain=True), sample_id="n", basis="n")
 
+    def add_results(self):
+        """Cells in 20 columns, of which one sample in ten lacks the last. Add them after the other parts.
+
+        They are made up, since computing those of many scans would take an hour.
+        """
+        columns = all_columns()
+        keys = " UNION ".join(
+            f"SELECT '{columns[key].cell_key}' AS name, {columns[key].part} AS part, {place} AS place"
+            for place, key in enumerate(RESULT_COLUMNS, 1)
+        )
+        insert_like(
+            Cell(source="measured"),
+            join=f"CROSS JOIN ({keys}) k WHERE k.place < {len(RESULT_COLUMNS)} OR n % 10 > 0",
+            sample_id="n",
+            part="k.part",
+            key="k.name",
+            number="(n * 7919 * k.place) % 1000 / 50.0 + error",
+        )
+        StaleSample.objects.filter(sample_id__gte=FIRST_ID).delete()
+        refresh_cells(Part)
+
     def add_findings(self):
         """A certificate has 9 results and 11 shares; one in ten has those of 4 fractions too."""
         insert_like(
@@ -133,8 +164,15 @@ class FullLab:
             locked_at=locked_at,
         )
         sample = Sample(crop=self.barley, sieve_set_id=self.barley.sieve_set_id)
+        site = """'{"site": "Site ' || (n % 7) || '"}'"""
         insert_like(
-            sample, **grain, code="'S-' || n", folded_code="'s-' || n", lot_id="n", locked_at=locked_at
+            sample,
+            **grain,
+            code="'S-' || n",
+            folded_code="'s-' || n",
+            lot_id="n",
+            locked_at=locked_at,
+            attributes=f"({site})::jsonb" if connection.vendor == "postgresql" else site,
         )
         stage = f"CASE WHEN {UNSIGNED} THEN 'results' ELSE '' END"
         insert_like(Standing(), lot_id="n", received_at="received_at", stage=stage)
@@ -192,6 +230,19 @@ def insert_like(like, join="", **varying):
         cursor.execute(
             f"INSERT INTO {like._meta.db_table} ({columns}) SELECT {'%s, ' * len(fields)}{selected}", values
         )
+
+
+def results_pages(lab):
+    """Results with 20 columns: plain, sorted and filtered, on the page and in the API."""
+    queries = (
+        *("", "sort=protein", "sort=-moisture_predicted", "sort=-barley_halves_percent&page=200"),
+        *("protein__min=19.9", "protein__min=1&length_mm__max=19&sort=-defects_percent", "protein__min=99"),
+        *(f"cultivar={lab.cultivars[0]}&sort=length_mm", "site__is=Site+3&sort=protein", "site__is=nowhere"),
+        *("sort=site", "sort=supplier", "sort=sample", "q=-1234"),
+    )
+    wide = f"columns=cultivar,site,{','.join(RESULT_COLUMNS)}"
+    pages = [f"/results/?{wide}&{query}".rstrip("&") for query in queries]
+    return ["/results/", *pages, "/api/results/", f"/api/results/?{wide}&ordering=-protein"]
 
 
 def busy_pages(lab):

@@ -9,8 +9,9 @@ from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.row_names import find_sample_column
 from analysis.readers.spectra_tables import read_spectra_table
 from analysis.spectra.file_names import TABLE_SUFFIXES, is_instrument_file, is_side_file
-from grainqc.samples.imports.columns import ColumnRole, guess_columns
+from grainqc.samples.imports.columns import guess_columns
 from grainqc.samples.imports.headings import Catalogue
+from grainqc.samples.imports.roles import ColumnRole
 
 
 def held_tables(files: Sequence[File], preview: bool) -> dict[File, str]:

@@ -21,8 +21,9 @@ from grainqc.captures.models import Capture, Instrument
 from grainqc.captures.selectors import default_pipeline_key
 from grainqc.common.bulk import clone_unsaved
 from grainqc.common.caseless import CaselessIndex, fold
-from grainqc.samples.imports.columns import ColumnRole, guess_columns
+from grainqc.samples.imports.columns import guess_columns
 from grainqc.samples.imports.headings import Catalogue
+from grainqc.samples.imports.roles import ColumnRole
 from grainqc.samples.models import Crop, DefectClass, Sample, SizeFraction
 from grainqc.samples.selectors import filter_by_codes
 

@@ -20,7 +20,7 @@ from grainqc.certificates.weighbridge.columns import Holds
 from grainqc.certificates.weighbridge.planning import sheet_preview
 from grainqc.common.api import ViewSet, validate_data
 from grainqc.samples.api.serializers import EncodingField
-from grainqc.samples.imports.columns import DATE_ORDERS
+from grainqc.samples.imports.roles import DATE_ORDERS
 
 
 class WeighbridgeUploadSerializer(serializers.Serializer):

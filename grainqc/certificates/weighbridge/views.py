@@ -14,7 +14,7 @@ from grainqc.certificates.weighbridge.columns import Holds
 from grainqc.certificates.weighbridge.planning import sheet_preview
 from grainqc.common.roles import Role, role_required
 from grainqc.samples.forms import SheetUploadForm
-from grainqc.samples.imports.columns import DATE_ORDERS
+from grainqc.samples.imports.roles import DATE_ORDERS
 from grainqc.samples.models import Lot
 
 MAX_FAULTS_SHOWN = 100

@@ -10,10 +10,11 @@ from analysis.errors import BadInputError
 from analysis.readers.text import encoding_name
 from grainqc.common.api import RECORD_FIELDS, RecordSerializer, optional_id_field
 from grainqc.common.exports import EXPORT_FORMATS
-from grainqc.samples.imports.columns import ColumnRole, ReadAs
 from grainqc.samples.imports.preview import Preview
+from grainqc.samples.imports.roles import NEW_ANALYTE, ColumnRole, ReadAs
 from grainqc.samples.models import (
     Analyte,
+    Attribute,
     Crop,
     Cultivar,
     DefectClass,
@@ -41,6 +42,7 @@ class SampleSerializer(RecordSerializer):
             "crop",
             "cultivar",
             "group",
+            "attributes",
             "retest_of",
             "received_at",
             "notes",
@@ -131,6 +133,12 @@ class AnalyteSerializer(RecordSerializer):
         )
 
 
+class AttributeSerializer(RecordSerializer):
+    class Meta(RecordSerializer.Meta):
+        model = Attribute
+        fields = ("id", "name", "key", *RECORD_FIELDS)
+
+
 class LabSerializer(RecordSerializer):
     class Meta(RecordSerializer.Meta):
         model = Lab
@@ -184,8 +192,9 @@ class SheetColumnSerializer(serializers.Serializer):
     index = serializers.IntegerField(min_value=0)
     heading = serializers.CharField(read_only=True)
     holds = serializers.ChoiceField(
-        ColumnRole.choices, default="", allow_blank=True, help_text="Blank: passed over."
+        [*ColumnRole.values, NEW_ANALYTE], default="", allow_blank=True, help_text="Blank: not imported."
     )
+    attribute = _name_field("The key, for a column of an attribute. Blank: named by the heading, and added.")
     analyte = _name_field("The key, for a column of values. Blank where each row names its own.")
     fraction = _name_field("The size fraction's name.")
     defect_class = _name_field("The defect class's name.")
@@ -203,6 +212,10 @@ class SheetColumnSerializer(serializers.Serializer):
             raise serializers.ValidationError(_("No analyte has the key “%s”.") % min(unknown))
         if attrs["analyte"] and attrs["holds"] != ColumnRole.EXAMINED:
             attrs["holds"] = ColumnRole.VALUE.value
+        if attrs["attribute"] and attrs["holds"] in ("", ColumnRole.ATTRIBUTE):
+            attrs["holds"] = ColumnRole.ATTRIBUTE.value
+        else:
+            attrs["attribute"] = ""
         return attrs
 
 

@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
+from django.db.models import QuerySet
 from django.http import FileResponse
 from django.shortcuts import get_object_or_404
+from django.utils.translation import gettext as _
 from drf_spectacular.utils import extend_schema
 from rest_framework import generics, mixins, serializers, viewsets
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from analysis.errors import BadInputError
 from grainqc.accounts.authentication import current_user
 from grainqc.common.api import FILE_RESPONSE, HistoryViewSet, RecordViewSet, ViewSet, validate_data
 from grainqc.common.exports import attachment_response
@@ -17,6 +20,7 @@ from grainqc.common.roles import Role
 from grainqc.common.storage import stored_path
 from grainqc.samples.api.serializers import (
     AnalyteSerializer,
+    AttributeSerializer,
     CropSerializer,
     CultivarSerializer,
     DefectClassSerializer,
@@ -37,6 +41,7 @@ from grainqc.samples.api.serializers import (
 )
 from grainqc.samples.models import (
     Analyte,
+    Attribute,
     Crop,
     Cultivar,
     DefectClass,
@@ -49,7 +54,7 @@ from grainqc.samples.models import (
     SizeFraction,
     Supplier,
 )
-from grainqc.samples.selectors import lab_values_of, sheet_template_download
+from grainqc.samples.selectors import equal_text, lab_values_of, sheet_template_download
 from grainqc.samples.services.imports import (
     commit_import,
     correct_import,
@@ -66,6 +71,23 @@ class SampleViewSet(RecordViewSet):
     serializer_class = SampleSerializer
     filterset_fields = ("crop", "cultivar", "lot", "code", "archived")
     search_fields = ("code", "group", "lot__code")
+    editor = Role.TECHNICIAN
+
+    def filter_queryset(self, queryset: QuerySet) -> QuerySet:
+        """Also filter by attributes, as in site__is=North."""
+        for name, text in self.request.query_params.dict().items():
+            if name.endswith("__is") and text:
+                if not (attribute := Attribute.objects.filter(key=name.removesuffix("__is")).first()):
+                    raise BadInputError(_("There is no attribute “%s”.") % name.removesuffix("__is")[:60])
+                queryset = queryset.filter(equal_text(attribute.text(), text))
+        return super().filter_queryset(queryset)
+
+
+class AttributeViewSet(RecordViewSet):
+    queryset = Attribute.objects.all()
+    serializer_class = AttributeSerializer
+    filterset_fields = ("key", "archived")
+    search_fields = ("key", "name")
     editor = Role.TECHNICIAN
 
 

@@ -1,17 +1,18 @@
-"""The roles that a sheet's columns can have, and guessing those roles and the sheet's crop."""
+"""Guess and check the roles of a sheet's columns, and guess the sheet's crop."""
 
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 
-from django.db import models
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
 from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.row_names import find_sample_column
 from analysis.readers.tables import Table, normalise_text
+from grainqc.samples.imports.attributes import code_columns, needs_attributes_in_code, with_trial_roles
 from grainqc.samples.imports.headings import Catalogue, normalize_words, parse_heading, unit_factor
+from grainqc.samples.imports.roles import REPEATABLE_ROLES, ColumnRole, SheetColumn
 from grainqc.samples.lab_methods import PADDY_MASS
 from grainqc.samples.models import Crop, Lab, SheetImport
 from grainqc.samples.selectors import samples_by_code
@@ -19,65 +20,9 @@ from grainqc.samples.selectors import samples_by_code
 ROW_NUMBER_HEADINGS = ("", "no", "nr", "lp", "row", "index")
 CROP_ALIASES = {"maize": "corn", "paddy": "rice", "oat": "oats", "soy": "soybean", "canola": "rapeseed"}
 COMMON_CROPS = {"barley", "wheat", "rye", "sorghum", "millet", "triticale", "coffee", *CROP_ALIASES.values()}
+SAMPLE_DETAILS = {ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP, ColumnRole.ATTRIBUTE}
 MAX_REMEMBERED_SHEETS = 200
 MAX_SAMPLED_ROWS = 200
-
-
-class ColumnRole(models.TextChoices):
-    """What a column holds."""
-
-    SAMPLE = "sample", _("Sample code")
-    CROP = "crop", _("Crop")
-    CULTIVAR = "cultivar", _("Cultivar")
-    LOT = "lot", _("Lot")
-    GROUP = "group", _("Plot or group")
-    RECEIVED = "received", _("Date received")
-    DATE = "date", _("Date, for new samples only")
-    REPLICATE = "replicate", _("Replicate number")
-    FRACTION = "fraction", _("Size fraction")
-    CLASS = "class", _("Defect class")
-    EXAMINED = "examined", _("Amount examined")
-    ANALYTE = "analyte", _("Analyte's name")
-    VALUE = "value", _("Analyte's value")
-    UNIT = "unit", _("Value's unit")
-    BASIS = "basis", _("Value's basis")
-
-
-REPEATABLE_ROLES = {"", ColumnRole.VALUE, ColumnRole.EXAMINED}
-
-
-class ReadAs(models.TextChoices):
-    """A user's override of the unit, moisture basis or date order that a column states."""
-
-    FRACTIONS = "fractions", _("Fractions of 1")
-    AS_IS = "as-is", _("As is")
-    DRY = "dry", _("On dry matter")
-    STORED = "stored", _("The analyte's unit and basis")
-    DAY_FIRST = "day-first", _("Day/month/year")
-    MONTH_FIRST = "month-first", _("Month/day/year")
-
-
-DATE_ORDERS = (ReadAs.DAY_FIRST, ReadAs.MONTH_FIRST)
-
-
-@dataclass(frozen=True)
-class SheetColumn:
-    """A sheet's column and its role. Stored as JSON in `SheetImport.columns`."""
-
-    index: int  # among the table's columns that are not empty, from 0
-    heading: str
-    holds: str = ""  # a `ColumnRole`; blank to skip the column
-    analyte: str = ""  # a key; blank where each row names its own analyte
-    fraction: str = ""  # by name, as is the class: the samples may have different crops and sieves
-    defect_class: str = ""
-    read_as: str = ""  # blank: as the heading and the cells say
-    # Where rows name their analytes: the key chosen for a name, or blank to skip its rows.
-    names: dict[str, str] = field(default_factory=dict, hash=False)
-    chosen: bool = False  # set by a user, and so reused for later sheets
-
-    @property
-    def label(self) -> str:
-        return self.heading or str(self.index + 1)
 
 
 def unassigned_columns(table: Table) -> list[SheetColumn]:
@@ -100,11 +45,13 @@ def has_importable_columns(table: Table, columns: Sequence[SheetColumn]) -> bool
     return (
         ColumnRole.VALUE in held
         or bool(spectrum_columns(table))
-        or (bool(held & {ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP}) and not any(overlooked))
+        or (bool(held & SAMPLE_DETAILS) and not any(overlooked))
     )
 
 
-def column_mapping_errors(columns: Sequence[SheetColumn], analyte_keys: Container[str]) -> list[str]:
+def column_mapping_errors(
+    columns: Sequence[SheetColumn], analyte_keys: Container[str], has_spectra: bool
+) -> list[str]:
     """Return the errors in the columns' roles that prevent any row from being read."""
     counts = Counter(column.holds for column in columns)
     faults: list[StrOrPromise] = [
@@ -114,7 +61,10 @@ def column_mapping_errors(columns: Sequence[SheetColumn], analyte_keys: Containe
     ]
     gone = (column for column in columns if column.analyte and column.analyte not in analyte_keys)
     faults += [_("The analyte of “%s” no longer exists. Choose another.") % column.label for column in gone]
-    if not counts[ColumnRole.SAMPLE]:
+    attributes = [column.attribute for column in columns]
+    twice = (column for column in columns if column.attribute and attributes.count(column.attribute) > 1)
+    faults += [_("“%s” has the same attribute as another column. Change one.") % one.label for one in twice]
+    if not (counts[ColumnRole.SAMPLE] or (code_columns(columns) and not has_spectra)):
         faults.append(_("Choose the column that holds the sample code."))
     is_long = any(column.holds == ColumnRole.VALUE and not column.analyte for column in columns)
     if is_long and not (
@@ -128,7 +78,7 @@ ROLE_HEADINGS = {  # likeliest first
     ColumnRole.SAMPLE: "sample code, sample id, sample, sample no, sample number, sample name, "
     "sampleid, samples, lab no, lab id, code, barcode, id, name",
     ColumnRole.CROP: "crop, cereal, commodity",
-    ColumnRole.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, cv",
+    ColumnRole.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, genotype name, cv",
     ColumnRole.LOT: "lot, lot code, lot id, lot no, lot number, batch, batch no",
     ColumnRole.GROUP: "plot or group, plot, plot id, plot no, plot number, group",
     ColumnRole.RECEIVED: "date received, received, received on, received at, delivery date, intake date",
@@ -162,6 +112,7 @@ def guess_columns(table: Table, catalogue: Catalogue) -> list[SheetColumn]:
     for holds, names in ROLE_HEADINGS.items():
         if holds in REPEATABLE_ROLES or not any(column.holds == holds for column in columns):
             columns = _assign_role(columns, holds, names.split(", "))
+    columns = with_trial_roles(columns, table, catalogue)
     with_code = _with_code_of_spectra if spectrum_columns(table) else _with_sample_code
     return with_code(_without_stray_roles(columns, catalogue), table)
 
@@ -214,6 +165,7 @@ def _remembered_columns(catalogue: Catalogue) -> dict[tuple[str, int], SheetColu
     """Return the latest choice that a user made for each heading, in imports that were not undone."""
     done = SheetImport.objects.filter(status=SheetImport.Status.IMPORTED).order_by("-imported_at")
     usable = {"", *(key for key, analyte in catalogue.analytes.items() if not analyte.archived)}
+    attributes = {"", *(key for key, attribute in catalogue.attributes.items() if not attribute.archived)}
     remembered: dict[tuple[str, int], SheetColumn] = {}
     for stored in done.values_list("columns", flat=True)[:MAX_REMEMBERED_SHEETS]:
         columns = [SheetColumn(**column) for column in stored]
@@ -221,7 +173,8 @@ def _remembered_columns(catalogue: Catalogue) -> dict[tuple[str, int], SheetColu
         for key, column in zip(_heading_keys(columns), columns, strict=True):
             # A column that only gave way to another one keeps its meaning in later sheets.
             gave_way = _named_role(column) in moved - {column.holds}
-            if column.chosen and column.heading and column.analyte in usable and not gave_way:
+            is_usable = column.analyte in usable and column.attribute in attributes
+            if column.chosen and column.heading and is_usable and not gave_way:
                 remembered.setdefault(key, column)
     return remembered
 
@@ -346,6 +299,8 @@ def _with_sample_code(columns: list[SheetColumn], table: Table) -> list[SheetCol
         for c in columns[:2]
         if c.holds in ("", ColumnRole.GROUP, ColumnRole.LOT, ColumnRole.CULTIVAR) and not c.chosen
     ]
+    if not (free or code_columns(columns)):
+        free = [c for c in columns[:1] if c.attribute and not c.chosen]
     if not free or (free[0].index and table.is_numeric(free[0].index)):
         return columns
     first = free[0]
@@ -354,6 +309,6 @@ def _with_sample_code(columns: list[SheetColumn], table: Table) -> list[SheetCol
         normalize_words(first.heading) in ROW_NUMBER_HEADINGS or not table.is_numeric(free[-1].index)
     ):
         first = free[-1]
-    return [
-        replace(column, holds=ColumnRole.SAMPLE.value) if column is first else column for column in columns
-    ]
+    if needs_attributes_in_code(first, columns, table):
+        return columns
+    return [SheetColumn(c.index, c.heading, ColumnRole.SAMPLE.value) if c is first else c for c in columns]

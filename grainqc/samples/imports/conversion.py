@@ -10,7 +10,6 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.readers.tables import normalise_text
-from grainqc.samples.imports.columns import ColumnRole, ReadAs, SheetColumn
 from grainqc.samples.imports.headings import (
     Catalogue,
     MoistureBasis,
@@ -20,6 +19,7 @@ from grainqc.samples.imports.headings import (
     unit_factor,
     unit_key,
 )
+from grainqc.samples.imports.roles import ColumnRole, ReadAs, SheetColumn
 from grainqc.samples.lab_methods import convert_moisture_basis
 from grainqc.samples.models import DAMAGE_COUNT, DAMAGE_MASS, SIEVE_MASS, Analyte
 from grainqc.samples.value_parsing import round_for_storage, validate_range

@@ -14,6 +14,7 @@ from grainqc.samples.models import (
     DAMAGE_MASS,
     SIEVE_MASS,
     Analyte,
+    Attribute,
     Crop,
     DefectClass,
     SizeFraction,
@@ -155,11 +156,12 @@ class ValueTarget(NamedTuple):
 
 
 class Catalogue:
-    """The lab's crops, analytes, size fractions and defect classes, found by the names that sheets use."""
+    """The lab's crops, analytes, attributes, size fractions and defect classes, by the names in sheets."""
 
     def __init__(self) -> None:
         self.crops = {crop.pk: crop for crop in Crop.objects.select_related("sieve_set")}
         self.analytes = {analyte.key: analyte for analyte in Analyte.objects.all()}
+        self.attributes = {attribute.key: attribute for attribute in Attribute.objects.all()}
         self.fractions = list(SizeFraction.objects.filter(archived=False))
         self.classes = list(DefectClass.objects.filter(archived=False))
         self._exact: dict[str, Analyte] = {}
@@ -196,6 +198,11 @@ class Catalogue:
             ):
                 return place
         return None
+
+    def find_attribute(self, heading: str) -> Attribute | None:
+        name = normalize_words(heading) or heading
+        named = (a for a in self.attributes.values() if name in map(normalize_words, (a.key, a.name)))
+        return next(named, None) or next((a for a in self.attributes.values() if a.name == heading), None)
 
     def find_fraction(self, text: str, sieve_set_id: int | None) -> SizeFraction | None:
         return _match_fraction(

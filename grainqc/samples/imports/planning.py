@@ -4,142 +4,33 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from datetime import date, datetime, time
 from decimal import Decimal
 from functools import cache
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
-from analysis.readers.tables import Table, normalise_text
+from analysis.readers.band_headings import spectrum_columns
+from analysis.readers.tables import Table
 from grainqc.common.bulk import batches, clone_unsaved
 from grainqc.common.caseless import fold
 from grainqc.common.models import flag_label
-from grainqc.samples.imports.columns import (
-    ColumnRole,
-    SheetColumn,
-    column_mapping_errors,
-    crop_key,
-    has_importable_columns,
-)
+from grainqc.samples.imports.attributes import record_name, sample_codes
+from grainqc.samples.imports.columns import column_mapping_errors, has_importable_columns
 from grainqc.samples.imports.headings import Catalogue
+from grainqc.samples.imports.roles import ColumnRole, SheetColumn
 from grainqc.samples.imports.rows import CellReading, RowReader, SheetFault, SheetRow
+from grainqc.samples.imports.sample_builder import SampleBuilder, SampleDetailError
 from grainqc.samples.imports.spectra import SpectraImporter
 from grainqc.samples.lab_methods import VALUE_RULES
-from grainqc.samples.models import Crop, Cultivar, Lab, LabValue, Lot, RuleError, Sample
-from grainqc.samples.selectors import lots_by_code, reference_value, samples_by_code, zero_padded_codes
+from grainqc.samples.models import Attribute, Crop, LabValue, RuleError, Sample
+from grainqc.samples.selectors import reference_value, samples_by_code
 from grainqc.samples.services.locking import check_sample_editable
 from grainqc.samples.services.values import ValueEntry, build_empty_value, set_value_fields
 
-NO_CULTIVAR = {"unknown", "none", "?"}
-
 Progress = Callable[[float], None]
 ValuesByPlace = dict[tuple, LabValue]  # keyed by `LabValue.place`
-
-
-class SampleDetailError(BadInputError):
-    """An error in a sample's details. `holds` is the role of the column at fault, if any."""
-
-    def __init__(self, holds: str, message: str) -> None:
-        super().__init__(message)
-        self.holds = holds
-
-
-class SampleBuilder:
-    """Builds unsaved samples from a sheet's crop, cultivar, lot, plot and date.
-
-    It also builds the unsaved cultivars and lots that they need.
-    """
-
-    def __init__(
-        self, rows: Sequence[SheetRow], crop: Crop | None, catalogue: Catalogue, updates_dates: bool
-    ) -> None:
-        self._crop, self._crops, self._updates_dates = crop, catalogue.crops, updates_dates
-        self._lab, self._now = Lab.current(), timezone.now()
-        self._zone = ZoneInfo(self._lab.time_zone)
-        self._named_crops = {crop_key(crop.name): crop for crop in self._crops.values()}
-        self._cultivars = {(each.crop_id, _name_key(each.name)): each for each in Cultivar.objects.all()}
-        self._lots = lots_by_code(
-            {row.details[ColumnRole.LOT] for row in rows if ColumnRole.LOT in row.details}
-        )
-        self._prototypes: dict[Crop, Sample] = {}
-        self._padded = zero_padded_codes() if any(row.code.isdecimal() for row in rows) else {}
-
-    def build(self, code: str, stored: Sample | None, named: dict[str, str], day: date | None) -> Sample:
-        """Return the sample as it would be after the import. A blank cell keeps the stored detail."""
-        if not stored and code in self._padded:
-            message = _("Sample %(padded)s exists, so %(code)s may have lost its leading zeros.")
-            raise SampleDetailError(ColumnRole.SAMPLE, message % {"padded": self._padded[code], "code": code})
-        try:
-            lot = self._lots.get(named.get(ColumnRole.LOT, ""))
-        except BadInputError as error:
-            raise SampleDetailError(ColumnRole.LOT, str(error)) from None
-        crop = self._crop_of(stored, lot, named.get(ColumnRole.CROP, ""))
-        sample = copy(stored) or self._new_sample(code, crop)
-        sample.group = named.get(ColumnRole.GROUP, sample.group)
-        if day and (self._updates_dates or not stored) and day != self.day_of(sample):
-            sample.received_at = datetime.combine(day, time(12), self._zone)
-        if (name := named.get(ColumnRole.CULTIVAR)) and name.lower() not in NO_CULTIVAR:
-            if (key := (crop.pk, _name_key(name))) not in self._cultivars:
-                self._cultivars[key] = Cultivar(crop=crop, name=name, created_at=self._now)
-            sample.cultivar = self._cultivars[key]
-        if lot_code := named.get(ColumnRole.LOT):
-            if not lot:
-                fields = self._new_record_fields() | {"received_at": sample.received_at}
-                self._lots.add(lot := Lot(code=lot_code, crop=crop, **fields))
-            if lot.locked_at and sample.lot != lot:
-                raise SampleDetailError(
-                    ColumnRole.LOT, _("Lot %s has been signed, so no sample can join it.") % lot
-                )
-            sample.lot, sample.cultivar = lot, sample.cultivar or lot.cultivar
-            sample.simulated |= lot.simulated
-        return sample
-
-    def detail_texts(self, sample: Sample) -> dict[str, str]:
-        """Return the details that a sheet can change, as text by label."""
-        return {
-            _("Cultivar"): str(sample.cultivar or ""),
-            _("Lot"): str(sample.lot or ""),
-            _("Plot or group"): sample.group,
-            _("Date received"): str(self.day_of(sample)),
-        }
-
-    def day_of(self, sample: Sample) -> date:
-        return sample.received_at.astimezone(self._zone).date()
-
-    def _new_sample(self, code: str, crop: Crop) -> Sample:
-        if crop not in self._prototypes:
-            self._prototypes[crop] = Sample(crop=crop, sieve_set=crop.sieve_set, **self._new_record_fields())
-        sample = clone_unsaved(self._prototypes[crop])
-        sample.code = code
-        return sample
-
-    def _new_record_fields(self) -> dict[str, object]:
-        return {"simulated": self._lab.simulated, "created_at": self._now, "received_at": self._now}
-
-    def _crop_of(self, stored: Sample | None, lot: Lot | None, name: str) -> Crop:
-        crop = self._named_crops.get(crop_key(name)) if name else None
-        if name and not crop:
-            raise SampleDetailError(ColumnRole.CROP, _("No crop is called “%s”. Add it under Setup.") % name)
-        for holds, record in ((ColumnRole.CROP, stored), (ColumnRole.LOT, lot)):
-            if record:
-                record_crop = self._crops[record.crop_id]
-                if crop and crop != record_crop:
-                    names = {"origin": record, "its": record_crop, "crop": crop}
-                    raise SampleDetailError(holds, _("%(origin)s is %(its)s, not %(crop)s.") % names)
-                crop = record_crop
-        if not (crop := crop or self._crop):
-            raise SampleDetailError(
-                "", _("Choose the crop of the new samples. If it is not listed, add it under Setup.")
-            )
-        return crop
-
-
-def _name_key(name: str) -> str:
-    return fold(normalise_text(name))
 
 
 class PlannedChange(NamedTuple):
@@ -158,6 +49,7 @@ class ImportPlan:
 
     new_samples: list[Sample] = field(default_factory=list)
     changed_samples: list[Sample] = field(default_factory=list)
+    new_attributes: list[Attribute] = field(default_factory=list)
     new_values: list[LabValue] = field(default_factory=list)
     changed_values: list[LabValue] = field(default_factory=list)
     unchanged_values: int = 0
@@ -185,29 +77,35 @@ def plan_import(
     if not has_importable_columns(table, columns):
         return ImportPlan()
     catalogue = Catalogue()
-    if faults := column_mapping_errors(columns, catalogue.analytes):
+    if faults := column_mapping_errors(columns, catalogue.analytes, bool(spectrum_columns(table))):
         return ImportPlan(faults=[SheetFault(None, "", message) for message in faults])
-    code_column = next(column for column in columns if column.holds == ColumnRole.SAMPLE)
-    stored = samples_by_code(" ".join(text.split()) for text in table.texts(code_column.index))
+    stored = samples_by_code(sample_codes(table, columns))
     reader = RowReader(table, columns, catalogue, stored.key)
     rows = list(reader.rows(left_out, with_spectra=bool(spectra)))
     by_sample: dict[str, list[SheetRow]] = defaultdict(list)
     for row in rows:
         by_sample[stored.key(row.code)].append(row)
     values = _values_by_sample(list(stored))
-    details = SampleBuilder(rows, crop, catalogue, updates_dates=ColumnRole.RECEIVED in reader.by_role)
+    details = SampleBuilder(rows, columns, crop, catalogue)
     faults_of_rows = reader.faults + (spectra.faults if spectra else [])
     planner = ImportPlanner(
         ImportPlan(faults=faults_of_rows, notes=list(reader.notes), spectra=spectra),
         catalogue,
         details,
-        reader.by_role,
+        {ColumnRole.SAMPLE.value: reader.code_column} | reader.by_role,
     )
+    planner.plan.new_attributes = [
+        Attribute(key=column.attribute, name=record_name(column))
+        for column in columns
+        if column.attribute and column.attribute not in catalogue.attributes
+    ]
     for done, own in enumerate(by_sample.values()):
         try:
             sample = stored.get(own[0].code)
         except BadInputError as error:
-            planner.plan.faults += (SheetFault(row.number, code_column.label, str(error)) for row in own)
+            planner.plan.faults += (
+                SheetFault(row.number, reader.code_column.label, str(error)) for row in own
+            )
             continue
         planner.add(own, sample, values[sample.pk] if sample else {})
         progress(done / len(by_sample))
@@ -287,6 +185,8 @@ class ImportPlanner:
                 first, number = named.setdefault(holds, name), named_in.setdefault(holds, row.number)
                 if fold(name) != fold(first):
                     message = _("Row %(row)d gives this sample “%(first)s”, not “%(name)s”.")
+                    if self._by_role[holds].attribute:
+                        message += " " + _("If these are two samples, give each its own code.")
                     names = {"row": number, "first": first, "name": name}
                     raise RowError(row.number, self._by_role[holds].label, message % names)
         day = min((row.day for row in rows if row.day), default=None)

@@ -10,8 +10,10 @@ from django.utils.translation import ngettext
 
 from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.tables import Table
-from grainqc.samples.imports.columns import ColumnRole, SheetColumn, has_importable_columns
+from grainqc.samples.imports.attributes import code_columns
+from grainqc.samples.imports.columns import has_importable_columns
 from grainqc.samples.imports.planning import ImportPlan
+from grainqc.samples.imports.roles import ColumnRole, SheetColumn
 from grainqc.samples.imports.spectra import SpectraPreview
 from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS
 
@@ -38,9 +40,10 @@ class Preview(TypedDict):
     notes: list[str]
     examples: list[list[str]]  # of each column's cells
     analyte_names: list[str]  # where the rows name them
-    new_samples: list[str]  # this list and the next four are cut at MAX_LISTED
+    new_samples: list[str]  # this list and the next five are cut at MAX_LISTED
     new_cultivars: list[str]
     new_lots: list[str]
+    new_attributes: list[str]
     changes: list[dict[str, Any]]
     errors: list[dict[str, Any]]
     new_samples_by_crop: dict[str, int]
@@ -78,6 +81,7 @@ def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]
         new_samples=_first_distinct(sample.code for sample in plan.new_samples),
         new_cultivars=_first_distinct(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
         new_lots=_first_distinct(s.lot.code for s in samples if s.lot and not s.lot.pk),
+        new_attributes=[attribute.name for attribute in plan.new_attributes],
         changes=[change._asdict() for change in plan.changes[:MAX_LISTED]],
         errors=[fault._asdict() for fault in plan.faults[:MAX_LISTED]],
         new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
@@ -114,7 +118,7 @@ def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> 
     if not has_importable_columns(table, columns):
         return _(
             "No column holds a lab value that GrainQC knows. "
-            "Choose what the columns hold; add any analyte that is missing under Setup."
+            "Choose what each column holds. A column can also become a new analyte or attribute."
         )
     if plan.faults:
         first = plan.faults[0]
@@ -139,6 +143,9 @@ def _notes(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> li
     keys = {column.analyte for column in columns}
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
         notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
+    if len(parts := code_columns(columns)) > 1:
+        message = _("No column holds a sample code, so each code is made from these columns: %s.")
+        notes.append(message % ", ".join(column.label for column in parts))
     notes += table.unread_sheet_warnings
     if hidden := table.hidden_rows:
         numbers = ", ".join(map(str, hidden[:MAX_LISTED]))

@@ -16,15 +16,16 @@ from analysis.errors import BadInputError
 from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.formulas import formula_fault
 from analysis.readers.tables import MISSING_NUMBER, Table
-from grainqc.samples.imports.columns import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn
+from grainqc.samples.imports.attributes import code_columns, detail_texts, sample_codes
 from grainqc.samples.imports.conversion import Conversion, RowQualifiers, ValueResolver, conversion_for
 from grainqc.samples.imports.headings import Catalogue, parse_heading, split_replicate
+from grainqc.samples.imports.roles import DATE_ORDERS, ColumnRole, ReadAs, SheetColumn
 from grainqc.samples.models import TEST_PORTION, Analyte, ParsedValue
 from grainqc.samples.value_parsing import parse_decimal, parse_lab_value
 
 MAX_NAME_LENGTH = 100
 MAX_REPLICATES = 999
-NAMED_DETAILS = (ColumnRole.CROP, ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP)
+NAMED_DETAILS = (ColumnRole.CROP, ColumnRole.CULTIVAR, ColumnRole.LOT, ColumnRole.GROUP, ColumnRole.ATTRIBUTE)
 
 YEAR_LAST = re.compile(r"(\d\d?) ?([-./]) ?(\d\d?) ?\2 ?(?:\d\d){1,2}(?!\d)")
 SERIAL_DAY_NUMBER = re.compile(r"[3-6]\d{4}([.,]\d+)?")
@@ -54,7 +55,7 @@ class CellReading(NamedTuple):
 
 @dataclass
 class SheetRow:
-    """A parsed row. `details` holds its crop, cultivar, lot and plot, by column role."""
+    """A parsed row. `details` holds its crop, cultivar, lot, plot and attributes, by column role."""
 
     number: int
     code: str
@@ -78,7 +79,12 @@ class RowReader:
         self.faults: list[SheetFault] = []
         self._resolver = ValueResolver(columns, catalogue)
         self.notes = self._resolver.notes
-        self.by_role = {column.holds: column for column in columns}
+        self.by_role = {column.role: column for column in columns}
+        self.code_column, self._codes = code_columns(columns)[0], sample_codes(table, columns)
+        self._names = {
+            c.role: detail_texts(table, c) for c in columns if c.holds != ColumnRole.VALUE and c.holds
+        }
+        self._details = [c.role for c in columns if c.holds in NAMED_DETAILS]
         self._values = [column for column in columns if column.holds == ColumnRole.VALUE]
         self._examined = {(c.analyte, c.fraction): c for c in columns if c.holds == ColumnRole.EXAMINED}
         self._texts = {column.index: table.texts(column.index) for column in columns if column.holds}
@@ -139,10 +145,10 @@ class RowReader:
                 self._values.remove(column)
 
     def _row(self, row_index: int, number: int) -> SheetRow:
-        row = SheetRow(number, self._cell_text(ColumnRole.SAMPLE, row_index))
+        row = SheetRow(number, self._checked_length(self._codes[row_index], row_index, self.code_column))
         if not row.code:
-            self._add_fault(number, self.by_role[ColumnRole.SAMPLE], _("The sample code is missing."))
-        row.details = {holds: name for holds in NAMED_DETAILS if (name := self._cell_text(holds, row_index))}
+            self._add_fault(number, self.code_column, _("The sample code is missing."))
+        row.details = {role: name for role in self._details if (name := self._cell_text(role, row_index))}
         if self._dates and (text := self._texts[self._dates.index][row_index]):
             try:
                 row.day = self._read_date(text, self._date_order)
@@ -230,10 +236,11 @@ class RowReader:
             self._add_fault(self.table.row_numbers[row_index], self.by_role[ColumnRole.REPLICATE], message)
         return number or 1
 
-    def _cell_text(self, holds: ColumnRole, row_index: int) -> str:
-        if not (column := self.by_role.get(holds)):
-            return ""
-        name = " ".join(self._texts[column.index][row_index].split())
+    def _cell_text(self, role: str, row_index: int) -> str:
+        column = self.by_role.get(role)
+        return self._checked_length(self._names[role][row_index], row_index, column) if column else ""
+
+    def _checked_length(self, name: str, row_index: int, column: SheetColumn) -> str:
         if len(name) > MAX_NAME_LENGTH:
             message = _("It is longer than %d characters.") % MAX_NAME_LENGTH
             self._add_fault(self.table.row_numbers[row_index], column, message)

@@ -24,7 +24,7 @@ from grainqc.common.models import Record
 from grainqc.samples.imports.planning import ImportPlan
 from grainqc.samples.imports.spectra import spectra_importer
 from grainqc.samples.lab_methods import VALUE_RULES
-from grainqc.samples.models import Cultivar, LabValue, Lot, Sample, SheetImport
+from grainqc.samples.models import Attribute, Cultivar, LabValue, Lot, Sample, SheetImport
 from grainqc.samples.services.locking import lock_in_order, lot_ids_of
 
 SAMPLE_DETAIL_FIELDS = ("cultivar_id", "lot_id", "group", "received_at")
@@ -40,6 +40,7 @@ def write_import_plan(plan: ImportPlan, sheet: SheetImport) -> dict[str, Any]:
     _invalidate_lot_verdicts({value.sample_id for value in plan.new_values + plan.changed_values}, samples)
     create = partial(create_all, by=sheet.imported_by, reason=_history_reason(sheet))
     journal["new_cultivars"] = create(Cultivar, (sample.cultivar for sample in samples), ("crop_id", "name"))
+    journal["new_attributes"] = create(Attribute, plan.new_attributes, ("key",))
     journal["new_lots"] = create(Lot, (sample.lot for sample in samples), ("code",))
     for sample in samples:
         sample.cultivar, sample.lot = sample.cultivar, sample.lot  # copies the new ids to the foreign keys
@@ -125,6 +126,9 @@ def revert_import(sheet: SheetImport, by: User | None) -> None:
     for model, made in ((Sample, "new_samples"), (Lot, "new_lots"), (Cultivar, "new_cultivars")):
         for ids in batches(journal[made]):
             _delete_unused(model, ids, by, reason)
+    added = Attribute.objects.filter(pk__in=journal.get("new_attributes", ()))
+    if unused := [attribute.pk for attribute in added if not attribute.in_use()]:
+        _delete_unused(Attribute, unused, by, reason)
 
 
 def _refuse_signed_samples(ids: set[int]) -> None:
@@ -154,10 +158,19 @@ def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
                     if getattr(sample, name) != imported:
                         raise _edited_since_error(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
                     setattr(sample, name, earlier)
+            _restore_attributes(sample, before[sample.pk]["attributes"], after[sample.pk]["attributes"])
             samples.append(sample)
     _clear_lost_links(samples, Cultivar, "cultivar_id")
     _clear_lost_links(samples, Lot, "lot_id")
     return samples
+
+
+def _restore_attributes(sample: Sample, earlier: dict[str, str], imported: dict[str, str]) -> None:
+    for key, text in imported.items() - earlier.items():
+        if sample.attributes.get(key) != text:
+            raise _edited_since_error(sample, key)
+        del sample.attributes[key]
+        sample.attributes |= {key: earlier[key]} if key in earlier else {}
 
 
 def _clear_lost_links(samples: list[Sample], model: type[Cultivar | Lot], name: str) -> None:

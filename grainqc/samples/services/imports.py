@@ -20,23 +20,21 @@ from analysis.readers.spectra_tables import read_spectra_table
 from analysis.readers.tables import Table
 from grainqc.accounts.models import User
 from grainqc.common.errors import ConflictError
+from grainqc.common.roles import Role
 from grainqc.common.storage import sha256_of, store_file, stored_path
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
-from grainqc.samples.imports.columns import (
-    REPEATABLE_ROLES,
-    ColumnRole,
-    SheetColumn,
-    guess_columns,
-    guess_crop,
-)
+from grainqc.samples.imports.attributes import attribute_key, detail_texts, sample_codes
+from grainqc.samples.imports.columns import guess_columns, guess_crop
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.imports.planning import ImportPlan, plan_import
 from grainqc.samples.imports.preview import Preview, build_preview
+from grainqc.samples.imports.roles import NEW_ANALYTE, REPEATABLE_ROLES, ColumnRole, SheetColumn
 from grainqc.samples.imports.spectra import SpectraImporter, spectra_importer
 from grainqc.samples.models import (
     Analyte,
+    Attribute,
     Crop,
     Cultivar,
     DefectClass,
@@ -48,6 +46,7 @@ from grainqc.samples.models import (
     SizeFraction,
 )
 from grainqc.samples.selectors import filter_by_codes
+from grainqc.samples.services.analytes import add_analyte, remove_unused_analytes
 from grainqc.samples.services.import_writing import revert_import, write_import_plan
 from grainqc.samples.services.locking import lock_in_order, lot_ids_of
 
@@ -121,7 +120,7 @@ def correct_import(
         before = sheet_columns(sheet)
         if encoding not in (None, sheet.encoding):
             sheet.encoding, before = encoding or "", _guess_again(table, before)
-        after = _apply_corrections(before, columns)
+        after = _with_new_records(sheet, table, _apply_corrections(before, columns), by)
         if after != before and crop in (None, sheet.crop):  # other analytes may point to another crop
             catalogue = Catalogue()
             if sheet.crop == guess_crop(table, before, catalogue):
@@ -152,6 +151,7 @@ def commit_import(sheet: SheetImport, by: User | None, seen: str = "") -> None:
 def undo_import(sheet: SheetImport, by: User | None) -> None:
     _lock_import(sheet, Status.IMPORTED)
     revert_import(sheet, by)
+    remove_unused_analytes(sheet.journal.get("new_analytes", ()))
     sheet.status, sheet.undone_by, sheet.undone_at = Status.UNDONE, by, timezone.now()
     sheet.save()
 
@@ -159,6 +159,7 @@ def undo_import(sheet: SheetImport, by: User | None) -> None:
 @transaction.atomic
 def discard_import(sheet: SheetImport) -> None:
     _lock_import(sheet, Status.PREVIEW)
+    remove_unused_analytes(sheet.journal.get("new_analytes", ()))
     sheet.delete()
 
 
@@ -218,7 +219,7 @@ def _commit(sheet: SheetImport, table: Table, by: User | None, run: JobRun | Non
             if _preview_stamp(sheet, table, lock=True) != preview["stamp"]:
                 raise stale
             sheet.status, sheet.imported_by, sheet.imported_at = Status.IMPORTED, by, timezone.now()
-            sheet.journal = write_import_plan(plan, sheet)
+            sheet.journal |= write_import_plan(plan, sheet)
             sheet.save()
     except IntegrityError as error:  # someone added one of the new samples at this very moment
         raise stale from error
@@ -255,11 +256,11 @@ def _store_preview(sheet: SheetImport, preview: Preview) -> None:
 
 def _preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:
     """Return a hash of everything that a preview depends on."""
-    named = {column.holds: column.index for column in sheet_columns(sheet)}
-    samples, lots = (
-        {" ".join(text.split()) for text in table.texts(named[holds])} if holds in named else set()
-        for holds in (ColumnRole.SAMPLE, ColumnRole.LOT)
-    )
+    columns = sheet_columns(sheet)
+    samples = set(sample_codes(table, columns))
+    lots = {
+        text for column in columns if column.holds == ColumnRole.LOT for text in detail_texts(table, column)
+    }
     state = [_records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out]
     state += [sheet.encoding] if sheet.encoding else []
     state += [sheet.spectra] if spectrum_columns(table) else []
@@ -297,6 +298,34 @@ def _apply_corrections(
     ]
 
 
+def _with_new_records(
+    sheet: SheetImport, table: Table, columns: list[SheetColumn], by: User | None
+) -> list[SheetColumn]:
+    """Give a key to each column that becomes a new attribute or analyte.
+
+    The import adds an attribute. An analyte is added now, since the preview checks values against it. It is
+    removed again once no column holds it.
+    """
+    catalogue, added = Catalogue(), set(sheet.journal.get("new_analytes", ()))
+    resolved = []
+    for column in columns:
+        if column.holds == NEW_ANALYTE:
+            Role.MANAGER.require(by)
+            key = add_analyte(table, column).key
+            added |= {key} - catalogue.analytes.keys()
+            column = SheetColumn(column.index, column.heading, ColumnRole.VALUE.value, key, chosen=True)
+        resolved.append(column)
+    remove_unused_analytes(added - {column.analyte for column in resolved})
+    sheet.journal["new_analytes"] = sorted(added & {column.analyte for column in resolved})
+    catalogue = Catalogue()
+    return [
+        replace(column, attribute=attribute_key(column, catalogue))
+        if column.holds == ColumnRole.ATTRIBUTE and column.attribute not in catalogue.attributes
+        else column
+        for column in resolved
+    ]
+
+
 def _lock_import(sheet: SheetImport, status: Status) -> None:
     """Lock and reload the import. Raise `ConflictError` unless it has this status and no unfinished job."""
     try:
@@ -329,7 +358,7 @@ def _records_stamp(sample_codes: set[str], lot_codes: set[str], lock: bool = Fal
         state.append(_change_aggregates(LabValue.objects.filter(sample__in=[row[0] for row in rows])))
     for found in filter_by_codes(Lot.objects.all(), lot_codes):
         state.append(sorted(found.values_list("id", "revision", "locked_at")))
-    for model in (Analyte, Crop, Cultivar, DefectClass, SieveSet, SizeFraction):
+    for model in (Analyte, Attribute, Crop, Cultivar, DefectClass, SieveSet, SizeFraction):
         state.append(_change_aggregates(model.objects.all()))
     return hashlib.sha256(repr(state).encode()).hexdigest()
 

@@ -3,7 +3,7 @@
 from rest_framework import serializers
 
 from grainqc.captures.models import Instrument
-from grainqc.captures.selectors import SampleCurve, cultivar_curves, scanned_cultivars
+from grainqc.captures.selectors import SampleCurve, all_curves, cultivar_curves, scanned_cultivars
 from grainqc.samples.models import Crop, Cultivar
 
 
@@ -16,6 +16,10 @@ class CurveQuerySerializer(serializers.Serializer):
         instrument, crop = self.validated_data["instrument"], self.validated_data["crop"]
         cultivars = self.validated_data.get("cultivar") or scanned_cultivars(instrument, crop)
         return cultivar_curves(instrument, crop, cultivars)
+
+    def all_curves(self) -> list[SampleCurve]:
+        given = self.validated_data
+        return all_curves(given["instrument"], given["crop"], given.get("cultivar", []))
 
 
 class CurveSerializer(serializers.Serializer):

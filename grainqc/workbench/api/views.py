@@ -11,20 +11,32 @@ from rest_framework.views import APIView
 from grainqc.captures.selectors import SampleCurve
 from grainqc.common.api import EXPORT_PARAMETER
 from grainqc.common.exports import download_table
+from grainqc.samples.selectors import active_attributes
 from grainqc.workbench.api.serializers import CurveQuerySerializer, CurveSerializer
 
 
 class CurvesView(APIView):
     @extend_schema(parameters=[CurveQuerySerializer, EXPORT_PARAMETER], responses=CurveSerializer(many=True))
     def get(self, request: Request) -> HttpResponseBase:
-        """The spectra of the newest samples of each cultivar."""
+        """The spectra of the newest samples of each cultivar. An export has those of all samples."""
         (query := CurveQuerySerializer(data=request.query_params)).is_valid(raise_exception=True)
         if file_format := request.query_params.get("export"):
-            return _export_spectra(query.curves(), file_format)
+            return _export_spectra(query.all_curves(), file_format)
         return Response(CurveSerializer(query.curves(), many=True).data)
 
 
 def _export_spectra(curves: Sequence[SampleCurve], file_format: str) -> FileResponse:
-    header = ["sample", "cultivar", "simulated", *(f"{nm:.10g}" for curve in curves[:1] for nm in curve.x)]
-    rows = ([c.sample.code, str(c.sample.cultivar or ""), c.sample.simulated, *c.y] for c in curves)
+    keys = [attribute.key for attribute in active_attributes()]
+    bands = (f"{nm:.10g}" for curve in curves[:1] for nm in curve.x)
+    header = ["sample", "cultivar", "simulated", *keys, *bands]
+    rows = (
+        [
+            c.sample.code,
+            str(c.sample.cultivar or ""),
+            c.sample.simulated,
+            *map(c.sample.attributes.get, keys),
+            *c.y,
+        ]
+        for c in curves
+    )
     return download_table("spectra", file_format, header, rows)

@@ -21,6 +21,8 @@ PAGE_LINKS = {
     "sieveset": "lab-values.md#rules",
     "sizefraction": "lab-values.md#rules",
     "analyte": "lab-values.md#analytes",
+    "attribute": "results.md#trials",
+    "results": "results.md",
     "sheetimport": "lab-values.md#importing-a-sheet",
     "sample": "kernels.md#a-sample",
     "sample-detail:spectra": "calibrations.md#predictions",

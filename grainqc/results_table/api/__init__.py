@@ -1,0 +1,1 @@
+"""The REST API for the results table and its saved views."""

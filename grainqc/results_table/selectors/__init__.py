@@ -1,0 +1,1 @@
+"""Read-only queries: the columns, rows and means of the results table."""
