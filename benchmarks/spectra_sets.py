@@ -24,9 +24,9 @@ PUBLISHED: dict[tuple[str, str], tuple[dict[str, int | str], float]] = {
 }
 
 
-def read_set(public_data: Path, name: str) -> tuple[Dataset, Dataset]:
+def read_set(public_data: Path, name: str, folder: str = "spectra") -> tuple[Dataset, Dataset]:
     """The training rows and the test rows."""
-    table = read_table(File(name, public_data / "spectra" / f"{name}.csv"))
+    table = read_table(File(name, public_data / folder / f"{name}.csv"))
     pipeline, split = pipelines()["spectra"], table.find("set")
     features = pipeline.read_cases(pipeline, table, None)
     targets = [Target(heading) for heading in table.header[1:split]]

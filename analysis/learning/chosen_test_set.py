@@ -91,10 +91,7 @@ class ChosenTestSet:
     def _shared_group_findings(self, dataset: Dataset) -> Iterator[str]:
         shared = self._rows_in_test_groups(dataset) & ~self.rows & ~np.isnan(dataset.values).all(axis=1)
         if shared.any():
-            yield (
-                f"Left out of training, because they share a group with the test set: {shared.sum():,} rows, "
-                f"the first of {dataset.names[shared][0]}."
-            )
+            yield f"Rows that share a group with the test set were left out of training: {shared.sum():,}."
 
 
 def _cases(model: Model, values: NDArray, names: NDArray) -> tuple[NDArray, NDArray[np.intp]]:

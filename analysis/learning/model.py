@@ -272,7 +272,8 @@ def rename_targets(model: Model, targets: Sequence[Target]) -> Model:
     report: Any = deepcopy(model.report)
     sections = ("classification", "test_set", "regression", "outliers", "slips", "held_out")
     entries = [entry for key in sections for entry in report.get(key, [])]
-    for entry in entries + report.get("shap", {}).get("targets", []):
+    entries += [entry for key in ("shap", "transfer") for entry in report.get(key, {}).get("targets", [])]
+    for entry in entries:
         if target := new.get(entry["target"]):
             entry["target"] = target.name
             if "unit" in entry:

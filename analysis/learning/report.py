@@ -160,6 +160,20 @@ class Duration(TypedDict):
     n: int
 
 
+class TransferFigures(TypedDict):
+    """Root mean square figures of one target, in its unit."""
+
+    target: str
+    disagreement: float  # between the two instruments, on standards that were held out
+    added_error: float  # by this transfer and any before it; its square adds to the cross-validation's
+    expected_error: float  # on the new instrument; the grade and the intervals follow it
+
+
+class TransferSummary(TypedDict):
+    standards: int  # how many were used; a report names no sample
+    targets: list[TransferFigures]
+
+
 class Report(TypedDict):
     validation: str  # a sentence: how the held-out figures were obtained
     rows: int
@@ -177,6 +191,7 @@ class Report(TypedDict):
     fold_seconds: NotRequired[Duration]  # to train on one fold's rows and predict the rest
     held_out: NotRequired[list[HeldOutPrediction]]  # where whole samples are labelled
     test_set: NotRequired[list[ClassificationFigures]]  # the recipe's or the user's; one per target
+    transfer: NotRequired[TransferSummary]  # of a calibration that was moved to another instrument
     chosen_test_set: NotRequired[str]  # the user's test set, such as "site = North"; no fit saw it
 
 

@@ -59,6 +59,7 @@ model_versions = Listing(
     empty=EMPTY_MESSAGE,
     actions=(
         ListAction(_("Import"), "modelversion-import", Role.MANAGER),
+        ListAction(_("Transfer"), "transfer-new", Role.TECHNICIAN),
         TRAIN_ACTION,
     ),
     template="results/monitoring/models.html",  # the page is in `results`, which adds the models' health

@@ -5,11 +5,17 @@ from grainqc.calibrations.services.retraining import retrain
 from grainqc.calibrations.services.revalidation import revalidate
 from grainqc.calibrations.services.schedules import fire_schedules
 from grainqc.calibrations.services.training import train_models
+from grainqc.calibrations.services.transfers import transfer_model
 from grainqc.celery import app
 from grainqc.jobs.models import Task
-from grainqc.jobs.services.worker import job_task
+from grainqc.jobs.services.worker import JobRun, job_task
 
-train = job_task(Task.TRAIN)(train_models)
+
+@job_task(Task.TRAIN)
+def train(attempt: JobRun) -> None:
+    (transfer_model if attempt.job.subject.transfer_id else train_models)(attempt)
+
+
 retraining = job_task(Task.RETRAIN)(retrain)
 revalidation = job_task(Task.REVALIDATE)(revalidate)
 compare = job_task(Task.COMPARE)(compare_versions)

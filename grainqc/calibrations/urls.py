@@ -1,5 +1,6 @@
 from django.urls import path
 
+from grainqc.calibrations.api.transfers import TransferViewSet
 from grainqc.calibrations.api.validation_views import ModelValidationViewSet, RunWorkbookViewSet
 from grainqc.calibrations.api.views import (
     ComparisonViewSet,
@@ -18,6 +19,7 @@ from grainqc.calibrations.views.import_export import model_export, model_import
 from grainqc.calibrations.views.samples import model_predicted_values, model_scores
 from grainqc.calibrations.views.schedules import schedule_detail
 from grainqc.calibrations.views.training import training_run_detail, training_run_new
+from grainqc.calibrations.views.transfers import transfer_detail, transfer_new
 from grainqc.calibrations.views.versions import model_detail, model_train_again, model_training_set
 from grainqc.common.api import viewset_routes
 from grainqc.common.register import history_route
@@ -39,6 +41,8 @@ urlpatterns = [
     path("training-runs/", training_runs.page, name="trainingrun-list"),
     path("training-runs/new/", training_run_new, name="trainingrun-new"),
     path("training-runs/<int:pk>/", training_run_detail, name="trainingrun-detail"),
+    path("transfers/new/", transfer_new, name="transfer-new"),
+    path("transfers/<int:pk>/", transfer_detail, name="transfer-detail"),
 ]
 api = [
     *viewset_routes("models", ModelValidationViewSet),
@@ -51,4 +55,5 @@ api = [
     *viewset_routes("exclusions", ExclusionViewSet),
     *viewset_routes("models", ModelVersionViewSet),
     *viewset_routes("training-runs", TrainingRunViewSet),
+    *viewset_routes("transfers", TransferViewSet),
 ]

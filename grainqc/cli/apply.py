@@ -37,6 +37,9 @@ def run(arguments: Namespace) -> None:
     if model.report.get("simulated"):
         print_stderr(f"{arguments.model} was trained on simulated data, so these are not real results.")
     print_warnings([finding.message for finding in predicted.findings])
+    unlike = sum(finding.code == "out-of-domain" for finding in predicted.findings)
+    if model.report["regression"] and unlike > max(1, len(set(named.names)) / 2):
+        print_stderr("If these spectra are from another instrument or a new lamp, see “fit --standards”.")
 
 
 def _columns(model: Model, predicted: Predicted) -> Iterator[tuple[str, Sequence[Any]]]:

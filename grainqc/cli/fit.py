@@ -16,6 +16,7 @@ from analysis.learning.report import Report, SetFigures, Slip, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table, normalise_text
+from grainqc.cli.standards import add_standards_argument, train_for_new_instrument, transfer_lines
 from grainqc.cli.table_input import add_table_argument, open_table, table_errors
 from grainqc.cli.table_rows import add_sample_argument, check_replicates, group_rows, name_rows
 from grainqc.cli.terminal import (
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add_sample_argument(parser)
     parser.add_argument("--test", metavar="COL=VALUE", help="rows to test on, and not to train on")
+    add_standards_argument(parser)
     parser.add_argument("--recipe", default="auto", metavar="NAME", help="how to train (auto)")
     parser.add_argument("--out", required=True, type=Path, metavar="MODEL", help="the model file to write")
     add_dpi_argument(parser)
@@ -45,8 +47,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     pipeline = pipelines()[arguments.pipeline]
     classifies = isinstance(pipeline.recipe(arguments.recipe).estimator(), Classifier)
+    if arguments.standards and classifies:
+        raise BadInputError("--standards is for spectra only.")
     table = open_table(arguments.table, arguments.encoding)
-    _check_writable(arguments.out, arguments.table)
+    _check_writable(arguments.out, [arguments.table, *(arguments.standards or ())])
     names = {table.find(name): name for name in map(str.strip, arguments.target.strip(", ").split(","))}
     targets, values = zip(*(_target(table, *pair, classifies) for pair in names.items()), strict=True)
     groups, grouped_by = group_rows(table, arguments.group, list(names))
@@ -56,9 +60,12 @@ def run(arguments: Namespace) -> None:
         for target, measured in zip(targets, values, strict=True):
             check_replicates(table, named, target, measured)
     test = _test_set(table, arguments.test) if arguments.test is not None else None
-    with table_errors(table):
-        dataset = Dataset(features, targets, np.column_stack(values), groups, named.names)
-        model = train(pipeline, dataset, arguments.recipe, test=test)
+    dataset = Dataset(features, targets, np.column_stack(values), groups, named.names)
+    if arguments.standards:
+        model = train_for_new_instrument(pipeline, dataset, arguments, test)
+    else:
+        with table_errors(table):
+            model = train(pipeline, dataset, arguments.recipe, test=test)
     model.save(arguments.out)
     print(*_report_lines(model.report), sep="\n")
     if grouped_by and not arguments.group:
@@ -71,9 +78,9 @@ def run(arguments: Namespace) -> None:
         print_warnings([f"{dataset.names[one['row']]}: {one['message']}" for one in outliers])
 
 
-def _check_writable(out: Path, table: Path) -> None:
+def _check_writable(out: Path, tables: list[Path]) -> None:
     """Raise if the model file cannot be written, so that this is known before the training."""
-    if out.is_dir() or out.resolve() == table.resolve():
+    if out.is_dir() or out.resolve() in map(Path.resolve, tables):
         what = "a folder" if out.is_dir() else "the table itself"
         raise BadInputError(f"{out} is {what}; --out names the model file to write.")
     try:
@@ -130,6 +137,8 @@ def _report_lines(report: Report) -> Iterator[str]:
             yield f"  Without the samples that got no weight ({count:,}), the RMSE is {rest['rmse']:.3g}."
         if chosen and calibration["test"]["n"]:
             yield _regression_summary(f"{target}, {test_set}", calibration["test"])
+    if transfer := report.get("transfer"):
+        yield from transfer_lines(transfer)
 
 
 def _describe_slip(slip: Slip, names: NDArray[np.str_]) -> str:

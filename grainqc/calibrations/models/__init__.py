@@ -1,7 +1,7 @@
 from grainqc.calibrations.models.lifecycle import Comparison, Correction, Schedule, ScheduledRun
 from grainqc.calibrations.models.revalidations import Revalidation
 from grainqc.calibrations.models.shifts import Shift
-from grainqc.calibrations.models.transfers import WANTED_STANDARDS, Transfer
+from grainqc.calibrations.models.transfers import WANTED_STANDARDS, Transfer, lamp_changed_at
 from grainqc.calibrations.models.versions import (
     DAMAGED,
     OBJECT_CLASS,
@@ -28,4 +28,5 @@ __all__ = [
     "Shift",
     "TrainingRun",
     "Transfer",
+    "lamp_changed_at",
 ]

@@ -69,9 +69,14 @@ def holdout_samples(version: ModelVersion, samples: Iterable[Sample]) -> set[Sam
 def holdout_cases(*versions: ModelVersion) -> list[HoldoutCase]:
     """Return the cases from groups that none of these versions of one model trained on, oldest first."""
     seen = [capture for version in versions for capture in _possible_training_captures(version)]
-    return cases_in_other_groups(
-        seen, versions[0], sorted(set(map(grouping_of, versions)), key=COARSEST_FIRST.index)
-    )
+    # Scans from before a new lamp say nothing about a version that was made for it.
+    newest = max(versions, key=lambda version: version.scans_from.timestamp() if version.scans_from else 0)
+    return cases_in_other_groups(seen, newest, sorted(set(map(grouping_of, versions)), key=_fineness))
+
+
+def _fineness(grouping: str) -> tuple[int, str]:
+    """Sort key that puts the coarsest grouping first. An attribute counts as coarser than all others."""
+    return COARSEST_FIRST.index(grouping) if grouping in COARSEST_FIRST else -1, grouping
 
 
 def cases_in_other_groups(

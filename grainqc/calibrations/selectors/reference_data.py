@@ -14,7 +14,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.features import Features
 from analysis.pipeline import Pipeline
-from grainqc.calibrations.models import Exclusion, ModelPurpose, Shift
+from grainqc.calibrations.models import Exclusion, ModelPurpose, Shift, lamp_changed_at
 from grainqc.captures.models import Capture
 from grainqc.captures.selectors import model_inputs
 from grainqc.common.models import flag_word
@@ -24,11 +24,8 @@ from grainqc.samples.selectors import source_analyte_keys
 RECENT_CAPTURES = 1000
 
 
-def eligible_captures(purpose: ModelPurpose) -> QuerySet[Capture]:
-    """Return the measured captures that a model for this purpose could learn from.
-
-    Those from before the latest shift are left out, here, for training, corrections and comparisons alike.
-    """
+def instrument_captures(purpose: ModelPurpose) -> QuerySet[Capture]:
+    """Return all measured captures of the purpose's crop, instrument and fraction."""
     captures = Capture.objects.measured().filter(
         pipeline=purpose.pipeline,
         instrument=purpose.instrument_id,
@@ -38,9 +35,20 @@ def eligible_captures(purpose: ModelPurpose) -> QuerySet[Capture]:
     )
     if purpose.fraction_id:
         captures = captures.filter(fraction=purpose.fraction_id)
+    return captures.select_related("job", "extraction", "sample__cultivar")
+
+
+def eligible_captures(purpose: ModelPurpose) -> QuerySet[Capture]:
+    """Return the measured captures that a model for this purpose could learn from.
+
+    Those from before the latest shift or new lamp are left out, for training, corrections and comparisons.
+    """
+    captures = instrument_captures(purpose)
     if shift := Shift.latest_for(purpose):
         captures = captures.filter(pk__gte=shift.first_capture_id)
-    return captures.select_related("job", "extraction", "sample__cultivar")
+    if changed_at := lamp_changed_at(purpose):
+        captures = captures.filter(created_at__gte=changed_at)
+    return captures
 
 
 def current_captures(purpose: ModelPurpose) -> QuerySet[Capture]:

@@ -27,7 +27,9 @@ def active_models(sample: Sample) -> list[ModelVersion]:
 
 
 def model_applies_to(version: ModelVersion, capture: Capture) -> bool:
-    """Return whether the capture has the pipeline, instrument and fraction that the model is for."""
+    """Return whether the capture has the pipeline, instrument, lamp and fraction that the model is for."""
+    if version.scans_from and capture.created_at < version.scans_from:
+        return False
     same_kind = (version.pipeline, version.instrument_id) == (capture.pipeline, capture.instrument_id)
     return same_kind and version.fraction_id in (None, capture.fraction_id)
 

@@ -10,7 +10,7 @@ from django.utils.translation import gettext as _
 from analysis.learning.metrics import thin_report
 from analysis.learning.model import Model
 from grainqc.accounts.models import User
-from grainqc.calibrations.models import ModelPurpose, ModelVersion
+from grainqc.calibrations.models import ModelPurpose, ModelVersion, lamp_changed_at
 from grainqc.common.errors import ConflictError
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.mail import mail_managers
@@ -31,6 +31,7 @@ def create_model_version(purpose: ModelPurpose, model: Model, sha256: str, **det
         outline_method=model.outline_method,
         report=thin_report(model.report),
         sha256=sha256,
+        scans_from=lamp_changed_at(purpose),
         **details,
     )
 

@@ -62,6 +62,8 @@ def predict_backlog(run: JobRun) -> None:
     predicted = Prediction.objects.filter(
         extractions=OuterRef("extraction"), model__targets=model.targets, in_domain=True
     ).exclude(model__status=ModelVersion.Status.SUSPENDED)
+    if model.scans_from:  # an earlier version's prediction of a later scan assumed the old lamp
+        predicted = predicted.filter(model__scans_from__gte=model.scans_from)
     undecided = Q(sample__lot__isnull=False, sample__lot__locked_at=None, sample__lot__archived=False)
     captures = Capture.objects.measured().filter(
         ~Exists(predicted) | undecided, instrument=model.instrument_id

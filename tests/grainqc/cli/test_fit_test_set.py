@@ -46,7 +46,7 @@ def test_the_values_of_the_test_rows_do_not_reach_the_model(tmp_path, capsys):
 
 def test_rows_that_share_a_group_with_the_test_set_are_not_trained_on(tmp_path, capsys):
     run(*fit_words(write_trial(tmp_path / "trial.csv", plots=np.arange(60) % 55)))
-    assert "share a group with the test set: 5 rows, the first of S0" in capsys.readouterr().err
+    assert "share a group with the test set were left out of training: 5." in capsys.readouterr().err
     (figures,) = Model.load(tmp_path / "trial.model").report["regression"]
     assert (figures["cross_validation"]["rows"], figures["test"]["n"]) == (list(range(5, 40)), 20)
 

@@ -112,6 +112,13 @@ def test_the_demo(demo, log_in, tmp_path, tmp_path_factory):
         starts += [f"/models/{model['id']}/", f"/models/{model['id']}/monitoring/"]
     add("report-schedules", name="Month end", frequency="monthly", recipients="board@example.org")
     add("exclusions", sample=samples[2], pipeline="spectra", reason="Spilled")
+    calibration = rows("models/?pipeline=spectra&status=active")[0]
+    add(
+        "transfers",
+        model=calibration["id"],
+        instrument=calibration["instrument"],
+        changed_at="2020-01-01T08:00Z",
+    )
     add("usual-specifications", supplier=rows("suppliers/")[0]["id"], specification=1)
     add("backups", folder=str(tmp_path_factory.mktemp("backups")))
     add("watched-folders", name="Scanner", path=str(tmp_path))

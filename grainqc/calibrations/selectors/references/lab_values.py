@@ -31,6 +31,7 @@ from grainqc.calibrations.selectors.references.base import (
     match_names,
 )
 from grainqc.captures.models import Capture
+from grainqc.common.storage import stored_path
 from grainqc.samples.models import Analyte, LabValue, ParsedValue, Sample
 from grainqc.samples.selectors import reference_value, source_analyte_keys
 
@@ -126,6 +127,33 @@ class LabValues(References):
         self, model: Model, purpose: ModelVersion, basis: str
     ) -> tuple[list[Target], list[int]]:
         return [_match_analyte(target, purpose, basis) for target in model.targets], []
+
+
+def with_current_values(version: ModelVersion) -> TrainingSet:
+    """Return a trained calibration's frozen spectra, with the lab values and exclusions of today.
+
+    A sample gets no value if it had none then, or if it or one of its scans has been removed since.
+    """
+    assert version.run
+    assert version.run.dataset
+    frozen, analytes = version.run.dataset, {analyte.key: analyte for analyte in version.analytes()}
+    dataset = Dataset.load(stored_path(frozen.sha256))
+    removed = frozen.extractions.filter(capture__archived=True).values("capture__sample")
+    samples = Sample.objects.filter(archived=False).exclude(pk__in=removed).in_bulk(set(frozen.row_samples))
+    sources = Prefetch("values", _source_lab_values(analytes.values()).select_related("analyte"))
+    prefetch_related_objects(list(samples.values()), sources)
+    values = np.full_like(dataset.values, np.nan)
+    for row in np.flatnonzero(~np.isnan(dataset.values).all(axis=1)):
+        if sample := samples.get(frozen.row_samples[row]):
+            own = (
+                reference_value(sample, analytes[one.name], sample.values.all()) for one in dataset.targets
+            )
+            values[row] = [np.nan if value is None else float(value) for value in own]
+    exclusions = _exclusion_records(version.run, set(samples.values()))
+    excluded = np.isin(frozen.row_samples, [exclusion["sample"] for exclusion in exclusions])
+    current = Dataset(dataset.features, dataset.targets, values, dataset.groups, dataset.names, excluded)
+    extraction_ids = list(frozen.extractions.values_list("pk", flat=True))
+    return TrainingSet(current, [], extraction_ids, [], [], frozen.row_samples, exclusions)
 
 
 def _source_lab_values(analytes: Iterable[Analyte]) -> QuerySet[LabValue]:
