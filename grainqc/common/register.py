@@ -79,15 +79,17 @@ class Register:
     def detail(self, request: HttpRequest, pk: int) -> HttpResponse:
         self.listing.reader.require(request.user)
         record = get_object_or_404(self.model, pk=pk)
-        facts = [(capfirst(self._label(name)), _display_value(record, name)) for name in self.fields]
-        context = {
+        return render(request, str(self.detail_template), self.facts(request, record))
+
+    def facts(self, request: HttpRequest, record: Record) -> dict[str, Any]:
+        """Return the context of `common/detail.html`, which a later app's page may extend."""
+        return {
             "register": self,
             "record": record,
-            "facts": facts,
+            "facts": [(capfirst(self._label(name)), _display_value(record, name)) for name in self.fields],
             "may_edit": self.editor.held_by(request.user),
+            "parts": [_related_list(record, name) for name in self.members],
         }
-        context["parts"] = [_related_list(record, name) for name in self.members]
-        return render(request, str(self.detail_template), context)
 
     def edit(self, request: HttpRequest, pk: int | None = None) -> HttpResponse:
         self.editor.require(request.user)

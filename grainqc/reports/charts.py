@@ -5,6 +5,7 @@ from textwrap import wrap
 from typing import Any
 
 from grainqc.common.charts import Figure, escape_label, make_figure
+from grainqc.common.rounding import number_text
 from grainqc.reports.layout import Chart, Series
 
 MAX_DATE_TICKS = 4
@@ -59,11 +60,14 @@ def _trace(series: Series, labels: list[str], chart: Chart) -> dict[str, Any]:
         at = [step for step, value in enumerate(series.values) if value is not None]
         line = {"x": [at[0] - 0.5, at[-1] + 0.5], "y": [series.values[at[0]]] * 2, "mode": "lines"}
         return trace | line | {"line": {"dash": "dash", "width": 1.5}, "hoverinfo": "skip"}
-    value = f"%{{y:,.{chart.decimals}f}}"
+    name = escape_label(series.name)
     trace |= {
         "customdata": series.urls,
-        "hovertext": labels,
-        "hovertemplate": f"%{{hovertext}}<br>{escape_label(series.name)}: {value}<extra></extra>",
+        "hovertext": [
+            "" if value is None else f"{label}<br>{name}: {number_text(value, chart.decimals, ',')}"
+            for label, value in zip(labels, series.values, strict=True)
+        ],
+        "hoverinfo": "text",
     }
     if series.kind == "bar":
         # In a grouped chart, an outline makes zero visible, to tell it from a missing value.

@@ -9,8 +9,11 @@ from django.utils.translation import gettext_lazy
 
 from grainqc.certificates.models import Outcome
 from grainqc.common.charts import COLOURS, INK
-from grainqc.reports.figure_types import ReportFigures, Scorecard, StepFigures
+from grainqc.common.rounding import number_text
+from grainqc.reports.figure_types import Outcomes, ReportFigures, Scorecard, StepFigures
 from grainqc.reports.layout import (
+    MONEY_DECIMALS,
+    TONNES_DECIMALS,
     Chart,
     DrillDownUrls,
     LinkedValue,
@@ -19,7 +22,8 @@ from grainqc.reports.layout import (
     Section,
     Series,
 )
-from grainqc.reports.selectors.sums import SIGNED, TURNAROUND_BANDS_H, UNSIGNED
+from grainqc.reports.selectors.scores import in_full_percent
+from grainqc.reports.selectors.selection import SIGNED, TURNAROUND_BANDS_H, UNSIGNED
 
 OUTCOME_STYLES = {
     "accept": (gettext_lazy("Accepted in full"), "#009e73"),
@@ -40,17 +44,17 @@ def deliveries_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
     columns = [
         ReportColumn(_("Outcome")),
         ReportColumn(_("Lots"), 0),
-        ReportColumn(_("Without tonnage"), 0, hide_if_zero=True),
-        ReportColumn(_("Delivered (t)"), 2),
-        ReportColumn(_("Payable (t)"), 2),
+        ReportColumn(_("Without weight"), 0, hide_if_zero=True),
+        tonnes_column(_("Delivered (t)")),
+        tonnes_column(_("Payable (t)")),
     ]
-    rows = [
+    *rows, total = [
         [
-            LinkedValue(str(label), links.lots(outcome=name) if name in OUTCOME_STYLES else links.lots()),
+            LinkedValue(str(label), links.lots(outcome=name) if name in OUTCOME_NAMES else links.lots()),
             *(outcomes[name][part] for part in ("lots", "lots_without_tonnage", "tonnes")),
             None if name == UNSIGNED else outcomes[name]["payable_tonnes"],
         ]
-        for name, (label, _colour) in (OUTCOME_STYLES | {"all": (_("All lots"), "")}).items()
+        for name, label in (OUTCOME_NAMES | {"all": _("All lots")}).items()
     ]
     by_step = ReportTable(
         _("Deliveries over time"),
@@ -60,22 +64,22 @@ def deliveries_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
             *_tonnage_columns(),
             ReportColumn(_("Mean turnaround (h)"), 1),
         ],
-        [[s["first"], s["last"], *_tonnage_cells(s), s["turnaround_hours"]] for s in steps],
+        [[s["first"], s["last"], *_tonnage_cells(s["outcomes"]), s["turnaround_hours"]] for s in steps],
+        [_("Total"), None, *_tonnage_cells(figures["outcomes"]), figures["turnaround"]["mean_hours"]],
         workbook_only=True,
     )
     return Section(
         _("Deliveries"),
-        _("Each lot counts once, on the day it was received, as its latest certificate states it."),
-        [Chart(_("Received (%s)") % unit, labels, bars, stacked=True, is_time_series=True)],
-        [ReportTable(_("Outcomes"), columns, rows), by_step],
+        _("Each lot counts once, on the day it was received. Its figures come from its latest certificate."),
+        [Chart(_("Received (%s)") % unit, labels, bars, stacked=True, is_time_series=True, decimals=2)],
+        [ReportTable(_("Outcomes"), columns, rows, total), by_step],
     )
 
 
-def reasons_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
-    title = _("Reasons")
+def reasons_section(figures: ReportFigures, links: DrillDownUrls) -> Section | None:
     if not (ranked := figures["reasons"]):
-        return Section(title, _("No lot was rejected, or accepted with a deduction or by concession."))
-    shown = ranked[:MAX_BARS]
+        return None
+    title, shown = _("Reasons"), ranked[:MAX_BARS]
     queries = [{"reason": reason["name"]} for reason in shown]
     unit, bars = _outcome_bars(shown, queries, links)
     running = Series(
@@ -86,14 +90,12 @@ def reasons_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
         [links.lots(**query) for query in queries],
     )
     columns = [
-        ReportColumn(_("Decided by")),
+        ReportColumn(_("Main reason")),
         ReportColumn(_("Lots"), 0),
-        ReportColumn(_("Delivered (t)"), 1),
-        ReportColumn(_("Deducted (t)"), 2),
-        ReportColumn(_("Rejected (t)"), 1),
+        *map(tonnes_column, (_("Delivered (t)"), _("Deducted (t)"), _("Rejected (t)"))),
         ReportColumn(_("Cumulative (%)"), 0),
     ]
-    rows = [
+    rows: list[list[Any]] = [
         [
             LinkedValue(reason["name"], links.lots(reason=reason["name"])),
             reason["outcomes"]["all"]["lots"],
@@ -104,73 +106,74 @@ def reasons_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
         ]
         for reason in ranked
     ]
+    total = [_("Total"), *(round(sum(row[at] for row in rows), 3) for at in range(1, 5)), None]
     labels = [reason["name"] for reason in shown]
     whole = 100 * sum(series.values[0] or 0 for series in bars) / shown[0]["cumulative_percent"]
+    chart_title = _("Not accepted in full (%s)") % unit
     return Section(
         title,
-        _("Lots that were not accepted in full, each under the one factor that decided."),
-        [Chart(_("Not accepted in full (%s)") % unit, labels, [*bars, running], stacked=True, y_max=whole)],
-        [ReportTable(title, columns, rows)],
+        _("Why lots were not accepted in full. Each lot counts once, under its main reason."),
+        [Chart(chart_title, labels, [*bars, running], stacked=True, decimals=2, y_max=whole)],
+        [ReportTable(title, columns, rows, total)],
     )
 
 
-def suppliers_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
+def suppliers_section(figures: ReportFigures, links: DrillDownUrls) -> Section | None:
     cards = figures["suppliers"]
+    if not any(card["id"] for card in cards):
+        return None
     shown = cards[:MAX_BARS]
-    labels = [supplier_name(card) for card in shown]
     unit, bars = _outcome_bars(shown, [{"supplier": card["id"]} for card in shown], links)
-    halves = [
-        Series(
-            name,
-            "bar",
-            colour,
-            [dict[str, Any](card)[f"in_full_percent_{half}"] for card in shown],
-            [
-                links.lots(supplier=card["id"], first=steps[0]["first"], last=steps[-1]["last"])
-                for card in shown
-            ],
-        )
-        for name, half, colour, steps in (
-            (_("First half"), "earlier", "#b4bdbd", figures["steps"][: len(figures["steps"]) // 2]),
-            (_("Second half"), "later", COLOURS[0], figures["steps"][len(figures["steps"]) // 2 :]),
-        )
-        if steps
-    ]
     columns = [
         ReportColumn(_("Supplier")),
+        ReportColumn(_("Score"), 0, hide_if_zero=True),
         *_tonnage_columns(),
-        ReportColumn(_("Lots in full (%)"), 0),
-        ReportColumn(_("First half (%)"), 0),
-        ReportColumn(_("Second half (%)"), 0),
+        ReportColumn(_("Amount"), MONEY_DECIMALS, hide_if_zero=True),
+        ReportColumn(_("Accepted in full (%)"), 0),
         ReportColumn(_("Main reason")),
     ]
     rows = [
         [
-            LinkedValue(supplier_name(card), links.report(supplier=card["id"])),
+            LinkedValue(supplier_name(card), links.supplier(card["id"])),
+            card["score"],
             LinkedValue(card["outcomes"]["all"]["lots"], links.lots(supplier=card["id"])),
-            *_tonnage_cells(card)[1:],
+            *_tonnage_cells(card["outcomes"])[1:],
+            card["amount"],
             card["in_full_percent"],
-            card["in_full_percent_earlier"],
-            card["in_full_percent_later"],
             card["main_reason"],
         ]
-        for card in cards
+        for card in by_score(cards)
     ]
-    note = _(
-        "Most tonnes not accepted in full come first. The percentages are of signed lots, "
-        "in the whole period and in each half of it."
-    )
+    outcomes = figures["outcomes"]
+    total = [_("Total"), None, *_tonnage_cells(outcomes), figures["amount"], in_full_percent(outcomes), None]
+    note = _("The best score comes first. “Accepted in full” is a share of the signed lots.")
     if len(cards) > MAX_BARS:
-        note += " " + _("The charts show the first %d suppliers.") % MAX_BARS
+        note += " " + _("The chart shows the %d suppliers with most tonnes not accepted in full.") % MAX_BARS
+    labels = [supplier_name(card) for card in shown]
     return Section(
         _("Suppliers"),
         note,
-        [
-            Chart(_("Received (%s)") % unit, labels, bars, stacked=True),
-            Chart(_("Signed lots accepted in full (%)"), labels, halves, decimals=0, y_max=100),
-        ],
-        [ReportTable(_("Supplier scorecards"), columns, rows)],
+        [Chart(_("Received (%s)") % unit, labels, bars, stacked=True, decimals=2)],
+        [ReportTable(_("Supplier scorecards"), columns, rows, total)],
     )
+
+
+def by_score(cards: Sequence[Scorecard]) -> list[Scorecard]:
+    """Return the best score first, and those without a score last. Of equal scores, more lots come first."""
+
+    def rank(card: Scorecard) -> tuple[bool, float, int, str]:
+        return (
+            card["score"] is None,
+            -(card["score"] or 0),
+            -card["outcomes"]["all"]["lots"],
+            card["name"] or "",
+        )
+
+    return sorted(cards, key=rank)
+
+
+def tonnes_column(heading: str) -> ReportColumn:
+    return ReportColumn(heading, TONNES_DECIMALS, hide_if_zero=True)
 
 
 def supplier_name(card: Scorecard) -> str:
@@ -203,17 +206,13 @@ def _outcome_bars(
 def _tonnage_columns() -> list[ReportColumn]:
     return [
         ReportColumn(_("Lots"), 0),
-        ReportColumn(_("Not yet signed"), 0),
-        ReportColumn(_("Without tonnage"), 0, hide_if_zero=True),
-        ReportColumn(_("Delivered (t)"), 1),
-        ReportColumn(_("Payable (t)"), 1),
-        ReportColumn(_("Deducted (t)"), 2),
-        ReportColumn(_("Rejected (t)"), 1),
+        ReportColumn(_("Not yet signed"), 0, hide_if_zero=True),
+        ReportColumn(_("Without weight"), 0, hide_if_zero=True),
+        *map(tonnes_column, (_("Delivered (t)"), _("Payable (t)"), _("Deducted (t)"), _("Rejected (t)"))),
     ]
 
 
-def _tonnage_cells(group: StepFigures | Scorecard) -> list[Any]:
-    outcomes = group["outcomes"]
+def _tonnage_cells(outcomes: Outcomes) -> list[Any]:
     return [
         outcomes["all"]["lots"],
         outcomes["unsigned"]["lots"],
@@ -233,10 +232,10 @@ def turnaround_band_names() -> list[str]:
     ]
 
 
-def turnaround_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
+def turnaround_section(figures: ReportFigures, links: DrillDownUrls) -> Section | None:
     title, steps = _("Turnaround"), figures["steps"]
     if not (signed := figures["turnaround"]["lots"]):
-        return Section(title, _("No lot of this period has been signed."))
+        return None
     hours = Series(
         _("Mean"),
         "bar",
@@ -250,19 +249,13 @@ def turnaround_section(figures: ReportFigures, links: DrillDownUrls) -> Section:
             zip(turnaround_band_names(), figures["turnaround"]["bands"], strict=True)
         )
     ]
+    columns = [ReportColumn(_("Signed within")), ReportColumn(_("Lots"), 0), ReportColumn(_("Share (%)"), 0)]
+    note = _(
+        "From the arrival of a lot to its first certificate, with nights and weekends. The mean is %s h."
+    )
     return Section(
         title,
-        _("From a lot's receipt to its first certificate, nights and weekends included."),
+        note % number_text(figures["turnaround"]["mean_hours"] or 0, 1, ","),
         [Chart(_("Mean turnaround (h)"), [step["label"] for step in steps], [hours], is_time_series=True)],
-        [
-            ReportTable(
-                title,
-                [
-                    ReportColumn(_("Signed within")),
-                    ReportColumn(_("Lots"), 0),
-                    ReportColumn(_("Share (%)"), 0),
-                ],
-                rows,
-            )
-        ],
+        [ReportTable(title, columns, rows, [_("Total"), signed, 100])],
     )

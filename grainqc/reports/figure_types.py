@@ -25,6 +25,19 @@ class Outcomes(TypedDict):
     deducted_tonnes: float
 
 
+class Totals(TypedDict):
+    """A period's lots and money. `amount` is null if no lot has one.
+
+    `lots_without_amount` are accepted, but lack a weight or a price.
+    """
+
+    first: date
+    last: date
+    outcomes: Outcomes
+    amount: float | None
+    lots_without_amount: int
+
+
 class StepFigures(TypedDict):
     label: str
     first: date
@@ -49,15 +62,35 @@ class WeightedMean(TypedDict):
 
 
 class Scorecard(TypedDict):
-    """A supplier's lots, and the share of its signed lots accepted in full, overall and by half period."""
+    """A supplier's lots, its score from 0 to 100, and the share of its signed lots accepted in full.
+
+    `has_fallen` says that this share fell from the first half of the period to the second, beyond chance.
+    """
 
     id: int | None
     name: str | None
+    score: float | None
     outcomes: Outcomes
+    amount: float | None
     in_full_percent: float | None
     in_full_percent_earlier: float | None
     in_full_percent_later: float | None
+    has_fallen: bool
     main_reason: str
+
+
+class FactorMean(WeightedMean):
+    factor: str
+
+
+class Destination(TypedDict):
+    """The lots of one crop that went to a destination. Rejected lots are left out."""
+
+    name: str
+    crop_id: int
+    crop: str
+    outcomes: Outcomes
+    quality: list[FactorMean]
 
 
 class AppliedLimit(TypedDict):
@@ -93,14 +126,19 @@ class CultivarKey(TypedDict):
 
 
 class DefectShare(CultivarKey, WeightedMean):
-    """Percent by mass. A null fraction is the whole sample; a null defect class is all defects together."""
+    """Percent by mass. A null fraction is the whole sample.
 
+    A null defect class is all defects together: what is not in the sound class, whose id it has.
+    """
+
+    fraction_id: int | None
     fraction: str | None
+    defect_class_id: int
     defect_class: str | None
 
 
-class MillingYield(CultivarKey, WeightedMean):
-    factor: str
+class MillingYield(CultivarKey, FactorMean):
+    pass
 
 
 class TurnaroundBand(TypedDict):
@@ -116,16 +154,59 @@ class Turnaround(TypedDict):
     bands: list[TurnaroundBand]
 
 
-class ModelHealth(TypedDict):
-    """`checked_samples` and `alarms` are the period's; `state` and `summary` are today's."""
+class SampleTotals(TypedDict):
+    samples: int
+    with_lab_values: int
+    with_scans: int
+    cultivars: int
 
+
+class NamedSample(TypedDict):
     id: int
+    code: str
+
+
+class SampleList(TypedDict):
+    """A number of samples, and the oldest few of them."""
+
+    samples: int
+    oldest: list[NamedSample]
+
+
+class SampleMean(TypedDict):
+    mean: float | None
+    samples: int
+
+
+class CultivarMean(SampleMean):
+    cultivar_id: int | None
+    cultivar: str | None
+
+
+class SampleResult(SampleMean):
+    """A column of the results table, by its `key`. With a `category`, means are the percent that have it."""
+
+    crop_id: int
+    crop: str
+    key: str
     name: str
-    simulated: bool
-    checked_samples: int
-    alarms: int
-    state: str
-    summary: str
+    category: str | None
+    unit: str
+    predicted: bool
+    steps: list[SampleMean]
+    cultivars: list[CultivarMean]
+
+
+class SampleFigures(SampleTotals):
+    """The samples that belong to no lot. The results of `updating` of them are not up to date yet."""
+
+    previous: SampleTotals
+    last_year: SampleTotals
+    updating: int
+    without_results: SampleList
+    not_predicted: SampleList
+    predicted_otherwise: SampleList
+    results: list[SampleResult]
 
 
 class LeftOut(TypedDict):
@@ -135,20 +216,24 @@ class LeftOut(TypedDict):
     other_kind: int
 
 
-class ReportFigures(TypedDict):
-    first: date
-    last: date
+class ReportFigures(Totals):
+    """`overdue_lots` have waited over three days for a signature. Each score starts at `starting_points`."""
+
+    previous: Totals
+    last_year: Totals
     time_zone: str
     scope: str
     simulated: bool
     left_out: LeftOut
     reopened_lots: int
-    outcomes: Outcomes
+    overdue_lots: int
     steps: list[StepFigures]
     reasons: list[Reason]
+    starting_points: int
     suppliers: list[Scorecard]
+    destinations: list[Destination]
     quality: list[FactorQuality]
     contamination: list[DefectShare]
     milling: list[MillingYield]
     turnaround: Turnaround
-    models: list[ModelHealth]
+    samples: SampleFigures | None

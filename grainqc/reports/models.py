@@ -18,13 +18,15 @@ from grainqc.samples.models import Crop, Cultivar, Supplier
 
 class ReportSchedule(Record):
     class Frequency(models.TextChoices):
-        WEEKLY = "weekly", _("Each Monday, on the week before")
-        MONTHLY = "monthly", _("On the 1st, on the month before")
+        WEEKLY = "weekly", _("Each Monday, for the week before")
+        MONTHLY = "monthly", _("On the 1st, for the month before")
 
     name = models.CharField(_("name"), max_length=100)
     frequency = models.CharField(_("sent"), max_length=20, choices=Frequency, default=Frequency.MONTHLY)
     recipients = models.TextField(
-        _("recipients"), max_length=2000, help_text=_("E-mail addresses, separated by commas or on lines.")
+        _("recipients"),
+        max_length=2000,
+        help_text=_("E-mail addresses. Put a comma or a new line between them."),
     )
     crop = models.ForeignKey(
         Crop,
@@ -33,10 +35,10 @@ class ReportSchedule(Record):
         blank=True,
         related_name="+",
         verbose_name=_("crop"),
-        help_text=_("Left empty, this and the fields below cover all lots."),
+        help_text=_("Leave this and the fields below empty to report on all lots."),
     )
     cultivar = models.ForeignKey(
-        Cultivar, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("cultivar")
+        Cultivar, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("variety")
     )
     supplier = models.ForeignKey(
         Supplier, models.PROTECT, null=True, blank=True, related_name="+", verbose_name=_("supplier")
@@ -75,7 +77,10 @@ class ReportSchedule(Record):
                 validate_email(address)
             except ValidationError as error:
                 raise ValidationError(
-                    {"recipients": _("“%s” is not an e-mail address.") % address}
+                    {
+                        "recipients": _("“%s” is not an e-mail address. Type it like name@example.org.")
+                        % address
+                    }
                 ) from error
 
     def guard(self, stored: Self | None) -> None:
@@ -145,3 +150,22 @@ class SentReport(models.Model):
     def status_label(self) -> str:
         labels = {"waiting": _("Waiting"), "failed": _("Failed"), "sent": _("Sent")}
         return str(labels.get(self.status, _("Not sent: no mail server")))
+
+
+class CertificateBlock(models.Model):
+    """A copy of what some certificates state, as arrays. See `selectors/blocks.py`.
+
+    Blocks only make reports fast. Any of them can be deleted, and is made again.
+    """
+
+    number = models.PositiveIntegerField(primary_key=True)
+    last_id = models.PositiveIntegerField(help_text="It has no certificate with a higher id.")
+    decisions_keys = models.JSONField()
+    decisions = models.BinaryField()
+    results_keys = models.JSONField()
+    results = models.BinaryField()
+    shares_keys = models.JSONField()
+    shares = models.BinaryField()
+
+    def __str__(self) -> str:
+        return str(self.number)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 
-from django.db.models import Case, Expression, Value, When
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -34,10 +33,35 @@ class Period:
     def query(self) -> dict[str, str]:
         return {"first": str(self.first), "last": str(self.last)}
 
+    @property
+    def days(self) -> int:
+        return (self.last - self.first).days + 1
+
+    def previous(self, today: date) -> "Period":
+        """Return as many whole months before this period, if it is made of them, or else as many days."""
+        if self.first.day == 1 and self.last == month_of(self.last).last:
+            months = 12 * (self.last.year - self.first.year) + self.last.month - self.first.month + 1
+            first = _months_before(self.first, months)
+        else:
+            first = self.first - self.days * DAY
+        return self._as_far_along(Period(first, self.first - DAY), today)
+
+    def last_year(self, today: date) -> "Period":
+        """Return the same dates a year earlier. The last day of February stays its last day."""
+        last = _months_before(self.last, 12)
+        if self.last == month_of(self.last).last:
+            last = month_of(last).last
+        return self._as_far_along(Period(_months_before(self.first, 12), last), today)
+
+    def _as_far_along(self, earlier: "Period", today: date) -> "Period":
+        """Cut the earlier period short if this one is still running, so that like is compared with like."""
+        if self.first <= today < self.last:
+            return Period(earlier.first, min(earlier.last, earlier.first + (today - self.first)))
+        return earlier
+
     def steps(self) -> dict[str, "Period"]:
         """Split the period into days, weeks, months or years, few enough to chart. Keyed by label."""
-        days = (self.last - self.first).days + 1
-        unit, label = next((unit, label) for max_days, unit, label in STEP_UNITS if days <= max_days)
+        unit, label = next((unit, label) for max_days, unit, label in STEP_UNITS if self.days <= max_days)
         steps, day = {}, self.first
         while day <= self.last:
             step = steps[f"{day:{label}}"] = Period(day, min(unit(day).last, self.last))
@@ -83,16 +107,10 @@ def days_until(last: date, count: int) -> Period:
     return Period(last - (count - 1) * DAY, last)
 
 
-def step_number(field: str, steps: list[Period], offset: int = 0) -> Expression:
-    """Return an SQL expression for the index of the step in which the datetime `field` lies.
-
-    It bisects the steps, because truncating dates on SQLite would convert each row's time zone in Python.
-    """
-    if len(steps) == 1:
-        return Value(offset)
-    half = len(steps) // 2
-    earlier = When(**{f"{field}__lt": steps[half].start}, then=step_number(field, steps[:half], offset))
-    return Case(earlier, default=step_number(field, steps[half:], offset + half))
+def _months_before(day: date, months: int) -> date:
+    """Return the same day of an earlier month, or that month's last day if it is shorter."""
+    year, month = divmod(12 * day.year + day.month - 1 - months, 12)
+    return min(date(year, month + 1, 1) + (day.day - 1) * DAY, month_of(date(year, month + 1, 1)).last)
 
 
 def _midnight(day: date) -> datetime:

@@ -2,18 +2,22 @@
 
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 import django_tables2 as tables
+from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 
 from grainqc.certificates.tables import VerdictColumn, certificate_column
-from grainqc.common.listing import DecimalColumn, ListAction, Listing
+from grainqc.common.listing import DecimalColumn, ListAction, Listing, LocalTimeColumn
 from grainqc.common.register import Register
 from grainqc.common.roles import Role
-from grainqc.reports.api.views import LotFilters, ReportScheduleViewSet
+from grainqc.common.rounding import round_decimal
+from grainqc.reports.api.filters import LotFilters
+from grainqc.reports.api.views import ReportScheduleViewSet
 from grainqc.reports.delivery_sections import OUTCOME_NAMES
 from grainqc.reports.models import ReportSchedule, SentReport
-from grainqc.reports.selectors.sums import LOTS_WITH_OUTCOME, REPORT_FILTER_FIELDS
+from grainqc.reports.selectors.selection import FILTER_LABELS, LOTS_WITH_OUTCOME, REPORT_FILTER_FIELDS
 
 
 class LotListing(Listing):
@@ -22,7 +26,16 @@ class LotListing(Listing):
 
 class MoneyColumn(tables.Column):
     def render(self, value: Decimal) -> Decimal:
-        return round(value, 2)
+        return round_decimal(value, 2)
+
+
+def _stated_column(name: str) -> tables.Column:
+    """A link to the supplier, crop or cultivar under which the report counts the lot."""
+
+    def url(record: Any) -> str | None:
+        return (pk := getattr(record, f"stated_{name}")) and reverse(f"{name}-detail", args=[pk])
+
+    return tables.Column(FILTER_LABELS[name], accessor=f"{name}_name", linkify=url)
 
 
 report_lot_listing = LotListing(
@@ -32,14 +45,18 @@ report_lot_listing = LotListing(
         *("outcome", "decided_by", "settled_tonnes", "certificate_number", "ticket", "destination"),
     ),
     special_columns={
+        **{name: _stated_column(name) for name in ("supplier", "crop", "cultivar")},
+        "received_at": LocalTimeColumn(_("Received"), accessor="stated_received_at"),
         "counted_tonnes": DecimalColumn(_("Tonnes")),
         "outcome": VerdictColumn(_("Outcome"), OUTCOME_NAMES),
-        "decided_by": tables.Column(_("Decided by")),
+        "decided_by": tables.Column(_("Main reason")),
         "settled_tonnes": DecimalColumn(_("Payable tonnes")),
         "certificate_number": certificate_column(),
     },
     search=("code", "vehicle", "ticket", "supplier__name"),
     empty=_("No lot was received in the last 90 days. Choose other dates."),
+    template="reports/lots.html",
+    hides_archived=False,  # the filters leave out what the report does
 )
 settlement_listing = replace(
     report_lot_listing,
@@ -56,7 +73,6 @@ settlement_listing = replace(
         "price_per_tonne": MoneyColumn(_("Price per tonne")),
         "amount": MoneyColumn(_("Amount")),
     },
-    template="reports/settlement.html",
 )
 report_schedule_register = Register(
     "report-schedules",
@@ -65,7 +81,7 @@ report_schedule_register = Register(
         columns=("name", "frequency", "recipients", *REPORT_FILTER_FIELDS),
         search=("name", "recipients"),
         filters=("frequency",),
-        empty=_("Add one to have the management report e-mailed each week or month."),
+        empty=_("Add a scheduled report. GrainQC then sends the management report each week or month."),
         reader=Role.MANAGER,
         actions=(ListAction(_("Sent reports"), "sentreport-list", Role.MANAGER),),
     ),
@@ -85,6 +101,6 @@ sent_report_listing = Listing(
     },
     search=("schedule__name", "recipients"),
     filters=("schedule",),
-    empty=_("Add a scheduled report. Each one that it sends is listed here."),
+    empty=_("No report has been sent yet. Add a scheduled report under “By e-mail”."),
     reader=Role.MANAGER,
 )

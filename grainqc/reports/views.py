@@ -1,46 +1,69 @@
-from typing import Any
+"""The pages of the report, of a supplier and of a destination, and the lists of their lots."""
 
-from django.db.models import Count, Q, Sum
+from typing import Any
+from urllib.parse import urlencode
+
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
-from django.shortcuts import get_object_or_404, render
-from django.urls import reverse
+from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
-from django.utils.html import format_html
 from django.utils.translation import gettext as _
 
 from grainqc.common.roles import Role, role_required
-from grainqc.reports.api.views import ReportFilters
-from grainqc.reports.charts import plotly_figure
-from grainqc.reports.layout import DrillDownUrls, LinkedValue, ReportColumn, ReportTable, Section
+from grainqc.reports.api.filters import ReportFilters, selected_lots
+from grainqc.reports.layout import DrillDownUrls
 from grainqc.reports.models import ReportSchedule
 from grainqc.reports.periods import Period, days_until, month_of, previous_period, week_of
+from grainqc.reports.quality_sections import DESTINATION_NOTE, destinations_section
+from grainqc.reports.rendering import MAX_ROWS, section_context, summary_context, table_context
+from grainqc.reports.selectors.figures import compute_figures
 from grainqc.reports.selectors.report import build_report
-from grainqc.reports.selectors.sums import REPORT_FILTER_FIELDS
-from grainqc.reports.services import next_report_due_at
-from grainqc.reports.tables import settlement_listing
+from grainqc.reports.selectors.selection import REPORT_FILTER_FIELDS
+from grainqc.reports.selectors.statement import lot_totals, lots_table
+from grainqc.reports.services.sending import next_report_due_at
+from grainqc.reports.tables import LotListing, report_lot_listing, settlement_listing
+from grainqc.samples.models import Supplier
+from grainqc.samples.tables import supplier_register
 
-MAX_ROWS = 30
+LATEST_LOTS = 10
 
 
 def dashboard(request: HttpRequest) -> HttpResponse:
     filters = ReportFilters(request.GET)
-    if not filters.is_valid():
-        return render(request, "reports/dashboard.html", {"filters": filters}, status=400)
-    selection = filters.selection
-    report, links = build_report(selection), DrillDownUrls(selection)
-    context = {
-        "filters": filters,
-        "report": report,
-        "sections": [_section_context(section) for section in report.sections if section.tables],
-        "absent": [section for section in report.sections if not section.tables],
-        "periods": [
-            (name, links.report(**period.query), period == selection.period)
-            for name, period in _preset_periods().items()
-        ],
-        "lots_url": links.lots(),
-        "files_url": reverse("api:report-figures", query=selection.query),
-    }
-    return render(request, "reports/dashboard.html", context)
+    return _render(request, "reports/dashboard.html", _report_context(filters))
+
+
+def supplier_page(request: HttpRequest, pk: int) -> HttpResponse:
+    supplier = get_object_or_404(Supplier, pk=pk)
+    query = request.GET.copy()
+    query["supplier"] = str(supplier.pk)
+    context = _report_context(ReportFilters(query), fixed="supplier") | supplier_register.facts(
+        request, supplier
+    )
+    return _render(request, "reports/supplier.html", context)
+
+
+def destination_page(request: HttpRequest) -> HttpResponse:
+    if not (name := request.GET.get("destination", "").strip()):
+        return redirect("destination-list")
+    context = _report_context(ReportFilters(request.GET), fixed="destination")
+    return _render(request, "reports/destination.html", context | {"name": name, "note": DESTINATION_NOTE})
+
+
+def destination_list(request: HttpRequest) -> HttpResponse:
+    filters = ReportFilters(request.GET)
+    context = _selection_context(filters)
+    if selection := context.get("selection"):
+        section = destinations_section(compute_figures(selection), DrillDownUrls(selection))
+        context["section"] = section and section_context(section, max_rows=None)
+    return _render(request, "reports/destinations.html", context)
+
+
+def report_lots_page(request: HttpRequest) -> HttpResponseBase:
+    return _with_totals(request, report_lot_listing)
+
+
+def settlement_page(request: HttpRequest) -> HttpResponseBase:
+    return _with_totals(request, settlement_listing)
 
 
 @role_required(Role.MANAGER)
@@ -57,6 +80,46 @@ def report_schedule_page(request: HttpRequest, pk: int) -> HttpResponse:
     return render(request, "reports/schedule.html", context)
 
 
+def _render(request: HttpRequest, template: str, context: dict[str, Any]) -> HttpResponse:
+    return render(request, template, context, status=200 if "selection" in context else 400)
+
+
+def _selection_context(filters: ReportFilters, fixed: str = "") -> dict[str, Any]:
+    """Return the filters and period tabs. `fixed` is the filter that the page is about."""
+    context = {"filters": filters, "fixed": fixed, "filters_open": True}
+    if not filters.is_valid():
+        return context
+    selection, presets = filters.selection, _preset_periods()
+    others = selection.without(fixed)
+    return context | {
+        "selection": selection,
+        "scope": others.scope if others.filters else "",
+        "filters_open": others.filters or selection.period not in presets.values(),
+        "periods": [(name, period, period == selection.period) for name, period in presets.items()],
+        "query": urlencode(selection.query),
+    }
+
+
+def _report_context(filters: ReportFilters, fixed: str = "") -> dict[str, Any]:
+    """Return a report's summary and sections. With a `fixed` filter, its latest lots too."""
+    context = _selection_context(filters, fixed)
+    if not (selection := context.get("selection")):
+        return context
+    report = build_report(selection)
+    context |= {
+        "report": report,
+        "summary": summary_context(report.summary),
+        "sections": [section_context(section) for section in report.sections],
+    }
+    if report.is_empty:
+        context["latest"] = (latest := selection.latest_day()) and days_until(latest, 365)
+    elif fixed:
+        lots = selected_lots(selection)[:LATEST_LOTS]
+        table = lots_table(lots, with_supplier=fixed != "supplier").without_zero_columns()
+        context["lots"] = table_context(table)
+    return context
+
+
 def _preset_periods() -> dict[str, Period]:
     today = timezone.localdate()
     return {
@@ -69,34 +132,6 @@ def _preset_periods() -> dict[str, Period]:
     }
 
 
-def _section_context(section: Section) -> dict[str, Any]:
-    return {
-        "title": section.title,
-        "note": section.note,
-        "charts": [(chart, plotly_figure(chart)) for chart in section.charts],
-        "tables": [_table_context(table) for table in section.visible_tables],
-    }
-
-
-def _table_context(table: ReportTable) -> dict[str, Any]:
-    rows = [list(map(_render_cell, table.columns, row)) for row in table.rows[:MAX_ROWS]]
-    return {"title": table.title, "columns": table.columns, "rows": rows, "more": len(table.rows) - len(rows)}
-
-
-def _render_cell(column: ReportColumn, cell: Any) -> str:
-    """Return a cell's HTML. A template would take several times as long over a thousand cells."""
-    content = column.format_value(cell.value if isinstance(cell, LinkedValue) else cell)
-    if isinstance(cell, LinkedValue):
-        content = format_html('<a href="{}">{}</a>', cell.url, content)
-    return format_html("<td>{}</td>" if column.decimals is None else '<td class="figure">{}</td>', content)
-
-
-def settlement_page(request: HttpRequest) -> HttpResponseBase:
-    found = settlement_listing.search_records(request.GET.get("q", ""))
-    lots = settlement_listing.filterset(
-        request.GET, found.filter(archived=bool(request.GET.get("archived")))
-    ).qs
-    totals = lots.aggregate(
-        payable=Sum("settled_tonnes"), total=Sum("amount"), unsettled=Count("pk", filter=Q(amount=None))
-    )
-    return settlement_listing.page(request, totals=totals)
+def _with_totals(request: HttpRequest, listing: LotListing) -> HttpResponseBase:
+    lots = listing.filterset(request.GET, listing.search_records(request.GET.get("q", ""))).qs
+    return listing.page(request, totals=lot_totals(lots))

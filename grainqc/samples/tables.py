@@ -77,7 +77,7 @@ supplier_register = Register(
     viewset=SupplierViewSet,
     form=SupplierForm,
     members=("usual_specifications",),
-    detail_template="samples/supplier.html",
+    detail_template=None,
 )
 crop_register = Register(
     "crops",

@@ -92,6 +92,7 @@ MAIN_LINKS = (
             NavLink(_("Certificates"), "certificate-list"),
             NavLink(_("Weighbridge"), "weighbridgesheet-list"),
             NavLink(_("Settlement"), "settlement"),
+            NavLink(_("Destinations"), "destination-list"),
         ),
     ),
     NavLink(

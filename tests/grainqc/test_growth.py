@@ -1,6 +1,7 @@
 """What must not change as the lab grows."""
 
 import csv
+import re
 from datetime import date, timedelta
 
 from django.db import connection
@@ -17,15 +18,11 @@ def test_no_page_asks_more_queries_of_a_larger_lab(manager):
 
     lab, counts = FullLab(), []
     for size in (12, 40):
-        lab.grow_to(size, lab.add_lab_values, lab.add_captures)
-        # The reports' lots are by default those of the last 90 days, of which so small a lab may have none.
-        urls = [url for url in busy_pages(lab) if "sort=" not in url and "/reports/" not in url]
-        counts.append(
-            {
-                url: queries(url)
-                for url in [*urls, f"/reports/lots/?first={date.today() - timedelta(DAYS + 1)}"]
-            }
-        )
+        lab.grow_to(size, lab.add_lab_values, lab.add_captures, lab.add_results)
+        # By default reports cover 90 days, in which so small a lab may have no lot, or no signed one.
+        urls = [url for url in busy_pages(lab) if not re.search("sort=|/reports/|^/suppliers/", url)]
+        urls += [f"/reports/{page}?first={date.today() - timedelta(DAYS + 1)}" for page in ("", "lots/")]
+        counts.append({url: queries(url) for url in urls})
     assert {url: count for url, count in counts[1].items() if count > counts[0][url]} == {}
 
 

@@ -54,6 +54,7 @@ ROUTES = {
         "lot-reopen",
         "lot-cancel-reopening",
         "certificate-withdraw",
+        "statement-send",
     ],
 }
 SINGLE = {

@@ -18,6 +18,7 @@ from grainqc.certificates.models import Certificate, Contamination, Result, Spec
 from grainqc.common.records import save_record
 from grainqc.common.storage import scratch_folder
 from grainqc.jobs.services.worker import run_queued_jobs
+from grainqc.reports.services.blocks import store_certificate_blocks
 from grainqc.results.models import Check, Prediction
 from grainqc.results_table.models import Cell, Part, StaleSample
 from grainqc.results_table.selectors.columns import all_columns
@@ -75,6 +76,7 @@ class FullLab:
             self._draw(size)
             for add in (self._add_deliveries, *parts):
                 add()
+            store_certificate_blocks()  # as the worker would have
         with connection.cursor() as cursor:
             if connection.vendor == "postgresql" and not connection.in_atomic_block:
                 cursor.execute("VACUUM ANALYZE")  # as the server would have, in time

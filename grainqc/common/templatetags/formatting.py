@@ -15,7 +15,7 @@ from plotly.io.json import to_json_plotly
 from grainqc.common.charts import Figure
 from grainqc.common.models import flag_label, trim_decimal
 from grainqc.common.roles import Role
-from grainqc.common.rounding import interval_text
+from grainqc.common.rounding import interval_text, number_text
 
 EMPTY_VALUE = "–"
 
@@ -25,12 +25,12 @@ register = template.Library()
 @register.filter
 def percent(proportion: float | None, decimals: int = 1) -> str:
     """Format a proportion from 0 to 1 as a percentage, without the sign."""
-    return EMPTY_VALUE if proportion is None else f"{100 * proportion:.{decimals}f}"
+    return EMPTY_VALUE if proportion is None else number_text(100 * proportion, decimals)
 
 
 @register.filter
 def fixed(value: float | None, decimals: int) -> str:
-    return EMPTY_VALUE if value is None else f"{value:z.{decimals}f}"
+    return EMPTY_VALUE if value is None else number_text(value, decimals)
 
 
 @register.simple_tag

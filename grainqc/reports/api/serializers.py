@@ -5,11 +5,18 @@ from rest_framework import serializers
 
 from grainqc.common.api import RECORD_FIELDS, RecordSerializer
 from grainqc.reports.models import ReportSchedule, SentReport
-from grainqc.reports.services import next_report_due_at
+from grainqc.reports.services.sending import next_report_due_at
 from grainqc.samples.models import Lot
 
 
 class ReportedLotSerializer(serializers.ModelSerializer):
+    """A lot as the report counts it: as its certificate states it, if it has one."""
+
+    supplier = serializers.IntegerField(source="stated_supplier", allow_null=True)
+    crop = serializers.IntegerField(source="stated_crop")
+    cultivar = serializers.IntegerField(source="stated_cultivar", allow_null=True)
+    crop_year = serializers.IntegerField(source="stated_crop_year", allow_null=True)
+    received_at = serializers.DateTimeField(source="stated_received_at")
     outcome = serializers.CharField()
     decided_by = serializers.CharField(allow_null=True)
     tonnes = serializers.FloatField(source="counted_tonnes", allow_null=True)

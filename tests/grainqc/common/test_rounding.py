@@ -34,3 +34,8 @@ def test_an_interval_keeps_its_width_on_pages_and_in_results(db, low, high, text
 )
 def test_a_half_is_printed_rounded_up(number, decimals, text):
     assert number_text(number, decimals) == text
+
+
+def test_pages_round_a_half_up_too():
+    page = Template("{{ tonnes|fixed:1 }} {{ share|percent }} {{ tonnes|scaled_to:25 }}")
+    assert page.render(Context({"tonnes": 25.25, "share": 0.0025})) == "25.3 0.3 25.3"

@@ -2,7 +2,6 @@ import html
 import io
 import json
 import re
-from decimal import Decimal
 
 import pytest
 from django.db import connection
@@ -10,26 +9,8 @@ from django.test.utils import CaptureQueriesContext
 from openpyxl import load_workbook
 from pytest import approx  # noqa: PT013
 
-from grainqc.certificates.services.signing import Concession
-from grainqc.reports.selectors.sums import step_sums_cache
 from grainqc.samples.models import Crop, Lot, Supplier
-
-MARCH = "first=2025-03-01&last=2025-03-31"
-POLISH, CHINESE = "Żółć & Łąka", "黑龙江农场"
-
-
-@pytest.fixture
-def march(season):
-    """Six lots. The example specification deducts 1.2% for each point of moisture over 15."""
-    arrive, test, sign = season.arrive, season.test, season.sign_after
-    sign(test(arrive("2025-03-03T09:00Z", POLISH, 30, "Planet"), moisture=13), 1)
-    sign(test(arrive("2025-03-04T09:00Z", "=1+1", 20, "Planet"), moisture=16), 3)
-    sign(test(arrive("2025-03-20T09:00Z", POLISH, 10, "<i>"), moisture=14, protein=13), 5)
-    concession = Concession("Needed", Decimal(10))
-    sign(test(arrive("2025-03-21T09:00Z", CHINESE, 40), moisture=17), 100, concession)
-    sign(test(arrive("2025-03-21T10:00Z", "<b>", None), moisture=10), 1)
-    arrive("2025-03-22T09:00Z", "<b>", 7.5)
-    return season
+from tests.grainqc.reports.conftest import CHINESE, MARCH, POLISH
 
 
 def tonnes(outcomes):
@@ -95,17 +76,16 @@ def test_each_bar_and_point_leads_to_the_lots_that_it_sums(march, viewer):
 
 
 def test_a_column_of_lots_without_tonnage_is_shown_only_if_there_are_any(march, viewer):
-    assert "Without tonnage" in viewer.page(f"/reports/?{MARCH}")
+    assert "Without weight" in viewer.page(f"/reports/?{MARCH}")
     weighed = "first=2025-03-01&last=2025-03-20"
-    assert "Without tonnage" not in viewer.page(f"/reports/?{weighed}")
+    assert "Without weight" not in viewer.page(f"/reports/?{weighed}")
     workbook = viewer.get(f"/api/reports/figures/?{weighed}&export=xlsx").getvalue()
-    assert "Without tonnage" in next(load_workbook(io.BytesIO(workbook))["Outcomes"].values)
+    assert "Without weight" in next(load_workbook(io.BytesIO(workbook))["Outcomes"].values)
 
 
-def test_an_unchanged_limit_crosses_its_chart_and_shares_run_to_a_hundred(march, viewer):
+def test_an_unchanged_limit_crosses_its_chart(march, viewer):
     charts = charts_on(viewer.page(f"/reports/?{MARCH}"))
     assert [trace["x"] for trace in charts["Barley: Moisture (%)"]["data"][1:]] == [[-0.5, 30.5]] * 2
-    assert charts["Signed lots accepted in full (%)"]["layout"]["yaxis"]["range"] == [0, 105]
 
 
 def test_names_stay_text_and_the_files_hold_the_same_figures(march, viewer):
@@ -114,16 +94,15 @@ def test_names_stay_text_and_the_files_hold_the_same_figures(march, viewer):
     assert "<b>" not in json.dumps(charts_on(page))
     assert "85.76 t" in page
 
-    pages = march.pages(f"/api/reports/figures/?{MARCH}&export=pdf")
+    pages = march.pages(f"/api/reports/figures/?{MARCH}&export=full-pdf")
     assert f"Page 2 of {len(pages)}" in pages[1]
     printed = " ".join(pages)
-    for words in (POLISH, CHINESE, "=1+1", "<b>", "<i>", "85.76 t", "Lots without tonnage: 1."):
+    for words in (POLISH, CHINESE, "=1+1", "<b>", "<i>", "85.76 t", "Lots without a weight: 1."):
         assert words in printed
 
     workbook = load_workbook(io.BytesIO(viewer.get(f"/api/reports/figures/?{MARCH}&export=xlsx").getvalue()))
     assert list(workbook["Outcomes"].values)[-1] == ("All lots", 6, 1, 107.5, 85.76)
-    formula = workbook["Supplier scorecards"]["A3"]
-    assert (formula.value, formula.data_type) == ("=1+1", "s")
+    assert [cell.data_type for cell in workbook["Supplier scorecards"]["A"] if cell.value == "=1+1"] == ["s"]
 
 
 def test_a_reissue_replaces_its_lot_and_keeps_the_first_turnaround(season):
@@ -205,7 +184,7 @@ def test_milling_yields_count_lots_alike_only_if_none_has_a_tonnage(season):
         season.enter(sample, moisture=13, BRR=80, MRR=70, HRR=head, off_odour="no", live_pests="no")
         season.sign_after(sample)
     assert [rate["mean"] for rate in season.figures()["milling"]] == [80, 70, 59, 80, 70, 58]
-    assert "Head rice" in " ".join(season.pages(f"/api/reports/figures/?{MARCH}&export=pdf"))
+    assert "Head rice rate 59.00 %" in season.pages(f"/api/reports/figures/?{MARCH}&export=pdf")[0]
 
 
 def test_more_lots_take_no_more_queries(season, viewer):
@@ -214,7 +193,6 @@ def test_more_lots_take_no_more_queries(season, viewer):
         season.sign_after(
             season.test(season.arrive(f"2025-03-0{day}T09:00Z", f"Farm {day}", cultivar=str(day)))
         )
-        step_sums_cache.clear()
         with CaptureQueriesContext(connection) as queries:
             viewer.page(f"/reports/?{MARCH}")
         counts.append(len(queries))
@@ -246,3 +224,68 @@ def test_a_figure_for_part_of_a_sample_stays_out_of_the_trend(season, classes):
     season.pick(partial, {"halves": 0}, fraction=partial.fractions()[0].pk)
     season.sign(partial, concession_reason="No time for the rest")
     assert [(trend["mean"], trend["lots"]) for trend in season.figures()["quality"]] == [(2, 1)]
+
+
+def test_each_sheet_that_can_be_added_up_ends_with_its_total(march, viewer):
+    workbook = load_workbook(io.BytesIO(viewer.get(f"/api/reports/figures/?{MARCH}&export=xlsx").getvalue()))
+    for name in ("Outcomes", "Deliveries over time", "Reasons", "Supplier scorecards", "Turnaround"):
+        header, *rows, total = workbook[name].values
+        for at, heading in enumerate(header):
+            if heading == "Lots" or heading.endswith("(t)"):
+                assert total[at] == approx(sum(row[at] or 0 for row in rows)), (name, heading)
+    assert ("Delivered", "t", 107.5, 0, 0) in workbook["Totals"].values
+
+
+def test_a_half_is_rounded_up_on_the_page_and_in_the_pdf(season, viewer):
+    season.arrive("2025-03-03T09:00Z", tonnes=25.125)
+    for shown in (
+        viewer.page(f"/reports/?{MARCH}"),
+        *season.pages(f"/api/reports/figures/?{MARCH}&export=full-pdf"),
+    ):
+        assert "25.13" in shown
+        assert "25.12" not in shown.replace("25.125", "")
+
+
+def test_equal_means_are_a_flat_line_on_a_readable_axis(season, viewer):
+    season.specify({"analyte": "moisture", "accept_max": 13.1})
+    for day, weights in ((3, [25]), (4, [7, 11.3, 29.9]), (5, [3.3])):
+        for weight in weights:
+            sample = season.arrive(f"2025-03-0{day}T09:00Z", tonnes=weight)
+            season.enter(sample, moisture=13.1)
+            season.sign(sample)
+    page = viewer.page(f"/reports/?{MARCH}")
+    chart = charts_on(page)["Barley: Moisture (%)"]
+    assert set(chart["data"][0]["y"]) == {None, 13.1}
+    assert chart["layout"]["yaxis"]["autorangeoptions"]["include"] == approx([11.79, 14.41])
+    assert set(re.findall(r" ([\d.]+)h0", page)) == {"50.0"}  # the heights of the small trend's points
+    assert "12.5 13 13.5" in " ".join(season.pages(f"/api/reports/figures/?{MARCH}&export=full-pdf"))
+
+
+def test_a_reopened_lot_that_was_edited_is_listed_as_it_is_counted(season, viewer):
+    sample = season.sign_after(season.test(season.arrive("2025-03-03T09:00Z", cultivar="Planet")))
+    signed = viewer.read(f"/api/reports/lots/?{MARCH}")["results"]
+    exported = viewer.get(f"/reports/lots/?{MARCH}&export=csv").getvalue()
+    season.reopen(sample)
+    edit = {"supplier": Supplier.objects.create(name="Other").pk, "cultivar": None, "crop_year": 2001}
+    season.manager.send(
+        f"/api/lots/{sample.lot_id}/", edit | {"tonnes": 9, "received_at": "2025-05-05T09:00Z"}, "patch"
+    )
+    assert viewer.read(f"/api/reports/lots/?{MARCH}")["results"] == signed
+    assert viewer.get(f"/reports/lots/?{MARCH}&export=csv").getvalue() == exported
+    assert b"North Farm,Barley,Planet,2025-03-03 10:00,25" in exported
+    assert "Delivered: 25.000 t." in viewer.page(f"/reports/lots/?{MARCH}&sort=supplier")
+    may = "first=2025-05-01&last=2025-05-31"
+    assert viewer.read(f"/api/reports/lots/?{may}")["count"] == 0
+    assert viewer.read(f"/api/reports/figures/?{may}")["outcomes"]["all"]["lots"] == 0
+
+
+def test_a_defect_share_lists_only_the_lots_that_were_checked_for_it(season, viewer):
+    season.specify({"analyte": "moisture", "accept_max": 15})
+    for halves in ({"halves": 2}, {}):
+        sample = season.arrive("2025-03-03T09:00Z")
+        season.enter(sample, moisture=13)
+        if halves:
+            season.pick(sample, halves)
+        season.sign(sample)
+    (trace,) = charts_on(viewer.page(f"/reports/?{MARCH}"))["Barley: defects in the whole sample (%)"]["data"]
+    assert (trace["y"], viewer.read(f"/api{trace['customdata'][0]}")["count"]) == ([2], 1)

@@ -1,117 +1,45 @@
-"""A management report as a PDF, with its charts drawn by ReportLab."""
+"""A report's charts, drawn by ReportLab."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil
-from typing import Any, NamedTuple
 
-from reportlab import platypus
 from reportlab.graphics.charts.utils import find_good_grid
 from reportlab.lib.colors import HexColor
 from reportlab.lib.enums import TA_CENTER
 from reportlab.platypus import Flowable
 
 from grainqc.common import pdf
-from grainqc.reports.layout import (
-    Chart,
-    ManagementReport,
-    ReportColumn,
-    ReportTable,
-    Section,
-    Series,
-    generated_at_note,
-)
-from grainqc.samples.models import Lab
-
-CELL_PT, GAP_PT = 7.5, 5
+from grainqc.reports.layout import Chart, Series
+from grainqc.reports.pdf.tables import shortened
+from grainqc.reports.sparklines import Point, sparkline
 
 LABEL_PT, PLOT_HEIGHT, AXIS_WIDTH, LEGEND_ROW_HEIGHT = 6.5, 88, 30, 10
+MAX_LABEL_LENGTH = 36
 
 
-def report_pdf(report: ManagementReport) -> bytes:
-    lab = Lab.current()
-    values = [pdf.pdf_text(value, bold=True) for value in report.headlines.values()]
-    story = [
-        pdf.pdf_text(lab.name, 10, muted=True),
-        pdf.pdf_text(report.title, 15, bold=True),
-        pdf.pdf_text(report.selection.scope, 10),
-        pdf.pdf_text(generated_at_note(), 8, muted=True),
-        platypus.Spacer(0, 8),
-        pdf.pdf_table(list(report.headlines), [values], [0.6] + [1] * (len(values) - 1)),
-        platypus.Spacer(0, 4),
-        pdf.pdf_text(" ".join(report.cautions)),
-    ]
-    for section in report.sections:
-        story += _section_flowables(section)
-    return pdf.render_document(
-        report.title, story, f"{lab.name} · {report.title}", report.selection.simulated
-    )
+class SparklineFlowable(Flowable):
+    """Draws the small trend of a key figure."""
 
+    def __init__(self, chart: Chart, width: float, height: float) -> None:
+        super().__init__()
+        self.chart, self.width, self.height = chart, width, height
 
-def _section_flowables(section: Section) -> Iterator[platypus.Flowable]:
-    charts = section.charts
-    # A heading needs room for a chart or a few rows under it.
-    yield platypus.CondPageBreak(190 if charts else 90 if section.tables else 40)
-    yield pdf.pdf_heading(section.title)
-    yield pdf.pdf_text(section.note, 8, muted=True)
-    per_row = 2 if len(charts) > 1 and all(c.is_time_series or len(c.labels) <= 5 for c in charts) else 1
-    width = pdf.WIDTH / per_row
-    for first in range(0, len(charts), per_row):
-        row = [ChartFlowable(chart, width - 8) for chart in charts[first : first + per_row]]
-        style = [("LEFTPADDING", (0, 0), (-1, -1), 0), ("TOPPADDING", (0, 0), (-1, -1), 6)]
-        yield platypus.Table([row], width, style=style, hAlign="LEFT")
-    for table in section.visible_tables:
-        yield platypus.CondPageBreak(70)
-        yield platypus.Spacer(0, 6)
-        if table.title != section.title:
-            yield pdf.pdf_text(table.title, 8.5, bold=True)
-        yield from _table_flowables(table)
+    def draw(self) -> None:
+        canvas, line = self.canv, sparkline(self.chart)
+        canvas.setLineWidth(0.8)
+        canvas.setDash([3, 2])
+        canvas.setStrokeColor(pdf.MUTED)
+        canvas.lines([(*self._place(start), *self._place(end)) for start, end in line.limits])
+        canvas.setDash([])
+        canvas.setStrokeColor(colour := HexColor(self.chart.series[0].colour))
+        canvas.setFillColor(colour)
+        points = [self._place(point) for point in line.points]
+        canvas.lines([(*start, *end) for start, end in pairwise(points)])
+        for x, y in points:
+            canvas.circle(x, y, 1.3, stroke=0, fill=1)
 
-
-def _table_flowables(table: ReportTable) -> Iterator[platypus.Flowable]:
-    """Yield the table, split into several if it is wider than the page. Each repeats the leading names."""
-    columns = [
-        _typeset_column(column, values)
-        for column, *values in zip(table.columns, *table.values(), strict=True)
-    ]
-    names = next(at for at, column in enumerate(table.columns) if column.decimals is not None)
-    parts = [columns[:names]]
-    for column in columns[names:]:
-        if sum(other.min_width for other in parts[-1]) + column.min_width > pdf.WIDTH:
-            parts.append(columns[:names])
-        parts[-1].append(column)
-    for part in parts:
-        spare, total_stretch = pdf.WIDTH - sum(c.min_width for c in part), sum(c.stretch for c in part)
-        widths = [column.min_width + spare * column.stretch / total_stretch for column in part]
-        drawn: Any = pdf.pdf_table([], zip(*(column.cells for column in part), strict=True), widths)
-        drawn.repeatRows, drawn.spaceAfter = 1, 6
-        drawn.setStyle(
-            [
-                ("LEFTPADDING", (1, 0), (-1, -1), GAP_PT),
-                ("RIGHTPADDING", (0, 0), (-1, -1), 0),
-                ("VALIGN", (0, 0), (-1, 0), "BOTTOM"),
-            ]
-        )
-        yield drawn
-
-
-class _TypesetColumn(NamedTuple):
-    cells: list[platypus.Paragraph]
-    min_width: float  # in points; wide enough to break no ordinary word
-    stretch: float  # its weight when spare width is shared out
-
-
-def _typeset_column(column: ReportColumn, values: list[Any]) -> _TypesetColumn:
-    right, texts = column.decimals is not None, [column.format_value(value) for value in values]
-    # A paragraph would not break a heading at its hyphen.
-    cells = [
-        pdf.pdf_text(column.heading.replace("-", "-\n"), CELL_PT - 0.5, bold=True, muted=True, right=right)
-    ]
-    cells += [pdf.pdf_text(text, CELL_PT, right=right) for text in texts]
-    widest_word = min(max(cell.minWidth() for cell in cells), 90)
-    unwrapped = 0.55 * CELL_PT * min(max(map(len, texts), default=0), 70)
-    min_width = widest_word if right else max(widest_word, min(unwrapped, 50))
-    return _TypesetColumn(cells, min_width + GAP_PT + 0.5, max(0, unwrapped - min_width) + 2)
+    def _place(self, point: Point) -> Point:
+        return point[0] * self.width, 4 + point[1] * (self.height - 8)
 
 
 class ChartFlowable(Flowable):
@@ -126,13 +54,14 @@ class ChartFlowable(Flowable):
         self.label_step = ceil(48 / self.slot) if chart.is_time_series else 1
         self.title = pdf.pdf_text(chart.title, 8.5, bold=True)
         self.labels = [
-            pdf.pdf_text(_truncate(label), LABEL_PT, muted=True) for label in chart.labels[:: self.label_step]
+            pdf.pdf_text(shortened(label, MAX_LABEL_LENGTH), LABEL_PT, muted=True)
+            for label in chart.labels[:: self.label_step]
         ]
         for label in self.labels:
             label.style.alignment = TA_CENTER
         self.bottom = 3 + max(label.wrap(self.slot * self.label_step - 2, 0)[1] for label in self.labels)
         self.legend = self._legend_entries()
-        self.low, self.high, self.tick = self._scale()
+        self.low, self.high, self.tick = find_good_grid(*chart.value_range, n=(3, 4, 5, 6))
         legend_rows = self.legend[-1][1] + 1 if self.legend else 0
         self.title_base = self.bottom + PLOT_HEIGHT + 7 + legend_rows * LEGEND_ROW_HEIGHT
         self.height = self.title_base + self.title.wrap(width, 0)[1]
@@ -157,7 +86,7 @@ class ChartFlowable(Flowable):
         """Return (left, row, series, name) for each entry of the legend, which wraps onto further rows."""
         legend, left, row = [], 0.0, 0
         for series in self.chart.series if self.chart.has_legend else []:
-            name = pdf.pdf_text(_truncate(series.name), LABEL_PT)
+            name = pdf.pdf_text(shortened(series.name, MAX_LABEL_LENGTH), LABEL_PT)
             name.wrap(2 * self.width, 0)
             width = 17 + name.getActualLineWidths0()[0]
             if left and left + width > self.width:
@@ -165,17 +94,6 @@ class ChartFlowable(Flowable):
             legend.append((left, row, series, name))
             left += width
         return legend
-
-    def _scale(self) -> tuple[float, float, float]:
-        """Return the y axis's lowest value, highest value and tick spacing."""
-        values = [v for s in self.chart.series if s.kind != "share" for v in s.values if v is not None]
-        if self.chart.stacked:
-            values += [sum(filter(None, pile)) for pile in zip(*(s.values for s in self.bars), strict=True)]
-        if self.bars:
-            values += [0, self.chart.y_max]
-        low, high = min(values, default=0), max(values, default=0)
-        low, high, tick = find_good_grid(low, high if high > low else low + 1, n=(3, 4, 5, 6))
-        return low, high, tick
 
     def _draw_axes(self) -> None:
         canvas = self.canv
@@ -233,8 +151,3 @@ class ChartFlowable(Flowable):
 
     def _y(self, value: float) -> float:
         return self.bottom + PLOT_HEIGHT * (value - self.low) / (self.high - self.low)
-
-
-def _truncate(name: str) -> str:
-    """Shorten a long label. The tables give names in full."""
-    return name if len(name) <= 36 else f"{name[:35]}…"

@@ -1,4 +1,4 @@
-"""Send scheduled reports by e-mail.
+"""Send scheduled reports, and suppliers' statements, by e-mail.
 
 Which reports are still due is read from the `SentReport` table, not remembered by the scheduler.
 """
@@ -6,6 +6,7 @@ Which reports are still due is read from the `SentReport` table, not remembered 
 from collections.abc import Iterator
 from datetime import datetime, time
 
+from django.conf import settings
 from django.db import transaction
 from django.template.loader import render_to_string
 from django.urls import reverse
@@ -13,15 +14,18 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
+from grainqc.common.errors import ConflictError
 from grainqc.common.storage import store_bytes
 from grainqc.jobs.models import Task
 from grainqc.jobs.services.mail import mail_addresses
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
 from grainqc.reports.models import ReportSchedule, SentReport
+from grainqc.reports.pdf.statement import statement_pdf
 from grainqc.reports.periods import DAY, Period, previous_period
-from grainqc.reports.selectors.report import REPORT_EXPORTERS, build_report
-from grainqc.reports.selectors.sums import REPORT_FILTER_FIELDS, ReportSelection
+from grainqc.reports.selectors.report import build_report, export_report
+from grainqc.reports.selectors.selection import REPORT_FILTER_FIELDS, ReportSelection
+from grainqc.reports.selectors.statement import Statement
 from grainqc.samples.models import Lab
 
 SEND_TIME = time(6)
@@ -64,9 +68,8 @@ def build_and_mail_report(run: JobRun) -> None:
     filters = {name: value for name in REPORT_FILTER_FIELDS if (value := getattr(schedule, name))}
     with timezone.override(lab.time_zone):
         report = build_report(ReportSelection(sent.period, lab.simulated, filters))
-        sent.files = {
-            report.file_name(kind): store_bytes(make(report)) for kind, make in REPORT_EXPORTERS.items()
-        }
+        files = (export_report(report, kind) for kind in ("pdf", "xlsx"))
+        sent.files = {name: store_bytes(content) for name, content in files}
     link = lab.site_url and lab.site_url + reverse("report", query=report.selection.query)
     body = render_to_string(
         "reports/mail.txt", {"report": report, "lab": lab, "schedule": schedule, "link": link}
@@ -76,6 +79,18 @@ def build_and_mail_report(run: JobRun) -> None:
         sent.job, sent.mailed = mailing or run.job, bool(mailing)
         sent.recipients = ", ".join(schedule.addresses)
         sent.save()
+
+
+def send_statement(statement: Statement) -> None:
+    """Queue an e-mail to the supplier, with the statement as a PDF."""
+    lab, supplier = Lab.current(), statement.supplier
+    if not supplier.email:
+        raise ConflictError(_("%s has no e-mail address. Edit the supplier and add one.") % supplier)
+    if not settings.EMAIL_URL:
+        raise ConflictError(_("This lab has no mail server. Download the statement and send it yourself."))
+    body = render_to_string("reports/statement_mail.txt", {"statement": statement, "lab": lab})
+    files = {statement.file_name: store_bytes(statement_pdf(statement))}
+    mail_addresses([supplier.email], f"{lab.name}: {statement.title}, {supplier}", body, files)
 
 
 def _unsent_periods(schedule: ReportSchedule) -> Iterator[Period]:

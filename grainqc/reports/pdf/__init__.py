@@ -1,0 +1,1 @@
+"""The PDFs of a management report and of a supplier's statement."""
