@@ -5,7 +5,8 @@ from django.db.models import Q
 from django.utils.translation import gettext_lazy as _
 
 from analysis.pipeline import Option, Pipeline, pipelines
-from grainqc.calibrations.models import ModelVersion, TrainingRun
+from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.selectors.datasets import offered_groupings
 from grainqc.calibrations.selectors.reference_data import offered_analytes
 from grainqc.calibrations.selectors.test_sets import offered_test_sets
 from grainqc.captures.models import Instrument
@@ -42,7 +43,6 @@ class TrainingForm(forms.Form):
             "The model is tested on groups of samples that it did not learn from. At least three groups "
             "are needed."
         ),
-        choices=[("", _("Automatic")), *TrainingRun.Grouping.choices],
         required=False,
     )
     test = forms.ChoiceField(
@@ -66,6 +66,7 @@ class TrainingForm(forms.Form):
         fields["analytes"].queryset = offered_analytes(pipeline)
         del fields["analytes" if pipeline.labels_objects else "sound_or_damaged"]
         fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)
+        fields["grouping"].choices = [("", _("Automatic")), *offered_groupings()]
         fields["test"].choices = [("", _("Automatic")), *offered_test_sets(pipeline.key)]
         fields["recipes"].choices = [
             (recipe.name, f"{recipe.name}: {recipe.summary}") for recipe in pipeline.recipes

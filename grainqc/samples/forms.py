@@ -264,18 +264,18 @@ class SheetColumnForm(forms.Form):
             self._add_name_select(field, name, catalogue)
         analyte = catalogue.analytes.get(column.analyte)
         self._add_select(
-            "what", _("Holds"), _("Passed over"), _role_choices(column, catalogue, may_add_analyte)
+            "what", _("Holds"), _("Do not import"), _role_choices(column, catalogue, may_add_analyte)
         )
         scope = analyte.scope if analyte else ""
         if scope == Analyte.Scope.CLASS and column.holds == ColumnRole.VALUE:
             classes = dict.fromkeys(defect.name for defect in catalogue.classes if not defect.is_sound)
             self._add_select(
-                "defect_class", _("Class"), _("The row's class"), [(name, name) for name in classes]
+                "defect_class", _("Class"), _("From the row"), [(name, name) for name in classes]
             )
         if scope in (Analyte.Scope.CLASS, Analyte.Scope.FRACTION) or column.holds == ColumnRole.EXAMINED:
             fractions = dict.fromkeys(fraction.name for fraction in catalogue.fractions)
             self._add_select(
-                "fraction", _("Fraction"), _("The row's fraction, if any"), [(n, n) for n in fractions]
+                "fraction", _("Fraction"), _("From the row, if it has one"), [(n, n) for n in fractions]
             )
         if ways := _read_as_options(column, analyte):
             self._add_select(
@@ -306,7 +306,7 @@ class SheetColumnForm(forms.Form):
         target = catalogue.match_heading(name)
         guess = catalogue.analytes[target.analyte].heading if target and target.analyte else _("Choose")
         offered = [(a.key, a.heading) for a in catalogue.analytes.values() if not a.archived]
-        self._add_select(field, name, guess, [(SKIP_CHOICE, _("Passed over")), *offered])
+        self._add_select(field, name, guess, [(SKIP_CHOICE, _("Do not import")), *offered])
         self.fields[field].label = name
         chosen = {normalise_text(known): key or SKIP_CHOICE for known, key in self.column.names.items()}
         self.initial[field] = chosen.get(normalise_text(name))

@@ -75,8 +75,8 @@ def check_milling(sample: Sample, values: Sequence[LabValue]) -> None:
             if smaller.percent > larger.percent:
                 raise RuleError(
                     _(
-                        "%(part)s %(high)s%% is above %(whole)s %(low)s%%, which milling cannot give: "
-                        "HRR ≤ MRR ≤ BRR. Are they swapped, or is one a share of something other than paddy?"
+                        "%(part)s %(high)s%% is above %(whole)s %(low)s%%. The rates must be in this order: "
+                        "HRR ≤ MRR ≤ BRR. Check that they are not swapped, and are percentages of the paddy."
                     )
                     % {
                         "part": part,
@@ -94,7 +94,7 @@ def _check_milling_masses(milling: MillingValues) -> None:
     for whole, part in combinations([milling[key] for key in MILLING_MASSES if key in milling], 2):
         if _number_or_zero(part) > _number_or_zero(whole):
             raise RuleError(
-                _("%(part)s, %(high)s g, is above the %(whole)s that it came from, %(low)s g.")
+                _("%(part)s, %(high)s g, is above the %(whole)s, %(low)s g. Check both masses.")
                 % {"part": part, "high": part.value, "whole": str(whole).lower(), "low": whole.value},
                 [part, whole],
             )
@@ -200,7 +200,7 @@ def check_sieving(sample: Sample, values: Sequence[LabValue]) -> None:
         if excess_g > allowed_g or (excess_g < -allowed_g and masses.keys() >= set(sample.fractions())):
             message = _(
                 "The sieve masses add up to %(total)s g, but the test portion is %(portion)s g; "
-                "they may differ by %(tolerance)s%%."
+                "they may differ by %(tolerance)s%% at most. Check the masses."
             )
             figures = {
                 "total": trim_decimal(total),
@@ -227,7 +227,7 @@ def check_examined_masses(sample: Sample, values: Sequence[LabValue]) -> None:
             is_the_whole = abs(value.examined - total) <= total * sample.sieve_set.tolerance_percent / 100
             if is_the_whole and (own := masses.get(value.fraction, total)) < total / 2:
                 message = _(
-                    "%(value)s: %(examined)s g is all that was sieved, and this fraction weighs %(own)s g. "
+                    "%(value)s: %(examined)s g is all that was sieved, but this fraction weighs %(own)s g. "
                     "Give the amount of the fraction that was examined."
                 )
                 figures = {"value": value, "examined": trim_decimal(value.examined), "own": trim_decimal(own)}
@@ -291,7 +291,8 @@ def check_damage(sample: Sample, values: Sequence[LabValue]) -> None:
         if (total := sum(amounts, Decimal(0))) > first.examined:
             figures = {"where": where, "total": trim_decimal(total), "examined": trim_decimal(first.examined)}
             raise RuleError(
-                _("%(where)s: the defects add up to %(total)s, of only %(examined)s examined.") % figures,
+                _("%(where)s: the defects add up to %(total)s, but only %(examined)s were examined.")
+                % figures,
                 found,
             )
 

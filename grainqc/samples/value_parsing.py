@@ -32,7 +32,7 @@ def parse_decimal(raw: object, unit: str = "", style: NumberStyle = SINGLE_NUMBE
     text = str(raw).strip()
     try:
         if text.endswith("%") and not unit.startswith("%"):
-            raise UnreadableNumberError(_("is a percentage, which is not the unit here."))
+            raise UnreadableNumberError(_("is a percentage, but this value has another unit."))
         number = parse_number(text.removesuffix(unit), style if isinstance(raw, str) else SINGLE_NUMBER_STYLE)
     except UnreadableNumberError as error:
         raise BadInputError(f"“{' '.join(text.split())[:40]}” {error}") from None

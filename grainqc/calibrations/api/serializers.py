@@ -30,7 +30,9 @@ class TrainingSerializer(serializers.Serializer):
     compare_all = serializers.BooleanField(default=False, help_text="Train every recipe.")
     options = serializers.DictField(required=False)
     sound_or_damaged = serializers.BooleanField(default=False)
-    grouping = serializers.ChoiceField(TrainingRun.Grouping.choices, required=False)
+    grouping = serializers.CharField(
+        required=False, help_text="lot, cultivar, sample, capture or attribute:KEY."
+    )
     test = serializers.CharField(
         required=False,
         allow_blank=True,

@@ -147,16 +147,18 @@ class TrainingRun(ModelPurpose):
     """One request to train: each of its recipes on the same dataset and split."""
 
     class Grouping(models.TextChoices):
-        LOT = "lot", _("Lot or plot, else sample")
-        CULTIVAR = "cultivar", _("Cultivar")
+        LOT = "lot", _("Lot or plot")
+        CULTIVAR = "cultivar", _("Variety")
         SAMPLE = "sample", _("Sample")
-        CAPTURE = "capture", _("Scan (for sorted trays of unrelated grain)")
+        CAPTURE = "capture", _("Scan (for sorted trays from different lots)")
 
     recipes = models.JSONField(_("recipes"))
     options = models.JSONField(default=dict, blank=True)
     seed = models.PositiveIntegerField(default=0)
     sound_or_damaged = models.BooleanField(default=False)
-    grouping = models.CharField(_("kept whole in validation"), max_length=20, choices=Grouping)
+    grouping = models.CharField(
+        _("kept together in validation"), max_length=60, help_text="A `Grouping`, or attribute:KEY."
+    )
     test = models.CharField(
         _("test set"), max_length=200, blank=True, help_text="The samples to test on, such as site=North."
     )

@@ -1,6 +1,7 @@
 """Build the dataset of a training run, and the groups of related samples that validation keeps whole."""
 
 from collections.abc import Container, Iterator, Sequence
+from typing import Any
 
 from django.db.models import QuerySet
 from django.utils.translation import gettext as _
@@ -17,9 +18,12 @@ from grainqc.calibrations.selectors.references import (
     references_for,
 )
 from grainqc.calibrations.selectors.test_sets import with_test_set
+from grainqc.common.caseless import fold
 from grainqc.samples.models import Analyte, Sample
+from grainqc.samples.selectors import active_attributes
 
 Grouping = TrainingRun.Grouping
+BY_ATTRIBUTE = "attribute:"  # followed by its key
 
 
 def collect_training_set(run: TrainingRun, leave_out: Container[str] = ()) -> TrainingSet:
@@ -50,16 +54,25 @@ def default_grouping(analytes: Sequence[Analyte]) -> str:
     return TrainingRun.Grouping.CULTIVAR if by_cultivar else TrainingRun.Grouping.LOT
 
 
+def offered_groupings() -> list[tuple[str, Any]]:
+    """Return each grouping with its label: the fixed ones, and then one for each attribute."""
+    return [*Grouping.choices, *((BY_ATTRIBUTE + one.key, one.name) for one in active_attributes())]
+
+
 def group_links(samples: QuerySet[Sample], grouping: str) -> Iterator[tuple[int, list[str]]]:
     """Yield each sample's id and the names of what links it to others, such as "lot 7".
 
-    A link is the sample that it retests and, depending on `grouping`, its cultivar or its lot and plot.
+    A link is the sample that it retests and, depending on `grouping`, its cultivar, its text of an
+    attribute, or its lot and plot. A sample without the cultivar or attribute has its lot and plot.
     """
-    rows = samples.order_by().values_list("pk", "retest_of", "cultivar", "lot", "group")
-    for pk, retest_of, cultivar, lot, plot in rows:
+    rows = samples.order_by().values_list("pk", "retest_of", "cultivar", "lot", "group", "attributes")
+    attribute = grouping.partition(BY_ATTRIBUTE)[2]
+    for pk, retest_of, cultivar, lot, plot, attributes in rows:
         links: dict[str, object] = {"sample": retest_of}
         if grouping == Grouping.CULTIVAR and cultivar:
             links["cultivar"] = cultivar
+        elif attribute in attributes:
+            links[grouping] = fold(attributes[attribute])
         elif grouping != Grouping.SAMPLE:
             links |= {"lot": lot, "plot": plot.casefold()}
         yield pk, [f"{kind} {key}" for kind, key in links.items() if key]

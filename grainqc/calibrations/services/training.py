@@ -12,7 +12,12 @@ from analysis.learning.splits import MIN_GROUPS
 from analysis.pipeline import Lazy, Recipe, pipelines
 from grainqc.accounts.models import User
 from grainqc.calibrations.models import OBJECT_CLASS, FrozenDataset, ModelVersion, TrainingRun
-from grainqc.calibrations.selectors.datasets import collect_training_set, default_grouping
+from grainqc.calibrations.selectors.datasets import (
+    BY_ATTRIBUTE,
+    collect_training_set,
+    default_grouping,
+    offered_groupings,
+)
 from grainqc.calibrations.selectors.references import (
     TrainingSet,
     references_for,
@@ -53,6 +58,8 @@ def start_training(
     if compare_all:
         chosen = list(pipeline_spec.recipes)
     _check_options(chosen, options or {})
+    if grouping and grouping not in (known := dict(offered_groupings())):
+        raise BadInputError(_("The grouping must be one of these: %s.") % ", ".join(known))
     run = TrainingRun(
         pipeline=pipeline,
         crop=crop or Lab.current().default_crop,
@@ -212,8 +219,8 @@ def require_enough_groups(run: TrainingRun, training_set: TrainingSet) -> None:
 def _grouping_plural(grouping: str) -> str:
     plurals: dict[str, str] = {
         TrainingRun.Grouping.LOT: _("separate lots, plots or samples"),
-        TrainingRun.Grouping.CULTIVAR: _("cultivars"),
+        TrainingRun.Grouping.CULTIVAR: _("varieties"),
         TrainingRun.Grouping.SAMPLE: _("samples"),
         TrainingRun.Grouping.CAPTURE: _("scans"),
     }
-    return plurals[grouping]
+    return plurals.get(grouping) or _("values of “%s”") % grouping.removeprefix(BY_ATTRIBUTE)

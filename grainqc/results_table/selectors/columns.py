@@ -99,7 +99,7 @@ def _details() -> Iterator[Column]:
     section = _("Sample")
     yield Column("sample", _("Sample"), section, F("code"))
     yield Column("crop", _("Crop"), section, F("crop__name"))
-    yield Column("cultivar", _("Cultivar"), section, F("cultivar__name"))
+    yield Column("cultivar", _("Variety"), section, F("cultivar__name"))
     for attribute in Attribute.objects.all():
         yield Column(attribute.key, attribute.name, section, attribute.text(), main=not attribute.archived)
     yield Column("group", _("Plot or group"), section, F("group"))

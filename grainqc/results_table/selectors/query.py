@@ -38,7 +38,7 @@ def _day(label: Any) -> forms.DateField:
 class SampleFilterForm(forms.Form):
     q = forms.CharField(label=gettext_lazy("Search"), required=False, widget=forms.SearchInput)
     crop = _choice(Crop.objects.all(), gettext_lazy("Crop"))
-    cultivar = _choice(Cultivar.objects.all(), gettext_lazy("Cultivar"))
+    cultivar = _choice(Cultivar.objects.all(), gettext_lazy("Variety"))
     supplier = _choice(Supplier.objects.all(), gettext_lazy("Supplier"))
     first = _day(gettext_lazy("Received from"))
     last = _day(gettext_lazy("Received until"))

@@ -72,7 +72,9 @@ def conversion_for(analyte: Analyte, heading: str, read_as: str = "") -> Convers
     if basis == (analyte.basis or Analyte.Basis.AS_IS):
         basis = ""
     if basis and not analyte.basis:
-        raise BadInputError(_("It states a moisture basis, and %s has none to convert to.") % analyte.heading)
+        raise BadInputError(
+            _("It states a moisture basis, but %s has none. Choose how to read it.") % analyte.heading
+        )
     remark = stated.remark if analyte.scope == Analyte.Scope.SAMPLE else ""
     return Conversion(analyte, analyte.unit if factor == 1 else unit, factor, basis, remark)
 
@@ -95,7 +97,9 @@ def _moisture_on(basis: MoistureBasis, moisture_percent: Decimal | None) -> Deci
     if basis == Analyte.Basis.DRY:
         return Decimal(0)
     if moisture_percent is None or not 1 <= moisture_percent < 100:
-        raise BadInputError(_("Converting between as is and dry matter needs the sample's moisture."))
+        raise BadInputError(
+            _("Converting between as is and dry matter needs the sample's moisture. Add it first.")
+        )
     return moisture_percent
 
 
@@ -162,7 +166,7 @@ class ValueResolver:
             target = self._catalogue.match_heading(heading, default_unit)
             if not target or target.is_examined:
                 raise BadInputError(
-                    _("No analyte is called “%s”. Choose one for this name, or pass it over.")
+                    _("No analyte is called “%s”. Choose one for this name, or choose “Do not import”.")
                     % row_cells.analyte
                 )
             return target
@@ -182,7 +186,9 @@ def _checked_unit_and_basis(row_cells: RowQualifiers, analyte: Analyte) -> tuple
             raise BadInputError(_("It is in %(unit)s, which cannot be converted to %(analyte)s.") % names)
     basis = row_cells.basis if analyte.basis else ""
     if basis and not parse_heading(basis).basis:
-        raise BadInputError(_("“%s” is not a basis. Write as is, dry matter or such as 14%% mb.") % basis)
+        raise BadInputError(
+            _("“%s” is not a basis. Write “as is”, “dry matter”, or a moisture such as “14%% mb”.") % basis
+        )
     return row_cells.unit, basis
 
 

@@ -100,7 +100,7 @@ def build_empty_value(sample: Sample, entry: ValueEntry) -> LabValue:
         check_defect_class(sample, defect_class)
     if (analyte.scope == Analyte.Scope.CLASS) != bool(defect_class):
         raise BadInputError(
-            _("%s: a defect class goes with damage counts and masses, and only with them.") % analyte
+            _("%s: damage counts and masses need a defect class. Other values cannot have one.") % analyte
         )
     if analyte.scope == Analyte.Scope.FRACTION and not fraction:
         raise BadInputError(_("%s needs a size fraction.") % analyte)

@@ -27,7 +27,7 @@ from grainqc.results.selectors.objects import SampleObjects
 from grainqc.results.selectors.review import ObjectSelection, SampleReview
 from grainqc.results.selectors.summary import SampleSummary
 from grainqc.samples.forms import LabValueForm
-from grainqc.samples.models import Sample
+from grainqc.samples.models import Attribute, Sample
 from grainqc.samples.selectors import measured_analytes, reference_value
 from grainqc.workbench.api.serializers import CurveQuerySerializer
 from grainqc.workbench.charts import cultivar_spectra_chart
@@ -42,6 +42,9 @@ def sample_page(request: HttpRequest, pk: int) -> HttpResponse:
     summary, panel = context["summary"], sample_panel(sample)
     context |= {
         "panel": panel,
+        "attributes": [
+            (one, sample.attributes[one.key]) for one in Attribute.objects.filter(key__in=sample.attributes)
+        ],
         "contamination": _contamination_context(summary, request),
         "help_pipeline": context["captures"][0].pipeline if context["captures"] else "",
         "measured": _other_lab_values(summary, panel),

@@ -170,6 +170,7 @@ def test_lots_show_and_export_the_results_of_the_sample_that_decides(lab, viewer
     manager.send(f"/api/lots/{first.lot_id}/terms/", {"sample": retest.pk}, "patch")
     (row,) = exported("/lots/")
     assert (row["Sample"], row["Protein (%, dry matter)"]) == ("R", "11.7")
+    assert re.search("L/1</a></th>.*10.4.*R</a></th>.*11.7", viewer.page(f"/lots/{first.lot_id}/"), re.DOTALL)
     assert {row["protein"] for row in exported(lot=first.lot_id)} == {"10.4", "11.7"}
 
 
@@ -198,3 +199,12 @@ def test_the_number_of_queries_is_fixed_however_it_is_sorted_or_filtered(viewer)
                 counts[-1][url] = len(made)
     assert len(counts[0]) > 12
     assert {url: counts[1][url] for url in counts[0]} == counts[0]
+
+
+def test_a_trials_sample_shows_its_attributes_and_no_verdict_unless_asked(trial, viewer):
+    url = Sample.objects.get(code="A3").get_absolute_url()
+    page = viewer.page(url)
+    assert "Site: South" in page
+    assert "Compare with the specification" in page
+    assert 'aria-label="Verdict"' not in page
+    assert 'aria-label="Verdict"' in viewer.page(f"{url}?verdict=1")

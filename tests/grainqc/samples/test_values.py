@@ -74,7 +74,7 @@ def test_a_number_is_read_as_people_type_it(sample, enter, typed, number):
         ({"protein": [10]}, "not a number"),
         ({"type": "feed"}, "not one of: malting, naked"),
         ({"sieve_mass": 10}, "needs a size fraction"),
-        ({"damage_count": 10}, "a defect class goes with"),
+        ({"damage_count": 10}, "need a defect class"),
         ({"BRR": 0.82}, "looks like a fraction of 1 for 82%"),
         ({"MRR": 60, "HRR": 70}, "HRR 70% is above MRR 60%"),
         ({"BRR": 60, "HRR": 70}, "HRR 70% is above BRR 60%"),
@@ -227,7 +227,7 @@ def test_another_crops_fractions_and_classes_are_refused(new_sample, enter, siev
         ([("halves", 1, None)], "give the amount examined"),
         ([("halves", 1, 100), ("ergot", 1, 200)], "the same for every class"),
         ([("halves", 1.5)], "whole numbers"),
-        ([("halves", 60), ("ergot", 41)], "add up to 101, of only 100"),
+        ([("halves", 60), ("ergot", 41)], "add up to 101, but only 100"),
     ],
 )
 def test_an_impossible_tally_is_refused(sample, enter, counted, tallies, cause):

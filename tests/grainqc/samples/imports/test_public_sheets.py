@@ -16,7 +16,7 @@ def preview(sheets, public_data):
 def test_the_milling_sheet_imports_without_its_impossible_row(sheets, preview, reference):
     sheet = preview("sheets/caas_rice_100_varieties.xlsx")
     [error] = sheet["preview"]["errors"]
-    assert "which milling cannot give" in error["message"]
+    assert "The rates must be in this order" in error["message"]
     done = sheets.do("commit", sheets.correct(sheet, left_out=[error["row"]]))["preview"]
     assert (done["counts"]["new_values"], list(done["new_samples_by_crop"])) == (3 * 99, ["Rice"])
     assert "stored as replicates" in done["notes"][-1]
