@@ -89,7 +89,7 @@ def _shared_wavelengths(spectra: list[Spectrum]) -> NDArray[np.float64]:
         raise UnusableSpectrumError("it holds no absorbance, reflectance or transmittance spectrum.")
     first = spectra[0]
     if not first.unit:
-        raise UnusableSpectrumError("its wavelengths are not in nm, µm or cm-1.")
+        raise UnusableSpectrumError("its axis is not in nm, µm or cm-1. Export it with wavelengths.")
     if any(other.unit != first.unit or not np.array_equal(other.axis, first.axis) for other in spectra[1:]):
         raise UnusableSpectrumError("its spectra have different wavelengths. Export each as its own file.")
     nm = to_nm(np.asarray(first.axis, np.float64), first.unit)

@@ -67,7 +67,13 @@ def instrument_for(source: Source, offered: Sequence[Instrument]) -> Instrument:
         return default
     if len(named) > 1:
         names = {"file": source.name, "instruments": ", ".join(map(str, named))}
-        raise BadInputError(_("%(file)s: say which instrument it is from (%(instruments)s).") % names)
+        raise BadInputError(
+            _(
+                "%(file)s: several instruments match this file (%(instruments)s). Choose one, and upload it "
+                "again."
+            )
+            % names
+        )
     return named[0]
 
 
@@ -120,7 +126,7 @@ class Measurements(NamedTuple):
 
 def measurements_of(extraction: Extraction | None) -> Measurements:
     if extraction is None:
-        raise ConflictError(_("That capture has not been measured."))
+        raise ConflictError(_("That scan has not been measured."))
     return _read_measurements(extraction.features_sha256)
 
 

@@ -77,7 +77,9 @@ usual_specification_register = Register(
         columns=("id", "supplier", "specification"),
         search=UsualSpecificationViewSet.search_fields,
         filters=("specification",),
-        empty=_("Add one for each supplier whose contract differs from the crop's default specification."),
+        empty=_(
+            "Add an entry for each supplier whose contract differs from the crop's default specification."
+        ),
     ),
     viewset=UsualSpecificationViewSet,
 )
@@ -86,7 +88,7 @@ weighbridge_sheet_listing = Listing(
     columns=("name", "created_at", "imported_at", "imported_by"),
     search=("name",),
     actions=(ListAction(_("Import a weighbridge sheet"), "weighbridgesheet-new", Role.TECHNICIAN),),
-    empty=_("Import the weighbridge's export to add deliveries, and to give lots their weights."),
+    empty=_("Import a file from the weighbridge to add deliveries and their weights."),
 )
 certificate_listing = Listing(
     Certificate.objects.defer("statement"),
@@ -97,7 +99,7 @@ certificate_listing = Listing(
     search=CertificateViewSet.search_fields,
     filters=CertificateViewSet.filterset_fields,
     special_columns={"outcome": VerdictColumn(_("Outcome"), dict(Outcome.choices))},
-    empty=_("Register a delivery and enter its results. A manager then signs it, from the worklist."),
+    empty=_("No certificates yet. Register a delivery and enter its results. Then a manager can sign it."),
 )
 waiting_lot_listing = Listing(
     WAITING_LOTS,

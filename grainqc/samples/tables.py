@@ -113,6 +113,7 @@ defect_class_register = Register(
         also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=DefectClassViewSet,
+    detail_template="workbench/defect_class.html",
 )
 sieve_set_register = Register(
     "sieve-sets",

@@ -33,26 +33,41 @@ class NavLink:
 
 SETUP_LINKS = (
     NavLink(
-        _("Lab"), "lab-settings", "building-2", about=_("Its name, address, time zone and default crop.")
+        _("Lab"),
+        "lab-settings",
+        "building-2",
+        about=_("The lab's name, address, time zone and default crop."),
     ),
-    NavLink(_("Kind of lab"), "lab-kind-edit", "factory", Role.ADMINISTRATOR, _("Which crops it tests.")),
+    NavLink(
+        _("Kind of lab"), "lab-kind-edit", "factory", Role.ADMINISTRATOR, _("Which crops the lab tests.")
+    ),
     NavLink(_("Users"), "user-list", "users", Role.ADMINISTRATOR, _("Accounts, roles and passwords.")),
     NavLink(_("Suppliers"), "supplier-list", "warehouse", about=_("Who delivers the lots.")),
     NavLink(_("Specifications"), "specification-list", "ruler", about=_("The limits that lots must meet.")),
-    NavLink(_("Crops"), "crop-list", "wheat", about=_("Each has its defect classes and its sieves.")),
-    NavLink(_("Cultivars"), "cultivar-list", "sprout", about=_("With their type, such as malting or naked.")),
-    NavLink(_("Defect classes"), "defectclass-list", "tags", about=_("What kernels are sorted into.")),
+    NavLink(_("Crops"), "crop-list", "wheat", about=_("Each crop has its own defect classes and sieves.")),
+    NavLink(
+        _("Varieties"),
+        "cultivar-list",
+        "sprout",
+        about=_("Each variety has a type, such as malting or naked."),
+    ),
+    NavLink(
+        _("Defect classes"),
+        "defectclass-list",
+        "tags",
+        about=_("The classes for sorting kernels, with their example kernels."),
+    ),
     NavLink(
         _("Sieve sets"),
         "sieveset-list",
         "grid-3x3",
-        about=_("With the tolerance on the sum of their masses."),
+        about=_("The sieves used together, and the allowed loss of mass."),
     ),
     NavLink(
         _("Size fractions"),
         "sizefraction-list",
         "layers",
-        about=_("What each sieve holds back, and the pan."),
+        about=_("The grain that stays on each sieve, and in the pan."),
     ),
     NavLink(
         _("Analytes"), "analyte-list", "test-tube", about=_("What the lab measures, with units and ranges.")
@@ -79,7 +94,7 @@ SETUP_LINKS = (
     NavLink(
         _("Status"), "status", "heart-pulse", about=_("Workers, queues, disk space and the last backup.")
     ),
-    NavLink(_("API"), "api-docs", "braces", about=_("Everything a page can do, for programs.")),
+    NavLink(_("API"), "api-docs", "braces", about=_("How other programs can read and write the lab's data.")),
 )
 MAIN_LINKS = (
     NavLink(_("Today"), "home", "house"),
@@ -99,7 +114,7 @@ MAIN_LINKS = (
         _("Samples"),
         "sample-list",
         "flask-conical",
-        parts=(NavLink(_("Captures"), "capture-list"), NavLink(_("Lab sheets"), "sheetimport-list")),
+        parts=(NavLink(_("Scans"), "capture-list"), NavLink(_("Lab sheets"), "sheetimport-list")),
         unlisted=(NavLink(_("Spectra"), "curves"),),
     ),
     NavLink(_("Results"), "results", "table"),

@@ -38,7 +38,9 @@ def test_another_sample_s_gallery_and_the_class_s_page_show_an_example(
 
     scans.add(other := new_sample("other"))
     picture = f"url(/extractions/{capture.extraction_id}/crops/) 100.0000% 0.0000% / 300.00%"
-    assert picture in viewer.get(f"/samples/{other.pk}/kernels/").content.decode()
+    for address in (f"/samples/{other.pk}/kernels/", f"/defect-classes/{classes['halves']}/"):
+        assert picture in viewer.get(address).content.decode()
+    assert picture not in viewer.get(f"/defect-classes/{classes['good']}/").content.decode()
 
 
 def test_an_example_shows_only_while_its_kernel_has_that_class(technician, capture, classes, work):
