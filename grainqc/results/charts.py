@@ -60,6 +60,8 @@ def seed_map_chart(seeds: SeedPredictions, outlines: list[list[float]]) -> Figur
     analyte, corners = seeds.result.analyte, [np.reshape(outline, (-1, 2)) for outline in outlines]
     title = f"{analyte} ({analyte.unit})" if analyte.unit else str(analyte)
     scale = colour_scale(seeds.values, _("%s, indicative") % title)
+    if answer := seeds.result.answer:  # so that differences within the model's error do not look large
+        scale |= {"cmin": min(scale["cmin"], answer["low"]), "cmax": max(scale["cmax"], answer["high"])}
     shades = np.interp(seeds.values, (scale["cmin"], scale["cmax"]), (0, MAP_SHADES - 1)).round()
     traces: list[dict[str, Any]] = []
     for shade, colour in enumerate(sample_colorscale(scale["colorscale"], MAP_SHADES)):

@@ -18,9 +18,9 @@ from grainqc.calibrations.selectors.predicted_values import full_report, has_all
 from grainqc.calibrations.selectors.validation import (
     MULTI_TASK_SUFFIX,
     SET_LABELS,
-    SPLIT_SETS,
     recommended_version,
     set_figures,
+    split_sets,
     wavelength_overlaps,
 )
 from grainqc.common.errors import ConflictError
@@ -77,7 +77,7 @@ def _about(run: TrainingRun, best: ModelVersion, complete: bool) -> Sheet:
 def _lab_values(version: ModelVersion) -> Sheet:
     header = [_("Set"), _("Analyte"), _("Unit"), "n", _("Maximum"), _("Minimum"), _("Mean"), "SD"]
     rows, report = [], full_report(version)
-    for name in SPLIT_SETS:
+    for name in split_sets(report):
         for figures in report["regression"]:
             one = set_figures(figures)[name]
             row = [str(SET_LABELS[name]), figures["target"], figures["unit"], one["n"]]

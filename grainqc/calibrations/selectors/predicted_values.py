@@ -8,7 +8,7 @@ from django.utils.translation import gettext as _
 from analysis.learning.report import RegressionFigures, Report, SetFigures
 from grainqc.calibrations.models import ModelVersion
 from grainqc.calibrations.selectors.sample_properties import sample_properties
-from grainqc.calibrations.selectors.validation import SET_LABELS, SPLIT_SETS, dataset_rows, set_figures
+from grainqc.calibrations.selectors.validation import SET_LABELS, dataset_rows, set_figures, split_sets
 from grainqc.calibrations.selectors.versions import load_model
 
 
@@ -39,7 +39,7 @@ def _is_complete(report: Report) -> bool:
 
 def predicted_values(version: ModelVersion) -> PredictedValues:
     report = full_report(version)
-    points = [(figures, _points_by_row(figures)) for figures in report["regression"]]
+    points = [(figures, _points_by_row(figures, split_sets(report))) for figures in report["regression"]]
     samples = dataset_rows(version.origin.run, {row for _figures, own in points for row in own})
     properties = sample_properties(one.sample_id for one in samples.values() if one.sample_id)
     suspects = {(slip["row"], slip["target"]) for slip in report.get("slips", ())}
@@ -68,15 +68,15 @@ def predicted_values(version: ModelVersion) -> PredictedValues:
     return PredictedValues(headings, records, _is_complete(report))
 
 
-def _points_by_row(figures: RegressionFigures) -> dict[int, dict[str, Any]]:
+def _points_by_row(figures: RegressionFigures, split: Sequence[str]) -> dict[int, dict[str, Any]]:
     """Join each sample's prediction in its part of the split with its prediction in cross-validation."""
     points: dict[int, dict[str, Any]] = {}
     for name, one in set_figures(figures).items():
         for row, measured, predicted in zip(one["rows"], one["measured"], one["predicted"], strict=True):
             point = points.setdefault(row, dict.fromkeys(("cross_validated", "error", "set", "predicted")))
             point["measured"] = measured
-            if name in SPLIT_SETS:
+            if name in split:
                 point |= {"set": str(SET_LABELS[name]), "predicted": predicted}
-            else:
+            elif name == "cross_validation":
                 point |= {"cross_validated": predicted, "error": float(f"{measured - predicted:.6g}")}
     return points

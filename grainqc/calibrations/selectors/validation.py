@@ -1,5 +1,6 @@
 """Read validation reports: each target's grade, the comparison of recipes, and wavelength rankings."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,13 +24,14 @@ SET_LABELS = {
     "test": gettext_lazy("Test"),
     "cross_validation": gettext_lazy("Cross-validation"),
 }
-SPLIT_SETS = ("training", "validation", "test")
 
 UNUSABLE = "unusable"
 
 REGRESSION_METRICS = ("n", "r", "rmse", "bias", "sep", "rpd")
 
 MULTI_TASK_SUFFIX = "-multi"  # a multi-task recipe is named after its single-task form, plus this
+
+_STORED_VERDICT = re.compile(r": on unseen groups it errs by (.+), where samples vary by (.+)\.$")
 
 
 @dataclass(frozen=True)
@@ -46,8 +48,20 @@ def set_figures(figures: RegressionFigures) -> dict[str, SetFigures]:
     return {name: figures[name] for name in SET_LABELS}  # type: ignore[literal-required]
 
 
+def split_sets(report: Report) -> tuple[str, ...]:
+    """Return the sets that the samples were split into. A chosen test set leaves no validation set."""
+    return ("training", "test") if "chosen_test_set" in report else ("training", "validation", "test")
+
+
+def reword(sentence: str) -> str:
+    """Return a verdict that release 0.1.0 stored in today's words, and any other sentence as it is."""
+    return _STORED_VERDICT.sub(r". Typical error: \1. Spread of the lab values (SD): \2.", sentence)
+
+
 def target_grades(report: Report) -> list[TargetGrade]:
-    numbers = [TargetGrade(one["target"], one["grade"], one["verdict"]) for one in report["regression"]]
+    numbers = [
+        TargetGrade(one["target"], one["grade"], reword(one["verdict"])) for one in report["regression"]
+    ]
     return numbers + [_grade_classifier(figures) for figures in report["classification"]]
 
 

@@ -13,6 +13,7 @@ from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.calibrations.selectors.suspects import find_suspects
 from grainqc.calibrations.selectors.validation import (
     UNUSABLE,
+    reword,
     target_grades,
 )
 from grainqc.samples.models import Analyte
@@ -28,7 +29,9 @@ def target_context(version: ModelVersion, requested: str | None) -> dict[str, An
     titles = {analyte.key: _analyte_title(analyte) for analyte in version.analytes()}
     return {
         "verdicts": [(titles.get(verdict.target, verdict.target), verdict) for verdict in shown],
-        "findings": [finding for finding in version.report["findings"] if finding not in grade_sentences],
+        "findings": [
+            finding for finding in version.report["findings"] if reword(finding) not in grade_sentences
+        ],
         "unusable": any(verdict.grade == UNUSABLE for verdict in grades),
         "suspects": (suspects := find_suspects(version)),
         "suspects_changed": any(suspect.is_changed for suspect in suspects),

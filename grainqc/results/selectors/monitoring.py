@@ -204,7 +204,7 @@ class TargetHealth:
     def summary(self) -> str:
         if self.agreement and self.agreement["value"] is not None:
             words = {"share": 100 * self.agreement["value"], "n": self.agreement["n"]}
-            return _("People agreed with %(share).1f%% of %(n)d predictions.") % words
+            return _("%(share).1f%% of the checked predictions were correct (n = %(n)d).") % words
         if not self.tests:
             return _("Too few samples have been checked.")
         figures = _("Bias %(bias)+.2g, SEP %(sep).2g for %(n)d samples") % vars(self.tests)
@@ -213,7 +213,7 @@ class TargetHealth:
         names = {"bias": _("bias"), "sep": "SEP", "slope": _("slope")}
         if failed := ", ".join(names[test] for test in self.tests.failed):
             return _("%(figures)s. Outside the limit: %(tests)s.") % {"figures": figures, "tests": failed}
-        return _("%s. All tests are passed.") % figures
+        return _("%s. All tests passed.") % figures
 
 
 @dataclass(frozen=True)

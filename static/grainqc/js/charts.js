@@ -28,8 +28,9 @@ async function draw(container) {
 // The file shows the chart as it is on screen, with its zoom and its hidden traces, but on white.
 function saveAsSvg(container) {
   const name = `${document.querySelector("h1")?.firstChild.textContent ?? ""} ${container.getAttribute("aria-label")}`;
+  const annotations = [...(container.layout.annotations ?? []), ...simulatedMark()];
   return Plotly.downloadImage(
-    { data: container.data, layout: { ...container.layout, paper_bgcolor: "#fff" } },
+    { data: container.data, layout: { ...container.layout, annotations, paper_bgcolor: "#fff" } },
     {
       format: "svg",
       filename: name
@@ -40,6 +41,12 @@ function saveAsSvg(container) {
       height: container.clientHeight,
     },
   );
+}
+
+// A saved chart of simulated data repeats the page's banner.
+function simulatedMark() {
+  const text = document.querySelector(".simulated")?.innerText.trim();
+  return text ? [{ text, xref: "paper", yref: "paper", x: 0, y: 0, showarrow: false, font: { size: 9 } }] : [];
 }
 
 // Plotly does not redraw for printing, so a temporary viewBox scales each chart to the paper.

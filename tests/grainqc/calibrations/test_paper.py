@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from openpyxl import load_workbook
 from sklearn.decomposition import PCA
 
 from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.selectors.validation import reword
 from grainqc.samples.models import Attribute, Cultivar
 from tests.support.mills import RiceMill, charts_in
 
@@ -110,3 +112,21 @@ def test_a_classifier_has_none_of_these_and_says_so(kernel_model, viewer):
     assert viewer.get(f"/api/training-runs/{version.run_id}/workbook/").status_code == 409
     for page in ("scores", "predicted-values"):
         assert "Only a calibration" in viewer.page(f"/models/{version.pk}/{page}/")
+
+
+def test_with_a_chosen_test_set_each_sample_is_in_training_or_test(mill, viewer):
+    Attribute.objects.create(key="site", name="Site")
+    for number, sample in enumerate(mill.season()):
+        sample.attributes = {"site": "North" if number < 8 else "South"}
+        sample.save()
+    run = mill.train(recipes=["plsr"], analytes=["BRR"], test="site=North")
+    rows = viewer.read(f"/api/models/{run['models'][0]}/predicted-values/")
+    assert Counter((row["attribute_site"], row["set"], row["cross_validated"] is None) for row in rows) == {
+        ("North", "Test", True): 8,
+        ("South", "Training", False): 22,
+    }
+
+
+def test_a_verdict_of_the_first_release_is_shown_in_plain_words():
+    stored = "Unusable: on unseen groups it errs by 0.495 %, where samples vary by 0.6 %."
+    assert reword(stored) == "Unusable. Typical error: 0.495 %. Spread of the lab values (SD): 0.6 %."

@@ -174,7 +174,9 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
             assert len(Check.objects.get().audited_defects) == 10
     scans.label(targeted)
     assert Alarm.objects.get().model.status == "suspended"
-    assert "People agreed with 0.0% of 20 predictions" in technician.page(f"/models/{version}/monitoring/")
+    assert "0.0% of the checked predictions were correct (n = 20)" in technician.page(
+        f"/models/{version}/monitoring/"
+    )
 
     schedule = manager.send("/api/schedules/", {"model": version})
     assert schedule["new_references"] == 60
