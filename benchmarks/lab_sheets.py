@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import numpy as np
 
@@ -55,21 +54,12 @@ def save_plainly() -> None:
 
 def import_sheet(path: Path, count: int, plain_s: float) -> None:
     from grainqc.samples.models import SheetImport
-    from grainqc.samples.services import imports
-    from grainqc.samples.services.import_writing import write_import_plan
     from grainqc.samples.services.imports import commit_import, undo_import, upload_sheet
-
-    def write_plan(*arguments: Any) -> Any:
-        start = time.perf_counter()
-        journal = write_import_plan(*arguments)
-        print(f"{count:,} rows: writing took {time.perf_counter() - start:.1f} s, within the commit")
-        return journal
 
     write_sheet(path, count)
     steps = {"preview": timed(upload_sheet, path, path.name, None)}
     sheet = SheetImport.objects.latest("id")
-    with patch.object(imports, "write_import_plan", write_plan):
-        steps["commit"] = timed(commit_import, sheet, None)
+    steps["commit"] = timed(commit_import, sheet, None)
     assert sheet.values.count() == count * len(KEYS)
     steps["undo"] = timed(undo_import, sheet, None)
     print(", ".join(f"{step} {wall:.1f} s ({cpu:.1f} s of CPU)" for step, (wall, cpu) in steps.items()))

@@ -2,8 +2,8 @@
 
 This uses SQL because the ORM is too slow for a large lab sheet. In `benchmarks/lab_sheets.py`, 50,000 rows
 take 6 s to write and 4 s to undo. With `bulk_create_with_history` and `QuerySet.delete` each takes over 30 s,
-which is longer than SQLite's other writers wait for the lock before they fail. For a few thousand records or
-fewer, use django-simple-history's helpers.
+while SQLite's other writers wait for the lock. For a few thousand records or fewer,
+use django-simple-history's helpers.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

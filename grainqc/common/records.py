@@ -42,7 +42,9 @@ def save_record(record: AnyRecord) -> AnyRecord:
                 record.revision += 1
             record.save()
     except IntegrityError as error:  # a duplicate was stored between the check and the write
-        raise ConflictError(_("Someone has just saved a record that clashes with this one.")) from error
+        raise ConflictError(
+            _("Someone has just saved the same record. Reload the page and check it.")
+        ) from error
     return record
 
 
@@ -119,7 +121,7 @@ def _check_nothing_depends_on(record: Record) -> None:
 def _check_fixed_fields(record: AnyRecord, stored: AnyRecord) -> None:
     changed = [name for name in record.fixed_once_used if record.differs_from(stored, name)]
     if changed and record.in_use():
-        message = _("This cannot change, since other records rely on it. Add a new %s instead.")
+        message = _("This cannot change, because other records use it. Add a new %s instead.")
         raise ValidationError(dict.fromkeys(changed, message % record._meta.verbose_name))
 
 

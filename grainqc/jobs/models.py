@@ -32,6 +32,7 @@ class Task(StrEnum):
     CORRECT = "calibrations.correct", "calibrations.Correction"
     PREVIEW_SHEET = "samples.preview_sheet", "samples.SheetImport"
     IMPORT_SHEET = "samples.import_sheet", "samples.SheetImport"
+    REVERT_SHEET = "samples.revert_sheet", "samples.SheetImport"
     SEND_REPORT = "reports.send", "reports.SentReport"
     MAIL = "jobs.mail", "jobs.Letter"
     BACK_UP = "backups.back_up", "backups.BackupRun"

@@ -46,7 +46,7 @@ def import_if_confirmed(sheet: SheetImport) -> str:
     """Import the sheet if it needs no person, or discard it if it has nothing new. Else return the reason."""
     try:
         _await_job(sheet)
-        if sheet.status != Status.PREVIEW:
+        if sheet.status in (Status.IMPORTED, Status.UNDONE):
             return ""
         if not (preview := sheet.preview):
             return _("The file could not be checked. Open it to see why.")

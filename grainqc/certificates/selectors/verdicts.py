@@ -48,7 +48,7 @@ from grainqc.certificates.selectors.statement import (
 from grainqc.common.roles import Role
 from grainqc.jobs.models import Job
 from grainqc.results.selectors.predictions import measured_captures, missing_predictions
-from grainqc.samples.models import DefectClass, Lab, Lot, Sample
+from grainqc.samples.models import DefectClass, Lab, Lot, Sample, SheetImport
 
 WAITING_LOTS = Standing.objects.filter(stage__in=Standing.Stage.values).select_related("lot__supplier")
 
@@ -204,6 +204,11 @@ def signing_refusal_reason(verdict: Verdict, by: User) -> str:
         return verdict.obstacle
     if verdict.sample.captures.filter(archived=False, job__status__in=Job.UNFINISHED).exists():
         return _("A scan of %s is still being measured. Wait until it is done.") % verdict.sample
+    if verdict.sample.values.filter(imported_in__status__in=SheetImport.PARTLY_STORED).exists():
+        return (
+            _("A sheet with values of %s is being imported or undone. Wait until it is done.")
+            % verdict.sample
+        )
     portions = verdict.sample.captures.filter(archived=False, role=Capture.Role.PORTION)
     if failed := portions.filter(FAILED).first():
         return _("%s could not be measured. Try again, or remove the scan.") % failed

@@ -53,6 +53,13 @@ class JobRun:
             self._update(status=Job.Status.DONE, progress=1, step="", finished_at=timezone.now())
             yield
 
+    @contextmanager
+    def commit_part(self, fraction: float, step: str) -> Iterator[None]:
+        """Open a transaction that stores a part of the results. The task must be able to take it back."""
+        with transaction.atomic():
+            self._update(progress=fraction, step=step)
+            yield
+
     def fail(self, error: str) -> None:
         with suppress(ClaimLostError):
             self._update(status=Job.Status.FAILED, error=error, step="", finished_at=timezone.now())

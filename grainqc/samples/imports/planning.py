@@ -1,7 +1,7 @@
 """Work out what importing a sheet would change, and find its errors. Nothing is written here."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -16,7 +16,7 @@ from analysis.readers.tables import Table
 from grainqc.common.bulk import batches, clone_unsaved
 from grainqc.common.caseless import fold
 from grainqc.common.models import flag_label
-from grainqc.samples.imports.attributes import record_name, sample_codes
+from grainqc.samples.imports.attributes import record_name
 from grainqc.samples.imports.columns import column_mapping_errors, has_importable_columns
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.imports.roles import ColumnRole, SheetColumn
@@ -70,47 +70,50 @@ def plan_import(
     columns: Sequence[SheetColumn],
     crop: Crop | None,
     left_out: set[int],
+    parts: Sequence[Sequence[int]],
     progress: Progress,
     spectra: SpectraImporter | None = None,
-) -> ImportPlan:
-    """Compare the sheet with the stored records. `left_out` holds the numbers of the rows to skip."""
+) -> Iterator[ImportPlan]:
+    """Compare the sheet with the stored records, and yield a plan for each of the `parts`.
+
+    A part holds the indices of all rows of some samples. It is planned only when it is asked for, so a large
+    sheet is never in memory as records. `left_out` holds the numbers of the rows to skip.
+    """
     if not has_importable_columns(table, columns):
-        return ImportPlan()
+        return
     catalogue = Catalogue()
     if faults := column_mapping_errors(columns, catalogue.analytes, bool(spectrum_columns(table))):
-        return ImportPlan(faults=[SheetFault(None, "", message) for message in faults])
-    stored = samples_by_code(sample_codes(table, columns))
-    reader = RowReader(table, columns, catalogue, stored.key)
-    rows = list(reader.rows(left_out, with_spectra=bool(spectra)))
-    by_sample: dict[str, list[SheetRow]] = defaultdict(list)
-    for row in rows:
-        by_sample[stored.key(row.code)].append(row)
-    values = _values_by_sample(list(stored))
-    details = SampleBuilder(rows, columns, crop, catalogue)
-    faults_of_rows = reader.faults + (spectra.faults if spectra else [])
-    planner = ImportPlanner(
-        ImportPlan(faults=faults_of_rows, notes=list(reader.notes), spectra=spectra),
-        catalogue,
-        details,
-        {ColumnRole.SAMPLE.value: reader.code_column} | reader.by_role,
-    )
-    planner.plan.new_attributes = [
-        Attribute(key=column.attribute, name=record_name(column))
-        for column in columns
-        if column.attribute and column.attribute not in catalogue.attributes
-    ]
-    for done, own in enumerate(by_sample.values()):
-        try:
-            sample = stored.get(own[0].code)
-        except BadInputError as error:
-            planner.plan.faults += (
-                SheetFault(row.number, reader.code_column.label, str(error)) for row in own
-            )
-            continue
-        planner.add(own, sample, values[sample.pk] if sample else {})
-        progress(done / len(by_sample))
-    planner.plan.faults = sorted(dict.fromkeys(planner.plan.faults), key=lambda fault: fault.row or 0)
-    return planner.plan
+        yield ImportPlan(faults=[SheetFault(None, "", message) for message in faults])
+        return
+    reader = RowReader(table, columns, catalogue)
+    details = SampleBuilder(reader.codes, columns, crop, catalogue)
+    by_role = {ColumnRole.SAMPLE.value: reader.code_column} | reader.by_role
+    for number, indices in enumerate(parts):
+        stored = samples_by_code(reader.codes[index] for index in indices)
+        rows = list(reader.rows(indices, stored.key, left_out, with_spectra=bool(spectra)))
+        by_sample: dict[str, list[SheetRow]] = defaultdict(list)
+        for row in rows:
+            by_sample[stored.key(row.code)].append(row)
+        values = _values_by_sample(list(stored))
+        details.prepare(rows)
+        plan = ImportPlan(faults=reader.faults, notes=list(reader.notes), spectra=spectra)
+        if number == 0:
+            plan.faults += spectra.faults if spectra else []
+            plan.new_attributes = [
+                Attribute(key=column.attribute, name=record_name(column))
+                for column in columns
+                if column.attribute and column.attribute not in catalogue.attributes
+            ]
+        planner = ImportPlanner(plan, catalogue, details, by_role)
+        for done, own in enumerate(by_sample.values()):
+            try:
+                sample = stored.get(own[0].code)
+            except BadInputError as error:
+                plan.faults += (SheetFault(row.number, reader.code_column.label, str(error)) for row in own)
+                continue
+            planner.add(own, sample, values[sample.pk] if sample else {})
+            progress((number + done / len(by_sample)) / len(parts))
+        yield plan
 
 
 def _values_by_sample(samples: list[Sample]) -> dict[int, ValuesByPlace]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any, TypedDict
 
@@ -12,8 +13,9 @@ from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.tables import Table
 from grainqc.samples.imports.attributes import code_columns
 from grainqc.samples.imports.columns import has_importable_columns
-from grainqc.samples.imports.planning import ImportPlan
+from grainqc.samples.imports.planning import ImportPlan, PlannedChange
 from grainqc.samples.imports.roles import ColumnRole, SheetColumn
+from grainqc.samples.imports.rows import SheetFault
 from grainqc.samples.imports.spectra import SpectraPreview
 from grainqc.samples.lab_methods import MASS_OF_RATE, PADDY_MASS
 
@@ -56,18 +58,61 @@ class Preview(TypedDict):
     spectra: SpectraPreview | None  # None unless they are to be imported
 
 
-def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn], stamp: str) -> Preview:
-    samples = plan.new_samples + plan.changed_samples
-    return Preview(
-        stamp=stamp,
-        refusal=_refusal(plan, table, columns),
-        counts=Counts(
-            rows=len(table),
+@dataclass
+class PlanTotals:
+    """What a preview needs of a sheet's plans: counts, all faults, and the first names and changes."""
+
+    counts: Counter[str] = field(default_factory=Counter)
+    new_samples_by_crop: Counter[str] = field(default_factory=Counter)
+    new_samples: list[str] = field(default_factory=list)
+    new_cultivars: list[str] = field(default_factory=list)
+    new_lots: list[str] = field(default_factory=list)
+    new_attributes: list[str] = field(default_factory=list)
+    changes: list[PlannedChange] = field(default_factory=list)
+    faults: list[SheetFault] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    spectra: SpectraPreview | None = None
+
+    def add(self, plan: ImportPlan) -> None:
+        self.counts.update(
             new_samples=len(plan.new_samples),
             changed_samples=len(plan.changed_samples),
             new_values=len(plan.new_values),
             changed_values=len(plan.changed_values),
             unchanged_values=plan.unchanged_values,
+            repeated_samples=plan.repeated_samples,
+        )
+        self.new_samples_by_crop.update(sample.crop.name for sample in plan.new_samples)
+        samples = plan.new_samples + plan.changed_samples
+        cultivars = (s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk)
+        lots = (s.lot.code for s in samples if s.lot and not s.lot.pk)
+        self.new_samples = _first_distinct(chain(self.new_samples, (s.code for s in plan.new_samples)))
+        self.new_cultivars = _first_distinct(chain(self.new_cultivars, cultivars))
+        self.new_lots = _first_distinct(chain(self.new_lots, lots))
+        self.new_attributes += (attribute.name for attribute in plan.new_attributes)
+        self.changes = (self.changes + plan.changes)[:MAX_LISTED]
+        self.faults += plan.faults
+        self.notes = _first_distinct(self.notes + plan.notes)
+        self.spectra = plan.spectra.preview if plan.spectra else None
+
+
+def build_preview(
+    plans: Iterable[ImportPlan], table: Table, columns: Sequence[SheetColumn], stamp: str
+) -> Preview:
+    plan = PlanTotals()
+    for part in plans:
+        plan.add(part)
+    plan.faults = sorted(dict.fromkeys(plan.faults), key=lambda fault: fault.row or 0)
+    return Preview(
+        stamp=stamp,
+        refusal=_refusal(plan, table, columns),
+        counts=Counts(
+            rows=len(table),
+            new_samples=plan.counts["new_samples"],
+            changed_samples=plan.counts["changed_samples"],
+            new_values=plan.counts["new_values"],
+            changed_values=plan.counts["changed_values"],
+            unchanged_values=plan.counts["unchanged_values"],
             errors=len(plan.faults),
         ),
         notes=_notes(plan, table, columns),
@@ -78,20 +123,20 @@ def build_preview(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]
         analyte_names=_first_distinct(
             (name for c in columns for name in _analyte_names(table, c)), MAX_ANALYTE_NAMES
         ),
-        new_samples=_first_distinct(sample.code for sample in plan.new_samples),
-        new_cultivars=_first_distinct(s.cultivar.name for s in samples if s.cultivar and not s.cultivar.pk),
-        new_lots=_first_distinct(s.lot.code for s in samples if s.lot and not s.lot.pk),
-        new_attributes=[attribute.name for attribute in plan.new_attributes],
-        changes=[change._asdict() for change in plan.changes[:MAX_LISTED]],
+        new_samples=plan.new_samples,
+        new_cultivars=plan.new_cultivars,
+        new_lots=plan.new_lots,
+        new_attributes=plan.new_attributes,
+        changes=[change._asdict() for change in plan.changes],
         errors=[fault._asdict() for fault in plan.faults[:MAX_LISTED]],
-        new_samples_by_crop=dict(Counter(sample.crop.name for sample in plan.new_samples)),
+        new_samples_by_crop=dict(plan.new_samples_by_crop),
         bad_rows=sorted({fault.row for fault in plan.faults if fault.row}),
         encoding=table.decoding.encoding,
         accented_names=_accented_names(table, columns),
         encoding_choices=_encoding_choices(table, columns),
         hidden_rows=list(table.hidden_rows),
         has_spectra=bool(spectrum_columns(table)),
-        spectra=plan.spectra.preview if plan.spectra else None,
+        spectra=plan.spectra,
     )
 
 
@@ -110,7 +155,7 @@ def _analyte_names(table: Table, column: SheetColumn) -> list[str]:
     return table.categories(column.index) if column.holds == ColumnRole.ANALYTE else []
 
 
-def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> str:
+def _refusal(plan: PlanTotals, table: Table, columns: Sequence[SheetColumn]) -> str:
     """Return why the sheet cannot be imported, or an empty string if it can."""
     if choices := _encoding_choices(table, columns):
         names = " / ".join(f"“{text}” ({encoding})" for encoding, text in choices.items())
@@ -128,18 +173,18 @@ def _refusal(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> 
         more = len(plan.faults) - 1
         others = ngettext(" There is %d more error.", " There are %d more errors.", more) % more
         return f"{where}: {first.message}{others if more else ''}"
-    if plan.spectra and (plan.spectra.preview["new"] or plan.spectra.preview["moved"]):
+    if plan.spectra and (plan.spectra["new"] or plan.spectra["moved"]):
         return ""
-    has_values = plan.new_values or plan.changed_values or plan.unchanged_values
+    has_values = any(plan.counts[f"{kind}_values"] for kind in ("new", "changed", "unchanged"))
     if not has_values and any(column.holds == ColumnRole.VALUE for column in columns):
         return _("There is nothing to import: the rows hold no values.")
-    if not (plan.new_samples or plan.new_values or plan.changes):
+    if not (plan.new_samples or plan.counts["new_values"] or plan.changes):
         return _("There is nothing to import: all that this sheet says is already stored.")
     return ""
 
 
-def _notes(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> list[str]:
-    notes = plan.notes[:MAX_LISTED]
+def _notes(plan: PlanTotals, table: Table, columns: Sequence[SheetColumn]) -> list[str]:
+    notes = list(plan.notes)
     keys = {column.analyte for column in columns}
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
         notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
@@ -157,7 +202,7 @@ def _notes(plan: ImportPlan, table: Table, columns: Sequence[SheetColumn]) -> li
         for column in columns
         if column.index in table.hidden_columns and not column.holds
     )
-    if count := plan.repeated_samples:
+    if count := plan.counts["repeated_samples"]:
         message = ngettext(
             "%d sample has several rows, which are stored as replicates.",
             "%d samples have several rows, which are stored as replicates.",

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from django.db import models
 from django.utils.translation import gettext_lazy as _
 
+from grainqc.samples.models import SheetImport
+
 
 class ColumnRole(models.TextChoices):
     """What a column holds."""
@@ -69,3 +71,7 @@ class SheetColumn:
     def role(self) -> str:
         """What it holds, with each attribute as a role of its own."""
         return f"{self.holds}:{self.attribute}" if self.attribute else self.holds
+
+
+def sheet_columns(sheet: SheetImport) -> list[SheetColumn]:
+    return [SheetColumn(**column) for column in sheet.columns]

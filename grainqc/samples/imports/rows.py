@@ -72,15 +72,14 @@ class RowReader:
         table: Table,
         columns: Sequence[SheetColumn],
         catalogue: Catalogue,
-        sample_key: Callable[[str], str],
     ) -> None:
-        """`sample_key` gives the same key for all the spellings of one sample's code."""
-        self.table, self._sample_key = table, sample_key
+        self.table = table
+        self._sample_key: Callable[[str], str] = str
         self.faults: list[SheetFault] = []
         self._resolver = ValueResolver(columns, catalogue)
         self.notes = self._resolver.notes
         self.by_role = {column.role: column for column in columns}
-        self.code_column, self._codes = code_columns(columns)[0], sample_codes(table, columns)
+        self.code_column, self.codes = code_columns(columns)[0], sample_codes(table, columns)
         self._names = {
             c.role: detail_texts(table, c) for c in columns if c.holds != ColumnRole.VALUE and c.holds
         }
@@ -102,14 +101,19 @@ class RowReader:
             for column in self._values
         )
 
-    def rows(self, left_out: set[int], with_spectra: bool) -> Iterator[SheetRow]:
-        """Yield the rows that are valid, not empty and not left out. `with_spectra`, no row is empty.
+    def rows(
+        self, indices: Iterable[int], sample_key: Callable[[str], str], left_out: set[int], with_spectra: bool
+    ) -> Iterator[SheetRow]:
+        """Yield the given rows that are valid, not empty and not left out. `with_spectra`, none is empty.
 
+        Give all rows of a sample in one call. `sample_key` gives one key for all spellings of its code.
         Rows that are left out are still parsed, so that the other replicates keep their numbers.
         """
+        self.faults, self._seen, self._sample_key = [], Counter(), sample_key
         self._check_columns()
         scans, has_spectra = set(), bool(spectrum_columns(self.table))
-        for row_index, number in enumerate(self.table.row_numbers):
+        for row_index in indices:
+            number = self.table.row_numbers[row_index]
             cells = tuple(texts[row_index] for texts in self._texts.values())
             if not any(cells):
                 continue
@@ -145,7 +149,7 @@ class RowReader:
                 self._values.remove(column)
 
     def _row(self, row_index: int, number: int) -> SheetRow:
-        row = SheetRow(number, self._checked_length(self._codes[row_index], row_index, self.code_column))
+        row = SheetRow(number, self._checked_length(self.codes[row_index], row_index, self.code_column))
         if not row.code:
             self._add_fault(number, self.code_column, _("The sample code is missing."))
         row.details = {role: name for role in self._details if (name := self._cell_text(role, row_index))}

@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from analysis.errors import BadInputError
 from analysis.readers.tables import normalise_text
 from grainqc.common.bulk import clone_unsaved
-from grainqc.common.caseless import fold
+from grainqc.common.caseless import CaselessIndex, fold
 from grainqc.samples.imports.columns import crop_key
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.imports.roles import ColumnRole, SheetColumn
@@ -38,7 +38,7 @@ class SampleBuilder:
 
     def __init__(
         self,
-        rows: Sequence[SheetRow],
+        codes: Sequence[str],
         columns: Sequence[SheetColumn],
         crop: Crop | None,
         catalogue: Catalogue,
@@ -49,12 +49,18 @@ class SampleBuilder:
         self._lab, self._now = Lab.current(), timezone.now()
         self._zone = ZoneInfo(self._lab.time_zone)
         self._named_crops = {crop_key(crop.name): crop for crop in self._crops.values()}
-        self._cultivars = {(each.crop_id, _name_key(each.name)): each for each in Cultivar.objects.all()}
+        self._cultivars: dict[tuple[int, str], Cultivar] = {}
+        self._lots, self._new_lots = CaselessIndex[Lot]("code"), CaselessIndex[Lot]("code")
+        self._prototypes: dict[Crop, Sample] = {}
+        self._padded = zero_padded_codes() if any(map(str.isdecimal, codes)) else {}
+
+    def prepare(self, rows: Sequence[SheetRow]) -> None:
+        """Read the stored cultivars and lots for these rows. Those that earlier rows would add stay known."""
+        self._cultivars = {key: each for key, each in self._cultivars.items() if not each.pk}
+        self._cultivars |= {(each.crop_id, _name_key(each.name)): each for each in Cultivar.objects.all()}
         self._lots = lots_by_code(
             {row.details[ColumnRole.LOT] for row in rows if ColumnRole.LOT in row.details}
         )
-        self._prototypes: dict[Crop, Sample] = {}
-        self._padded = zero_padded_codes() if any(row.code.isdecimal() for row in rows) else {}
 
     def build(self, code: str, stored: Sample | None, named: dict[str, str], day: date | None) -> Sample:
         """Return the sample as it would be after the import. A blank cell keeps the stored detail."""
@@ -62,7 +68,8 @@ class SampleBuilder:
             message = _("Sample %(padded)s exists, so %(code)s may have lost its leading zeros.")
             raise SampleDetailError(ColumnRole.SAMPLE, message % {"padded": self._padded[code], "code": code})
         try:
-            lot = self._lots.get(named.get(ColumnRole.LOT, ""))
+            lot_code = named.get(ColumnRole.LOT, "")
+            lot = self._lots.get(lot_code) or self._new_lots.get(lot_code)
         except BadInputError as error:
             raise SampleDetailError(ColumnRole.LOT, str(error)) from None
         crop = self._crop_of(stored, lot, named.get(ColumnRole.CROP, ""))
@@ -76,10 +83,10 @@ class SampleBuilder:
             if (key := (crop.pk, _name_key(name))) not in self._cultivars:
                 self._cultivars[key] = Cultivar(crop=crop, name=name, created_at=self._now)
             sample.cultivar = self._cultivars[key]
-        if lot_code := named.get(ColumnRole.LOT):
+        if lot_code:
             if not lot:
                 fields = self._new_record_fields() | {"received_at": sample.received_at}
-                self._lots.add(lot := Lot(code=lot_code, crop=crop, **fields))
+                self._new_lots.add(lot := Lot(code=lot_code, crop=crop, **fields))
             if lot.locked_at and sample.lot != lot:
                 raise SampleDetailError(
                     ColumnRole.LOT, _("Lot %s has been signed, so no sample can join it.") % lot

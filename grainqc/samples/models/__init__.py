@@ -1,6 +1,6 @@
 from grainqc.samples.models.attributes import Attribute
 from grainqc.samples.models.crops import Crop, Cultivar, DefectClass, SieveSet, SizeFraction
-from grainqc.samples.models.imports import SheetImport
+from grainqc.samples.models.imports import ImportPart, SheetImport
 from grainqc.samples.models.lab import Lab
 from grainqc.samples.models.samples import Lot, Sample, Supplier
 from grainqc.samples.models.values import (
@@ -24,6 +24,7 @@ __all__ = [
     "Crop",
     "Cultivar",
     "DefectClass",
+    "ImportPart",
     "Lab",
     "LabValue",
     "Lot",

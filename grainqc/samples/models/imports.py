@@ -6,7 +6,7 @@ from django.urls import reverse
 from django.utils.translation import gettext_lazy as _
 from django_stubs_ext import StrOrPromise
 
-from grainqc.jobs.models import Job
+from grainqc.jobs.models import Job, Task
 from grainqc.samples.models.crops import Crop
 
 
@@ -23,6 +23,10 @@ class SheetImport(models.Model):
         PREVIEW = "preview", _("Not imported yet")
         IMPORTED = "imported", _("Imported")
         UNDONE = "undone", _("Undone")
+        IMPORTING = "importing", _("Being imported")
+        UNDOING = "undoing", _("Being undone")
+
+    PARTLY_STORED = (Status.IMPORTING, Status.UNDOING)  # only a large sheet, which is written in parts
 
     name = models.CharField(_("file"), max_length=255)
     sha256 = models.CharField(max_length=64, db_index=True)
@@ -55,3 +59,22 @@ class SheetImport(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("sheetimport-detail", args=[self.pk])
+
+    @property
+    def unfinished_jobs(self) -> list[Job]:
+        tasks = (Task.PREVIEW_SHEET, Task.IMPORT_SHEET, Task.REVERT_SHEET)
+        return list(Job.objects.filter(task__in=tasks, subject_id=self.pk, status__in=Job.UNFINISHED))
+
+    @property
+    def partly_stored(self) -> bool:
+        return self.status in self.PARTLY_STORED
+
+
+class ImportPart(models.Model):
+    """Some samples of a large sheet, which were stored in one transaction. Reverting them deletes it."""
+
+    sheet = models.ForeignKey(SheetImport, models.PROTECT, related_name="parts")
+    journal = models.JSONField(help_text="What reverting needs, besides the values' history.")
+
+    def __str__(self) -> str:
+        return str(self.sheet)

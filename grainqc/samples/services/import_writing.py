@@ -1,10 +1,11 @@
 """Write an import plan to the database, and revert it. The caller holds the transaction."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from django.db.models import CASCADE, PROTECT, Exists, ManyToOneRel, Max, OuterRef
+from django.db.models import CASCADE, PROTECT, Exists, F, ManyToOneRel, Max, OuterRef, QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
@@ -29,9 +30,11 @@ from grainqc.samples.services.locking import lock_in_order, lot_ids_of
 
 SAMPLE_DETAIL_FIELDS = ("cultivar_id", "lot_id", "group", "received_at")
 
+Refuse = Callable[[ConflictError], None]  # raises the error, or returns so that reverting goes on
+
 
 def write_import_plan(plan: ImportPlan, sheet: SheetImport) -> dict[str, Any]:
-    """Write the plan, and return the journal for `revert_import`. The caller has locked the samples."""
+    """Write the plan without its spectra, and return its journal. The caller has locked the samples."""
     journal: dict[str, Any] = {
         "values_before": _latest_history_id(LabValue),
         "samples_before": _latest_history_id(Sample),
@@ -59,14 +62,19 @@ def write_import_plan(plan: ImportPlan, sheet: SheetImport) -> dict[str, Any]:
     }
     for value in plan.new_values + plan.changed_values:
         vars(value).update(entered)
+    last_id = LabValue.objects.aggregate(last=Max("id"))["last"] or 0
     insert_all(LabValue, plan.new_values)
-    write_history(sheet.values.all(), HISTORY_CREATED, sheet.imported_by, _history_reason(sheet))
+    inserted = _imported_in(sheet, LabValue.objects.filter(pk__gt=last_id))
+    write_history(inserted, HISTORY_CREATED, sheet.imported_by, _history_reason(sheet))
     journal["changed_values"] = _update_with_history(
         LabValue, plan.changed_values, sheet.imported_by, _history_reason(sheet)
     )
-    if plan.spectra:
-        journal["spectra"] = plan.spectra.write()
     return journal
+
+
+def _imported_in(sheet: SheetImport, values: QuerySet) -> QuerySet:
+    """Filter values by their sheet. Adding 0 keeps SQLite from reading the whole sheet by its index."""
+    return values.alias(sheet_id=F("imported_in_id") + 0).filter(sheet_id=sheet.pk)
 
 
 def _update_with_history(model: type[Record], records: list[Any], by: Any, reason: str) -> list[int]:
@@ -96,33 +104,47 @@ def _history_reason(sheet: SheetImport) -> str:
     return _("Import %(number)d: %(file)s") % {"number": sheet.pk, "file": sheet.name}
 
 
-def revert_import(sheet: SheetImport, by: User | None) -> None:
-    """Restore what the import changed, and delete what it created if nothing else uses it.
+def revert_import(sheet: SheetImport, journal: dict[str, Any], by: User | None, strict: bool = True) -> None:
+    """Restore what the import or one part of it changed, and delete what it created if nothing else uses it.
 
     Raises `ConflictError` if one of its samples was signed, or an imported value or detail was edited.
+    Unless `strict`, it leaves just those as they are.
     """
-    journal = sheet.journal
-    reason = _("Import %(number)d undone: %(file)s") % {"number": sheet.pk, "file": sheet.name}
-    touched = {*sheet.values.values_list("sample_id", flat=True), *journal["changed_samples"]}
+
+    def refuse(error: ConflictError) -> None:
+        if strict:
+            raise error
+
+    reason = undo_reason(sheet)
+    scope = {"sample__in": journal["samples"]} if "samples" in journal else {"imported_in": sheet}
+    values = _imported_in(sheet, LabValue.objects.filter(**scope))
+    touched = {*values.values_list("sample_id", flat=True), *journal["changed_samples"]}
     lock_in_order(Sample, everyone := touched | set(journal["new_samples"]))
-    samples = _earlier_samples(journal)
+    samples = _earlier_samples(journal, refuse)
     lock_in_order(Lot, [*lot_ids_of(everyone), *(sample.lot_id for sample in samples), *journal["new_lots"]])
-    _refuse_signed_samples(touched)
+    for ids in batches(sorted(touched)):
+        if signed := Sample.objects.filter(pk__in=ids).exclude(locked_at=None).order_by("id").first():
+            refuse(ConflictError(_("This import cannot be undone: sample %s has been signed.") % signed))
+            values = values.filter(sample__locked_at=None)
+            samples = [sample for sample in samples if not sample.locked_at]
     _invalidate_lot_verdicts(touched, samples)
-    imported = LabValue.history.filter(imported_in=sheet)
-    if edited := imported.exclude(id__in=sheet.values.values("id")).first():
+    imported = _imported_in(sheet, LabValue.history.filter(**scope, history_id__gt=journal["values_before"]))
+    if strict and (edited := imported.exclude(id__in=values.values("id")).first()):
         raise _edited_since_error(edited.sample, edited.analyte)
 
     if "spectra" in journal:  # first, so that their samples are no longer in use
         spectra_importer().revert(journal["spectra"], by, reason)
     for ids in batches({sample.lot_id for sample in samples if sample.lot_id}):
-        for lot in Lot.objects.filter(pk__in=ids):
-            lot.refuse_if_locked()
+        for lot in Lot.objects.filter(pk__in=ids).exclude(locked_at=None):
+            if strict:
+                lot.refuse_if_locked()
+            samples = [sample for sample in samples if sample.lot_id != lot.pk]
     _update_with_history(Sample, samples, by, reason)
-    restored = _earlier_values(journal)
+    restored = _earlier_values(journal, values)
     _update_with_history(LabValue, restored, by, reason)
-    delete_all(sheet.values.all(), by, reason)
-    _check_rules({value.sample_id for value in restored})
+    delete_all(values, by, reason)
+    if strict:
+        _check_rules({value.sample_id for value in restored})
     for model, made in ((Sample, "new_samples"), (Lot, "new_lots"), (Cultivar, "new_cultivars")):
         for ids in batches(journal[made]):
             _delete_unused(model, ids, by, reason)
@@ -131,22 +153,20 @@ def revert_import(sheet: SheetImport, by: User | None) -> None:
         _delete_unused(Attribute, unused, by, reason)
 
 
-def _refuse_signed_samples(ids: set[int]) -> None:
-    for batch in batches(sorted(ids)):
-        if signed := Sample.objects.filter(pk__in=batch).exclude(locked_at=None).order_by("id").first():
-            raise ConflictError(_("This import cannot be undone: sample %s has been signed.") % signed)
+def undo_reason(sheet: SheetImport) -> str:
+    return _("Import %(number)d undone: %(file)s") % {"number": sheet.pk, "file": sheet.name}
 
 
-def _earlier_values(journal: dict[str, Any]) -> list[LabValue]:
+def _earlier_values(journal: dict[str, Any], imported: QuerySet) -> list[LabValue]:
     values = []
     for ids in batches(journal["changed_values"]):
         earlier = _versions_as_of(LabValue, ids, journal["values_before"])
-        for pk, revision in LabValue.objects.filter(pk__in=ids).values_list("pk", "revision"):
+        for pk, revision in imported.filter(pk__in=ids).values_list("pk", "revision"):
             values.append(LabValue(**earlier[pk] | {"revision": revision}))
     return values
 
 
-def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
+def _earlier_samples(journal: dict[str, Any], refuse: Refuse) -> list[Sample]:
     samples = []
     for ids in batches(journal["changed_samples"]):
         before, after = (
@@ -155,20 +175,26 @@ def _earlier_samples(journal: dict[str, Any]) -> list[Sample]:
         for sample in Sample.objects.filter(pk__in=ids):
             for name in SAMPLE_DETAIL_FIELDS:
                 if (earlier := before[sample.pk][name]) != (imported := after[sample.pk][name]):
-                    if getattr(sample, name) != imported:
-                        raise _edited_since_error(sample, Sample._meta.get_field(name).verbose_name)  # type: ignore[union-attr]
-                    setattr(sample, name, earlier)
-            _restore_attributes(sample, before[sample.pk]["attributes"], after[sample.pk]["attributes"])
+                    if getattr(sample, name) == imported:
+                        setattr(sample, name, earlier)
+                    else:
+                        refuse(_edited_since_error(sample, Sample._meta.get_field(name).verbose_name))  # type: ignore[union-attr]
+            _restore_attributes(
+                sample, before[sample.pk]["attributes"], after[sample.pk]["attributes"], refuse
+            )
             samples.append(sample)
     _clear_lost_links(samples, Cultivar, "cultivar_id")
     _clear_lost_links(samples, Lot, "lot_id")
     return samples
 
 
-def _restore_attributes(sample: Sample, earlier: dict[str, str], imported: dict[str, str]) -> None:
+def _restore_attributes(
+    sample: Sample, earlier: dict[str, str], imported: dict[str, str], refuse: Refuse
+) -> None:
     for key, text in imported.items() - earlier.items():
         if sample.attributes.get(key) != text:
-            raise _edited_since_error(sample, key)
+            refuse(_edited_since_error(sample, key))
+            continue
         del sample.attributes[key]
         sample.attributes |= {key: earlier[key]} if key in earlier else {}
 

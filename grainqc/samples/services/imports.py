@@ -1,15 +1,12 @@
 """Upload, correct, commit and undo a sheet import. A job previews and imports a large sheet."""
 
-import hashlib
-import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from django.db import IntegrityError, transaction
-from django.db.models import Count, Max, QuerySet, Sum
 from django.utils import timezone
 from django.utils.translation import gettext as _
 
@@ -25,30 +22,27 @@ from grainqc.common.storage import sha256_of, store_file, stored_path
 from grainqc.jobs.models import Job, Task
 from grainqc.jobs.services.queueing import enqueue
 from grainqc.jobs.services.worker import JobRun
-from grainqc.samples.imports.attributes import attribute_key, detail_texts, sample_codes
+from grainqc.samples.imports.attributes import attribute_key
 from grainqc.samples.imports.columns import guess_columns, guess_crop
 from grainqc.samples.imports.headings import Catalogue
 from grainqc.samples.imports.planning import ImportPlan, plan_import
 from grainqc.samples.imports.preview import Preview, build_preview
-from grainqc.samples.imports.roles import NEW_ANALYTE, REPEATABLE_ROLES, ColumnRole, SheetColumn
+from grainqc.samples.imports.roles import (
+    NEW_ANALYTE,
+    REPEATABLE_ROLES,
+    ColumnRole,
+    SheetColumn,
+    sheet_columns,
+)
 from grainqc.samples.imports.spectra import SpectraImporter, spectra_importer
 from grainqc.samples.models import (
-    Analyte,
-    Attribute,
     Crop,
-    Cultivar,
-    DefectClass,
-    LabValue,
-    Lot,
-    Sample,
     SheetImport,
-    SieveSet,
-    SizeFraction,
 )
-from grainqc.samples.selectors import filter_by_codes
 from grainqc.samples.services.analytes import add_analyte, remove_unused_analytes
+from grainqc.samples.services.import_stamps import preview_stamp, stale_preview_error
 from grainqc.samples.services.import_writing import revert_import, write_import_plan
-from grainqc.samples.services.locking import lock_in_order, lot_ids_of
+from grainqc.samples.services.large_imports import import_in_parts, is_large, queue_revert, split_rows
 
 MAX_CELLS_WITHOUT_JOB = 30_000  # a few seconds' work
 BANDS_PER_CELL = 10  # a band takes about a tenth of the time of a lab value
@@ -72,7 +66,7 @@ def upload_sheet(
     `spectra` holds fields of `SpectraOptions`.
     """
     sha256 = sha256_of(path)
-    wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED]
+    wanted = [Status.PREVIEW] if again else [Status.PREVIEW, Status.IMPORTED, Status.IMPORTING]
     known = SheetImport.objects.filter(sha256=sha256, status__in=wanted).order_by("status", "-id").first()
     if known:
         store_file(path, sha256)  # repairs a damaged copy
@@ -150,7 +144,11 @@ def commit_import(sheet: SheetImport, by: User | None, seen: str = "") -> None:
 @transaction.atomic
 def undo_import(sheet: SheetImport, by: User | None) -> None:
     _lock_import(sheet, Status.IMPORTED)
-    revert_import(sheet, by)
+    if sheet.parts.exists():
+        sheet.job = queue_revert(sheet, by)
+        sheet.save(update_fields=["job"])
+        return
+    revert_import(sheet, sheet.journal, by)
     remove_unused_analytes(sheet.journal.get("new_analytes", ()))
     sheet.status, sheet.undone_by, sheet.undone_at = Status.UNDONE, by, timezone.now()
     sheet.save()
@@ -168,11 +166,10 @@ def run_sheet_job(run: JobRun) -> None:
     sheet = SheetImport.objects.filter(pk=run.job.subject_id, job=run.job).first()
     if sheet is None:
         raise BadInputError(_("The sheet has been previewed again or discarded since."))
+    if sheet.status == Status.IMPORTING:  # its worker died, or it was tried again too soon
+        queue_revert(sheet, None)
+        raise BadInputError(_("The import was interrupted. Nothing is kept. Import the sheet again."))
     _STEPS[run.job.task](sheet, read_sheet(sheet), run.job.requested_by, run)
-
-
-def sheet_columns(sheet: SheetImport) -> list[SheetColumn]:
-    return [SheetColumn(**column) for column in sheet.columns]
 
 
 @transaction.atomic
@@ -199,30 +196,41 @@ def _run_or_enqueue(task: str, sheet: SheetImport, table: Table, by: User | None
 
 
 def _preview(sheet: SheetImport, table: Table, by: User | None, run: JobRun | None) -> None:
-    preview = _plan_and_preview(sheet, table, run)[1]
+    spectra = _plan_spectra(sheet, table)
+    table = spectra.table if spectra else table
+    stamp = preview_stamp(sheet, table)  # before planning, so that any later change is detected
+    preview = build_preview(_plan(sheet, table, spectra, run), table, sheet_columns(sheet), stamp)
     with run.commit() if run else transaction.atomic():
         _store_preview(sheet, preview)
 
 
 def _commit(sheet: SheetImport, table: Table, by: User | None, run: JobRun | None) -> None:
-    plan, preview = _plan_and_preview(sheet, table, run)
-    stale = ConflictError(_("Records have changed since the preview. Nothing was imported; check it again."))
-    if not sheet.preview or preview["stamp"] != sheet.preview["stamp"] or preview["refusal"]:
-        _store_preview(sheet, preview)
-        raise stale
-    if plan.spectra:
-        table = plan.spectra.table
-        plan.spectra.store_files()
+    spectra = _plan_spectra(sheet, table)
+    table = spectra.table if spectra else table
+    stamp, in_parts = preview_stamp(sheet, table), run and is_large(sheet, table)
+    seen = sheet.preview and not sheet.preview["refusal"] and sheet.preview["stamp"] == stamp
     try:
+        if run and in_parts and seen and not (spectra and spectra.faults):
+            import_in_parts(sheet, table, spectra, run)
+            return
+        plans = _plan(sheet, table, spectra, run)
+        kept = [] if in_parts else list(plans)
+        preview = build_preview(kept or plans, table, sheet_columns(sheet), stamp)
+        if in_parts or not seen or preview["refusal"]:
+            _store_preview(sheet, preview)
+            raise stale_preview_error()
+        if spectra:
+            spectra.store_files()
         with run.commit() if run else transaction.atomic():
             _lock_import(sheet, Status.PREVIEW)
-            if _preview_stamp(sheet, table, lock=True) != preview["stamp"]:
-                raise stale
+            if preview_stamp(sheet, table, lock=True) != stamp:
+                raise stale_preview_error()
             sheet.status, sheet.imported_by, sheet.imported_at = Status.IMPORTED, by, timezone.now()
-            sheet.journal |= write_import_plan(plan, sheet)
+            sheet.journal |= write_import_plan(kept[0], sheet)
+            sheet.journal |= {"spectra": spectra.write()} if spectra else {}
             sheet.save()
     except IntegrityError as error:  # someone added one of the new samples at this very moment
-        raise stale from error
+        raise stale_preview_error() from error
 
 
 _STEPS: dict[str, Callable[[SheetImport, Table, User | None, JobRun | None], None]] = {
@@ -231,15 +239,12 @@ _STEPS: dict[str, Callable[[SheetImport, Table, User | None, JobRun | None], Non
 }
 
 
-def _plan_and_preview(sheet: SheetImport, table: Table, run: JobRun | None) -> tuple[ImportPlan, Preview]:
-    spectra = _plan_spectra(sheet, table)
-    table = spectra.table if spectra else table
-    stamp = _preview_stamp(sheet, table)  # before planning, so that any later change is detected
-    columns = sheet_columns(sheet)
-    step = _("Checking the rows")
-    progress = partial(run.progress, step=step) if run else lambda done: None
-    plan = plan_import(table, columns, sheet.crop, set(sheet.left_out), progress, spectra)
-    return plan, build_preview(plan, table, columns, stamp)
+def _plan(
+    sheet: SheetImport, table: Table, spectra: SpectraImporter | None, run: JobRun | None
+) -> Iterator[ImportPlan]:
+    parts = split_rows(sheet, table) if run and is_large(sheet, table) else [range(len(table))]
+    progress = partial(run.progress, step=_("Checking the rows")) if run else lambda done: None
+    return plan_import(table, sheet_columns(sheet), sheet.crop, set(sheet.left_out), parts, progress, spectra)
 
 
 def _plan_spectra(sheet: SheetImport, table: Table) -> SpectraImporter | None:
@@ -252,19 +257,6 @@ def _plan_spectra(sheet: SheetImport, table: Table) -> SpectraImporter | None:
 def _store_preview(sheet: SheetImport, preview: Preview) -> None:
     sheet.preview = preview
     SheetImport.objects.filter(pk=sheet.pk, status=Status.PREVIEW).update(preview=preview)
-
-
-def _preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:
-    """Return a hash of everything that a preview depends on."""
-    columns = sheet_columns(sheet)
-    samples = set(sample_codes(table, columns))
-    lots = {
-        text for column in columns if column.holds == ColumnRole.LOT for text in detail_texts(table, column)
-    }
-    state = [_records_stamp(samples, lots, lock), sheet.columns, sheet.crop_id, sheet.left_out]
-    state += [sheet.encoding] if sheet.encoding else []
-    state += [sheet.spectra] if spectrum_columns(table) else []
-    return hashlib.sha256(json.dumps(state, sort_keys=True).encode()).hexdigest()
 
 
 def _guess_again(table: Table, columns: list[SheetColumn]) -> list[SheetColumn]:
@@ -342,32 +334,3 @@ def _lock_import(sheet: SheetImport, status: Status) -> None:
 def read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:
     encoding = sheet.encoding if encoding is None else encoding
     return read_spectra_table(File(sheet.name, stored_path(sheet.sha256)), encoding=encoding, preview=True)
-
-
-def _records_stamp(sample_codes: set[str], lot_codes: set[str], lock: bool = False) -> str:
-    """Return a hash that changes when these samples, their values, these lots or the reference data do.
-
-    With `lock`, also lock the samples and lots until the transaction ends.
-    """
-    state: list[Any] = []
-    if lock:
-        lock_in_order(Sample, sample_ids := _ids_by_codes(Sample, sample_codes))
-        lock_in_order(Lot, lot_ids_of(sample_ids) | _ids_by_codes(Lot, lot_codes))
-    for found in filter_by_codes(Sample.objects.all(), sample_codes):
-        state.append(rows := sorted(found.values_list("id", "revision", "locked_at")))
-        state.append(_change_aggregates(LabValue.objects.filter(sample__in=[row[0] for row in rows])))
-    for found in filter_by_codes(Lot.objects.all(), lot_codes):
-        state.append(sorted(found.values_list("id", "revision", "locked_at")))
-    for model in (Analyte, Attribute, Crop, Cultivar, DefectClass, SieveSet, SizeFraction):
-        state.append(_change_aggregates(model.objects.all()))
-    return hashlib.sha256(repr(state).encode()).hexdigest()
-
-
-def _ids_by_codes(model: type[Sample | Lot], codes: Iterable[str]) -> set[int]:
-    found = filter_by_codes(model._default_manager.all(), codes)
-    return {pk for records in found for pk in records.values_list("pk", flat=True)}
-
-
-def _change_aggregates(records: QuerySet) -> dict[str, Any]:
-    """Return aggregates that change on any insert, update or delete, since ids and revisions only rise."""
-    return records.aggregate(Count("id"), Max("id"), Sum("id"), Sum("revision"))

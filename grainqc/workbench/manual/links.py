@@ -64,6 +64,7 @@ PAGE_LINKS = {
 # For an app's other pages.
 APP_LINKS = {
     "accounts": "operations.md#accounts",
+    "backups": "backups.md",
     "jobs": "operations.md#watching-it",
     "samples": "lab-values.md",
     "captures": "captures.md",
