@@ -101,7 +101,7 @@ class Register:
             try:
                 saved = save_record(form.record())
             except StaleEditError as error:
-                advice = _("Nothing was saved. The form now has their changes, with yours on top.")
+                advice = _("Nothing was saved. The form now has their changes and yours. Check and save it.")
                 messages.error(request, f"{error} {advice}")
                 form = self._form(instance=rebase_edit(form.instance))
             except BadInputError as error:
