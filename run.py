@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
-"""Install GrainQC into .venv if needed, then run it: `python3 run.py demo`, `serve` or `test`."""
+"""Install GrainQC into .venv if needed, then run it: `python3 run.py demo`, `serve` or `test`.
 
-from __future__ import annotations  # an old Python must get as far as the message that it is too old
+Keep to the syntax of Python 3.6, so that an old Python gets as far as the message that it is too old.
+"""
 
 import ctypes.util
 import importlib.util
@@ -52,12 +53,12 @@ def main() -> None:
     os.execv(PYTHON, command)
 
 
-def install(locks: list[Path]) -> None:
+def install(locks: "list[Path]") -> None:
     """Bring .venv up to date with these lock files. A failed or stopped attempt can be repeated."""
     if all(map(is_installed, locks)):
         return
     # An SQLite transaction is the standard library's only file lock for every system.
-    with closing(sqlite3.connect(ROOT / ".venv.lock", timeout=24 * 3600)) as turn:
+    with closing(sqlite3.connect(str(ROOT / ".venv.lock"), timeout=24 * 3600)) as turn:
         turn.execute("BEGIN EXCLUSIVE")  # a second start waits here for the first one's installation
         if not is_usable_venv():
             create_venv()
@@ -114,7 +115,8 @@ def create_venv() -> None:
 
 def check_support() -> None:
     """Exit with the reason if the locked packages have no builds for this Python or this computer."""
-    if found := unsupported_part():
+    found = unsupported_part()
+    if found:
         sys.exit(f"This is {found}. {SUPPORTED}")
     if os.name == "nt" and not ctypes.util.find_library("msvcp140"):
         sys.exit(
@@ -147,7 +149,7 @@ def unsupported_part() -> str:
     return f"{system} on {machine}"
 
 
-def numbers(release: str) -> tuple[int, ...]:
+def numbers(release: str) -> "tuple[int, ...]":
     return tuple(int(part) for part in release.split(".") if part.isdigit())
 
 
@@ -173,6 +175,8 @@ def install_cpu_torch() -> None:
 
 def install_this_folder() -> None:
     pip_install("--no-deps", "--editable", str(ROOT))
+    # As pip does for the other packages. Where Python may not write bytecode, each start would compile it.
+    subprocess.call([str(PYTHON), "-m", "compileall", "-qq", "analysis", "grainqc"], cwd=ROOT)
     # On Windows this file is written as UTF-8, but Python before 3.13 reads it in the system's code page.
     for path_file in VENV.glob("Lib/site-packages/*grainqc.pth"):
         path_file.write_text(f"import sys; sys.path.append({str(ROOT)!a})\n")

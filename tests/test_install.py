@@ -1,5 +1,6 @@
 """What `run.py` accepts, and what the lock files hold. `production/test_run_py.py` runs its installations."""
 
+import ast
 import re
 import tomllib
 from importlib.metadata import requires
@@ -76,6 +77,10 @@ def test_an_unsupported_python_is_told_before_anything_is_made(monkeypatch, tmp_
     with pytest.raises(SystemExit, match=r"This is Python 3\.\d+\. GrainQC needs 64-bit Python 3\.11 to"):
         run.create_venv()
     assert list(tmp_path.iterdir()) == []
+
+
+def test_an_old_python_can_read_run_py():
+    assert ast.parse((run.ROOT / "run.py").read_text("utf-8"), feature_version=(3, 6))
 
 
 def test_windows_looks_for_each_supported_python():
