@@ -82,6 +82,11 @@ class InputRow:
     def first_replicate(self) -> InputBox:
         return next(box for box in self.boxes if box.entry and box.entry.replicate == 1)
 
+    @property
+    def is_single_choice(self) -> bool:
+        """Whether this is a yes/no check or a category with no further replicate filled in."""
+        return bool(self.boxes[0].choices) and not any(box.text for box in self.boxes[1:])
+
 
 @dataclass(frozen=True)
 class DamageGrid:
@@ -101,6 +106,12 @@ class DamageGrid:
     @property
     def used(self) -> bool:
         return any(box.text for box in self.examined)
+
+    @property
+    def by_fraction(self) -> bool:
+        """Whether any input of a size fraction is filled in. The first column is for unsieved grain."""
+        lines = [self.examined, *(row.boxes for row in self.rows)]
+        return any(box.text for boxes in lines for box in boxes[1:])
 
 
 class LabValueForm:
@@ -153,6 +164,10 @@ class LabValueForm:
             )
             for a in sample_analytes
         ]
+
+    @property
+    def has_choices(self) -> bool:
+        return any(row.is_single_choice for row in self.results)
 
     @property
     def sieve_replicates(self) -> list[int]:

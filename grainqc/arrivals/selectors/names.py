@@ -68,7 +68,7 @@ class NameReader:
             if len(found) == 1 and bench.sample in samples:  # a lot, one of whose samples was open
                 return bench
             codes = ", ".join(sorted(sample.code for sample in samples))
-            reason = _("the name fits several samples (%s). Give it the exact code.") % codes
+            reason = _("the name matches several samples (%s). Give it the exact code.") % codes
             return Placement(reason=reason, suggestions=suggestions)
         may_be_chance = not whole or (len(suggestions) > 1 and found[0].code.isdecimal())
         if may_be_chance and all(_is_bare(record.code) for record in found) and bench.sample != samples[0]:

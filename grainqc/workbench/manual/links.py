@@ -17,6 +17,8 @@ PAGE_LINKS = {
     "crop": "intake.md#what-a-new-lab-starts-with",
     "cultivar": "roles.md#technician",
     "supplier": "roles.md#technician",
+    "supplier-detail": "reports.md#suppliers-and-destinations",
+    "destination": "reports.md#suppliers-and-destinations",
     "defectclass": "kernels.md#example-kernels",
     "sieveset": "lab-values.md#rules",
     "sizefraction": "lab-values.md#rules",
@@ -73,6 +75,7 @@ APP_LINKS = {
     "results": "retraining.md#monitoring",
     "certificates": "certificates.md",
     "reports": "reports.md",
+    "results_table": "results.md",
     "workbench": "README.md",
 }
 

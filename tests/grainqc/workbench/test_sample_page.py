@@ -42,3 +42,17 @@ def test_the_defects_found_come_before_the_folded_table(technician, scans, sampl
     assert "3 checked." in shown
     assert "None found:" in shown
     assert 'class="shares' in folded
+
+
+def test_a_box_with_a_value_is_never_hidden(sample):
+    def form(box=None):
+        return LabValueForm(sample, {box.name: "1"} if box else {})
+
+    grid = form().damage[0]
+    assert not form(grid.rows[0].boxes[0]).damage[0].by_fraction
+    assert form(grid.rows[0].boxes[1]).damage[0].by_fraction
+    assert form(grid.examined[-1]).damage[0].by_fraction
+
+    place, check = next((n, row) for n, row in enumerate(form().results) if row.boxes[0].choices)
+    assert form(check.boxes[0]).results[place].is_single_choice
+    assert not form(check.boxes[1]).results[place].is_single_choice
