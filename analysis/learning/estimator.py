@@ -116,17 +116,22 @@ class Regressor(RegressorMixin, BaseEstimator):
         """
         raise NotImplementedError
 
-    def screen(self, X: NDArray, y: NDArray, groups: NDArray) -> Screening:
+    def screen(self, X: NDArray, y: NDArray, samples: NDArray) -> Screening:
         """Return the scans and values that `learn` must not see. By default there are none."""
         return Screening(np.zeros(len(X), bool), np.zeros(y.shape, bool))
 
-    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None, names: ArrayLike | None = None
+    ) -> Self:
+        """Rows with the same name are replicates. They share a number in `self.samples_`, for `learn`."""
         X, y = np.asarray(X, np.float64), np.asarray(y, np.float64)
         y = y.reshape(len(y), -1)
         numbers = np.arange(len(X)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        self.screening_ = self.screen(X, y, numbers)
+        self.samples_ = _number_samples(y, numbers, np.arange(len(X)) if names is None else np.asarray(names))
+        self.screening_ = self.screen(X, y, self.samples_)
         sound = ~self.screening_.scans
         X, y, numbers = X[sound], np.where(self.screening_.values, np.nan, y)[sound], numbers[sound]
+        self.samples_ = self.samples_[sound]
         if any(np.ptp(numbers[known]) == 0 for known in np.isfinite(y.T)):
             numbers = np.arange(len(X))  # with a single group, tuning must hold out rows instead
         centre, spread = np.nanmean(y, axis=0), np.nanstd(y, axis=0)
@@ -152,6 +157,13 @@ class Regressor(RegressorMixin, BaseEstimator):
         `refits` are the fitted steps of the cross-validation folds. `announce` takes a progress message.
         """
         return {}
+
+
+def _number_samples(y: NDArray, groups: NDArray, names: NDArray) -> NDArray[np.intp]:
+    """Give replicates one number: rows of one name, or of a group whose rows all have the same values."""
+    distinct = np.unique(np.column_stack([groups, np.nan_to_num(y, nan=np.inf)]), axis=0)[:, 0]
+    is_one_sample = np.bincount(distinct.astype(np.intp))[groups] == 1
+    return np.unique_inverse(np.where(is_one_sample, -1 - groups, np.unique_inverse(names)[1]))[1]
 
 
 def targets_by_measured_rows(y: NDArray) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.intp]]]:

@@ -64,7 +64,7 @@ def train_regressor(
     for done, rows in enumerate(subsets):
         progress(done / (len(subsets) + 1), "Training on all samples" if rows is kept else "Validating")
         started = time.perf_counter()
-        fits.append(clone(estimator).fit(X[rows], y[rows], groups[rows]))
+        fits.append(clone(estimator).fit(X[rows], y[rows], groups[rows], samples[rows]))
     seconds = time.perf_counter() - started
     split_fit, *fold_fits, final = fits
     on_split, held_out = split_fit.predict(X), np.empty_like(y)

@@ -1,7 +1,7 @@
 """Linear and kernel ridge regression at every penalty at once, with held-out errors in closed form."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ class Ridge:
     variances: NDArray  # (components,), as sums of squares
     centre: NDArray  # (features,)
     rotation: NDArray  # (features, components), from centred features to scores
+    penalties: NDArray  # those that tuning tries
     similarity: Similarity | None = None  # what makes the features, unless they are the columns themselves
 
     @staticmethod
@@ -36,10 +37,12 @@ class Ridge:
         X = X - centre
         if len(X) <= X.shape[1]:
             variances, scores = _eigen(X @ X.T)
-            return Ridge(scores - scores.mean(axis=0), variances, centre, X.T @ scores / variances)
+            return Ridge(
+                scores - scores.mean(axis=0), variances, centre, X.T @ scores / variances, _grid(variances)
+            )
         variances, loadings = _eigen(X.T @ X)
         rotation = loadings / np.sqrt(variances)
-        return Ridge(X @ rotation, variances, centre, rotation)
+        return Ridge(X @ rotation, variances, centre, rotation, _grid(variances))
 
     @staticmethod
     def kernel(X: NDArray, shape: str, gamma: float) -> "Ridge":
@@ -55,20 +58,33 @@ class Ridge:
         if len(landmarks) == len(X):
             variances, vectors = _eigen(gram)
             vectors -= vectors.mean(axis=0)
-            return Ridge(vectors, variances, centre, vectors / variances, similarity)
-        features, embedding = similarity(X), _whitener(gram)
+            return Ridge(vectors, variances, centre, vectors / variances, _grid(variances), similarity)
+        features, embedding = similarity(X), whitener(gram)
         inner = Ridge.linear(features @ embedding)
-        return Ridge(
-            inner.scores, inner.variances, features.mean(axis=0), embedding @ inner.rotation, similarity
+        return replace(
+            inner, centre=features.mean(axis=0), rotation=embedding @ inner.rotation, similarity=similarity
         )
 
-    @property
-    def penalties(self) -> NDArray:
-        return _PENALTIES * self.variances.sum()
+    def leading(self, count: int) -> "Ridge":
+        """Keep the `count` components of largest variance, which are the last."""
+        scores, rotation = self.scores[:, -count:], self.rotation[:, -count:]
+        return replace(self, scores=scores, variances=self.variances[-count:], rotation=rotation)
+
+    def likeliest_penalty(self, y: NDArray) -> float:
+        """The penalty with the largest marginal likelihood, for one centred target."""
+        kept = self.shrinkage(self.penalties)
+        unexplained = np.maximum(y @ y - (self.scores.T @ y) ** 2 @ kept, 1e-30)
+        return float(
+            self.penalties[np.argmin((len(y) - 1) * np.log(unexplained) - np.log1p(-kept).sum(axis=0))]
+        )
 
     def shrinkage(self, penalties: NDArray) -> NDArray:
         """(components, penalties): how much of each component a fit keeps."""
         return self.variances[:, None] / (self.variances[:, None] + penalties)
+
+    def leverages(self, penalty: float) -> NDArray:
+        """(rows,): the share of each row's own value in its fitted value, apart from the mean's."""
+        return np.square(self.scores) @ self.shrinkage(np.array([penalty]))[:, 0]
 
     def solve(self, y: NDArray, penalties: NDArray) -> NDArray:
         """(components, targets): the weight of each score, given a penalty for each target."""
@@ -111,7 +127,7 @@ class Ridge:
     def _refitted_errors(self, y: NDArray, groups: NDArray) -> NDArray:
         features = self.scores * np.sqrt(self.variances)
         folds = group_folds(groups, 5, seed=0)
-        errors = np.empty((len(y), len(_PENALTIES), y.shape[1]))
+        errors = np.empty((len(y), len(self.penalties), y.shape[1]))
         for fold in np.unique(folds):
             out = folds == fold
             held, rest = features[out], np.count_nonzero(~out)
@@ -125,6 +141,10 @@ class Ridge:
         return errors
 
 
+def _grid(variances: NDArray) -> NDArray:
+    return _PENALTIES * (variances.sum() or 1)
+
+
 def _eigen(symmetric: NDArray) -> tuple[NDArray, NDArray]:
     """Eigenvalues and eigenvectors, without those that are only rounding."""
     values, vectors = np.linalg.eigh(symmetric)
@@ -132,7 +152,7 @@ def _eigen(symmetric: NDArray) -> tuple[NDArray, NDArray]:
     return values[real], vectors[:, real]
 
 
-def _whitener(gram: NDArray) -> NDArray:
+def whitener(gram: NDArray) -> NDArray:
     """W with WᵀGW = I, for a centred G. Any such W will do, and Cholesky's is ten times quicker to find."""
     factor, pivots, rank, _ = lapack.dpstrf(gram, tol=_ROUNDING * np.trace(gram))
     whitener = np.zeros((len(gram), rank))

@@ -1,30 +1,108 @@
-"""Find the lab values and scans that would spoil a calibration."""
+"""Find the scans and lab values that would spoil a calibration, such as a swapped pair."""
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.learning.dataset import mean_by_name
 from analysis.learning.estimator import Screening
-from analysis.learning.steps import Scale
+from analysis.spectra.gaussian_process import GaussianProcess, robust_sd
+from analysis.spectra.pretreatments import ANTILOG_SNV, RAW, SECOND_DERIVATIVE_SNV, applicable
 from analysis.spectra.ridge import Ridge
-from analysis.spectra.steps import Snv
 
-_LIMIT = 4.5  # robust standard deviations
-_MIN_SAMPLES = 20
+MIN_SAMPLES = 20  # with fewer, nothing can be told from chance
+MAX_SHARE = 0.1  # of the samples; more than this are not slips
+_ALWAYS_ALLOWED = 6  # slips, in a small set
+
+SCAN_LIMIT = 6  # times the median distance. Sound scans of the public sets reach 4
+_SCAN_PENALTY = 1e-4  # of the total variance: weaker directions are noise
+
+_PRETREATMENTS = (SECOND_DERIVATIVE_SNV, ANTILOG_SNV)
+VALUE_LIMIT = 5.5  # standard errors
+SWAP_LIMIT = 3.3  # for both samples of a pair that would fit if swapped
+_SWAP_FITS = 2.0  # standard errors
+_MIN_GAIN = 2.0  # in squared standard errors: a target that a swap changes less keeps its values
+_AFTER_A_SLIP = 0.85  # of the limits: a table with one slip is likely to have more
+_WORST = 0.6  # of the largest excess
+_MIN_SD = 1e-3  # of the values' own, so that rounding is no slip where the fit is exact
+_MAX_ROUNDS = 8
 
 
-def screen(X: NDArray, y: NDArray, groups: NDArray) -> Screening:
-    treated = Snv()(X)
-    treated = Scale.standardising(treated)(treated)
-    values = np.zeros(y.shape, bool)
-    for target, measured in enumerate(y.T):
-        samples = np.unique(np.column_stack([groups, np.nan_to_num(measured)]), axis=0, return_inverse=True)[
-            1
-        ]
-        rows = np.flatnonzero(np.isfinite(measured))
-        while len(set(samples[rows])) > _MIN_SAMPLES and values[:, target].mean() < 0.1:
-            errors = np.abs(Ridge.linear(treated[rows]).tune(measured[rows, None], samples[rows])[1][:, 0])
-            if errors.max() <= _LIMIT * 1.4826 * np.median(errors) + 1e-9:
-                break
-            worst = samples[rows] == samples[rows[errors.argmax()]]
-            values[rows[worst], target], rows = True, rows[~worst]
-    return Screening(np.zeros(len(X), bool), values)
+def screen(X: NDArray, y: NDArray, samples: NDArray) -> Screening:
+    """`y` is (rows, targets), and NaN where not measured. Replicates share a number in `samples`."""
+    scans, values = np.zeros(len(X), bool), np.zeros(y.shape, bool)
+    if len(np.unique(samples)) >= MIN_SAMPLES:
+        scans = bad_scans(X)
+        values[~scans] = _wrong_values(X[~scans], y[~scans], samples[~scans])
+    return Screening(scans, values)
+
+
+def bad_scans(X: NDArray) -> NDArray[np.bool_]:
+    """Return a mask of the spectra that no mixture of the others comes near.
+
+    Spectra that resemble each other are never bad, however unlike the rest: they may be a new season's.
+    """
+    distances = [_distances(one.step(X)(X)) for one in applicable((RAW, SECOND_DERIVATIVE_SNV), X)]
+    bad = np.any([one > SCAN_LIMIT * np.median(one) for one in distances], axis=0)
+    return bad & (bad.mean() <= MAX_SHARE)
+
+
+def _distances(X: NDArray) -> NDArray:
+    """Each row's Mahalanobis distance from the other rows, with a ridge penalty."""
+    typical = np.median(np.square(X - np.median(X, axis=0)).sum(axis=1))
+    leverages = Ridge.linear(X).leverages(_SCAN_PENALTY * typical * len(X))
+    return np.sqrt(leverages / np.maximum(1 - 1 / len(X) - leverages, 1e-12))
+
+
+def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]:
+    """Set aside the worst values and refit, until all the others fit. Then take back those that fit too."""
+    processes = [GaussianProcess(one, X, samples) for one in applicable(_PRETREATMENTS, X)]
+    _, first, sample_of_row = np.unique(samples, return_index=True, return_inverse=True)
+    known = np.isfinite(y)
+    counts = np.array([len(np.unique(samples[rows])) for rows in known.T])
+    wrong, stale = np.zeros(y.shape, bool), counts >= MIN_SAMPLES
+    errors, inflation, sds = np.zeros(y.shape), np.ones(y.shape), np.ones(y.shape[1])
+    for _ in range(_MAX_ROUNDS):
+        for target in np.flatnonzero(stale):
+            rows, aside = known[:, target] & ~wrong[:, target], wrong[:, target]
+            fits = [process.fit(rows, y[:, target], samples) for process in processes]
+            errors[rows, target] = np.mean([fit.errors for fit in fits], axis=0)
+            errors[aside, target] = y[aside, target] - np.mean(
+                [fit.predict(X[aside]) for fit in fits], axis=0
+            )
+            inflation[rows, target] = np.mean([fit.inflation for fit in fits], axis=0)
+            sd = robust_sd(errors[rows, target] / inflation[rows, target])
+            sds[target] = max(sd, _MIN_SD * y[known[:, target], target].std(), 1e-30)
+        by_sample = (mean_by_name(part, samples)[first] for part in (y, errors, inflation * sds))
+        excess = _excess(*by_sample)[sample_of_row] / (_AFTER_A_SLIP if wrong.any() else 1) * known
+        # One gross error spoils the predictions of its neighbours, so only the worst go in a round.
+        more = ~wrong & (excess > np.maximum(1, _WORST * (excess * ~wrong).max(axis=0)))
+        more &= (wrong | more)[first].sum(axis=0) <= np.maximum(MAX_SHARE * counts, _ALWAYS_ALLOWED)
+        wrong, stale = wrong | more, more.any(axis=0)
+        if not stale.any():
+            break
+    return wrong & (excess > 1)
+
+
+def _excess(y: NDArray, errors: NDArray, standard_errors: NDArray) -> NDArray:
+    """Return the evidence against each value, as a multiple of its limit. All are (samples, targets).
+
+    Two values that would fit if swapped are evidence together, so each needs a smaller error.
+    """
+    z = np.abs(errors) / standard_errors
+    excess = z / VALUE_LIMIT
+    suspects = np.flatnonzero((z > _SWAP_FITS).any(axis=1))[:, None]
+    others = suspects.T
+    # (suspects, suspects, targets): squared errors as they are, and with the other's value
+    swapped = np.nan_to_num(((y[others] - (y - errors)[suspects]) / standard_errors[suspects]) ** 2)
+    gains = (z[suspects] ** 2 - swapped) * np.isfinite(y[suspects] + y[others])
+    gains = (gains + gains.swapaxes(0, 1)) / 2
+    fits = np.maximum(swapped, swapped.swapaxes(0, 1)) <= _SWAP_FITS**2
+    # If whole samples were swapped, the evidence of all targets adds up.
+    together = (
+        gains.sum(axis=2, keepdims=True)
+        * (gains > _MIN_GAIN)
+        * (swapped + swapped.swapaxes(0, 1) <= 18).all(axis=2, keepdims=True)
+    )
+    best = np.maximum(gains * fits, together * fits.any(axis=2, keepdims=True)).max(axis=1, initial=0)
+    excess[suspects[:, 0]] = np.maximum(excess[suspects[:, 0]], np.sqrt(best) / SWAP_LIMIT)
+    return excess

@@ -12,6 +12,7 @@ from analysis.learning.explanation.shapley import Pullback, apply_along_path, mi
 from analysis.learning.frozen import Step
 
 _TINY = 1e-30  # keeps a flat spectrum finite; the domain check is what reports it
+_OF_PRODUCTS = ("poly", "square")  # the other kernels are functions of distance
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +43,25 @@ def _snv(step: Snv, path: NDArray) -> tuple[NDArray, Pullback]:
         return _centred(slopes) * midpoints(gain) + through_gain * middle
 
     return centred * gain, pullback
+
+
+@dataclass(frozen=True, eq=False)
+class LogSpread(Step):
+    """The logarithm of each spectrum's variance, which SNV discards. It tells of the path length."""
+
+    def __call__(self, X: NDArray) -> NDArray:
+        return _log(X.var(axis=-1, keepdims=True))
+
+
+def _log(variance: NDArray) -> NDArray:
+    return np.log(variance + _TINY)
+
+
+@trace_step.register
+def _log_spread(step: LogSpread, path: NDArray) -> tuple[NDArray, Pullback]:
+    variance = path.var(axis=-1, keepdims=True)
+    rates = secants(_log, variance, _log(variance)) * 2 / path.shape[-1]
+    return _log(variance), lambda slopes: slopes * rates * midpoints(_centred(path))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +112,7 @@ class SavitzkyGolay(Step):
         return X @ _savitzky_golay_matrix(X.shape[1], self.window, self.derivative)
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=8)
 def _savitzky_golay_matrix(bands: int, window: int, derivative: int) -> NDArray:
     # Row i fits a parabola about the window's i-th band; near the ends the window stops and i moves.
     offsets = np.arange(window) - np.arange(window)[:, None]
@@ -117,7 +137,7 @@ class Similarity(Step):
     holds_training_rows = True
 
     landmarks: NDArray  # (landmarks, columns)
-    shape: str  # "rbf", "matern" or "poly"
+    shape: str  # "rbf", "matern", "poly" (cubic) or "square"
     gamma: float
 
     def __call__(self, X: NDArray) -> NDArray:
@@ -125,7 +145,7 @@ class Similarity(Step):
 
     def argument(self, X: NDArray) -> NDArray:
         products = X @ self.landmarks.T
-        if self.shape == "poly":
+        if self.shape in _OF_PRODUCTS:
             return self.gamma * products
         squares = np.vecdot(X, X)[..., None] + np.vecdot(self.landmarks, self.landmarks)
         return self.gamma * np.maximum(squares - 2 * products, 0)
@@ -133,6 +153,8 @@ class Similarity(Step):
     def profile(self, argument: NDArray) -> NDArray:
         if self.shape == "poly":
             return argument * (3 + argument * (3 + argument))
+        if self.shape == "square":
+            return argument * argument
         if self.shape == "rbf":
             return np.expm1(-argument)
         distance = np.sqrt(argument)
@@ -147,7 +169,7 @@ def _similarity(step: Similarity, path: NDArray) -> tuple[NDArray, Pullback]:
 
     def pullback(slopes: NDArray) -> NDArray:
         pulls = slopes * rates
-        if step.shape == "poly":
+        if step.shape in _OF_PRODUCTS:
             return pulls @ step.landmarks
         return 2 * (pulls.sum(axis=-1, keepdims=True) * midpoints(path) - pulls @ step.landmarks)
 
@@ -184,4 +206,4 @@ def _convolve(step: Convolve, path: NDArray) -> tuple[NDArray, Pullback]:
     return apply_along_path(step, path), pullback
 
 
-STEPS = (Snv, Msc, SavitzkyGolay, Similarity, Convolve)
+STEPS = (Snv, LogSpread, Msc, SavitzkyGolay, Similarity, Convolve)

@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.frozen import Step
-from analysis.learning.steps import Activation, Affine, Chain, Join, Scale
+from analysis.learning.steps import Activation, Affine, Chain, Join, Scale, Select
 
 STRETCHES = 8
 _ROWS_AT_ONCE = 64
@@ -100,6 +100,16 @@ def _join(step: Join, path: NDArray) -> tuple[NDArray, Pullback]:
 @trace_step.register
 def _scale(step: Scale, path: NDArray) -> tuple[NDArray, Pullback]:
     return apply_along_path(step, path), lambda slopes: slopes / step.spread
+
+
+@trace_step.register
+def _select(step: Select, path: NDArray) -> tuple[NDArray, Pullback]:
+    def pullback(slopes: NDArray) -> NDArray:
+        total = np.zeros_like(path[1:])
+        total[..., step.columns] = slopes
+        return total
+
+    return path[..., step.columns], pullback
 
 
 @trace_step.register

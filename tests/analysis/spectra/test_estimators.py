@@ -10,9 +10,10 @@ from sklearn.svm import SVR
 
 from analysis.errors import BadInputError
 from analysis.learning.splits import group_folds
-from analysis.spectra.auto import Auto, band_relevance
+from analysis.spectra.auto import Auto
 from analysis.spectra.networks import Bpnn, Cnn
 from analysis.spectra.plsr import Plsr, PlsrMulti
+from analysis.spectra.relevance import band_relevance
 from analysis.spectra.ridge import Ridge
 from analysis.spectra.steps import Msc, SavitzkyGolay
 from analysis.spectra.svr import Svr, SvrMulti, solve_svr

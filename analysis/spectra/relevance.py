@@ -1,0 +1,61 @@
+"""Learn a weight for each band, for values that a few narrow bands predict."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import cholesky, lapack, qr
+from scipy.ndimage import gaussian_filter1d
+
+from analysis.learning.splits import evenly_spaced_indices, group_folds
+from analysis.spectra.ridge import Ridge
+
+_RELEVANCE_ROWS = 600  # its cost grows with the rows cubed
+_RELEVANCE_FOLDS = 4
+_ARD_ROUNDS = 10
+_POOLED_SHARE = 1 / 200  # of the spectrum: neighbouring bands share their evidence
+
+
+def band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
+    """Return a gain for each band, and each row's error from gains that were fitted without it.
+
+    With many rows only some are held out, and the errors of the others are NaN.
+    """
+    folds = group_folds(groups, _RELEVANCE_FOLDS, seed)
+    errors = np.full(len(y), np.nan)
+    total = np.full(X.shape[1], 1e-12)
+    for fold in np.unique(folds):
+        out = folds == fold
+        rows = np.flatnonzero(~out)
+        rows = rows[evenly_spaced_indices(len(rows), _RELEVANCE_ROWS)]
+        relevance = band_relevance(X[rows], y[rows])
+        errors[out] = Ridge.linear(X * np.sqrt(relevance)).tune(y[:, None], groups)[1][out, 0]
+        total += relevance
+        if np.isfinite(errors).sum() >= _RELEVANCE_ROWS:
+            break
+    return np.sqrt(total), errors
+
+
+def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
+    """Return the prior variance of each band's coefficient that best explains `y`. Both are standardised.
+
+    This is automatic relevance determination (MacKay, 1992).
+    """
+    rows, bands = X.shape
+    data = np.column_stack([X, y])
+    data -= data.mean(axis=0)
+    if rows > bands + 1:
+        data = qr(data, mode="r")[0][: bands + 1]  # the same cross-products, in fewer rows
+    X = data[:, :-1]
+    relevance, noise = np.full(bands, 100 / bands), 0.05
+    for _ in range(_ARD_ROUNDS):
+        scaled = X * np.sqrt(relevance)
+        covariance = scaled @ scaled.T
+        covariance[np.diag_indices(len(X))] += noise + 1e-14 * np.trace(covariance)
+        whiten, _ = lapack.dtrtri(cholesky(covariance, lower=True, check_finite=False), lower=1)
+        white = whiten @ data
+        coefficients = relevance * (white[:, -1] @ white[:, :-1])
+        determined = relevance * np.square(white[:, :-1]).sum(axis=0)  # degrees of freedom spent per band
+        residuals = noise * (white[:, -1] @ whiten)
+        noise = max(residuals @ residuals / max(rows - 1 - determined.sum(), 1), 1e-8)
+        squares, spent = gaussian_filter1d([coefficients**2, determined], bands * _POOLED_SHARE)
+        relevance = squares / (spent + 1e-30)
+    return relevance
