@@ -86,7 +86,7 @@ def train_regressor(
     outliers = list(
         _domain_outliers(row_numbers[~screening.scans], ratios[~screening.scans], estimator.row_noun)
     )
-    outliers += _copy_outliers(row_numbers, originals, dataset.names, estimator.row_noun)
+    outliers += _copy_outliers(row_numbers, originals, estimator.row_noun)
     for index, target in enumerate(dataset.targets):
         known = np.flatnonzero(~np.isnan(y[:, index]))
         columns = np.column_stack(
@@ -264,11 +264,17 @@ def _residual_limit(errors: NDArray) -> float:
     return float(max(3, ndtri(1 - 0.025 / len(errors))) * sd)
 
 
-def _copy_outliers(rows: NDArray, originals: NDArray, names: NDArray, row_noun: str) -> Iterator[Outlier]:
+def _copy_outliers(rows: NDArray, originals: NDArray, row_noun: str) -> Iterator[Outlier]:
     """Yield the rows that repeat an earlier one digit for digit, which no second measurement does."""
     for place in np.flatnonzero(originals != np.arange(len(rows))):
-        message = f"The {row_noun} is an exact copy of that of {names[originals[place]]}."
-        yield {"row": int(rows[place]), "kind": "copy", "target": "", "message": message}
+        message = f"The {row_noun} is an exact copy of another sample's."
+        yield {
+            "row": int(rows[place]),
+            "kind": "copy",
+            "target": "",
+            "partner": int(rows[originals[place]]),
+            "message": message,
+        }
 
 
 def _domain_outliers(rows: NDArray, ratios: Matrix, row_noun: str) -> Iterator[Outlier]:

@@ -79,6 +79,7 @@ class Outlier(TypedDict):
     row: int
     kind: Literal["box-plot", "residual", "t2", "q", "copy"]
     target: str  # empty for T², Q and a copy, which concern the row's features
+    partner: NotRequired[int]  # of a copy: the row that it repeats
     message: str
 
 

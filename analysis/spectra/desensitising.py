@@ -26,8 +26,8 @@ class Desensitised(SpectralRegressor):
         self.new = new
         self.seed = seed
 
-    def screen(self, X: NDArray, y: NDArray, groups: NDArray) -> Screening:
-        return self.recipe.screen(X, y, groups)
+    def screen(self, X: NDArray, y: NDArray, samples: NDArray) -> Screening:
+        return self.recipe.screen(X, y, samples)
 
     def learn(self, X: NDArray, y: NDArray, groups: NDArray) -> Step:
         doubled = evenly_spaced_indices(len(X), _MAX_DOUBLED_ROWS)
@@ -37,7 +37,7 @@ class Desensitised(SpectralRegressor):
         spectra = X[rows]
         spectra[doubled] -= changes
         spectra[len(X) :] += changes
-        self.recipe.choices_ = self.choices_
+        self.recipe.choices_, self.recipe.samples_ = self.choices_, self.samples_[rows]
         step = self.recipe.learn(spectra, y[rows], groups[rows])
         self.choices_ = self.recipe.choices_
         return step

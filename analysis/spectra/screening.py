@@ -13,11 +13,11 @@ MIN_SAMPLES = 20  # with fewer, nothing can be told from chance
 MAX_SHARE = 0.1  # of the samples; more than this are not slips
 _ALWAYS_ALLOWED = 6  # slips, in a small set
 
-SCAN_LIMIT = 6  # times the median distance. Sound scans of the public sets reach 4
+SCAN_LIMIT = 8  # times the median distance. Sound scans reach 4 to 6, and failed ones 40 or more
 _SCAN_PENALTY = 1e-4  # of the total variance: weaker directions are noise
 
 _PRETREATMENTS = (SECOND_DERIVATIVE_SNV, ANTILOG_SNV)
-VALUE_LIMIT = 5.5  # standard errors
+VALUE_LIMIT = 6.0  # standard errors
 SWAP_LIMIT = 3.3  # for both samples of a pair that would fit if swapped
 _SWAP_FITS = 2.0  # standard errors
 _MIN_GAIN = 2.0  # in squared standard errors: a target that a swap changes less keeps its values

@@ -12,7 +12,7 @@ from analysis.errors import BadInputError
 from analysis.learning.chosen_test_set import ChosenTestSet
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
-from analysis.learning.report import Report, SetFigures, Slip, describe_rate
+from analysis.learning.report import Outlier, Report, SetFigures, Slip, describe_rate
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.readers.tables import Table, normalise_text
@@ -72,10 +72,11 @@ def run(arguments: Namespace) -> None:
         print(f"\nThe groups are those of {' and '.join(f'“{heading}”' for heading in grouped_by)}.")
     for finding in model.report["findings"]:
         print_stderr(finding)
-    print_warnings([_describe_slip(slip, dataset.names) for slip in model.report.get("slips", [])])
+    slips = model.report.get("slips", [])
+    print_warnings([f"{_describe_row(slip, dataset.names)} It got no weight in the fit." for slip in slips])
     for kind in ("copy", "residual"):
         outliers = (one for one in model.report["outliers"] if one["kind"] == kind)
-        print_warnings([f"{dataset.names[one['row']]}: {one['message']}" for one in outliers])
+        print_warnings([_describe_row(one, dataset.names) for one in outliers])
 
 
 def _check_writable(out: Path, tables: list[Path]) -> None:
@@ -141,9 +142,9 @@ def _report_lines(report: Report) -> Iterator[str]:
         yield from transfer_lines(transfer)
 
 
-def _describe_slip(slip: Slip, names: NDArray[np.str_]) -> str:
-    partner = "" if slip["partner"] is None else f" That sample is {names[slip['partner']]}."
-    return f"{names[slip['row']]}: {slip['message']}{partner} It got no weight in the fit."
+def _describe_row(entry: Slip | Outlier, names: NDArray[np.str_]) -> str:
+    partner = "" if (row := entry.get("partner")) is None else f" That sample is {names[row]}."
+    return f"{names[entry['row']]}: {entry['message']}{partner}"
 
 
 def _regression_summary(title: str, figures: SetFigures) -> str:
