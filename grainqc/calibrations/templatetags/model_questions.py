@@ -16,6 +16,10 @@ def activation_question(version: ModelVersion) -> str:
     sentences = [_("Activate %s?") % version, *(_("This retires %s.") % other for other in replaced)]
     if not replaced:
         sentences.append(_("It replaces no active model."))
+    if any(other.scans_from != version.scans_from for other in replaced) and version.scans_from:
+        sentences.append(
+            _("Lots that were scanned before the lamp change must be signed first, or scanned again.")
+        )
     if version.shifts.exists():
         sentences.append(_("Scans from before the change will be used for training again."))
     return " ".join([*sentences, *_left_unpredicted(replaced, [version])])

@@ -122,7 +122,7 @@ function filterInstruments() {
   for (const option of instrument.querySelectorAll("[data-pipeline]")) {
     option.hidden = option.disabled = Boolean(pipeline.value) && option.dataset.pipeline !== pipeline.value;
   }
-  if (instrument.selectedOptions[0].disabled) instrument.value = "";
+  if (instrument.selectedOptions?.[0].disabled) instrument.value = "";
 }
 
 if (form) {

@@ -155,6 +155,7 @@ def test_after_a_new_lamp_each_scan_is_predicted_by_the_model_of_its_lamp(lab):
         assert "is for the old lamp, so its prediction may be wrong" in lab.page(later[0])
         rescanned = lab.rescan(standards, instrument, shift_nm=shift_nm)
         version = lab.make_candidate()
+        assert "must be signed first, or scanned again" in lab.page(version)
         lab.activate({"models": [version.pk]})
         assert lab.agrees_with_first_model(later)
         assert lab.agrees_with_first_model(rescanned)
