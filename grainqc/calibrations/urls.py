@@ -41,8 +41,8 @@ urlpatterns = [
     path("training-runs/", training_runs.page, name="trainingrun-list"),
     path("training-runs/new/", training_run_new, name="trainingrun-new"),
     path("training-runs/<int:pk>/", training_run_detail, name="trainingrun-detail"),
-    path("transfers/new/", transfer_new, name="transfer-new"),
-    path("transfers/<int:pk>/", transfer_detail, name="transfer-detail"),
+    path("models/transfers/new/", transfer_new, name="transfer-new"),
+    path("models/transfers/<int:pk>/", transfer_detail, name="transfer-detail"),
 ]
 api = [
     *viewset_routes("models", ModelValidationViewSet),

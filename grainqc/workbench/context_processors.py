@@ -130,7 +130,7 @@ MAIN_LINKS = (
             ),
             NavLink(_("Alarms"), "alarm-list"),
         ),
-        unlisted=(NavLink(_("Exclusions"), "exclusion-list"), NavLink(_("Transfers"), "transfer-new")),
+        unlisted=(NavLink(_("Exclusions"), "exclusion-list"),),
     ),
     NavLink(
         _("Reports"),

@@ -175,7 +175,7 @@ def test_after_a_new_lamp_each_scan_is_predicted_by_the_model_of_its_lamp(lab):
 def test_the_form_says_what_is_wrong_with_a_request(lab):
     def cause(**wanted):
         wanted = {"model": lab.model.pk, "instrument": lab.model.instrument_id} | wanted
-        return lab.manager.post("/transfers/new/", wanted, format="multipart").text
+        return lab.manager.post("/models/transfers/new/", wanted, format="multipart").text
 
     assert "Say when its lamp was changed" in cause()
     assert "in the future" in cause(changed_at=f"{timezone.now() + timedelta(2):%Y-%m-%dT%H:%M}")
