@@ -58,16 +58,15 @@ class ResultsTable:
         self.require(_parts(self.query.chosen) if self.query.chosen else Part, samples)
 
     def first_ids(self) -> list[int]:
-        """Return the ids of the newest samples that pass the filters: one more than are ever inspected."""
-        return list(self.query.samples.values_list("pk", flat=True)[: MAX_INSPECTED + 1])
+        """Return the ids of some samples that pass the filters: one more than are ever inspected."""
+        return list(self.query.samples.order_by().values_list("pk", flat=True)[: MAX_INSPECTED + 1])
 
     def filled_results(self, first_ids: Sequence[int] | None = None) -> list[Column]:
         """Return the result columns that have values: in these samples if they are few, else in the lab."""
-        used = used_cell_keys(first_ids if first_ids and len(first_ids) <= MAX_INSPECTED else None)
+        few = first_ids if first_ids and len(first_ids) <= MAX_INSPECTED else None
+        used, crop = used_cell_keys(few), self.query.form.cleaned_data["crop"]
         columns = [column for column in self.query.all_columns.values() if column.cell_key in used]
-        if first_ids and len(first_ids) > MAX_INSPECTED and (crop := self.query.form.cleaned_data["crop"]):
-            return [column for column in columns if column.crop_id in (None, crop.pk)]
-        return columns
+        return [c for c in columns if not crop or c.crop_id in (None, crop.pk)]
 
     @property
     def details(self) -> list[Column]:

@@ -1,6 +1,7 @@
 """The Results page, which shows one query as a table, as means or as a chart."""
 
 from collections.abc import Container, Sequence
+from functools import cached_property
 from itertools import groupby
 from typing import Any
 
@@ -115,11 +116,15 @@ class ResultsPage:
         page = IdPaginator(ids, ROWS_PER_PAGE).get_page(self.parameters.get("page"))
         on_page = list(page.object_list)
         self.table.refresh_chosen(on_page)
-        self.filled = self.table.filled_results(self.table.first_ids())
+        self.filled = self.table.filled_results()
         columns = self.query.columns(self._default_columns(self.table.details))
         rows = list(read_rows(on_page, columns))
-        if not self.query.chosen:  # a breeder has no lots, and a mill no plots
-            columns = [c for c in columns if c.is_result or any(row.details[c.key] for row in rows)]
+        if not self.query.chosen:  # a breeder has no lots, and barley no milling rates
+            columns = [
+                c
+                for c in columns
+                if c.key in self._used_keys or any(row.value(c) is not None for row in rows)
+            ]
         self.shown = columns
         return {
             "page": page,
@@ -171,9 +176,12 @@ class ResultsPage:
 
     def _default_columns(self, details: Sequence[Column]) -> list[Column]:
         """Return the main columns, and those that the samples are filtered or sorted by."""
-        used = {one.key for one in (self.query.sorted_by, *(c.column for c in self.query.conditions)) if one}
         main = {one.key for one in (*details, *self.filled) if one.main}
-        return [column for key, column in self.query.all_columns.items() if key in main | used]
+        return [column for key, column in self.query.all_columns.items() if key in main | self._used_keys]
+
+    @cached_property
+    def _used_keys(self) -> set[str]:
+        return {one.key for one in (self.query.sorted_by, *(c.column for c in self.query.conditions)) if one}
 
     def _picked(self, name: str) -> Column | None:
         return self.query.column(key) if (key := self.parameters.get(name)) else None

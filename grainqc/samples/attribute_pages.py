@@ -13,8 +13,6 @@ from django_filters import CharFilter, FilterSet
 
 from grainqc.common.forms import RecordForm
 from grainqc.common.listing import Listing
-from grainqc.common.register import Register
-from grainqc.samples.api.views import AttributeViewSet
 from grainqc.samples.models import Attribute
 from grainqc.samples.models.attributes import MAX_ATTRIBUTE_LENGTH
 from grainqc.samples.selectors import active_attributes, equal_text, recent_attribute_texts
@@ -75,20 +73,3 @@ def _filter(attribute: Attribute, texts: list[str]) -> CharFilter:
 
     menu = forms.Select(choices=[("", _("All")), *((text, text) for text in texts)])
     return CharFilter(label=attribute.name, method=matching, widget=menu)
-
-
-attribute_register = Register(
-    "attributes",
-    Listing(
-        Attribute.objects.all(),
-        columns=("name", "key"),
-        search=("name", "key"),
-        empty=_("Add what you note about samples, such as site, year or block. A sheet can add them too."),
-    ),
-    viewset=AttributeViewSet,
-)
-
-
-def with_attributes(register: Register) -> Register:
-    listing = SampleListing(**vars(register.listing))
-    return replace(register, listing=listing, form=SampleForm) if register.slug == "samples" else register

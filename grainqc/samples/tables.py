@@ -9,6 +9,7 @@ from grainqc.common.register import Register
 from grainqc.common.roles import Role
 from grainqc.samples.api.views import (
     AnalyteViewSet,
+    AttributeViewSet,
     CropViewSet,
     CultivarViewSet,
     DefectClassViewSet,
@@ -19,9 +20,11 @@ from grainqc.samples.api.views import (
     SizeFractionViewSet,
     SupplierViewSet,
 )
+from grainqc.samples.attribute_pages import SampleForm, SampleListing
 from grainqc.samples.forms import LabForm
 from grainqc.samples.models import (
     Analyte,
+    Attribute,
     Crop,
     Cultivar,
     DefectClass,
@@ -43,7 +46,7 @@ UPLOAD_SHEET_ACTION = ListAction(gettext_lazy("Import a sheet"), "sheetimport-ne
 
 sample_register = Register(
     "samples",
-    Listing(
+    SampleListing(
         Sample.objects.all(),
         columns=("code", "crop", "cultivar", "lot", "group", "received_at"),
         search=("code", "group", "lot__code"),
@@ -51,6 +54,7 @@ sample_register = Register(
         empty=_("Add a sample, then type its masses and drop its scans on its page."),
     ),
     viewset=SampleViewSet,
+    form=SampleForm,
     detail_template=None,
 )
 # `certificates` adds the verdict columns to this register, and routes its pages.
@@ -61,7 +65,7 @@ base_lot_register = Register(
         columns=("code", "supplier", "crop", "cultivar", "crop_year", "tonnes", "vehicle", "received_at"),
         search=LotViewSet.search_fields,
         filters=("supplier", "crop", "cultivar", "crop_year"),
-        empty=_("Register a delivery. That makes its lot and a first sample."),
+        empty=_("Register a delivery. This adds its lot and its first sample."),
     ),
     viewset=LotViewSet,
     detail_template=None,
@@ -97,7 +101,7 @@ cultivar_register = Register(
         columns=("name", "crop", "type"),
         search=("name", "type"),
         filters=("crop",),
-        empty=_("Add the cultivars that you receive, to compare results between them."),
+        empty=_("Add the varieties that you receive, so that you can compare their results."),
         also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=CultivarViewSet,
@@ -109,7 +113,7 @@ defect_class_register = Register(
         columns=("name", "crop", "position", "is_sound"),
         search=("name",),
         filters=("crop",),
-        empty=_("Add the classes into which you sort kernels."),
+        empty=_("Add the classes that you sort kernels into."),
         also_archived=OF_ARCHIVED_CROP,
     ),
     viewset=DefectClassViewSet,
@@ -121,7 +125,7 @@ sieve_set_register = Register(
         SieveSet.objects.all(),
         columns=("name", "tolerance_percent"),
         search=("name",),
-        empty=_("Add a sieve set, then its size fractions, and choose it on a crop."),
+        empty=_("Add a sieve set, then its size fractions, and choose it for a crop."),
         also_archived=Q(pk__in=HIDDEN_SIEVE_SETS),
     ),
     viewset=SieveSetViewSet,
@@ -151,6 +155,16 @@ analyte_register = Register(
     ),
     viewset=AnalyteViewSet,
 )
+attribute_register = Register(
+    "attributes",
+    Listing(
+        Attribute.objects.all(),
+        columns=("name", "key"),
+        search=("name", "key"),
+        empty=_("Add what you note about samples, such as site, year or block. A sheet can add them too."),
+    ),
+    viewset=AttributeViewSet,
+)
 lab_register = Register(
     "labs",
     Listing(Lab.objects.all(), columns=("name", "time_zone"), search=("name",), empty=""),
@@ -167,6 +181,7 @@ REGISTERS = (
     sieve_set_register,
     fraction_register,
     analyte_register,
+    attribute_register,
 )
 
 sheet_import_listing = Listing(

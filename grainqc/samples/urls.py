@@ -17,13 +17,12 @@ from grainqc.samples.api.views import (
     SizeFractionViewSet,
     SupplierViewSet,
 )
-from grainqc.samples.attribute_pages import attribute_register, with_attributes
 from grainqc.samples.tables import REGISTERS, lab_register, sheet_import_listing
 from grainqc.samples.views import edit_lab_kind, edit_values, import_action, import_detail, import_upload
 
 # The pages of lots show verdicts, so they are in `certificates`.
 urlpatterns = [
-    *(page for register in (*REGISTERS, attribute_register) for page in with_attributes(register).pages),
+    *(page for register in REGISTERS for page in register.pages),
     # There is only one lab.
     *(page for page in lab_register.pages if page.name not in ("lab-list", "lab-new")),
     path("crops/tested/", edit_lab_kind, name="lab-kind-edit"),

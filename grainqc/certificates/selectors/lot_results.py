@@ -13,11 +13,11 @@ from grainqc.results_table.selectors.rows import Row
 from grainqc.results_table.tables import EXPORT_WAIT_S, fresh_results
 from grainqc.samples.models import Sample
 
-MAX_LISTED_RESULTS = 4
+MAX_LISTED_RESULTS = 2  # more would not fit beside the other columns
 
 
 def lot_result_columns(lot_ids: Sequence[int], exporting: bool) -> list[tuple[str, dict[int, Any]]]:
-    """Return each column's heading, and its values by lot. The page has only the first few numbers."""
+    """Return each column's heading, and its values by lot. The page has only the commonest numbers."""
     sample_ids = _governing_sample_ids(lot_ids)
     if exporting:
         columns, rows = fresh_results(sample_ids, seconds=EXPORT_WAIT_S)

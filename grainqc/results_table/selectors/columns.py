@@ -32,7 +32,7 @@ class Column:
     decimals: int | None = None  # None for text
     predicted: bool = False
     main: bool = True  # shown without being chosen
-    crop_id: int | None = None
+    crop_id: int | None = None  # of a defect class
 
     @property
     def is_result(self) -> bool:
@@ -118,7 +118,6 @@ def _analyte_column(analyte: Analyte) -> Column:
         unit=", ".join(filter(None, [analyte.unit, analyte.get_basis_display()])),
         decimals=analyte.decimals if analyte.kind == Analyte.Kind.NUMBER else None,
         main=not (analyte.archived or (analyte.built_in and analyte.unit == "g")),
-        crop_id=analyte.crop_id,
     )
 
 

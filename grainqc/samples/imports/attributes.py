@@ -1,5 +1,6 @@
 """Columns of a trial's sheet: attributes such as site and block, and the sample codes made from them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import count
@@ -16,6 +17,7 @@ USUAL_ATTRIBUTES = {"site", "location", "environment", "trial", "year", "season"
 # These often hold a running number, so they name the cultivar only if they hold names.
 LINE_HEADINGS = ("line", "line name", "breeding line", "entry name", "entry", "accession", "hybrid")
 NO_TEXT = {"NA", "N/A", "n/a", "#N/A"}
+WHOLE_NUMBER = re.compile(r"^([0-9]+)[.,]0$")
 MAX_KEY_LENGTH = 40
 
 
@@ -63,9 +65,15 @@ def _holds_names(table: Table, column: SheetColumn) -> bool:
 
 
 def detail_texts(table: Table, column: SheetColumn) -> list[str]:
-    """Return a column's cells with single spaces. An attribute that R wrote as NA is blank."""
-    texts = (" ".join(text.split()) for text in table.texts(column.index))
-    return ["" if column.attribute and text in NO_TEXT else text for text in texts]
+    """Return a column's cells with single spaces.
+
+    In an attribute, R's NA is blank, and a year that pandas wrote as 2025.0 is 2025.
+    """
+    texts = [" ".join(text.split()) for text in table.texts(column.index)]
+    if not column.attribute:
+        return texts
+    cleaned = {text: "" if text in NO_TEXT else WHOLE_NUMBER.sub(r"\1", text) for text in set(texts)}
+    return [cleaned[text] for text in texts]
 
 
 def code_columns(columns: Sequence[SheetColumn]) -> list[SheetColumn]:
@@ -93,13 +101,17 @@ def sample_codes(table: Table, columns: Sequence[SheetColumn]) -> list[str]:
     ]
 
 
-def needs_attributes_in_code(first: SheetColumn, columns: Sequence[SheetColumn], table: Table) -> bool:
-    """Whether the column alone cannot be a trial's sample code.
+def role_in_trial(first: SheetColumn, columns: Sequence[SheetColumn], table: Table) -> str:
+    """Return the role of the column that would be the sample code: that, or a part of a trial's codes.
 
     A cultivar is grown at every site, and plots are often numbered from 1 at each.
     """
-    parts = code_columns(columns)
-    if not parts or first.holds == ColumnRole.CULTIVAR:
-        return bool(parts)
-    samples = set(zip(*(detail_texts(table, column) for column in (first, *parts)), strict=True))
-    return first.holds == ColumnRole.GROUP and len(samples) > len({cells[0] for cells in samples})
+    attributes = [column for column in columns if column.attribute]
+    if not attributes or first.holds not in ("", ColumnRole.CULTIVAR, ColumnRole.GROUP):
+        return ColumnRole.SAMPLE.value
+    samples = set(zip(*(detail_texts(table, column) for column in (first, *attributes)), strict=True))
+    if first.holds != ColumnRole.CULTIVAR and len(samples) == len({cells[0] for cells in samples}):
+        return ColumnRole.SAMPLE.value
+    held = {column.holds for column in columns}
+    unused = (role.value for role in (ColumnRole.CULTIVAR, ColumnRole.GROUP) if role not in held)
+    return first.holds or next(unused, ColumnRole.SAMPLE.value)

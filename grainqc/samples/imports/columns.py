@@ -10,7 +10,7 @@ from django_stubs_ext import StrOrPromise
 from analysis.readers.band_headings import spectrum_columns
 from analysis.readers.row_names import find_sample_column
 from analysis.readers.tables import Table, normalise_text
-from grainqc.samples.imports.attributes import code_columns, needs_attributes_in_code, with_trial_roles
+from grainqc.samples.imports.attributes import code_columns, role_in_trial, with_trial_roles
 from grainqc.samples.imports.headings import Catalogue, normalize_words, parse_heading, unit_factor
 from grainqc.samples.imports.roles import REPEATABLE_ROLES, ColumnRole, SheetColumn
 from grainqc.samples.lab_methods import PADDY_MASS
@@ -78,7 +78,8 @@ ROLE_HEADINGS = {  # likeliest first
     ColumnRole.SAMPLE: "sample code, sample id, sample, sample no, sample number, sample name, "
     "sampleid, samples, lab no, lab id, code, barcode, id, name",
     ColumnRole.CROP: "crop, cereal, commodity",
-    ColumnRole.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, genotype name, cv",
+    ColumnRole.CULTIVAR: "cultivar, variety, cultivar name, variety name, genotype, genotype name, "
+    "genotype id, cv",
     ColumnRole.LOT: "lot, lot code, lot id, lot no, lot number, batch, batch no",
     ColumnRole.GROUP: "plot or group, plot, plot id, plot no, plot number, group",
     ColumnRole.RECEIVED: "date received, received, received on, received at, delivery date, intake date",
@@ -309,6 +310,5 @@ def _with_sample_code(columns: list[SheetColumn], table: Table) -> list[SheetCol
         normalize_words(first.heading) in ROW_NUMBER_HEADINGS or not table.is_numeric(free[-1].index)
     ):
         first = free[-1]
-    if needs_attributes_in_code(first, columns, table):
-        return columns
-    return [SheetColumn(c.index, c.heading, ColumnRole.SAMPLE.value) if c is first else c for c in columns]
+    holds = role_in_trial(first, columns, table)
+    return [SheetColumn(c.index, c.heading, holds) if c is first else c for c in columns]

@@ -179,7 +179,7 @@ def _refusal(plan: PlanTotals, table: Table, columns: Sequence[SheetColumn]) -> 
     if not has_values and any(column.holds == ColumnRole.VALUE for column in columns):
         return _("There is nothing to import: the rows hold no values.")
     if not (plan.new_samples or plan.counts["new_values"] or plan.changes):
-        return _("There is nothing to import: all that this sheet says is already stored.")
+        return _("There is nothing to import: everything in this sheet is already stored.")
     return ""
 
 
@@ -187,7 +187,7 @@ def _notes(plan: PlanTotals, table: Table, columns: Sequence[SheetColumn]) -> li
     notes = list(plan.notes)
     keys = {column.analyte for column in columns}
     if keys & set(MASS_OF_RATE.values()) and PADDY_MASS not in keys:
-        notes.append(_("No column holds the paddy mass, without which these masses give no milling rates."))
+        notes.append(_("No column holds the paddy mass. Milling rates cannot be calculated without it."))
     if len(parts := code_columns(columns)) > 1:
         message = _("No column holds a sample code, so each code is made from these columns: %s.")
         notes.append(message % ", ".join(column.label for column in parts))
@@ -198,7 +198,7 @@ def _notes(plan: PlanTotals, table: Table, columns: Sequence[SheetColumn]) -> li
             _("Rows hidden in the workbook: %s. They are left out unless you put them back.") % numbers
         )
     notes += (
-        _("Column “%s” is hidden in the workbook, so it is passed over.") % column.label
+        _("Column “%s” is hidden in the workbook, so it is not imported.") % column.label
         for column in columns
         if column.index in table.hidden_columns and not column.holds
     )

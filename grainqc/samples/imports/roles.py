@@ -13,7 +13,7 @@ class ColumnRole(models.TextChoices):
 
     SAMPLE = "sample", _("Sample code")
     CROP = "crop", _("Crop")
-    CULTIVAR = "cultivar", _("Cultivar")
+    CULTIVAR = "cultivar", _("Variety")
     LOT = "lot", _("Lot")
     GROUP = "group", _("Plot or group")
     ATTRIBUTE = "attribute", _("Attribute")
@@ -23,10 +23,10 @@ class ColumnRole(models.TextChoices):
     FRACTION = "fraction", _("Size fraction")
     CLASS = "class", _("Defect class")
     EXAMINED = "examined", _("Amount examined")
-    ANALYTE = "analyte", _("Analyte's name")
-    VALUE = "value", _("Analyte's value")
-    UNIT = "unit", _("Value's unit")
-    BASIS = "basis", _("Value's basis")
+    ANALYTE = "analyte", _("Name of the analyte")
+    VALUE = "value", _("Value of the analyte")
+    UNIT = "unit", _("Unit of the value")
+    BASIS = "basis", _("Moisture basis of the value")
 
 
 REPEATABLE_ROLES = {"", ColumnRole.VALUE, ColumnRole.EXAMINED, ColumnRole.ATTRIBUTE}
@@ -39,7 +39,7 @@ class ReadAs(models.TextChoices):
     FRACTIONS = "fractions", _("Fractions of 1")
     AS_IS = "as-is", _("As is")
     DRY = "dry", _("On dry matter")
-    STORED = "stored", _("The analyte's unit and basis")
+    STORED = "stored", _("Already in the lab's unit and basis")
     DAY_FIRST = "day-first", _("Day/month/year")
     MONTH_FIRST = "month-first", _("Month/day/year")
 

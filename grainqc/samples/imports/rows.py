@@ -246,7 +246,7 @@ class RowReader:
 
     def _checked_length(self, name: str, row_index: int, column: SheetColumn) -> str:
         if len(name) > MAX_NAME_LENGTH:
-            message = _("It is longer than %d characters.") % MAX_NAME_LENGTH
+            message = _("It is longer than %d characters. Shorten it.") % MAX_NAME_LENGTH
             self._add_fault(self.table.row_numbers[row_index], column, message)
         return name
 

@@ -65,7 +65,9 @@ class SampleBuilder:
     def build(self, code: str, stored: Sample | None, named: dict[str, str], day: date | None) -> Sample:
         """Return the sample as it would be after the import. A blank cell keeps the stored detail."""
         if not stored and code in self._padded:
-            message = _("Sample %(padded)s exists, so %(code)s may have lost its leading zeros.")
+            message = _(
+                "Sample %(padded)s exists, so %(code)s may have lost its leading zeros. Check the code."
+            )
             raise SampleDetailError(ColumnRole.SAMPLE, message % {"padded": self._padded[code], "code": code})
         try:
             lot_code = named.get(ColumnRole.LOT, "")
@@ -89,7 +91,7 @@ class SampleBuilder:
                 self._new_lots.add(lot := Lot(code=lot_code, crop=crop, **fields))
             if lot.locked_at and sample.lot != lot:
                 raise SampleDetailError(
-                    ColumnRole.LOT, _("Lot %s has been signed, so no sample can join it.") % lot
+                    ColumnRole.LOT, _("Lot %s has been signed, so no sample can be added to it.") % lot
                 )
             sample.lot, sample.cultivar = lot, sample.cultivar or lot.cultivar
             sample.simulated |= lot.simulated
@@ -98,7 +100,7 @@ class SampleBuilder:
     def detail_texts(self, sample: Sample) -> dict[str, str]:
         """Return the details that a sheet can change, as text by label."""
         return {
-            _("Cultivar"): str(sample.cultivar or ""),
+            _("Variety"): str(sample.cultivar or ""),
             _("Lot"): str(sample.lot or ""),
             _("Plot or group"): sample.group,
             _("Date received"): str(self.day_of(sample)),

@@ -36,7 +36,7 @@ class SieveSet(Record):
         decimal_places=2,
         default=Decimal(1),
         validators=[MinValueValidator(0), MaxValueValidator(20)],
-        help_text=_("How far the sum of the fractions may lie from the test portion."),
+        help_text=_("How much the total of the sieve masses may differ from the test portion."),
     )
 
     history = HistoricalRecords()
@@ -66,7 +66,7 @@ class SizeFraction(Record):
         max_digits=5,
         decimal_places=2,
         validators=[MinValueValidator(0)],
-        help_text=_("Of the sieve that holds this fraction back; 0 for the pan."),
+        help_text=_("Of the sieve that this fraction stays on. Type 0 for the pan."),
     )
     counts_as = models.CharField(_("counts as"), max_length=20, choices=CountsAs, blank=True)
 
@@ -91,7 +91,7 @@ class SizeFraction(Record):
         is_added_to_set = stored is None or self.differs_from(stored, "sieve_set")
         if is_added_to_set and self.sieve_set.fractions.filter(values__isnull=False).exists():
             raise ConflictError(
-                _("Samples weighed on “%s” would lack this fraction. Add a new sieve set instead.")
+                _("Samples were weighed on “%s” without this fraction. Add a new sieve set instead.")
                 % self.sieve_set
             )
         sieve_sets = [fraction.sieve_set_id for fraction in (self, stored) if fraction]
@@ -150,7 +150,7 @@ class Cultivar(Record):
         _("type"),
         max_length=50,
         blank=True,
-        help_text=_("Such as malting or naked. Its samples take this type."),
+        help_text=_("Such as malting or naked. Samples of this variety get this type."),
     )
     reference_length_mm = models.FloatField(
         _("reference length (mm)"),
@@ -166,8 +166,8 @@ class Cultivar(Record):
     class Meta:
         ordering = ["name"]
         constraints = [case_insensitive_unique("name", "crop", name="cultivar_name")]
-        verbose_name = _("cultivar")
-        verbose_name_plural = _("cultivars")
+        verbose_name = _("variety")
+        verbose_name_plural = _("varieties")
 
     def __str__(self) -> str:
         return self.name
@@ -181,7 +181,9 @@ class DefectClass(Record):
     crop = models.ForeignKey(Crop, models.PROTECT, related_name="defect_classes", verbose_name=_("crop"))
     name = models.CharField(_("name"), max_length=60)
     position = models.PositiveSmallIntegerField(
-        _("position"), default=50, help_text=_("Sets the order in tables, and the gallery's keys.")
+        _("position"),
+        default=50,
+        help_text=_("Sets the order in tables, and the keyboard keys in the gallery."),
     )
     is_sound = models.BooleanField(_("sound"), default=False, editable=False)
     is_foreign = models.BooleanField(

@@ -28,14 +28,17 @@ class Lab(Record):
     address = models.TextField(_("address"), blank=True)
     time_zone = models.CharField(_("time zone"), max_length=64, choices=time_zones, default="UTC")
     default_crop = models.ForeignKey(
-        Crop, models.PROTECT, verbose_name=_("default crop"), help_text=_("For a sample that names none.")
+        Crop,
+        models.PROTECT,
+        verbose_name=_("default crop"),
+        help_text=_("Used when no crop is chosen for a sample."),
     )
     site_address = models.CharField(
         _("site address"),
         max_length=200,
         blank=True,
         validators=[RegexValidator(r"^https?://[^\s/?#]+/?\Z", _("Type it like http://lab-pc:8000."))],
-        help_text=_("Where other devices reach GrainQC. QR codes and e-mails lead there."),
+        help_text=_("The address of GrainQC on other devices. QR codes and e-mails link to it."),
     )
     may_sign_own_results = models.BooleanField(
         _("one-person lab"), default=False, help_text=_("A manager may sign results that they entered.")
@@ -73,7 +76,7 @@ class Lab(Record):
 
     def guard(self, stored: Self | None) -> None:
         if stored is None or self.archived:
-            raise ConflictError(_("An installation serves one lab, which can only be edited."))
+            raise ConflictError(_("There is only one lab. You can edit it, but not add or remove one."))
         if self.differs_from(stored, "default_crop") and self.default_crop.archived:
             raise ValidationError({"default_crop": _("This crop is archived.")})
         if self.time_zone != stored.time_zone:  # it sets a lot's day, and so its specification's version

@@ -49,9 +49,9 @@ class GrainRecord(Record):
         models.PROTECT,
         blank=True,
         verbose_name=_("crop"),
-        help_text=_("Left empty, the lab's default crop."),
+        help_text=_("Leave it empty for the lab's default crop."),
     )
-    cultivar = models.ForeignKey(Cultivar, models.PROTECT, null=True, blank=True, verbose_name=_("cultivar"))
+    cultivar = models.ForeignKey(Cultivar, models.PROTECT, null=True, blank=True, verbose_name=_("variety"))
     received_at = MomentField(_("received"), default=timezone.now, db_index=True)
     notes = models.TextField(_("notes"), blank=True)
     simulated = models.BooleanField(_("simulated"), default=False, editable=False)
@@ -72,7 +72,7 @@ class GrainRecord(Record):
         if self.cultivar and self.cultivar.crop_id != self.crop_id:
             names = {"cultivar": self.cultivar, "its": self.cultivar.crop, "crop": self.crop}
             raise ValidationError(
-                {"cultivar": _("%(cultivar)s is a cultivar of %(its)s, not %(crop)s.") % names}
+                {"cultivar": _("%(cultivar)s is a variety of %(its)s, not %(crop)s.") % names}
             )
 
 
@@ -220,7 +220,7 @@ class Sample(GrainRecord):
         _("plot or group"),
         max_length=100,
         blank=True,
-        help_text=_("Samples of one plot resemble each other, so validation keeps them together."),
+        help_text=_("Samples of one plot are alike, so the validation of a model keeps them together."),
     )
     attributes = models.JSONField(
         _("attributes"), default=dict, blank=True, help_text=_("A text for each attribute's key.")

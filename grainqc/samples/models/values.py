@@ -54,9 +54,9 @@ class Analyte(Record):
         _("categories"), max_length=500, blank=True, help_text=_("Separated by commas.")
     )
     from_cultivar = models.BooleanField(
-        _("defaults to the cultivar's type"),
+        _("use the variety's type"),
         default=False,
-        help_text=_("For a category, where none is typed."),
+        help_text=_("Only for a category. It is used when no value is typed."),
     )
     crop = models.ForeignKey(
         Crop,
@@ -64,7 +64,7 @@ class Analyte(Record):
         null=True,
         blank=True,
         verbose_name=_("crop"),
-        help_text=_("Only this crop's sample pages ask for it. Left empty, all do."),
+        help_text=_("Only samples of this crop have it. Leave it empty for all crops."),
     )
     scope = models.CharField(max_length=20, choices=Scope, default=Scope.SAMPLE, editable=False)
     built_in = models.BooleanField(
@@ -101,7 +101,7 @@ class Analyte(Record):
         if self.kind == self.Kind.CATEGORY and len(self.category_list) < 2:
             raise ValidationError({"categories": _("Name at least two, separated by commas.")})
         if self.from_cultivar and self.kind != self.Kind.CATEGORY:
-            raise ValidationError({"from_cultivar": _("Only a category can do this.")})
+            raise ValidationError({"from_cultivar": _("This is only possible for a category.")})
         if self.minimum is not None and self.maximum is not None and self.minimum > self.maximum:
             raise ValidationError({"maximum": _("This is below the lowest valid value.")})
 
@@ -114,7 +114,9 @@ class Analyte(Record):
     def guard(self, stored: Self | None) -> None:
         relied_on = ("key", "kind", "unit", "archived")
         if self.built_in and stored and any(self.differs_from(stored, name) for name in relied_on):
-            raise ConflictError(_("Calculations rely on “%s”: its key, kind and unit must stay.") % self)
+            raise ConflictError(
+                _("Calculations rely on “%s”, so its key, kind and unit cannot change.") % self
+            )
         if Attribute.objects.filter(key__iexact=self.key).exists():
             raise ValidationError({"key": _("An attribute has this key. Choose another.")})
         if stored:

@@ -35,7 +35,7 @@ ADDED_BY_IMPORTS = (Attribute, Cultivar)
 
 
 def stale_preview_error() -> ConflictError:
-    return ConflictError(_("Records have changed since the preview. Nothing was imported; check it again."))
+    return ConflictError(_("Records have changed since the preview. Nothing was imported. Check it again."))
 
 
 def preview_stamp(sheet: SheetImport, table: Table, lock: bool = False) -> str:

@@ -227,7 +227,9 @@ def _check_rules(sample_ids: set[int]) -> None:
                 for rule in VALUE_RULES:
                     rule(sample, values)
             except BadInputError as error:
-                message = _("This import cannot be undone. Sample %(sample)s would be left wrong: %(cause)s")
+                message = _(
+                    "This import cannot be undone. The values of %(sample)s would not agree: %(cause)s"
+                )
                 raise ConflictError(message % {"sample": sample, "cause": error}) from error
 
 

@@ -123,7 +123,7 @@ def correct_import(
         if left_out is not None:
             sheet.left_out = sorted(set(left_out))
             if unknown_rows := set(sheet.left_out) - set(table.row_numbers):
-                raise BadInputError(_("Row %d is not one of the sheet's rows of values.") % min(unknown_rows))
+                raise BadInputError(_("The sheet has no values in row %d.") % min(unknown_rows))
         sheet.spectra |= spectra or {}
         sheet.preview = sheet.job = None
         sheet.save()
@@ -176,7 +176,7 @@ def run_sheet_job(run: JobRun) -> None:
 def _latest_preview(sheet: SheetImport, seen: str) -> Preview:
     _lock_import(sheet, Status.PREVIEW)
     if not sheet.preview or seen not in ("", sheet.preview["stamp"]):
-        raise ConflictError(_("That was not the latest preview. Look at it again."))
+        raise ConflictError(_("That was not the latest preview. Check the new one."))
     return sheet.preview
 
 
@@ -278,7 +278,7 @@ def _apply_corrections(
     by_index = {column.index: column for column in columns}
     for correction in corrections:
         if not (old := by_index.get(correction["index"])):
-            raise BadInputError(_("The sheet has no column %d to choose for.") % correction["index"])
+            raise BadInputError(_("The sheet has no column %d.") % correction["index"])
         new = SheetColumn(heading=old.heading, chosen=old.chosen, **correction)
         if new != old:
             by_index[old.index] = replace(new, chosen=True)
@@ -326,9 +326,9 @@ def _lock_import(sheet: SheetImport, status: Status) -> None:
         raise ConflictError(_("This sheet has been discarded.")) from None
     if sheet.status != status:
         state = {"name": sheet, "state": sheet.get_status_display().lower()}
-        raise ConflictError(_("That cannot be done, since %(name)s is %(state)s.") % state)
+        raise ConflictError(_("This is not possible, because %(name)s is %(state)s.") % state)
     if sheet.job and sheet.job.unfinished:
-        raise ConflictError(_("%s is being worked on. Wait for that, or cancel it.") % sheet)
+        raise ConflictError(_("%s is being checked or imported. Wait, or cancel the job.") % sheet)
 
 
 def read_sheet(sheet: SheetImport, encoding: str | None = None) -> Table:

@@ -111,6 +111,9 @@ def test_the_demo(demo, log_in, tmp_path, tmp_path_factory):
     for model in rows("models/?status=active") + rows("models/?status=suspended"):
         starts += [f"/models/{model['id']}/", f"/models/{model['id']}/monitoring/"]
     add("report-schedules", name="Month end", frequency="monthly", recipients="board@example.org")
+    add("attributes", name="Site", key="site")
+    add("saved-views", name="Means", query="view=means")
+    starts += [f"/results/?view={view}" for view in ("means&across=crop", "scatter")]
     add("exclusions", sample=samples[2], pipeline="spectra", reason="Spilled")
     calibration = rows("models/?pipeline=spectra&status=active")[0]
     add(

@@ -51,7 +51,7 @@ def test_crops_must_agree(add, crops):
     cultivar = add("cultivars", crop=crops["Rice"], name="Koshi")["id"]
     lot = add("lots", code="L", crop=crops["Rice"])["id"]
     assert "L is Rice, not Wheat" in str(add("samples", 400, code="A", lot=lot, crop=crops["Wheat"]))
-    assert "cultivar of Rice" in str(add("samples", 400, code="A", cultivar=cultivar, crop=crops["Wheat"]))
+    assert "variety of Rice" in str(add("samples", 400, code="A", cultivar=cultivar, crop=crops["Wheat"]))
 
 
 def test_retests_cannot_form_a_circle(add, edit):
@@ -84,7 +84,7 @@ def test_what_stored_values_mean_cannot_change(sample, enter, add, edit, crops):
     assert "basis" in edit("analytes", protein.pk, 400, basis="as-is")
     assert "aperture_mm" in edit("fractions", pan.pk, 400, aperture_mm=1)
     assert "crop" in edit("samples", sample.pk, 400, crop=crops["Rice"])
-    assert "would lack this fraction" in str(
+    assert "without this fraction" in str(
         add("fractions", 409, sieve_set=pan.sieve_set_id, name="x", aperture_mm=2)
     )
     assert edit("analytes", protein.pk, name="Crude protein")["name"] == "Crude protein"

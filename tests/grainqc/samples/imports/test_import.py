@@ -51,7 +51,7 @@ def test_changes_are_shown_and_blanks_erase_nothing(sheets, new_sample, enter, s
     enter(sample, moisture=12, protein=10, germination=98)
     sheet = sheets.preview("Sample,Plot,Moisture,Protein,Germination,Cultivar\ns-1,,NA,10.5,98,Bojos\n")
     changes = [(c["row"], c["what"], c["before"], c["after"]) for c in sheet["preview"]["changes"]]
-    assert changes == [(2, "Cultivar", "", "Bojos"), (2, "Protein", "10 %", "10.5 %")]
+    assert changes == [(2, "Variety", "", "Bojos"), (2, "Protein", "10 %", "10.5 %")]
 
     sheets.do("commit", sheet)
     assert stored() == {"S-1 moisture 1": 12, "S-1 protein 1": 10.5, "S-1 germination 1": 98}

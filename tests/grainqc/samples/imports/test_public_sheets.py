@@ -29,7 +29,8 @@ def test_head_rice_as_a_fraction_is_explained_and_then_converted(sheets, preview
     assert "0.634555 looks like a fraction of 1 for 63.4555%" in sheet["preview"]["refusal"]
     sheets.do("commit", sheets.correct(sheet, {"index": 4, "analyte": "HRR", "read_as": "fractions"}))
     values = stored()
-    assert (len(values), values["Line_3 HRR 1"]) == (1151, 63.4555)
+    assert (len(values), values["Line_3-TreintayTres-2009 HRR 1"]) == (1151, 63.4555)
+    assert Sample.objects.filter(cultivar__name="Line_3").count() == 4  # years are not replicates
 
 
 @pytest.mark.parametrize(

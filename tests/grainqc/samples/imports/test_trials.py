@@ -23,6 +23,7 @@ def attributes():
         ("Sample,Line,Variety,Protein\nS1,East,Aurum,10", "sample  cultivar protein"),
         ("Plot,Line,Site,Protein\n101,G1,N,10\n201,G1,S,11", "sample cultivar site protein"),
         ("Plot,Line,Site,Protein\n101,G1,N,10\n101,G2,S,11", "group cultivar site protein"),
+        ("geno,Year,Protein\nG1,2025.0,10\nG1,2026.0,11", "cultivar year protein"),
         ("Year,Site,Genotype,Block,Protein\n2025,N,G1,1,10", "year site cultivar block protein"),
     ],
 )
