@@ -34,8 +34,8 @@ class ChosenTestSet:
         withheld = self._rows_in_test_groups(dataset)
         if not (known & ~withheld).any():
             raise BadInputError(
-                f"Every other row shares a group with the test set ({self.title}), so none is left to train "
-                "on. Choose another test set, or other groups to keep whole."
+                f"Every other row shares a group with the test set ({self.title}), so none is left to "
+                "train on. Choose another test set, or other groups to keep together."
             )
         values = np.where(withheld[:, None], np.nan, dataset.values)
         return Dataset(
@@ -69,12 +69,12 @@ class ChosenTestSet:
 
         if regression:
             report["validation"] = (
-                f"Fitted and cross-validated, keeping each group whole, without the test set ({self.title}). "
-                "The validation figures are those of cross-validation."
+                f"The model was trained and cross-validated without the test set ({self.title}). Each "
+                "group of samples stayed together. The validation figures are those of cross-validation."
             )
             if outside := len(set(dataset.names[rows][~predicted.in_domain])):
                 report["findings"].append(
-                    f"The model would withhold its result for {outside} of the "
+                    f"The model would give no result for {outside} of the "
                     f"{len(set(dataset.names[rows]))} test samples. The test figures include them."
                 )
         else:

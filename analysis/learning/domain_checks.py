@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import isclose
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from analysis.learning.domain import MIN_SCAN_ROWS
 from analysis.learning.metrics import wilson_interval
 from analysis.learning.report import Report, column_title
 from analysis.learning.splits import rows_by_name
+
+if TYPE_CHECKING:
+    from analysis.pipeline import Pipeline
 
 RESOLUTION_TOLERANCE = 0.05
 MAX_SHARE_OUTSIDE = 0.25  # a scan of a familiar kind stays under this, even a poor lot's
@@ -65,7 +69,7 @@ def out_of_domain_samples(in_domain: NDArray[np.bool_], names: NDArray[np.str_])
 
 
 def out_of_domain_scans(
-    row_name: str,
+    pipeline: "Pipeline",
     columns: tuple[FeatureColumn, ...],
     shifts: NDArray[np.float64],
     in_domain: NDArray[np.bool_],
@@ -75,6 +79,7 @@ def out_of_domain_scans(
 
     A scan is out of domain when most of its objects are shifted one way, or too many are outside the domain.
     """
+    row_name = pipeline.row_name
     if len(np.unique(names)) == len(names):  # a picture per object: they can only be judged together
         names = np.full(len(names), "")
     for rows in rows_by_name(names):
@@ -87,7 +92,8 @@ def out_of_domain_scans(
         beyond = int((shifts[rows, column] * np.sign(medians[column]) > 1).sum())
         if wilson_interval(beyond, len(rows))[0] > 0.5:
             side = "higher" if medians[column] > 0 else "lower"
-            cause = f"“{column_title({}, columns[column].name)}” is {side} in most {row_name}s{where} than in"
+            title = column_title(pipeline.titles, columns[column].name)
+            cause = f"“{title}” is {side} in most {row_name}s{where} than in"
         elif wilson_interval(outside, len(rows))[0] > MAX_SHARE_OUTSIDE:
             cause = f"{outside} of {len(rows)} {row_name}s{where} are unlike"
         else:

@@ -151,7 +151,7 @@ class Model:
                 *failed_check_findings(failed, row_names),
             ]
         elif self.shift:
-            unlike = out_of_domain_scans(pipeline.row_name, self.columns, self.shift(X), in_domain, row_names)
+            unlike = out_of_domain_scans(pipeline, self.columns, self.shift(X), in_domain, row_names)
             for rows, finding in unlike:
                 in_domain[rows] = False
                 findings.append(finding)
@@ -213,7 +213,9 @@ class Model:
             if not np.allclose(
                 model._canary_outputs(), arrays["canary/outputs"], rtol=1e-4, atol=1e-5, equal_nan=True
             ):
-                raise BadInputError(f"{name} no longer gives the answers it gave when saved; train it again.")
+                raise BadInputError(
+                    f"{name} no longer gives the results that it gave when it was saved. Train it again."
+                )
             return model
 
     def _inputs(self, features: Features) -> tuple[Matrix, list[Finding]]:
@@ -255,11 +257,11 @@ def predicted_classes(probabilities: Matrix) -> Matrix:
 
 def _check_pipeline(name: str, key: str, version: int) -> None:
     if key not in pipelines():
-        raise BadInputError(f"{name} is for a pipeline that this GrainQC does not have.")
+        raise BadInputError(f"{name} is for a kind of scan that this GrainQC does not have.")
     if version != pipelines()[key].version:
         raise BadInputError(
             f"{name} was trained on version {version} of the {key} measurements, and this GrainQC makes "
-            f"version {pipelines()[key].version}; train it again."
+            f"version {pipelines()[key].version}. Train it again."
         )
 
 

@@ -92,8 +92,8 @@ def mean_spectrum_of(extracted: Sequence[Features]) -> Features:
         shared &= locate_bands(grid, grids[0]) >= 0
         if shared.sum() < MIN_SHARED_BANDS * max(len(grid), len(shared)):
             raise BadInputError(
-                f"The captures of this sample have different wavelengths: {describe_grid(grids[0])} "
-                f"and {describe_grid(grid)}."
+                f"The scans of this sample have different wavelengths: {describe_grid(grids[0])} and "
+                f"{describe_grid(grid)}. Remove one of them."
             )
     columns = tuple(compress(extracted[0].columns, shared))
     parts = [match_bands(features, columns).values for features in extracted]
@@ -101,7 +101,9 @@ def mean_spectrum_of(extracted: Sequence[Features]) -> Features:
         "reflectance",
         "absorbance",
     }:
-        raise BadInputError("Some captures of this sample are in reflectance and some in absorbance.")
+        raise BadInputError(
+            "Some scans of this sample are in reflectance and some in absorbance. Remove one kind."
+        )
     mean = np.concatenate(parts).mean(axis=0, dtype=np.float64, keepdims=True)
     return Features(mean.astype(np.float32), columns)
 

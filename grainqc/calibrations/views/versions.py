@@ -134,18 +134,24 @@ def _shap_context(version: ModelVersion, target: str, unit: str) -> dict[str, An
 
 
 def _outlier_rows(version: ModelVersion) -> list[dict[str, Any]]:
-    reasons = _outlier_messages(version)
-    rows = dataset_rows(version.origin.run, list(reasons)[:MAX_OUTLIERS_SHOWN])
-    exclusions = {exclusion.sample_id: exclusion for exclusion in active_exclusions(version)}
-    return [
-        {"row": one, "messages": reasons[row], "exclusion": exclusions.get(one.sample_id or 0)}
-        for row, one in rows.items()
-    ]
-
-
-def _outlier_messages(version: ModelVersion) -> dict[int, list[str]]:
-    """Return the messages by dataset row, starting with the row that has the most."""
-    by_row: dict[int, list[str]] = {}
+    """Return each unusual sample with its messages, starting with the one that has the most."""
+    by_row: dict[int, list[Any]] = {}
     for outlier in version.report["outliers"]:
-        by_row.setdefault(outlier["row"], []).append(outlier["message"])
-    return dict(sorted(by_row.items(), key=lambda pair: -len(pair[1])))
+        by_row.setdefault(outlier["row"], []).append(outlier)
+    shown = sorted(by_row, key=lambda row: -len(by_row[row]))[:MAX_OUTLIERS_SHOWN]
+    partners = [one["partner"] for row in shown for one in by_row[row] if "partner" in one]
+    rows = dataset_rows(version.origin.run, shown + partners)
+    exclusions = {exclusion.sample_id: exclusion for exclusion in active_exclusions(version)}
+
+    def message(outlier: dict[str, Any]) -> str:
+        partner = _(" That sample is %s.") % rows[outlier["partner"]].name if "partner" in outlier else ""
+        return outlier["message"] + partner
+
+    return [
+        {
+            "row": rows[row],
+            "messages": list(map(message, by_row[row])),
+            "exclusion": exclusions.get(rows[row].sample_id or 0),
+        }
+        for row in shown
+    ]

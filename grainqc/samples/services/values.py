@@ -42,8 +42,8 @@ def record_values(
     """Store all the entries or none, and return all the sample's values.
 
     `seen` is the `lab_values_stamp` of the values that the user saw. If it is stale and the entries would
-    change anything, this raises `StaleEditError`. The history shows the `reason`, and gives all the changes
-    one time.
+    change anything, this raises `StaleEditError`. The history shows the `reason`. It gives values that
+    are withdrawn together the same time, so that they can be restored together.
     """
     sample = lock_sample(sample.pk)
     stored = {value.place: value for value in lab_values_of(sample)}
@@ -64,8 +64,9 @@ def record_values(
 
     now = timezone.now()
     for value in (*stored.values(), *wanted.values()):
-        vars(value).update(_history_date=now, _change_reason=reason[:MAX_REASON_LENGTH] or None)
+        vars(value)["_change_reason"] = reason[:MAX_REASON_LENGTH] or None
     for place in stored.keys() - wanted.keys():
+        vars(stored[place])["_history_date"] = now
         stored[place].delete()
     for place, value in wanted.items():
         before = stored.get(place)

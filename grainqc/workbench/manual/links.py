@@ -54,6 +54,8 @@ PAGE_LINKS = {
     "settlement": "weighbridge.md#the-settlement-list",
     "modelversion-list": "retraining.md#versions",
     "modelversion-compare": "retraining.md#challengers",
+    "modelversion-scores": "paper.md#the-score-plot",
+    "modelversion-predicted-values": "paper.md#measured-and-predicted",
     "modelversion-import": "retraining.md#export-and-import",
     "modelversion-export": "retraining.md#export-and-import",
     "modelversion-measure-next": "retraining.md#what-to-measure-next",

@@ -83,7 +83,7 @@ def test_loading_and_predicting_import_no_heavy_library(path):
     [
         ({"format": "other"}, "not a GrainQC model"),
         ({"format_version": 3}, "newer GrainQC"),
-        ({"pipeline": "os"}, "a pipeline that this GrainQC does not have"),
+        ({"pipeline": "os"}, "a kind of scan that this GrainQC does not have"),
         ({"pipeline_version": 0}, "version 0 of the kernels measurements"),
         ({"domain": {"step": "Popen", "fields": {}}}, "damaged"),
         ({"columns": []}, "damaged"),
@@ -105,7 +105,7 @@ def test_a_pickled_array_is_refused(path):
 def test_a_model_whose_answers_changed_is_refused(path):
     outputs = np.load(io.BytesIO(members(path)["canary/outputs.npy"]))
     rewrite(path, {"canary/outputs.npy": npy(outputs + 0.01)})
-    with pytest.raises(BadInputError, match="no longer gives the answers"):
+    with pytest.raises(BadInputError, match="no longer gives the results"):
         Model.load(path)
 
 

@@ -1,10 +1,13 @@
 """The lab values and scans that a calibration suspects: its page, withdrawing them, and the way back."""
 
+import re
 from decimal import Decimal
 
+import numpy as np
 import pytest
 from django.utils import timezone
 
+from analysis.simulate.wheat import simulate_wheat
 from grainqc.calibrations.models import ModelVersion, TrainingRun
 from grainqc.samples.models import Sample
 from tests.support.mills import RiceMill, charts_in
@@ -87,6 +90,29 @@ def test_an_old_page_cannot_withdraw_or_overwrite_a_corrected_value(spoiled, tec
     Sample.objects.filter(pk=high.pk).update(locked_at=timezone.now())
     act(technician, version, "withdraw", "swap", expect=409)
     assert all(map(protein, (low, high)))
+
+
+def test_a_bad_scan_is_removed_from_the_models_page(analyser, technician):
+    analyser.measure(analyser.receive(50))
+    spectrum = simulate_wheat(1, seed=99).absorbance[0]
+    bad = analyser.scan("Bad scan", spectrum + np.random.default_rng(0).normal(0, 0.2, len(spectrum)))
+    analyser.mill([bad], [[12]])
+    version = analyser.candidate(recipes=["auto"])
+    (capture,) = suspects(technician, version)["scan"]["captures"]
+    assert capture == bad.captures.get().pk
+    assert "Remove scan" in technician.page(version.get_absolute_url())
+    technician.send(f"/api/captures/{capture}/", {"archived": True}, "patch")
+    page = technician.page(version.get_absolute_url())
+    assert "Restore scan" in page
+    assert "Train again<" in page
+
+
+def test_a_copied_spectrum_is_shown_with_its_original_but_the_report_names_neither(analyser, viewer):
+    analyser.measure(analyser.receive(24))
+    analyser.mill([analyser.scan("Copy", simulate_wheat(24).absorbance[3])], [[12]])
+    version = analyser.candidate()
+    assert re.search("exact copy.* That sample is (Secret-3|Copy)", viewer.page(version.get_absolute_url()))
+    assert not re.search("Secret|Copy", str(version.report))
 
 
 def test_a_rate_from_masses_loses_its_own_mass_and_keeps_the_paddy(manager, tmp_path):
