@@ -9,17 +9,7 @@ from analysis.learning.dataset import Dataset
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from benchmarks.public_data import PUBLIC_DATA
-from benchmarks.spectra_sets import PUBLISHED, read_set, rmse
-
-SETS = (
-    "perten-barley",
-    "perten-corn",
-    "perten-wheat",
-    "wheat-kernels",
-    "wheat-kalivas",
-    "corn-m5",
-    "corn-mp5",
-)
+from benchmarks.spectra_sets import PUBLISHED, SETS, read_set, rmse
 
 
 def plain_plsr(training: Dataset, test: Dataset, target: int) -> float:

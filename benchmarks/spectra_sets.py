@@ -12,6 +12,16 @@ from analysis.readers.tables import read_table
 from analysis.simulate.rice import TARGETS, Paddy
 from analysis.spectra.bands import band_columns
 
+SETS = (
+    "perten-barley",
+    "perten-corn",
+    "perten-wheat",
+    "wheat-kernels",
+    "wheat-kalivas",
+    "corn-m5",
+    "corn-mp5",
+)
+
 # NIRBENCH-DL v0.1 (D. Passos): the options of autoscaled PLS, and its RMSEP on the test rows.
 PUBLISHED: dict[tuple[str, str], tuple[dict[str, int | str], float]] = {
     ("wheat-kernels", "protein"): ({"components": 12}, 0.6292),

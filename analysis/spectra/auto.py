@@ -53,7 +53,7 @@ class Auto(SpectralRegressor):
 def _gaussian_process(
     pretreatment: Pretreatment, X: NDArray, y: NDArray, groups: NDArray, samples: NDArray
 ) -> _Member:
-    process = GaussianProcess(pretreatment, X, samples)
+    process = GaussianProcess(pretreatment, X, np.isfinite(y), samples)
     fits = [process.fit(np.isfinite(values), values, groups) for values in y.T]
     affine = Affine(np.column_stack([fit.weights for fit in fits]), np.array([fit.intercept for fit in fits]))
     errors = np.array([np.abs(fit.errors).mean() for fit in fits])

@@ -55,90 +55,88 @@ class Fit:
 class GaussianProcess:
     """What the fits of all targets on one pretreatment share.
 
-    `features` is the step from a spectrum to the columns that a `Fit` weighs.
+    `features` is the step from a spectrum to the columns that a `Fit` weighs: the pretreated bands, the
+    quadratic and the local kernel at each landmark, and the spread.
     """
 
-    def __init__(self, pretreatment: Pretreatment, X: NDArray, samples: NDArray) -> None:
-        """`samples` numbers the rows, with one number for the replicates of a sample."""
-        before = pretreatment.before_snv(X)
-        snv = Snv() if pretreatment.snv else Chain(())
+    def __init__(self, pretreatment: Pretreatment, X: NDArray, known: NDArray, samples: NDArray) -> None:
+        """`known` is (rows, targets), true where measured. Replicates share a number in `samples`."""
+        self._samples, self._landmarks = samples, _choose_landmarks(known, samples)
+        before, snv = pretreatment.before_snv(X), Snv() if pretreatment.snv else Chain(())
         unscaled = before(X)
-        treated = snv(unscaled)
-        pca = Ridge.linear(treated).leading(_LINEAR_COMPONENTS)
-        sizes = np.sqrt(pca.variances / pca.variances.sum() * len(X))  # give scores a mean square length of 1
-        self._samples, self._pca, self._loadings = samples, pca, pca.rotation * sizes
-        self._linear = pca.scores * sizes
+        pca = Ridge.linear(snv(unscaled)).leading(_LINEAR_COMPONENTS)
+        sizes = np.sqrt(pca.variances / pca.variances.sum() * len(X))  # for a mean square length of 1
+        self._centre, self._loadings = pca.centre, pca.rotation * sizes
+        self._scores, self._spread = pca.scores * sizes, LogSpread()(unscaled)
+        self._landmark_scores, spread = self._at_landmarks(self._scores), self._at_landmarks(self._spread)
 
-        main = self._loadings[:, -_CURVED_COMPONENTS:]
-        project = Affine(main, -pca.centre @ main)
-        scores = project(treated)
-        whiten = Scale(np.zeros(main.shape[1]), np.sqrt(scores.var(axis=0) + _WHITENING_FLOOR))
-        first = np.unique(samples, return_index=True)[1]
-        self._landmarks = np.sort(first)[evenly_spaced_indices(len(first), MAX_LANDMARKS)]
-        points = self._at_landmarks(scores)
-        local = Similarity(whiten(points), "matern", _LOCAL_GAMMA / (whiten(scores).var(axis=0).sum() or 1))
-        curved = Join((Similarity(points, "square", 1.0), Chain((whiten, local))))
-        self._spread, self._curved = LogSpread()(unscaled), np.hsplit(curved(scores), 2)
-        self._landmark_curved = np.hsplit(curved(points), 2)
-        shape = Chain((snv, Join((Chain(()), Chain((project, curved))))))
-        self.features: Step = Chain((before, Join((shape, LogSpread()))))
+        loadings, main, points = (
+            part[:, -_CURVED_COMPONENTS:] for part in (self._loadings, self._scores, self._landmark_scores)
+        )
+        whiten = Scale(np.zeros(main.shape[1]), np.sqrt(main.var(axis=0) + _WHITENING_FLOOR))
+        local = Similarity(whiten(points), "matern", _LOCAL_GAMMA / (whiten(main).var(axis=0).sum() or 1))
+        kernels = Join((Similarity(points, "square", 1.0), Chain((whiten, local))))
+        self._kernels = np.hsplit(kernels(main), 2)
+        linear = self._landmark_scores @ self._landmark_scores.T
+        self._grams = [linear, spread @ spread.T, *np.hsplit(kernels(points), 2)]
+
+        curved = Chain((Affine(loadings, -pca.centre @ loadings), kernels))
+        self.features: Step = Chain((before, Join((Chain((snv, Join((Chain(()), curved)))), LogSpread()))))
 
     def fit(self, rows: NDArray[np.bool_], y: NDArray, groups: NDArray) -> Fit:
-        """Fit the values `y` of these rows. `y` and `groups` have an entry for every row."""
-        linear, spread = self._at_landmarks(self._linear), self._at_landmarks(self._spread)
-        known = rows[self._landmarks]
-        grams = np.array(
-            [
-                _centred(gram[known][:, known])
-                for gram in (linear @ linear.T, spread @ spread.T, *self._landmark_curved)
-            ]
-        )
-        sizes = np.trace(grams, axis1=1, axis2=2) / known.sum() + 1e-12
-        values = y[self._landmarks[known]]
-        values = values - values.mean()
-        start = 1 / Ridge.linear(linear[known]).likeliest_penalty(values) * sizes[0]
-        variances = part_variances(grams / sizes[:, None, None], values, start) / sizes
+        """Fit one target on these rows. `y` and `groups` have an entry for every row."""
+        shares, totals = self._at_landmarks(np.column_stack([rows, np.where(rows, y, 0)])).T
+        used = shares > 0
+        grams = np.array([_centred(gram[used][:, used]) for gram in self._grams])
+        variances = _part_variances(grams, self._landmark_scores[used], totals[used] / shares[used])
 
-        # Features whose products are the covariance. Beyond the landmarks this is Nyström's approximation.
-        embedding = whitener(np.tensordot(variances[2:], grams[2:], 1))
-        curved = sum(
-            variance * part[rows][:, known]
-            for variance, part in zip(variances[2:], self._curved, strict=True)
-        )
-        roots = np.sqrt(variances)
-        ridge = Ridge.linear(
-            np.hstack([roots[0] * self._linear[rows], roots[1] * self._spread[rows], curved @ embedding])
-        )
-        replicates = rows.sum() / len(np.unique(self._samples[rows]))
-        ridge = replace(ridge, penalties=replicates * np.exp(_LOG_PENALTIES))
-        errors = ridge.held_out_errors(y[rows, None], groups[rows])[..., 0]
-        misfits = len(np.unique(self._samples[rows])) * np.log(np.abs(errors).mean(axis=0) + 1e-12)
-        best = np.argmin(misfits + (_LOG_PENALTIES / _LOG_PENALTY_SD) ** 2 / 2)
-        penalty = ridge.penalties[[best]]
-
-        # One step of Huber's method: pull each value to within a few standard errors of its prediction.
-        values = y[rows]
+        # Columns whose products are the covariance. Beyond the landmarks this is Nyström's approximation.
+        linear, spread = np.sqrt(variances[:2])
+        quadratic, local = variances[2:]
+        embedding = whitener(quadratic * grams[2] + local * grams[3])
+        curved = (quadratic * self._kernels[0] + local * self._kernels[1])[rows][:, used] @ embedding
+        ridge = Ridge.linear(np.hstack([linear * self._scores[rows], spread * self._spread[rows], curved]))
+        penalty, errors = _tune(ridge, y[rows], groups[rows], len(np.unique(self._samples[rows])))
         inflation = np.maximum(1 - ridge.leverages(penalty[0]), 1e-6) ** -0.5
-        residuals = (
-            values - values.mean() - ridge.scores @ ridge.solve(values[:, None], penalty)[:, 0]
-        ) * inflation
-        reach = _HUBER_LIMIT * robust_sd(residuals)
-        values = values - (residuals - residuals.clip(-reach, reach)) * inflation
+        values = _huber_values(ridge, y[rows], penalty, inflation)
 
         coefficients = ridge.rotation @ ridge.solve(values[:, None], penalty)[:, 0]
-        on_scores, on_spread, on_curved = np.split(coefficients, self._linear.shape[1] + np.arange(2))
-        on_bands, on_landmarks = roots[0] * self._loadings @ on_scores, np.zeros(len(known))
-        on_landmarks[known] = embedding @ on_curved
-        return Fit(
-            self.features,
-            np.concatenate([on_bands, *np.outer(variances[2:], on_landmarks), roots[1] * on_spread]),
-            float(values.mean() - ridge.centre @ coefficients - self._pca.centre @ on_bands),
-            errors[:, best],
-            inflation,
-        )
+        on_scores, on_spread, on_curved = np.split(coefficients, self._scores.shape[1] + np.arange(2))
+        on_bands, on_landmarks = linear * self._loadings @ on_scores, np.zeros(len(used))
+        on_landmarks[used] = embedding @ on_curved
+        weights = [on_bands, quadratic * on_landmarks, local * on_landmarks, spread * on_spread]
+        intercept = values.mean() - ridge.centre @ coefficients - self._centre @ on_bands
+        return Fit(self.features, np.concatenate(weights), float(intercept), errors, inflation)
 
     def _at_landmarks(self, columns: NDArray) -> NDArray:
         return mean_by_name(columns, self._samples)[self._landmarks]
+
+
+def _choose_landmarks(known: NDArray, samples: NDArray) -> NDArray[np.intp]:
+    """Return a row of each landmark sample. A rarely measured target adds some of its own."""
+    first = np.sort(np.unique(samples, return_index=True)[1])
+    chosen = first[evenly_spaced_indices(len(first), MAX_LANDMARKS)]
+    for measured in mean_by_name(known.astype(np.float64), samples).T > 0:
+        if measured[chosen].sum() < MAX_LANDMARKS // 2:
+            own = first[measured[first]]
+            chosen = np.union1d(chosen, own[evenly_spaced_indices(len(own), MAX_LANDMARKS // 2)])
+    return chosen
+
+
+def _tune(ridge: Ridge, y: NDArray, groups: NDArray, sample_count: int) -> tuple[NDArray, NDArray]:
+    """Return the penalty, (1,), and its held-out errors. It stays near the likelihood's choice."""
+    ridge = replace(ridge, penalties=len(y) / sample_count * np.exp(_LOG_PENALTIES))
+    errors = ridge.held_out_errors(y[:, None], groups)[..., 0]
+    misfits = sample_count * np.log(np.abs(errors).mean(axis=0) + 1e-12)
+    best = np.argmin(misfits + (_LOG_PENALTIES / _LOG_PENALTY_SD) ** 2 / 2)
+    return ridge.penalties[[best]], errors[:, best]
+
+
+def _huber_values(ridge: Ridge, y: NDArray, penalty: NDArray, inflation: NDArray) -> NDArray:
+    """Pull each value to within a few standard errors of its prediction: one step of Huber's method."""
+    residuals = (y - y.mean() - ridge.scores @ ridge.solve(y[:, None], penalty)[:, 0]) * inflation
+    reach = _HUBER_LIMIT * robust_sd(residuals)
+    return y - (residuals - residuals.clip(-reach, reach)) * inflation
 
 
 def robust_sd(errors: NDArray) -> float:
@@ -151,12 +149,14 @@ def _centred(gram: NDArray) -> NDArray:
     return gram - means - means[:, None] + means.mean()
 
 
-def part_variances(grams: NDArray, y: NDArray, linear_variance: float) -> NDArray:
+def _part_variances(grams: NDArray, scores: NDArray, y: NDArray) -> NDArray:
     """Return each part's variance over the noise's, by Fisher scoring with the average information.
 
-    `grams` is (parts, rows, rows), each centred and with a mean diagonal of 1. `y` is centred.
+    `grams` is (parts, rows, rows), each centred. The first is that of `scores`, whose own fit is the start.
     """
-    prior = np.array([np.log(linear_variance), *_PRIOR_MEANS])
+    sizes = np.trace(grams, axis1=1, axis2=2) / len(y) + 1e-12
+    grams, y = grams / sizes[:, None, None], y - y.mean()
+    prior = np.array([np.log(sizes[0] / Ridge.linear(scores).likeliest_penalty(y)), *_PRIOR_MEANS])
     logs, freedom = prior.copy(), len(y) - 1
     for _ in range(_SCORING_STEPS):
         variances = np.exp(logs)
@@ -173,4 +173,4 @@ def part_variances(grams: NDArray, y: NDArray, linear_variance: float) -> NDArra
         damping = np.maximum(spent - explained, 0) / 4
         gradient = (explained - spent) / 2 - _PRIOR_PRECISIONS * (logs - prior)
         logs += np.linalg.solve(information / 2 + np.diag(damping + _PRIOR_PRECISIONS), gradient).clip(-2, 2)
-    return np.exp(logs)
+    return np.exp(logs) / sizes

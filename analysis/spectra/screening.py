@@ -24,6 +24,7 @@ _MIN_GAIN = 2.0  # in squared standard errors: a target that a swap changes less
 _AFTER_A_SLIP = 0.85  # of the limits: a table with one slip is likely to have more
 _WORST = 0.6  # of the largest excess
 _MIN_SD = 1e-3  # of the values' own, so that rounding is no slip where the fit is exact
+_MAX_SUSPECTS = 300  # among which pairs are sought
 _MAX_ROUNDS = 8
 
 
@@ -55,9 +56,9 @@ def _distances(X: NDArray) -> NDArray:
 
 def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]:
     """Set aside the worst values and refit, until all the others fit. Then take back those that fit too."""
-    processes = [GaussianProcess(one, X, samples) for one in applicable(_PRETREATMENTS, X)]
-    _, first, sample_of_row = np.unique(samples, return_index=True, return_inverse=True)
     known = np.isfinite(y)
+    processes = [GaussianProcess(one, X, known, samples) for one in applicable(_PRETREATMENTS, X)]
+    _, first, sample_of_row = np.unique(samples, return_index=True, return_inverse=True)
     counts = np.array([len(np.unique(samples[rows])) for rows in known.T])
     wrong, stale = np.zeros(y.shape, bool), counts >= MIN_SAMPLES
     errors, inflation, sds = np.zeros(y.shape), np.ones(y.shape), np.ones(y.shape[1])
@@ -72,8 +73,8 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
             inflation[rows, target] = np.mean([fit.inflation for fit in fits], axis=0)
             sd = robust_sd(errors[rows, target] / inflation[rows, target])
             sds[target] = max(sd, _MIN_SD * y[known[:, target], target].std(), 1e-30)
-        by_sample = (mean_by_name(part, samples)[first] for part in (y, errors, inflation * sds))
-        excess = _excess(*by_sample)[sample_of_row] / (_AFTER_A_SLIP if wrong.any() else 1) * known
+        by_sample = (_sample_means(part, known, samples)[first] for part in (y, errors, inflation * sds))
+        excess = _excess(*by_sample)[sample_of_row] * known / (_AFTER_A_SLIP if wrong.any() else 1)
         # One gross error spoils the predictions of its neighbours, so only the worst go in a round.
         more = ~wrong & (excess > np.maximum(1, _WORST * (excess * ~wrong).max(axis=0)))
         more &= (wrong | more)[first].sum(axis=0) <= np.maximum(MAX_SHARE * counts, _ALWAYS_ALLOWED)
@@ -83,26 +84,32 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
     return wrong & (excess > 1)
 
 
-def _excess(y: NDArray, errors: NDArray, standard_errors: NDArray) -> NDArray:
-    """Return the evidence against each value, as a multiple of its limit. All are (samples, targets).
+def _sample_means(values: NDArray, known: NDArray, samples: NDArray) -> NDArray:
+    """Each row replaced by the mean of its sample's known values, or by NaN if there are none."""
+    shares = mean_by_name(known.astype(np.float64), samples)
+    return mean_by_name(np.where(known, values, 0), samples) / np.where(shares > 0, shares, np.nan)
 
-    Two values that would fit if swapped are evidence together, so each needs a smaller error.
-    """
-    z = np.abs(errors) / standard_errors
+
+def _excess(y: NDArray, errors: NDArray, standard_errors: NDArray) -> NDArray:
+    """Return the evidence against each value, as a multiple of its limit. All are (samples, targets)."""
+    z = np.nan_to_num(np.abs(errors) / standard_errors)
     excess = z / VALUE_LIMIT
-    suspects = np.flatnonzero((z > _SWAP_FITS).any(axis=1))[:, None]
-    others = suspects.T
-    # (suspects, suspects, targets): squared errors as they are, and with the other's value
-    swapped = np.nan_to_num(((y[others] - (y - errors)[suspects]) / standard_errors[suspects]) ** 2)
-    gains = (z[suspects] ** 2 - swapped) * np.isfinite(y[suspects] + y[others])
-    gains = (gains + gains.swapaxes(0, 1)) / 2
-    fits = np.maximum(swapped, swapped.swapaxes(0, 1)) <= _SWAP_FITS**2
-    # If whole samples were swapped, the evidence of all targets adds up.
-    together = (
-        gains.sum(axis=2, keepdims=True)
-        * (gains > _MIN_GAIN)
-        * (swapped + swapped.swapaxes(0, 1) <= 18).all(axis=2, keepdims=True)
-    )
-    best = np.maximum(gains * fits, together * fits.any(axis=2, keepdims=True)).max(axis=1, initial=0)
-    excess[suspects[:, 0]] = np.maximum(excess[suspects[:, 0]], np.sqrt(best) / SWAP_LIMIT)
+    worst = np.argsort(-z.max(axis=1))[:_MAX_SUSPECTS]
+    suspects = worst[z[worst].max(axis=1) > _SWAP_FITS]
+    swaps = _swap_evidence(y[suspects], errors[suspects], standard_errors[suspects])
+    excess[suspects] = np.maximum(excess[suspects], swaps / SWAP_LIMIT)
     return excess
+
+
+def _swap_evidence(y: NDArray, errors: NDArray, standard_errors: NDArray) -> NDArray:
+    """Return how much better each value and its best partner's would fit if swapped, in standard errors."""
+    # (samples, partners, targets): squared errors with the partner's value, and what a swap takes off them
+    swapped = ((y - (y - errors)[:, None]) / standard_errors[:, None]) ** 2
+    gains = (errors / standard_errors)[:, None] ** 2 - swapped
+    gains = np.nan_to_num(gains + gains.swapaxes(0, 1)) / 2
+    misfits = np.maximum(swapped, swapped.swapaxes(0, 1))
+    fits = misfits <= _SWAP_FITS**2
+    # If two whole samples were swapped, the evidence of all targets adds up.
+    whole = fits.any(axis=2, keepdims=True) & ~(misfits > (2 * _SWAP_FITS) ** 2).any(axis=2, keepdims=True)
+    together = gains.sum(axis=2, keepdims=True) * whole * (gains > _MIN_GAIN)
+    return np.sqrt(np.maximum(gains * fits, together).max(axis=1, initial=0))

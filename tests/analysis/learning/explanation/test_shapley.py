@@ -6,11 +6,11 @@ from torch import nn
 
 from analysis.learning.explanation.ranking import jaccard
 from analysis.learning.explanation.shapley import shap_values
-from analysis.learning.steps import Activation, Affine, Chain, Join
+from analysis.learning.steps import Activation, Affine, Chain, Join, Select
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
 from analysis.simulate.rice import BAND_SIGMA_NM, TRUE_BANDS_NM, simulate_paddy
-from analysis.spectra.steps import Convolve, Msc, SavitzkyGolay, Similarity, Snv
+from analysis.spectra.steps import Convolve, LogSpread, Msc, SavitzkyGolay, Similarity, Snv
 from benchmarks.spectra_sets import paddy_dataset
 
 SPECTRA = pipelines()["spectra"]
@@ -20,11 +20,13 @@ ROWS = REFERENCE + RNG.normal(0, 0.3, (3, 24))
 LANDMARKS = REFERENCE + RNG.normal(0, 0.3, (5, 24))
 STEPS = {
     "snv": Snv(),
+    "spread": LogSpread(),
+    "range": Select(np.arange(3, 9)),
     "msc": Msc(REFERENCE, degree=2),
     "derivative": SavitzkyGolay(7, 1),
     "convolution": Convolve(RNG.normal(size=(3, 2, 4)), RNG.normal(size=4), stride=2),
     "joined": Join((Snv(), Chain((SavitzkyGolay(5, 2), Snv())))),
-    **{shape: Similarity(LANDMARKS, shape, 0.1) for shape in ("rbf", "matern", "poly")},
+    **{shape: Similarity(LANDMARKS, shape, 0.1) for shape in ("rbf", "matern", "poly", "square")},
 }
 
 
