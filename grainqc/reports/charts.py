@@ -25,7 +25,6 @@ def plotly_figure(chart: Chart) -> Figure:
     else:
         lines = (wrap(label, 12, max_lines=3, placeholder="…") for label in chart.labels)
         ticks = {"tickvals": places, "ticktext": ["<br>".join(map(escape_label, label)) for label in lines]}
-    bars = any(series.kind == "bar" for series in chart.series)
     axis = {"fixedrange": True, "tickfont": {"size": 11}}
     return make_figure(
         [_trace(series, labels, chart) for series in chart.series],
@@ -35,7 +34,7 @@ def plotly_figure(chart: Chart) -> Figure:
         | (
             {"range": [0, HEADROOM * chart.y_max]}
             if chart.y_max
-            else {"rangemode": "nonnegative" if bars else "normal"}
+            else {"rangemode": "nonnegative" if chart.value_range[0] >= 0 else "normal"}
         ),
         yaxis2={
             **axis,

@@ -42,11 +42,14 @@ def sample_summary(figures: ReportFigures, samples: SampleFigures, links: DrillD
     }
     results = sorted(samples["results"], key=_importance)
     return Summary(
-        [headline(name, samples, itemgetter(key), links.results()) for key, name in totals.items()],
+        [
+            headline(name, samples, itemgetter(key), links.results() if key == "samples" else "")
+            for key, name in totals.items()
+        ],
         [*_updating_note(samples), comparison_note(figures)],
         _attention(samples),
         [_key_figure(result, figures, links) for result in crops_in_turn(results)[:MAX_KEY_FIGURES]],
-        _("Each sample counts once. Predicted values are kept apart from measured ones."),
+        _("Each sample counts once. The line shows the mean over time. Predictions are kept apart."),
         *_ranking(results, links),
     )
 
@@ -144,7 +147,7 @@ def _key_figure(result: SampleResult, figures: ReportFigures, links: DrillDownUr
     covers = _("Share of %s samples") if result["category"] else _("Mean of %s samples")
     lines = [
         covers % f"{result['samples']:,}",
-        _("Trend from %(low)s to %(high)s") % ends if len(means) > 1 else "",
+        _("Line: %(low)s to %(high)s") % ends if len(means) > 1 else "",
     ]
     return KeyFigure(title, mean_text(result["mean"] or 0, unit), lines, trend, _url(result, links))
 
@@ -154,9 +157,10 @@ def _ranking(results: list[SampleResult], links: DrillDownUrls) -> tuple[ReportT
     named = [result for result in results if any(mean["cultivar_id"] for mean in result["cultivars"])]
     if not named:
         return None, ""
-    shown = [result for result in named if result["crop_id"] == named[0]["crop_id"]][:RANKED_RESULTS]
+    same_crop = (result for result in named if result["crop_id"] == named[0]["crop_id"])
+    shown = sorted(same_crop, key=lambda result: bool(result["category"]))[:RANKED_RESULTS]  # numbers first
     table = _variety_table(_("Varieties of %s") % shown[0]["crop"], shown, links)
-    rows = [row for row in table.rows if row[2] is not None]
+    rows = [row for row in table.rows if row[0].url and row[2] is not None]  # named, and with a mean
     note = _("Means, sorted by “%s”. The highest comes first.") % _name(shown[0])
     if len(rows) > MAX_RANKED:
         counts = {"half": MAX_RANKED // 2, "all": len(rows)}

@@ -47,7 +47,9 @@ def sample_figures(
         previous=_totals(replace(selection, period=previous)),
         last_year=_totals(replace(selection, period=last_year)),
         updating=updating,
-        without_results=_listed(samples.none() if updating else samples.filter(~Exists(own_cells))),
+        without_results=_listed(
+            samples.none() if updating else samples.filter(~Exists(own_cells), ~Exists(withheld))
+        ),
         not_predicted=_listed(
             samples.filter(Exists(withheld), ~Exists(own_cells.filter(source="predicted")))
         ),
