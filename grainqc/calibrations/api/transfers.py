@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from grainqc.accounts.authentication import current_user
 from grainqc.calibrations.api.serializers import TrainingRunSerializer
 from grainqc.calibrations.models import Transfer
-from grainqc.calibrations.selectors.transfers import standards_of
+from grainqc.calibrations.selectors.transfers import Standard, standards_of
 from grainqc.calibrations.services.transfers import (
     request_candidate,
     restore_standard,
@@ -33,12 +33,14 @@ class TransferSerializer(serializers.ModelSerializer):
 class StandardSerializer(serializers.Serializer):
     sample = serializers.IntegerField(source="sample.pk")
     code = serializers.CharField(source="sample.code")
-    old: Any = serializers.PrimaryKeyRelatedField(
-        many=True, read_only=True, help_text="Its captures from the model's instrument."
-    )
-    new: Any = serializers.PrimaryKeyRelatedField(
-        many=True, read_only=True, help_text="Those from the new one; empty while it is still to scan."
-    )
+    old = serializers.SerializerMethodField(help_text="Its captures from the model's instrument.")
+    new = serializers.SerializerMethodField(help_text="Those from the new one; none if it is still to scan.")
+
+    def get_old(self, standard: Standard) -> list[int]:
+        return [capture.pk for capture in standard.old]
+
+    def get_new(self, standard: Standard) -> list[int]:
+        return [capture.pk for capture in standard.new]
 
 
 class StandardChoiceSerializer(serializers.Serializer):

@@ -36,7 +36,9 @@ class SuspectValueSerializer(serializers.Serializer):
 class SuspectSerializer(SuspectKeySerializer):
     kind = serializers.CharField(help_text="swap, decimal, value or scan.")
     values: Any = SuspectValueSerializer(many=True)
-    captures: Any = serializers.PrimaryKeyRelatedField(many=True, read_only=True)
+    captures: Any = serializers.PrimaryKeyRelatedField(
+        many=True, read_only=True, pk_field=serializers.IntegerField()
+    )
 
 
 class ModelValidationViewSet(ViewSet):

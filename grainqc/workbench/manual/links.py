@@ -59,6 +59,7 @@ PAGE_LINKS = {
     "modelversion-import": "retraining.md#export-and-import",
     "modelversion-export": "retraining.md#export-and-import",
     "modelversion-measure-next": "retraining.md#what-to-measure-next",
+    "transfer": "transfer.md",
     "exclusion": "calibrations.md#excluding-a-sample",
     "schedule": "retraining.md#schedules",
     "scheduledrun": "retraining.md#schedules",
