@@ -160,7 +160,7 @@ def list_changes(record: Record) -> list[Change]:
         relation: Any = record._meta.get_field(name)
         versions = relation.related_model.history.filter(**{relation.field.attname: record.pk})
         changes += _changes(versions, parent_field=relation.field.name)
-    return sorted(changes, key=lambda change: change.at)[::-1]  # of those at one time, the last written first
+    return sorted(changes, key=lambda change: change.at, reverse=True)
 
 
 def _changes(versions: Any, parent_field: str = "") -> list[Change]:
