@@ -316,7 +316,7 @@ def sample_panel(sample: Sample) -> VerdictPanel | None:
     footnote = (
         _("For information only. The verdict on lot %s uses another sample.") % sample.lot
         if standing
-        else _("Only a lot can be signed. To get a certificate, edit this sample and give it a lot.")
+        else _("To sign it, put the sample in a lot.")
     )
     sentences = [*_reason_sentences(judgement), footnote]
     return VerdictPanel(
@@ -350,7 +350,7 @@ def _reason_sentences(judgement: Judgement) -> list[str]:
 def _zone_sentences(judgement: Judgement) -> list[str]:
     names = [result.name for result in judgement.results if result.zone == judgement.zone]
     if judgement.zone == Zone.ACCEPT:
-        return [_("All results meet the limits.")]
+        return [_("Every limit is met.")]
     if judgement.zone == Zone.INCOMPLETE:
         return [_("Still needed: %s.") % "; ".join(names)]
     if judgement.zone == Zone.REVIEW:
