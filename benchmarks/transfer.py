@@ -47,7 +47,7 @@ def picked_rows(model: Model, training: Dataset) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--draws", type=int, default=3, help="sets of standards chosen at random")
+    parser.add_argument("--draws", type=int, default=1, help="sets of standards chosen at random")
     draws = parser.parse_args().draws
     spectra, outcomes = pipelines()["spectra"], {}
     print(f"{'':22} {'standards':10} {'RMSEP ratio':>11} {'covered':>8} {'flagged':>8}")

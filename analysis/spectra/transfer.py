@@ -17,6 +17,7 @@ from analysis.learning.estimator import Regressor
 from analysis.learning.frozen import Matrix
 from analysis.learning.metrics import grade_calibration
 from analysis.learning.model import Model, Progress
+from analysis.learning.regression import MIN_SAMPLES
 from analysis.learning.report import RegressionFigures, Report, TransferSummary
 from analysis.learning.steps import Affine, Chain
 from analysis.learning.training import train
@@ -61,6 +62,8 @@ def prepare_transfer(
     new_nm = _covered_bands(old_nm, np.sort(wavelengths_nm(standards.new.columns)))
     X, old, new = _on(dataset.features, old_nm), _on(standards.old, old_nm), _on(standards.new, new_nm)
     rows = _fitted_rows(test.withhold(dataset) if test else dataset)
+    if rows.sum() < MIN_SAMPLES:
+        raise BadInputError(f"Training needs {MIN_SAMPLES} samples with lab values, not {rows.sum()}.")
     if np.array_equal(old_nm, new_nm):
         _check_order(X[rows], old, new)
     sound, rejected = screen_standards(
@@ -185,8 +188,6 @@ def _check_order(X: Matrix, old: Matrix, new: Matrix) -> None:
         raise BadInputError(
             "The standards' old and new spectra are the very same. Give each instrument's own."
         )
-    if len(X) < 2 * MIN_STANDARDS:
-        return  # training refuses so few
     centre = X.mean(axis=0)
     main = np.linalg.svd(X - centre, full_matrices=False)[2][: min(X.shape) // 4]
     offsets = np.array(
@@ -212,7 +213,9 @@ def _held_out_disagreement(prepared: PreparedTransfer, recipe: Regressor, progre
         old, new = prepared.old[folds != fold], prepared.new[folds != fold]
         refit = fit_instrument_map(move.old_nm, old, move.new_nm, new)
         fit = Desensitised(recipe, refit(old), new, recipe.seed)
-        fit.fit(refit(prepared.old_spectra[rows]), dataset.values[rows], dataset.groups[rows])
+        fit.fit(
+            refit(prepared.old_spectra[rows]), dataset.values[rows], dataset.groups[rows], dataset.names[rows]
+        )
         held = folds == fold
         differences.append(fit.predict(prepared.new[held]) - fit.predict(refit(prepared.old[held])))
     return np.sqrt(np.mean(np.concatenate(differences) ** 2, axis=0))

@@ -3,6 +3,7 @@ import pytest
 
 from analysis.errors import BadInputError
 from analysis.features import Features
+from analysis.learning.chosen_test_set import ChosenTestSet
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.model import Model
 from analysis.learning.monitoring import correct_bias_and_slope
@@ -162,3 +163,18 @@ def test_a_bias_correction_is_carried_over(model):
     copied = copy_corrections(model, model, corrected)
     change = copied.heads[0].predictor(model.canary) - model.heads[0].predictor(model.canary)
     assert change == pytest.approx(np.tile([0, 1], (len(change), 1)))
+
+
+def test_too_small_a_training_set_is_refused_before_the_standards_are_judged_by_it():
+    standards = Standards(NAMES, features(STANDARDS.absorbance), features(on_new(STANDARDS), NEW_NM))
+    with pytest.raises(BadInputError, match="needs 10 samples with lab values, not 2"):
+        prepare_transfer(DATASET.take(np.arange(2)), standards)
+
+
+def test_the_default_recipe_transfers_with_a_chosen_test_set():
+    standards = Standards(NAMES, features(STANDARDS.absorbance), features(on_new(STANDARDS), NEW_NM))
+    test = ChosenTestSet("year = 2026", np.arange(60) >= 40)
+    model = train_transferred(prepare_transfer(DATASET, standards, test))
+    protein = model.report["regression"][1]
+    assert (protein["cross_validation"]["n"], protein["test"]["n"]) == (40, 20)
+    assert outcome(model, on_new(LATER))[0] < 1.3 * model.report["transfer"]["targets"][1]["expected_error"]
