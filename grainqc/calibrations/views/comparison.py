@@ -13,6 +13,7 @@ from grainqc.calibrations.selectors.validation import (
     target_grades,
 )
 from grainqc.calibrations.selectors.versions import champion_of
+from grainqc.common.rounding import number_text
 from grainqc.common.templatetags.formatting import local_time
 
 MAX_COMPARE_CHOICES = 100
@@ -52,7 +53,7 @@ def _comparison_rows(version: ModelVersion) -> Iterator[tuple[str, Any]]:
         held = figures["cross_validation"]
         error = f"{held['rmse']:.3g} {figures['unit']} (n = {held['n']})"
         yield _("%s: typical error") % figures["target"], error
-        yield f"{figures['target']}: RPD", held["rpd"] and f"{held['rpd']:.1f}"
+        yield f"{figures['target']}: RPD", held["rpd"] and number_text(held["rpd"], 1)
     for figures in report["classification"]:
         rates = [(figures["target"], _("accuracy"), figures["accuracy"])]
         rates += [(one["name"], _("recall"), one["recall"]) for one in figures["classes"]]

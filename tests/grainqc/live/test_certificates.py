@@ -23,7 +23,7 @@ def test_in_the_browser(lab, log_in):
         return first_page()
 
     def first_page():
-        url = manager.get_by_role("link", name="PDF").get_attribute("href")
+        url = manager.get_by_role("link", name=re.compile("^\\s*(One-page )?PDF")).get_attribute("href")
         with pypdfium2.PdfDocument(manager.request.get(url).body()) as document:
             return document[0].get_textpage().get_text_range()
 
@@ -83,8 +83,11 @@ def test_in_the_browser(lab, log_in):
     manager.get_by_role("link", name="Reports").click()
     manager.get_by_role("link", name="This month").click()
     deducted = 25 * (15 - 14.5) * 1.2 / 100
-    totals = [f"{tonnes:.2f} t" for tonnes in (25 + 10 + 4, 25 - deducted, deducted, 10, 4)]
+    totals = [f"{tonnes:.2f} t" for tonnes in (25 + 10 + 4, 25 - deducted, deducted, 10)]
     expect(manager.locator(".tile strong")).to_contain_text(["3", *totals])
-    assert " ".join(totals) in first_page()
-    manager.locator("#reasons .bars .point").first.click(force=True)  # Plotly listens on a layer above it
+    printed = first_page()
+    assert all(total in printed for total in (*totals, "1 lot (4.00 t) is not signed"))
+    reasons = manager.locator("details", has=manager.get_by_text("Reasons", exact=True))
+    reasons.locator("summary").click()
+    reasons.locator(".bars .point").first.click(force=True)  # Plotly listens on a layer above it
     expect(manager.locator("tbody tr")).to_have_text([re.compile(f"D-1.*{SUPPLIER}.*24.85.*C-000002")])

@@ -33,6 +33,7 @@ CHANGED_ON_PURPOSE = (
     r"/lots/3/verdict/\]\[stamp\]",  # the hash of an unsigned verdict, whose statement now says more
     # A computed interval by mass now allows for a heavy defect that the portion did not hold.
     r"/contamination/\]\[cells\]\[\d+\]\[share\]\[(low|high)\]",
+    r"/reports/figures/[^\]]*\]\[models\] is gone",  # each model's `health/` has it
 )
 # A model's name is computed, and now ends with its instrument.
 MODEL_NAME = re.compile(r"api\[.*\[(?:name|after)\] was '(.+ v\d+)', and is '\1 on .+'")
