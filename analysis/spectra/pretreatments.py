@@ -49,13 +49,16 @@ ANTILOG_SNV = Pretreatment("antilog, 1st derivative, SNV", 1, 0.016, antilog=Tru
 PRETREATMENTS = (
     SECOND_DERIVATIVE_SNV,
     ANTILOG_SNV,
-    FIRST_DERIVATIVE,
-    Pretreatment("SNV"),
+    # For noisy spectra
+    Pretreatment("smoothing, SNV", 0, 0.04, 11),
+    Pretreatment("wide 1st derivative, SNV", 1, 0.06, 15),
+    # For narrow peaks
     Pretreatment("narrow 2nd derivative, SNV", 2, 0.022, 7),
+    # For spectra of which a part only disturbs, such as the visible range
     Pretreatment("2nd derivative of the first half, SNV", 2, 0.03, 7, (0, 0.5)),
-    Pretreatment("2nd derivative of the first two thirds, SNV", 2, 0.03, 7, (0, 0.65)),
+    Pretreatment("antilog, 2nd derivative of the first two thirds, SNV", 2, 0.03, 7, (0, 0.65), antilog=True),
     Pretreatment("2nd derivative of the middle, SNV", 2, 0.03, 7, (0.2, 0.8)),
-    Pretreatment("1st derivative of the last two thirds, SNV", 1, 0.016, 5, (0.35, 1)),
+    Pretreatment("antilog, 1st derivative of the last two thirds, SNV", 1, 0.016, 5, (0.35, 1), antilog=True),
 )
 
 

@@ -21,7 +21,6 @@ VALUE_LIMIT = 6.0  # standard errors
 SWAP_LIMIT = 3.3  # for both samples of a pair that would fit if swapped
 _SWAP_FITS = 2.0  # standard errors
 _MIN_GAIN = 2.0  # in squared standard errors: a target that a swap changes less keeps its values
-_AFTER_A_SLIP = 0.85  # of the limits: a table with one slip is likely to have more
 _WORST = 0.6  # of the largest excess
 _MIN_SD = 1e-3  # of the values' own, so that rounding is no slip where the fit is exact
 _MAX_SUSPECTS = 300  # among which pairs are sought
@@ -74,7 +73,7 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
             sd = robust_sd(errors[rows, target] / inflation[rows, target])
             sds[target] = max(sd, _MIN_SD * y[known[:, target], target].std(), 1e-30)
         by_sample = (_sample_means(part, known, samples)[first] for part in (y, errors, inflation * sds))
-        excess = _excess(*by_sample)[sample_of_row] * known / (_AFTER_A_SLIP if wrong.any() else 1)
+        excess = _excess(*by_sample)[sample_of_row] * known
         # One gross error spoils the predictions of its neighbours, so only the worst go in a round.
         more = ~wrong & (excess > np.maximum(1, _WORST * (excess * ~wrong).max(axis=0)))
         more &= (wrong | more)[first].sum(axis=0) <= np.maximum(MAX_SHARE * counts, _ALWAYS_ALLOWED)
