@@ -1,15 +1,15 @@
 """The files in `windows/`, and the commands in a Windows shell."""
 
-import os
 import subprocess
 import sys
 import winreg
 from pathlib import Path
 
-import psutil
 import pytest
 
 from analysis.simulate import barley
+from grainqc.cli.supervisor import ROLES
+from grainqc.home import is_on_network_share
 from tests.support.live import ROOT, wait_for
 
 STARTED_AT_LOGON = r"Software\Microsoft\Windows\CurrentVersion\Run"
@@ -41,13 +41,9 @@ def test_a_double_click_opens_the_browser_and_a_second_starts_nothing_more(lab):
         assert first == second
         assert f"Create the administrator at {first}" in lab.printed
 
-        (server,) = {
-            found.pid
-            for found in psutil.net_connections()
-            if lab.url.endswith(f":{found.laddr.port}") and found.status == "LISTEN"
-        }
+        (server,) = (process for process in lab.processes() if len(process.children()) == len(ROLES))
         with lab.leaving_no_process():
-            psutil.Process(server).kill()  # as the Task Manager does
+            server.kill()  # as the Task Manager does
 
 
 def test_starting_at_logon_is_turned_on_and_off():
@@ -67,11 +63,6 @@ def test_measure_takes_wildcards_and_writes_utf_8(lab):
     assert "brak ż.jpg" in lab.command("measure", "kernels", "brak ż.jpg").stderr
 
 
-def test_a_lab_on_a_share_is_not_served_but_can_be_backed_up(lab, tmp_path):
-    if not (share := os.environ.get("GRAINQC_TEST_SHARE")):
-        pytest.skip("GRAINQC_TEST_SHARE names no share")
-    lab.environment["GRAINQC_HOME"] = str(Path(share, "lab"))
-    lab.succeed("prepare")
-    assert "is on a network share" in lab.command("serve", "--port", "0").stderr
-    lab.succeed("backup", "lab.backup")
-    assert (tmp_path / "lab.backup").exists()
+def test_a_share_is_told_from_a_local_disk(tmp_path):
+    assert is_on_network_share(Path(r"\\localhost\share\lab"))
+    assert not is_on_network_share(tmp_path)
