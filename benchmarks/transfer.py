@@ -49,7 +49,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--draws", type=int, default=1, help="sets of standards chosen at random")
     draws = parser.parse_args().draws
-    spectra, outcomes = pipelines()["spectra"], {}
+    spectra = pipelines()["spectra"]
+    outcomes: dict[str, list[Outcome]] = {}
     print(f"{'':22} {'standards':10} {'RMSEP ratio':>11} {'covered':>8} {'flagged':>8}")
     for folder, old_name, new_name in PAIRS:
         old, _ = read_set(PUBLIC_DATA, old_name, folder)

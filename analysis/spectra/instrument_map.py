@@ -80,9 +80,8 @@ def _align(start: InstrumentMap, old: Matrix, new: Matrix) -> InstrumentMap:
         shape = _detail(middle.mean(axis=0))
         departures = stacked - mean[:, None]
         departures -= (departures @ shape)[..., None] * shape / (shape @ shape + 1e-300)
-        products = sum(
-            _weighted_products(part.reshape(len(stacked), -1), bands) for part in (mean, departures)
-        )
+        products = _weighted_products(mean, bands)
+        products += _weighted_products(departures.reshape(len(stacked), -1), bands)
         amounts += np.linalg.solve(
             products[:-1, :-1] + np.diag(prior_sds**-2), products[:-1, -1] - amounts / prior_sds**2
         )
