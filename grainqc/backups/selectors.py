@@ -45,15 +45,19 @@ def snapshot() -> Iterator[None]:
 
 
 def mentioned_hashes(tables: Iterable[ModelClass]) -> set[str]:
-    """Return everything that looks like a SHA-256 in any text or JSON of these tables.
+    """Return everything that looks like a SHA-256 in any text, JSON or bytes of these tables.
 
     No model has to declare its files, so none can forget to. A hash that is no file's does no harm.
     """
     found: set[str] = set()
     for model in tables:
         for field in model._meta.local_concrete_fields:
-            if not isinstance(field, FIELDS_WITHOUT_TEXT):
-                rows = model._base_manager.order_by().annotate(as_text=Cast(field.name, models.TextField()))
+            rows = model._base_manager.order_by()
+            if isinstance(field, models.BinaryField):  # not every byte string can be cast to text
+                for content in rows.values_list(field.name, flat=True).iterator(BATCH_ROWS):
+                    found.update(SHA256.findall(bytes(content or b"").decode("latin-1")))
+            elif not isinstance(field, FIELDS_WITHOUT_TEXT):
+                rows = rows.annotate(as_text=Cast(field.name, models.TextField()))
                 long = rows.alias(text_length=Length("as_text")).filter(text_length__gte=64)
                 for text in long.values_list("as_text", flat=True).iterator(BATCH_ROWS):
                     found.update(SHA256.findall(text))
