@@ -90,12 +90,12 @@ def trend_chart(points: Points, column: Column) -> Chart:
         "marker": {"size": 4},
     }
     traces = [*points.markers([day.isoformat() for day in points.days], values.tolist()), line]
-    axis = {"type": "date", "tickformat": "%Y-%m-%d"}
+    axis: dict[str, Any] = {"type": "date", "tickformat": "%Y-%m-%d"}
     if len(starts) < 7 and not weekly and max(starts) - min(starts) < 7:  # or ticks fall between the days
-        middle = min(points.days)
+        first = min(points.days)
         axis |= {
             "dtick": 86_400_000,
-            "range": [str(middle - timedelta(1)), str(max(points.days) + timedelta(1))],
+            "range": [str(first - timedelta(1)), str(max(points.days) + timedelta(1))],
         }
     figure = make_figure(
         traces, x=_("Received"), y=column.heading, height=HEIGHT, showlegend=True, xaxis=axis

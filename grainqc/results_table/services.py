@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -26,7 +27,7 @@ def refresh_cells(parts: Iterable[Part], samples: Samples = None, seconds: float
     if not stale.exists():
         return 0
     if samples is not None:
-        ids = samples.order_by().values("pk") if isinstance(samples, QuerySet) else samples
+        ids: Any = samples.order_by().values("pk") if isinstance(samples, QuerySet) else samples
         stale = stale.filter(sample_id__in=ids)
     for part in Part:
         newest_first = stale.filter(part=part).order_by("-sample_id").values_list("sample_id", flat=True)
@@ -46,7 +47,7 @@ def catch_up(seconds: float) -> None:
 
 def _refresh_batch(part: Part, sample_ids: Sequence[int]) -> None:
     # Read the marks before the results. A later change adds a mark that this batch does not remove.
-    marks = defaultdict(list)
+    marks: dict[int, list[int]] = defaultdict(list)
     stale = StaleSample.objects.filter(part=part, sample_id__in=sample_ids)
     for pk, sample_id in stale.values_list("pk", "sample_id"):
         marks[sample_id].append(pk)

@@ -11,7 +11,8 @@ from analysis.errors import BadInputError
 from grainqc.arrivals.models import Arrival
 from grainqc.common.storage import stored_path
 from grainqc.jobs.services.worker import run_job
-from grainqc.samples.imports.columns import MAX_REMEMBERED_SHEETS, SheetColumn
+from grainqc.samples.imports.columns import MAX_REMEMBERED_SHEETS
+from grainqc.samples.imports.roles import SheetColumn
 from grainqc.samples.models import SheetImport
 from grainqc.samples.selectors import lots_by_code
 from grainqc.samples.services.imports import (

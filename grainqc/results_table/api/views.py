@@ -51,7 +51,7 @@ class ResultsViewSet(ViewSet):
             ids = list(ids)
             filled = table.filled_results(ids)
         else:  # every page has the same columns
-            table.refresh_chosen(ids := self.paginate_queryset(ids))
+            table.refresh_chosen(ids := self.paginate_queryset(ids) or [])
             filled = table.filled_results()
         columns = table.query.columns([*table.details, *filled])
         lay_out = exports.long_table if given["layout"] == "long" else exports.wide_table

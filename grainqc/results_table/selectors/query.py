@@ -69,7 +69,7 @@ class ResultsQuery:
         self.sorted_by = self.column(order.removeprefix("-")) if order else None
         self.conditions = [
             Condition(self.column(key), operator, " ".join(text.replace("\0", "").split()))
-            for name, text in parameters.dict().items()
+            for name, (*_earlier, text) in parameters.lists()
             for key, _mark, operator in [name.rpartition("__")]
             if key and operator in OPERATORS and text.strip()
         ]
