@@ -58,7 +58,7 @@ def test_in_the_browser(lab, log_in):
     expect(bench.get_by_label("Moisture")).to_have_count(0)
 
     manager.get_by_role("link", name="Correct…").click()
-    manager.get_by_label("Reason").fill("Moisture was misread")
+    manager.get_by_role("textbox", name="Reason").fill("Moisture was misread")
     manager.get_by_role("button", name="Reopen").click()
     expect(manager.locator(".verdict")).to_contain_text("is valid until a new certificate")
     bench.get_by_role("searchbox").fill("D-1/1")
