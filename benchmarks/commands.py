@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from skimage import io
+from skimage.io import imread
 
 from analysis.extraction import Region
 from analysis.flour.pyramid import pyramid_tiles
@@ -43,7 +43,7 @@ def compare(
 
 
 def plain_flour(path: Path) -> list[list[float]]:
-    rgb = io.imread(path)
+    rgb = imread(path)
     return [flour_features.plain(box.crop(rgb)) for box in pyramid_tiles(Region(0, 0, *rgb.shape[:2]))]
 
 
