@@ -44,7 +44,7 @@ class User(AbstractBaseUser, Record):
         _("full name"),
         max_length=200,
         blank=True,
-        help_text=_("As records should show it."),
+        help_text=_("The name that is shown on records and certificates."),
     )
     email = models.EmailField(_("e-mail"), blank=True)
     role = models.CharField(_("role"), max_length=20, choices=Role, default=Role.VIEWER)

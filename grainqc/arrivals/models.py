@@ -34,7 +34,7 @@ class WatchedFolder(Record):
         blank=True,
         related_name="folders",
         verbose_name=_("instrument"),
-        help_text=_("The one that saves its scans here. Leave empty for an analyser's results files."),
+        help_text=_("The instrument that saves its scans here. Leave it empty for an analyser's results."),
     )
 
     history = HistoricalRecords()

@@ -117,7 +117,7 @@ class Capture(Record, PipelineMixin):
             models.Index(fields=["sample", "pipeline"], name="capture_by_sample_pipeline"),
             SearchIndex(fields=["name"], name="capture_search"),
         ]
-        verbose_name = _("capture")  # the API's history names it so
+        verbose_name = _("scan")
         verbose_name_plural = _("scans")
 
     def __str__(self) -> str:

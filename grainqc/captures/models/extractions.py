@@ -91,7 +91,7 @@ class Label(models.Model):
     defect_class = models.ForeignKey(
         DefectClass, models.PROTECT, null=True, related_name="labels", verbose_name=_("class")
     )
-    struck = models.BooleanField(_("struck out"), default=False)
+    struck = models.BooleanField(_("not counted"), default=False)
     origin = models.CharField(_("origin"), max_length=20, choices=Origin)
     by = models.ForeignKey(
         settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+", editable=False
@@ -106,4 +106,4 @@ class Label(models.Model):
         verbose_name_plural = _("labels")
 
     def __str__(self) -> str:
-        return str(self.defect_class or _("struck out"))
+        return str(self.defect_class or _("not counted"))

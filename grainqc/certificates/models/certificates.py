@@ -196,7 +196,7 @@ class Standing(Record):
         null=True,
         blank=True,
         related_name="+",
-        verbose_name=_("governing sample"),  # the API's history names it so
+        verbose_name=_("sample for the verdict"),
     )
     specification = models.ForeignKey(
         Specification, models.PROTECT, null=True, blank=True, verbose_name=_("specification")

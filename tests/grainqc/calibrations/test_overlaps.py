@@ -48,7 +48,7 @@ def test_an_overlap_from_before_is_reported_and_the_model_activated_last_judges(
     both, protein = models
     analyser.activate({"models": [protein.pk]})
     ModelVersion.objects.update(status="active")
-    migration = import_module("grainqc.calibrations.migrations.0003_shifts")
+    migration = import_module("grainqc.calibrations.migrations.0002_release_0_2_0")
     migration.report_overlapping_models(apps, SimpleNamespace(connection=connection))
     assert "Two active models predict Wheat protein on" in caplog.text
     assert f"Keep {both}" in manager.page("/")

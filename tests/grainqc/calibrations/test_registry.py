@@ -66,7 +66,8 @@ def test_a_version_keeps_its_training_set_when_a_capture_is_removed(analyser, te
 
 
 @pytest.mark.parametrize(
-    ("samples", "counts", "cause"), [(2, {"good": 6, "halves": 6}, "needs data from 3"), (3, {"good": 6}, "class")]
+    ("samples", "counts", "cause"),
+    [(2, {"good": 6, "halves": 6}, "needs data from 3"), (3, {"good": 6}, "class")],
 )
 def test_too_few_groups_or_one_class_give_no_model(
     technician, scans, new_sample, work, samples, counts, cause

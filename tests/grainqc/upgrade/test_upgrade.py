@@ -34,10 +34,13 @@ CHANGED_ON_PURPOSE = (
     # A computed interval by mass now allows for a heavy defect that the portion did not hold.
     r"/contamination/\]\[cells\]\[\d+\]\[share\]\[(low|high)\]",
     r"/reports/figures/[^\]]*\]\[models\] is gone",  # each model's `health/` has it
-    # Labels in a history say variety.
+    # Labels in a history use the pages' words.
+    r"/history/.*\[record\] was 'Capture (\d+)', and is 'Scan \1'",
+    r"/lots/\d+/history/.*\[field\] was 'Governing sample', and is 'Sample for the verdict'",
     r"/cultivars/\d+/history/.*\[record\] was 'Cultivar \d+', and is 'Variety \d+'",
     r"/analytes/\d+/history/.*\[field\] was .Defaults to the cultivar's type",
-    # Reworded prose: a model's health, and the label of a schedule's frequency.
+    # Reworded prose: a model's health, a new job's error, and the label of a schedule's frequency.
+    r"^work\[jobs\]\[\d+\]\[error\] was 'Not sent: this worker has no EMAIL_URL.', and is .*EMAIL_URL",
     r"/health/\]\[targets\]\[[^\]]+\]\[summary\] was",
     r"/report-schedules/\d+/history/.* was '(Each Monday|On the 1st), on the \w+ before'",
 )
