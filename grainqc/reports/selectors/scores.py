@@ -8,7 +8,8 @@ from grainqc.reports.figure_types import Outcomes
 
 POINTS = {Outcome.ACCEPT: 100, Outcome.DEDUCT: 50, Outcome.CONCESSION: 50, Outcome.REJECT: 0}
 STARTING_LOTS = 5  # every score starts with so many lots of the starting points
-MAX_STARTING_POINTS = 80  # or, in a lab with few faults, two good lots would beat two hundred
+# Nearer to 0 or 100, two lots would score the same as two hundred.
+MIN_STARTING_POINTS, MAX_STARTING_POINTS = 20, 80
 MIN_LOTS_COMPARED, MIN_FALL_PERCENT, MIN_FALL_Z = 5, 10, 3
 
 
@@ -26,9 +27,9 @@ def in_full_percent(outcomes: Outcomes) -> float | None:
 
 
 def starting_points(everyone: Outcomes) -> int:
-    """Return the mean points of all suppliers' lots, but at most `MAX_STARTING_POINTS`."""
+    """Return the mean points of all suppliers' lots, kept within the limits above."""
     mean = total_points(everyone) / signed if (signed := signed_lots(everyone)) else MAX_STARTING_POINTS
-    return min(int(round_decimal(mean, 0)), MAX_STARTING_POINTS)
+    return min(max(int(round_decimal(mean, 0)), MIN_STARTING_POINTS), MAX_STARTING_POINTS)
 
 
 def supplier_score(outcomes: Outcomes, start: int) -> float | None:

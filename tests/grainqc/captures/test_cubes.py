@@ -70,7 +70,7 @@ def test_an_fx17_cube_is_trimmed_unless_another_instrument_is_named(post, fx17, 
 
 def test_between_two_cameras_of_a_kind_nothing_is_guessed(post, tmp_path):
     Instrument.objects.create(name="Second FX17", pipeline="spectra", sensor="fx17")
-    assert "which instrument" in post(files_in(lumo_folder(tmp_path, "A")), expect=400)["detail"]
+    assert "several instruments match" in post(files_in(lumo_folder(tmp_path, "A")), expect=400)["detail"]
 
 
 def test_a_capture_keeps_the_instruments_references_of_its_day(technician, post, fx17, tmp_path, work):

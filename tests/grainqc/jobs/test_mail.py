@@ -45,7 +45,10 @@ def test_a_refused_address_keeps_nobody_else_waiting_and_nobody_is_told_twice(ma
     mailbox.refused = {"a@lab.test"}
     job = mail_managers("Alarm", "Look.")
     work()
-    assert manager.read(f"/api/jobs/{job.pk}/")["error"] == "The mail server refused a@lab.test."
+    assert (
+        manager.read(f"/api/jobs/{job.pk}/")["error"]
+        == "The mail server refused a@lab.test. Check the address."
+    )
     mailbox.refused = set()
     manager.send(f"/api/jobs/{job.pk}/retry/")
     work()
@@ -58,7 +61,7 @@ def test_a_mailbox_refused_after_data_keeps_nobody_else_waiting(mailbox, work, r
     job = mail_managers("Alarm", "Look.")
     work()
     assert [message["To"] for message in mailbox.messages] == ["b@lab.test"]
-    assert Job.objects.get(pk=job.pk).error == "The mail server refused a@lab.test."
+    assert Job.objects.get(pk=job.pk).error == "The mail server refused a@lab.test. Check the address."
 
 
 @pytest.mark.filterwarnings("ignore:Session.login_data", "ignore:Requiring AUTH")

@@ -32,7 +32,7 @@ def test_a_study_is_dropped_as_a_folder_and_finds_its_samples(lab, log_in, tmp_p
     outcomes = page.locator(".outcomes")
     expect(outcomes).to_contain_text("2 received")
     expect(outcomes).to_contain_text("there is no sample “P2”")
-    expect(outcomes).to_contain_text("left out: 126")
+    expect(outcomes).to_contain_text("skipped: 126")
 
     page.get_by_label("Missing samples").select_option(label="Create as Rice")
     page.get_by_role("button", name="Send the rest again").click()

@@ -88,7 +88,9 @@ def test_each_replicate_is_converted_with_its_own_moisture(sheets, reference):
 
 
 def test_masses_without_the_paddy_are_said_to_give_no_rates(sheets):
-    assert "give no milling rates" in sheets.preview("Sample,Head rice (g)\nA,150\n")["preview"]["notes"][0]
+    assert (
+        "rates cannot be calculated" in sheets.preview("Sample,Head rice (g)\nA,150\n")["preview"]["notes"][0]
+    )
 
 
 def test_an_analytes_own_name_states_no_basis(sheets, stored):
