@@ -7,6 +7,7 @@ from pathlib import Path
 
 from django.utils import timezone
 
+from analysis.simulate.milled_rice import simulate_milled_rice
 from analysis.simulate.rice import CULTIVARS, TARGETS, Paddy, simulate_paddy, write_cube
 from analysis.spreadsheets import write_csv
 from grainqc.calibrations.selectors.validation import recommended_version
@@ -69,11 +70,9 @@ class RiceMill:
         record_values(sample, entries, demo_user(Role.TECHNICIAN))
 
     def write_examples(self) -> None:
-        """Write two example files: a cube for a sample with none, and the new paddy's milling sheet."""
-        paddy, waiting = (
-            self.paddy,
-            self._sample(MILLED_COUNT + NEW_COUNT, timedelta(hours=4), "Not scanned yet."),
-        )
+        """Write a cube for a sample with none, the new paddy's milling sheet, and a scan of milled rice."""
+        paddy, notes = self.paddy, "Its cube is one of the files to try, on the Today page."
+        waiting = self._sample(MILLED_COUNT + NEW_COUNT, timedelta(hours=4), notes)
         with scratch_folder() as folder:
             self._cube(MILLED_COUNT + NEW_COUNT, folder)
             shutil.make_archive(str(EXAMPLES_DIR / waiting.code), "zip", folder)
@@ -81,6 +80,7 @@ class RiceMill:
         with (EXAMPLES_DIR / "rice-milling-sheet.csv").open("w", newline="") as sheet:
             header = ["Sample", *(f"{key} (%)" for key in TARGETS)]
             write_csv(sheet, header, ([name, *rates] for name, rates in rows))
+        simulate_milled_rice(broken_percent=12, chalky_percent=15).save(EXAMPLES_DIR / "rice-milled.jpg")
 
     def _sample(self, number: int, age: timedelta, notes: str) -> Sample:
         plot = number // (SAMPLES_PER_PLOT * len(CULTIVARS)) * len(CULTIVARS) + number % len(CULTIVARS)
