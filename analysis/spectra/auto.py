@@ -53,7 +53,7 @@ class Auto(SpectralRegressor):
 def _gaussian_process(
     pretreatment: Pretreatment, X: NDArray, y: NDArray, groups: NDArray, samples: NDArray
 ) -> _Member:
-    process = GaussianProcess(pretreatment, X, np.isfinite(y), samples)
+    process = GaussianProcess(pretreatment, X, y, samples, weigh_ranges=True)
     fits = [process.fit(np.isfinite(values), values, groups) for values in y.T]
     affine = Affine(np.column_stack([fit.weights for fit in fits]), np.array([fit.intercept for fit in fits]))
     errors = np.array([np.abs(fit.errors).mean() for fit in fits])

@@ -20,6 +20,7 @@ from analysis.learning.frozen import Step
 from analysis.learning.splits import evenly_spaced_indices
 from analysis.learning.steps import Affine, Chain, Join, Scale
 from analysis.spectra.pretreatments import Pretreatment
+from analysis.spectra.relevance import range_gains
 from analysis.spectra.ridge import Ridge, whitener
 from analysis.spectra.steps import LogSpread, Similarity, Snv
 
@@ -59,14 +60,22 @@ class GaussianProcess:
     quadratic and the local kernel at each landmark, and the spread.
     """
 
-    def __init__(self, pretreatment: Pretreatment, X: NDArray, known: NDArray, samples: NDArray) -> None:
-        """`known` is (rows, targets), true where measured. Replicates share a number in `samples`."""
-        self._samples, self._landmarks = samples, _choose_landmarks(known, samples)
+    def __init__(
+        self, pretreatment: Pretreatment, X: NDArray, y: NDArray, samples: NDArray, *, weigh_ranges: bool
+    ) -> None:
+        """`y` is (rows, targets), and NaN where not measured. Replicates share a number in `samples`.
+
+        `weigh_ranges` lowers the errors on new rows, but makes those of `fit` a little optimistic.
+        """
+        self._samples, self._landmarks = samples, _choose_landmarks(np.isfinite(y), samples)
         before, snv = pretreatment.before_snv(X), Snv() if pretreatment.snv else Chain(())
         unscaled = before(X)
-        pca = Ridge.linear(snv(unscaled)).leading(_LINEAR_COMPONENTS)
+        treated, gains = snv(unscaled), np.ones(unscaled.shape[1])
+        if weigh_ranges:
+            gains = range_gains(self._at_landmarks(treated), known_means(y, samples)[self._landmarks])
+        pca = Ridge.linear(treated * gains).leading(_LINEAR_COMPONENTS)
         sizes = np.sqrt(pca.variances / pca.variances.sum() * len(X))  # for a mean square length of 1
-        self._centre, self._loadings = pca.centre, pca.rotation * sizes
+        self._centre, self._loadings = pca.centre / gains, gains[:, None] * pca.rotation * sizes
         self._scores, self._spread = pca.scores * sizes, LogSpread()(unscaled)
         self._landmark_scores, spread = self._at_landmarks(self._scores), self._at_landmarks(self._spread)
 
@@ -80,7 +89,7 @@ class GaussianProcess:
         linear = self._landmark_scores @ self._landmark_scores.T
         self._grams = [linear, spread @ spread.T, *np.hsplit(kernels(points), 2)]
 
-        curved = Chain((Affine(loadings, -pca.centre @ loadings), kernels))
+        curved = Chain((Affine(loadings, -self._centre @ loadings), kernels))
         self.features: Step = Chain((before, Join((Chain((snv, Join((Chain(()), curved)))), LogSpread()))))
 
     def fit(self, rows: NDArray[np.bool_], y: NDArray, groups: NDArray) -> Fit:
@@ -110,6 +119,13 @@ class GaussianProcess:
 
     def _at_landmarks(self, columns: NDArray) -> NDArray:
         return mean_by_name(columns, self._samples)[self._landmarks]
+
+
+def known_means(values: NDArray, samples: NDArray) -> NDArray:
+    """Replace each row by the mean of its sample's values that are not NaN, or by NaN if there are none."""
+    known = np.isfinite(values)
+    shares = mean_by_name(known.astype(np.float64), samples)
+    return mean_by_name(np.where(known, values, 0), samples) / np.where(shares > 0, shares, np.nan)
 
 
 def _choose_landmarks(known: NDArray, samples: NDArray) -> NDArray[np.intp]:

@@ -49,6 +49,8 @@ ANTILOG_SNV = Pretreatment("antilog, 1st derivative, SNV", 1, 0.016, antilog=Tru
 PRETREATMENTS = (
     SECOND_DERIVATIVE_SNV,
     ANTILOG_SNV,
+    # For spectra whose level matters, or that were corrected before
+    RAW,
     # For noisy spectra
     Pretreatment("smoothing, SNV", 0, 0.04, 11),
     Pretreatment("wide 1st derivative, SNV", 1, 0.06, 15),

@@ -1,4 +1,4 @@
-"""Learn a weight for each band, for values that a few narrow bands predict."""
+"""Learn a weight for each band, so that the bands which predict a value count more."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,22 @@ _RELEVANCE_ROWS = 600  # its cost grows with the rows cubed
 _RELEVANCE_FOLDS = 4
 _ARD_ROUNDS = 10
 _POOLED_SHARE = 1 / 200  # of the spectrum: neighbouring bands share their evidence
+
+# For broad ranges: few rounds and wide pooling, so that 60 samples are enough.
+_RANGE_ROUNDS, _RANGE_SHARE = 3, 1 / 20
+_MIN_RANGE_RELEVANCE = 0.02  # of the mean
+
+
+def range_gains(X: NDArray, y: NDArray) -> NDArray:
+    """Return a smooth gain for each band, shared by all targets. `y` is NaN where not measured."""
+    X = X / (np.sqrt(X.var(axis=0).mean()) or 1)
+    relevances = np.array(
+        [
+            band_relevance(X[rows], values[rows], _RANGE_ROUNDS, _RANGE_SHARE) + 1e-30
+            for values, rows in zip(y.T, np.isfinite(y.T), strict=True)
+        ]
+    )
+    return np.sqrt((relevances / relevances.mean(axis=1, keepdims=True)).mean(axis=0) + _MIN_RANGE_RELEVANCE)
 
 
 def band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
@@ -34,7 +50,9 @@ def band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDAr
     return np.sqrt(total), errors
 
 
-def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
+def band_relevance(
+    X: NDArray, y: NDArray, rounds: int = _ARD_ROUNDS, pooled_share: float = _POOLED_SHARE
+) -> NDArray[np.float64]:
     """Return the prior variance of each band's coefficient that best explains `y`. Both are standardised.
 
     This is automatic relevance determination (MacKay, 1992).
@@ -46,7 +64,7 @@ def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
         data = qr(data, mode="r")[0][: bands + 1]  # the same cross-products, in fewer rows
     X = data[:, :-1]
     relevance, noise = np.full(bands, 100 / bands), 0.05
-    for _ in range(_ARD_ROUNDS):
+    for _ in range(rounds):
         scaled = X * np.sqrt(relevance)
         covariance = scaled @ scaled.T
         covariance[np.diag_indices(len(X))] += noise + 1e-14 * np.trace(covariance)
@@ -56,6 +74,6 @@ def band_relevance(X: NDArray, y: NDArray) -> NDArray[np.float64]:
         determined = relevance * np.square(white[:, :-1]).sum(axis=0)  # degrees of freedom spent per band
         residuals = noise * (white[:, -1] @ whiten)
         noise = max(residuals @ residuals / max(rows - 1 - determined.sum(), 1), 1e-8)
-        squares, spent = gaussian_filter1d([coefficients**2, determined], bands * _POOLED_SHARE)
+        squares, spent = gaussian_filter1d([coefficients**2, determined], bands * pooled_share)
         relevance = squares / (spent + 1e-30)
     return relevance

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.learning.dataset import mean_by_name
 from analysis.learning.estimator import Screening
-from analysis.spectra.gaussian_process import GaussianProcess, robust_sd
+from analysis.spectra.gaussian_process import GaussianProcess, known_means, robust_sd
 from analysis.spectra.pretreatments import ANTILOG_SNV, RAW, SECOND_DERIVATIVE_SNV, applicable
 from analysis.spectra.ridge import Ridge
 
@@ -56,7 +55,9 @@ def _distances(X: NDArray) -> NDArray:
 def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]:
     """Set aside the worst values and refit, until all the others fit. Then take back those that fit too."""
     known = np.isfinite(y)
-    processes = [GaussianProcess(one, X, known, samples) for one in applicable(_PRETREATMENTS, X)]
+    processes = [
+        GaussianProcess(one, X, y, samples, weigh_ranges=False) for one in applicable(_PRETREATMENTS, X)
+    ]
     _, first, sample_of_row = np.unique(samples, return_index=True, return_inverse=True)
     counts = np.array([len(np.unique(samples[rows])) for rows in known.T])
     wrong, stale = np.zeros(y.shape, bool), counts >= MIN_SAMPLES
@@ -72,7 +73,10 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
             inflation[rows, target] = np.mean([fit.inflation for fit in fits], axis=0)
             sd = robust_sd(errors[rows, target] / inflation[rows, target])
             sds[target] = max(sd, _MIN_SD * y[known[:, target], target].std(), 1e-30)
-        by_sample = (_sample_means(part, known, samples)[first] for part in (y, errors, inflation * sds))
+        by_sample = (
+            known_means(np.where(known, part, np.nan), samples)[first]
+            for part in (y, errors, inflation * sds)
+        )
         excess = _excess(*by_sample)[sample_of_row] * known
         # One gross error spoils the predictions of its neighbours, so only the worst go in a round.
         more = ~wrong & (excess > np.maximum(1, _WORST * (excess * ~wrong).max(axis=0)))
@@ -81,12 +85,6 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
         if not stale.any():
             break
     return wrong & (excess > 1)
-
-
-def _sample_means(values: NDArray, known: NDArray, samples: NDArray) -> NDArray:
-    """Each row replaced by the mean of its sample's known values, or by NaN if there are none."""
-    shares = mean_by_name(known.astype(np.float64), samples)
-    return mean_by_name(np.where(known, values, 0), samples) / np.where(shares > 0, shares, np.nan)
 
 
 def _excess(y: NDArray, errors: NDArray, standard_errors: NDArray) -> NDArray:
