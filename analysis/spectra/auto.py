@@ -9,16 +9,13 @@ from analysis.learning.estimator import Screening
 from analysis.learning.frozen import Step
 from analysis.learning.steps import Affine, Chain, Join, Scale
 from analysis.spectra.estimator import SpectralRegressor
-from analysis.spectra.gaussian_process import GaussianProcess
+from analysis.spectra.gaussian_process import GaussianProcess, member_weights
 from analysis.spectra.pretreatments import FIRST_DERIVATIVE, PRETREATMENTS, RAW, Pretreatment, applicable
 from analysis.spectra.relevance import band_gains
 from analysis.spectra.ridge import Ridge
 from analysis.spectra.screening import screen
 
 _BAND_WEIGHTED = (RAW, FIRST_DERIVATIVE)
-# A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
-_WEIGHT_EXPONENT = -6
-_MIN_WEIGHT = 0.05  # of the best member's
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Auto(SpectralRegressor):
             _gaussian_process(one, X, y, groups, self.samples_) for one in applicable(PRETREATMENTS, X)
         ]
         members += [_weighted_bands(one, X, y, groups, self.seed) for one in applicable(_BAND_WEIGHTED, X)]
-        weights = _member_weights(np.array([member.errors for member in members]))
+        weights = member_weights(np.array([member.errors for member in members]))
         self.choices_ = [
             f"{np.count_nonzero(column)} regressions, mainly {members[column.argmax()].name}"
             for column in weights.T
@@ -78,11 +75,3 @@ def _weighted_bands(
     return _Member(
         f"weighted bands on {pretreatment.name}", Chain((treat, Join(tuple(steps)))), np.array(errors)
     )
-
-
-def _member_weights(errors: NDArray) -> NDArray:
-    """Return the ensemble's weights, (members, targets), which sum to 1 for each target."""
-    errors = errors + 1e-12
-    weights = (errors / errors.min(axis=0)) ** _WEIGHT_EXPONENT
-    weights[weights < _MIN_WEIGHT] = 0
-    return weights / weights.sum(axis=0)

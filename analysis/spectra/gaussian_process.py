@@ -38,6 +38,10 @@ _LOG_PENALTIES = np.array([-2.0, -1, 0, 1, 2, 3.5, 5])  # about the likelihood's
 _LOG_PENALTY_SD = 0.7
 _HUBER_LIMIT = 2.0  # standard errors
 
+# A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
+_WEIGHT_EXPONENT = -6
+_MIN_WEIGHT = 0.05  # of the best member's
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -153,6 +157,14 @@ def _huber_values(ridge: Ridge, y: NDArray, penalty: NDArray, inflation: NDArray
     residuals = (y - y.mean() - ridge.scores @ ridge.solve(y[:, None], penalty)[:, 0]) * inflation
     reach = _HUBER_LIMIT * robust_sd(residuals)
     return y - (residuals - residuals.clip(-reach, reach)) * inflation
+
+
+def member_weights(errors: NDArray) -> NDArray:
+    """Return the ensemble's weights, (members, targets), which sum to 1 for each target."""
+    errors = errors + 1e-12
+    weights = (errors / errors.min(axis=0)) ** _WEIGHT_EXPONENT
+    weights[weights < _MIN_WEIGHT] = 0
+    return weights / weights.sum(axis=0)
 
 
 def robust_sd(errors: NDArray) -> float:

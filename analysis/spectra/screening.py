@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.estimator import Screening
-from analysis.spectra.gaussian_process import GaussianProcess, known_means, robust_sd
+from analysis.spectra.gaussian_process import GaussianProcess, known_means, member_weights, robust_sd
 from analysis.spectra.pretreatments import ANTILOG_SNV, RAW, SECOND_DERIVATIVE_SNV, applicable
 from analysis.spectra.ridge import Ridge
 
@@ -15,7 +15,7 @@ _ALWAYS_ALLOWED = 6  # slips, in a small set
 SCAN_LIMIT = 8  # times the median distance. Sound scans reach 4 to 6, and failed ones 40 or more
 _SCAN_PENALTY = 1e-4  # of the total variance: weaker directions are noise
 
-_PRETREATMENTS = (SECOND_DERIVATIVE_SNV, ANTILOG_SNV)
+_PRETREATMENTS = (RAW, SECOND_DERIVATIVE_SNV, ANTILOG_SNV)
 VALUE_LIMIT = 6.0  # standard errors
 SWAP_LIMIT = 3.3  # for both samples of a pair that would fit if swapped
 _SWAP_FITS = 2.0  # standard errors
@@ -66,11 +66,10 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
         for target in np.flatnonzero(stale):
             rows, aside = known[:, target] & ~wrong[:, target], wrong[:, target]
             fits = [process.fit(rows, y[:, target], samples) for process in processes]
-            errors[rows, target] = np.mean([fit.errors for fit in fits], axis=0)
-            errors[aside, target] = y[aside, target] - np.mean(
-                [fit.predict(X[aside]) for fit in fits], axis=0
-            )
-            inflation[rows, target] = np.mean([fit.inflation for fit in fits], axis=0)
+            weights = member_weights(np.array([robust_sd(fit.errors) for fit in fits]))
+            errors[rows, target] = weights @ [fit.errors for fit in fits]
+            errors[aside, target] = y[aside, target] - weights @ [fit.predict(X[aside]) for fit in fits]
+            inflation[rows, target] = weights @ [fit.inflation for fit in fits]
             sd = robust_sd(errors[rows, target] / inflation[rows, target])
             sds[target] = max(sd, _MIN_SD * y[known[:, target], target].std(), 1e-30)
         by_sample = (
