@@ -8,17 +8,17 @@ The weights of the parts maximise the marginal likelihood (Rasmussen and William
 treats samples as independent, so the final penalty is checked by holding out whole groups.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import cholesky, lapack
-from scipy.special import ndtri
 
 from analysis.learning.dataset import mean_by_name
 from analysis.learning.frozen import Step
 from analysis.learning.splits import evenly_spaced_indices
 from analysis.learning.steps import Affine, Chain, Join, Scale
+from analysis.spectra.members import Fit, robust_sd
 from analysis.spectra.pretreatments import Pretreatment
 from analysis.spectra.relevance import range_gains
 from analysis.spectra.ridge import Ridge, whitener
@@ -38,27 +38,9 @@ _LOG_PENALTIES = np.array([-2.0, -1, 0, 1, 2, 3.5, 5])  # about the likelihood's
 _LOG_PENALTY_SD = 0.7
 _HUBER_LIMIT = 2.0  # standard errors
 
-# A member's weight is its error to this power. Picking the best, or stacking, overfits a hundred samples.
-_WEIGHT_EXPONENT = -6
-_MIN_WEIGHT = 0.05  # of the best member's
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A fit for one target."""
-
-    features: Step
-    weights: NDArray  # (features,)
-    intercept: float
-    errors: NDArray  # (rows,): each row's error with its group held out
-    inflation: NDArray  # (rows,): how many times the noise such an error is expected to be
-
-    def predict(self, X: NDArray) -> NDArray:
-        return self.features(X) @ self.weights + self.intercept
-
 
 class GaussianProcess:
-    """What the fits of all targets on one pretreatment share.
+    """A member of `auto`. It holds what the fits of all targets on one pretreatment share.
 
     `features` is the step from a spectrum to the columns that a `Fit` weighs: the pretreated bands, the
     quadratic and the local kernel at each landmark, and the spread.
@@ -71,6 +53,7 @@ class GaussianProcess:
 
         `weigh_ranges` lowers the errors on new rows, but makes those of `fit` a little optimistic.
         """
+        self.name = f"a Gaussian process on {pretreatment.name}"
         self._samples, self._landmarks = samples, _choose_landmarks(np.isfinite(y), samples)
         before, snv = pretreatment.before_snv(X), Snv() if pretreatment.snv else Chain(())
         unscaled = before(X)
@@ -97,7 +80,6 @@ class GaussianProcess:
         self.features: Step = Chain((before, Join((Chain((snv, Join((Chain(()), curved)))), LogSpread()))))
 
     def fit(self, rows: NDArray[np.bool_], y: NDArray, groups: NDArray) -> Fit:
-        """Fit one target on these rows. `y` and `groups` have an entry for every row."""
         shares, totals = self._at_landmarks(np.column_stack([rows, np.where(rows, y, 0)])).T
         used = shares > 0
         grams = np.array([_centred(gram[used][:, used]) for gram in self._grams])
@@ -119,7 +101,7 @@ class GaussianProcess:
         on_landmarks[used] = embedding @ on_curved
         weights = [on_bands, quadratic * on_landmarks, local * on_landmarks, spread * on_spread]
         intercept = values.mean() - ridge.centre @ coefficients - self._centre @ on_bands
-        return Fit(self.features, np.concatenate(weights), float(intercept), errors, inflation)
+        return Fit(np.concatenate(weights), float(intercept), errors, inflation)
 
     def _at_landmarks(self, columns: NDArray) -> NDArray:
         return mean_by_name(columns, self._samples)[self._landmarks]
@@ -157,19 +139,6 @@ def _huber_values(ridge: Ridge, y: NDArray, penalty: NDArray, inflation: NDArray
     residuals = (y - y.mean() - ridge.scores @ ridge.solve(y[:, None], penalty)[:, 0]) * inflation
     reach = _HUBER_LIMIT * robust_sd(residuals)
     return y - (residuals - residuals.clip(-reach, reach)) * inflation
-
-
-def member_weights(errors: NDArray) -> NDArray:
-    """Return the ensemble's weights, (members, targets), which sum to 1 for each target."""
-    errors = errors + 1e-12
-    weights = (errors / errors.min(axis=0)) ** _WEIGHT_EXPONENT
-    weights[weights < _MIN_WEIGHT] = 0
-    return weights / weights.sum(axis=0)
-
-
-def robust_sd(errors: NDArray) -> float:
-    """The SD of normal errors with the same 80th percentile. The median would miss a less precise origin."""
-    return float(np.quantile(np.abs(errors), 0.8) / ndtri(0.9))
 
 
 def _centred(gram: NDArray) -> NDArray:

@@ -6,6 +6,9 @@ from scipy.linalg import cholesky, lapack, qr
 from scipy.ndimage import gaussian_filter1d
 
 from analysis.learning.splits import evenly_spaced_indices, group_folds
+from analysis.learning.steps import Scale
+from analysis.spectra.members import Fit
+from analysis.spectra.pretreatments import Pretreatment
 from analysis.spectra.ridge import Ridge
 
 _RELEVANCE_ROWS = 600  # its cost grows with the rows cubed
@@ -16,6 +19,27 @@ _POOLED_SHARE = 1 / 200  # of the spectrum: neighbouring bands share their evide
 # For broad ranges: few rounds and wide pooling, so that 60 samples are enough.
 _RANGE_ROUNDS, _RANGE_SHARE = 3, 1 / 20
 _MIN_RANGE_RELEVANCE = 0.02  # of the mean
+
+
+class WeightedBands:
+    """A member of `auto` for values that a few narrow bands predict: ridge regression on weighted bands."""
+
+    def __init__(self, pretreatment: Pretreatment, X: NDArray, seed: int = 0) -> None:
+        self.name, self.features = f"weighted bands on {pretreatment.name}", pretreatment.step(X)
+        treated = self.features(X)
+        self._scale, self._seed = Scale.standardising(treated), seed
+        self._scaled = self._scale(treated)
+
+    def fit(self, rows: NDArray[np.bool_], y: NDArray, groups: NDArray) -> Fit:
+        X, y, groups = self._scaled[rows], y[rows], groups[rows]
+        gains, errors = _band_gains(X, y, groups, self._seed)
+        ridge = Ridge.linear(X * gains)
+        penalty, own_errors = ridge.tune(y[:, None], groups)
+        coefficients = ridge.rotation @ ridge.solve(y[:, None], penalty)[:, 0]
+        weights = coefficients * gains / self._scale.spread
+        intercept = y.mean() - ridge.centre @ coefficients - self._scale.centre @ weights
+        errors = np.where(np.isnan(errors), own_errors[:, 0], errors)
+        return Fit(weights, float(intercept), errors, np.ones(len(y)))
 
 
 def range_gains(X: NDArray, y: NDArray) -> NDArray:
@@ -30,7 +54,7 @@ def range_gains(X: NDArray, y: NDArray) -> NDArray:
     return np.sqrt((relevances / relevances.mean(axis=1, keepdims=True)).mean(axis=0) + _MIN_RANGE_RELEVANCE)
 
 
-def band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
+def _band_gains(X: NDArray, y: NDArray, groups: NDArray, seed: int) -> tuple[NDArray, NDArray]:
     """Return a gain for each band, and each row's error from gains that were fitted without it.
 
     With many rows only some are held out, and the errors of the others are NaN.

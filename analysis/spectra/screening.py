@@ -4,13 +4,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.learning.estimator import Screening
-from analysis.spectra.gaussian_process import GaussianProcess, known_means, member_weights, robust_sd
+from analysis.spectra.gaussian_process import GaussianProcess, known_means
+from analysis.spectra.members import Member, member_weights, robust_sd
 from analysis.spectra.pretreatments import ANTILOG_SNV, RAW, SECOND_DERIVATIVE_SNV, applicable
+from analysis.spectra.relevance import WeightedBands
 from analysis.spectra.ridge import Ridge
 
 MIN_SAMPLES = 20  # with fewer, nothing can be told from chance
 MAX_SHARE = 0.1  # of the samples; more than this are not slips
-_ALWAYS_ALLOWED = 6  # slips, in a small set
+_ALWAYS_ALLOWED = 8  # slips, in a small set
 
 SCAN_LIMIT = 8  # times the median distance. Sound scans reach 4 to 6, and failed ones 40 or more
 _SCAN_PENALTY = 1e-4  # of the total variance: weaker directions are noise
@@ -55,9 +57,10 @@ def _distances(X: NDArray) -> NDArray:
 def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]:
     """Set aside the worst values and refit, until all the others fit. Then take back those that fit too."""
     known = np.isfinite(y)
-    processes = [
+    members: list[Member] = [
         GaussianProcess(one, X, y, samples, weigh_ranges=False) for one in applicable(_PRETREATMENTS, X)
     ]
+    members.append(WeightedBands(RAW, X))
     _, first, sample_of_row = np.unique(samples, return_index=True, return_inverse=True)
     counts = np.array([len(np.unique(samples[rows])) for rows in known.T])
     wrong, stale = np.zeros(y.shape, bool), counts >= MIN_SAMPLES
@@ -65,10 +68,14 @@ def _wrong_values(X: NDArray, y: NDArray, samples: NDArray) -> NDArray[np.bool_]
     for _ in range(_MAX_ROUNDS):
         for target in np.flatnonzero(stale):
             rows, aside = known[:, target] & ~wrong[:, target], wrong[:, target]
-            fits = [process.fit(rows, y[:, target], samples) for process in processes]
+            fits = [member.fit(rows, y[:, target], samples) for member in members]
             weights = member_weights(np.array([robust_sd(fit.errors) for fit in fits]))
             errors[rows, target] = weights @ [fit.errors for fit in fits]
-            errors[aside, target] = y[aside, target] - weights @ [fit.predict(X[aside]) for fit in fits]
+            predicted = [
+                member.features(X[aside]) @ fit.weights + fit.intercept
+                for member, fit in zip(members, fits, strict=True)
+            ]
+            errors[aside, target] = y[aside, target] - weights @ predicted
             inflation[rows, target] = weights @ [fit.inflation for fit in fits]
             sd = robust_sd(errors[rows, target] / inflation[rows, target])
             sds[target] = max(sd, _MIN_SD * y[known[:, target], target].std(), 1e-30)

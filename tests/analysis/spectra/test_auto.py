@@ -89,8 +89,10 @@ def test_a_target_that_no_landmark_has_brings_its_own(monkeypatch):
 @pytest.mark.parametrize("pretreatment", PRETREATMENTS[:3], ids=lambda one: one.name)
 def test_a_fit_predicts_new_samples_as_well_as_its_held_out_errors_say(pretreatment):
     (X, y), (new, truth), rows = paddy(150), paddy(300, seed=9), np.arange(150)
-    fit = GaussianProcess(pretreatment, X, y, rows, weigh_ranges=False).fit(rows >= 0, y[:, 2], rows)
-    assert rmse(truth[:, 2], fit.predict(new)) == pytest.approx(rmse(fit.errors, 0), rel=0.2)
+    process = GaussianProcess(pretreatment, X, y, rows, weigh_ranges=False)
+    fit = process.fit(rows >= 0, y[:, 2], rows)
+    predicted = process.features(new) @ fit.weights + fit.intercept
+    assert rmse(truth[:, 2], predicted) == pytest.approx(rmse(fit.errors, 0), rel=0.2)
 
 
 def test_the_unit_of_the_spectra_does_not_matter():
