@@ -5,8 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.fft import prev_fast_len
-from skimage.filters import threshold_otsu
 
 from analysis.extraction import Region
 from analysis.flour.pyramid import TILES_PER_SIDE
@@ -139,9 +137,11 @@ def _smoothed(cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
 
 def _otsu(values: NDArray[np.float32]) -> tuple[float, float]:
     """How many standard deviations apart Otsu's two classes lie, and the threshold between them."""
-    if np.ptp(values) < MIN_SPREAD_LAB:
+    if (span := np.ptp(values)) < MIN_SPREAD_LAB:
         return 0.0, 0.0
-    threshold = float(threshold_otsu(values))
+    # OpenCV's, since importing scikit-image's takes longer than measuring a scan.
+    bins = np.minimum((values - values.min()) / span * 256, 255).astype(np.uint8)
+    threshold = float(values.min() + (cv2.threshold(bins, 0, 1, cv2.THRESH_OTSU)[0] + 0.5) / 256 * span)
     low, high = values[values <= threshold], values[values > threshold]
     # Medians, because the blended cells between two materials would widen both.
     spread = max(np.hypot(robust_deviation(low), robust_deviation(high)) / np.sqrt(2), MIN_SPREAD_LAB)
@@ -257,6 +257,11 @@ def _square(heap: NDArray[np.bool_], cell_px: int) -> Region:
         row, column = np.unravel_index(reach.argmax(), reach.shape)
     half = max(int(reach[row, column]) - 2, 0)
     room_px, parts = (2 * half + 1) * cell_px, TILES_PER_SIDE[-1]
-    side_px = parts * prev_fast_len(room_px // parts)
+    side_px = parts * _fast_fft_length(room_px // parts)
     left, top = (int(middle - half) * cell_px + (room_px - side_px) // 2 for middle in (column, row))
     return Region(left, top, side_px, side_px)
+
+
+def _fast_fft_length(limit: int) -> int:
+    """Return the largest length up to `limit` that has no prime factor above 11."""
+    return next((length for length in range(limit, 0, -1) if (2 * 3 * 5 * 7 * 11) ** 20 % length == 0), 0)

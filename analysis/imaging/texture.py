@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import scipy  # it imports `fft` on first use
 from numpy.typing import NDArray
 
 from analysis.jit import cached_njit
@@ -215,11 +214,12 @@ def fourier_measures(grey: NDArray[np.uint8]) -> FourierMeasures:
     # A real FFT omits the negative frequencies, so each counts twice, except zero and Nyquist.
     copies = np.where(np.arange(len(across)) * 2 % width == 0, 1.0, 2.0)
 
+    # The scale cancels out. With the default one, NumPy would compute in float64, seven times slower.
     def transform_rows(rows: slice) -> None:
-        half[:, rows] = scipy.fft.rfft(np.subtract(grey[rows], level, dtype=np.float32)).T
+        half[:, rows] = np.fft.rfft(np.subtract(grey[rows], level, dtype=np.float32), norm="ortho").T
 
     def sum_columns(block: slice) -> NDArray[np.float64]:
-        magnitude = np.abs(scipy.fft.fft(half[block], overwrite_x=True))
+        magnitude = np.abs(np.fft.fft(half[block], norm="ortho", out=half[block]))
         if block.start == 0:
             magnitude[0, 0] = 0
         squared_frequency = across[block, None] ** 2 + down**2
