@@ -4,12 +4,15 @@ import csv
 import io
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from numbers import Number
 from typing import Any, TextIO
 
-Rows = Iterable[Iterable[Any]]
+import numpy as np
+import orjson
+
+Rows = Iterable[Iterable[Any]]  # an array of floats within a row fills a cell for each of its numbers
 
 FORMULA = re.compile(r"(?![-+]?\d*\.?\d+$)\s*[-=+@]")
 ILLEGAL_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -21,7 +24,18 @@ def write_csv(stream: TextIO, header: Sequence[str], rows: Rows) -> None:
     """Write a table as CSV. None and NaN are blank, and text that looks like a formula gets an apostrophe."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(_csv_cell, header))
-    writer.writerows(map(_csv_cell, row) for row in rows)
+    writer.writerows(map(_csv_cells, rows))
+
+
+def _csv_cells(row: Iterable[Any]) -> list[str]:
+    cells: list[str] = []
+    for value in row:
+        if not isinstance(value, np.ndarray):
+            cells.append(_csv_cell(value))
+        elif value.size:  # orjson writes the shortest digits, as `str` does, but twenty times as fast
+            numbers = orjson.dumps(np.ascontiguousarray(value), option=orjson.OPT_SERIALIZE_NUMPY)
+            cells += numbers[1:-1].decode().replace("null", "").split(",")
+    return cells
 
 
 def _csv_cell(value: Any) -> str:
@@ -60,10 +74,15 @@ def xlsx_bytes(sheets: Mapping[str, tuple[Sequence[str], Rows]]) -> bytes:
             sheet.column_dimensions[get_column_letter(number)].width = max(12, len(str(heading)) + 3)
         sheet.append([cell(heading, bold=True) for heading in header])
         for row in rows:
-            sheet.append([cell(value) for value in row])
+            sheet.append([cell(value) for value in _flattened(row)])
     stream = io.BytesIO()
     workbook.save(stream)
     return stream.getvalue()
+
+
+def _flattened(row: Iterable[Any]) -> Iterator[Any]:
+    for value in row:
+        yield from value if isinstance(value, np.ndarray) else [value]
 
 
 def _xlsx_value(value: Any) -> Any:

@@ -4,7 +4,7 @@ import math
 import re
 import tempfile
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -148,6 +148,7 @@ def _read_text(path: Path) -> str:
     return content.decode("ascii", "ignore")
 
 
+@lru_cache(16)  # cubes share their references, and each file is checked before it is read
 def _fields(text: str) -> dict[str, Any]:
     # spectral opens headers in the locale's encoding, and would fail on a BOM or an operator's name.
     with tempfile.TemporaryDirectory() as folder:

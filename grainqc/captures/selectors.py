@@ -204,7 +204,7 @@ def measurements_download(capture: Capture, file_format: str) -> FileResponse:
     labels = labels_of([capture])[capture.pk].tolist()
     header = ["file", "row", "x_px", "y_px", "label", *(column.heading for column in features.columns)]
     rows = (
-        [capture.name, row, *positions[row].tolist(), names.get(labels[row], ""), *values]
+        [capture.name, row, *positions[row].tolist(), names.get(labels[row], ""), values]
         for row, values in enumerate(features.values)
     )
     return download_table(PurePath(capture.name).stem, file_format, header, rows)

@@ -113,7 +113,7 @@ def _summary_table(
 def _object_rows(pipeline: Pipeline, measured: Sequence[Measured]) -> Rows:
     is_named = any(one.sample for one in measured)
     return (
-        [one.name, row + 1, *one.positions[row].tolist(), *values, *odd, *[one.sample] * is_named]
+        [one.name, row + 1, *one.positions[row].tolist(), values, *odd, *[one.sample] * is_named]
         for one in measured
         for row, (values, odd) in enumerate(
             zip(one.features.values, _oddness_cells(pipeline, one), strict=True)

@@ -32,6 +32,14 @@ def test_csv_numbers_are_short_and_gaps_blank():
     assert through_csv(values) == ["-1e-07", "0.1", "3", "1.50", "", "", "true"]
 
 
+def test_an_array_fills_a_cell_for_each_number_and_loses_no_digit():
+    row = ["a", np.array([0.1, 9, np.nan, 9, -2], np.float32)[::2], np.empty(0), 7]
+    assert through_csv(row) == ["a", "0.1", "", "-2.0", "7"]
+    assert [cell.value for cell in through_xlsx(row)] == ["a", 0.1, None, -2, 7]
+    values = (np.random.default_rng(0).normal(size=500) * 10.0 ** np.arange(-25, 25, 0.1)).astype(np.float32)
+    assert np.array_equal(np.array(through_csv([values]), np.float32), values)
+
+
 def test_xlsx_text_stays_text():
     cells = through_xlsx(["=1+1", "#N/A", "007", "Łódź\x00\x1b"])
     assert [cell.value for cell in cells] == ["=1+1", "#N/A", "007", "Łódź"]

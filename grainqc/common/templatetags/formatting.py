@@ -100,6 +100,6 @@ def chart(figure: Figure, description: str) -> str:
         '<button type="button" class="save-chart" title="{}" hidden>SVG</button></div>',
         description,
         figure["layout"]["height"],
-        to_json_plotly(figure),
+        to_json_plotly(figure, engine="json"),
         _("Save this chart as an SVG file"),
     )
