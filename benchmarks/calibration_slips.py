@@ -51,7 +51,7 @@ def main() -> None:
             *spoiled, rows = add_slips(X, y, seed)
             fit = Auto().fit(*spoiled)
             ratios.append(rmse(test.values, fit.predict(test.features.values)) / clean)
-            named = fit.screening_.ignored.any(axis=1)
+            named = fit.screening_.ignored.sum(axis=1) > 0
             found.append(named[rows].sum())
             others.append(named.sum() - found[-1])
         with_slips[name] = gmean(ratios)

@@ -55,4 +55,4 @@ class Transport(virtual.Transport):
     Channel = Channel
     driver_type, driver_name = "sql", "sqlite3"
     polling_interval = 0.05
-    connection_errors = (*virtual.Transport.connection_errors, sqlite3.OperationalError)
+    connection_errors = (*virtual.Transport.connection_errors, sqlite3.OperationalError)  # type: ignore[assignment]

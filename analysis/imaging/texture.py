@@ -219,7 +219,7 @@ def fourier_measures(grey: NDArray[np.uint8]) -> FourierMeasures:
         half[:, rows] = np.fft.rfft(np.subtract(grey[rows], level, dtype=np.float32), norm="ortho").T
 
     def sum_columns(block: slice) -> NDArray[np.float64]:
-        magnitude = np.abs(np.fft.fft(half[block], norm="ortho", out=half[block]))
+        magnitude = np.abs(np.fft.fft(half[block], norm="ortho"))
         if block.start == 0:
             magnitude[0, 0] = 0
         squared_frequency = across[block, None] ** 2 + down**2

@@ -124,8 +124,8 @@ def train_regressor(
         outliers += _value_outliers(target.name, rows[clean], measured[clean], from_folds[clean])
         if not clean.all():
             figures[-1]["without_slips"] = regression_metrics(rows[clean], measured[clean], from_folds[clean])
-            named = (values[wrong] for values in (rows, measured, from_folds))
-            slips += value_slips(target.name, *named, float(np.std((measured - from_folds)[clean])))
+            typical_error = float(np.std((measured - from_folds)[clean]))
+            slips += value_slips(target.name, rows[wrong], measured[wrong], from_folds[wrong], typical_error)
 
     names = tuple(target.name for target in dataset.targets)
     refits, announce = (

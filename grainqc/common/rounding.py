@@ -14,7 +14,7 @@ def round_decimal(number: Decimal | float, decimals: int, rounding: str = ROUND_
 
 def number_text(number: Decimal | float, decimals: int, thousands: str = "") -> str:
     """Return the number with so many decimals. Give `thousands` as "," to group its digits."""
-    if decimals < EXACT_DECIMALS and abs(number) < MAX_EXACT:  # false of NaN and infinity too
+    if decimals < EXACT_DECIMALS and abs(float(number)) < MAX_EXACT:  # false of NaN and infinity too
         number = round_decimal(number, decimals)
     return f"{number:z{thousands}.{decimals}f}"
 

@@ -39,7 +39,7 @@ def trace_objects(
 
     def trace_from(start: int) -> list[Patch | None]:
         return [
-            _largest_patch(*_redraw(*arrays, index + 1, boxes[index]), smoothing_px)
+            _largest_patch(smoothing_px, *_redraw(*arrays, index + 1, boxes[index]))
             for index in objects[start : start + OBJECTS_PER_TASK]
         ]
 
@@ -50,7 +50,7 @@ def trace_objects(
     ]
 
 
-def _largest_patch(mask: NDArray[np.uint8], x: int, y: int, smoothing_px: int) -> Patch | None:
+def _largest_patch(smoothing_px: int, mask: NDArray[np.uint8], x: int, y: int) -> Patch | None:
     """The largest region of a mask whose corner is at (x, y), without its holes and ragged pixels."""
     if not mask.size:
         return None

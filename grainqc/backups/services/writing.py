@@ -117,7 +117,7 @@ def _write_files(archive: ZipFile, dump: DatabaseDump) -> tuple[BackupManifest, 
 def _write_file(archive: ZipFile, sha256: str) -> bool:
     """Copy a stored file into the archive if it matches its hash. Return whether it does."""
     with open_stored(sha256) as stored:
-        if hashlib.file_digest(stored, "sha256").hexdigest() != sha256:  # type: ignore[arg-type]
+        if hashlib.file_digest(stored, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
             return False
         member = ZipInfo(f"files/{sha256}")
         member.file_size = stored.tell()
