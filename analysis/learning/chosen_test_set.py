@@ -94,6 +94,14 @@ class ChosenTestSet:
             yield f"Rows that share a group with the test set were left out of training: {shared.sum():,}."
 
 
+def without_test_set_title(model: Model) -> Model:
+    """Return the model for a file that may leave the lab. The title can name a site, a lot or a supplier."""
+    if not (title := model.report.get("chosen_test_set")):
+        return model
+    validation = model.report["validation"].replace(f" ({title})", "")
+    return replace(model, report={**model.report, "chosen_test_set": "", "validation": validation})
+
+
 def _cases(model: Model, values: NDArray, names: NDArray) -> tuple[NDArray, NDArray[np.intp]]:
     """Return the true value and the first row of each case: a labelled object, or a sample's replicates."""
     known = np.flatnonzero(~np.isnan(values))

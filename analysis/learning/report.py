@@ -193,7 +193,7 @@ class Report(TypedDict):
     held_out: NotRequired[list[HeldOutPrediction]]  # where whole samples are labelled
     test_set: NotRequired[list[ClassificationFigures]]  # the recipe's or the user's; one per target
     transfer: NotRequired[TransferSummary]  # of a calibration that was moved to another instrument
-    chosen_test_set: NotRequired[str]  # the user's test set, such as "site = North"; no fit saw it
+    chosen_test_set: NotRequired[str]  # such as "site = North", or blank once exported; no fit saw it
 
 
 def describe_rate(rate: Rate) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.errors import BadInputError
-from analysis.learning.chosen_test_set import ChosenTestSet
+from analysis.learning.chosen_test_set import ChosenTestSet, without_test_set_title
 from analysis.learning.dataset import Dataset, Target
 from analysis.learning.estimator import Classifier
 from analysis.learning.report import Outlier, Report, SetFigures, Slip, describe_rate
@@ -66,7 +66,7 @@ def run(arguments: Namespace) -> None:
     else:
         with table_errors(table):
             model = train(pipeline, dataset, arguments.recipe, test=test)
-    model.save(arguments.out)
+    without_test_set_title(model).save(arguments.out)
     print(*_report_lines(model.report), sep="\n")
     if grouped_by and not arguments.group:
         print(f"\nThe groups are those of {' and '.join(f'“{heading}”' for heading in grouped_by)}.")

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import chain
 from typing import Any
@@ -90,6 +90,16 @@ def natural_order(name: str) -> tuple[bool, list[str | int]]:
     """Return a key that sorts block 2 before block 10, and a blank name last."""
     parts = re.split(r"([0-9]+)", fold(name))
     return not name, [int(part) if place % 2 else part for place, part in enumerate(parts)]
+
+
+def group_names(values: Sequence[object]) -> tuple[list[str], list[int]]:
+    """Return the distinct values as sorted texts, and each value's index in them. Case does not matter."""
+    texts = {value: "" if value is None else str(value) for value in set(values)}
+    spellings = {fold(text): text for text in sorted(texts.values(), reverse=True)}
+    names = sorted(spellings.values(), key=natural_order)
+    index = {fold(name): place for place, name in enumerate(names)}
+    index_of = {value: index[fold(text)] for value, text in texts.items()}
+    return names, [index_of[value] for value in values]
 
 
 def equal_text(expression: Any, text: str) -> Lookup:

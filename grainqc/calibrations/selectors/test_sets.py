@@ -14,7 +14,7 @@ from grainqc.calibrations.selectors.references import TrainingSet
 from grainqc.captures.models import Capture
 from grainqc.common.caseless import fold
 from grainqc.samples.models import Sample
-from grainqc.samples.selectors import active_attributes
+from grainqc.samples.selectors import active_attributes, group_names
 
 MAX_VALUES_OFFERED = 50  # a property with more, such as a line's number, is not offered in the form
 
@@ -28,7 +28,9 @@ def offered_test_sets(pipeline: str) -> list[tuple[str, list[tuple[str, str]]]]:
         counted = samples.annotate(text=text).exclude(text=None).values_list("text").annotate(Count("pk"))
         counts = list(counted.order_by("text")[: MAX_VALUES_OFFERED + 1])
         if 0 < len(counts) <= MAX_VALUES_OFFERED:
-            choices.append((name, [(f"{key}={value}", f"{name} {value} ({n:,})") for value, n in counts]))
+            values, places = group_names([value for value, _n in counts])
+            totals = zip(values, np.bincount(places, [n for _value, n in counts]), strict=True)
+            choices.append((name, [(f"{key}={value}", f"{name} {value} ({n:,.0f})") for value, n in totals]))
     return choices
 
 

@@ -12,6 +12,7 @@ from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
 from analysis.features import MM_PER_INCH
+from analysis.learning.chosen_test_set import without_test_set_title
 from analysis.learning.domain_checks import resolution_finding
 from analysis.learning.model import Model, rename_targets
 from analysis.learning.report import Report
@@ -45,9 +46,11 @@ def model_file_contents(version: ModelVersion) -> ModelFileContents:
 
 def export_model(version: ModelVersion) -> FileResponse:
     sha256 = version.sha256
-    if version.simulated:
-        model = load_model(version)
-        sha256 = store_output(replace(model, report={**model.report, "simulated": True}).save)
+    if version.simulated or version.report.get("chosen_test_set"):
+        model = without_test_set_title(load_model(version))
+        if version.simulated:
+            model = replace(model, report={**model.report, "simulated": True})
+        sha256 = store_output(model.save)
     return attachment_response(
         stored_path(sha256).open("rb"), f"{slugify(str(version), allow_unicode=True)}.model"
     )

@@ -1,3 +1,6 @@
+import io
+from zipfile import ZipFile
+
 import pytest
 
 from grainqc.calibrations.models import ModelVersion, TrainingRun
@@ -31,6 +34,14 @@ def test_a_run_trains_on_one_site_and_tests_on_the_other(trial):
     assert [capture.sample.attributes["site"] for capture in trained] == 24 * ["North"]
 
 
+def test_an_exported_model_does_not_name_its_test_set(trial, manager):
+    version = trial.candidate(test="site=South")
+    with ZipFile(io.BytesIO(manager.get(f"/api/models/{version.pk}/export/").getvalue())) as archive:
+        manifest = archive.read("manifest.json").decode()
+    assert "without the test set. Each" in manifest
+    assert [word for word in ("Site", "South", "North", "Secret") if word in manifest] == []
+
+
 def test_a_plot_that_reaches_into_the_test_set_is_not_trained_on(trial):
     Sample.objects.filter(code__in=["Secret-0", "Secret-31"]).update(group="P1")
     (figures,) = trial.report(trial.train(recipes=["plsr"], test="site=South"))["regression"]
@@ -38,6 +49,7 @@ def test_a_plot_that_reaches_into_the_test_set_is_not_trained_on(trial):
 
 
 def test_the_form_offers_each_value_with_its_count(trial, manager):
+    Sample.objects.filter(code="Secret-31").update(attributes={"site": "south"})
     url = "/training-runs/new/?pipeline=spectra"
     page = manager.get(url)
     assert '<option value="site=South">Site South (8)</option>' in page.text

@@ -30,7 +30,9 @@ def test_the_printed_figures_are_those_of_the_saved_model_on_the_chosen_rows(tmp
     run("apply", tmp_path / "trial.model", table)
     errors = (WHEAT.protein - [float(row["protein"]) for row in printed_rows(capsys)])[40:]
     assert f"protein, test set (Site = South): RMSE {np.sqrt(np.mean(errors**2)):.3g}," in printed
-    (figures,) = Model.load(tmp_path / "trial.model").report["regression"]
+    report = Model.load(tmp_path / "trial.model").report
+    assert "South" not in str(report)
+    (figures,) = report["regression"]
     assert figures["test"]["rows"] == list(range(40, 60))
     assert figures["training"]["rows"] == figures["validation"]["rows"] == list(range(40))
 
