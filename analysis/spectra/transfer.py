@@ -22,6 +22,7 @@ from analysis.learning.report import RegressionFigures, Report, TransferSummary
 from analysis.learning.steps import Affine, Chain
 from analysis.learning.training import train
 from analysis.pipeline import pipelines
+from analysis.readers.tables import normalise_text
 from analysis.spectra.bands import band_columns, describe_grid, match_bands, wavelengths_nm
 from analysis.spectra.desensitising import Desensitised
 from analysis.spectra.instrument_map import InstrumentMap, fit_instrument_map
@@ -64,8 +65,7 @@ def prepare_transfer(
     rows = _fitted_rows(test.withhold(dataset) if test else dataset)
     if rows.sum() < MIN_SAMPLES:
         raise BadInputError(f"Training needs {MIN_SAMPLES} samples with lab values, not {rows.sum()}.")
-    if np.array_equal(old_nm, new_nm):
-        _check_order(X[rows], old, new)
+    _check_order(_interpolated(X[rows], old_nm, new_nm), _interpolated(old, old_nm, new_nm), new)
     sound, rejected = screen_standards(
         standards.names, old_nm, old, new_nm, new, X[rows], dataset.values[rows]
     )
@@ -75,15 +75,13 @@ def prepare_transfer(
 
     move = fit_instrument_map(old_nm, old[sound], new_nm, new[sound])
     features = Features(move(X).astype(np.float32), band_columns(new_nm))
-    moved = Dataset(
-        features, dataset.targets, dataset.values, dataset.groups, dataset.names, dataset.excluded
-    )
-    notes = []
+    names = standards.names[sound].tolist()
+    values, notes = _without_tested_standards(dataset, names, test)
+    moved = Dataset(features, dataset.targets, values, dataset.groups, dataset.names, dataset.excluded)
     if np.ptp(new_nm) < 0.95 * np.ptp(old_nm):
         notes.append(
             f"Only {new_nm[0]:g} to {new_nm[-1]:g} nm is used, because the instruments share no more."
         )
-    names = standards.names[sound].tolist()
     return PreparedTransfer(moved, names, rejected, notes, move, old[sound], new[sound], X, test)
 
 
@@ -161,6 +159,29 @@ def copy_corrections(model: Model, original: Model, corrected: Model) -> Model:
 
 def _on(features: Features, nm: NDArray) -> Matrix:
     return match_bands(features, band_columns(nm)).values.astype(np.float64)
+
+
+def _interpolated(X: Matrix, nm: NDArray, wanted_nm: NDArray) -> Matrix:
+    return np.array([np.interp(wanted_nm, nm, spectrum) for spectrum in X])
+
+
+def _without_tested_standards(
+    dataset: Dataset, standards: list[str], test: ChosenTestSet | None
+) -> tuple[Matrix, list[str]]:
+    """Return the values less those of test rows that are standards, and a note if there are any.
+
+    The model is fitted on a standard's spectra, so a standard cannot test it.
+    """
+    is_standard = np.isin([*map(normalise_text, dataset.names)], [*map(normalise_text, standards)])
+    if not test or not (both := test.rows & is_standard).any():
+        return dataset.values, []
+    if np.isnan(dataset.values[test.rows & ~both]).all():
+        raise BadInputError(
+            f"Every sample of the test set ({test.title}) is a standard, so none is left to test on. "
+            "Take the standards from other samples."
+        )
+    note = f"Test samples that are standards were left out of the test: {len(set(dataset.names[both])):,}."
+    return np.where(both[:, None], np.nan, dataset.values), [note]
 
 
 def _fitted_rows(dataset: Dataset) -> NDArray[np.bool_]:

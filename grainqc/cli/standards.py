@@ -50,7 +50,11 @@ def read_standards(pipeline: Pipeline, arguments: Namespace, columns: tuple[Feat
         ) from error
     shared = [key for key in old_names if key in new_names]
     if not shared:
-        raise BadInputError(f"{old_path} and {new_path} have no sample's name in common.")
+        first_old, first_new = (next(iter(names.values())) for names in (old_names, new_names))
+        raise BadInputError(
+            f"{old_path} and {new_path} have no sample's name in common. "
+            f"They begin with “{first_old}” and “{first_new}”."
+        )
     if alone := [name for key, name in (old_names | new_names).items() if key not in shared]:
         listed = ", ".join(alone[:MAX_NAMES_LISTED]) + ", …" * (len(alone) > MAX_NAMES_LISTED)
         print_stderr(f"Not used as standards, because only one of the two tables has them: {listed}.")

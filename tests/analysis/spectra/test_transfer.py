@@ -178,3 +178,21 @@ def test_the_default_recipe_transfers_with_a_chosen_test_set():
     protein = model.report["regression"][1]
     assert (protein["cross_validation"]["n"], protein["test"]["n"]) == (40, 20)
     assert outcome(model, on_new(LATER))[0] < 1.3 * model.report["transfer"]["targets"][1]["expected_error"]
+
+
+def test_a_standard_is_not_tested_on():
+    names = DATASET.names[35:45]
+    new = rescan(WAVELENGTHS_NM, TRAINING.absorbance[35:45], NEW_NM)
+    standards = Standards(names, features(TRAINING.absorbance[35:45]), features(new, NEW_NM))
+    test = ChosenTestSet("year = 2026", np.arange(60) >= 40)
+    report = train_transferred(prepare_transfer(DATASET, standards, test), "plsr").report
+    assert report["regression"][1]["test"]["rows"] == list(range(45, 60))
+    assert "Test samples that are standards were left out of the test: 5." in report["findings"]
+    with pytest.raises(BadInputError, match="none is left to test on"):
+        prepare_transfer(DATASET, standards, ChosenTestSet("year = 2026", np.isin(DATASET.names, names)))
+
+
+def test_instruments_the_wrong_way_round_are_refused_on_another_grid_too():
+    other = rescan(WAVELENGTHS_NM, STANDARDS.absorbance, WAVELENGTHS_NM)
+    with pytest.raises(BadInputError, match="wrong way round"):
+        prepare(STANDARDS.absorbance[:, ::2], WAVELENGTHS_NM[::2], old=other)
