@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
@@ -20,6 +21,7 @@ MAX_FILE_MB = 200
 MAX_TEXT_CELLS = 50_000_000
 MAX_ROWS = 2_000_000
 SEPARATORS = "\t;|,"  # a tie goes to the earlier, since commas also mark decimals
+MARKDOWN_LINE = re.compile(r"```+ ?\w*|~~~+ ?\w*|[-: ]{3,}")  # a code fence, or the rule under headings
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,17 @@ def _text_rows(text: str, name: str) -> list[list[Any]]:
         for row in csv.reader(lines, delimiter=_detect_separator(lines), skipinitialspace=True):
             if row and "\n" in row[-1] and text.endswith(row[-1]):  # one cell swallowed the rest
                 raise csv.Error
-            rows.append(row)
+            rows.append([] if _is_markdown(row) else row)
     except csv.Error as error:
         raise BadInputError(f"{name}, row {len(rows) + 1}: a quotation mark is never closed.") from error
     return rows
+
+
+def _is_markdown(row: list[str]) -> bool:
+    """Whether the row is only markup, which comes along when a table is copied from a chat or a wiki."""
+    return "".join(row[:2]).startswith(("``", "~~", "--", ":-")) and bool(
+        MARKDOWN_LINE.fullmatch(" ".join(row).strip())
+    )
 
 
 def _detect_separator(lines: list[str]) -> str:

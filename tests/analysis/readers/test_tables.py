@@ -39,6 +39,10 @@ AS_SAVED = {
     .replace(",,Bojos", ",n/a,BOJOS"),
     "repeated header": CLEAN.replace("010", "sample,protein,cultivar\n010"),
     "units": CLEAN.replace("007", ",%,\n007"),
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "markdown table": "".join(f"| {line} |\n" for line in CLEAN.replace(",", " | ").splitlines()).replace(
+        "| 007", "|:---|---:|---|\n| 007"
+    ),
     "footer": CLEAN + "Mean,10.4,\n\nChecked by Ann\n",
 }
 
