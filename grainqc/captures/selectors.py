@@ -255,37 +255,39 @@ def cultivar_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cult
     for group in groups:
         newest |= Q(pk__in=samples.filter(group)[: MAX_CHART_SAMPLES // len(groups)])
     chosen = list(Sample.objects.filter(newest).order_by().values_list("pk", flat=True))
-    return _mean_curves(instrument, _pooled_features(instrument, chosen))
+    cases = _aligned(instrument, _pooled_features(instrument, chosen))
+    return [curve for sample, own in cases.items() if (curve := _mean_curve(sample, own)).x]
 
 
 def all_curves(instrument: Instrument, crop: Crop, cultivars: Sequence[Cultivar]) -> list[SampleCurve]:
-    """Return the mean spectrum of every sample of these cultivars or, with none, of the crop."""
+    """Return the mean spectrum of every sample of these cultivars or, with none, of the crop.
+
+    A sample far from the usual grid keeps its own bands. One whose scans give no spectrum has no bands.
+    """
     samples = _scanned_samples(instrument).filter(Q(cultivar__in=cultivars) if cultivars else Q(), crop=crop)
-    cases: dict[Sample, Features] = {}
+    cases: dict[Sample, Features | None] = {}
     for ids in batches(samples.order_by("id").values_list("pk", flat=True)):
         cases |= _pooled_features(instrument, ids)
-    return _mean_curves(instrument, cases)
+    return [_mean_curve(*case) for case in (cases | _aligned(instrument, cases)).items()]
 
 
-def _pooled_features(instrument: Instrument, sample_ids: Sequence[int]) -> dict[Sample, Features]:
+def _pooled_features(instrument: Instrument, sample_ids: Sequence[int]) -> dict[Sample, Features | None]:
     portions = Capture.objects.filter(
         sample__in=sample_ids, instrument=instrument, archived=False, role=Capture.Role.PORTION
     )
     captures = portions.select_related("job", "extraction", "sample__cultivar")
     by_sample = groupby(captures.order_by("sample_id", "id"), lambda capture: capture.sample)
-    return {
-        sample: own
-        for sample, sample_captures in by_sample
-        if (own := pooled_features_or_none(list(sample_captures)))
-    }
+    return {sample: pooled_features_or_none(list(own)) for sample, own in by_sample}
 
 
-def _mean_curves(instrument: Instrument, cases: dict[Sample, Features]) -> list[SampleCurve]:
-    aligned = zip(
-        cases, instrument.pipeline_spec.align_features(list(cases.values())) if cases else (), strict=True
-    )
-    return [
-        SampleCurve(sample, x, own.values.mean(axis=0))
-        for sample, own in aligned
-        if own and (x := band_positions(own))
-    ]
+def _aligned(instrument: Instrument, cases: dict[Sample, Features | None]) -> dict[Sample, Features]:
+    """Return the samples that are on or near the usual grid, with the bands that they share."""
+    known = {sample: own for sample, own in cases.items() if own}
+    aligned = instrument.pipeline_spec.align_features(list(known.values())) if known else []
+    return {sample: own for sample, own in zip(known, aligned, strict=True) if own}
+
+
+def _mean_curve(sample: Sample, features: Features | None) -> SampleCurve:
+    if features and (x := band_positions(features)):
+        return SampleCurve(sample, x, features.values.mean(axis=0))
+    return SampleCurve(sample, [], np.empty(0, np.float32))

@@ -27,15 +27,15 @@ class CurvesView(APIView):
 
 def _export_spectra(curves: Sequence[SampleCurve], file_format: str) -> FileResponse:
     keys = [attribute.key for attribute in active_attributes()]
-    bands = (f"{nm:.10g}" for curve in curves[:1] for nm in curve.x)
-    header = ["sample", "cultivar", "simulated", *keys, *bands]
+    bands = sorted({nm for curve in curves for nm in curve.x})
+    header = ["sample", "cultivar", "simulated", *keys, *(f"{nm:.10g}" for nm in bands)]
     rows = (
         [
             c.sample.code,
             str(c.sample.cultivar or ""),
             c.sample.simulated,
             *map(c.sample.attributes.get, keys),
-            *c.y,
+            *map(dict(zip(c.x, c.y, strict=True)).get, bands),
         ]
         for c in curves
     )

@@ -1,5 +1,7 @@
 """What a calibration says of a new sample, on its page and through the API."""
 
+import csv
+
 import numpy as np
 import pytest
 
@@ -93,3 +95,15 @@ def test_spectra_are_drawn_by_scan_sample_and_cultivar(mill, viewer):
     assert long["y"] == pytest.approx((of_a + mill.spectra[2]) / 2, abs=1e-5)
     assert [curve["code"] for curve in viewer.read(f"/api{address}&cultivar={cultivars[1].pk}")] == ["c"]
     assert viewer.get(f"/api{address}&export=csv").getvalue().count(b"\n") == 4
+
+
+def test_the_export_of_spectra_keeps_a_sample_on_another_grid(mill, viewer):
+    mill.scan_all(["a", "b"], mill.spectra[:2])
+    other = mill.scan("other", mill.spectra[2], mill.nm + 750)
+    query = {"instrument": other.captures.get().instrument_id, "crop": mill.crop.pk, "export": "csv"}
+    text = viewer.get("/api/spectra/", query).getvalue().decode("utf-8-sig")
+    rows = {row["sample"]: list(row.values())[3:] for row in csv.DictReader(text.splitlines())}
+    bands = len(mill.nm)
+    assert list(rows) == ["a", "b", "other"]
+    assert rows["other"][:bands] == rows["a"][bands:] == bands * [""]
+    assert list(map(float, rows["other"][bands:])) == pytest.approx(mill.spectra[2], abs=1e-5)
