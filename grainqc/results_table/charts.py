@@ -13,9 +13,9 @@ from django.utils.translation import ngettext
 from analysis.learning.splits import evenly_spaced_indices
 from grainqc.common.charts import COLOURS, INK, Figure, escape_label, make_figure
 from grainqc.results_table.selectors.columns import Column
-from grainqc.results_table.selectors.means import group_names
 from grainqc.results_table.selectors.rows import column_numbers, detail_values
 from grainqc.samples.models import Sample
+from grainqc.samples.selectors import group_names
 
 MAX_POINTS = 3000
 MAX_BINS = 60

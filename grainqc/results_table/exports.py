@@ -29,7 +29,7 @@ def long_table(rows: Iterable[Row], columns: Sequence[Column]) -> Table:
     details = [column for column in columns if not column.is_result]
     header = [column.key for column in details]
     header += ["result", "value", "text", "unit", "source", "low", "high", "simulated", "notes"]
-    return header, (
+    return _distinct(header), (
         [
             *map(row.value, details),
             *(column.key, exported(cell.number), cell.text, column.unit, cell.source),
@@ -42,18 +42,19 @@ def long_table(rows: Iterable[Row], columns: Sequence[Column]) -> Table:
 
 
 def wide_means(means: GroupMeans) -> Table:
-    """A row per group. With groups across, a column is named like protein_North."""
-    names = [f"{one.key}_{other or 'none'}" if means.across else one.key for one, other in means.columns]
-    return [means.by.key, "samples", *names], (
+    """A row per group. With groups across, a column is named like protein_North, or protein_NA."""
+    names = [f"{one.key}_{other or 'NA'}" if means.across else one.key for one, other in means.columns]
+    rows = (
         [group, count, *(mean and exported(mean.mean) for mean in means.row(group))]
         for group, count in means.samples.items()
     )
+    return _means_table(means, [means.by.key, "samples", *names], rows)
 
 
 def long_means(means: GroupMeans) -> Table:
     """A row per group and result, with the number of samples and their standard deviation."""
     groups = [column.key for column in (means.by, means.across) if column]
-    return [*groups, "result", "unit", "source", "n", "mean", "sd"], (
+    rows = (
         [
             *(group, other)[: len(groups)],
             *(column.key, column.unit, PREDICTED if column.predicted else MEASURED),
@@ -63,6 +64,23 @@ def long_means(means: GroupMeans) -> Table:
         for (column, other), mean in zip(means.columns, means.row(group), strict=True)
         if mean
     )
+    return _means_table(means, [*groups, "result", "unit", "source", "n", "mean", "sd"], rows)
+
+
+def _means_table(means: GroupMeans, header: list[str], rows: Iterable[list[Any]]) -> Table:
+    if means.simulated:
+        header, rows = [*header, "simulated"], ([*row, row[0] in means.simulated] for row in rows)
+    return _distinct(header), rows
+
+
+def _distinct(header: Sequence[str]) -> list[str]:
+    """Add _ to a heading that a later one repeats, such as that of an attribute named Source or N."""
+    taken: dict[str, None] = {}
+    for heading in reversed(header):
+        while heading in taken:
+            heading += "_"
+        taken[heading] = None
+    return list(reversed(taken))
 
 
 def as_records(table: Table) -> list[dict[str, Any]]:

@@ -15,6 +15,7 @@ from grainqc.calibrations.models import FrozenDataset
 from grainqc.calibrations.selectors.sample_properties import SampleProperty, sample_properties
 from grainqc.common.charts import COLOURS
 from grainqc.common.storage import stored_path
+from grainqc.samples.selectors import group_names
 
 COMPONENTS = 6
 MAX_POINTS = 3000  # a browser draws more only slowly
@@ -66,7 +67,8 @@ def colourings(dataset: FrozenDataset, scores: DatasetScores) -> list[Colouring]
 
 def _property_colouring(about: SampleProperty, ids: list[int]) -> Colouring:
     """Colour by name, or on a scale if an attribute holds more different numbers than there are colours."""
-    texts = [about.texts.get(pk) for pk in ids]
+    names, places = group_names([about.texts.get(pk) for pk in ids])
+    texts = [names[place] or None for place in places]
     if about.is_attribute and len(set(about.texts.values())) > len(COLOURS):
         with suppress(ValueError):
             numbers = np.asarray_chkfinite([float(text or 0) for text in texts]).tolist()

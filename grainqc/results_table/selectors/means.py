@@ -9,11 +9,10 @@ from django.db.models import QuerySet
 from django.utils.translation import gettext as _
 
 from analysis.errors import BadInputError
-from grainqc.common.caseless import fold
 from grainqc.results_table.selectors.columns import Column
 from grainqc.results_table.selectors.rows import column_numbers, detail_values
 from grainqc.samples.models import Sample
-from grainqc.samples.selectors import natural_order
+from grainqc.samples.selectors import group_names
 
 MAX_GROUPS_ACROSS = 100
 
@@ -36,6 +35,7 @@ class GroupMeans:
     samples: dict[str, int]  # how many each row has
     columns: list[tuple[Column, str]]  # those with any value
     means: dict[tuple[str, str, str], Mean]  # by the row's group, the column's key and the group across
+    simulated: set[str]  # the rows that have a simulated sample
 
     def row(self, group: str) -> list[Mean | None]:
         return [self.means.get((group, column.key, other)) for column, other in self.columns]
@@ -48,9 +48,9 @@ def group_means(
     for column in filter(None, (by, across)):
         if column.is_result:
             raise BadInputError(_("Samples cannot be grouped by “%s”, which is a result.") % column.label)
-    details = list(detail_values(samples, [by, across or by]))
-    down, down_index = group_names([row[1] for row in details])
-    others, other_index = group_names([row[2] if across else None for row in details])
+    details = list(detail_values(samples, [by, across or by], "simulated"))
+    down, down_index = group_names([row[2] for row in details])
+    others, other_index = group_names([row[3] if across else None for row in details])
     if len(others) > MAX_GROUPS_ACROSS:
         raise BadInputError(
             _("“%(name)s” has %(count)d values, which is too many for columns. Use it for the rows.")
@@ -74,14 +74,5 @@ def group_means(
             means[down[row], column.key, others[other]] = Mean(n, mean, sd)
         filled += [(column, others[other]) for other in np.unique(places % max(len(others), 1))]
     sizes = np.bincount(np.array(down_index, np.intp)).tolist()
-    return GroupMeans(by, across, dict(zip(down, sizes, strict=True)), filled, means)
-
-
-def group_names(values: Sequence[object]) -> tuple[list[str], list[int]]:
-    """Return the distinct values as sorted texts, and each value's index in them. Case does not matter."""
-    texts = {value: "" if value is None else str(value) for value in set(values)}
-    spellings = {fold(text): text for text in sorted(texts.values(), reverse=True)}
-    names = sorted(spellings.values(), key=natural_order)
-    index = {fold(name): place for place, name in enumerate(names)}
-    index_of = {value: index[fold(text)] for value, text in texts.items()}
-    return names, [index_of[value] for value in values]
+    simulated = {down[place] for row, place in zip(details, down_index, strict=True) if row[1]}
+    return GroupMeans(by, across, dict(zip(down, sizes, strict=True)), filled, means, simulated)

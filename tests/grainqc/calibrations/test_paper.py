@@ -29,7 +29,7 @@ def test_the_score_plot_is_coloured_by_any_property(mill, viewer):
         Attribute.objects.create(key=key, name=key.title())
     samples, cultivar = mill.season(), Cultivar.objects.create(crop=mill.crop, name="Pearl")
     for number, sample in enumerate(samples[:28]):
-        site = "<b>North" if number < 10 else "South"
+        site = "<b>North" if number < 10 else "South" if number < 20 else "south"
         sample.attributes = {"site": site, "nitrogen": f"{number}.5", "line": f"L{number}"}
         sample.cultivar = cultivar
         sample.save()

@@ -11,7 +11,7 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from openpyxl import load_workbook
 
-from grainqc.samples.models import Analyte, Cultivar, Sample
+from grainqc.samples.models import Analyte, Attribute, Cultivar, Sample
 from tests.support.full_lab import FullLab, results_pages
 from tests.support.writes import import_sheet
 
@@ -208,3 +208,21 @@ def test_a_trials_sample_shows_its_attributes_and_no_verdict_unless_asked(trial,
     assert "Compare with the specification" in page
     assert 'aria-label="Verdict"' not in page
     assert 'aria-label="Verdict"' in viewer.page(f"{url}?verdict=1")
+
+
+def test_an_attribute_named_like_a_fixed_column_keeps_its_values(technician, viewer, exported):
+    Attribute.objects.bulk_create(Attribute(key=name.lower(), name=name) for name in ("Source", "N"))
+    import_sheet(technician, "Sample,Source,N,Protein\nS1,Farm,none,10\nS2,Farm,,12\n")
+    row = viewer.read("/api/results/", layout="long", ordering="sample")["results"][0]
+    assert (row["source_"], row["source"]) == ("Farm", "measured")
+    means = exported("/api/results/means/", by="n", layout="long")
+    assert {(row["n_"], row["n"]) for row in means} == {("none", "1"), ("", "1")}
+    (row,) = viewer.read("/api/results/means/", by="source", across="n")
+    assert (row["protein_none"], row["protein_NA"]) == (10, 12)
+
+
+@pytest.mark.parametrize("layout", ["wide", "long"])
+def test_exported_means_of_simulated_samples_are_marked(trial, exported, layout):
+    Sample.objects.filter(code="A3").update(simulated=True)
+    rows = exported("/api/results/means/", by="site", columns="protein", layout=layout)
+    assert [row["site"] for row in rows if row["simulated"] == "true"] == ["South"]
