@@ -82,7 +82,7 @@ class ResultsViewSet(ViewSet):
 
 
 def _parse(request: Request, serializer: type[serializers.Serializer]) -> tuple[ResultsTable, dict[str, Any]]:
-    """Refuse an unknown parameter: a mistyped filter would otherwise return too many samples."""
+    """Refuse an unknown or repeated parameter, which would otherwise return other samples than meant."""
     parameters = request.query_params
     for name in parameters.keys() - serializer().fields.keys() - OTHER_PARAMETERS:
         if "__" not in name or name.rpartition("__")[2] not in OPERATORS:
@@ -90,5 +90,8 @@ def _parse(request: Request, serializer: type[serializers.Serializer]) -> tuple[
                 "“%s” is not a parameter. To filter by a column, add __is, __min or __max to its key."
             )
             raise BadInputError(message % name[:60])
+    for name, texts in parameters.lists():
+        if len(set(texts)) > 1 and name != "columns":
+            raise BadInputError(_("“%s” is given more than once. It takes one value.") % name[:60])
     filled = {name: text for name, text in parameters.dict().items() if text}
     return ResultsTable(ResultsQuery(parameters), EXPORT_WAIT_S), validate_data(serializer, filled)

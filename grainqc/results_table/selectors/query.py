@@ -143,6 +143,8 @@ def _start_of(day: date) -> datetime:
 
 
 def _text_filter(column: Column, operator: str, value: Any, text: str) -> Any:
+    if value == F("received_at"):
+        raise BadInputError(_("To filter by the day of receipt, use “first” and “last”."))
     if operator != "is":
         raise BadInputError(_("“%s” is not a number, so it has no lowest or highest value.") % column.name)
     return equal_text(value, text)

@@ -67,10 +67,10 @@ def _holds_names(table: Table, column: SheetColumn) -> bool:
 def detail_texts(table: Table, column: SheetColumn) -> list[str]:
     """Return a column's cells with single spaces.
 
-    In an attribute, R's NA is blank, and a year that pandas wrote as 2025.0 is 2025.
+    In an attribute or a plot, R's NA is blank, and a number that pandas wrote as 2025.0 is 2025.
     """
     texts = [" ".join(text.split()) for text in table.texts(column.index)]
-    if not column.attribute:
+    if not (column.attribute or column.holds == ColumnRole.GROUP):
         return texts
     cleaned = {text: "" if text in NO_TEXT else WHOLE_NUMBER.sub(r"\1", text) for text in set(texts)}
     return [cleaned[text] for text in texts]

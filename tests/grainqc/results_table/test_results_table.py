@@ -226,3 +226,12 @@ def test_exported_means_of_simulated_samples_are_marked(trial, exported, layout)
     Sample.objects.filter(code="A3").update(simulated=True)
     rows = exported("/api/results/means/", by="site", columns="protein", layout=layout)
     assert [row["site"] for row in rows if row["simulated"] == "true"] == ["South"]
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [("site__is=North&site__is=South", "more than once"), ("received__is=2026-03-01", "use “first” and")],
+)
+def test_a_filter_that_would_be_misread_is_refused(trial, viewer, query, cause):
+    response = viewer.get(f"/api/results/?{query}")
+    assert (response.status_code, cause in response.json()["detail"]) == (400, True)

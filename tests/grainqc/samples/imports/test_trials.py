@@ -47,6 +47,12 @@ def test_a_line_at_two_sites_is_two_samples_in_any_order_of_columns(sheets, stor
     assert attributes()["G1-1-South"] == {"site": "South", "block": "1"}
 
 
+def test_plots_that_pandas_wrote_with_a_point_are_the_same_samples(sheets):
+    sheets.load("Plot,Line,Site,Protein\n101,G1,N,10\n101,G1,S,11")
+    sheets.load("Plot,Line,Site,Moisture\n101.0,G1,N,13\n101.0,G1,S,14")
+    assert sorted(Sample.objects.values_list("code", "group")) == [("G1-N-101", "101"), ("G1-S-101", "101")]
+
+
 def test_one_code_at_two_sites_is_an_error_and_not_two_replicates(sheets):
     ((row, column, message),) = sheets.errors("Sample,Site,Protein\nS1,North,10\nS1,South,12")
     assert (row, column) == (3, "Site")
