@@ -35,7 +35,7 @@ class ChosenTestSet:
         if not (known & ~withheld).any():
             raise BadInputError(
                 f"Every other row shares a group with the test set ({self.title}), so none is left to "
-                "train on. Choose another test set, or other groups to keep together."
+                "train on. Choose another test set. If each site numbers its plots from 1, group by sample."
             )
         values = np.where(withheld[:, None], np.nan, dataset.values)
         return Dataset(
@@ -91,7 +91,10 @@ class ChosenTestSet:
     def _shared_group_findings(self, dataset: Dataset) -> Iterator[str]:
         shared = self._rows_in_test_groups(dataset) & ~self.rows & ~np.isnan(dataset.values).all(axis=1)
         if shared.any():
-            yield f"Rows that share a group with the test set were left out of training: {shared.sum():,}."
+            yield (
+                f"Rows that share a group with the test set were left out of training: {shared.sum():,}. "
+                "If each site numbers its plots from 1, group by sample instead."
+            )
 
 
 def without_test_set_title(model: Model) -> Model:

@@ -57,6 +57,12 @@ def prepare_transfer(
     """Check the standards, and move the training set to the new instrument. Refuses unfit standards."""
     if (count := len(standards.names)) < MIN_STANDARDS:
         raise BadInputError(f"A transfer needs {MIN_STANDARDS} standards on both instruments, not {count}.")
+    notes = []
+    if test:
+        standards = _outside_test_set(standards, dataset, test)
+        if tested := count - len(standards.names):
+            notes.append(f"Standards that are in the test set were not used: {tested:,}.")
+            count -= tested
     for features in (dataset.features, standards.old, standards.new):
         check_finite(features)
     old_nm = np.sort(wavelengths_nm(dataset.features.columns))
@@ -75,13 +81,14 @@ def prepare_transfer(
 
     move = fit_instrument_map(old_nm, old[sound], new_nm, new[sound])
     features = Features(move(X).astype(np.float32), band_columns(new_nm))
-    names = standards.names[sound].tolist()
-    values, notes = _without_tested_standards(dataset, names, test)
-    moved = Dataset(features, dataset.targets, values, dataset.groups, dataset.names, dataset.excluded)
+    moved = Dataset(
+        features, dataset.targets, dataset.values, dataset.groups, dataset.names, dataset.excluded
+    )
     if np.ptp(new_nm) < 0.95 * np.ptp(old_nm):
         notes.append(
             f"Only {new_nm[0]:g} to {new_nm[-1]:g} nm is used, because the instruments share no more."
         )
+    names = standards.names[sound].tolist()
     return PreparedTransfer(moved, names, rejected, notes, move, old[sound], new[sound], X, test)
 
 
@@ -165,23 +172,16 @@ def _interpolated(X: Matrix, nm: NDArray, wanted_nm: NDArray) -> Matrix:
     return np.array([np.interp(wanted_nm, nm, spectrum) for spectrum in X])
 
 
-def _without_tested_standards(
-    dataset: Dataset, standards: list[str], test: ChosenTestSet | None
-) -> tuple[Matrix, list[str]]:
-    """Return the values less those of test rows that are standards, and a note if there are any.
-
-    The model is fitted on a standard's spectra, so a standard cannot test it.
-    """
-    is_standard = np.isin([*map(normalise_text, dataset.names)], [*map(normalise_text, standards)])
-    if not test or not (both := test.rows & is_standard).any():
-        return dataset.values, []
-    if np.isnan(dataset.values[test.rows & ~both]).all():
+def _outside_test_set(standards: Standards, dataset: Dataset, test: ChosenTestSet) -> Standards:
+    """Leave out the standards that are test samples, because the model is fitted on a standard's spectra."""
+    tested = set(map(normalise_text, dataset.names[test.rows]))
+    kept = [place for place, name in enumerate(standards.names) if normalise_text(name) not in tested]
+    if len(kept) < MIN_STANDARDS:
         raise BadInputError(
-            f"Every sample of the test set ({test.title}) is a standard, so none is left to test on. "
-            "Take the standards from other samples."
+            f"A transfer needs {MIN_STANDARDS} standards that are not in the test set ({test.title}), "
+            f"not {len(kept)}."
         )
-    note = f"Test samples that are standards were left out of the test: {len(set(dataset.names[both])):,}."
-    return np.where(both[:, None], np.nan, dataset.values), [note]
+    return Standards(standards.names[kept], standards.old.take(kept), standards.new.take(kept))
 
 
 def _fitted_rows(dataset: Dataset) -> NDArray[np.bool_]:

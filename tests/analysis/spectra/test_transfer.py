@@ -180,15 +180,15 @@ def test_the_default_recipe_transfers_with_a_chosen_test_set():
     assert outcome(model, on_new(LATER))[0] < 1.3 * model.report["transfer"]["targets"][1]["expected_error"]
 
 
-def test_a_standard_is_not_tested_on():
+def test_a_test_sample_is_not_used_as_a_standard():
     names = DATASET.names[35:45]
     new = rescan(WAVELENGTHS_NM, TRAINING.absorbance[35:45], NEW_NM)
     standards = Standards(names, features(TRAINING.absorbance[35:45]), features(new, NEW_NM))
     test = ChosenTestSet("year = 2026", np.arange(60) >= 40)
-    report = train_transferred(prepare_transfer(DATASET, standards, test), "plsr").report
-    assert report["regression"][1]["test"]["rows"] == list(range(45, 60))
-    assert "Test samples that are standards were left out of the test: 5." in report["findings"]
-    with pytest.raises(BadInputError, match="none is left to test on"):
+    prepared = prepare_transfer(DATASET, standards, test)
+    assert prepared.names == ["35", "36", "37", "38", "39"]
+    assert "Standards that are in the test set were not used: 5." in prepared.notes
+    with pytest.raises(BadInputError, match="5 standards that are not in the test set"):
         prepare_transfer(DATASET, standards, ChosenTestSet("year = 2026", np.isin(DATASET.names, names)))
 
 
