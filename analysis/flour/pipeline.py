@@ -67,7 +67,7 @@ PIPELINE = Pipeline(
     suffixes=PICTURE_SUFFIXES,
     labelled="sample",
     recipes=(
-        _recipe("auto", "A shrunken linear discriminant", "sppe", "lda"),
+        _recipe("auto", "Linear discriminant analysis with shrinkage", "sppe", "lda"),
         *(
             _recipe(f"{method}-{learner}", title, method, learner)
             for method in METHOD_SUMMARIES

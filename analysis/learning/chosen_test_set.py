@@ -128,5 +128,5 @@ def _coverage_findings(target: str, inside: NDArray[np.bool_]) -> Iterator[str]:
     if wilson_interval(int(inside.sum()), len(inside))[1] < 0.9:
         yield (
             f"Only {inside.sum()} of {len(inside)} test values of {target} lie within their 95% intervals. "
-            "The cross-validated error and the grade do not hold for samples like these."
+            "The cross-validated error and the grade do not apply to samples like these."
         )

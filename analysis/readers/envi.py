@@ -133,7 +133,7 @@ def read_header(file: File) -> Header:
     except envi.FileNotAnEnviHeader:
         raise BadInputError(f"{file.name}: not an ENVI header. The first line must be “ENVI”.") from None
     except envi.EnviHeaderParsingError:
-        raise BadInputError(f"{file.name}: the header is cut short, or a “{{” is never closed.") from None
+        raise BadInputError(f"{file.name}: the header is incomplete, or a “{{” is never closed.") from None
     except BadInputError as error:
         raise BadInputError(f"{file.name}: {error}") from None
 

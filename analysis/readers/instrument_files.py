@@ -75,7 +75,7 @@ def read_instrument_file(file: File) -> tuple[list[str], NDArray[np.float64], ND
         raise BadInputError(f"{file.name}: {error}") from None
     except Exception as error:  # the libraries raise whatever a damaged file leads to
         raise BadInputError(
-            f"{file.name}: this {kind} file is damaged, cut short or of a kind that cannot be read. "
+            f"{file.name}: this {kind} file is damaged, incomplete or of a kind that cannot be read. "
             "Export it again, or as a table."
         ) from error
     stem = PureWindowsPath(file.name).stem

@@ -127,7 +127,7 @@ def _references(source: Source, cube: Cube) -> tuple[Cube, ...]:
         missing = "dark reference" if white else "white reference" if dark else "white and dark references"
         scale = cube.header.reflectance_scale
         remedy = (
-            f". Its “reflectance scale factor” of {scale:g} is only the camera's full count."
+            f". Its “reflectance scale factor” of {scale:g} is only the camera's highest count."
             if _has_raw_scale(cube.header, white)
             else ", or give a scaled cube's header its “reflectance scale factor”."
         )
@@ -184,7 +184,7 @@ def _is_reflectance(cube: Cube, white: Cube | None) -> bool:
 
 
 def _has_raw_scale(header: Header, white: Cube | None) -> bool:
-    """Whether the “reflectance scale factor” is only the camera's full count."""
+    """Whether the “reflectance scale factor” is only the camera's highest count."""
     scale = header.reflectance_scale
     if scale is None or scale <= 1:
         return False

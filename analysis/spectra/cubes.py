@@ -100,7 +100,7 @@ def _why_unmeasured(sums: SeedSums, nm: NDArray[np.float64]) -> str:
         return "the seeds are saturated. Scan them with a shorter exposure"
     if sums.missing_by_band.any():
         worst_nm = nm[sums.missing_by_band.argmax()]
-        return f"the seeds have NaN or no-data values, most of all at {worst_nm:g} nm"
+        return f"the seeds have NaN or no-data values, mostly at {worst_nm:g} nm"
     return "the seeds lie where the white reference is saturated or no brighter than the dark one"
 
 

@@ -125,6 +125,6 @@ def _between_standards(distances: Matrix) -> float:
 def _check_pairs_match(distances: Matrix) -> None:
     if np.median(np.diag(distances)) > _MAX_PAIR_TO_STRANGER * _between_standards(distances):
         raise BadInputError(
-            "The two scans of a standard are hardly more alike than scans of different standards. "
+            "The standards' new scans do not clearly match their old scans. "
             "Check their names, or use samples that differ more."
         )

@@ -56,7 +56,9 @@ def prepare_transfer(
 ) -> PreparedTransfer:
     """Check the standards, and move the training set to the new instrument. Refuses unfit standards."""
     if (count := len(standards.names)) < MIN_STANDARDS:
-        raise BadInputError(f"A transfer needs {MIN_STANDARDS} standards on both instruments, not {count}.")
+        raise BadInputError(
+            f"A transfer needs {MIN_STANDARDS} standards on both instruments. It has {count}."
+        )
     notes = []
     if test:
         standards = _outside_test_set(standards, dataset, test)
@@ -70,7 +72,7 @@ def prepare_transfer(
     X, old, new = _on(dataset.features, old_nm), _on(standards.old, old_nm), _on(standards.new, new_nm)
     rows = _fitted_rows(test.withhold(dataset) if test else dataset)
     if rows.sum() < MIN_SAMPLES:
-        raise BadInputError(f"Training needs {MIN_SAMPLES} samples with lab values, not {rows.sum()}.")
+        raise BadInputError(f"Training needs {MIN_SAMPLES} samples with lab values. It has {rows.sum()}.")
     _check_order(_interpolated(X[rows], old_nm, new_nm), _interpolated(old, old_nm, new_nm), new)
     sound, rejected = screen_standards(
         standards.names, old_nm, old, new_nm, new, X[rows], dataset.values[rows]
@@ -86,7 +88,7 @@ def prepare_transfer(
     )
     if np.ptp(new_nm) < 0.95 * np.ptp(old_nm):
         notes.append(
-            f"Only {new_nm[0]:g} to {new_nm[-1]:g} nm is used, because the instruments share no more."
+            f"Only {new_nm[0]:g} to {new_nm[-1]:g} nm is used, the range that both instruments measure."
         )
     names = standards.names[sound].tolist()
     return PreparedTransfer(moved, names, rejected, notes, move, old[sound], new[sound], X, test)
@@ -207,7 +209,7 @@ def _check_order(X: Matrix, old: Matrix, new: Matrix) -> None:
     """
     if np.array_equal(old, new):
         raise BadInputError(
-            "The standards' old and new spectra are the very same. Give each instrument's own."
+            "The standards' old and new spectra are identical. Use the scans of both instruments."
         )
     centre = X.mean(axis=0)
     main = np.linalg.svd(X - centre, full_matrices=False)[2][: min(X.shape) // 4]
@@ -218,7 +220,7 @@ def _check_order(X: Matrix, old: Matrix, new: Matrix) -> None:
     if from_old > _REVERSED * from_new:
         raise BadInputError(
             "The standards' new spectra look more like the training set's than their old ones do. "
-            "Check that the two instruments are not the wrong way round."
+            "Check that the old and new instruments are not swapped."
         )
 
 

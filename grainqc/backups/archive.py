@@ -111,7 +111,7 @@ def open_verified_backup(path: Path) -> Iterator[tuple[ZipFile, BackupManifest]]
         example = f", such as {found[-1]}" if found else ""
         raise BadInputError(f"{path}: this is a folder. Name one backup file{example}.")
     if not is_backup(path):
-        raise BadInputError(f"{path}: this is not a GrainQC backup, or it is cut short.")
+        raise BadInputError(f"{path}: this is not a GrainQC backup, or it is incomplete.")
     with ZipFile(path) as archive:
         try:
             manifest = _read_manifest(archive, path)

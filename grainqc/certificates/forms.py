@@ -179,7 +179,7 @@ class LimitForm(forms.Form):
         self.fields["decimals"].initial = self.fields["deduction_percent"].initial = None
         self.fields["subject"].choices = subjects.choices  # type: ignore[attr-defined]
         self.fields["classes"].choices = list(subjects.classes.items())  # type: ignore[attr-defined]
-        self.fields["name"].widget.attrs["placeholder"] = _("Own name (optional)")
+        self.fields["name"].widget.attrs["placeholder"] = _("Name (optional)")
         for name, field in self.fields.items():
             field.required, field.help_text = False, ""
             if name not in ("classes", "bands"):

@@ -47,7 +47,7 @@ def _reasons(figures: ReportFigures, links: DrillDownUrls) -> Iterator[Concern]:
         ) % {"reason": reason["name"], "lots": f"{lots:,}", "signed": f"{signed:,}"}
         losses = (
             (_("%s were rejected."), outcomes["reject"]["tonnes"]),
-            (_("%s were deducted."), outcomes["deducted_tonnes"]),
+            (_("The deductions total %s."), outcomes["deducted_tonnes"]),
         )
         sentence = " ".join([sentence, *(words % tonnes_text(tonnes) for words, tonnes in losses if tonnes)])
         yield Concern(_lots_lost(outcomes), sentence, links.lots(reason=reason["name"]))
@@ -77,7 +77,7 @@ def _weak_suppliers(figures: ReportFigures, links: DrillDownUrls) -> Iterator[Co
 def _falls(figures: ReportFigures, links: DrillDownUrls) -> Iterator[Concern]:
     now, before = figures["outcomes"], figures["previous"]["outcomes"]
     if scores.has_fallen(before, now):
-        sentence = _("Fewer lots are accepted in full: %(now)s%%, after %(before)s%% in the previous period.")
+        sentence = _("Lots accepted in full fell to %(now)s%%, from %(before)s%% in the previous period.")
         shares = scores.in_full_percent(before), scores.in_full_percent(now)
         yield _fall(sentence, *shares, scores.signed_lots(now), links.lots())
     for card in figures["suppliers"]:

@@ -39,7 +39,7 @@ from grainqc.reports.layout import (
 
 MEAN_DECIMALS = 2
 DESTINATION_NOTE = gettext_lazy(
-    "What went in during this period, without rejected lots. Grain that was taken out is not recorded. "
+    "The lots stored in this period, without rejected lots. Grain that was taken out is not recorded. "
     "Results are means of the signed lots, and heavier lots count more."
 )
 

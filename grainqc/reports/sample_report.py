@@ -49,7 +49,7 @@ def sample_summary(figures: ReportFigures, samples: SampleFigures, links: DrillD
         [*_updating_note(samples), comparison_note(figures)],
         _attention(samples),
         [_key_figure(result, figures, links) for result in crops_in_turn(results)[:MAX_KEY_FIGURES]],
-        _("Each sample counts once. The line shows the mean over time. Predictions are kept apart."),
+        _("Each sample counts once. The line shows the mean over time. Predictions are shown separately."),
         *_ranking(results, links),
     )
 

@@ -148,7 +148,7 @@ def _advice(comparison: Comparison, groups: int) -> str:
             "or samples."
         ),
         "too-few": _(
-            "Too few to tell whether v%(new)d is better than v%(old)d. The comparison needs %(fewest)d "
+            "Too little data to compare v%(new)d with v%(old)d. The comparison needs %(fewest)d "
             "new lots, plots or samples with reference values, and there are %(groups)d. Compare again "
             "when there are more."
         ),

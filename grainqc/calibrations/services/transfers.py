@@ -51,7 +51,7 @@ def start_transfer(
 
 def _check_request(model: ModelVersion, instrument: Instrument, changed_at: datetime | None) -> None:
     if not model.report["regression"]:
-        raise BadInputError(_("Only a calibration on spectra can be transferred, and %s is none.") % model)
+        raise BadInputError(_("%s is not a calibration on spectra, so it cannot be transferred.") % model)
     if not model.origin.run:
         raise BadInputError(
             _(
@@ -70,7 +70,7 @@ def _check_request(model: ModelVersion, instrument: Instrument, changed_at: date
             raise BadInputError(_("For another instrument, leave the time of the lamp change empty."))
     elif not changed_at:
         message = _(
-            "This calibration is already for %s. Say when its lamp was changed, or choose another instrument."
+            "This calibration is already for %s. Enter the time of the lamp change, or choose another instrument."
         )
         raise BadInputError(message % instrument)
     elif changed_at > timezone.now():

@@ -56,7 +56,7 @@ def run_mail_job(run: JobRun) -> None:
         _send_letter(letter)
     except OSError as error:  # smtplib's errors are of this kind too
         raise BadInputError(
-            _("The mail server did not take the message (%s). Try again later.") % error
+            _("The mail server did not accept the message (%s). Try again later.") % error
         ) from error
     if letter.addresses:
         raise BadInputError(_("The mail server refused %s. Check the address.") % ", ".join(letter.addresses))

@@ -166,7 +166,7 @@ class ValueResolver:
             target = self._catalogue.match_heading(heading, default_unit)
             if not target or target.is_examined:
                 raise BadInputError(
-                    _("No analyte is called “%s”. Choose one for this name, or choose “Do not import”.")
+                    _("There is no analyte “%s”. Choose one for this name, or choose “Do not import”.")
                     % row_cells.analyte
                 )
             return target

@@ -262,7 +262,7 @@ class RowReader:
 def _validate_replicate(replicate: int) -> int:
     if replicate > MAX_REPLICATES:
         raise BadInputError(
-            _("A sample can have %d replicates. Is the sample code's column right?") % MAX_REPLICATES
+            _("A sample can have %d replicates at most. Check the column of sample codes.") % MAX_REPLICATES
         )
     return replicate
 

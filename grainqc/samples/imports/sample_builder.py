@@ -123,7 +123,7 @@ class SampleBuilder:
     def _crop_of(self, stored: Sample | None, lot: Lot | None, name: str) -> Crop:
         crop = self._named_crops.get(crop_key(name)) if name else None
         if name and not crop:
-            raise SampleDetailError(ColumnRole.CROP, _("No crop is called “%s”. Add it under Setup.") % name)
+            raise SampleDetailError(ColumnRole.CROP, _("There is no crop “%s”. Add it under Setup.") % name)
         for holds, record in ((ColumnRole.CROP, stored), (ColumnRole.LOT, lot)):
             if record:
                 record_crop = self._crops[record.crop_id]

@@ -246,5 +246,5 @@ def _delete_unused(model: type[Record], ids: list[int], by: User | None, reason:
 
 
 def _edited_since_error(sample: Sample, what: object) -> ConflictError:
-    message = _("This import cannot be undone: %(what)s of sample %(sample)s has been changed since.")
+    message = _("This import cannot be undone: %(what)s of sample %(sample)s was changed later.")
     return ConflictError(message % {"what": f"“{what}”", "sample": sample})

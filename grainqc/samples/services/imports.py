@@ -165,7 +165,7 @@ def run_sheet_job(run: JobRun) -> None:
     """Preview or import a large sheet, according to the job's task."""
     sheet = SheetImport.objects.filter(pk=run.job.subject_id, job=run.job).first()
     if sheet is None:
-        raise BadInputError(_("The sheet has been previewed again or discarded since."))
+        raise BadInputError(_("The sheet has a newer preview, or was discarded. Reload the page."))
     if sheet.status == Status.IMPORTING:  # its worker died, or it was tried again too soon
         queue_revert(sheet, None)
         raise BadInputError(_("The import was interrupted. Nothing is kept. Import the sheet again."))

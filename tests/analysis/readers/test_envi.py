@@ -91,7 +91,7 @@ def test_finds_wavelengths_in_gdals_band_names(tmp_path):
         ("bands = many", "“bands” holds something that is not a number"),
         ("data type = 6", "data type 6"),
         ("interleave = tiles", "bil, bip or bsq"),
-        ("wavelength = {1000,", "cut short"),
+        ("wavelength = {1000,", "is incomplete"),
         ("major frame offsets = {8, 0}", "padding"),
     ],
 )

@@ -60,7 +60,7 @@ def test_asd_counts_become_reflectance_and_no_log_is_left(public_data, tmp_path,
 def test_a_file_that_is_cut_short_is_refused_quietly(public_data, tmp_path, capsys, name):
     content = (public_data / "vendor" / name).read_bytes()
     (tmp_path / name).write_bytes(content[: len(content) * 3 // 4])
-    with pytest.raises(BadInputError, match=f"{name}: this .* file is damaged, cut short"):
+    with pytest.raises(BadInputError, match=f"{name}: this .* file is damaged, incomplete"):
         spectra_in(tmp_path / name)
     assert capsys.readouterr() == ("", "")
 

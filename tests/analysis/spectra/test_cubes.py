@@ -136,7 +136,7 @@ def test_a_scale_that_is_the_ceiling_means_raw_counts(scan, ceiling):
     scan.fields["x"] = {"reflectance scale factor": ceiling, "ceiling": ceiling}
     with_references = scan.source()
     scan.assert_true_spectra()
-    with pytest.raises(BadInputError, match=r"raw counts.*full count"):
+    with pytest.raises(BadInputError, match=r"raw counts.*highest count"):
         PIPELINE.check(replace(with_references, files=with_references.files[:2]))
 
 

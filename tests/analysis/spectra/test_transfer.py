@@ -64,7 +64,7 @@ def test_a_saved_model_predicts_on_the_new_grid_with_honest_intervals(model, tmp
     assert flagged <= 0.15
     assert wavelengths_nm(model.columns).tolist() == NEW_NM[NEW_NM <= 1650].tolist()
     assert model.report["findings"] == [
-        "Only 1001.5 to 1649.5 nm is used, because the instruments share no more."
+        "Only 1001.5 to 1649.5 nm is used, the range that both instruments measure."
     ]
 
 
@@ -135,14 +135,14 @@ def test_a_faulty_standard_is_named_and_has_no_effect(change, names, cause):
         ((on_new(STANDARDS)[:4],), "needs 5 standards"),
         ((np.roll(on_new(STANDARDS), 1, axis=0),), "standards can be used"),
         ((on_new(STANDARDS), NEW_NM + 700), "share too few wavelengths"),
-        ((STANDARDS.absorbance, WAVELENGTHS_NM), "the very same"),
+        ((STANDARDS.absorbance, WAVELENGTHS_NM), "are identical"),
         (
             (
                 STANDARDS.absorbance,
                 WAVELENGTHS_NM,
                 rescan(WAVELENGTHS_NM, STANDARDS.absorbance, WAVELENGTHS_NM),
             ),
-            "wrong way round",
+            "not swapped",
         ),
     ],
 )
@@ -167,7 +167,7 @@ def test_a_bias_correction_is_carried_over(model):
 
 def test_too_small_a_training_set_is_refused_before_the_standards_are_judged_by_it():
     standards = Standards(NAMES, features(STANDARDS.absorbance), features(on_new(STANDARDS), NEW_NM))
-    with pytest.raises(BadInputError, match="needs 10 samples with lab values, not 2"):
+    with pytest.raises(BadInputError, match="needs 10 samples with lab values. It has 2"):
         prepare_transfer(DATASET.take(np.arange(2)), standards)
 
 

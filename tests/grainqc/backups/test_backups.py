@@ -111,7 +111,7 @@ def test_a_backup_that_is_not_sound_changes_nothing(db, old, tmp_path, change, m
 def test_a_backup_that_was_cut_short_is_refused(old, tmp_path):
     with shutil.copy(old.backup, tmp_path / "cut").open("r+b") as cut:
         cut.truncate(old.backup.stat().st_size - 100)
-    with pytest.raises(BadInputError, match="cut short"), open_verified_backup(tmp_path / "cut"):
+    with pytest.raises(BadInputError, match="is incomplete"), open_verified_backup(tmp_path / "cut"):
         pass
 
 

@@ -34,7 +34,7 @@ def test_a_labelled_scan_outlasts_a_failed_region_and_a_file_of_its_name(
     scans.label(capture := scans.add(sample, fraction=first.pk))
     failed = edit(capture, region=EMPTY_CORNER)
     assert (failed.status, failed.measured) == ("failed", capture.extraction)
-    assert "still counts" in technician.page(sample.get_absolute_url())
+    assert "is still used" in technician.page(sample.get_absolute_url())
     for fraction in (second, first):
         technician.upload([named_scan(capture.name)], sample=sample.pk, fraction=fraction.pk)
     assert list(sample.captures.portions()) == [capture]

@@ -46,7 +46,7 @@ def test_standards_are_paired_by_name_whatever_their_order_case_and_replicates(f
 def test_tables_that_do_not_belong_together_are_refused(fit, tmp_path, capsys):
     old, new = write(tmp_path / "from.csv", range(10)), write(tmp_path / "to.csv", range(10), NEW_NM, NEW)
     assert "The first table of --standards must be from the instrument of" in refusal(capsys, *fit, new, old)
-    assert "the very same" in refusal(capsys, *fit, old, old)
+    assert "are identical" in refusal(capsys, *fit, old, old)
     others = write(tmp_path / "others.csv", range(10, 20), NEW_NM, NEW)
     assert "no sample's name in common" in refusal(capsys, *fit, old, others)
     assert "--out names the model file" in refusal(capsys, *fit, old, new, "--out", new)

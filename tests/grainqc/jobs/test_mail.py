@@ -34,7 +34,7 @@ def test_a_server_that_is_down_fails_a_job_that_can_be_tried_again(mailbox, sett
     settings.EMAIL_PORT = free_port()
     job = mail_managers("Alarm", "Look.")
     work()
-    assert "The mail server did not take the message" in manager.page(job.get_absolute_url())
+    assert "The mail server did not accept the message" in manager.page(job.get_absolute_url())
     settings.EMAIL_PORT = mailbox.port
     manager.send(f"/api/jobs/{job.pk}/retry/")
     work()

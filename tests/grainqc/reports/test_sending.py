@@ -98,7 +98,7 @@ def test_a_failure_is_shown_and_can_be_tried_again(schedule, beat, mailbox, sett
     url = schedule()
     settings.EMAIL_PORT = free_port()
     beat("2025-04-01T12:00Z")
-    assert "The mail server did not take the message" in manager.page(url.removeprefix("/api"))
+    assert "The mail server did not accept the message" in manager.page(url.removeprefix("/api"))
     settings.EMAIL_PORT = mailbox.port
     manager.send(f"/api/jobs/{manager.read('/api/sent-reports/')['results'][0]['job']}/retry/")
     work()

@@ -107,7 +107,7 @@ def test_three_things_need_attention_and_each_leads_to_its_lots(season, viewer):
     urls, sentences = zip(*attention(viewer.page(f"/reports/?{MARCH}")), strict=True)
     assert sentences == (
         "Moisture: 3 of 6 signed lots were not accepted in full. "
-        "40.00 t were rejected. 0.25 t were deducted.",
+        "40.00 t were rejected. The deductions total 0.25 t.",
         "Wet Farm: 0 of 3 signed lots were accepted in full. For the other suppliers it was 100%. "
         "Main reason: Moisture.",
         "2 lots arrived more than 3 days ago and are not signed yet.",
@@ -127,7 +127,7 @@ def test_a_fall_within_the_period_and_since_the_last_one_are_named(season, viewe
             season.deliver(day, moisture=moisture)
     march, late = (viewer.page(f"/reports/?first=2025-03-{day}&last=2025-03-31") for day in ("01", "17"))
     assert "North Farm: the share of lots accepted in full fell during this period, from 100% to 0%." in march
-    assert "Fewer lots are accepted in full: 0%, after 100% in the previous period." in late
+    assert "Lots accepted in full fell to 0%, from 100% in the previous period." in late
 
 
 def test_a_fall_that_chance_explains_is_not_one():

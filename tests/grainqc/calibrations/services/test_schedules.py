@@ -98,7 +98,7 @@ def test_new_samples_of_known_plots_are_too_few_to_tell_and_a_failure_is_told_on
     samples = analyser.measure(analyser.receive(14, lamp_wear=1))
     Sample.objects.filter(code__in=["Secret-0", *(sample.code for sample in samples[:9])]).update(group="A")
     run = run_now(schedule)
-    assert "Too few to tell" in run["summary"]
+    assert "Too little data to compare" in run["summary"]
     assert ModelVersion.objects.get(pk=run["candidate"]).run.dataset.rows == 38
 
     Capture.objects.update(archived=True)

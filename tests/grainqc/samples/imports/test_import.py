@@ -178,7 +178,7 @@ def test_undo_removes_a_lot_that_only_the_worklist_has_looked_at(sheets):
 
 def test_imports_are_undone_last_first_and_can_then_be_repeated(sheets, stored):
     first, second = (sheets.load(f"Sample,Protein\nA,{protein}\n") for protein in (10, 11))
-    assert "“Protein” of sample A has been changed since" in sheets.do("undo", first, 409)["detail"]
+    assert "“Protein” of sample A was changed later" in sheets.do("undo", first, 409)["detail"]
     sheets.do("undo", second)
     assert stored() == {"A protein 1": 10}
     sheets.do("undo", first)

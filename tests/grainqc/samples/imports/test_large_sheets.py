@@ -147,7 +147,7 @@ def test_an_undo_that_one_part_refuses_changes_nothing(sheet, technician, work):
     technician.post(f"/api/imports/{sheet.pk}/undo/")
     work()
     assert (state(sheet), stored()) == (("imported", 3), edited)
-    assert "of sample old has been changed since" in technician.page(sheet.get_absolute_url())
+    assert "of sample old was changed later" in technician.page(sheet.get_absolute_url())
 
 
 def test_an_undo_that_has_begun_is_finished_even_if_it_is_cancelled(
