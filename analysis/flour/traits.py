@@ -33,6 +33,6 @@ def _speck_density(scans: Sequence[TraitScan]) -> TraitValue:
 def _colour_difference(scans: Sequence[TraitScan]) -> TraitValue:
     """Return CIEDE2000 between the mean colours of the scans and of their references."""
     if not all(scan.reference for scan in scans):
-        return TraitValue(missing_reason="Choose a reference sample that was scanned on the same scanner.")
+        return TraitValue(missing_reason="This scanner has no reference sample. Ask a manager to choose one.")
     reference = np.mean([_mean_lab(scan.reference) for scan in scans], axis=0)
     return TraitValue(float(deltaE_ciede2000(reference, _mean_lab(scans))))

@@ -8,7 +8,7 @@ from grainqc.accounts.models import User
 from grainqc.accounts.services import validate_and_set_password
 from grainqc.common.forms import RecordForm
 
-TOKENS_END = _("After a new password, this account's API tokens stop working.")
+TOKENS_END = _("If the password changes, this account's API tokens stop working.")
 
 
 class FirstAdministratorForm(BaseUserCreationForm):
@@ -35,7 +35,7 @@ class UserForm(RecordForm):
                 "new_password"
             ].help_text = f"{_('Leave empty to keep the current password.')} {TOKENS_END}"
             self.fields["archived"].help_text = _(
-                "This person can no longer log in. Their name stays in the records."
+                "An archived user cannot log in. Their name stays in the records."
             )
 
     def clean_new_password(self) -> str:

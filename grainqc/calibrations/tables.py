@@ -138,6 +138,6 @@ scheduled_runs = Listing(
     columns=("schedule", "created_at", "outcome", "candidate", "message"),
     search=("summary", "job__error", "schedule__model__targets"),
     filters=("job__status",),
-    empty=_("No schedule has run yet."),
+    empty=_("No schedule has run yet. Add one under “Schedules”."),
     actions=(ListAction(_("Schedules"), "schedule-list"),),
 )

@@ -36,7 +36,7 @@ class DeliveryForm(forms.Form):
         Specification.objects.filter(archived=False, crop__archived=False),
         label=_("Specification"),
         required=False,
-        empty_label=_("The supplier's usual specification, or the crop's default"),
+        empty_label=_("Usual for this supplier"),
     )
     field_order = [
         "supplier",

@@ -146,7 +146,7 @@ def suppliers_section(figures: ReportFigures, links: DrillDownUrls) -> Section |
     ]
     outcomes = figures["outcomes"]
     total = [_("Total"), None, *_tonnage_cells(outcomes), figures["amount"], in_full_percent(outcomes), None]
-    note = _("The best score comes first. “Accepted in full” is a share of the signed lots.")
+    note = _("The table lists the best score first. “Accepted in full” is a share of the signed lots.")
     if len(cards) > MAX_BARS:
         note += " " + _("The chart shows the %d suppliers with most tonnes not accepted in full.") % MAX_BARS
     labels = [supplier_name(card) for card in shown]

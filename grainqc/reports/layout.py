@@ -152,7 +152,9 @@ class Headline:
     def _change(self, earlier: float | None) -> str:
         if self.value is None or not earlier:
             return ""
-        percent = number_text(abs(100 * (self.value / earlier - 1)), 0, ",")
+        if (ratio := self.value / earlier) >= 10:  # thousands of per cent are hard to read
+            return f" (×{number_text(ratio, 0, ',')})"
+        percent = number_text(abs(100 * (ratio - 1)), 0, ",")
         return f" ({'±' if percent == '0' else '+' if self.value > earlier else '−'}{percent}%)"
 
 

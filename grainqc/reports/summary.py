@@ -58,7 +58,7 @@ def comparison_note(figures: ReportFigures) -> str:
     previous, last_year = (
         Period(one["first"], one["last"]) for one in (figures["previous"], figures["last_year"])
     )
-    note = _("Previous: %(previous)s. Last year: %(last_year)s. In brackets is the change since then.")
+    note = _("Previous: %(previous)s. Last year: %(last_year)s. The change is in brackets.")
     return note % {"previous": previous, "last_year": last_year}
 
 

@@ -54,7 +54,7 @@ report_lot_listing = LotListing(
         "certificate_number": certificate_column(),
     },
     search=("code", "vehicle", "ticket", "supplier__name"),
-    empty=_("No lot was received in the last 90 days. Choose other dates."),
+    empty=_("No lot was received in the last 90 days. Choose other dates, or register a delivery."),
     template="reports/lots.html",
     hides_archived=False,  # the filters leave out what the report does
 )
@@ -101,6 +101,6 @@ sent_report_listing = Listing(
     },
     search=("schedule__name", "recipients"),
     filters=("schedule",),
-    empty=_("No report has been sent yet. Add a scheduled report under “By e-mail”."),
+    empty=_("No report has been sent yet. Add a schedule under Reports › By e-mail."),
     reader=Role.MANAGER,
 )

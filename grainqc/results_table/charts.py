@@ -41,7 +41,7 @@ class Points:
         self.ids, self.codes, self.days = ([row[place] for row in rows] for place in range(3))
         self.values = [np.array([known[pk] for pk in self.ids]) for known in numbers]
         names, index = group_names([row[3] if colour else None for row in rows])
-        self.names = [name or _("None") for name in names]
+        self.names = [name or _("Not given") for name in names]
         if len(names) > len(COLOURS):
             self.names[len(COLOURS) - 1 :] = [_("Others")]
         self.group = np.minimum(np.array(index, np.intp), len(COLOURS) - 1)

@@ -60,7 +60,7 @@ def means_rows(means: GroupMeans, groups: Iterable[str]) -> list[SafeString]:
     return [
         format_html(
             '<th scope="row">{}</th><td class="figure">{}</td>{}',
-            group or _("None"),
+            group or _("Not given"),
             means.samples[group],
             mark_safe("".join(map(html, (column for column, _other in means.columns), means.row(group)))),
         )

@@ -91,7 +91,7 @@ def store_comparison(comparison: Comparison, differences: dict[str, PairedDiffer
         )
     undecided = comparison.verdict in (Recommendation.UNCLEAR, Recommendation.TOO_FEW)
     if undecided and comparison.champion.status == ModelVersion.Status.SUSPENDED:
-        note = _("Version v%d is suspended. Use the validation of the new version to decide.")
+        note = _("Version %d is suspended. Use the validation of the new version to decide.")
         comparison.advice += " " + note % comparison.champion.version
     if shift := Shift.latest_for(challenger):
         comparison.advice += " " + _("Scans from before %s were left out.") % shift

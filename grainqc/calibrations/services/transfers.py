@@ -70,7 +70,8 @@ def _check_request(model: ModelVersion, instrument: Instrument, changed_at: date
             raise BadInputError(_("For another instrument, leave the time of the lamp change empty."))
     elif not changed_at:
         message = _(
-            "This calibration is already for %s. Enter the time of the lamp change, or choose another instrument."
+            "This calibration is already for %s. "
+            "Enter when its lamp was changed, or choose another instrument."
         )
         raise BadInputError(message % instrument)
     elif changed_at > timezone.now():

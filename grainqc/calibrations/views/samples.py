@@ -45,7 +45,7 @@ def model_scores(request: HttpRequest, pk: int) -> HttpResponseBase:
         "colourings": offered,
         "colouring": colouring,
         "components": components,
-        "axes": [("x", _("Across"), x), ("y", _("Up"), y)],
+        "axes": [("x", _("X axis"), x), ("y", _("Y axis"), y)],
         "as_measured": as_measured,
         "shown": len(samples),
         "total": run.dataset.rows,

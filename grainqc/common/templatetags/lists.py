@@ -16,11 +16,11 @@ from grainqc.common.templatetags.formatting import EMPTY_VALUE
 register = template.Library()
 
 TAG = re.compile(r"<[^>]*>")
-# A browser would break a code or a date at its hyphens.
+# A browser would break a code or a date at its hyphens, and a short name at its space.
 STYLES = {
     "figure": re.compile(r"-?\d+\.\d+"),
     "moment": re.compile(r"\d{4}-\d\d-\d\d \d\d:\d\d"),
-    "nowrap": re.compile(r"\S{1,24}"),
+    "nowrap": re.compile(r"\S{1,24}|.{1,12}"),
 }
 
 

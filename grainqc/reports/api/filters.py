@@ -126,8 +126,8 @@ class LotFilters(ReportFilters):
     )
     reason = filters.CharFilter(label=_("Main reason"))
     missing = filters.ChoiceFilter(
-        label=_("Accepted without"),
-        choices=[("weight", _("A weight")), ("price", _("A price"))],
+        label=_("Accepted, but missing"),
+        choices=[("weight", _("Weight")), ("price", _("Price"))],
         empty_label=_("All"),
     )
     factor = filters.CharFilter(label=_("Has this result"), widget=forms.HiddenInput)

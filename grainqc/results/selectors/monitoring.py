@@ -29,7 +29,6 @@ from grainqc.calibrations.selectors.references import (
     references_for,
 )
 from grainqc.calibrations.selectors.versions import waiting_candidates
-from grainqc.common.rounding import number_text
 from grainqc.jobs.models import Job
 from grainqc.results.models import Alarm, Check, Prediction, Shortlist
 from grainqc.samples.models import Sample
@@ -204,8 +203,9 @@ class TargetHealth:
     @property
     def summary(self) -> str:
         if self.agreement and self.agreement["value"] is not None:
-            words = {"share": number_text(100 * self.agreement["value"], 1), "n": self.agreement["n"]}
-            return _("%(share)s%% of the checked predictions were correct (n = %(n)d).") % words
+            checked = self.agreement["n"]
+            words = {"correct": round(self.agreement["value"] * checked), "checked": checked}
+            return _("Correct predictions: %(correct)d of %(checked)d checked.") % words
         if not self.tests:
             return _("Too few samples have been checked.")
         figures = _("Bias %(bias)+.2g, SEP %(sep).2g for %(n)d samples") % vars(self.tests)

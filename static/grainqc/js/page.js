@@ -73,8 +73,21 @@ async function refreshLiveParts() {
     stale.replaceWith(part);
     htmx.process(part);
     drawCharts(part);
+    watchScrollBoxes(part);
   }
 }
+
+// A table that is wider than its box must be reachable by keyboard, to scroll it.
+const scrollBoxes = new ResizeObserver((entries) => {
+  for (const { target } of entries) if (target.scrollWidth > target.clientWidth) target.tabIndex = 0;
+});
+const watchScrollBoxes = (root) => root.querySelectorAll(".scroll").forEach((box) => scrollBoxes.observe(box));
+
+on("click", ({ target }) => {
+  if (!target.matches(".more-filters")) return;
+  target.ariaExpanded = "true";
+  target.form.querySelector(".field ~ .field :is(input, select)").focus();
+});
 
 // Submit on change, except for date inputs, which fire "change" on every digit.
 on("change", ({ target }) => target.type !== "date" && target.closest("[data-submit-on-change]")?.requestSubmit());
@@ -100,3 +113,4 @@ on("keydown", (event) => {
 
 document.querySelector("[data-start-here] :is(input:not([type=hidden]), select)")?.focus({ preventScroll: true });
 drawCharts(document);
+watchScrollBoxes(document);

@@ -167,7 +167,7 @@ def test_a_bias_correction_is_carried_over(model):
 
 def test_too_small_a_training_set_is_refused_before_the_standards_are_judged_by_it():
     standards = Standards(NAMES, features(STANDARDS.absorbance), features(on_new(STANDARDS), NEW_NM))
-    with pytest.raises(BadInputError, match="needs 10 samples with lab values. It has 2"):
+    with pytest.raises(BadInputError, match=r"needs 10 samples with lab values\. It has 2"):
         prepare_transfer(DATASET.take(np.arange(2)), standards)
 
 

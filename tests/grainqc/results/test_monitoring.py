@@ -174,9 +174,7 @@ def test_kernels_are_checked_by_the_blind_audit_alone(
             assert len(Check.objects.get().audited_defects) == 10
     scans.label(targeted)
     assert Alarm.objects.get().model.status == "suspended"
-    assert "0.0% of the checked predictions were correct (n = 20)" in technician.page(
-        f"/models/{version}/monitoring/"
-    )
+    assert "Correct predictions: 0 of 20 checked" in technician.page(f"/models/{version}/monitoring/")
 
     schedule = manager.send("/api/schedules/", {"model": version})
     assert schedule["new_references"] == 60

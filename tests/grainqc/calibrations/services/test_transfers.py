@@ -177,7 +177,7 @@ def test_the_form_says_what_is_wrong_with_a_request(lab):
         wanted = {"model": lab.model.pk, "instrument": lab.model.instrument_id} | wanted
         return lab.manager.post("/models/transfers/new/", wanted, format="multipart").text
 
-    assert "Enter the time of the lamp change" in cause()
+    assert "Enter when its lamp was changed" in cause()
     assert "in the future" in cause(changed_at=f"{timezone.now() + timedelta(2):%Y-%m-%dT%H:%M}")
     assert "leave the time of the lamp change empty" in cause(
         instrument=lab.second.pk, changed_at="2020-01-01T08:00"
