@@ -1,4 +1,4 @@
-"""Every kind of page, empty and full: axe-core finds nothing serious, and it fits a tablet."""
+"""Every kind of page, empty and full: axe-core finds nothing, and it fits a tablet and a phone."""
 
 from urllib.parse import urlsplit
 
@@ -6,6 +6,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from django.template.loader import render_to_string
 from django.urls import resolve
+from playwright.sync_api import TimeoutError as PlaywrightTimeoutError
 from playwright.sync_api import expect
 
 from tests.support.routes import all_routes
@@ -13,6 +14,7 @@ from tests.support.routes import all_routes
 pytestmark = pytest.mark.slow
 
 TABLET = {"width": 820, "height": 1180}
+PHONE = {"width": 390, "height": 844}
 LINKS = """[...document.querySelectorAll("a[href^='/']")].map((link) => link.pathname + link.search)"""
 UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-tag))"
 NOT_PAGES = {
@@ -35,12 +37,17 @@ def faults_of(page):
     faults = [
         f"{page.url}: {violation['id']} in {violation['nodes'][0]['html'][:150]}"
         for violation in Axe().run(page).response["violations"]
-        if violation["impact"] in ("serious", "critical")
     ]
     # A table of figures may scroll within its card. A form may not.
     widest = "Math.max(...[...document.querySelectorAll('html, .limits')].map((box) => box.scrollWidth))"
     if (width := page.evaluate(widest)) > TABLET["width"]:
         faults.append(f"{page.url}: {width} px wide")
+    page.set_viewport_size(PHONE)
+    try:  # charts shrink a moment later
+        page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=20_000)
+    except PlaywrightTimeoutError:
+        faults.append(f"{page.url}: wider than a phone")
+    page.set_viewport_size(TABLET)
     return faults
 
 
@@ -90,6 +97,19 @@ def test_the_api_reference_with_a_route_open(lab, log_in):
     page.locator(".opblock-post .opblock-summary-control").first.click()
     expect(page.locator(".responses-table")).to_be_visible()
     assert faults_of(page) == []
+
+
+def test_a_phone_shows_more_filters_on_request_and_while_they_are_in_use(lab, log_in):
+    page = log_in(lab, "viewer")
+    page.set_viewport_size(PHONE)
+    for address in ("/samples/", "/results/"):
+        page.goto(address)
+        crop = page.get_by_label("Crop", exact=True)
+        expect(crop).to_be_hidden()
+        page.get_by_role("button", name="More filters").click()
+        with page.expect_navigation():
+            crop.select_option(label="Rice")
+        expect(crop).to_be_visible()
 
 
 def test_the_demo(demo, log_in, tmp_path, tmp_path_factory):

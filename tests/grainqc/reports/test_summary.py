@@ -7,6 +7,7 @@ from decimal import ROUND_HALF_UP, Decimal
 import pytest
 
 from grainqc.certificates.models import Certificate
+from grainqc.reports.layout import Headline
 from grainqc.reports.selectors import scores
 from grainqc.samples.models import Lab, Lot, Supplier
 from tests.grainqc.reports.conftest import CHINESE, MARCH
@@ -175,3 +176,8 @@ def test_an_empty_period_leads_to_the_last_one_with_lots(march, viewer):
     assert "?first=2024-03-23&amp;last=2025-03-22" in viewer.page(
         "/reports/?first=2025-06-01&last=2025-06-30"
     )
+
+
+def test_a_tenfold_change_is_given_as_a_factor():
+    headline = Headline("Deducted", "t", 2, 7.0, {"Previous": 0.05, "Last year": 1.0})
+    assert headline.comparisons == ["Previous: 0.05 t (×140)", "Last year: 1.00 t (+600%)"]
