@@ -152,7 +152,7 @@ class Headline:
     def _change(self, earlier: float | None) -> str:
         if self.value is None or not earlier:
             return ""
-        if (ratio := self.value / earlier) >= 10:  # thousands of per cent are hard to read
+        if (ratio := self.value / earlier) >= 11:  # +1,000% and more is hard to read
             return f" (×{number_text(ratio, 0, ',')})"
         percent = number_text(abs(100 * (ratio - 1)), 0, ",")
         return f" ({'±' if percent == '0' else '+' if self.value > earlier else '−'}{percent}%)"

@@ -178,6 +178,6 @@ def test_an_empty_period_leads_to_the_last_one_with_lots(march, viewer):
     )
 
 
-def test_a_tenfold_change_is_given_as_a_factor():
+def test_a_rise_of_over_1000_per_cent_is_given_as_a_factor():
     headline = Headline("Deducted", "t", 2, 7.0, {"Previous": 0.05, "Last year": 1.0})
     assert headline.comparisons == ["Previous: 0.05 t (×140)", "Last year: 1.00 t (+600%)"]
