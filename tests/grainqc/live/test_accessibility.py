@@ -104,7 +104,7 @@ def test_a_phone_shows_more_filters_on_request_and_while_they_are_in_use(lab, lo
     page.set_viewport_size(PHONE)
     for address in ("/samples/", "/results/"):
         page.goto(address)
-        crop = page.get_by_label("Crop", exact=True)
+        crop = page.locator("select[name=crop]")
         expect(crop).to_be_hidden()
         page.get_by_role("button", name="More filters").click()
         with page.expect_navigation():
