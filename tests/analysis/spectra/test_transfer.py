@@ -194,5 +194,5 @@ def test_a_test_sample_is_not_used_as_a_standard():
 
 def test_instruments_the_wrong_way_round_are_refused_on_another_grid_too():
     other = rescan(WAVELENGTHS_NM, STANDARDS.absorbance, WAVELENGTHS_NM)
-    with pytest.raises(BadInputError, match="wrong way round"):
+    with pytest.raises(BadInputError, match="not swapped"):
         prepare(STANDARDS.absorbance[:, ::2], WAVELENGTHS_NM[::2], old=other)

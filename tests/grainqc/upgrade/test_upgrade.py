@@ -35,7 +35,7 @@ CHANGED_ON_PURPOSE = (
     r"/contamination/\]\[cells\]\[\d+\]\[share\]\[(low|high)\]",
     r"/reports/figures/[^\]]*\]\[models\] is gone",  # each model's `health/` has it
     # Labels in a history use the pages' words.
-    r"/history/.*\[record\] was 'Capture (\d+)', and is 'Scan \1'",
+    r"/history/.*\[record\] was 'Capture (?P<id>\d+)', and is 'Scan (?P=id)'",
     r"/lots/\d+/history/.*\[field\] was 'Governing sample', and is 'Sample for the verdict'",
     r"/cultivars/\d+/history/.*\[record\] was 'Cultivar \d+', and is 'Variety \d+'",
     r"/analytes/\d+/history/.*\[field\] was .Defaults to the cultivar's type",
