@@ -63,6 +63,13 @@ class TrainingForm(forms.Form):
         super().__init__(*args, **kwargs)
         self.pipeline = pipeline
         fields: dict[str, Any] = self.fields
+        # A new crop brings its own suggestions.
+        fields["crop"].widget.attrs |= {
+            "hx-get": f"?pipeline={pipeline.key}",
+            "hx-select-oob": "#id_instrument,#id_analytes",
+            "hx-swap": "none",
+            "hx-disabled-elt": "#id_instrument,[name=analytes],main [type=submit]",
+        }
         fields["analytes"].queryset = offered_analytes(pipeline)
         del fields["analytes" if pipeline.labels_objects else "sound_or_damaged"]
         fields["instrument"].queryset = Instrument.objects.filter(pipeline=pipeline.key, archived=False)

@@ -111,15 +111,18 @@ def offered_analytes(pipeline: Pipeline) -> QuerySet[Analyte]:
     return predictable_analytes(pipeline).filter(archived=False).exclude(built_in=True, unit="g")
 
 
-def suggested_training(pipeline: Pipeline) -> dict[str, Any]:
+def suggested_training(pipeline: Pipeline, crop: int | None = None) -> dict[str, Any]:
     """Return the training form's initial values, from the data that the lab has.
 
     They are the commonest crop and instrument of recent captures, and the analytes measured on those samples.
+    With `crop`, only that crop's captures count.
     """
     captures = Capture.objects.filter(pipeline=pipeline.key, archived=False).order_by("-id")
+    if crop:
+        captures = captures.filter(sample__crop=crop)
     recent = set(captures.values_list("sample", "sample__crop", "instrument")[:RECENT_CAPTURES])
     if not recent:
-        return {"crop": Lab.current().default_crop_id}
+        return {"crop": crop or Lab.current().default_crop_id}
     crop, instrument = Counter(one[1:] for one in recent).most_common(1)[0][0]
     samples = [one[0] for one in recent if one[1:] == (crop, instrument)]
     return {

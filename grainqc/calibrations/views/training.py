@@ -33,7 +33,10 @@ def training_run_new(request: HttpRequest) -> HttpResponse:
     key = request.GET.get("pipeline") or default_pipeline_key(Capture.objects.order_by("-id").first())
     if key not in pipelines():
         raise Http404
-    initial = suggested_training(pipelines()[key]) | request.GET.dict()
+    crop = request.GET.get("crop", "")
+    initial = (
+        suggested_training(pipelines()[key], int(crop) if crop.isdecimal() else None) | request.GET.dict()
+    )
     if targets := request.GET.get("targets"):
         initial["analytes"] = targets.split(",")
     form = TrainingForm(pipelines()[key], request.POST or None, initial=initial)

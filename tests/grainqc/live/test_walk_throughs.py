@@ -55,9 +55,9 @@ def test_from_a_milling_sheet_to_a_predicted_head_rice_rate(demo, page):
 
     follow(page, "Models", "Train a model", "Cube or spectrum")
     page.get_by_label("Crop").select_option(label="Rice")
-    page.get_by_label("Instrument").select_option(label="Specim FX17")
-    for box in page.locator("input[name=analytes]").all():
-        box.set_checked(box.get_attribute("value") in ("BRR", "MRR", "HRR"))
+    expect(page.locator("#id_instrument :checked")).to_have_text("Specim FX17")
+    ticked = page.locator("input[name=analytes]:checked").all()
+    assert {box.get_attribute("value") for box in ticked} == {"BRR", "MRR", "HRR"}
     press(page, "Train")
     expect(main).to_contain_text("Typical error")
     press(page, "Activate")
