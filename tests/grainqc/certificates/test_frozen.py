@@ -1,5 +1,7 @@
 """Every route that writes is tried on a signed lot, by an administrator. A new route joins by itself."""
 
+import pytest
+
 from grainqc.calibrations.models import ModelVersion
 from grainqc.captures.models import Capture, Label
 from grainqc.certificates.models import Certificate, Contamination, Result, Standing
@@ -26,6 +28,7 @@ def signed_state(lot):
     return [list(found) for found in rows], sha256_of(stored_path(Certificate.objects.first().pdf_sha256))
 
 
+@pytest.mark.slow
 def test_no_route_alters_a_signed_result(lab, kernel_model, administrator, scans, classes, work):
     walk = WriteWalk(lab, administrator, scans, classes, work)
     sample, ids = walk.sample, walk.ids

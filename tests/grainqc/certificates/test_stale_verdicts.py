@@ -67,6 +67,7 @@ def field_edits(record):
             yield field, "Edited"
 
 
+@pytest.mark.slow
 def test_no_route_or_job_leaves_a_verdict_stale(lab, kernel_model, administrator, scans, classes, work):
     walk = WriteWalk(lab, administrator, scans, classes, work)
     retest = lab.technician.send("/api/samples/", {"code": "L/2", "retest_of": walk.sample.pk})

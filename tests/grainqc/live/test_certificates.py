@@ -3,7 +3,10 @@
 import re
 
 import pypdfium2
+import pytest
 from playwright.sync_api import expect
+
+pytestmark = pytest.mark.slow
 
 SUPPLIER = "Młyn <b>北大荒</b>"
 

@@ -1,9 +1,12 @@
 """Many files at once, in a browser."""
 
+import pytest
 from playwright.sync_api import expect
 
 from analysis.simulate.flour import simulate_flour
 from tests.support.uploads import lumo_folder, spectra_table
+
+pytestmark = pytest.mark.slow
 
 
 def drop(page, zone, *paths):

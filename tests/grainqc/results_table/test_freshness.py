@@ -25,6 +25,7 @@ EDITS = {
 }
 
 
+@pytest.mark.slow
 def test_no_route_or_job_leaves_a_cell_stale(lab, kernel_model, administrator, scans, classes, work):
     walk, changed, stale = WriteWalk(lab, administrator, scans, classes, work), set(), set()
     refresh_cells(Part)
