@@ -6,11 +6,12 @@ import threading
 import warnings
 from typing import Any
 
+import psutil
 from celery.exceptions import SecurityWarning
 from celery.signals import worker_init, worker_process_init
 
 from grainqc.celery import app
-from grainqc.cli.supervisor import WARMED_ROLE, YIELDING_ROLE
+from grainqc.cli.supervisor import WARMED_ROLE
 
 
 def main(role: str) -> None:
@@ -21,10 +22,17 @@ def main(role: str) -> None:
         return
     if role == WARMED_ROLE:
         _report_when_ready()
-    if role == YIELDING_ROLE and sys.platform != "win32":  # there, the parent has set the priority
-        os.nice(10)
+    if role == "training":
+        _lower_priority()  # a delivery's scans come first
     alone = ["--without-gossip", "--without-mingle", "--without-heartbeat"]
     app.start(["--quiet", "worker", "--pool=solo", f"--queues={role}", f"--hostname={role}@%h", *alone])
+
+
+def _lower_priority() -> None:
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+    else:
+        os.nice(10)
 
 
 def _report_when_ready() -> None:

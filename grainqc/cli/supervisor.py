@@ -12,7 +12,6 @@ from typing import Any
 
 ROLES = ("analysis", "training", "beat")
 WARMED_ROLE = "analysis"
-YIELDING_ROLE = "training"  # measuring a delivery's scans takes priority over training
 RESTART_AFTER_S, QUIET_WAIT_S = 1, 5
 
 Process = subprocess.Popen[bytes]
@@ -65,8 +64,7 @@ def _start(role: str) -> Process:
     """Start a child in its own process group, so that Ctrl-C does not reach it."""
     options: dict[str, Any]
     if sys.platform == "win32":
-        priority = subprocess.BELOW_NORMAL_PRIORITY_CLASS if role == YIELDING_ROLE else 0
-        options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | priority}
+        options = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP}
     else:  # not `setsid`: Linux would then give it an equal share of the CPU whatever its `nice`
         options = {"process_group": 0}
     packages = os.pathsep.join(filter(None, [str(Path(__file__).parents[2]), os.environ.get("PYTHONPATH")]))

@@ -8,8 +8,12 @@ from contextlib import contextmanager, suppress
 
 import psutil
 import pytest
+from django.conf import settings
 
 from tests.support.live import ROOT, LiveLab, embedded_environment, is_alive, wait_for
+
+if not settings.configured:
+    settings.configure()  # Django encodes the uploads
 
 PRESS_CTRL_C = """
 import ctypes, sys

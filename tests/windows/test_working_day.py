@@ -47,7 +47,8 @@ def test_a_zipped_cube_is_measured_and_leaves_no_scratch_folder(demo, tmp_path):
 def test_a_scan_in_a_watched_folder_finds_its_sample(demo, tmp_path):
     sample = new_sample(demo, "W-2", "Barley")
     instrument = demo.api("/api/instruments/?pipeline=kernels")["results"][0]["id"]
-    demo.api("/api/watched-folders/", {"path": str(tmp_path), "instrument": instrument}, role="administrator")
+    folder = {"name": "Scanner", "path": str(tmp_path), "instrument": instrument}
+    demo.api("/api/watched-folders/", folder, role="administrator")
     scan(tmp_path, 2).rename(tmp_path / "W-2.jpg")
     (capture,) = wait_for(lambda: demo.api(f"/api/captures/?sample={sample}")["results"], every_s=1)
     assert demo.finished(f"/api/captures/{capture['id']}/")["object_count"] == 12
