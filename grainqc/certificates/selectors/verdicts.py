@@ -19,7 +19,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from grainqc.accounts.models import User
-from grainqc.calibrations.models import ModelVersion
+from grainqc.calibrations.models import DAMAGED, ModelVersion
 from grainqc.captures.models import Capture
 from grainqc.captures.models.captures import FAILED
 from grainqc.certificates.models import (
@@ -284,7 +284,8 @@ class VerdictPanel:
     @property
     def review_url(self) -> str:
         """The page on which to review kernels if the verdict needs that."""
-        return next((url for _result, url in self.rows if url), "") if self.zone == Zone.REVIEW else ""
+        urls = (url for result, url in self.rows if url and result.zone == Zone.REVIEW)
+        return next(urls, "") if self.zone == Zone.REVIEW else ""
 
 
 def lot_panel(lot: Lot) -> VerdictPanel:
@@ -359,11 +360,21 @@ def _zone_sentences(judgement: Judgement) -> list[str]:
 
 
 def _panel_rows(judgement: Judgement) -> list[tuple[Result, str]]:
-    """Return each result that has a limit, with its review URL. The rest of the page shows the others."""
-    return [(line.result, _review_url(judgement, line)) for line in judgement.lines if line.result.limit_text]
+    """Return each result that has a limit, with its kernels' URL. The rest of the page shows the others."""
+    return [
+        (line.result, _gallery_url(judgement, line)) for line in judgement.lines if line.result.limit_text
+    ]
 
 
-def _review_url(judgement: Judgement, line: JudgedLimit) -> str:
-    if line.result.zone != Zone.REVIEW or not line.limit.sums_classes:
+def _gallery_url(judgement: Judgement, line: JudgedLimit) -> str:
+    """Return where to review a limit's kernels, or to correct those that exceed it."""
+    if not line.limit.sums_classes:
         return ""
-    return reverse("gallery", args=[judgement.readings.sample.pk], query={"show": "review"})
+    if line.result.zone == Zone.REVIEW:
+        query = {"show": "review"}
+    elif line.result.zone in (Zone.DEDUCT, Zone.REJECT) and line.reading.captures:
+        first, *others = line.limit.class_ids
+        query = {"show": "class", "defect_class": str(DAMAGED if others else first)}
+    else:
+        return ""
+    return reverse("gallery", args=[judgement.readings.sample.pk], query=query)

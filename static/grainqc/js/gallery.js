@@ -175,7 +175,9 @@ function onKey(event) {
 if (data) {
   grid = new KernelGrid(element, { drawTile, onSelect: showSelected });
   labels = new Labels(data, { onChange: (object) => grid.redraw(object), onStatus: showStatus });
-  for (const button of document.querySelectorAll("[data-key]")) button.onclick = () => onButton(button);
+  // The second click of a double click would label the next kernel too.
+  for (const button of document.querySelectorAll("[data-key]"))
+    button.onclick = ({ detail }) => (detail !== 2 || button.dataset.action === "undo") && onButton(button);
   done.onclick = async (event) => {
     event.preventDefault();
     if (await labels.saved()) location.assign(done.href);

@@ -146,6 +146,8 @@ def test_a_doubtful_object_comes_first_and_counts_with_its_size(lab, scans, limi
         lab.technician.send(f"{url}/labels/", [doubtful | mark])
         assert lab.verdict(sample)["verdict"] == zone
     assert 6 < lab.judged(sample)[0]["value"] < 16
+    rejected = f'/kernels/?show=class&amp;defect_class={classes["foreign matter"]}">Reject</a>'
+    assert rejected in lab.technician.page(sample.get_absolute_url())
 
 
 def test_a_defect_with_no_limit_is_named_and_a_weighed_portion_has_no_n(lab, limit):

@@ -82,6 +82,9 @@ def test_slips_lose_no_label(lab, log_in, scan_of, classes):
     press(first, "Backspace", status="sorted tray")
     press(first, "1", "Home", "Backspace", status="Saved")
     expect(first.locator(".kernel").first).to_have_attribute("data-caption", "✓ halves")
+    press(first, "Home")
+    first.locator(f"[data-class='{classes['good']}'][data-key]").dblclick()
+    expect(first.locator(".kernel[data-caption='✓ good']")).to_have_count(1)
     for scan in (path, f"/api/captures/{capture['id']}/"):
         lab.api(scan, method="DELETE")
 
