@@ -64,7 +64,9 @@ def constant_range(values: Iterable[Any]) -> tuple[float, float] | None:
                 return None
     if first is None:
         return None
-    margin = CONSTANT_MARGIN * abs(first) if abs(first) > NOISE**2 else 1
+    if abs(first) <= NOISE**2:
+        return 0, 1
+    margin = CONSTANT_MARGIN * abs(first)
     return first - margin, first + margin
 
 

@@ -17,7 +17,7 @@ def test_a_constant_series_gets_an_axis_on_which_it_is_flat(values):
 
 
 def test_noise_around_zero_is_flat_too():
-    assert included("yaxis", y=[1e-16, -2e-16]) == pytest.approx((-1, 1))
+    assert included("yaxis", y=[1e-16, -2e-16]) == (0, 1)
 
 
 @pytest.mark.parametrize(
