@@ -50,7 +50,7 @@ def _size_traits(name: str) -> list[Trait]:
 
 
 def _length_class_trait(key: str, name: str, lengths: str, headline: bool = False) -> Trait:
-    definition = f"Pieces with {lengths} of the reference length. Their mass is estimated from their size."
+    definition = f"Pieces with {lengths} of a whole kernel's length. Their mass is estimated from their size."
     return Trait(key, name, "%", 1, definition, "estimated mass", headline)
 
 

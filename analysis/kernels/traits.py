@@ -253,6 +253,6 @@ def _chalk(kernels: Kernels, yellowness: TraitValue) -> TraitValues:
     if not all(scan.chalk_threshold for scan in kernels.scans):
         chalky = replace(
             chalky,
-            missing_reason="This is an estimate. Ask a manager to set the scanner's chalk threshold.",
+            missing_reason="This is an estimate. A manager must set how white chalk is on this scanner.",
         )
     return dict(zip(keys, (chalky, replace(chalky, value=float(chalkiness))), strict=True))

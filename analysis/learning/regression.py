@@ -134,9 +134,10 @@ def train_regressor(
     )
     report = {
         "validation": (
-            "The samples were split 4:1:1 into training, validation and test sets. They were also "
-            f"cross-validated in {len(fold_fits)} rounds. Each group of samples stayed together. The "
-            "final model was trained on all samples."
+            "The model was tested on groups of samples that it had not learned from. The typical error is "
+            f"from cross-validation, in which each sample is tested once, in {len(fold_fits)} rounds. The "
+            "validation and test sets each have a sixth of the samples, so their figures are less certain. "
+            "The final model learned from all samples."
         ),
         "regression": figures,
         "outliers": sorted(outliers, key=lambda outlier: outlier["row"]),
@@ -281,10 +282,10 @@ def _domain_outliers(rows: NDArray, ratios: Matrix, row_noun: str) -> Iterator[O
     """Yield the rows whose T² or Q is above its limit. `ratios` is (rows, 2), as multiples of the limits."""
     for row, (t2, q) in zip(rows.tolist(), ratios, strict=True):
         if t2 > 1:
-            message = f"The {row_noun} is far from the average: T² is {t2:.1f} times its limit."
+            message = f"The {row_noun} is very different from the others (T² is {t2:.1f} times its limit)."
             yield {"row": row, "kind": "t2", "target": "", "message": message}
         if q > 1:
-            message = f"The {row_noun} has an unusual shape: Q is {q:.1f} times its limit."
+            message = f"The {row_noun} has an unusual shape (Q is {q:.1f} times its limit)."
             yield {"row": row, "kind": "q", "target": "", "message": message}
 
 

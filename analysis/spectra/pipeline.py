@@ -20,7 +20,7 @@ PLSR_OPTIONS = (
 RECIPES: tuple[Recipe, ...] = (
     Recipe(
         "auto",
-        "An average of several regressions, each with its own pretreatment. Best for most data.",
+        "Combines several methods. Best for most data.",
         Lazy("analysis.spectra.auto:Auto"),
     ),
     Recipe(

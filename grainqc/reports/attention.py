@@ -40,11 +40,11 @@ def _reasons(figures: ReportFigures, links: DrillDownUrls) -> Iterator[Concern]:
     signed = scores.signed_lots(figures["outcomes"])
     for reason in figures["reasons"]:
         outcomes, lots = reason["outcomes"], reason["outcomes"]["all"]["lots"]
-        sentence = ngettext(
-            "%(reason)s: %(lots)s of %(signed)s signed lots was not accepted in full.",
-            "%(reason)s: %(lots)s of %(signed)s signed lots were not accepted in full.",
-            lots,
-        ) % {"reason": reason["name"], "lots": f"{lots:,}", "signed": f"{signed:,}"}
+        sentence = _("%(reason)s was the main problem in %(lots)s of %(signed)s signed lots.") % {
+            "reason": reason["name"],
+            "lots": f"{lots:,}",
+            "signed": f"{signed:,}",
+        }
         losses = (
             (_("%s were rejected."), outcomes["reject"]["tonnes"]),
             (_("The deductions total %s."), outcomes["deducted_tonnes"]),
@@ -63,8 +63,8 @@ def _weak_suppliers(figures: ReportFigures, links: DrillDownUrls) -> Iterator[Co
         points = scores.total_points(own)
         if (scores.total_points(everyone) - points) / others - points / signed >= MIN_POINTS_BEHIND:
             sentence = _(
-                "%(name)s: %(own)s of %(signed)s signed lots were accepted in full. For the other suppliers "
-                "it was %(others)s%%."
+                "%(name)s: %(own)s of %(signed)s signed lots were accepted in full. Of the other "
+                "suppliers' lots, %(others)s%% were."
             ) % {
                 "name": card["name"],
                 "own": f"{own['accept']['lots']:,}",

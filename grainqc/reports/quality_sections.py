@@ -85,8 +85,8 @@ def quality_section(figures: ReportFigures, links: DrillDownUrls) -> Section | N
     return Section(
         title,
         _(
-            "Means of all signed lots, also the rejected ones. Heavier lots count more. A lot without a "
-            "weight counts only if no lot in that mean has a weight."
+            "Means of all signed lots, also the rejected ones. Heavier lots count more. Lots without a "
+            "weight are left out, unless no lot has a weight."
         ),
         [trend_chart(q, figures, links) for q in judged],
         [summary, *by_supplier, trends],

@@ -190,8 +190,8 @@ def _ranking(figures: ReportFigures, links: DrillDownUrls) -> tuple[ReportTable 
         return None, ""
     note = _(
         "Score: a lot gets 100 points if it is accepted in full, 50 with a deduction or concession, and 0 "
-        "if it is rejected. The score is the mean, with %(lots)d extra lots of %(points)d points, so that a "
-        "few lots cannot decide it. Tonnes do not count."
+        "if it is rejected. The score is the mean. Every supplier starts with %(lots)d lots of %(points)d "
+        "points, so one lot changes it only a little. Tonnes do not count."
     ) % {"lots": scores.STARTING_LOTS, "points": figures["starting_points"]}
     places: dict[float | None, int] = {}
     ranked = [(places.setdefault(card["score"], place), card) for place, card in enumerate(cards, 1)]

@@ -91,7 +91,9 @@ def store_comparison(comparison: Comparison, differences: dict[str, PairedDiffer
         )
     undecided = comparison.verdict in (Recommendation.UNCLEAR, Recommendation.TOO_FEW)
     if undecided and comparison.champion.status == ModelVersion.Status.SUSPENDED:
-        note = _("Version %d is suspended. Use the validation of the new version to decide.")
+        note = _(
+            "Version %d is suspended. Open the new version, and activate it if its errors are small enough."
+        )
         comparison.advice += " " + note % comparison.champion.version
     if shift := Shift.latest_for(challenger):
         comparison.advice += " " + _("Scans from before %s were left out.") % shift
@@ -144,8 +146,8 @@ def _advice(comparison: Comparison, groups: int) -> str:
             "Do not activate v%(new)d. It is clearly worse than v%(old)d on new lots, plots or samples."
         ),
         "unclear": _(
-            "No clear gain: v%(new)d is not clearly better than v%(old)d on %(groups)d new lots, plots "
-            "or samples."
+            "v%(new)d was tested on %(groups)d new lots, plots or samples. It is not clearly better than "
+            "v%(old)d."
         ),
         "too-few": _(
             "Too little data to compare v%(new)d with v%(old)d. The comparison needs %(fewest)d "

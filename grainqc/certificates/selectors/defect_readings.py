@@ -93,9 +93,7 @@ class DefectReadings:
             o.capture: o for o in self.objects.doubtful if o.label == UNLABELLED and o.capture in needed
         }
         sieve_masses = [value for value in self.values if value.analyte.key == SIEVE_MASS]
-        doubtful_note = _(
-            "Doubtful objects in %s are not counted yet. They may be impurities, so check them."
-        )
+        doubtful_note = _("Some objects in %s may not be kernels. They are not counted until you check them.")
         notes = [reading.note, doubtful and doubtful_note % ", ".join(map(str, doubtful))]
         return replace(
             reading,

@@ -52,6 +52,7 @@ def prediction_rejection_reason(prediction: Prediction, sample: Sample) -> str:
         return _("%s is no longer in use.") % prediction.model
     if prediction.model.simulated and not sample.simulated:
         return _("%s was trained on simulated data.") % prediction.model
-    return (
-        "" if prediction.in_domain else _("%s gives no reliable result for this sample.") % prediction.model
-    )
+    if not prediction.in_domain:
+        unlike = _("This scan is unlike those that %s learned from. Check that it is the right file.")
+        return unlike % prediction.model
+    return ""

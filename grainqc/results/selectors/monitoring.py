@@ -211,9 +211,13 @@ class TargetHealth:
         figures = _("Bias %(bias)+.2g, SEP %(sep).2g for %(n)d samples") % vars(self.tests)
         if not self.tests.decisive:
             return _("%s. The tests need 20 samples.") % figures
-        names = {"bias": _("bias"), "sep": "SEP", "slope": _("slope")}
-        if failed := ", ".join(names[test] for test in self.tests.failed):
-            return _("%(figures)s. Outside the limit: %(tests)s.") % {"figures": figures, "tests": failed}
+        faults = {
+            "bias": _("Predictions are too low.") if self.tests.bias > 0 else _("Predictions are too high."),
+            "sep": _("The errors vary too much."),
+            "slope": _("The error differs between low and high values."),
+        }
+        if failed := " ".join(faults[test] for test in self.tests.failed):
+            return f"{figures}. {failed}"
         return _("%s. All tests passed.") % figures
 
 

@@ -38,7 +38,7 @@ def test_a_study_is_dropped_as_a_folder_and_finds_its_samples(lab, log_in, tmp_p
     expect(outcomes).to_contain_text("skipped: 126")
 
     page.get_by_label("Missing samples").select_option(label="Create as Rice")
-    page.get_by_role("button", name="Send the rest again").click()
+    page.get_by_role("button", name="Send again").click()
     expect(outcomes).to_contain_text("3 received")
     expect(page.get_by_text("already added")).to_be_hidden()
     captures = lab.api(f"/api/captures/?sample={sample['id']}")["results"]
@@ -69,7 +69,7 @@ def test_an_upload_is_cancelled_and_carried_on(lab, log_in, tmp_path):
     expect(page.get_by_text("stopped before all")).to_be_visible()
     assert lab.api("/api/captures/?search=bench")["count"] == 0
 
-    page.get_by_role("button", name="Send the rest again").click()
+    page.get_by_role("button", name="Send again").click()
     page.get_by_role("link", name="Check and import bench.csv").click()
     expect(page.locator(".facts")).to_contain_text("2 new, 0 already stored")
     page.get_by_role("button", name="Import", exact=True).click()
@@ -95,7 +95,7 @@ def test_a_refusal_stays_while_the_next_fraction_is_dropped(lab, log_in, tmp_pat
         (tmp_path / name).write_text(name)
         page.locator(".zone", has_text=fraction).locator("input").set_input_files(tmp_path / name)
         expect(page.locator(".outcomes")).to_contain_text(name)
-        expect(page.get_by_role("button", name="Send the rest again")).to_be_visible()
+        expect(page.get_by_role("button", name="Send again")).to_be_visible()
     expect(page.locator(".outcomes")).to_contain_text("2 refused")
 
 

@@ -107,9 +107,9 @@ def test_three_things_need_attention_and_each_leads_to_its_lots(season, viewer):
     season.arrive("2025-03-21T09:00Z")
     urls, sentences = zip(*attention(viewer.page(f"/reports/?{MARCH}")), strict=True)
     assert sentences == (
-        "Moisture: 3 of 6 signed lots were not accepted in full. "
+        "Moisture was the main problem in 3 of 6 signed lots. "
         "40.00 t were rejected. The deductions total 0.25 t.",
-        "Wet Farm: 0 of 3 signed lots were accepted in full. For the other suppliers it was 100%. "
+        "Wet Farm: 0 of 3 signed lots were accepted in full. Of the other suppliers' lots, 100% were. "
         "Main reason: Moisture.",
         "2 lots arrived more than 3 days ago and are not signed yet.",
     )
@@ -156,7 +156,7 @@ def test_a_score_is_as_the_page_states_it_also_on_the_suppliers_own_page(march, 
     # The five signed lots have 100, 50, 0, 50 and 100 points, so each score starts with 5 lots of 60.
     cards = {card["name"]: card for card in march.figures()["suppliers"]}
     assert (cards["<b>"]["score"], cards[CHINESE]["score"]) == (400 / 6, 350 / 6)
-    assert "5 extra lots of 60 points" in viewer.page(f"/reports/?{MARCH}")
+    assert "starts with 5 lots of 60 points" in viewer.page(f"/reports/?{MARCH}")
     assert march.figures(supplier=cards[CHINESE]["id"])["suppliers"][0]["score"] == 350 / 6
     ranking = march.pages(PDF)[0].partition("Supplier ranking")[2]
     assert re.findall(r"(\d) (\S+)[^\d]* (\d\d) \d ", ranking.replace("=1+1", "Sum")) == [

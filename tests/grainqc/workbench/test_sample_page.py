@@ -15,7 +15,7 @@ def test_a_model_is_credited_only_with_figures_that_rest_on_it(manager, scans, n
 
     manager.send(f"/api/models/{model.pk}/activate/")
     capture = scans.add(sample := new_sample("new"), {"good": 14, "halves": 6})
-    assert "corrected for its known error rates" in manager.page(sample.get_absolute_url())
+    assert "adjusted for its usual mistakes" in manager.page(sample.get_absolute_url())
     scans.label(capture)
     assert "Predicted by" not in manager.page(sample.get_absolute_url())
 
