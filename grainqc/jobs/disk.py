@@ -17,7 +17,7 @@ from django.utils.translation import ngettext
 from grainqc.common.storage import RESERVE_BYTES
 
 DAY_S = 24 * 3600
-READINGS_KEPT = 8  # a whole week, since less is stored at weekends
+READINGS_COUNT_FOR_S = 8 * DAY_S  # a whole week, since less is stored at weekends
 MIN_BYTES_PER_DAY = 10**6
 LOW_BYTES, LOW_DAYS = 5 * 10**9, 14
 
@@ -65,7 +65,7 @@ def record_disk_space() -> bool:
     readings = _readings(usage.total, now)
     if readings and now // DAY_S == readings[-1][0] // DAY_S:
         return False
-    readings = [*readings, (now, usage.free)][-READINGS_KEPT:]
+    readings = [*readings, (now, usage.free)]
     draft = settings.HOME / "tmp" / "disk-space.json"
     draft.write_text(json.dumps({"total_bytes": usage.total, "readings": readings}))
     draft.replace(settings.HOME / draft.name)
@@ -73,10 +73,12 @@ def record_disk_space() -> bool:
 
 
 def _readings(total_bytes: int, now: float) -> list[tuple[float, int]]:
-    """Return each reading's time and free bytes. Those of a disk of another size no longer count."""
+    """Return each recent reading's time and free bytes. Those of a disk of another size no longer count."""
     try:
         stored = json.loads((settings.HOME / "disk-space.json").read_bytes())
     except (OSError, ValueError):
         return []
     same_disk = abs(stored["total_bytes"] - total_bytes) < 0.05 * total_bytes
-    return [(at, free) for at, free in stored["readings"] if same_disk and at <= now]
+    return [
+        (at, free) for at, free in stored["readings"] if same_disk and 0 <= now - at <= READINGS_COUNT_FOR_S
+    ]

@@ -46,3 +46,10 @@ def test_the_forecast_follows_the_last_days_and_warns_two_weeks_ahead(use, viewe
 def test_freeing_space_does_not_hide_the_rate(use):
     use(20, 20, -300, 20)
     assert disk_space().bytes_per_day == 15 * GB
+
+
+def test_the_months_between_two_seasons_do_not_lower_the_rate(use):
+    use(1, 1)
+    disk.time.time = lambda now=disk.time.time: now() + 270 * DAY_S  # the computer was off
+    use(25)
+    assert disk_space().bytes_per_day == 25 * GB
