@@ -114,20 +114,19 @@ def store_file(path: Path, sha256: str = "") -> str:
     target = _prepare_to_store(path, sha256)
     try:
         target.hardlink_to(path)  # a temporary file of ours: linking avoids writing it twice
-    except OSError:  # the disk has no hard links, or another process was quicker
+    except OSError:  # the disk has no hard links, or a damaged or brand-new copy is there
         return store_output(partial(shutil.copyfile, path), sha256)
     return sha256
 
 
 def _reuse(sha256: str) -> bool:
-    """Whether the file is stored already. Renew its time for the clean-up, or remove a damaged copy."""
-    path = unchecked_path(sha256)
+    """Whether a good copy is stored already. Renew its time, so that the clean-up leaves it."""
+    if not is_stored(sha256):
+        return False
     with suppress(OSError):
-        if is_stored(sha256) and time.time() - path.stat().st_mtime > RENEW_AFTER_S:
+        if time.time() - (path := unchecked_path(sha256)).stat().st_mtime > RENEW_AFTER_S:
             os.utime(path)
-    if path.is_file() and not is_intact(sha256):
-        path.unlink(missing_ok=True)
-    return path.exists()
+    return is_intact(sha256)
 
 
 def _prepare_to_store(draft: Path, sha256: str) -> Path:
