@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from analysis.errors import BadInputError
 from grainqc.cli.database import database_errors, open_database
 from grainqc.cli.terminal import file_errors, print_stderr
 
@@ -16,5 +17,10 @@ def run(arguments: Namespace) -> None:
     from grainqc.backups.services.restoring import restore_backup
 
     with file_errors(), database_errors():
-        manifest = restore_backup(arguments.file)
+        _path, manifest, lost = restore_backup(arguments.file)
     print_stderr(f"Restored {manifest.summary}.")
+    if lost:
+        raise BadInputError(
+            f"The lab lacks stored files that are damaged or missing in the backup: {len(lost)}, such as "
+            f"{lost[0]}. Start GrainQC, and see Setup › Status."
+        )

@@ -27,6 +27,7 @@ from grainqc.jobs.disk import DAY_S, disk_space, record_disk_space
 from grainqc.jobs.models import Job, Letter, Task
 from grainqc.samples.models import Lab
 
+DATABASE_NOTE = "database.json"  # which database uses the file store, and since when
 SET_ASIDE_AFTER_S = DAY_S  # a file is stored before the row that names it
 DELETE_AFTER_S = 7 * DAY_S
 JOBS_KEPT, LOGINS_KEPT = timedelta(days=30), timedelta(days=90)
@@ -72,16 +73,21 @@ def sweepable_since() -> float:
 
     With a wrong DATABASE_URL, or a new database in an old GRAINQC_HOME, all files would look unused.
     """
-    note, identity = settings.HOME / "database.json", database_identity()
+    note, identity = settings.HOME / DATABASE_NOTE, database_identity()
     if not note.exists():
         since = Lab.current().created_at.timestamp()
     else:
         with suppress(ValueError):
-            if (noted := json.loads(note.read_bytes()))["identity"] == identity:
+            if (noted := json.loads(note.read_bytes())).get("identity") == identity:
                 return noted["since"]
         since = time.time()
     note.write_text(json.dumps({"identity": identity, "since": since}))
     return since
+
+
+def exempt_present_files() -> None:
+    """Make `sweepable_since` start again, as after a change of database."""
+    (settings.HOME / DATABASE_NOTE).write_text("{}")
 
 
 def delete_old_jobs() -> None:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from itertools import filterfalse
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
@@ -42,12 +43,14 @@ from grainqc.common.storage import (
 )
 from grainqc.home import read_or_create_secret
 
+INSTALLATION_ID = "installation-id"
 TIME_FORMAT = "%Y-%m-%d_%H%M%S"
 BACKUP_NAME = re.compile(r"(\d{4}-\d\d-\d\d_\d{6})\.backup(\.incomplete)?")
 # The newest backup of each of this many periods is kept. Periods with no backup do not count.
 KEPT_PERIODS = {TIME_FORMAT: 3, "%Y-%m-%d": 7, "%G-%V": 4, "%Y-%m": 12}
 # Older copies are read again in turn: this much in each backup, or more if a turn would take too long.
 RECHECK_BYTES, MAX_BACKUPS_PER_TURN = 2 * 10**9, 30
+LOST_LIST = "lost-files.txt"  # those of which the last backup found no good copy, in the lab or in the folder
 
 Progress = Callable[[float, str], None]
 
@@ -61,7 +64,7 @@ class DailyBackup:
     path: Path
     file_count: int
     copied_sizes: list[int]
-    lost: set[str]  # files of which neither the lab nor the folder has a good copy
+    newly_lost: set[str]  # with any of these, the backup is incomplete
 
 
 def own_folder(parent: Path) -> Path:
@@ -69,31 +72,62 @@ def own_folder(parent: Path) -> Path:
 
     A restored or copied lab gets another, so it never thins out the backups that it came from.
     """
-    identity = [read_or_create_secret(settings.HOME / "installation-id"), settings.HOME, database_identity()]
+    identity = [read_or_create_secret(settings.HOME / INSTALLATION_ID), settings.HOME, database_identity()]
     return parent / f"grainqc-{hashlib.sha256(ascii(list(map(str, identity))).encode()).hexdigest()[:8]}"
 
 
+def leave_own_folders() -> None:
+    """Make `own_folder` name new folders, even if GRAINQC_HOME and the database's address stay the same."""
+    (settings.HOME / INSTALLATION_ID).unlink(missing_ok=True)
+
+
 def write_daily_backup(folder: Path, turn: int, progress: Progress) -> DailyBackup:
-    """Copy the database and the files that `folder` lacks, and read them back. `turn` counts the backups."""
+    """Copy the database and the files that `folder` lacks, and read them back. `turn` counts the backups.
+
+    A lost file makes one backup incomplete. Later ones are complete without it, since no earlier one has it.
+    """
+    lost_before = _lost_files(folder)
     with draft_folder(folder) as drafts:
         with new_archive(draft := drafts / "backup") as archive:
             progress(0, _("Copying the database"))
             path, dump = _new_path(folder), dump_database(archive)
             wanted = {h for h in dump.mentioned if is_stored(h) or shared_path(folder, h).exists()}
-            kept = _good_copies(folder, wanted, turn, progress)
+            kept = _good_copies(folder, wanted - lost_before, turn, progress)
+            kept |= {sha256 for sha256 in wanted & lost_before if has_shared_file(folder, sha256)}
             copied = _copy_files(folder, drafts / "file", set(filter(is_stored, wanted - kept)), progress)
             held = kept | copied.keys()
             archive.writestr(FILE_LIST, "".join(f"{sha256}\n" for sha256 in sorted(held)))
             replace(dump.manifest, file_count=len(held), version=SHARING_VERSION).write(archive)
-        with open_verified_backup(draft):
-            lost = (dump.required | wanted) - held
-        path = draft.replace(f"{path}.incomplete" if lost else path)
-    for sha256 in lost | {sha256 for sha256 in held if not is_stored(sha256)}:
+        with open_verified_backup(draft):  # raises unless it reads back
+            pass
+        lost = (dump.required | wanted) - held
+        path = draft.replace(f"{path}.incomplete" if lost - lost_before else path)
+    _record_lost_files(folder, lost)
+    _repair_lab_files(folder, held)
+    return DailyBackup(path, len(held), list(copied.values()), lost - lost_before)
+
+
+def _lost_files(folder: Path) -> set[str]:
+    path = folder / LOST_LIST
+    return set(path.read_text(errors="replace").split()) if path.exists() else set()
+
+
+def _record_lost_files(folder: Path, lost: set[str]) -> None:
+    for sha256 in lost:
         damage_note(sha256).touch()
-    for sha256 in held.intersection(noted_hashes()):  # repair the lab's damaged files
+    if lost:
+        (folder / LOST_LIST).write_text("\n".join(sorted(lost)))
+    else:
+        (folder / LOST_LIST).unlink(missing_ok=True)
+
+
+def _repair_lab_files(folder: Path, held: set[str]) -> None:
+    """Replace the lab's missing and damaged files by the folder's copies."""
+    for sha256 in filterfalse(is_stored, held):
+        damage_note(sha256).touch()
+    for sha256 in held.intersection(noted_hashes()):
         if not is_intact(sha256) and has_shared_file(folder, sha256):
             store_file(shared_path(folder, sha256), sha256)
-    return DailyBackup(path, len(held), list(copied.values()), lost)
 
 
 def _new_path(folder: Path) -> Path:
@@ -155,13 +189,17 @@ def _copy_files(folder: Path, draft: Path, hashes: set[str], progress: Progress)
 
 
 def _copy_file(sha256: str, draft: Path, target: Path) -> bool:
-    with open_stored(sha256) as stored, draft.open("wb") as copy:
-        shutil.copyfileobj(stored, copy, STRIDE_BYTES)
-        copy.flush()
-        os.fsync(copy.fileno())
-    if sha256_of(draft) != sha256:
-        if is_intact(sha256):
+    """Return False if the lab's file is damaged or unreadable. Raise if the backup disk is at fault."""
+    try:
+        with open_stored(sha256) as stored, draft.open("wb") as copy:
+            shutil.copyfileobj(stored, copy, STRIDE_BYTES)
+            copy.flush()
+            os.fsync(copy.fileno())
+        if sha256_of(draft) != sha256:
             raise FolderError(_("The backup disk changed a file that was copied to it. Use another disk."))
+    except (OSError, FolderError):
+        if is_intact(sha256):
+            raise
         return False
     target.parent.mkdir(parents=True, exist_ok=True)
     draft.replace(target)
@@ -184,6 +222,7 @@ def thin_backups(newest: Path) -> None:
     if not (dropped := made.keys() - kept):
         return
     unused = {sha256 for path in dropped for sha256 in _needed_by(path) or ()}
+    unused -= _lost_files(folder)  # a bad copy is all that is left of these
     for path in filter(Path.is_file, set(folder.iterdir()) - dropped):
         if (needed := _needed_by(path)) is not None:
             unused.difference_update(needed)

@@ -28,13 +28,17 @@ from grainqc.backups.archive import (
     table_member,
 )
 from grainqc.backups.models import BackupRun
+from grainqc.backups.services.cleanup import exempt_present_files
+from grainqc.backups.services.folder import leave_own_folders
+from grainqc.backups.services.writing import Backup
+from grainqc.common.damage import damage_note
 from grainqc.common.models import caseless_fields
-from grainqc.common.storage import scratch_folder, store_file
+from grainqc.common.storage import is_intact, scratch_folder, store_file
 from grainqc.jobs.models import Job, Task
 from grainqc.samples.models import Sample
 
 
-def restore_backup(path: Path) -> BackupManifest:
+def restore_backup(path: Path) -> Backup:
     """Restore a backup into an empty installation, in its original schema, and then migrate it.
 
     Call `open_database` first. If this stops half way, the installation is still empty.
@@ -46,7 +50,10 @@ def restore_backup(path: Path) -> BackupManifest:
         )
     with open_verified_backup(path) as (archive, manifest):
         models = _checked_models(manifest, path)
-        _store_shared_files(path, shared_hashes(archive))
+        lost = _store_shared_files(path, shared_hashes(archive))
+        # GRAINQC_HOME may be the lab's old one, whose files and daily backups are newer than this backup.
+        exempt_present_files()
+        leave_own_folders()
         for name, sha256 in stored_files(archive).items():
             with scratch_folder() as folder:
                 store_file(Path(archive.extract(name, folder)), sha256)
@@ -63,17 +70,25 @@ def restore_backup(path: Path) -> BackupManifest:
     BackupRun.objects.filter(job__in=own).delete()
     own.delete()
     BackupRun.objects.update(kept=False)  # the restored lab writes to a folder of its own
-    return manifest
+    for sha256 in lost:
+        damage_note(sha256).touch()
+    return Backup(path, manifest, [shared_path(path.parent, sha256) for sha256 in lost])
 
 
-def _store_shared_files(path: Path, hashes: list[str]) -> None:
-    if lost := [sha256 for sha256 in hashes if not has_shared_file(path.parent, sha256)]:
-        raise BadInputError(
-            f"{path}: {len(lost)} of its {len(hashes)} files are missing or damaged, such as "
-            f"{shared_path(path.parent, lost[0])}. A daily backup needs the folder `files` beside it."
-        )
+def _store_shared_files(path: Path, hashes: list[str]) -> list[str]:
+    """Store a daily backup's files, and return those that are lost.
+
+    All daily backups share one copy of a file, so refusing a bad one would leave nothing to restore.
+    """
+    if hashes and not any(shared_path(path.parent, sha256).exists() for sha256 in hashes):
+        raise BadInputError(f"{path}: a daily backup needs the folder `files` beside it.")
+    lost = []
     for sha256 in hashes:
-        store_file(shared_path(path.parent, sha256), sha256)
+        if has_shared_file(path.parent, sha256):
+            store_file(shared_path(path.parent, sha256), sha256)
+        elif not is_intact(sha256):
+            lost.append(sha256)
+    return lost
 
 
 def _checked_models(manifest: BackupManifest, path: Path) -> dict[str, ModelClass]:

@@ -83,13 +83,13 @@ def run_backup_job(attempt: JobRun) -> None:
         except FolderError:
             this.update(waits_for_folder=True)
             raise
-        if backup.lost:
+        if backup.newly_lost:
             message = ngettext(
                 "%d stored file is damaged or missing, so the backup is incomplete. See Setup › Status.",
                 "%d stored files are damaged or missing, so the backup is incomplete. See Setup › Status.",
-                len(backup.lost),
+                len(backup.newly_lost),
             )
-            raise BadInputError(message % len(backup.lost))
+            raise BadInputError(message % len(backup.newly_lost))
         record_backup_time()
         try:
             thin_backups(backup.path)

@@ -32,7 +32,14 @@ from grainqc.backups.archive import (
 from grainqc.backups.selectors import mentioned_hashes, snapshot
 from grainqc.backups.services.drafts import draft_folder
 from grainqc.common.damage import damage_note
-from grainqc.common.storage import STRIDE_BYTES, is_stored, open_stored, stored_hashes, unchecked_path
+from grainqc.common.storage import (
+    STRIDE_BYTES,
+    is_intact,
+    is_stored,
+    open_stored,
+    stored_hashes,
+    unchecked_path,
+)
 from grainqc.jobs.services.maintenance import record_backup_time
 
 
@@ -115,13 +122,12 @@ def _write_files(archive: ZipFile, dump: DatabaseDump) -> tuple[BackupManifest, 
 
 
 def _write_file(archive: ZipFile, sha256: str) -> bool:
-    """Copy a stored file into the archive if it matches its hash. Return whether it does."""
+    """Copy a stored file into the archive if it can be read and matches its hash. Return whether it was."""
+    if not is_intact(sha256):
+        return False
     with open_stored(sha256) as stored:
-        if hashlib.file_digest(stored, "sha256").hexdigest() != sha256:  # type: ignore[call-overload]
-            return False
         member = ZipInfo(f"files/{sha256}")
-        member.file_size = stored.tell()
-        stored.seek(0)
+        member.file_size = os.fstat(stored.fileno()).st_size
         with archive.open(member, "w") as copy:
             shutil.copyfileobj(stored, copy, STRIDE_BYTES)
     return True

@@ -16,7 +16,7 @@ from grainqc.backups.services.drafts import clear_abandoned_drafts
 from grainqc.backups.services.restoring import restore_backup
 from grainqc.backups.services.writing import write_backup
 from grainqc.samples.models import Lab
-from tests.support.live import live_lab, wait_for
+from tests.support.live import LiveLab, embedded_environment, live_lab, wait_for
 
 WORK = """
 from django.core.management import call_command
@@ -56,6 +56,28 @@ def test_a_backup_from_an_earlier_release_comes_back_whole_and_upgraded(old, tmp
         assert [file.read_bytes() for file in tmp_path.glob("files/*/*")] == [b"a scan"]
         add = "from grainqc.samples.models import Supplier; print(Supplier.objects.create(name='New').pk)"
         assert new.succeed("shell", "--no-imports", "-c", add) == "2\n"  # 1 is in the deleted one's history
+
+
+@pytest.mark.slow
+def test_a_restore_in_the_same_place_leaves_the_later_files_and_backups(tmp_path):
+    shell = """
+import os, pathlib
+from grainqc.backups.services import cleanup, folder
+from grainqc.common.storage import store_bytes
+cleanup.SET_ASIDE_AFTER_S = 0
+cleanup.remove_unused_files()
+store_bytes(os.urandom(8))  # a scan that the backup does not know
+print(folder.own_folder(pathlib.Path()))
+"""
+    lab = LiveLab(tmp_path, embedded_environment(tmp_path))
+    lab.succeed("migrate")
+    lab.succeed("backup", tmp_path / "lab.backup")
+    backups_before = lab.succeed("shell", "--no-imports", "-c", shell)
+    for path in tmp_path.glob("lab.sqlite3*"):
+        path.unlink()
+    lab.succeed("restore", tmp_path / "lab.backup")
+    backups_after = lab.succeed("shell", "--no-imports", "-c", shell)
+    assert (len(list(tmp_path.glob("files/*/*"))), backups_after == backups_before) == (2, False)
 
 
 def test_a_rotten_or_missing_file_is_named_but_does_not_prevent_the_backup(old):

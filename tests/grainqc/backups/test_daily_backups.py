@@ -14,6 +14,7 @@ from grainqc.backups.services import folder as folders
 from grainqc.backups.services.folder import own_folder, thin_backups
 from grainqc.backups.services.restoring import restore_backup
 from grainqc.backups.services.schedules import queue_due_backups
+from grainqc.backups.services.writing import write_backup
 from grainqc.common.storage import store_bytes, stored_hashes, unchecked_path
 from grainqc.jobs.models import Job, Letter
 from tests.support.live import live_lab
@@ -177,6 +178,50 @@ def test_nothing_is_thinned_until_a_backup_is_complete(next_day, keep, disk):
     assert not [name for name in names(disk) if "incomplete" in name]
 
 
+def test_a_file_that_is_lost_for_good_fails_one_backup_and_the_next_are_thinned(next_day, keep, disk, viewer):
+    keep(b"kept")
+    unchecked_path(keep(b"lost").sha256).unlink()
+    assert "incomplete" in next_day().job.error
+    runs = [next_day() for _ in range(5)]
+    assert [run.job.error for run in runs] == [""] * 5
+    assert len(list(own_folder(disk).glob("*.backup*"))) == 3
+    assert contents(runs[-1]) == {b"kept"}
+    assert "damaged or missing" in " ".join(viewer.read("/api/status/")["problems"])
+    unchecked_path(keep(b"lost later").sha256).unlink()
+    assert "incomplete" in next_day().job.error
+
+
+def test_the_bad_copy_of_a_lost_file_is_neither_trusted_nor_deleted(next_day, keep, disk, monkeypatch):
+    monkeypatch.setattr(folders, "RECHECK_BYTES", 2)
+    sheet, _first = keep(b"scan"), next_day()
+    for copy in (unchecked_path(sheet.sha256), shared := shared_path(own_folder(disk), sheet.sha256)):
+        copy.write_bytes(b"scam")
+        os.utime(copy, (1e9, 1e9))
+    runs = [next_day() for _ in range(7)]
+    assert sum(bool(run.job.error) for run in runs) == 1
+    assert [contents(run) for run in runs[-3:]] == [set()] * 3
+    assert shared.exists()
+    shared.write_bytes(b"scan")  # the fault was in the cable
+    assert contents(next_day()) == {b"scan"}
+    assert unchecked_path(sheet.sha256).read_bytes() == b"scan"
+
+
+def test_a_file_that_the_lab_cannot_read_does_not_stop_the_others(next_day, keep, tmp_path, monkeypatch):
+    keep(b"kept")
+    unreadable, open_path = unchecked_path(keep(b"on a bad sector").sha256), Path.open
+
+    def fail_on_it(path, *arguments, **options):
+        if path == unreadable:
+            raise OSError(errno.EIO, "Input/output error")
+        return open_path(path, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", fail_on_it)
+    assert "1 stored file is damaged" in next_day().job.error
+    assert contents(next_day()) == {b"kept"}
+    backup = write_backup(tmp_path / "lab.backup")
+    assert (backup.manifest.file_count, backup.lost) == (1, [unreadable])
+
+
 def test_thinning_keeps_days_weeks_and_months(next_day):
     newest = Path(next_day().path)
     for days in range(500):
@@ -242,3 +287,18 @@ def test_a_backup_restores_without_the_others_and_the_restored_lab_leaves_them_a
         assert new.rows("SELECT status FROM jobs_job") == [("done",)]
         code = f"from grainqc.backups.services.folder import *; print(own_folder(Path({str(disk)!r})))"
         assert not Path(new.succeed("shell", "--no-imports", "-c", code).strip()).exists()
+
+
+@pytest.mark.slow
+def test_one_bad_copy_does_not_keep_the_rest_from_being_restored(next_day, keep, disk, tmp_path):
+    good, bad, run = keep(b"good"), keep(b"bad"), next_day()
+    shared_path(own_folder(disk), bad.sha256).write_bytes(b"bat")
+    (home := tmp_path / "new").mkdir()
+    with live_lab(home) as new:
+        ended = new.command("restore", run.path)
+        assert ended.returncode == 1
+        assert "Restored" in ended.stderr
+        assert bad.sha256 in ended.stderr
+        assert new.rows("SELECT count(*) FROM samples_sheetimport") == [(2,)]
+    assert [path.name for path in home.glob("files/*/*")] == [good.sha256]
+    assert [path.name for path in home.glob("damaged/*")] == [bad.sha256]
