@@ -223,7 +223,7 @@ def importance_chart(version: ModelVersion) -> Figure | None:
     }
     return make_figure(
         [bars],
-        x=_("Importance (rise in log loss)"),
+        x=_("Rise in log loss"),
         height=80 + 22 * len(leading),
         yaxis={"type": "category"},
     )

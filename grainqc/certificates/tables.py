@@ -98,7 +98,10 @@ certificate_listing = Listing(
     ),
     search=CertificateViewSet.search_fields,
     filters=CertificateViewSet.filterset_fields,
-    special_columns={"outcome": VerdictColumn(_("Outcome"), dict(Outcome.choices))},
+    special_columns={
+        "outcome": VerdictColumn(_("Outcome"), dict(Outcome.choices)),
+        "deciding_name": tables.Column(_("Main reason")),
+    },
     empty=_("No certificates yet. Register a delivery and enter its results. Then a manager can sign it."),
 )
 waiting_lot_listing = Listing(
@@ -109,8 +112,10 @@ waiting_lot_listing = Listing(
     special_columns={
         "supplier": tables.Column(_("Supplier"), accessor="lot__supplier"),
         "verdict": VerdictColumn(_("Verdict"), dict(Zone.choices)),
+        "deciding_name": tables.Column(_("Main reason")),
     },
     empty=_("No lot is waiting. Register a delivery on the worklist."),
+    not_on_phones=("supplier",),
 )
 lot_listing = replace(
     base_lot_register.listing,
@@ -126,6 +131,7 @@ lot_listing = replace(
         "certificate_number": certificate_column(orderable=False),
     },
     added_columns=lot_result_columns,
+    not_on_phones=("crop", "cultivar", "crop_year", "vehicle", "received_at"),
     template="certificates/lot_list.html",
 )
 lot_register = replace(base_lot_register, listing=lot_listing)

@@ -82,6 +82,7 @@ class Listing:
     also_archived: models.Q = field(default_factory=models.Q)  # those listed with the archived ones
     title: StrOrPromise = ""  # by default, the records' plural
     added_columns: AddedColumns | None = None  # read only for the records that are shown, so not sortable
+    not_on_phones: tuple[str, ...] = ()  # columns that would push the main ones off a narrow screen
 
     @cached_property
     def filterset(self) -> type[FilterSet]:
@@ -108,7 +109,7 @@ class Listing:
         if self.added_columns:
             table = self._table(request, filters.qs, self.added_columns([one.pk for one in page], False))
         page.object_list = BoundRows(page.object_list, table)
-        table.paginator, table.page = paginator, page
+        table.paginator, table.page, table.not_on_phones = paginator, page, self.not_on_phones
         context = {
             "title": title,
             "table": table,

@@ -57,6 +57,7 @@ report_lot_listing = LotListing(
     empty=_("No lot was received in the last 90 days. Choose other dates, or register a delivery."),
     template="reports/lots.html",
     hides_archived=False,  # the filters leave out what the report does
+    not_on_phones=("crop", "cultivar", "received_at", "vehicle", "ticket", "gross_tonnes", "tare_tonnes"),
 )
 settlement_listing = replace(
     report_lot_listing,

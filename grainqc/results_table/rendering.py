@@ -32,10 +32,13 @@ def sample_rows(rows: Iterable[Row], columns: Sequence[Column]) -> dict[str, Any
             return f'<td class="{_style(column)}">{EMPTY_VALUE}</td>'
         if column.key == "lot":
             return format_html(
-                '<td><a href="{}">{}</a></td>', reverse("lot-detail", args=[row.lot_id]), value
+                '<td class="{}"><a href="{}">{}</a></td>',
+                _style(column),
+                reverse("lot-detail", args=[row.lot_id]),
+                value,
             )
         if not (cell := row.cells.get(column.cell_key)):
-            return f"<td>{escape(value)}</td>"
+            return f'<td class="{_style(column)}">{escape(value)}</td>'
         text = escape(cell.text) if cell.number is None else column.format(cell.number)
         title = ""
         if cell.low is not None and cell.high is not None:
@@ -69,4 +72,9 @@ def means_rows(means: GroupMeans, groups: Iterable[str]) -> list[SafeString]:
 
 
 def _style(column: Column) -> str:
-    return " ".join(filter(None, ["figure" * column.is_number, "predicted-value" * column.predicted]))
+    styles = {
+        "figure": column.is_number,
+        "predicted-value": column.predicted,
+        "about-sample": not column.is_result,
+    }
+    return " ".join(style for style, applies in styles.items() if applies)

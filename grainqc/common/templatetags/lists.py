@@ -29,8 +29,10 @@ def styled_table(table: Table) -> dict[str, Any]:
     """Return the `headings`, each with its CSS class, and the `rows` of the current page as HTML."""
     rows = [[None if cell == table.default else cell for cell in row] for row in table.paginated_rows]
     styles, columns = [], []
-    for cells in zip(*rows, strict=True):
+    for column, cells in zip(table.columns, zip(*rows, strict=True), strict=False):
         style, texts = _column(cells)
+        if column.name in getattr(table, "not_on_phones", ()):
+            style += " not-on-phones"
         styles.append(style)
         columns.append([f'<td class="{style}">{text}</td>' for text in texts])
     return {

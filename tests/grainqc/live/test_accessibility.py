@@ -16,6 +16,9 @@ pytestmark = pytest.mark.slow
 TABLET = {"width": 820, "height": 1180}
 PHONE = {"width": 390, "height": 844}
 LINKS = """[...document.querySelectorAll("a[href^='/']")].map((link) => link.pathname + link.search)"""
+OVERFLOWING = """[...document.querySelectorAll(".list:not(.results) td, :has(> .limits), :has(> .stacked)")]
+    .filter((box) => box.scrollWidth > box.clientWidth + 1)
+    .map((box) => box.innerText.slice(0, 40))"""
 UNDRAWN = ".chart:visible:not(:has(.main-svg)), #swagger-ui:not(:has(.opblock-tag))"
 NOT_PAGES = {
     *("healthz", "schema", "example", "picture", "manual-picture"),
@@ -47,6 +50,7 @@ def faults_of(page):
         page.wait_for_function("() => document.documentElement.scrollWidth <= innerWidth", timeout=20_000)
     except PlaywrightTimeoutError:
         faults.append(f"{page.url}: wider than a phone")
+    faults += [f"{page.url}: “{text}” overflows on a phone" for text in page.evaluate(OVERFLOWING)]
     page.set_viewport_size(TABLET)
     return faults
 
@@ -110,6 +114,21 @@ def test_a_phone_shows_more_filters_on_request_and_while_they_are_in_use(lab, lo
         with page.expect_navigation():
             crop.select_option(label="Rice")
         expect(crop).to_be_visible()
+
+
+def test_a_phone_shows_the_main_column_of_a_wide_list_without_scrolling(demo, log_in):
+    page = log_in(demo, "manager", (demo.home / "demo-password").read_text())
+    page.set_viewport_size(PHONE)
+    main_columns = {
+        "/lots/": "Signed as",
+        "/worklist/all/": "Verdict",
+        "/settlement/": "Outcome",
+        "/results/": "Moisture",
+        "/results/?columns=cultivar,moisture": "Variety",
+    }
+    for address, heading in main_columns.items():
+        page.goto(address)
+        expect(page.locator("thead").get_by_text(heading).first).to_be_in_viewport(ratio=1)
 
 
 def test_the_demo(demo, log_in, tmp_path, tmp_path_factory):
