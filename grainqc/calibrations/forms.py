@@ -120,6 +120,14 @@ class ScheduleForm(RecordForm):
         fields: dict[str, Any] = self.fields
         offered = ModelVersion.objects.filter(Q(activated_at__isnull=False) | Q(pk=self.instance.model_id))
         fields["model"].queryset = offered.select_related("crop", "instrument", "fraction").defer("report")
+        fields["model"].help_text = (
+            _("Each run trains with the settings of the version that is in use.")
+            if offered.exists()
+            else _("No model has been activated yet. Train a model and activate it first.")
+        )
+        fields["after_values"].help_text = _(
+            "Training starts after this many new lab samples or labelled kernels."
+        )
         fields["at"].widget = forms.TimeInput({"type": "time"}, "%H:%M")
 
 

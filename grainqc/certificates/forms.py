@@ -56,7 +56,8 @@ class DeliveryForm(forms.Form):
         self.fields["code"].label = _("Lot code")
         self.fields["code"].help_text = _("Leave empty to use today's next number.")
         self.fields["crop"].help_text = ""
-        self.fields["tonnes"].help_text = _("The net weight. You can also enter it after signing.")
+        self.fields["tonnes"].label = _("Net (t)")
+        self.fields["tonnes"].help_text = _("You can also enter the weights after signing.")
         self.fields["cultivar"].help_text = format_html(
             '<a href="{}">{}</a>', reverse("cultivar-new"), _("Add a variety")
         )

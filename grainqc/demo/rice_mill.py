@@ -39,7 +39,7 @@ def build_rice_mill(announce: Callable[[str], None]) -> None:
     )
     activate_model(recommended_version(versions) or versions[0], demo_user(Role.MANAGER))
     mill.paddy.reflectance[MILLED_COUNT] **= 1.3
-    notes = "Its spectrum is unlike the training samples, to show a warning."
+    notes = "This example shows a warning: its spectrum is unlike the training samples."
     for number in range(MILLED_COUNT, MILLED_COUNT + NEW_COUNT):
         mill.receive(
             number, timedelta(hours=MILLED_COUNT + 8 - number), notes if number == MILLED_COUNT else ""

@@ -39,6 +39,12 @@ class LabForm(RecordForm):
         self.fields.pop("archived", None)
 
 
+class LotForm(RecordForm):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["tonnes"].label = _("Net (t)")
+
+
 class CropChoicesField(forms.ModelMultipleChoiceField):
     """Crops, of which each preset is named with the kind of lab that tests it."""
 

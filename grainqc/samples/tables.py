@@ -21,7 +21,7 @@ from grainqc.samples.api.views import (
     SupplierViewSet,
 )
 from grainqc.samples.attribute_pages import SampleForm, SampleListing
-from grainqc.samples.forms import LabForm
+from grainqc.samples.forms import LabForm, LotForm
 from grainqc.samples.models import (
     Analyte,
     Attribute,
@@ -68,6 +68,7 @@ base_lot_register = Register(
         empty=_("Register a delivery. This adds its lot and its first sample."),
     ),
     viewset=LotViewSet,
+    form=LotForm,
     detail_template=None,
 )
 supplier_register = Register(
@@ -147,7 +148,7 @@ analyte_register = Register(
     "analytes",
     Listing(
         Analyte.objects.all(),
-        columns=("key", "name", "kind", "unit", "basis", "minimum", "maximum", "crop"),
+        columns=("name", "kind", "unit", "basis", "minimum", "maximum", "crop", "key"),
         search=("key", "name"),
         filters=("kind", "crop"),
         empty=_("Add what your lab measures."),

@@ -26,7 +26,7 @@ class Shift(models.Model):
 
     def __str__(self) -> str:
         words = {"target": self.target, "sample": self.first_capture.sample}
-        return _("the change in %(target)s at sample %(sample)s") % words
+        return _("the change in the %(target)s errors at sample %(sample)s") % words
 
     @classmethod
     def latest_for(cls, purpose: ModelPurpose) -> "Shift | None":

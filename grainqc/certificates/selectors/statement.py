@@ -176,8 +176,8 @@ def _decision_rule(judgement: Judgement) -> list[str]:
             _(
                 "Defects in scans are assessed for the whole test portion, as in sorting by hand. A person "
                 "checked the kernels most likely to be defects, until the decision was 95% certain. The "
-                "stated interval is for the whole lot. It includes sampling error, and does not affect the "
-                "decision."
+                "stated interval is for the whole lot. It allows for the number of kernels tested, and does "
+                "not affect the decision."
             )
         )
     if any(line.reading.visual_checks for line in judgement.lines):

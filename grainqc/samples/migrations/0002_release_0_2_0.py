@@ -521,7 +521,7 @@ class Migration(migrations.Migration):
             name="aperture_mm",
             field=models.DecimalField(
                 decimal_places=2,
-                help_text="Of the sieve that this fraction stays on. Type 0 for the pan.",
+                help_text="This fraction stays on the sieve of this size. Type 0 for the pan.",
                 max_digits=5,
                 validators=[django.core.validators.MinValueValidator(0)],
                 verbose_name="aperture (mm)",
@@ -642,7 +642,7 @@ class Migration(migrations.Migration):
             name="aperture_mm",
             field=models.DecimalField(
                 decimal_places=2,
-                help_text="Of the sieve that this fraction stays on. Type 0 for the pan.",
+                help_text="This fraction stays on the sieve of this size. Type 0 for the pan.",
                 max_digits=5,
                 validators=[django.core.validators.MinValueValidator(0)],
                 verbose_name="aperture (mm)",

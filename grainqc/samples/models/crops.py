@@ -66,7 +66,7 @@ class SizeFraction(Record):
         max_digits=5,
         decimal_places=2,
         validators=[MinValueValidator(0)],
-        help_text=_("Of the sieve that this fraction stays on. Type 0 for the pan."),
+        help_text=_("This fraction stays on the sieve of this size. Type 0 for the pan."),
     )
     counts_as = models.CharField(_("counts as"), max_length=20, choices=CountsAs, blank=True)
 

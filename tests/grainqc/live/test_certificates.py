@@ -45,7 +45,7 @@ def test_in_the_browser(lab, log_in):
     expect(manager.get_by_role("row", name="Test weight").last).to_contain_text("61.5")
 
     bench.get_by_role("link", name="New delivery").click()
-    for label, text in [("Supplier", SUPPLIER), ("Tonnes", "25"), ("Lot code", "D-1")]:
+    for label, text in [("Supplier", SUPPLIER), ("Net (t)", "25"), ("Lot code", "D-1")]:
         bench.get_by_label(label).fill(text)
     bench.get_by_role("button", name="Register").click()
     label_url = bench.get_by_role("link", name="Print label").get_attribute("href")

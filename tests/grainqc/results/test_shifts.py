@@ -23,7 +23,7 @@ def test_the_correction_the_comparison_and_training_start_at_the_change(analyser
     version, later = suspend(analyser, 14, 12)
     assert Shift.objects.get().first_capture.sample == later[0]
     for tab in ("", "monitoring/"):
-        assert "The change in protein began at about sample" in manager.page(f"/models/{version.pk}/{tab}")
+        assert "protein predictions changed at about sample" in manager.page(f"/models/{version.pk}/{tab}")
 
     manager.send("/api/corrections/", {"model": version.pk})
     work()
@@ -49,7 +49,9 @@ def test_the_correction_the_comparison_and_training_start_at_the_change(analyser
     analyser.activate({"models": [correction.version_id]})
     retrained = analyser.candidate()
     assert set(retrained.run.dataset.row_samples) == {sample.pk for sample in later}
-    assert f"change in protein at sample {later[0]} were left out" in retrained.run.dataset.notes[0]
+    assert (
+        f"change in the protein errors at sample {later[0]} were left out" in retrained.run.dataset.notes[0]
+    )
 
 
 @pytest.mark.slow
