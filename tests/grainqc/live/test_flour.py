@@ -30,13 +30,14 @@ def test_in_the_browser(lab, log_in, tmp_path):
 
     page = log_in(lab, "manager")
     page.goto("/captures/add/")
-    page.get_by_label("Kind").select_option("flour")
+    page.get_by_label("Kind", exact=True).select_option("flour")
     page.locator(".zone input").set_input_files(scans)
     wait_for(lambda: lab.api("/api/captures/?job__status=done")["count"] == len(scans))
 
     page.goto("/training-runs/new/")
     page.get_by_role("button", name="Compare all").click()
     expect(page.locator(".compared").first.locator("tbody tr")).to_have_count(13)
+    page.get_by_text("Details: samples that were predicted wrongly").click()
     expect(page.get_by_role("figure", name="wrong votes").locator(".hm")).to_be_attached()
     for details in ("Details: the measurements", "Details: all 13 recipes. Validation"):
         page.get_by_text(details).click()
