@@ -148,7 +148,7 @@ analyte_register = Register(
     "analytes",
     Listing(
         Analyte.objects.all(),
-        columns=("name", "kind", "unit", "basis", "minimum", "maximum", "crop", "key"),
+        columns=("key", "name", "kind", "unit", "basis", "minimum", "maximum", "crop"),
         search=("key", "name"),
         filters=("kind", "crop"),
         empty=_("Add what your lab measures."),

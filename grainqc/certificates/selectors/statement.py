@@ -163,21 +163,28 @@ def _decision_rule(judgement: Judgement) -> list[str]:
         )
         % judgement.version.get_rounding_display()
     ]
+    if any(line.limit.per_unit and line.result.limit_text for line in judgement.lines):
+        rule.append(
+            _(
+                "A deduction “per unit” is multiplied by the amount by which the result is outside the "
+                "accepted range."
+            )
+        )
     sources = {result.source for result in judgement.results if result.limit_text}
     if Result.Source.MEASURED in sources:
         rule.append(
             _(
                 "Lab values, and defects sorted completely by a person, are compared directly with the "
-                "limits. No allowance is made for measurement uncertainty."
+                "limits. The limits are not adjusted for measurement uncertainty."
             )
         )
     if any(line.reading.scanned and line.reading.scanned.parts for line in judgement.lines):
         rule.append(
             _(
-                "Defects in scans are assessed for the whole test portion, as in sorting by hand. A person "
-                "checked the kernels most likely to be defects, until the decision was 95% certain. The "
-                "stated interval is for the whole lot. It allows for the number of kernels tested, and does "
-                "not affect the decision."
+                "Defects are assessed on all scanned kernels (the test portion), as in sorting by hand. A "
+                "person checked the kernels most likely to be defects, until the decision was 95% certain. "
+                "The stated interval is for the whole lot. It allows for the number of kernels tested, and "
+                "does not affect the decision."
             )
         )
     if any(line.reading.visual_checks for line in judgement.lines):

@@ -28,6 +28,15 @@ def test_a_certificate_states_all_that_it_must_in_any_script(lab, administrator,
     assert "<b>=1+1" not in viewer.page(f"/certificates/{certificate['id']}/")
 
 
+@pytest.mark.parametrize("per_unit", [True, False])
+def test_a_certificate_explains_a_deduction_per_unit_only_if_a_limit_has_one(lab, per_unit):
+    deduction = {"deduct_max": 16, "deduction_percent": 1, "per_unit": per_unit}
+    lab.specify({"analyte": "moisture", "accept_max": 15, **deduction})
+    certificate = lab.sign(lab.test(lab.receive()))
+
+    assert ("“per unit” is multiplied" in " ".join(lab.pages(certificate["pdf"]))) == per_unit
+
+
 def test_a_certificate_s_page_keeps_the_closing_note_that_it_was_signed_with(lab, viewer):
     certificate = lab.sign(lab.test(lab.receive()))
     page, note = f"/certificates/{certificate['id']}/", "do not include errors from the way the sample"

@@ -31,7 +31,7 @@ def review_kernels(page):
         shown += tiles.count()
         tiles.first.evaluate("tile => (tile.dataset.seen = true)")
         for question in [tile.get_attribute("title") for tile in page.locator(".unanswered").all()]:
-            page.keyboard.press("0" if question == "In the sample?" else "1")
+            page.keyboard.press("0" if question == "What is this?" else "1")
         page.wait_for_timeout(500)  # the gallery ignores a quicker Enter
         page.keyboard.press("Enter")
         page.wait_for_function("() => !document.querySelector('#gallery [data-seen]')")
