@@ -134,7 +134,7 @@ def _predicted_cells(sample: Sample) -> Iterator[CellValue]:
                 low=answer.get("low"),
                 high=answer.get("high"),
                 source=PREDICTED,
-                note=_("For ranking only.") if answer.get("grade") == "ranking" else "",
+                note=_("Only for comparing samples.") if answer.get("grade") == "ranking" else "",
             )
 
 
