@@ -81,7 +81,7 @@ def test_a_trait_goes_from_the_scan_to_the_report(lab, rice, upload, results, te
     certificate = lab.sign(sample)
     assert (certificate["outcome"], certificate["deciding_name"]) == ("deduct", "Broken kernels")
     text = " ".join(lab.pages(certificate["pdf"]))
-    for part in (f"{broken['text']} %", "Kernel length", "under 3/4 of the reference length"):
+    for part in (f"{broken['text']} %", "Kernel length", "under 3/4 of a whole kernel's length"):
         assert part in text
     assert "Chalk" not in text  # it is only an estimate
     quality = {one["factor"]: one for one in manager.read("/api/reports/figures/")["quality"]}
