@@ -116,7 +116,7 @@ class LiveLab:
             body = encode_multipart(BOUNDARY, body) if multipart else json.dumps(body).encode()
         request = Request(self.url + path, body, headers, method=method)
         try:
-            with build_opener(ProxyHandler({})).open(request) as answer:
+            with build_opener(ProxyHandler({})).open(request, timeout=300) as answer:
                 return answer.read()
         except HTTPError as error:
             raise AssertionError(f"{path}: {error.code} {error.read().decode()}") from error

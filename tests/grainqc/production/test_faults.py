@@ -6,6 +6,7 @@ import socket
 import time
 from contextlib import contextmanager, suppress
 from itertools import count
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -48,17 +49,13 @@ def stored_in(lab, sha256):
 
 
 @contextmanager
-def stalling(lab, sha256, content=None):
+def stalling(lab, sha256):
     """A worker that opens this stored file waits there, so a fault surely comes in the middle of its job."""
-    stored = stored_in(lab, sha256)
-    content = content or stored.read_bytes()
-    stored.unlink(missing_ok=True)
-    os.mkfifo(stored)
+    (mark := stored_in(lab, sha256).with_suffix(".stall")).touch()
     try:
         yield
     finally:
-        stored.unlink()
-        stored.write_bytes(content)
+        mark.unlink()
 
 
 def worker_in(lab, job, attempt):
@@ -89,7 +86,7 @@ def idle_worker(lab):
 
 def test_a_worker_killed_during_extraction_is_missed_at_once(lab, new_scan):
     scan = new_scan()
-    with stalling(lab, sha256_of(scan), scan.read_bytes()):
+    with stalling(lab, sha256_of(scan)):
         capture = lab.upload(scan, new_sample(lab))
         worker = worker_in(lab, job := job_of(lab, capture), attempt=1)
     worker.kill()
@@ -123,7 +120,7 @@ def test_a_file_that_kills_its_worker_fails_visibly_and_the_queue_moves_on(lab, 
 
 def test_cancelling_a_job_that_hangs_frees_its_worker(stack, new_scan):
     endless = new_scan()
-    with stalling(stack, sha256_of(endless), endless.read_bytes()):
+    with stalling(stack, sha256_of(endless)):
         hanging, next_in_line = (stack.upload(scan, new_sample(stack)) for scan in (endless, new_scan()))
         worker_in(stack, job := job_of(stack, hanging), attempt=1)
         stack.api(f"{job}cancel/", {})
@@ -240,8 +237,9 @@ def test_an_upload_that_is_broken_off_leaves_nothing(lab, new_scan, missing_byte
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "killed"])
 def test_the_server_leaves_no_process_behind_and_its_job_is_taken_up_again(tmp_path, new_scan, ending):
-    lab, scan = LiveLab(tmp_path, embedded_environment(tmp_path)), new_scan()
-    with lab.serving(), stalling(lab, sha256_of(scan), scan.read_bytes()):
+    environment = embedded_environment(tmp_path) | {"PYTHONPATH": str(Path(__file__).with_name("poison"))}
+    lab, scan = LiveLab(tmp_path, environment), new_scan()
+    with lab.serving(), stalling(lab, sha256_of(scan)):
         lab.add_users()
         capture = lab.upload(scan, new_sample(lab))
         worker_in(lab, job_of(lab, capture), attempt=1)
