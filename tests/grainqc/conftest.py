@@ -9,6 +9,7 @@ import django
 import pytest
 from django.core.management.color import no_style
 from django.db import connection
+from filelock import FileLock
 
 os.environ["DJANGO_SETTINGS_MODULE"] = "grainqc.settings"
 os.environ["EMAIL_URL"] = ""  # no test may write to a real lab's server
@@ -24,6 +25,7 @@ from grainqc.common.records import save_record
 from grainqc.jobs.services.worker import run_queued_jobs
 from grainqc.samples.models import Crop, Lot, Sample
 from tests.support.analyser import Analyser
+from tests.support.live import LiveLab, embedded_environment
 from tests.support.mail import mail_server
 from tests.support.people import Person
 from tests.support.scans import Scans
@@ -132,3 +134,16 @@ def kernel_model(technician, manager, scans, new_sample, work):
     work()
     manager.send(f"/api/models/{(model := ModelVersion.objects.get()).pk}/activate/")
     return model
+
+
+@pytest.fixture(scope="session")
+def demo_home(tmp_path_factory):
+    """As `grainqc demo` leaves it. It is set up once, however many processes run the tests."""
+    own = tmp_path_factory.getbasetemp()
+    home = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
+    home.mkdir(exist_ok=True)
+    with FileLock(home.with_suffix(".lock")):
+        if not (home / "tour.json").exists():
+            with LiveLab(home, embedded_environment(home)).serving("demo"):
+                pass
+    return home

@@ -4,7 +4,6 @@ import os
 import shutil
 
 import pytest
-from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.live import PASSWORD, LiveLab, embedded_environment, live_lab
@@ -19,19 +18,6 @@ def lab(tmp_path_factory):
     with live_lab(tmp_path_factory.mktemp("lab")) as empty, empty.serving() as serving:
         serving.add_users()
         yield serving
-
-
-@pytest.fixture(scope="session")
-def demo_home(tmp_path_factory):
-    """As `grainqc demo` leaves it. It is set up once, however many processes run the tests."""
-    own = tmp_path_factory.getbasetemp()
-    home = (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own) / "demo"
-    home.mkdir(exist_ok=True)
-    with FileLock(home.with_suffix(".lock")):
-        if not (home / "tour.json").exists():
-            with LiveLab(home, embedded_environment(home)).serving("demo"):
-                pass
-    return home
 
 
 @pytest.fixture(scope="module")

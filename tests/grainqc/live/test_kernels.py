@@ -63,7 +63,7 @@ def test_in_the_browser(lab, log_in, public_data, tmp_path):
 
     add_sample(scans[4])
     table = page.locator("#contamination")
-    expect(page.locator(".evidence")).to_contain_text("Called by Barley defects v1")
+    expect(page.locator(".evidence")).to_contain_text("Predicted by Barley defects v1")
     table.get_by_text("Details by fraction").click()
     expect(table.get_by_role("row", name="Ergot")).to_contain_text("not assessed")
     expect(table.locator(".js-plotly-plot")).to_be_visible()

@@ -53,12 +53,12 @@ def lab(request):
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
+def demo(demo_home, tmp_path_factory):
     """The demo, which has records of every kind. It is set up, and not serving."""
-    home = tmp_path_factory.mktemp("demo")
-    with LiveLab(home, embedded_environment(home)).serving("demo") as lab:
-        lab.use_demo_users()
-        lab.succeed("backup", home / "demo.backup")
+    home = shutil.copytree(demo_home, tmp_path_factory.mktemp("demo") / "home")
+    lab = LiveLab(home, embedded_environment(home))
+    lab.use_demo_users()
+    lab.succeed("backup", home / "demo.backup")
     return lab
 
 
