@@ -60,7 +60,8 @@ def main(folder: Path) -> None:
     SimulatedPicture(pixels, flour_features.DPI).save(flour := folder / "flour.jpg")
     compare("One more flour scan", partial(plain_flour, flour), "flour", copies(flour))
 
-    source = cube_extraction.simulated_source(folder, "bil")
+    (cube := folder / "cube").mkdir()
+    source = cube_extraction.simulated_source(cube, "bil")
     header, data, white, _, dark, _ = (file.path for file in source.files)
     plain = partial(cube_extraction.plain_spectra, source)
     compare("One more cube", plain, "spectra", copies(header, data), "--white", white, "--dark", dark)
