@@ -69,7 +69,9 @@ class Scale(Step):
 
     @staticmethod
     def standardising(X: Matrix) -> "Scale":
-        return Scale(X.mean(axis=0), np.where(np.ptp(X, axis=0) > 0, X.std(axis=0), 1.0))
+        means = X.mean(axis=0)
+        varies = np.ptp(X, axis=0) > 1e-10 * np.abs(means)  # by more than rounding
+        return Scale(means, np.where(varies, X.std(axis=0), 1.0))
 
 
 @dataclass(frozen=True, eq=False)

@@ -142,8 +142,10 @@ def _huber_values(ridge: Ridge, y: NDArray, penalty: NDArray, inflation: NDArray
 
 
 def _centred(gram: NDArray) -> NDArray:
+    """It is all zeros if the rows are the same but for rounding."""
     means = gram.mean(axis=0)
-    return gram - means - means[:, None] + means.mean()
+    centred = gram - means - means[:, None] + means.mean()
+    return centred * (np.trace(centred) > 1e-12 * np.trace(gram))
 
 
 def _part_variances(grams: NDArray, scores: NDArray, y: NDArray) -> NDArray:
@@ -170,4 +172,4 @@ def _part_variances(grams: NDArray, scores: NDArray, y: NDArray) -> NDArray:
         damping = np.maximum(spent - explained, 0) / 4
         gradient = (explained - spent) / 2 - _PRIOR_PRECISIONS * (logs - prior)
         logs += np.linalg.solve(information / 2 + np.diag(damping + _PRIOR_PRECISIONS), gradient).clip(-2, 2)
-    return np.exp(logs) / sizes
+    return np.exp(logs) / sizes * grams.any(axis=(1, 2))

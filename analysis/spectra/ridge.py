@@ -15,6 +15,7 @@ from analysis.spectra.steps import Similarity
 MAX_LANDMARKS = 600  # with more rows than this, a kernel is approximated from so many of them (Nyström)
 _PENALTIES = 10 ** np.arange(-11, 1.1, 0.5)  # as shares of the total variance
 _ROUNDING = 1e-13  # of the largest variance
+_CENTRING_ERROR = 1e-12  # of the mean row: all that is left of identical rows once they are centred
 # The closed form costs each group's size squared. Beyond either of these, refitting in folds is faster.
 _MAX_CLOSED_FORM_GROUP = 100
 _MAX_CLOSED_FORM_PAIRS = 100_000
@@ -35,12 +36,13 @@ class Ridge:
     def linear(X: NDArray) -> "Ridge":
         centre = X.mean(axis=0)
         X = X - centre
+        floor = len(X) * float(centre @ centre) * _CENTRING_ERROR**2
         if len(X) <= X.shape[1]:
-            variances, scores = _eigen(X @ X.T)
+            variances, scores = _eigen(X @ X.T, floor)
             return Ridge(
                 scores - scores.mean(axis=0), variances, centre, X.T @ scores / variances, _grid(variances)
             )
-        variances, loadings = _eigen(X.T @ X)
+        variances, loadings = _eigen(X.T @ X, floor)
         rotation = loadings / np.sqrt(variances)
         return Ridge(X @ rotation, variances, centre, rotation, _grid(variances))
 
@@ -145,10 +147,10 @@ def _grid(variances: NDArray) -> NDArray:
     return _PENALTIES * (variances.sum() or 1)
 
 
-def _eigen(symmetric: NDArray) -> tuple[NDArray, NDArray]:
+def _eigen(symmetric: NDArray, floor: float = 0) -> tuple[NDArray, NDArray]:
     """Eigenvalues and eigenvectors, without those that are only rounding."""
     values, vectors = np.linalg.eigh(symmetric)
-    real = values > _ROUNDING * values.max(initial=0)
+    real = values > max(_ROUNDING * values.max(initial=0), floor)
     return values[real], vectors[:, real]
 
 

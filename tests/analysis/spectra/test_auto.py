@@ -108,3 +108,11 @@ def test_few_bands_and_identical_spectra_give_finite_predictions(bands):
     X, y = paddy(25)
     for spectra in (X[:, :bands], np.ones((25, bands))):
         assert np.isfinite(Auto().fit(spectra, y).predict(X[:, :bands])).all()
+
+
+@pytest.mark.parametrize("count", [13, 15, 27, 47])
+def test_a_value_measured_only_on_copies_of_one_spectrum_is_predicted_as_its_mean(count):
+    X, y = paddy(2 * count)
+    X[:count], y[count:, 0] = X[0], np.nan
+    predicted = Auto().fit(X, y).predict(X)[:, 0]
+    assert predicted == pytest.approx(y[:count, 0].mean(), abs=y[:count, 0].std() / 2)
