@@ -1,6 +1,7 @@
 """Run many small pieces of work on all cores, in threads or in processes."""
 
 import signal
+import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
@@ -19,17 +20,19 @@ MIN_PARALLEL_SECONDS = 1.0  # for less work than this, starting processes costs 
 LARGE_ITEM_SECONDS = 0.3  # a slower item uses threads itself, and several at once could fill memory
 CHUNK_SECONDS = 0.1
 TIMED_ITEMS = 3
+THREAD_NAME = "map_in_threads"
 
 
 def map_in_threads(work: Callable[[Task], Result], tasks: Sequence[Task]) -> list[Result]:
     """Return `work`'s result for each task, in order. For work that releases the GIL.
 
-    It uses as many threads as OpenCV, so a worker that limits OpenCV's threads limits these too.
+    It uses as many threads as OpenCV, so a worker that limits OpenCV's threads limits these too. Work that is
+    already in one of these threads starts no more.
     """
     threads = min(cv2.getNumThreads(), len(tasks))
-    if threads <= 1:
+    if threads <= 1 or threading.current_thread().name.startswith(THREAD_NAME):
         return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
+    with ThreadPoolExecutor(threads, THREAD_NAME) as pool:
         return list(pool.map(work, tasks))
 
 

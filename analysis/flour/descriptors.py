@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from analysis.extraction import Region
 from analysis.flour.pyramid import pyramid_tiles
 from analysis.imaging.colour import CHANNELS, LEVELS, coarsen_histograms, fine_histograms
-from analysis.imaging.texture import cooccurrence_measures, fourier_measures, lbp_histogram
+from analysis.imaging.texture import FourierMeasures, cooccurrence_measures, fourier_measures, lbp_histogram
 from analysis.parallel import map_in_threads
 
 Counts = NDArray[np.int32]
@@ -30,7 +30,7 @@ def describe_tiles(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         _colour(colours),
         patterns / patterns.sum(axis=1, keepdims=True),
         *(entropy, inertia, energy, correlation, homogeneity),
-        [fourier_measures(box.crop(grey)) for box in boxes],
+        _fourier([box.crop(grey) for box in boxes]),
     )
     return np.column_stack(columns).astype(np.float32)
 
@@ -61,6 +61,11 @@ def _count_per_tile(
             if left <= x < right and top <= y < bottom:
                 total += counted
     return totals
+
+
+def _fourier(tiles: Sequence[NDArray[np.uint8]]) -> list[FourierMeasures]:
+    """The first tile is the whole region. It is measured alone, because it takes the most memory."""
+    return [fourier_measures(tiles[0]), *map_in_threads(fourier_measures, tiles[1:])]
 
 
 def _pairs_along_rows(grey: NDArray[np.uint8]) -> Counts:

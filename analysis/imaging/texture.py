@@ -22,7 +22,7 @@ LBP_PATTERNS = 10
 LBP_SIDE_WEIGHT, LBP_CORNER_WEIGHT = 29289, 70711
 
 # Working in blocks, only one array is as large as the picture; the rest stay in the processor's cache.
-FFT_BLOCK_PIXELS = 1 << 16
+FFT_BLOCK_PIXELS = 1 << 17
 
 
 @cached_njit(nogil=True)

@@ -1,4 +1,5 @@
 import os
+import threading
 
 import cv2
 import pytest
@@ -13,6 +14,14 @@ def eager(monkeypatch):
     cv2.setNumThreads(2)
     yield
     cv2.setNumThreads(threads)
+
+
+def test_work_in_a_thread_starts_no_more_threads(eager):
+    def threads_used(_):
+        return {threading.get_ident(), *parallel.map_in_threads(lambda _: threading.get_ident(), range(4))}
+
+    assert [len(used) for used in parallel.map_in_threads(threads_used, range(2))] == [1, 1]
+    assert len(threads_used(0)) > 1
 
 
 def test_a_short_job_starts_no_process():
