@@ -1,9 +1,12 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 
 import grainqc  # noqa: F401  # it caps thread pools: test processes share the cores, as workers do
+
+gc.set_threshold(50_000)  # at the default of 700, a process with this many modules collects for long
 
 ROOT = Path(__file__).parent.parent
 

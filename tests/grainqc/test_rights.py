@@ -80,6 +80,7 @@ def is_refused(response):
     return response.status_code in (401, 403) or response.get("Location", "").startswith("/login/?next=")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ROLES)
 def test_a_role_reaches_what_it_should_and_nothing_else(role, person):
     client = APIClient() if role == "anyone" else person(role)

@@ -25,6 +25,7 @@ def submit(person, url, token, **fields):
     return person.post(url, {"csrfmiddlewaretoken": token, **fields}, follow=True)
 
 
+@pytest.mark.slow
 @pytest.mark.usefixtures("kernel_model")
 def test_no_route_does_its_work_twice(technician, manager, administrator, scans, classes, work):
     walk = WriteWalk(Deliveries(technician, manager), administrator, scans, classes, work)

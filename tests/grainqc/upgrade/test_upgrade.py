@@ -72,7 +72,9 @@ def restore_backup_file(lab, release):
     lab.succeed("restore", release / "lab.backup")
 
 
-@pytest.mark.parametrize("install", [upgrade_database, restore_backup_file])
+@pytest.mark.parametrize(
+    "install", [upgrade_database, pytest.param(restore_backup_file, marks=pytest.mark.slow)]
+)
 def test_the_lab_comes_back_the_same(install, release, tmp_path):
     with live_lab(tmp_path) as lab:
         install(lab, release)
