@@ -30,10 +30,13 @@ on("htmx:beforeSwap", ({ detail }) => {
   if (detail.requestConfig.verb !== "get") detail.shouldSwap = false;
 });
 
-on("htmx:afterRequest", ({ detail: { requestConfig, xhr, successful } }) => {
+// Listens to the request itself. If a refresh replaces the button meanwhile, htmx's later events never arrive.
+on("htmx:beforeSend", ({ detail: { requestConfig, xhr } }) => {
   if (requestConfig.verb === "get") return;
-  if (!successful) return showToast(errorMessage(xhr.status, xhr.responseText));
-  location.replace(requestConfig.elt.dataset.then ?? location.pathname + location.search);
+  xhr.addEventListener("loadend", () => {
+    if (!xhr.status || xhr.status >= 400) return showToast(errorMessage(xhr.status, xhr.responseText));
+    location.replace(requestConfig.elt.dataset.then ?? location.pathname + location.search);
+  });
 });
 
 let refreshChain = Promise.resolve();

@@ -108,11 +108,18 @@ def test_by_keyboard_with_slips_and_no_scanner(demo, log_in):
     moisture.fill("16")  # typed, but not entered: the verdict on the screen is not the one to sign
     page.keyboard.press("Alt+s")
     expect(verdict).to_contain_text("Deduction: 1.2%")
+    expect(page.locator("#toast")).not_to_contain_text("Not saved")  # it says why nothing was signed
     expect(page.get_by_text("A manager must sign").first).to_be_visible()
     moisture.fill("14")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("button", name="Release")).to_be_visible()
-    page.keyboard.press("Alt+s")
+    expect(release := page.get_by_role("button", name="Release")).to_be_visible()
+    held = []
+    page.route("**/sign/", lambda route: held.append(route))
+    with page.expect_request("**/sign/"):
+        page.keyboard.press("Alt+s")
+    page.evaluate("document.body.dispatchEvent(new Event('refresh'))")
+    expect(release).to_be_enabled()  # the button was replaced before its answer came
+    held[0].continue_()
     expect(page.locator("#slip")).to_contain_text("14.0 %")
     page.emulate_media(media="print")
     expect(page.locator("#slip")).to_be_visible()
