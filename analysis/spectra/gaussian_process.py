@@ -21,7 +21,7 @@ from analysis.learning.steps import Affine, Chain, Join, Scale
 from analysis.spectra.members import Fit, robust_sd
 from analysis.spectra.pretreatments import Pretreatment
 from analysis.spectra.relevance import range_gains
-from analysis.spectra.ridge import Ridge, whitener
+from analysis.spectra.ridge import Ridge, centred_gram, whitener
 from analysis.spectra.steps import LogSpread, Similarity, Snv
 
 MAX_LANDMARKS = 400  # samples that the weights are learned from, and that the curved parts are built on
@@ -82,7 +82,7 @@ class GaussianProcess:
     def fit(self, rows: NDArray[np.bool_], y: NDArray, groups: NDArray) -> Fit:
         shares, totals = self._at_landmarks(np.column_stack([rows, np.where(rows, y, 0)])).T
         used = shares > 0
-        grams = np.array([_centred(gram[used][:, used]) for gram in self._grams])
+        grams = np.array([centred_gram(gram[used][:, used]) for gram in self._grams])
         variances = _part_variances(grams, self._landmark_scores[used], totals[used] / shares[used])
 
         # Columns whose products are the covariance. Beyond the landmarks this is Nyström's approximation.
@@ -139,13 +139,6 @@ def _huber_values(ridge: Ridge, y: NDArray, penalty: NDArray, inflation: NDArray
     residuals = (y - y.mean() - ridge.scores @ ridge.solve(y[:, None], penalty)[:, 0]) * inflation
     reach = _HUBER_LIMIT * robust_sd(residuals)
     return y - (residuals - residuals.clip(-reach, reach)) * inflation
-
-
-def _centred(gram: NDArray) -> NDArray:
-    """It is all zeros if the rows are the same but for rounding."""
-    means = gram.mean(axis=0)
-    centred = gram - means - means[:, None] + means.mean()
-    return centred * (np.trace(centred) > 1e-12 * np.trace(gram))
 
 
 def _part_variances(grams: NDArray, scores: NDArray, y: NDArray) -> NDArray:

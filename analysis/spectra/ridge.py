@@ -55,8 +55,7 @@ class Ridge:
         landmarks = X[evenly_spaced_indices(len(X), MAX_LANDMARKS)]
         similarity = Similarity(landmarks, shape, gamma / (float(X.var(axis=0).sum()) or 1))
         gram = similarity(landmarks)
-        centre = gram.mean(axis=0)
-        gram = gram - centre - centre[:, None] + centre.mean()
+        centre, gram = gram.mean(axis=0), centred_gram(gram)
         if len(landmarks) == len(X):
             variances, vectors = _eigen(gram)
             vectors -= vectors.mean(axis=0)
@@ -152,6 +151,13 @@ def _eigen(symmetric: NDArray, floor: float = 0) -> tuple[NDArray, NDArray]:
     values, vectors = np.linalg.eigh(symmetric)
     real = values > max(_ROUNDING * values.max(initial=0), floor)
     return values[real], vectors[:, real]
+
+
+def centred_gram(gram: NDArray) -> NDArray:
+    """Return the Gram matrix of the centred rows: all zeros if they are the same but for rounding."""
+    means = gram.mean(axis=0)
+    centred = gram - means - means[:, None] + means.mean()
+    return centred * (np.trace(centred) > 1e-12 * np.trace(gram))
 
 
 def whitener(gram: NDArray) -> NDArray:
